@@ -1,0 +1,3 @@
+#pragma once
+
+#define HPU_VERSION "1.0.0"

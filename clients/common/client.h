@@ -1,0 +1,43 @@
+/* A blocking connection that asks the daemon questions. */
+#pragma once
+
+#include "proto/message.h"
+#include "proto/request.h"
+#include "proto/table.h"
+
+struct hpu_client {
+    int fd; /* -1 when closed. */
+    struct hpu_buf input;
+    size_t consumed; /* Of `input`. */
+    struct hpu_message message;
+};
+
+/* What precedes a table's rows. An answer's first table is its main one; more may follow. */
+struct hpu_heading {
+    char name[HPU_COLUMN_NAME_SIZE]; /* The command's for the main table, else the section's. */
+    char title[256];                 /* May be empty, like the next two. */
+    char stream[256];
+    char record[16];
+    double freq_mhz; /* 0 if the stream has no clock. */
+    struct hpu_column columns[HPU_COLUMN_LIMIT];
+    size_t column_count;
+};
+
+/* Any of these may be NULL. Arguments are borrowed for the call. A failure ends the answer and
+ * closes the connection. */
+struct hpu_receiver {
+    int (*heading)(void *context, const struct hpu_heading *heading, struct hpu_error *err);
+    int (*row)(void *context, const struct hpu_value *cells, struct hpu_error *err);
+    int (*total)(void *context, const struct hpu_total *total, struct hpu_error *err);
+    int (*warning)(void *context, const struct hpu_warning *warning, struct hpu_error *err);
+    int (*data)(void *context, const void *bytes, size_t size, struct hpu_error *err);
+};
+
+/* A NULL path means the default socket. With a `timeout_ns` above 0, any longer silence fails. */
+int hpu_client_open(struct hpu_client *client, const char *socket_path, uint64_t timeout_ns,
+                    struct hpu_error *err);
+void hpu_client_close(struct hpu_client *client);
+
+/* Passes on the answer as it arrives. After the daemon's own refusal the connection stays open. */
+int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
+                     const struct hpu_receiver *receiver, void *context, struct hpu_error *err);

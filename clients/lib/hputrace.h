@@ -1,0 +1,109 @@
+/* libhputrace: sends HPU events to hputraced.
+ *
+ *     struct hputrace *trace = hputrace_new("fpga0");
+ *
+ *     if (hputrace_open(trace) < 0 || hputrace_events(trace, events, count) < 0 ||
+ *         hputrace_close(trace) < 0)
+ *         fprintf(stderr, "%s\n", hputrace_error(trace));
+ *     hputrace_free(trace);
+ *
+ * What is sent stays in a bounded buffer until the daemon acknowledges it, so a restart of the
+ * daemon leaves no gap and no repeat. A thread of the library's own sends heartbeats and whatever
+ * has waited for a moment. Calls return 0, or -1 with the reason in hputrace_error; any thread may
+ * make them. A handle does not survive fork. */
+#ifndef HPUTRACE_H
+#define HPUTRACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HPUTRACE_API __attribute__((visibility("default")))
+
+enum hputrace_kind {
+    HPUTRACE_REFILL = 1,
+    HPUTRACE_ISSUE,
+    HPUTRACE_RD_UNLOCK,
+    HPUTRACE_RETIRE,
+    HPUTRACE_BATCH_START, /* word: the processing element << 16 | the batch's size */
+    HPUTRACE_REQ_TIMEOUT, /* word: cycles until the timer fires */
+    HPUTRACE_DEL_TIMEOUT,
+    HPUTRACE_TIMEOUT
+};
+
+enum hputrace_flag {
+    HPUTRACE_STALE = 1,  /* A board's Refill: word and sync_id say nothing. */
+    HPUTRACE_INNER = 2,  /* A SYNC that does not end its IOp. */
+    HPUTRACE_SYNC_V2 = 4 /* A SYNC word in the format that follows tfhe-rs 1.7. */
+};
+
+struct hputrace_event {
+    uint64_t time; /* Cycles, unwrapped. */
+    uint32_t word; /* The instruction. */
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t sync_id;
+    uint8_t reserved; /* 0. */
+};
+
+enum hputrace_option {
+    /* How much may await acknowledgement. Default 16 MiB. */
+    HPUTRACE_BUFFER_BYTES = 1,
+    /* How long a call waits for a daemon that has gone away before it fails. Default 30000. */
+    HPUTRACE_PATIENCE_MS,
+    /* If 1, only hputrace_flush and hputrace_close ever wait: hputrace_open needs no daemon, and
+     * what does not fit the buffer is dropped and reported to the daemon as lost. */
+    HPUTRACE_NEVER_WAIT
+};
+
+struct hputrace;
+
+HPUTRACE_API const char *hputrace_version(void);
+
+/* Does no I/O yet. Returns NULL if there is no memory; the other calls then fail harmlessly. */
+HPUTRACE_API struct hputrace *hputrace_new(const char *stream);
+
+/* Before hputrace_open. A NULL path means $HPUTRACE_SOCKET, the user's socket, the system's. */
+HPUTRACE_API int hputrace_set_socket(struct hputrace *trace, const char *path);
+HPUTRACE_API int hputrace_set(struct hputrace *trace, enum hputrace_option option, uint64_t value);
+
+/* Becomes the stream's writer. Fails at once if there is no daemon or the stream has one. */
+HPUTRACE_API int hputrace_open(struct hputrace *trace);
+
+/* Sets the stream's parameters from here on. 0 leaves one as it is. */
+HPUTRACE_API int hputrace_params(struct hputrace *trace, double freq_mhz, uint64_t threshold,
+                                 uint64_t batch_capacity, uint64_t batch_timeout);
+
+/* Waits while the daemon is behind. */
+HPUTRACE_API int hputrace_events(struct hputrace *trace, const struct hputrace_event *events,
+                                 size_t count);
+
+/* Names the next IOp. */
+HPUTRACE_API int hputrace_label(struct hputrace *trace, const char *label);
+/* Says that `count` events are missing here. */
+HPUTRACE_API int hputrace_loss(struct hputrace *trace, uint64_t count);
+/* Says that what follows does not continue what came before, as after a board reset. */
+HPUTRACE_API int hputrace_break(struct hputrace *trace);
+/* Adds a warning to every answer about the stream. Those with one `code` add up their counts. */
+HPUTRACE_API int hputrace_note(struct hputrace *trace, const char *code, uint64_t count,
+                               const char *message);
+
+/* Waits until the daemon has acknowledged everything. Fails if some of it is not on disk. */
+HPUTRACE_API int hputrace_flush(struct hputrace *trace);
+/* Ends the stream, then does as hputrace_flush. */
+HPUTRACE_API int hputrace_close(struct hputrace *trace);
+
+/* Why the latest failed call failed. */
+HPUTRACE_API const char *hputrace_error(const struct hputrace *trace);
+
+/* Without hputrace_close before it, the stream reads as feed-lost. */
+HPUTRACE_API void hputrace_free(struct hputrace *trace);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,19 @@
+/* The calls under the public API, which take any record type and any mark. They are not exported:
+ * our own programs use them to pass on what a capture or a profile holds. */
+#pragma once
+
+#include "clients/lib/hputrace.h"
+#include "proto/mark.h"
+#include "proto/record.h"
+
+struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type);
+
+int hpu_writer_records(struct hputrace *writer, const void *records, size_t count);
+int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
+
+/* While paused there are no heartbeats, so the stream reads as feed-lost: for a feed whose
+ * source has gone away. */
+void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused);
+
+/* hputrace_error, with its fault. */
+const struct hpu_error *hpu_writer_error(const struct hputrace *writer);

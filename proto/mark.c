@@ -1,0 +1,50 @@
+#include "proto/mark.h"
+
+static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break", "params",
+                                                  "note",  "name", "end"};
+
+const char *hpu_mark_type(enum hpu_mark_kind kind)
+{
+    return types[kind];
+}
+
+static void pack_valid(struct hpu_map map, const char *key, struct hpu_text text)
+{
+    char valid[HPU_NAME_SIZE];
+
+    if (text.size == 0)
+        return;
+    hpu_text_copy(valid, sizeof valid, text);
+    hpu_map_text(map, key, valid);
+}
+
+void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
+{
+    pack_valid(map, "text", mark->text);
+    pack_valid(map, "code", mark->code);
+    if (mark->count)
+        hpu_map_uint(map, "count", mark->count);
+    if (mark->id)
+        hpu_map_uint(map, "id", mark->id);
+    hpu_params_pack(map, &mark->params);
+}
+
+int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err)
+{
+    struct hpu_text type = {0};
+
+    *mark = (struct hpu_mark){0};
+    if (hpu_get_text(map, "type", &type, err) < 0)
+        return -1;
+    while (mark->kind < HPU_MARK_KINDS && !hpu_text_is(type, types[mark->kind]))
+        mark->kind++;
+    if (mark->kind == HPU_MARK_KINDS)
+        return 0;
+    if (hpu_get_text(map, "text", &mark->text, err) < 0 ||
+        hpu_get_text(map, "code", &mark->code, err) < 0 ||
+        hpu_get_uint(map, "count", &mark->count, err) < 0 ||
+        hpu_get_uint(map, "id", &mark->id, err) < 0 ||
+        (mark->kind == HPU_MARK_PARAMS && hpu_params_unpack(map, &mark->params, err) < 0))
+        return hpu_error_wrap(err, "%s", types[mark->kind]);
+    return 1;
+}

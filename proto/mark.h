@@ -1,0 +1,39 @@
+/* Whatever a stream holds between its records. A mark is the same map on the socket and on disk. */
+#pragma once
+
+#include "proto/params.h"
+
+enum hpu_mark_kind {
+    HPU_MARK_LABEL,  /* `text` names the next IOp. */
+    HPU_MARK_LOSS,   /* `count` records are missing here. Implies a break. */
+    HPU_MARK_BREAK,  /* What follows does not continue what came before. */
+    HPU_MARK_PARAMS, /* The fields that `params` sets hold from here on. */
+    HPU_MARK_NOTE,   /* A warning about the source: `code`, `text`, and `count` occurrences. */
+    HPU_MARK_NAME,   /* In later spans, the number `id` stands for `text`. */
+    HPU_MARK_END,    /* The writer finished. */
+    HPU_MARK_KINDS,
+};
+
+/* Longer texts are cut. These count the terminator. */
+#define HPU_LABEL_SIZE 128
+#define HPU_NOTE_CODE_SIZE 32
+#define HPU_NOTE_TEXT_SIZE 512
+#define HPU_NAME_SIZE 4096
+
+struct hpu_mark {
+    enum hpu_mark_kind kind;
+    struct hpu_text text;
+    struct hpu_text code;
+    uint64_t count;
+    uint64_t id;
+    struct hpu_params params;
+};
+
+/* The value of "type" in its map. */
+const char *hpu_mark_type(enum hpu_mark_kind kind);
+
+/* Adds all but the "type". */
+void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark);
+
+/* Returns 1 and borrows from `map`; 0 if its type is no mark's; -1 if it is malformed. */
+int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err);

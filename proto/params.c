@@ -1,0 +1,52 @@
+#include "proto/params.h"
+
+/* Keeps a time plus a parameter far from overflow. */
+#define LARGEST (UINT64_C(1) << 48)
+
+const struct hpu_params hpu_default_params = {
+    .freq_mhz = 400, .threshold = 5000, .batch_capacity = 12, .batch_timeout = 100000};
+
+void hpu_params_apply(struct hpu_params *params, const struct hpu_params *changes)
+{
+    if (changes->freq_mhz > 0)
+        params->freq_mhz = changes->freq_mhz;
+    if (changes->threshold)
+        params->threshold = changes->threshold;
+    if (changes->batch_capacity)
+        params->batch_capacity = changes->batch_capacity;
+    if (changes->batch_timeout)
+        params->batch_timeout = changes->batch_timeout;
+}
+
+int hpu_params_check(const struct hpu_params *params, struct hpu_error *err)
+{
+    if (params->freq_mhz != 0 && !(params->freq_mhz >= 1e-3 && params->freq_mhz <= 1e6))
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the clock must be from 0.001 to 1000000 MHz");
+    if ((params->threshold | params->batch_capacity | params->batch_timeout) >= LARGEST)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "the threshold, batch capacity and batch timeout must be below 2^48");
+    return 0;
+}
+
+void hpu_params_pack(struct hpu_map map, const struct hpu_params *params)
+{
+    if (params->freq_mhz != 0)
+        hpu_pack_double(hpu_map_key(map, "freq_mhz"), params->freq_mhz);
+    if (params->threshold)
+        hpu_map_uint(map, "threshold", params->threshold);
+    if (params->batch_capacity)
+        hpu_map_uint(map, "batch_capacity", params->batch_capacity);
+    if (params->batch_timeout)
+        hpu_map_uint(map, "batch_timeout", params->batch_timeout);
+}
+
+int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, struct hpu_error *err)
+{
+    *params = (struct hpu_params){0};
+    if (hpu_get_double(map, "freq_mhz", &params->freq_mhz, err) < 0 ||
+        hpu_get_uint(map, "threshold", &params->threshold, err) < 0 ||
+        hpu_get_uint(map, "batch_capacity", &params->batch_capacity, err) < 0 ||
+        hpu_get_uint(map, "batch_timeout", &params->batch_timeout, err) < 0)
+        return -1;
+    return hpu_params_check(params, err);
+}

@@ -1,0 +1,57 @@
+/* A query. One table in request.c maps each field to its key in the message. */
+#pragma once
+
+#include "proto/params.h"
+
+#define HPU_LIST_LIMIT 256
+
+struct hpu_list {
+    const char *items[HPU_LIST_LIMIT];
+    size_t count;
+};
+
+/* Not set: NULL for text, HPU_NONE for integers, 0 for the rest. */
+struct hpu_request {
+    const char *command;
+    struct hpu_list streams; /* None: the one last written. */
+    struct hpu_params params;
+
+    /* Filters, which change totals and shares. Both ends of a range are included. */
+    uint64_t iop;
+    uint64_t since_wall_ns, until_wall_ns;
+    uint64_t since_time, until_time; /* On the stream's own clock. */
+    uint64_t batch_size;
+    struct hpu_list names, types, categories, tracks, excluded_categories;
+
+    const char *by; /* Keys to group by, joined by commas. */
+    const char *stage;
+    bool details;
+    bool distribution; /* Add a column that draws it. */
+
+    /* These only order and hide rows. */
+    const char *sort;
+    bool reverse;
+    uint64_t limit;
+    uint64_t min_avg_ns, min_avg_cycles;
+
+    double fail_above; /* compare: a fraction of 1. */
+    bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */
+
+    char *storage; /* Owned; holds the texts of an unpacked request. */
+};
+
+void hpu_request_init(struct hpu_request *request, const char *command);
+void hpu_request_fini(struct hpu_request *request);
+
+/* Appends the whole query message. */
+void hpu_request_pack(struct hpu_buf *buf, const struct hpu_request *request);
+
+/* `message_size` bounds its texts. The caller finishes `request` even on failure. */
+int hpu_request_unpack(const msgpack_object *map, size_t message_size, struct hpu_request *request,
+                       struct hpu_error *err);
+
+/* Whether it selects a part of the stream's history. */
+bool hpu_request_has_range(const struct hpu_request *request);
+
+/* Adds the borrowed text to a struct hpu_list. */
+hpu_parser hpu_parse_list;
