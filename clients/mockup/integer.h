@@ -1,0 +1,16 @@
+/* Integer operations on 2-bit encrypted digits. They have the dataflow of the textbook algorithms,
+ * which is all that timing depends on; nobody has run them on ciphertexts. */
+#pragma once
+
+#include "clients/mockup/program.h"
+
+enum hpu_integer_op { HPU_INTEGER_ADD, HPU_INTEGER_CMP, HPU_INTEGER_MUL, HPU_INTEGER_DIV };
+
+#define HPU_INTEGER_MAX_BITS 128
+#define HPU_INTEGER_MAX_DIGITS (HPU_INTEGER_MAX_BITS / 2)
+
+/* Two operands, the result, and a division's remainder. Number n starts at slot n * MAX_DIGITS. */
+#define HPU_INTEGER_OPERANDS 4
+
+/* `bits` is even, from 2 to HPU_INTEGER_MAX_BITS. The label is like "ADD 16". */
+struct hpu_program hpu_integer_program(enum hpu_integer_op op, unsigned bits);

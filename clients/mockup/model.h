@@ -1,0 +1,57 @@
+/* A discrete-event model of the HPU's scheduler and its three processing elements. It does no I/O
+ * and reads no clock: the caller pulls blocks of events from it.
+ *
+ *     struct hpu_model_config config = hpu_model_defaults();
+ *     struct hpu_model *model = hpu_model_new(&config, &workload, err);
+ *     struct hpu_model_block block;
+ *
+ *     while (hpu_model_next(model, &block))
+ *         use(block.label, block.events, block.count);
+ *     hpu_model_free(model);
+ */
+#pragma once
+
+#include "clients/mockup/machine.h"
+#include "clients/mockup/workload.h"
+#include "proto/event.h"
+
+struct hpu_model_config {
+    struct hpu_machine machine;
+    bool opportunistic; /* A flush takes all that wait, not just those before it. */
+    bool queued;        /* IOps overlap; otherwise each starts `gap` cycles after the last ends. */
+    bool ground_truth;  /* Adds BatchStart and the timer's events. */
+    uint64_t iops;      /* HPU_NONE: until hpu_model_wind_down. */
+    uint64_t stall_after_iops; /* Or HPU_NONE. */
+    uint64_t first_cycle;
+    uint64_t gap;
+    uint64_t jitter; /* Each timestamp is late by 0 to this many cycles. The order stays. */
+    uint64_t seed;   /* Of the jitter. */
+};
+
+/* A V80 that runs IOps singly, for ever. */
+struct hpu_model_config hpu_model_defaults(void);
+
+struct hpu_model_block {
+    const struct hpu_event *events; /* Valid until the next call. */
+    size_t count;                   /* Never 0. */
+    const char *label; /* An IOp's first Refill starts a block, which has its label; else NULL. */
+};
+
+struct hpu_model;
+
+/* Borrows the workload. Returns NULL if a program cannot run or a setting is out of range. */
+struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
+                                struct hpu_workload *workload, struct hpu_error *err);
+void hpu_model_free(struct hpu_model *model);
+
+/* Returns false once every IOp has ended, or the machine has stalled. */
+bool hpu_model_next(struct hpu_model *model, struct hpu_model_block *block);
+bool hpu_model_stalled(const struct hpu_model *model);
+
+/* Starts no further IOp. */
+void hpu_model_wind_down(struct hpu_model *model);
+
+/* A whole run of `config->iops` IOps in one array, which the caller frees; or NULL. */
+struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
+                                struct hpu_workload *workload, size_t *count,
+                                struct hpu_error *err);

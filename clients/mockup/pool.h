@@ -1,0 +1,54 @@
+/* The scheduler's pool: which instructions wait for which. It knows nothing of time. There are 64
+ * slots, so a set of them is one word. */
+#pragma once
+
+#include "clients/mockup/machine.h"
+#include "proto/insn.h"
+
+#define HPU_POOL_SLOTS 64
+
+typedef uint64_t hpu_slots;
+
+struct hpu_pool_slot {
+    uint32_t word;
+    uint8_t sync_id;
+    unsigned locks; /* Releases still to come before it may issue. */
+    uint64_t rank;  /* Its place in pool order. */
+    struct hpu_operands operands;
+    hpu_slots await_issue, await_read, await_retire; /* The younger ones that it locks. */
+};
+
+/* All zeros is an empty one. */
+struct hpu_pool {
+    struct hpu_pool_slot slots[HPU_POOL_SLOTS];
+    hpu_slots used;
+    hpu_slots unlocked;             /* And not yet issued. */
+    hpu_slots unissued_pbs[2];      /* Without and with the flush bit. */
+    hpu_slots since_sync;           /* What the next SYNC will wait for. */
+    hpu_slots unread_loads, stores; /* Memory is too large for a table, so these are searched. */
+    hpu_slots readers[HPU_MACHINE_REGISTERS], writers[HPU_MACHINE_REGISTERS];
+    uint64_t next_rank;
+    uint8_t sync_id;
+};
+
+static inline hpu_slots hpu_slot_bit(unsigned slot)
+{
+    return UINT64_C(1) << slot;
+}
+
+/* Removes a member from a set that has one. */
+static inline unsigned hpu_slots_take(hpu_slots *set)
+{
+    unsigned slot = (unsigned)__builtin_ctzll(*set);
+
+    *set &= *set - 1;
+    return slot;
+}
+
+/* The pool must have room, and the word must pass hpu_program_check_word. Returns the slot. */
+unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word);
+
+/* A SYNC leaves at its Issue, and anything else at its Retire. The slot's content outlasts that. */
+void hpu_pool_issue(struct hpu_pool *pool, unsigned slot);
+void hpu_pool_rd_unlock(struct hpu_pool *pool, unsigned slot);
+void hpu_pool_retire(struct hpu_pool *pool, unsigned slot);

@@ -1,0 +1,43 @@
+/* A list of instruction words for the model to run. All zeros is an empty one. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "proto/insn.h"
+#include "proto/mark.h"
+
+#define HPU_PROGRAM_SYNC ((uint32_t)HPU_OP_SYNC << 26)
+
+struct hpu_program {
+    uint32_t *words;
+    size_t count, capacity;
+    char label[HPU_LABEL_SIZE]; /* May be empty. */
+};
+
+void hpu_program_append(struct hpu_program *program, uint32_t word);
+void hpu_program_fini(struct hpu_program *program);
+
+/* Appends a SYNC unless the last word already ends an IOp. */
+void hpu_program_close(struct hpu_program *program);
+
+/* Fails on a word that the machine cannot run. */
+int hpu_program_check_word(uint32_t word, struct hpu_error *err);
+
+/* The flags of this word's events: HPU_EVENT_INNER and HPU_EVENT_SYNC_V2, or 0. */
+uint8_t hpu_program_word_flags(uint32_t word);
+bool hpu_program_word_ends_iop(uint32_t word);
+
+/* `index` counts every instruction, from 0. Fails unless it names a PBS. */
+int hpu_program_add_flush(struct hpu_program *program, uint64_t index, struct hpu_error *err);
+void hpu_program_remove_flushes(struct hpu_program *program);
+
+/* Returns `length` instructions and a SYNC, and advances `*seed`. The mix of units, the share of
+ * flushes and the density of dependencies differ from one program to the next. */
+struct hpu_program hpu_program_random(uint64_t *seed, size_t length);
+
+/* Instruction words. A PBS has as many outputs as its table. */
+uint32_t hpu_word_memory(enum hpu_opcode opcode, unsigned reg, unsigned slot);
+uint32_t hpu_word_arith(enum hpu_opcode opcode, unsigned target, unsigned a, unsigned b,
+                        unsigned factor);
+uint32_t hpu_word_scalar(enum hpu_opcode opcode, unsigned target, unsigned source, unsigned value);
+uint32_t hpu_word_pbs(unsigned target, unsigned source, unsigned lut);

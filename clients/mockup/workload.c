@@ -1,0 +1,112 @@
+#include "clients/mockup/workload.h"
+
+#include "base/parse.h"
+#include "base/random.h"
+#include "clients/mockup/circuit.h"
+#include "clients/mockup/integer.h"
+
+#define DEFAULT_BITS 16
+#define MIX (HPU_INTEGER_DIV + 1)
+
+static const char *const names[] = {"add", "cmp", "mul", "div", "mix", NULL};
+
+static const struct {
+    enum hpu_integer_op op;
+    unsigned bits;
+    bool flushes;
+} mix[] = {
+    {HPU_INTEGER_ADD, 8, true},  {HPU_INTEGER_ADD, 16, true},  {HPU_INTEGER_ADD, 32, false},
+    {HPU_INTEGER_ADD, 64, true}, {HPU_INTEGER_CMP, 8, true},   {HPU_INTEGER_CMP, 16, true},
+    {HPU_INTEGER_CMP, 32, true}, {HPU_INTEGER_CMP, 64, false}, {HPU_INTEGER_MUL, 8, true},
+    {HPU_INTEGER_MUL, 16, true}, {HPU_INTEGER_MUL, 32, true},  {HPU_INTEGER_DIV, 8, false},
+};
+
+void hpu_workload_add(struct hpu_workload *workload, struct hpu_program program)
+{
+    hpu_program_close(&program);
+    workload->programs =
+        hpu_grow(workload->programs, &workload->capacity, workload->count + 1, sizeof program);
+    workload->programs[workload->count++] = program;
+}
+
+int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint64_t bits,
+                          uint64_t seed, struct hpu_error *err)
+{
+    int choice = hpu_parse_choice(name, names, err);
+
+    if (choice < 0)
+        return -1;
+    if (bits % 2 || bits > HPU_INTEGER_MAX_BITS)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the width must be even, from 2 to %d bits",
+                           HPU_INTEGER_MAX_BITS);
+
+    *workload = (struct hpu_workload){.generated = true, .random = seed};
+    if (choice != MIX) {
+        hpu_workload_add(workload, hpu_integer_program((enum hpu_integer_op)choice,
+                                                       bits ? (unsigned)bits : DEFAULT_BITS));
+        return 0;
+    }
+    for (size_t i = 0; i < HPU_COUNT(mix); i++) {
+        hpu_workload_add(workload,
+                         hpu_integer_program(mix[i].op, bits ? (unsigned)bits : mix[i].bits));
+        if (!mix[i].flushes)
+            hpu_program_remove_flushes(&workload->programs[i]);
+    }
+    return 0;
+}
+
+/* Like dealing cards: every program comes once before any comes again, so a short run has all. */
+static void draw_program(struct hpu_workload *workload)
+{
+    struct hpu_program *next = &workload->programs[workload->turn];
+    struct hpu_program *drawn =
+        next + hpu_random_below(&workload->random, workload->count - workload->turn);
+    struct hpu_program swapped = *next;
+
+    *next = *drawn;
+    *drawn = swapped;
+}
+
+/* Each operand moves within a part of memory of its own, so they never overlap. */
+static const struct hpu_program *relocate(struct hpu_workload *workload,
+                                          const struct hpu_program *program)
+{
+    enum { PART = HPU_CIRCUIT_OPERAND_SLOTS / HPU_INTEGER_OPERANDS, SIZE = HPU_INTEGER_MAX_DIGITS };
+    struct hpu_program *copy = &workload->relocated;
+    uint32_t moves[HPU_INTEGER_OPERANDS];
+
+    for (uint32_t i = 0; i < HPU_INTEGER_OPERANDS; i++)
+        moves[i] =
+            i * (PART - SIZE) + SIZE * (uint32_t)hpu_random_below(&workload->random, PART / SIZE);
+
+    memcpy(copy->label, program->label, sizeof copy->label);
+    copy->words = hpu_grow(copy->words, &copy->capacity, program->count, sizeof *copy->words);
+    copy->count = program->count;
+    for (size_t i = 0; i < program->count; i++) {
+        uint32_t word = program->words[i], operand = (word >> 10 & 0xffff) / SIZE;
+
+        if (hpu_insn_unit(word) <= HPU_UNIT_ST && operand < HPU_INTEGER_OPERANDS)
+            word += moves[operand] << 10;
+        copy->words[i] = word;
+    }
+    return copy;
+}
+
+const struct hpu_program *hpu_workload_next(struct hpu_workload *workload)
+{
+    if (workload->generated)
+        draw_program(workload);
+
+    const struct hpu_program *program = &workload->programs[workload->turn];
+    workload->turn = (workload->turn + 1) % workload->count;
+    return workload->generated ? relocate(workload, program) : program;
+}
+
+void hpu_workload_fini(struct hpu_workload *workload)
+{
+    for (size_t i = 0; i < workload->count; i++)
+        hpu_program_fini(&workload->programs[i]);
+    free(workload->programs);
+    hpu_program_fini(&workload->relocated);
+    *workload = (struct hpu_workload){0};
+}
