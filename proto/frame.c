@@ -1,0 +1,245 @@
+#include "proto/frame.h"
+
+#include <xxhash.h>
+
+#include "proto/columns.h"
+
+#define ZSTD_LEVEL 1
+/* A shorter column does not pay for entropy tables of its own. */
+#define OWN_BLOCK_BYTES 1024
+
+static const uint8_t magic[] = {0x5b, 0x2a, 0x4d, 0x18, sizeof(struct hpu_frame) - 8, 0, 0, 0,
+                                'H',  'P',  'U',  'C'};
+
+void hpu_codec_fini(struct hpu_codec *codec)
+{
+    ZSTD_freeCCtx(codec->packer);
+    ZSTD_freeDCtx(codec->unpacker);
+    hpu_buf_fini(&codec->plain);
+    hpu_buf_fini(&codec->records);
+    msgpack_unpacked_destroy(&codec->unpacked);
+    *codec = (struct hpu_codec){0};
+}
+
+void hpu_extent_append(struct hpu_extent *whole, const struct hpu_extent *next)
+{
+    whole->end_position = next->end_position;
+    whole->end_iops = next->end_iops;
+    whole->end_wall_ns = HPU_MAX(whole->end_wall_ns, next->end_wall_ns);
+    whole->min_time = HPU_MIN(whole->min_time, next->min_time);
+    whole->max_time = HPU_MAX(whole->max_time, next->max_time);
+}
+
+static uint64_t header_hash(const struct hpu_frame *frame)
+{
+    return XXH3_64bits(frame, offsetof(struct hpu_frame, header_hash));
+}
+
+/* With room for the worst case, zstd fails only for lack of memory, which is fatal everywhere. */
+static void compress(struct hpu_codec *codec, const struct hpu_columns *columns, size_t plain_size,
+                     struct hpu_buf *out)
+{
+    size_t room = ZSTD_compressBound(plain_size) + HPU_KIB;
+    ZSTD_outBuffer packed = {hpu_buf_reserve(out, room), room, 0};
+
+    if (!codec->packer && !(codec->packer = ZSTD_createCCtx()))
+        abort();
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setPledgedSrcSize(codec->packer, plain_size);
+    for (size_t i = 0; i < columns->count; i++) {
+        ZSTD_inBuffer column = {columns->at[i].data, columns->at[i].size, 0};
+        ZSTD_EndDirective then = column.size < OWN_BLOCK_BYTES ? ZSTD_e_continue : ZSTD_e_flush;
+
+        if (i + 1 == columns->count)
+            then = ZSTD_e_end;
+        if (ZSTD_isError(ZSTD_compressStream2(codec->packer, &packed, &column, then)))
+            abort();
+    }
+    out->size += packed.pos;
+}
+
+static void write_frame(struct hpu_codec *codec, struct hpu_frame *frame,
+                        const struct hpu_columns *columns, struct hpu_buf *out)
+{
+    size_t header = out->size, payload = header + sizeof *frame, plain_size = 0;
+
+    for (size_t i = 0; i < columns->count; i++)
+        plain_size += columns->at[i].size;
+    hpu_buf_append(out, frame, sizeof *frame);
+    if (plain_size > 0)
+        compress(codec, columns, plain_size, out);
+
+    memcpy(frame->magic, magic, sizeof magic);
+    frame->version = HPU_CAPTURE_VERSION;
+    frame->record_size = (uint16_t)hpu_record_size(frame->record_type);
+    frame->plain_size = (uint32_t)plain_size;
+    frame->packed_size = (uint32_t)(out->size - payload);
+    frame->payload_hash = XXH3_64bits(out->data + payload, frame->packed_size);
+    frame->header_hash = header_hash(frame);
+    memcpy(out->data + header, frame, sizeof *frame);
+}
+
+/* `marks` is kept a whole MessagePack array, of maps that each say where they stand. */
+void hpu_frame_add_mark(struct hpu_buf *marks, size_t index, const struct hpu_mark *mark)
+{
+    static const uint8_t empty_array32[] = {0xdd, 0, 0, 0, 0};
+
+    if (marks->size == 0)
+        hpu_buf_append(marks, empty_array32, sizeof empty_array32);
+    for (uint8_t *digit = marks->data + 4; ++*digit == 0;)
+        digit--;
+
+    struct hpu_map map = hpu_pack_map(marks);
+    hpu_map_text(map, "type", hpu_mark_type(mark->kind));
+    hpu_map_uint(map, "at", index);
+    hpu_mark_pack(map, mark);
+}
+
+void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, const void *records,
+                             const struct hpu_buf *marks, struct hpu_buf *out)
+{
+    size_t count = frame->extent.end_position - frame->extent.position;
+    bool events = frame->record_type == HPU_RECORD_EVENT;
+    struct hpu_columns columns;
+
+    (events ? hpu_columns_from_events : hpu_columns_from_spans)(records, count, &codec->plain,
+                                                                &columns, &frame->extent);
+    columns.at[columns.count++] = (struct hpu_column_bytes){marks->data, marks->size};
+    frame->encoding = events ? HPU_ENCODING_EVENT_COLUMNS : HPU_ENCODING_SPAN_PLANES;
+    frame->marks_size = (uint32_t)marks->size;
+    write_frame(codec, frame, &columns, out);
+}
+
+void hpu_frame_write_map(struct hpu_codec *codec, struct hpu_frame *frame,
+                         const struct hpu_buf *map, struct hpu_buf *out)
+{
+    frame->encoding = HPU_ENCODING_NONE;
+    frame->marks_size = 0;
+    write_frame(codec, frame, &(struct hpu_columns){{{map->data, map->size}}, 1}, out);
+}
+
+size_t hpu_frame_find(const uint8_t *bytes, size_t size)
+{
+    const uint8_t *found = size ? memmem(bytes, size, magic, sizeof magic) : NULL;
+
+    return found ? (size_t)(found - bytes) : size;
+}
+
+int hpu_frame_read_header(const void *bytes, struct hpu_frame *frame, struct hpu_error *err)
+{
+    memcpy(frame, bytes, sizeof *frame);
+    if (memcmp(frame->magic, magic, sizeof magic) != 0)
+        return hpu_fail(err, "no frame starts here");
+    if (frame->header_hash != header_hash(frame))
+        return hpu_fail(err, "the frame's header fails its checksum");
+    if (frame->version > HPU_CAPTURE_VERSION || frame->record_type >= HPU_RECORD_TYPES)
+        return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                           "written by a later release (format %u); this one reads format %d",
+                           frame->version, HPU_CAPTURE_VERSION);
+
+    uint64_t count = frame->extent.end_position - frame->extent.position;
+    if (frame->record_type == HPU_RECORD_NONE ||
+        frame->record_size != hpu_record_size(frame->record_type) ||
+        frame->packed_size > HPU_FRAME_SIZE_LIMIT || frame->plain_size > HPU_FRAME_SIZE_LIMIT ||
+        frame->marks_size > frame->plain_size ||
+        frame->extent.end_position < frame->extent.position ||
+        (frame->type == HPU_FRAME_RECORDS && count > HPU_FRAME_RECORD_BYTES / frame->record_size))
+        return hpu_fail(err, "the frame's header gives impossible sizes");
+    return 0;
+}
+
+/* In one step, into a buffer of the declared size: zstd then needs no window. */
+static int decompress(struct hpu_codec *codec, const struct hpu_frame *frame, const void *payload,
+                      struct hpu_error *err)
+{
+    uint8_t *plain = hpu_buf_reserve(&codec->plain, frame->plain_size + HPU_COLUMNS_SLACK);
+
+    if (XXH3_64bits(payload, frame->packed_size) != frame->payload_hash)
+        return hpu_fail(err, "the frame fails its checksum");
+    if (!codec->unpacker && !(codec->unpacker = ZSTD_createDCtx()))
+        return hpu_fail(err, "out of memory");
+    if (ZSTD_decompressDCtx(codec->unpacker, plain, frame->plain_size, payload,
+                            frame->packed_size) != frame->plain_size)
+        return hpu_fail(err, "the frame does not unpack to its declared size");
+    memset(plain + frame->plain_size, 0, HPU_COLUMNS_SLACK);
+    return 0;
+}
+
+static int read_marks(struct hpu_codec *codec, const uint8_t *bytes, size_t size,
+                      struct hpu_content *content, struct hpu_error *err)
+{
+    uint64_t at = 0;
+
+    if (hpu_unpack(&codec->unpacked, bytes, size, err) < 0)
+        return -1;
+    if (codec->unpacked.data.type != MSGPACK_OBJECT_ARRAY)
+        return hpu_fail(err, "not an array");
+    content->marks = codec->unpacked.data.via.array;
+    for (size_t i = 0; i < content->marks.size; i++) {
+        uint64_t previous = at;
+        struct hpu_mark mark;
+
+        if (hpu_get_uint(&content->marks.ptr[i], "at", &at, err) < 0 ||
+            hpu_mark_unpack(&content->marks.ptr[i], &mark, err) < 0)
+            return -1;
+        if (at < previous || at > content->count)
+            return hpu_fail(err, "out of order");
+    }
+    return 0;
+}
+
+int hpu_frame_read_records(struct hpu_codec *codec, const struct hpu_frame *frame,
+                           const void *payload, struct hpu_content *content, struct hpu_error *err)
+{
+    size_t count = frame->extent.end_position - frame->extent.position;
+    size_t size = frame->plain_size - frame->marks_size;
+    uint8_t *records = hpu_buf_reserve(&codec->records, count * frame->record_size);
+    bool events = frame->record_type == HPU_RECORD_EVENT;
+
+    *content = (struct hpu_content){records, count, frame->record_size};
+    if (decompress(codec, frame, payload, err) < 0)
+        return -1;
+    if (frame->encoding != (events ? HPU_ENCODING_EVENT_COLUMNS : HPU_ENCODING_SPAN_PLANES) ||
+        !(events ? hpu_columns_to_events : hpu_columns_to_spans)(codec->plain.data, size, records,
+                                                                 count))
+        return hpu_fail(err, "the frame's records are malformed");
+    if (frame->marks_size > 0 &&
+        read_marks(codec, codec->plain.data + size, frame->marks_size, content, err) < 0)
+        return hpu_error_wrap(err, "the frame's marks");
+    return 0;
+}
+
+int hpu_frame_read_map(struct hpu_codec *codec, const struct hpu_frame *frame, const void *payload,
+                       const msgpack_object **map, struct hpu_error *err)
+{
+    if (decompress(codec, frame, payload, err) < 0 ||
+        hpu_unpack(&codec->unpacked, codec->plain.data, frame->plain_size, err) < 0)
+        return -1;
+    *map = &codec->unpacked.data;
+    return 0;
+}
+
+bool hpu_content_next(struct hpu_content *content, struct hpu_piece *piece)
+{
+    struct hpu_error checked_already;
+    uint64_t end = content->count;
+
+    /* A mark of a later release is passed over. */
+    for (; content->next_mark < content->marks.size; end = content->count) {
+        const msgpack_object *map = &content->marks.ptr[content->next_mark];
+
+        end = content->next_record;
+        hpu_get_uint(map, "at", &end, &checked_already);
+        if (end > content->next_record)
+            break;
+        content->next_mark++;
+        piece->count = 0;
+        if (hpu_mark_unpack(map, &piece->mark, &checked_already) > 0)
+            return true;
+    }
+    piece->records = content->records + content->next_record * content->record_size;
+    piece->count = end - content->next_record;
+    content->next_record = end;
+    return piece->count > 0;
+}
