@@ -1,0 +1,9 @@
+/* The stream names that files get. */
+#pragma once
+
+#include "proto/request.h"
+
+/* Fills `names` with a different name for each path; the caller frees each. One file has its base
+ * name. Several have what is left of their paths without the parts that all share, or, with a
+ * `pattern`, what follows that. */
+void hpu_name_files(const struct hpu_list *paths, const char *pattern, char **names);

@@ -1,0 +1,27 @@
+/* A daemon of our own, for answering about files. It ends, and removes its directory, when its
+ * standard input closes, so even a client that is killed leaves nothing behind. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* All zeros is one that has not been started. */
+struct hpu_private {
+    char *directory, *socket;
+    pid_t pid;
+    int lifeline; /* The write end of its standard input, while `pid` is set. */
+};
+
+struct hpu_private_input {
+    const char *path, *stream;
+    const char *input_format, *seam; /* May be NULL. */
+};
+
+/* Returns once it listens. The caller stops it even on failure. */
+int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err);
+void hpu_private_stop(struct hpu_private *daemon);
+
+/* Returns the exit status of hputrace-feed, which has then said what is wrong, or -1. */
+int hpu_private_feed(const struct hpu_private *daemon, const struct hpu_private_input *input,
+                     struct hpu_error *err);
