@@ -1,0 +1,162 @@
+/* hputrace-mockup: pulls events from the model and hands them to an output, at a chosen pace. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/cli.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "clients/mockup/hexfile.h"
+#include "clients/mockup/options.h"
+#include "clients/mockup/output.h"
+
+static volatile sig_atomic_t interrupted;
+
+static void note_signal(int signal)
+{
+    (void)signal;
+    interrupted = true;
+}
+
+/* The same signal again ends the program at once. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = note_signal,
+                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static int load_programs(const struct hpu_mockup_options *options, struct hpu_workload *workload,
+                         struct hpu_error *err)
+{
+    const char *const *paths = (const char *const *)options->programs.data;
+
+    if (!paths)
+        return hpu_workload_generate(workload, options->workload, options->width,
+                                     options->model.seed, err);
+    for (size_t i = 0; i < options->programs.size / sizeof *paths; i++) {
+        struct hpu_program program = {0};
+
+        if (hpu_hexfile_load(paths[i], &program, err) < 0)
+            return -1;
+        hpu_workload_add(workload, program);
+    }
+    return 0;
+}
+
+static int edit_flushes(const struct hpu_mockup_options *options, struct hpu_workload *workload,
+                        struct hpu_error *err)
+{
+    const uint64_t *indexes = (const uint64_t *)options->flushes.data;
+
+    if (indexes && workload->count > 1)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--add-flush needs one --program, or a --workload other than mix");
+    for (size_t i = 0; options->no_flush && i < workload->count; i++)
+        hpu_program_remove_flushes(&workload->programs[i]);
+    for (size_t i = 0; indexes && i < options->flushes.size / sizeof *indexes; i++)
+        if (hpu_program_add_flush(workload->programs, indexes[i], err) < 0)
+            return hpu_error_wrap(err, "--add-flush");
+    return 0;
+}
+
+static int save_program(const char *path, const struct hpu_program *program, struct hpu_error *err)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
+    struct hpu_buf text = {0};
+
+    if (!file)
+        return hpu_fail_errno(err, "cannot create %s", path);
+    hpu_hexfile_format(program, &text);
+
+    bool whole = fwrite(text.data, 1, text.size, file) == text.size;
+    hpu_buf_fini(&text);
+    return fclose(file) == 0 && whole ? 0 : hpu_fail_errno(err, "cannot write %s", path);
+}
+
+static struct hpu_output *open_output(const struct hpu_mockup_options *options,
+                                      struct hpu_error *err)
+{
+    if (options->output)
+        return hpu_output_file(options->output, options->encoding, err);
+    if (options->ring)
+        return hpu_output_ring(options->ring, options->encoding, options->ring_size, err);
+    return hpu_output_stream(options->socket, options->stream, &options->model.machine.params, err);
+}
+
+/* After a signal the IOps under way finish flat out, so that the trace ends on a whole one. */
+static int play(struct hpu_model *model, struct hpu_pace *pace, struct hpu_output *output,
+                struct hpu_error *err)
+{
+    struct hpu_model_block block = {0};
+
+    while (block.count > 0 || hpu_model_next(model, &block)) {
+        size_t due = block.count;
+
+        if (interrupted)
+            hpu_model_wind_down(model);
+        else
+            due = hpu_pace_admit(pace, block.events, block.count);
+        if (due == 0)
+            continue;
+        if (output->write(output, block.label, block.events, due, err) < 0)
+            return -1;
+        block = (struct hpu_model_block){block.events + due, block.count - due};
+    }
+    return 0;
+}
+
+static void hang(uint64_t iops)
+{
+    hpu_log("stalled in IOp %" PRIu64 ", as asked; interrupt to finish", iops);
+    while (!interrupted)
+        hpu_sleep_ns(50 * HPU_MS);
+}
+
+static int run(struct hpu_mockup_options *options, struct hpu_model *model, struct hpu_error *err)
+{
+    catch_signals();
+
+    struct hpu_output *output = open_output(options, err);
+    if (!output)
+        return -1;
+    if (options->model.iops == HPU_NONE && isatty(STDERR_FILENO))
+        hpu_log("running until interrupted; --iops N sets an end");
+
+    int status = play(model, &options->pace, output, err);
+    if (status == 0 && hpu_model_stalled(model) && !options->output)
+        hang(options->model.stall_after_iops);
+    return output->close(output, status < 0, err) < 0 ? -1 : status;
+}
+
+static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *workload,
+                     struct hpu_error *err)
+{
+    if (load_programs(options, workload, err) < 0 || edit_flushes(options, workload, err) < 0)
+        return -1;
+    if (options->save_program)
+        return save_program(options->save_program, hpu_workload_next(workload), err);
+
+    struct hpu_model *model = hpu_model_new(&options->model, workload, err);
+    int status = model ? run(options, model, err) : -1;
+
+    hpu_model_free(model);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct hpu_mockup_options options;
+    struct hpu_workload workload = {0};
+    struct hpu_error err;
+
+    hpu_mockup_options_parse(&options, argc, argv);
+
+    int status = carry_out(&options, &workload, &err);
+    hpu_workload_fini(&workload);
+    hpu_mockup_options_fini(&options);
+    return status < 0 ? hpu_cli_report(&err) : HPU_EXIT_OK;
+}

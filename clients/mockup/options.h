@@ -1,0 +1,26 @@
+/* hputrace-mockup's command line. */
+#pragma once
+
+#include "clients/common/pace.h"
+#include "clients/mockup/encode.h"
+#include "clients/mockup/model.h"
+
+struct hpu_mockup_options {
+    const char *socket, *stream;
+    const char *output, *ring, *save_program; /* At most one; with none, the stream is used. */
+    enum hpu_encoding encoding;
+    uint64_t ring_size;
+
+    const char *workload;
+    uint64_t width;
+    struct hpu_buf programs; /* const char *: paths, which replace the workload. */
+    bool no_flush;
+    struct hpu_buf flushes; /* uint64_t: indexes of instructions. */
+
+    struct hpu_model_config model;
+    struct hpu_pace pace;
+};
+
+/* Exits on wrong usage. */
+void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char **argv);
+void hpu_mockup_options_fini(struct hpu_mockup_options *options);
