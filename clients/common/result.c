@@ -130,3 +130,17 @@ struct hpu_value hpu_table_total(const struct hpu_table *table, const char *name
             return table->totals[i].value;
     return hpu_null();
 }
+
+uint64_t hpu_table_count(const struct hpu_table *table, size_t row, const char *column)
+{
+    const struct hpu_value value = hpu_table_cell(table, row, column);
+
+    return value.kind == HPU_UINT ? value.uint : 0;
+}
+
+const char *hpu_table_text(const struct hpu_table *table, size_t row, const char *column)
+{
+    const struct hpu_value value = hpu_table_cell(table, row, column);
+
+    return value.kind == HPU_TEXT ? value.text.data : "";
+}

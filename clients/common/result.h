@@ -35,3 +35,7 @@ int hpu_heading_find(const struct hpu_heading *heading, const char *column);
 /* Null if there is no such row or name. */
 struct hpu_value hpu_table_cell(const struct hpu_table *table, size_t row, const char *column);
 struct hpu_value hpu_table_total(const struct hpu_table *table, const char *name);
+
+/* The same as hpu_table_cell, but 0 and "" stand for whatever is not of the kind. */
+uint64_t hpu_table_count(const struct hpu_table *table, size_t row, const char *column);
+const char *hpu_table_text(const struct hpu_table *table, size_t row, const char *column);

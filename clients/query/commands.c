@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "clients/query/watch.h"
+
 #define FILES " file input-format seam"
 #define OUTPUT " format unit"
 #define ORDER " sort reverse limit"
@@ -103,6 +105,8 @@ const struct hpu_subcommand hpu_subcommands[] = {
      hpu_ask_and_render},
     {"steps", "time and throughput by step or epoch", ANALYSIS FILTERS " by", hpu_ask_and_render},
     {"spans", "list spans", ANALYSIS FILTERS " details", hpu_ask_and_render},
+    {"watch", "follow the streams live", " stream" OUTPUT, hpu_watch_run, HPU_ABOUT_ALL,
+     hpu_watch_options},
     {"prune", "drop a stream's raw events and keep its statistics", " stream" OUTPUT,
      hpu_ask_and_render, HPU_ABOUT_NAMED},
     {"delete", "remove a stream", " stream" OUTPUT, hpu_ask_and_render, HPU_ABOUT_NAMED},

@@ -17,19 +17,6 @@ static void put_string(struct hpu_buf *out, const char *before, const char *stri
     hpu_quote_json(out, hpu_text_of(string));
 }
 
-static void put_value(struct hpu_buf *out, const struct hpu_scale *scale,
-                      const struct hpu_value *value)
-{
-    if (value->kind == HPU_NULL)
-        hpu_buf_puts(out, "null");
-    else if (value->kind == HPU_BOOL)
-        hpu_buf_puts(out, value->boolean ? "true" : "false");
-    else if (value->kind == HPU_TEXT)
-        hpu_quote_json(out, value->text);
-    else
-        hpu_scale_put(out, scale, value);
-}
-
 static void open_answer(struct hpu_buf *out, const struct hpu_heading *heading)
 {
     const struct hpu_scale plain = {1, 1};
@@ -37,9 +24,9 @@ static void open_answer(struct hpu_buf *out, const struct hpu_heading *heading)
     const struct hpu_value clock = heading->freq_mhz > 0 ? hpu_real(heading->freq_mhz) : hpu_null();
 
     hpu_buf_puts(out, "{\"schema\": 1, \"stream\": ");
-    put_value(out, &plain, &stream);
+    hpu_quote_json_value(out, &plain, &stream);
     hpu_buf_puts(out, ", \"freq_mhz\": ");
-    put_value(out, &plain, &clock);
+    hpu_quote_json_value(out, &plain, &clock);
     hpu_buf_puts(out, ",");
 }
 
@@ -87,7 +74,7 @@ static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading
     for (size_t i = 0; i < heading->column_count; i++) {
         hpu_buf_append(out, keys->text.data + keys->offsets[i],
                        keys->offsets[i + 1] - keys->offsets[i]);
-        put_value(out, &renderer->scales[i], &cells[i]);
+        hpu_quote_json_value(out, &renderer->scales[i], &cells[i]);
     }
     hpu_buf_puts(out, "}");
 }
@@ -104,7 +91,7 @@ static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
 
         put_string(out, i ? ", " : "", total->column.name);
         hpu_buf_puts(out, ": ");
-        put_value(out, &scale, &total->value);
+        hpu_quote_json_value(out, &scale, &total->value);
         if (scale.unit && hpu_heading_find(&table->heading, total->column.name) < 0) {
             put_string(&units, units.size ? ", " : "", total->column.name);
             put_string(&units, ": ", scale.unit);

@@ -61,6 +61,19 @@ void hpu_quote_json(struct hpu_buf *out, struct hpu_text text)
     hpu_buf_puts(out, "\"");
 }
 
+void hpu_quote_json_value(struct hpu_buf *out, const struct hpu_scale *scale,
+                          const struct hpu_value *value)
+{
+    if (value->kind == HPU_NULL)
+        hpu_buf_puts(out, "null");
+    else if (value->kind == HPU_BOOL)
+        hpu_buf_puts(out, value->boolean ? "true" : "false");
+    else if (value->kind == HPU_TEXT)
+        hpu_quote_json(out, value->text);
+    else
+        hpu_scale_put(out, scale, value);
+}
+
 static bool looks_like_formula(struct hpu_text text)
 {
     size_t at = 0;

@@ -1,0 +1,94 @@
+#include "clients/exporter/scrape.h"
+
+static int ask(struct hpu_client *client, const char *command, const char *stream, const char *by,
+               struct hpu_result *result, struct hpu_error *err)
+{
+    struct hpu_request request;
+
+    hpu_request_init(&request, command);
+    request.by = by;
+    if (stream)
+        request.streams.items[request.streams.count++] = stream;
+    return hpu_result_fetch(result, client, &request, err);
+}
+
+static int ask_latencies(struct hpu_client *client, struct hpu_scraped_stream *stream,
+                         struct hpu_error *err)
+{
+    static const char *const keys[HPU_SCRAPE_GROUPINGS] = {"unit", "batch-size"};
+    const char *name = hpu_table_text(stream->table, stream->row, "name");
+
+    if (strcmp(hpu_table_text(stream->table, stream->row, "record"), "hpu") != 0)
+        return 0;
+    for (size_t i = 0; i < HPU_SCRAPE_GROUPINGS; i++)
+        if (ask(client, "histogram", name, keys[i], &stream->histogram[i], err) < 0 ||
+            ask(client, "latency", name, keys[i], &stream->latency[i], err) < 0)
+            return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1; /* Deleted since the listing. */
+    return 0;
+}
+
+static bool is_closed(const struct hpu_scraped_stream *stream)
+{
+    return strcmp(hpu_table_text(stream->table, stream->row, "state"), "closed") == 0;
+}
+
+static uint64_t age_of(const struct hpu_scraped_stream *stream)
+{
+    const struct hpu_value age = hpu_table_cell(stream->table, stream->row, "age");
+
+    return age.kind == HPU_UINT ? age.uint : HPU_NONE;
+}
+
+static int by_importance(const void *a, const void *b)
+{
+    if (is_closed(a) != is_closed(b))
+        return is_closed(a) ? 1 : -1;
+    return (age_of(a) > age_of(b)) - (age_of(a) < age_of(b));
+}
+
+static int ask_everything(struct hpu_scrape *scrape, struct hpu_client *client, uint64_t limit,
+                          struct hpu_error *err)
+{
+    if (ask(client, "status", NULL, NULL, &scrape->status, err) < 0 ||
+        ask(client, "streams", NULL, NULL, &scrape->listing, err) < 0)
+        return -1;
+
+    const struct hpu_table *table = scrape->listing.tables;
+    scrape->streams = hpu_alloc(table->row_count + 1, sizeof *scrape->streams);
+    for (size_t row = 0; row < table->row_count; row++)
+        scrape->streams[row] = (struct hpu_scraped_stream){table, row};
+    if (table->row_count > limit)
+        qsort(scrape->streams, table->row_count, sizeof *scrape->streams, by_importance);
+    scrape->count = HPU_MIN(table->row_count, limit);
+    for (size_t i = 0; i < scrape->count; i++)
+        if (ask_latencies(client, &scrape->streams[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+int hpu_scrape_take(struct hpu_scrape *scrape, const struct hpu_scrape_settings *settings,
+                    struct hpu_error *err)
+{
+    struct hpu_client client;
+
+    *scrape = (struct hpu_scrape){0};
+    if (hpu_client_open(&client, settings->socket, settings->timeout_ns, err) < 0)
+        return -1;
+
+    const int result = ask_everything(scrape, &client, settings->stream_limit, err);
+    hpu_client_close(&client);
+    return result;
+}
+
+void hpu_scrape_fini(struct hpu_scrape *scrape)
+{
+    for (size_t i = 0; i < scrape->count; i++) {
+        for (size_t grouping = 0; grouping < HPU_SCRAPE_GROUPINGS; grouping++) {
+            hpu_result_fini(&scrape->streams[i].latency[grouping]);
+            hpu_result_fini(&scrape->streams[i].histogram[grouping]);
+        }
+    }
+    free(scrape->streams);
+    hpu_result_fini(&scrape->status);
+    hpu_result_fini(&scrape->listing);
+}

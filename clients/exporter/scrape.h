@@ -1,0 +1,31 @@
+/* Everything that one scrape asks the daemon. Nothing is kept from one scrape to the next, so no
+ * figure outlives the daemon that gave it. */
+#pragma once
+
+#include "clients/common/result.h"
+
+enum hpu_scrape_grouping { HPU_SCRAPE_BY_UNIT, HPU_SCRAPE_BY_SIZE, HPU_SCRAPE_GROUPINGS };
+
+struct hpu_scrape_settings {
+    const char *socket; /* NULL for the default one. */
+    uint64_t timeout_ns;
+    uint64_t stream_limit;
+};
+
+struct hpu_scraped_stream {
+    const struct hpu_table *table; /* The answer to `streams`, */
+    size_t row;                    /* and this one's place in it. */
+    /* Without a table for a stream of spans. */
+    struct hpu_result latency[HPU_SCRAPE_GROUPINGS], histogram[HPU_SCRAPE_GROUPINGS];
+};
+
+struct hpu_scrape {
+    struct hpu_result status, listing;
+    struct hpu_scraped_stream *streams; /* Past the limit: open ones first, then the freshest. */
+    size_t count;
+};
+
+/* The caller finishes `scrape` even on failure. */
+int hpu_scrape_take(struct hpu_scrape *scrape, const struct hpu_scrape_settings *settings,
+                    struct hpu_error *err);
+void hpu_scrape_fini(struct hpu_scrape *scrape);
