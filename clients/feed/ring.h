@@ -1,0 +1,46 @@
+/* Follows a board's trace ring by what changes in it. It makes no system call and reads no clock,
+ * and it knows of a record only its size, so tests can play the board step by step. */
+#pragma once
+
+#include "base/util.h"
+
+/* The board writes one in four beats, in this order. */
+struct hpu_ring_record {
+    uint32_t beats[4];
+};
+
+enum hpu_ring_news {
+    HPU_RING_LAPPED,  /* At least `count` records were overwritten unread. */
+    HPU_RING_SKIPPED, /* `count` records could not be told from old ones, or were never finished. */
+    HPU_RING_RESET,   /* The board went on somewhere else, as it does after a reset. */
+    HPU_RING_RESIZED, /* The board seems to wrap after `count` records, so from now on we do. */
+    HPU_RING_LARGER,  /* The board writes beyond the `count` records that we may follow. */
+};
+
+/* An implementation embeds this table and finds itself with HPU_OWNER. */
+struct hpu_ring_host {
+    /* As pread, from the ring's start. It may read less than asked; 0 or -1 means no device. */
+    long (*read)(struct hpu_ring_host *host, void *out, size_t size, uint64_t offset);
+    /* Whole records, in order, after at least `quiet_ns` of silence. Some may be unwritten. */
+    void (*records)(struct hpu_ring_host *host, const struct hpu_ring_record *records, size_t count,
+                    uint64_t quiet_ns);
+    void (*news)(struct hpu_ring_host *host, enum hpu_ring_news news, uint64_t count);
+    /* Where the board would write next in a ring that is at rest, judged by its content. */
+    size_t (*find_head)(struct hpu_ring_host *host, const struct hpu_ring_record *records,
+                        size_t count);
+};
+
+struct hpu_ring;
+
+/* There are at least 2 slots. With `backlog`, what they hold at the first poll is delivered too. */
+struct hpu_ring *hpu_ring_new(struct hpu_ring_host *host, size_t slots, bool backlog);
+void hpu_ring_free(struct hpu_ring *ring);
+
+/* Delivers what is new; the newest few records wait for the next poll to confirm them. Returns
+ * how many were delivered, or -1 if the device could not be read, which harms no later poll. */
+long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns);
+
+/* Polls until nothing more can be confirmed, and reports what cannot. */
+void hpu_ring_finish(struct hpu_ring *ring, uint64_t now_ns);
+
+bool hpu_ring_is_unwritten(const struct hpu_ring_record *record);
