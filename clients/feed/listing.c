@@ -1,0 +1,110 @@
+#include "clients/feed/listing.h"
+
+#include <dirent.h>
+
+void hpu_listing_add(struct hpu_listing *listing, const char *path, const struct stat *status)
+{
+    listing->entries = hpu_grow(listing->entries, &listing->capacity, listing->count + 1,
+                                sizeof *listing->entries);
+    listing->entries[listing->count++] = (struct hpu_entry){hpu_strdup(path), *status, HPU_NONE};
+}
+
+static bool is_passed_over(const char *name)
+{
+    const char *extension = strrchr(name, '.');
+
+    return name[0] == '.' || (extension && strcmp(extension, ".rpt") == 0);
+}
+
+int hpu_listing_read(struct hpu_listing *listing, const char *directory, struct hpu_error *err)
+{
+    DIR *stream = opendir(directory);
+
+    if (!stream)
+        return hpu_fail_errno(err, "%s", directory);
+
+    const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
+    for (struct dirent *entry; (entry = readdir(stream));) {
+        char *path = hpu_format("%s%s%s", directory, slash, entry->d_name);
+        struct stat status;
+
+        if (!is_passed_over(entry->d_name) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            hpu_listing_add(listing, path, &status);
+        free(path);
+    }
+    closedir(stream);
+    return 0;
+}
+
+/* A sink that stops the reader as soon as it knows the first time. */
+struct probe {
+    struct hpu_sink sink;
+    uint64_t time;
+};
+
+static int probe_begin(struct hpu_sink *sink, const struct hpu_target *target,
+                       struct hpu_error *err)
+{
+    (void)sink;
+    return target->clocked ? 0 : hpu_fail(err, "it has no clock");
+}
+
+static int probe_records(struct hpu_sink *sink, const void *records, size_t count,
+                         struct hpu_error *err)
+{
+    struct probe *probe = HPU_OWNER(sink, struct probe, sink);
+
+    (void)count;
+    if (probe->time == HPU_NONE)
+        probe->time = ((const struct hpu_event *)records)->time;
+    return hpu_fail(err, "that is enough");
+}
+
+static int probe_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
+{
+    (void)sink, (void)mark, (void)err;
+    return 0;
+}
+
+static uint64_t first_time(const char *path)
+{
+    struct probe probe = {{probe_begin, probe_records, probe_mark}, HPU_NONE};
+    struct hpu_error ignored;
+
+    hpu_feed_file(&(struct hpu_feed){&probe.sink}, path, &ignored);
+    return probe.time;
+}
+
+int hpu_compare_times(struct timespec a, struct timespec b)
+{
+    if (a.tv_sec != b.tv_sec)
+        return a.tv_sec < b.tv_sec ? -1 : 1;
+    return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct hpu_entry *a = left, *b = right;
+    int order = hpu_compare_times(a->status.st_mtim, b->status.st_mtim);
+
+    if (a->first_time != b->first_time)
+        return a->first_time < b->first_time ? -1 : 1;
+    return order ? order : hpu_text_compare_natural(hpu_text_of(a->path), hpu_text_of(b->path));
+}
+
+void hpu_listing_sort(struct hpu_listing *listing)
+{
+    if (listing->count < 2)
+        return;
+    for (size_t i = 0; i < listing->count; i++)
+        listing->entries[i].first_time = first_time(listing->entries[i].path);
+    qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
+}
+
+void hpu_listing_fini(struct hpu_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->entries[i].path);
+    free(listing->entries);
+    *listing = (struct hpu_listing){0};
+}
