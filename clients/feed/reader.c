@@ -2,6 +2,7 @@
 
 extern const struct hpu_reader hpu_binary_reader, hpu_p21_reader, hpu_p28_reader, hpu_b16_reader,
     hpu_w32_reader;
+extern const struct hpu_reader hpu_capture_reader;
 extern const struct hpu_reader hpu_hex_reader;
 extern const struct hpu_reader hpu_json_reader, hpu_h0_reader, hpu_h1_reader, hpu_h2_reader,
     hpu_m_reader;
@@ -9,6 +10,7 @@ extern const struct hpu_reader hpu_json_reader, hpu_h0_reader, hpu_h1_reader, hp
 /* The first to detect the content reads it. */
 /* clang-format off */
 static const struct hpu_reader *const readers[] = {
+    &hpu_capture_reader,
     /* After the other JSON formats, since it also takes an array with no whole element. */
     &hpu_json_reader, &hpu_h0_reader, &hpu_h1_reader, &hpu_h2_reader, &hpu_m_reader,
     &hpu_hex_reader,

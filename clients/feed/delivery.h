@@ -1,0 +1,37 @@
+/* The sink that leads to the daemon. It names streams, keeps one open from input to input with a
+ * break between them, holds records to --rate, and prints notes. */
+#pragma once
+
+#include "clients/common/pace.h"
+#include "clients/feed/sink.h"
+#include "clients/lib/writer.h"
+
+struct hpu_delivery {
+    struct hpu_sink sink;
+
+    /* Settings. The texts are borrowed. */
+    const char *socket;
+    const char *stream;       /* --stream, or NULL; */
+    const char *default_name; /* then this, for an input that does not name itself. */
+    struct hpu_params params; /* These override the input's own. */
+    struct hpu_pace pace;
+    bool quiet;
+    /* If set, adjusts each writer before it is opened. */
+    void (*configure)(struct hputrace *writer);
+
+    struct hputrace *writer; /* NULL while no stream is open. */
+    char *name;
+    enum hpu_record_type type;
+    bool has_records, needs_break;
+    bool failed;         /* The daemon has failed us, so further inputs are pointless. */
+    uint64_t latest_end; /* Of the spans so far. */
+};
+
+/* Sets the sink's functions and zeroes the rest. */
+void hpu_delivery_init(struct hpu_delivery *delivery);
+
+/* Ends the open stream, if any, and waits until the daemon has acknowledged all of it. */
+int hpu_delivery_close(struct hpu_delivery *delivery, struct hpu_error *err);
+
+/* A stream's name for a path: "runs/ADD     .json.zst" gives "ADD". The caller frees it. */
+char *hpu_stream_name_of(const char *path);

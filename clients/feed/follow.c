@@ -1,0 +1,243 @@
+/* The mockup truncates and rewrites a file each time that its IOp runs, with no sign of when it is
+ * done. So a changed file is copied, and the copy read twice: into a sink that only checks that it
+ * is whole, and then for real. inotify is just an alarm clock; what has changed is always decided
+ * by listing the directory, which also works where inotify does not. */
+#include "clients/feed/follow.h"
+
+#include <poll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "clients/feed/listing.h"
+#include "clients/feed/stop.h"
+
+#define RESCAN_MS 200
+#define COPY_LIMIT (32 * HPU_MIB) /* A larger file is read in place. */
+/* A format with no closing bracket is finished when it has stopped changing. */
+#define SETTLE_NS HPU_SECOND
+
+/* The latest version of a file that has been seen. */
+struct version {
+    char *path;
+    struct stat status;
+    uint64_t seen_ns;
+    enum { FRESH, SETTLING, UNFINISHED, DONE } state;
+};
+
+struct follower {
+    const struct hpu_feed *feed;
+    struct hpu_input input; /* The directory, for notes. */
+    struct version *versions;
+    size_t count, capacity;
+    struct hpu_event last; /* Of the latest simulator's trace; of kind 0 if there is none. */
+};
+
+/* A sink that only looks. */
+struct trial {
+    struct hpu_sink sink;
+    bool clocked, cut;
+    struct hpu_event first, last; /* The Refills. */
+};
+
+static int try_begin(struct hpu_sink *sink, const struct hpu_target *target, struct hpu_error *err)
+{
+    HPU_OWNER(sink, struct trial, sink)->clocked = target->clocked;
+    if (target->type != HPU_RECORD_EVENT)
+        return hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "a profile, not a trace of the HPU");
+    return 0;
+}
+
+static int try_records(struct hpu_sink *sink, const void *records, size_t count,
+                       struct hpu_error *err)
+{
+    struct trial *trial = HPU_OWNER(sink, struct trial, sink);
+
+    (void)err;
+    for (const struct hpu_event *event = records; count > 0; event++, count--) {
+        if (event->kind == HPU_REFILL && !trial->first.kind)
+            trial->first = *event;
+        if (event->kind == HPU_REFILL)
+            trial->last = *event;
+    }
+    return 0;
+}
+
+static int try_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
+{
+    (void)err;
+    HPU_OWNER(sink, struct trial, sink)->cut |=
+        mark->kind == HPU_MARK_NOTE && hpu_text_is(mark->code, "truncated");
+    return 0;
+}
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           hpu_compare_times(a->st_mtim, b->st_mtim) == 0;
+}
+
+static struct version *version_of(struct follower *follower, const struct hpu_entry *entry)
+{
+    struct version *version = follower->versions;
+
+    for (size_t i = 0; i < follower->count; i++, version++) {
+        if (strcmp(version->path, entry->path) != 0)
+            continue;
+        if (!is_same(&version->status, &entry->status))
+            *version = (struct version){version->path, entry->status, hpu_now_ns()};
+        return version;
+    }
+    follower->versions =
+        hpu_grow(follower->versions, &follower->capacity, follower->count + 1, sizeof *version);
+    version = &follower->versions[follower->count++];
+    *version = (struct version){hpu_strdup(entry->path), entry->status, hpu_now_ns()};
+    return version;
+}
+
+static bool has_settled(const struct version *version)
+{
+    return hpu_now_ns() - version->seen_ns >= SETTLE_NS;
+}
+
+/* `copy` is empty if the file was too large for one. */
+static int read_version(const struct hpu_feed *feed, const char *path, const struct hpu_buf *copy,
+                        struct hpu_error *err)
+{
+    if (copy->size == 0)
+        return hpu_feed_file(feed, path, err);
+    return hpu_feed_source(feed, path, hpu_source_of_memory(copy->data, copy->size, SIZE_MAX), err);
+}
+
+static bool ends_with_bracket(const struct hpu_buf *copy)
+{
+    size_t size = copy->size;
+
+    while (size > 0 && strchr(" \r\n", copy->data[size - 1]))
+        size--;
+    return size > 0 && copy->data[0] == '[' && copy->data[size - 1] == ']';
+}
+
+/* The mockup numbers its IOps, so a gap shows that a file was rewritten before we came to it. */
+static void check_sequence(struct follower *follower, const char *path, const struct trial *trial)
+{
+    if (!trial->clocked || !trial->first.kind)
+        return;
+
+    uint8_t missed = (uint8_t)(trial->first.sync_id - follower->last.sync_id - 1);
+    if (follower->last.kind && trial->first.time > follower->last.time && missed < UINT8_MAX / 2 &&
+        missed > 0)
+        hpu_input_note(&follower->input, "overwritten", missed, HPU_NONE,
+                       "IOps before %s were overwritten before they could be read", path);
+    follower->last = trial->last;
+}
+
+static int offer(struct follower *follower, struct version *version, const struct hpu_buf *copy,
+                 struct hpu_error *err)
+{
+    struct trial trial = {{try_begin, try_records, try_mark}};
+    struct hpu_feed rehearsal = {&trial.sink, follower->feed->format};
+
+    if (!ends_with_bracket(copy) && !has_settled(version)) {
+        version->state = SETTLING;
+        return 0;
+    }
+    version->state = DONE;
+    if (read_version(&rehearsal, version->path, copy, err) < 0) {
+        hpu_input_note(&follower->input, "skipped-file", 1, HPU_NONE, "passed over %s",
+                       err->message);
+        return 0;
+    }
+    if (trial.cut) {
+        version->state = UNFINISHED;
+        return 0;
+    }
+    check_sequence(follower, version->path, &trial);
+    return read_version(follower->feed, version->path, copy, err);
+}
+
+static int examine(struct follower *follower, struct version *version, struct hpu_error *err)
+{
+    struct hpu_buf copy = {0};
+    struct stat after;
+    int result = 0;
+
+    if ((size_t)version->status.st_size > COPY_LIMIT ||
+        hpu_file_read(version->path, COPY_LIMIT, &copy, err) < 0)
+        copy.size = 0;
+    if (stat(version->path, &after) == 0 && is_same(&after, &version->status))
+        result = offer(follower, version, &copy, err);
+    hpu_buf_fini(&copy);
+    return result;
+}
+
+static int scan(struct follower *follower, struct hpu_error *err)
+{
+    struct hpu_listing all = {0}, due = {0};
+    int result = 0;
+
+    /* The directory may be removed and made again between runs. */
+    hpu_listing_read(&all, follower->input.path, err);
+    for (size_t i = 0; i < all.count; i++) {
+        const struct version *version = version_of(follower, &all.entries[i]);
+
+        if (version->status.st_size > 0 &&
+            (version->state == FRESH || (version->state == SETTLING && has_settled(version))))
+            hpu_listing_add(&due, version->path, &version->status);
+    }
+    hpu_listing_sort(&due);
+    for (size_t i = 0; result == 0 && i < due.count; i++)
+        result = examine(follower, version_of(follower, &due.entries[i]), err);
+    hpu_listing_fini(&all);
+    hpu_listing_fini(&due);
+    return result < 0 ? -1 : hpu_input_send_notes(&follower->input, err);
+}
+
+static void wait_for_change(int alarm)
+{
+    char events[4096];
+
+    poll(&(struct pollfd){.fd = alarm, .events = POLLIN}, 1, RESCAN_MS);
+    while (read(alarm, events, sizeof events) > 0)
+        continue;
+}
+
+static void forget_versions(struct follower *follower)
+{
+    for (size_t i = 0; i < follower->count; i++) {
+        const struct version *version = &follower->versions[i];
+
+        if (version->state == SETTLING || version->state == UNFINISHED)
+            hpu_input_note(&follower->input, "unfinished", 1, HPU_NONE,
+                           "%s was not finished when following stopped", version->path);
+        free(version->path);
+    }
+    free(follower->versions);
+}
+
+int hpu_follow(const struct hpu_feed *feed, const char *directory, struct hpu_error *err)
+{
+    struct follower follower = {feed, {.feed = feed, .path = directory}};
+    struct hpu_listing listing = {0};
+    int result = hpu_listing_read(&listing, directory, err);
+
+    hpu_listing_fini(&listing);
+    if (result < 0 ||
+        hpu_input_begin(&follower.input, (struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+        return -1;
+
+    int alarm = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    do {
+        inotify_add_watch(alarm, directory, IN_CLOSE_WRITE | IN_MOVED_TO);
+        result = scan(&follower, err);
+        if (result == 0 && !hpu_stop_requested())
+            wait_for_change(alarm);
+    } while (result == 0 && !hpu_stop_requested());
+    if (result == 0)
+        result = scan(&follower, err);
+    if (alarm >= 0)
+        close(alarm);
+    forget_versions(&follower);
+    return result < 0 ? -1 : hpu_input_send_notes(&follower.input, err);
+}

@@ -1,0 +1,168 @@
+/* hputrace-feed: reads traces and profiles, and streams them to the daemon. */
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/cli.h"
+#include "base/socket.h"
+#include "clients/feed/delivery.h"
+#include "clients/feed/follow.h"
+#include "clients/feed/progress.h"
+#include "clients/feed/reader.h"
+#include "clients/feed/stop.h"
+
+struct job {
+    struct hpu_delivery delivery;
+    struct hpu_feed feed;
+    const char *follow;
+    uint64_t loops;
+    char **paths;
+    size_t path_count;
+};
+
+static int parse_seam(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_seam_choice *seam = target;
+
+    seam->mode = strcasecmp(text, "auto") == 0   ? HPU_SEAM_AUTO
+                 : strcasecmp(text, "none") == 0 ? HPU_SEAM_NONE
+                                                 : HPU_SEAM_AT;
+    if (seam->mode == HPU_SEAM_AT && hpu_parse_count(text, &seam->record, err) < 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is not auto, none or the number of an event",
+                           text);
+    return 0;
+}
+
+static int parse_sync_format(const char *text, void *target, struct hpu_error *err)
+{
+    static const char *const names[] = {"auto", "1.7", "v2", NULL};
+    int index = hpu_parse_choice(text, names, err);
+
+    if (index < 0)
+        return -1;
+    *(enum hpu_sync_format *)target = (enum hpu_sync_format)index;
+    return 0;
+}
+
+static void check_usage(const struct job *job)
+{
+    struct hpu_error err;
+
+    if (job->follow && (job->path_count > 0 || job->loops > 1))
+        hpu_cli_refuse("--follow goes with neither other inputs nor --loop");
+    if (!job->follow && job->path_count == 0)
+        hpu_cli_refuse("nothing to read: give files, directories, - or --follow DIR");
+    for (size_t i = 0; job->loops > 1 && i < job->path_count; i++)
+        if (strcmp(job->paths[i], "-") == 0)
+            hpu_cli_refuse("--loop cannot read standard input again");
+    if (hpu_params_check(&job->delivery.params, &err) < 0)
+        hpu_cli_refuse("%s", err.message);
+}
+
+static void parse_arguments(struct job *job, int argc, char **argv)
+{
+    struct hpu_delivery *delivery = &job->delivery;
+    struct hpu_option options[] = {
+        {"stream", "NAME", hpu_parse_text, &delivery->stream,
+         "the stream to write (default: named after the first input)"},
+        {"socket", "PATH", hpu_parse_text, &delivery->socket, HPU_SOCKET_HELP},
+        {"follow", "DIR", hpu_parse_text, &job->follow,
+         "feed each trace in DIR as it is finished, until interrupted"},
+        {"input-format", "NAME", hpu_parse_input_format, &job->feed.format,
+         "such as h1, m, p28, b16, hex or capture (default: by content)"},
+        {"seam", "auto|none|N", parse_seam, &job->feed.seam,
+         "the oldest event in the dump of a wrapped ring (default auto)"},
+        {"sync-format", "NAME", parse_sync_format, &job->feed.sync_format,
+         "SYNC words of tfhe-rs 1.7 or of later: 1.7, v2 or auto (default)"},
+        {"rate", "RATE", hpu_parse_rate, &delivery->pace,
+         "max (default), realtime or events a second"},
+        {"loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"},
+        HPU_PARAMS_OPTIONS(&delivery->params),
+        {"quiet", NULL, hpu_parse_flag, &delivery->quiet,
+         "print no warnings; answers about the stream still carry them", 'q'},
+        {NULL},
+    };
+    const struct hpu_cli cli = {
+        "[OPTION]... FILE|DIR|-...",
+        "Streams traces to hputraced: dumps of a board's ring as JSON, binary or hex text, the\n"
+        "files of upstream's mockup, profiles and captures, plain or compressed with zstd or gzip.",
+        options};
+
+    job->paths = argv;
+    job->path_count = hpu_cli_parse(&cli, argc, argv);
+    check_usage(job);
+}
+
+static int watch_file(const struct hpu_feed *feed, const char *path,
+                      const struct hpu_origin *origin, struct hpu_error *err)
+{
+    (void)feed;
+    hpu_progress_show(path, origin->position, origin->size);
+    return hpu_stop_check(err);
+}
+
+/* A stream is opened only once a reader knows its type, which may be after a long wait on a pipe.
+ */
+static int check_daemon(const char *socket, struct hpu_error *err)
+{
+    char *path = hpu_socket_path(socket, HPU_SOCKET_CLIENT);
+    int fd = hpu_socket_connect(path, err);
+
+    free(path);
+    return fd < 0 ? -1 : close(fd);
+}
+
+static int report(const struct hpu_error *err)
+{
+    hpu_progress_clear();
+    return hpu_cli_report(err);
+}
+
+/* An input that cannot be read costs only itself. Returns the exit status. */
+static int feed_paths(struct job *job)
+{
+    int status = HPU_EXIT_OK;
+    struct hpu_error err;
+
+    job->feed.watch = watch_file;
+    for (uint64_t loop = 0; loop < job->loops && status == HPU_EXIT_OK; loop++) {
+        for (size_t i = 0; i < job->path_count; i++) {
+            if (hpu_feed_path(&job->feed, job->paths[i], &err) == 0)
+                continue;
+            status = report(&err);
+            if (job->delivery.failed || hpu_stop_requested())
+                break;
+        }
+    }
+    return status;
+}
+
+static int run(struct job *job)
+{
+    struct hpu_error err;
+
+    if (check_daemon(job->delivery.socket, &err) < 0)
+        return report(&err);
+    if (job->follow)
+        return hpu_follow(&job->feed, job->follow, &err) < 0 ? report(&err) : HPU_EXIT_OK;
+    return feed_paths(job);
+}
+
+int main(int argc, char **argv)
+{
+    struct job job = {.feed.sink = &job.delivery.sink, .loops = 1};
+    struct hpu_error err;
+
+    hpu_delivery_init(&job.delivery);
+    parse_arguments(&job, argc, argv);
+    hpu_stop_on_signals();
+
+    char *default_name = hpu_stream_name_of(job.follow ? job.follow : job.paths[0]);
+    job.delivery.default_name = default_name;
+
+    int status = run(&job);
+    if (hpu_delivery_close(&job.delivery, &err) < 0)
+        status = report(&err);
+    hpu_progress_clear();
+    free(default_name);
+    return status;
+}
