@@ -69,24 +69,36 @@ static wide divide_rounding(wide dividend, wide divisor)
     return (dividend | divisor) >> 64 ? dividend / divisor : (uint64_t)dividend / (uint64_t)divisor;
 }
 
+/* Writes backwards from `end`, two digits to a division, and returns the first. None for 0. */
+static char *spell(char *end, wide figure)
+{
+    for (; HPU_UNLIKELY(figure >> 64); figure /= 10)
+        *--end = (char)('0' + figure % 10);
+
+    uint64_t rest = (uint64_t)figure;
+    for (; rest >= 10; rest /= 100) {
+        const uint8_t pair = (uint8_t)(rest % 100);
+
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
+    if (rest > 0)
+        *--end = (char)('0' + rest);
+    return end;
+}
+
 static void put_fixed(struct hpu_buf *out, wide figure, unsigned decimals)
 {
-    char digits[64];
-    char *const end = digits + sizeof digits;
-    char *first = end;
+    char digits[48];
+    char *const point = digits + sizeof digits - decimals;
 
-    for (; HPU_UNLIKELY(figure >> 64); figure /= 10)
-        *--first = (char)('0' + figure % 10);
-    for (uint64_t rest = (uint64_t)figure; rest > 0 || end - first <= decimals; rest /= 10)
-        *--first = (char)('0' + rest % 10);
+    memset(digits, '0', sizeof digits);
 
-    uint8_t *to = hpu_buf_reserve(out, sizeof digits);
-    while (first < end) {
-        if (end - first == decimals)
-            *to++ = '.';
-        *to++ = (uint8_t)*first++;
-    }
-    out->size = (size_t)(to - out->data);
+    const char *first = spell(digits + sizeof digits, figure);
+    first = HPU_MIN(first, point - 1);
+    hpu_buf_append(out, first, (size_t)(point - first));
+    hpu_buf_append(out, ".", decimals > 0);
+    hpu_buf_append(out, point, decimals);
 }
 
 /* `decimals` is at most the scale's. */
