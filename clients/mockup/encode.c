@@ -56,7 +56,8 @@ static uint32_t sync_word(enum hpu_encoding encoding, const struct hpu_event *ev
         return (uint32_t)HPU_OP_SYNC << 26;
     if (hpu_insn_opcode(event->word) == HPU_OP_SYNC_17)
         return event->word;
-    return (uint32_t)HPU_OP_SYNC_17 << 26 | (uint32_t)(uint8_t)(event->sync_id + 1) << 18;
+    /* An iid of 64 or more would also read as an inner SYNC of the format after 1.7. */
+    return (uint32_t)HPU_OP_SYNC_17 << 26 | (event->sync_id + 1U) % 64 << 18;
 }
 
 /* A board logs a slot as it was before the event, and the simulators as it is after. */
