@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "base/cli.h"
+#include "base/log.h"
 #include "base/socket.h"
 #include "clients/feed/delivery.h"
+#include "clients/feed/device.h"
 #include "clients/feed/follow.h"
 #include "clients/feed/progress.h"
 #include "clients/feed/reader.h"
@@ -14,6 +16,7 @@ struct job {
     struct hpu_delivery delivery;
     struct hpu_feed feed;
     const char *follow;
+    struct hpu_device_options device;
     uint64_t loops;
     char **paths;
     size_t path_count;
@@ -43,14 +46,27 @@ static int parse_sync_format(const char *text, void *target, struct hpu_error *e
     return 0;
 }
 
+static void check_device_usage(const struct job *job)
+{
+    const struct hpu_device_options *device = &job->device;
+
+    if (device->path && (job->path_count > 0 || job->follow || job->loops > 1 ||
+                         job->delivery.pace.mode != HPU_PACE_MAX || job->feed.seam.mode))
+        hpu_cli_refuse("--device goes with no other input, and no --loop, --rate or --seam");
+    if (!device->path && (device->backlog || (device->offset & device->ring_size) != HPU_NONE))
+        hpu_cli_refuse("--offset, --ring-size and --backlog need --device");
+}
+
 static void check_usage(const struct job *job)
 {
     struct hpu_error err;
 
+    check_device_usage(job);
     if (job->follow && (job->path_count > 0 || job->loops > 1))
         hpu_cli_refuse("--follow goes with neither other inputs nor --loop");
-    if (!job->follow && job->path_count == 0)
-        hpu_cli_refuse("nothing to read: give files, directories, - or --follow DIR");
+    if (!job->follow && !job->device.path && job->path_count == 0)
+        hpu_cli_refuse(
+            "nothing to read: give files, directories, -, --follow DIR or --device PATH");
     for (size_t i = 0; job->loops > 1 && i < job->path_count; i++)
         if (strcmp(job->paths[i], "-") == 0)
             hpu_cli_refuse("--loop cannot read standard input again");
@@ -67,6 +83,14 @@ static void parse_arguments(struct job *job, int argc, char **argv)
         {"socket", "PATH", hpu_parse_text, &delivery->socket, HPU_SOCKET_HELP},
         {"follow", "DIR", hpu_parse_text, &job->follow,
          "feed each trace in DIR as it is finished, until interrupted"},
+        {"device", "PATH", hpu_parse_text, &job->device.path,
+         "follow a board's trace ring, until interrupted"},
+        {"offset", "ADDRESS", hpu_parse_count, &job->device.offset,
+         "of the ring (default 0x4460000000; 0 in a regular file)"},
+        {"ring-size", "SIZE", hpu_parse_size, &job->device.ring_size,
+         "where the board wraps (default 32MiB; all of a regular file)"},
+        {"backlog", NULL, hpu_parse_flag, &job->device.backlog,
+         "also send what the ring holds at the start"},
         {"input-format", "NAME", hpu_parse_input_format, &job->feed.format,
          "such as h1, m, p28, b16, hex or capture (default: by content)"},
         {"seam", "auto|none|N", parse_seam, &job->feed.seam,
@@ -140,8 +164,14 @@ static int run(struct job *job)
 {
     struct hpu_error err;
 
-    if (check_daemon(job->delivery.socket, &err) < 0)
-        return report(&err);
+    if (check_daemon(job->delivery.socket, &err) < 0) {
+        if (!job->device.path || err.fault != HPU_FAULT_NO_DAEMON)
+            return report(&err);
+        hpu_warn("%s; events are kept until it answers", err.message);
+    }
+    if (job->device.path)
+        return hpu_device_follow(&job->device, &job->feed, &job->delivery, &err) < 0 ? report(&err)
+                                                                                     : HPU_EXIT_OK;
     if (job->follow)
         return hpu_follow(&job->feed, job->follow, &err) < 0 ? report(&err) : HPU_EXIT_OK;
     return feed_paths(job);
@@ -149,14 +179,16 @@ static int run(struct job *job)
 
 int main(int argc, char **argv)
 {
-    struct job job = {.feed.sink = &job.delivery.sink, .loops = 1};
+    struct job job = {
+        .feed.sink = &job.delivery.sink, .device = {NULL, HPU_NONE, HPU_NONE}, .loops = 1};
     struct hpu_error err;
 
     hpu_delivery_init(&job.delivery);
     parse_arguments(&job, argc, argv);
     hpu_stop_on_signals();
 
-    char *default_name = hpu_stream_name_of(job.follow ? job.follow : job.paths[0]);
+    const char *live = job.device.path ? job.device.path : job.follow;
+    char *default_name = hpu_stream_name_of(live ? live : job.paths[0]);
     job.delivery.default_name = default_name;
 
     int status = run(&job);
