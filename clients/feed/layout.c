@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "clients/feed/layout_b16.h"
 #include "proto/insn.h"
 
 #define RECORDS_JUDGED 256
@@ -109,14 +110,15 @@ static __attribute__((noinline)) void flag_sync(struct hpu_decoder *decoder,
     hpu_sync_apply(events, count, decoder->sync_format);
 }
 
+/* Decodes records [done, count), and returns the number of the first that it has not. */
 HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
-                            const uint8_t *record, size_t count, struct hpu_event *out)
+                            const uint8_t *records, size_t done, size_t count,
+                            struct hpu_event *out)
 {
     uint64_t time = decoder->time;
-    size_t done = 0;
 
-    for (; done < count; done++, record += hpu_layout_stride(layout)) {
-        struct fields fields = split(layout, record);
+    for (; done < count; done++) {
+        struct fields fields = split(layout, records + done * hpu_layout_stride(layout));
 
         if (HPU_UNLIKELY(!is_event(fields)))
             break;
@@ -133,18 +135,33 @@ HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
     return done;
 }
 
+/* A group that is not plain takes the general path. */
+static size_t decode_b16(struct hpu_decoder *decoder, const uint8_t *records, size_t count,
+                         struct hpu_event *out)
+{
+    size_t done = 0, end;
+
+    do {
+        done += hpu_decode_plain_b16(records + done * hpu_layout_stride(HPU_LAYOUT_B16),
+                                     count - done, &decoder->time, out + done);
+        end = HPU_MIN(done + HPU_B16_GROUP, count);
+        done = decode_as(HPU_LAYOUT_B16, decoder, records, done, end, out);
+    } while (done == end && done < count);
+    return done;
+}
+
 size_t hpu_decode(struct hpu_decoder *decoder, const uint8_t *records, size_t count,
                   struct hpu_event *out)
 {
     switch (decoder->layout) {
     case HPU_LAYOUT_P21:
-        return decode_as(HPU_LAYOUT_P21, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_P21, decoder, records, 0, count, out);
     case HPU_LAYOUT_P28:
-        return decode_as(HPU_LAYOUT_P28, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_P28, decoder, records, 0, count, out);
     case HPU_LAYOUT_B16:
-        return decode_as(HPU_LAYOUT_B16, decoder, records, count, out);
+        return decode_b16(decoder, records, count, out);
     default:
-        return decode_as(HPU_LAYOUT_W32, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_W32, decoder, records, 0, count, out);
     }
 }
 
@@ -206,12 +223,13 @@ enum hpu_layout hpu_layout_detect(const uint8_t *bytes, size_t size)
 }
 
 /* 1.7 has flag [16:11], inner 17 and iid [25:18]; its successor has flag [5:0], hid [10:8],
- * iid [23:16] and inner 24. Only an inner SYNC has a flag, so bit 16 without 17 is an odd iid. */
-static enum hpu_sync_format sync_evidence(uint32_t word)
+ * iid [23:16] and inner 24. Only an inner SYNC has a flag, so bit 16 without 17 is an odd iid. And
+ * iids count up by one. */
+static enum hpu_sync_format sync_evidence(uint32_t word, uint32_t previous)
 {
     if (word & 0x7ff)
         return HPU_SYNC_V2;
-    if (word & 0x200f800)
+    if ((word & 0x200f800) || word - previous == 1 << 18)
         return HPU_SYNC_17;
     return (word >> 16 & 3) == 1 ? HPU_SYNC_V2 : HPU_SYNC_UNKNOWN;
 }
@@ -219,7 +237,8 @@ static enum hpu_sync_format sync_evidence(uint32_t word)
 void hpu_sync_guess(struct hpu_decoder *decoder, struct hpu_event *sync)
 {
     if (!decoder->sync_format)
-        decoder->sync_format = sync_evidence(sync->word);
+        decoder->sync_format = sync_evidence(sync->word, decoder->last_sync);
+    decoder->last_sync = sync->word;
     decoder->doubtful_syncs += !decoder->sync_format && is_doubtful(sync);
     sync->flags = hpu_sync_flags(sync->word, decoder->sync_format);
 }

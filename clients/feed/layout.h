@@ -15,6 +15,7 @@ struct hpu_decoder {
     enum hpu_layout layout;
     uint64_t time;                    /* Of the latest event; 0 at first. */
     enum hpu_sync_format sync_format; /* Set by the first word that fits only one. */
+    uint32_t last_sync;
     uint64_t doubtful_syncs; /* Issued before that, and inner in one format but not the other. */
 };
 

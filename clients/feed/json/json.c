@@ -11,6 +11,7 @@
 #include "clients/feed/input.h"
 
 #define SLICE_BYTES (8 * HPU_KIB)
+#define FIRST_SLICE_BYTES 512 /* After a restart, since another may follow soon. */
 
 const uint8_t hpu_json_types[256] = {
     ['n'] = HPU_JSON_NULL,
@@ -42,7 +43,16 @@ static void restart(struct hpu_json *json)
     json->at = json->end = json->tokens + 1;
     json->text = (const char *)json->source->data;
     json->index_state = (struct hpu_index_state){0};
+    json->slice = FIRST_SLICE_BYTES;
     json->status = HPU_JSON_OK;
+}
+
+void hpu_json_resume_after(struct hpu_json *json, uint64_t offset)
+{
+    hpu_source_consume(json->source, offset - json->source->offset);
+    restart(json);
+    json->indexed = 1;
+    json->resumed_at = offset;
 }
 
 void hpu_json_init(struct hpu_json *json, struct hpu_source *source)
@@ -109,7 +119,8 @@ char hpu_json_refill(struct hpu_json *json)
             return 0;
 
         uint32_t from = json->indexed;
-        json->indexed = (uint32_t)HPU_MIN(source->size, from + SLICE_BYTES);
+        json->indexed = (uint32_t)HPU_MIN(source->size, from + json->slice);
+        json->slice = HPU_MIN(2 * json->slice, SLICE_BYTES);
         json->end = json->indexer->run(&json->index_state, source->data, from, json->indexed,
                                        json->tokens + 1);
     }
@@ -136,6 +147,21 @@ bool hpu_json_too_deep(struct hpu_json *json)
                   "byte %" PRIu64 ": nested deeper than the limit of %d levels",
                   hpu_json_offset(json), HPU_JSON_DEPTH_LIMIT);
     return halt(json, HPU_JSON_FAILED);
+}
+
+struct hpu_text hpu_json_member_slowly(struct hpu_json *json)
+{
+    struct hpu_text key = {0};
+
+    if (!hpu_json_advance(json, '}') ||
+        (hpu_json_look(json) != '"' && !hpu_json_reject(json, "a key")))
+        return key;
+    json->at++;
+    if (hpu_json_look(json) != ':' && !hpu_json_reject(json, "':'"))
+        return key;
+    key = hpu_json_last_string(json);
+    json->at++;
+    return key;
 }
 
 void hpu_json_skip_nested(struct hpu_json *json)

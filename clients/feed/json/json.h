@@ -63,11 +63,13 @@ struct hpu_json {
     } fault, first_fault;
     struct hpu_error error;
 
-    struct hpu_source *source; /* Borrowed. */
+    struct hpu_source *source;     /* Borrowed. */
+    struct hpu_stencils *stencils; /* Optional: see stencil.h. */
     const struct hpu_indexer *indexer;
     struct hpu_index_state index_state;
     uint32_t *tokens;
     uint32_t indexed;    /* Bytes of `text` that the indexer has seen. */
+    uint32_t slice;      /* How many it takes next. */
     uint32_t rescan;     /* After a fault: where in `text` to look for the next element. */
     uint64_t resumed_at; /* The offset past the latest element found that way. */
 };
@@ -79,6 +81,10 @@ void hpu_json_fini(struct hpu_json *json);
  * previous one was malformed, it counts that and goes on at the next object that is no member's
  * value. */
 bool hpu_json_element(struct hpu_json *json, unsigned depth);
+
+/* For a caller that has read whole elements by other means: goes on after the closing brace at
+ * `offset`, which is in the window. */
+void hpu_json_resume_after(struct hpu_json *json, uint64_t offset);
 
 /* Notes malformed elements and a cut on `input`, and fails if the scanner did. */
 int hpu_json_finish(struct hpu_json *json, struct hpu_input *input, struct hpu_error *err);
@@ -105,6 +111,7 @@ extern const uint8_t hpu_json_types[256];
 char hpu_json_refill(struct hpu_json *json);
 bool hpu_json_reject(struct hpu_json *json, const char *expected);
 bool hpu_json_too_deep(struct hpu_json *json);
+struct hpu_text hpu_json_member_slowly(struct hpu_json *json);
 void hpu_json_skip_nested(struct hpu_json *json);
 bool hpu_json_uint_slowly(struct hpu_json *json, uint64_t *out);
 bool hpu_json_bool_slowly(struct hpu_json *json, bool *out);
@@ -212,20 +219,31 @@ HPU_INLINE struct hpu_text hpu_json_last_string(const struct hpu_json *json)
 /* Whether the object has another member. Its key is still escaped. */
 HPU_INLINE bool hpu_json_member(struct hpu_json *json, struct hpu_text *key)
 {
-    if (!hpu_json_advance(json, '}'))
-        return false;
-    if (HPU_UNLIKELY(hpu_json_look(json) != '"')) {
-        hpu_json_reject(json, "a key");
-        return false;
+    const uint32_t *at = json->at;
+    const char *text = json->text;
+
+    if (HPU_LIKELY(json->end - at >= 3)) {
+        char c = text[*at];
+
+        if (c == '}') {
+            json->at = at + 1;
+            json->depth--;
+            json->fresh = false;
+            return false;
+        }
+        at += c == ',';
+
+        const char *start = text + at[0], *colon = text + at[1];
+        if (HPU_LIKELY((c == ',') != json->fresh && *start == '"' &&
+                       !memcmp(colon - 1, "\":", 2))) {
+            *key = (struct hpu_text){start + 1, (size_t)(colon - start - 2)};
+            json->at = at + 2;
+            json->fresh = false;
+            return true;
+        }
     }
-    json->at++;
-    if (HPU_UNLIKELY(hpu_json_look(json) != ':')) {
-        hpu_json_reject(json, "':'");
-        return false;
-    }
-    *key = hpu_json_last_string(json);
-    json->at++;
-    return true;
+    *key = hpu_json_member_slowly(json);
+    return key->data;
 }
 
 HPU_INLINE uint64_t hpu_json_load(const char *bytes, size_t size)
@@ -266,24 +284,34 @@ HPU_INLINE bool hpu_json_ends_word(char c)
     return c == ',' || c == '\n' || c == '}';
 }
 
+/* Reads up to 19 digits of the source's text, and returns how many. */
+HPU_INLINE size_t hpu_json_digits(const char *start, uint64_t *out)
+{
+    /* Eight at once, since a loop's end would be mispredicted. */
+    uint64_t digits = hpu_json_load(start, 8) ^ UINT64_C(0x3030303030303030);
+    uint64_t others = (digits | (digits + UINT64_C(0x7676767676767676))) & 0x8080808080808080;
+    size_t count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+    uint64_t value = digits << ((64 - 8 * count) & 63);
+
+    value = (value * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
+    value = (value * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
+    value = value * (1 + (UINT64_C(10000) << 32)) >> 32;
+    for (; !others && count < 19 && (uint8_t)(start[count] - '0') < 10; count++)
+        value = value * 10 + (uint8_t)(start[count] - '0');
+    *out = value;
+    return count;
+}
+
 /* Takes a whole number, in quotes or not. */
 HPU_INLINE bool hpu_json_uint(struct hpu_json *json, uint64_t *out)
 {
     if (HPU_UNLIKELY(json->end - json->at < 2))
         return hpu_json_uint_slowly(json, out);
 
-    /* Up to eight digits at once, since a loop's end would be mispredicted. */
     const char *start = json->text + *json->at;
-    uint64_t digits = hpu_json_load(start, 8) ^ UINT64_C(0x3030303030303030);
-    uint64_t others = (digits | (digits + UINT64_C(0x7676767676767676))) & 0x8080808080808080;
-    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-    uint64_t value = digits << ((64 - 8 * count) & 63);
+    uint64_t value;
+    size_t count = hpu_json_digits(start, &value);
 
-    value = (value * 10 + (value >> 8)) & 0x00ff00ff00ff00ff;
-    value = (value * 100 + (value >> 16)) & 0x0000ffff0000ffff;
-    value = (value * 10000 + (value >> 32)) & 0xffffffff;
-    for (; count < 19 && (uint8_t)(start[count] - '0') < 10; count++)
-        value = value * 10 + (uint8_t)(start[count] - '0');
     if (HPU_UNLIKELY(count == 0 || !hpu_json_ends_word(start[count])))
         return hpu_json_uint_slowly(json, out);
     json->at++;

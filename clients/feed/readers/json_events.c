@@ -8,10 +8,11 @@
 #define UNWRITTEN 0xff /* As a kind: H2's cmd None. */
 #define ELEMENTS_JUDGED 16
 
+enum { WORD = HPU_INSN_SLOT, TIME, SYNC_ID, RAW_WORD, ARGUMENT /* of a simulator's event */ };
+
 /* What one element says. */
 struct element {
-    uint64_t time, sync_id, raw_word;
-    uint64_t argument; /* Of a simulator's event. */
+    struct hpu_slots slots;
     struct hpu_json_insn insn;
     uint8_t kind;
     bool has_time, has_raw_word, valid, simulated;
@@ -27,7 +28,18 @@ struct dump {
     const char *first_fault; /* Of an element that is well formed. */
 };
 
-HPU_INLINE uint8_t read_cmd(struct hpu_json *json)
+static bool read_slot(struct hpu_json *json, struct element *element, unsigned slot, unsigned bits)
+{
+    return hpu_stencil_number(json, slot, 0, bits, &element->slots.at[slot]);
+}
+
+static void read_insn(struct hpu_json *json, struct element *element)
+{
+    element->insn = hpu_json_read_insn(json);
+    element->slots.at[WORD] = element->insn.word;
+}
+
+static uint8_t read_cmd(struct hpu_json *json)
 {
     struct hpu_text name;
 
@@ -43,7 +55,7 @@ HPU_INLINE uint8_t read_cmd(struct hpu_json *json)
     return hpu_json_is(name, "None") ? UNWRITTEN : 0;
 }
 
-HPU_INLINE void read_state(struct hpu_json *json, struct element *element)
+static void read_state(struct hpu_json *json, struct element *element)
 {
     struct hpu_text key;
 
@@ -54,12 +66,12 @@ HPU_INLINE void read_state(struct hpu_json *json, struct element *element)
             if (!hpu_json_bool(json, &element->valid))
                 element->fault = "its vld is neither true nor false";
         } else if (hpu_json_is(key, "sync_id")) {
-            if (!hpu_json_uint(json, &element->sync_id))
+            if (!read_slot(json, element, SYNC_ID, 64))
                 element->fault = "its sync_id is no whole number";
         } else if (hpu_json_is(key, "cmd")) {
             element->kind = read_cmd(json);
         } else {
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         }
     }
 }
@@ -77,11 +89,11 @@ static void read_query(struct hpu_json *json, struct element *element)
         else if (hpu_json_is(key, "slot") || hpu_json_is(key, "inst"))
             read_query(json, element);
         else if (hpu_json_is(key, "op"))
-            element->insn = hpu_json_read_insn(json);
+            read_insn(json, element);
         else if (hpu_json_is(key, "state"))
             read_state(json, element);
         else
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
 }
 
 static void read_batch_start(struct hpu_json *json, struct element *element)
@@ -96,10 +108,10 @@ static void read_batch_start(struct hpu_json *json, struct element *element)
             else if (hpu_json_is(key, "issued"))
                 hpu_json_uint(json, &size);
             else
-                hpu_json_skip(json);
+                hpu_stencil_ignore(json);
     }
     element->kind = HPU_BATCH_START;
-    element->argument = unit << 16 | size;
+    element->slots.at[ARGUMENT] = unit << 16 | size;
     if ((unit | size) > UINT16_MAX)
         element->fault = "its BatchStart lacks pe_id or issued";
 }
@@ -123,10 +135,10 @@ static void read_simulated(struct hpu_json *json, struct element *element)
             read_batch_start(json, element);
         } else if (hpu_json_is(key, "ReqTimeout")) {
             element->kind = HPU_REQ_TIMEOUT;
-            if (!hpu_json_uint(json, &element->argument))
+            if (!read_slot(json, element, ARGUMENT, 64))
                 element->fault = "its ReqTimeout is no whole number";
         } else {
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
             continue;
         }
         element->simulated = true;
@@ -146,21 +158,20 @@ static void read_element(struct hpu_json *json, struct element *element)
         else if (hpu_json_is(key, "cmd"))
             element->kind = read_cmd(json);
         else if (hpu_json_is(key, "insn"))
-            element->insn = hpu_json_read_insn(json);
+            read_insn(json, element);
         else if (hpu_json_is(key, "timestamp"))
-            element->has_time = hpu_json_uint(json, &element->time);
+            element->has_time = read_slot(json, element, TIME, 64);
         else if (hpu_json_is(key, "insn_hex"))
-            element->has_raw_word =
-                hpu_json_uint(json, &element->raw_word) && element->raw_word <= UINT32_MAX;
+            element->has_raw_word = read_slot(json, element, RAW_WORD, 32);
         else if (hpu_json_is(key, "event"))
             read_simulated(json, element);
         else
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
 }
 
 static void use_raw_word(struct dump *dump, const struct element *element, struct hpu_event *event)
 {
-    event->word = (uint32_t)element->raw_word;
+    event->word = (uint32_t)element->slots.at[RAW_WORD];
     if (hpu_insn_opcode(event->word) != HPU_OP_SYNC_17)
         return;
     if (element->insn.found == HPU_INSN_FOUND)
@@ -174,6 +185,7 @@ static void use_raw_word(struct dump *dump, const struct element *element, struc
 static const char *convert(struct dump *dump, const struct element *element,
                            struct hpu_event *event)
 {
+    const uint64_t *slots = element->slots.at;
     bool has_word = element->has_raw_word || element->insn.found != HPU_INSN_ABSENT;
 
     if (element->kind == 0)
@@ -183,25 +195,25 @@ static const char *convert(struct dump *dump, const struct element *element,
     if (element->fault)
         return element->fault;
 
-    *event = (struct hpu_event){.time = element->time,
-                                .word = element->insn.word,
+    *event = (struct hpu_event){.time = slots[TIME],
+                                .word = (uint32_t)slots[WORD],
                                 .kind = element->kind,
                                 .flags = element->insn.flags,
-                                .sync_id = (uint8_t)element->sync_id};
+                                .sync_id = (uint8_t)slots[SYNC_ID]};
     if (element->kind == HPU_REQ_TIMEOUT)
-        event->word = (uint32_t)HPU_MIN(HPU_MAX(element->argument, element->time) - element->time,
-                                        UINT32_MAX);
+        event->word =
+            (uint32_t)HPU_MIN(HPU_MAX(slots[ARGUMENT], slots[TIME]) - slots[TIME], UINT32_MAX);
     else if (element->kind > HPU_RETIRE)
-        event->word = (uint32_t)element->argument;
+        event->word = (uint32_t)slots[ARGUMENT];
     else if (element->kind == HPU_REFILL && (!element->valid || !has_word))
-        *event = (struct hpu_event){element->time, .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
+        *event = (struct hpu_event){slots[TIME], .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
     else if (element->has_raw_word)
         use_raw_word(dump, element, event);
     else if (element->insn.found != HPU_INSN_FOUND)
         return "its instruction is missing or incomplete";
 
-    if (!element->simulated && element->time <= UINT32_MAX)
-        event->time = hpu_unwrap_time(dump->decoder.time, (uint32_t)element->time);
+    if (!element->simulated && slots[TIME] <= UINT32_MAX)
+        event->time = hpu_unwrap_time(dump->decoder.time, (uint32_t)slots[TIME]);
     dump->decoder.time = event->time;
     return NULL;
 }
@@ -228,29 +240,42 @@ static int begin_simulated(struct dump *dump, struct hpu_error *err)
     return label.text.size ? hpu_input_mark(dump->input, label, err) : 0;
 }
 
-static int take_element(struct dump *dump, struct hpu_error *err)
+/* Returns 1 if the element is good, even if it is no event. */
+static int accept_element(struct dump *dump, const struct element *element, struct hpu_error *err)
 {
-    struct hpu_json *json = &dump->json;
-    struct element element;
     size_t room;
 
-    read_element(json, &element);
-    if (!hpu_json_ok(json) || element.kind == UNWRITTEN)
-        return 0;
-    hpu_timeline_lose(dump->timeline, json->malformed - dump->malformed);
-    dump->malformed = json->malformed;
+    if (element->kind == UNWRITTEN)
+        return 1;
 
-    const char *fault = convert(dump, &element, hpu_timeline_space(dump->timeline, &room));
+    const char *fault = convert(dump, element, hpu_timeline_space(dump->timeline, &room));
     if (HPU_UNLIKELY(fault)) {
         dump->first_fault = dump->first_fault ? dump->first_fault : fault;
         hpu_timeline_lose(dump->timeline, 1);
-        hpu_input_note(dump->input, "invalid-event", 1, json->element_offset,
+        hpu_input_note(dump->input, "invalid-event", 1, dump->json.element_offset,
                        "an element is skipped: %s", fault);
         return 0;
     }
-    if (HPU_UNLIKELY(element.simulated && !dump->input->begun) && begin_simulated(dump, err) < 0)
+    if (HPU_UNLIKELY(element->simulated && !dump->input->begun) && begin_simulated(dump, err) < 0)
         return -1;
-    return hpu_timeline_commit(dump->timeline, 1, err);
+    return hpu_timeline_commit(dump->timeline, 1, err) < 0 ? -1 : 1;
+}
+
+/* Scans one element, and then takes all that follow it for as long as they fit a stencil. */
+static int take_elements(struct dump *dump, struct hpu_error *err)
+{
+    struct hpu_json *json = &dump->json;
+    struct element element;
+
+    read_element(json, &element);
+    hpu_timeline_lose(dump->timeline, json->malformed - dump->malformed);
+    dump->malformed = json->malformed;
+
+    int result = hpu_json_ok(json) ? accept_element(dump, &element, err) : 0;
+    hpu_stencil_learn(json, result > 0 ? &element : NULL);
+    while (result >= 0 && hpu_stencil_match(json, &element))
+        result = accept_element(dump, &element, err);
+    return result;
 }
 
 /* The top level holds arrays of events, or events. */
@@ -260,9 +285,10 @@ static int read_list(struct dump *dump, unsigned depth, struct hpu_error *err)
         bool nested = depth == 0 && hpu_json_peek(&dump->json) == HPU_JSON_ARRAY &&
                       hpu_json_enter(&dump->json, HPU_JSON_ARRAY);
 
-        if ((nested ? read_list(dump, 1, err) : take_element(dump, err)) < 0)
+        if ((nested ? read_list(dump, 1, err) : take_elements(dump, err)) < 0)
             return -1;
     }
+    hpu_stencil_learn(&dump->json, NULL);
     return 0;
 }
 
@@ -272,6 +298,7 @@ static int read_dump(struct hpu_input *input, struct hpu_error *err)
 
     dump.timeline = hpu_timeline_new(input, &dump.decoder);
     hpu_json_init(&dump.json, input->source);
+    hpu_stencils_attach(&dump.json, sizeof(struct element));
 
     int result = read_list(&dump, 0, err);
     if (result == 0)
@@ -280,6 +307,7 @@ static int read_dump(struct hpu_input *input, struct hpu_error *err)
         result =
             hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "not a trace: no element is an HPU event (%s)",
                         dump.first_fault ? dump.first_fault : "the JSON is malformed");
+    hpu_stencils_detach(&dump.json);
     hpu_json_fini(&dump.json);
     return hpu_timeline_finish(dump.timeline, result, err);
 }

@@ -20,7 +20,7 @@ struct parts {
     size_t mnemonic_size;
 };
 
-HPU_INLINE uint64_t read_number(struct hpu_json *json, struct parts *parts, unsigned bits)
+static uint64_t read_number(struct hpu_json *json, struct parts *parts, unsigned bits)
 {
     uint64_t value = 0;
 
@@ -28,10 +28,12 @@ HPU_INLINE uint64_t read_number(struct hpu_json *json, struct parts *parts, unsi
     return value & ((UINT64_C(1) << bits) - 1);
 }
 
-HPU_INLINE void read_operand(struct hpu_json *json, struct parts *parts, unsigned low,
-                             unsigned bits)
+static void read_operand(struct hpu_json *json, struct parts *parts, unsigned low, unsigned bits)
 {
-    parts->operands |= (uint32_t)read_number(json, parts, bits) << low;
+    uint64_t value = 0;
+
+    parts->invalid |= !hpu_stencil_number(json, HPU_INSN_SLOT, low, bits, &value);
+    parts->operands |= (uint32_t)value << low;
     parts->count++;
 }
 
@@ -51,7 +53,7 @@ static void read_template(struct hpu_json *json, struct parts *parts, unsigned l
         else if (hpu_json_is(key, "bid"))
             parts->operands |= (uint32_t)read_number(json, parts, bits) << low;
         else
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
 }
 
 /* The value of "slot" or "msg_cst": one member, whose key is the mode. */
@@ -73,7 +75,7 @@ static void read_moded(struct hpu_json *json, struct parts *parts)
             parts->operands |= (key.size == 4 ? 1U : hpu_json_is(key, "Src") ? 2U : 3U) << 8;
             read_template(json, parts, 10, 16);
         } else {
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         }
     }
 }
@@ -106,7 +108,7 @@ static void read_prerelease_subtype(struct hpu_json *json, struct parts *parts)
         if (hpu_json_is(key, "SUBID")) {
             parts->subtype = read_number(json, parts, 4);
         } else if (!hpu_json_is(key, "PBS")) {
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         } else if (hpu_json_enter(json, HPU_JSON_ARRAY)) {
             for (size_t index = 0; hpu_json_item(json); index++)
                 if (index == 0)
@@ -118,7 +120,7 @@ static void read_prerelease_subtype(struct hpu_json *json, struct parts *parts)
     }
 }
 
-HPU_INLINE void read_opcode(struct hpu_json *json, struct parts *parts)
+static void read_opcode(struct hpu_json *json, struct parts *parts)
 {
     struct hpu_text key;
 
@@ -128,7 +130,7 @@ HPU_INLINE void read_opcode(struct hpu_json *json, struct parts *parts)
         if (hpu_json_is(key, "optype"))
             parts->optype = read_optype(json);
         else if (!hpu_json_is(key, "subtype"))
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         else if (hpu_json_peek(json) == HPU_JSON_OBJECT)
             read_prerelease_subtype(json, parts);
         else
@@ -148,14 +150,14 @@ static void read_rare_operand(struct hpu_json *json, struct hpu_text key, struct
     else if (hpu_json_is(key, "is_inner_sync"))
         parts->invalid |= !hpu_json_bool(json, &parts->inner);
     else if (hpu_json_is(key, "cid")) /* H0's address is a bank, ct_ofst, and a slot in it. */
-        read_operand(json, parts, 10, 12);
+        read_operand(json, parts, 10, 16);
     else if (hpu_json_is(key, "ct_ofst"))
-        parts->operands |= (uint32_t)read_number(json, parts, 4) << 22;
+        parts->operands |= (uint32_t)read_number(json, parts, 2) << 24;
     else
-        hpu_json_skip(json);
+        hpu_stencil_ignore(json);
 }
 
-HPU_INLINE void read_body(struct hpu_json *json, struct parts *parts)
+static void read_body(struct hpu_json *json, struct parts *parts)
 {
     struct hpu_text key;
 
@@ -202,9 +204,9 @@ static void read_members(struct hpu_json *json, struct parts *parts)
             if (hpu_json_peek(json) == HPU_JSON_OBJECT)
                 read_body(json, parts);
             else
-                hpu_json_skip(json);
+                hpu_stencil_ignore(json);
         } else {
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         }
     }
 }

@@ -1,7 +1,10 @@
 /* An instruction as the JSON dialects spell it out, field by field. */
 #pragma once
 
-#include "clients/feed/json/json.h"
+#include "clients/feed/json/stencil.h"
+
+/* The slot of the caller's result that must receive the word. */
+#define HPU_INSN_SLOT 0
 
 enum hpu_insn_found { HPU_INSN_ABSENT, HPU_INSN_INVALID, HPU_INSN_FOUND };
 
