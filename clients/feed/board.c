@@ -152,7 +152,7 @@ static void take_records(struct hpu_ring_host *host, const struct hpu_ring_recor
         return;
     }
     for (size_t i = 0; i < count; i++)
-        if (!hpu_ring_is_unwritten(&records[i]))
+        if (!hpu_layout_is_unwritten((const uint8_t *)&records[i], RECORD_SIZE))
             hpu_buf_append(&board->held, &records[i], RECORD_SIZE);
     if (board->held.size >= ENOUGH_RECORDS * RECORD_SIZE)
         release_held(board);

@@ -25,6 +25,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "clients/feed/layout.h"
 
 /* In slots. */
 #define UNSETTLED 256 /* The newest, which a read may have torn. */
@@ -68,12 +69,6 @@ static bool same(const record *a, const record *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-bool hpu_ring_is_unwritten(const struct hpu_ring_record *r)
-{
-    return (r->beats[0] | r->beats[1] | r->beats[2] | r->beats[3]) == 0 ||
-           (r->beats[0] & r->beats[1] & r->beats[2] & r->beats[3]) == UINT32_MAX;
-}
-
 /* For a position less than two laps from slot 0. */
 static size_t wrap(const struct hpu_ring *ring, size_t position)
 {
@@ -87,7 +82,7 @@ static size_t anchor(const struct hpu_ring *ring)
 
 static bool is_new(const struct hpu_ring *ring, size_t slot, const record *r)
 {
-    return !same(r, &ring->shadow[slot]) && !hpu_ring_is_unwritten(r);
+    return !same(r, &ring->shadow[slot]) && !hpu_layout_is_unwritten((const uint8_t *)r, sizeof *r);
 }
 
 static int read_slots(struct hpu_ring *ring, size_t first, size_t count, record *out)
@@ -154,15 +149,26 @@ static bool learn_size(struct hpu_ring *ring, size_t end)
     return true;
 }
 
-/* Delivers the shadow from `oldest` round to it, but for the first `doubtful` slots. */
-static void salvage(struct hpu_ring *ring, size_t oldest, size_t doubtful)
+/* How far from either end of the run the board may have been at work during a read. */
+static size_t margin(const struct hpu_ring *ring, struct run run)
 {
-    size_t missed = wrap(ring, oldest + ring->slots - ring->head) + doubtful;
+    return run.length > 0 ? HPU_MIN(UNSETTLED, ring->slots / 4) : 0;
+}
+
+/* Delivers the shadow, oldest first, but for the slots that the board may have been overwriting.
+ * A run from slot 0 may be a reset, so it does not show where the oldest is. */
+static void salvage(struct hpu_ring *ring, struct run run)
+{
+    size_t oldest =
+        run.start > 0 ? run.start : ring->host->find_head(ring->host, ring->shadow, ring->slots);
+    size_t doubtful = HPU_MAX(margin(ring, run), ring->lapped);
+    size_t first = wrap(ring, oldest + doubtful), count = ring->slots - doubtful;
+    size_t to_end = HPU_MIN(count, ring->slots - first);
 
     if (ring->lapped)
-        tell(ring, HPU_RING_LAPPED, HPU_MAX(missed, 1));
-    deliver(ring, ring->shadow + oldest + doubtful, ring->slots - oldest - doubtful);
-    deliver(ring, ring->shadow, oldest);
+        tell(ring, HPU_RING_LAPPED, wrap(ring, oldest + ring->slots - ring->head) + doubtful);
+    deliver(ring, ring->shadow + first, to_end);
+    deliver(ring, ring->shadow, count - to_end);
     ring->head = oldest;
     ring->expected = true;
     ring->salvage = ring->lapped = false;
@@ -191,26 +197,26 @@ static struct run longest_new_run(const struct hpu_ring *ring, const record *ima
 }
 
 /* Updates the shadow outside `run`, so that nothing there passes for new later, and returns how
- * many records that gives up. Just ahead of the run the board may be at work. */
+ * many records that gives up. Those just behind the run were torn or missed in a first copy. */
 static size_t absorb_outside(struct hpu_ring *ring, const record *image, struct run run)
 {
-    size_t margin = run.length > 0 ? HPU_MIN(UNSETTLED, ring->slots / 4) : 0, given_up = 0;
+    size_t given_up = 0;
 
     for (size_t i = run.length; i < ring->slots; i++) {
         size_t slot = wrap(ring, run.start + i);
         bool fresh = is_new(ring, slot, &image[slot]);
 
-        if (fresh && i < run.length + margin)
+        if (fresh && i < run.length + margin(ring, run))
             continue;
-        given_up += fresh;
+        given_up += fresh && i < ring->slots - margin(ring, run);
         ring->shadow[slot] = image[slot];
     }
     return given_up;
 }
 
-static void note_lap(struct hpu_ring *ring, const record *image)
+static void note_lap(struct hpu_ring *ring, const record *image, struct run run)
 {
-    if (ring->lapped) /* Again, before the last copy could be delivered. */
+    if (ring->lapped && run.length == ring->slots) /* Again, with the last copy undelivered. */
         tell(ring, HPU_RING_LAPPED, ring->slots);
     memcpy(ring->shadow, image, ring->slots * sizeof *image);
     ring->state = SEARCHING;
@@ -221,17 +227,17 @@ static void note_lap(struct hpu_ring *ring, const record *image)
 static void take_bearings(struct hpu_ring *ring, const record *image)
 {
     struct run run = longest_new_run(ring, image);
+    /* Salvage cannot tell the run's two margins apart once they meet. */
+    size_t reach = run.length + (ring->salvage ? 2 * margin(ring, run) : 0);
 
-    if (run.length == ring->slots || (run.start == 0 && learn_size(ring, run.length))) {
-        note_lap(ring, image);
+    if (reach >= ring->slots || (run.start == 0 && learn_size(ring, run.length))) {
+        note_lap(ring, image, run);
         return;
     }
 
     size_t given_up = absorb_outside(ring, image, run);
-    if (ring->salvage && run.start > 0)
-        salvage(ring, run.start, 1); /* The copy may have torn the slot that the board was at. */
-    else if (ring->salvage)          /* It is at rest, or at slot 0, perhaps after a reset. */
-        salvage(ring, ring->host->find_head(ring->host, ring->shadow, ring->slots), 0);
+    if (ring->salvage)
+        salvage(ring, run);
     tell(ring, HPU_RING_SKIPPED, HPU_MAX(given_up, ring->unsettled_count));
     ring->unsettled_count = 0;
 
@@ -448,10 +454,10 @@ long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns)
     return poll_ring(ring, now_ns, SEARCH_STRETCH);
 }
 
-/* Enough polls to notice a lap, to salvage the ring, and to read and settle what follows. */
+/* Enough polls to notice a lap, salvage the ring, pass an obstacle and settle what follows. */
 void hpu_ring_finish(struct hpu_ring *ring, uint64_t now_ns)
 {
-    for (unsigned polls = 0; polls < 4; polls++) {
+    for (unsigned polls = 0; polls < 8; polls++) {
         ring->searched = 0;
         poll_ring(ring, now_ns, ring->slots);
     }

@@ -42,5 +42,3 @@ long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns);
 
 /* Polls until nothing more can be confirmed, and reports what cannot. */
 void hpu_ring_finish(struct hpu_ring *ring, uint64_t now_ns);
-
-bool hpu_ring_is_unwritten(const struct hpu_ring_record *record);

@@ -226,7 +226,7 @@ Test(board, a_backlog_leaves_out_what_the_memory_held_at_power_up)
     assert_ends_with(rig, trace, trace.count);
 }
 
-Test(board, a_lap_is_a_loss_of_exactly_the_overwritten_records)
+Test(board, a_lap_is_a_loss_of_the_overwritten_records_and_the_one_that_was_next)
 {
     struct trace trace = simulate(36, 0, 100000);
     struct rig *rig = new_rig(HPU_ENCODE_B16);
@@ -236,9 +236,9 @@ Test(board, a_lap_is_a_loss_of_exactly_the_overwritten_records)
     write_watched(rig, (struct trace){trace.events, watched});
     write_unwatched(rig, trace.events + watched, trace.count - watched);
     hpu_ring_finish(rig->ring, rig->now_ns);
-    assert_received(rig, watched + SLOTS, "loss ring-lapped");
-    cr_assert_eq(rig->lost, 1234);
-    assert_ends_with(rig, trace, SLOTS);
+    assert_received(rig, watched + SLOTS - 1, "loss ring-lapped");
+    cr_assert_eq(rig->lost, 1234 + 1);
+    assert_ends_with(rig, trace, SLOTS - 1);
 }
 
 Test(board, a_reset_is_a_break_and_may_bring_another_layout)

@@ -73,7 +73,7 @@ static void take_records(struct hpu_ring_host *host, const struct hpu_ring_recor
     for (size_t i = 0; i < count; i++) {
         const uint32_t *beats = records[i].beats, number = beats[0];
 
-        if (hpu_ring_is_unwritten(&records[i]))
+        if ((beats[0] | beats[1] | beats[2] | beats[3]) == 0)
             continue;
         if (beats[1] != number || beats[2] != number || beats[3] != number)
             cr_assert_fail("record %u is torn", number);
@@ -104,7 +104,7 @@ static size_t after_newest(struct hpu_ring_host *host, const struct hpu_ring_rec
     (void)host;
     for (size_t i = 0; i < count; i++)
         newest = records[i].beats[3] > records[newest].beats[3] ? i : newest;
-    return (newest + 1) % count;
+    return newest + 1 < count ? newest + 1 : 0;
 }
 
 static struct board *new_board(size_t memory_slots, size_t slots)
@@ -197,7 +197,7 @@ Test(ring, a_backlog_starts_at_the_oldest_record_and_runs_into_the_live_ones)
         uint32_t before, meanwhile, first;
     } cases[] = {
         {0, 0, 1},    {0, 9, 1},      {500, 0, 1},     {500, 9, 1},
-        {2000, 0, 1}, {2500, 0, 501}, {4000, 9, 2001}, {2500, 9, 502},
+        {2000, 0, 1}, {2500, 0, 501}, {4000, 9, 2257}, {2500, 9, 757},
     };
 
     for (size_t i = 0; i < HPU_COUNT(cases); i++) {
@@ -283,7 +283,7 @@ Test(ring, a_lap_is_reported_and_what_the_ring_still_holds_is_delivered)
         settle(board);
         write_and_poll(board, 100, 50);
         cr_assert(board->last == board->written && board->jumps == 1);
-        cr_assert_eq(lost(board), meanwhile ? 451 : 450);
+        cr_assert_eq(lost(board), 450 + (meanwhile ? 256 : 1));
         cr_assert_eq(board->received + lost(board), board->written);
         cr_assert_eq(board->news[HPU_RING_RESET], 0);
     }
@@ -307,7 +307,7 @@ Test(ring, a_board_that_laps_every_poll_is_never_silent_about_it)
     }
     cr_assert_geq(lost(board), 4 * SLOTS);
     hpu_ring_finish(board->ring, board->now_ns);
-    cr_assert(board->last == board->written && board->received == SLOTS);
+    cr_assert(board->last == board->written && board->received == SLOTS - 1);
     cr_assert_leq(board->received + lost(board), board->written);
 }
 
@@ -398,4 +398,32 @@ Test(ring, says_so_when_the_board_writes_beyond_the_ring)
     attach(board, SLOTS, false);
     write_and_poll(board, SLOTS + 600, 300);
     cr_assert(board->last == SLOTS && board->news[HPU_RING_LARGER] == SLOTS);
+}
+
+/* take_records fails on a record that is torn or out of order, or that follows a silent gap. */
+Test(ring, no_mixture_of_laps_outages_and_racing_writes_makes_a_gap_silent)
+{
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        struct board *board = followed_board(1 + 3 * seed);
+
+        board->random = seed;
+        board->longest_read = 4000;
+        board->beats_per_read = (unsigned)seed % 3 * 20;
+        for (int step = 0; step < 30; step++) {
+            uint64_t luck = hpu_random_below(&board->random, 8);
+
+            write_beats(board,
+                        hpu_random_below(&board->random, BEATS * (luck == 0 ? 3 * SLOTS : 500)));
+            board->reads_left = luck == 1 ? (unsigned)step : UINT32_MAX;
+            poll_once(board);
+        }
+        board->beats_per_read = 0;
+        board->reads_left = UINT32_MAX;
+        write_beats(board, BEATS - board->beat);
+        write_and_poll(board, 40, 2);
+        hpu_ring_finish(board->ring, board->now_ns);
+        cr_assert_eq(board->last, board->written, "seed %ju", (uintmax_t)seed);
+        cr_assert_eq(board->news[HPU_RING_RESET], 0, "seed %ju", (uintmax_t)seed);
+        cr_assert_leq(board->received + lost(board), board->written, "seed %ju", (uintmax_t)seed);
+    }
 }
