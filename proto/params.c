@@ -18,6 +18,16 @@ void hpu_params_apply(struct hpu_params *params, const struct hpu_params *change
         params->batch_timeout = changes->batch_timeout;
 }
 
+bool hpu_params_change_batches(const struct hpu_params *params, const struct hpu_params *changes)
+{
+    struct hpu_params changed = *params;
+
+    hpu_params_apply(&changed, changes);
+    return changed.threshold != params->threshold ||
+           changed.batch_capacity != params->batch_capacity ||
+           changed.batch_timeout != params->batch_timeout;
+}
+
 int hpu_params_check(const struct hpu_params *params, struct hpu_error *err)
 {
     if (params->freq_mhz != 0 && !(params->freq_mhz >= 1e-3 && params->freq_mhz <= 1e6))

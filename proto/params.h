@@ -17,6 +17,8 @@ extern const struct hpu_params hpu_default_params;
 
 /* Copies the fields that `changes` sets. */
 void hpu_params_apply(struct hpu_params *params, const struct hpu_params *changes);
+/* Whether applying `changes` would alter how batches are found. */
+bool hpu_params_change_batches(const struct hpu_params *params, const struct hpu_params *changes);
 int hpu_params_check(const struct hpu_params *params, struct hpu_error *err);
 
 /* As entries of a larger map. */

@@ -1,0 +1,210 @@
+#include "daemon/analysis/analysis.h"
+
+static const struct hpu_fold_type *const fold_types[HPU_RECORD_TYPES] = {
+    [HPU_RECORD_EVENT] = &hpu_event_fold_type,
+};
+
+struct hpu_analysis *hpu_analysis_new(enum hpu_record_type record_type)
+{
+    if (!fold_types[record_type])
+        return NULL;
+
+    struct hpu_analysis *analysis = hpu_alloc(1, sizeof *analysis);
+    analysis->record_type = record_type;
+    analysis->type = fold_types[record_type];
+    if (record_type == HPU_RECORD_EVENT)
+        analysis->params = hpu_default_params;
+    analysis->type->create(analysis);
+    return analysis;
+}
+
+void hpu_analysis_free(struct hpu_analysis *analysis)
+{
+    if (!analysis)
+        return;
+    analysis->type->destroy(analysis->fold);
+    free(analysis->notes);
+    free(analysis);
+}
+
+struct hpu_analysis *hpu_analysis_copy(const struct hpu_analysis *analysis)
+{
+    struct hpu_analysis *copy = hpu_analysis_new(analysis->record_type);
+    struct hpu_buf state = {0};
+    msgpack_unpacked unpacked = {0};
+    struct hpu_error err;
+
+    hpu_analysis_pack_state(analysis, hpu_pack_map(&state));
+    if (!copy || hpu_unpack(&unpacked, state.data, state.size, &err) < 0 ||
+        hpu_analysis_unpack_state(copy, &unpacked.data, &err) < 0)
+        abort(); /* It could not be recovered from disk either. */
+    msgpack_unpacked_destroy(&unpacked);
+    hpu_buf_fini(&state);
+    return copy;
+}
+
+void hpu_analysis_records(struct hpu_analysis *analysis, const void *records, size_t count)
+{
+    analysis->type->records(analysis->fold, analysis->position, records, count);
+    analysis->position += count;
+    analysis->ended = false;
+}
+
+static void add_note(struct hpu_analysis *analysis, const struct hpu_mark *mark)
+{
+    char code[HPU_NOTE_CODE_SIZE];
+    size_t at = 0;
+
+    hpu_text_copy(code, sizeof code, mark->code.size ? mark->code : hpu_text_of("note"));
+    while (at < analysis->note_count && strcmp(analysis->notes[at].code, code) != 0)
+        at++;
+    if (at == HPU_NOTE_LIMIT) {
+        stpcpy(analysis->notes[--at].code, "other");
+    } else if (at == analysis->note_count) {
+        analysis->notes =
+            hpu_realloc(analysis->notes, ++analysis->note_count, sizeof(struct hpu_note));
+        analysis->notes[at].count = 0;
+        stpcpy(analysis->notes[at].code, code);
+    }
+    hpu_text_copy(analysis->notes[at].text, HPU_NOTE_TEXT_SIZE, mark->text);
+    analysis->notes[at].count += HPU_MAX(mark->count, 1);
+}
+
+void hpu_analysis_set_params(struct hpu_analysis *analysis, const struct hpu_params *changes)
+{
+    struct hpu_params before = analysis->params;
+
+    hpu_params_apply(&analysis->params, changes);
+    hpu_params_apply(&analysis->params, &analysis->pinned);
+    if (analysis->position > 0 && hpu_params_change_batches(&before, &analysis->params))
+        analysis->params_varied = true;
+}
+
+void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mark)
+{
+    analysis->type->mark(analysis->fold, mark);
+    analysis->ended = mark->kind == HPU_MARK_END;
+    if (mark->kind == HPU_MARK_LOSS) {
+        analysis->lost += mark->count;
+        analysis->losses++;
+    } else if (mark->kind == HPU_MARK_PARAMS) {
+        hpu_analysis_set_params(analysis, &mark->params);
+    } else if (mark->kind == HPU_MARK_NOTE) {
+        add_note(analysis, mark);
+    }
+}
+
+void hpu_analysis_content(struct hpu_analysis *analysis, struct hpu_content *content)
+{
+    for (struct hpu_piece piece; hpu_content_next(content, &piece);) {
+        if (piece.count > 0)
+            hpu_analysis_records(analysis, piece.records, piece.count);
+        else
+            hpu_analysis_mark(analysis, &piece.mark);
+    }
+}
+
+void hpu_analysis_skip_to(struct hpu_analysis *analysis, const struct hpu_extent *extent)
+{
+    analysis->type->mark(analysis->fold, &(struct hpu_mark){HPU_MARK_LOSS});
+    analysis->position = extent->position;
+    if (analysis->type->iops_begun)
+        *analysis->type->iops_begun(analysis->fold) = extent->iops;
+}
+
+uint64_t hpu_analysis_iops(const struct hpu_analysis *analysis)
+{
+    return analysis->type->iops_begun ? *analysis->type->iops_begun(analysis->fold) : 0;
+}
+
+void hpu_analysis_pack_checkpoint(const struct hpu_analysis *analysis, struct hpu_map map)
+{
+    hpu_map_uint(map, "position", analysis->position);
+    hpu_params_pack(map, &analysis->params);
+    if (analysis->type->pack_checkpoint)
+        analysis->type->pack_checkpoint(analysis->fold, hpu_map_key(map, "checkpoint"));
+}
+
+void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map map)
+{
+    hpu_map_uint(map, "version", HPU_STATISTICS_VERSION);
+    hpu_analysis_pack_checkpoint(analysis, map);
+    hpu_map_uint(map, "iops", hpu_analysis_iops(analysis));
+    hpu_map_uint(map, "lost", analysis->lost);
+    hpu_map_uint(map, "losses", analysis->losses);
+    hpu_map_bool(map, "ended", analysis->ended);
+    hpu_map_bool(map, "params_varied", analysis->params_varied);
+    hpu_pack_array(hpu_map_key(map, "notes"), analysis->note_count);
+    for (size_t i = 0; i < analysis->note_count; i++) {
+        struct hpu_map note = hpu_pack_map(map.buf);
+
+        hpu_map_text(note, "code", analysis->notes[i].code);
+        hpu_map_text(note, "text", analysis->notes[i].text);
+        hpu_map_uint(note, "count", analysis->notes[i].count);
+    }
+    analysis->type->pack_totals(analysis->fold, hpu_map_key(map, "totals"));
+}
+
+static int unpack_place(struct hpu_analysis *analysis, const msgpack_object *map,
+                        struct hpu_error *err)
+{
+    struct hpu_params params;
+
+    if (hpu_params_unpack(map, &params, err) < 0)
+        return -1;
+    hpu_analysis_set_params(analysis, &params);
+    return hpu_get_uint(map, "position", &analysis->position, err);
+}
+
+static int unpack_notes(struct hpu_analysis *analysis, const msgpack_object *map,
+                        struct hpu_error *err)
+{
+    msgpack_object_array notes = {0};
+
+    if (hpu_get_array(map, "notes", &notes, err) < 0)
+        return -1;
+    for (size_t i = 0; i < notes.size; i++) {
+        struct hpu_mark mark = {HPU_MARK_NOTE};
+
+        if (hpu_get_text(&notes.ptr[i], "code", &mark.code, err) < 0 ||
+            hpu_get_text(&notes.ptr[i], "text", &mark.text, err) < 0 ||
+            hpu_get_uint(&notes.ptr[i], "count", &mark.count, err) < 0)
+            return -1;
+        add_note(analysis, &mark);
+    }
+    return 0;
+}
+
+int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_object *map,
+                              struct hpu_error *err)
+{
+    const struct hpu_fold_type *type = analysis->type;
+    uint64_t version = 0;
+
+    if (hpu_get_uint(map, "version", &version, err) < 0)
+        return -1;
+    if (version > HPU_STATISTICS_VERSION)
+        return hpu_fail_as(err, HPU_FAULT_LIMIT, "its statistics are from a later release");
+    if (type->unpack_checkpoint)
+        type->unpack_checkpoint(analysis->fold, hpu_get(map, "checkpoint"));
+    if (unpack_place(analysis, map, err) < 0 || unpack_notes(analysis, map, err) < 0 ||
+        hpu_get_uint(map, "lost", &analysis->lost, err) < 0 ||
+        hpu_get_uint(map, "losses", &analysis->losses, err) < 0 ||
+        hpu_get_bool(map, "ended", &analysis->ended, err) < 0 ||
+        hpu_get_bool(map, "params_varied", &analysis->params_varied, err) < 0 ||
+        (type->iops_begun && hpu_get_uint(map, "iops", type->iops_begun(analysis->fold), err) < 0))
+        return -1;
+    return type->unpack_totals(analysis->fold, hpu_get(map, "totals"), err);
+}
+
+bool hpu_analysis_unpack_checkpoint(struct hpu_analysis *analysis, const msgpack_object *map)
+{
+    const struct hpu_fold_type *type = analysis->type;
+    struct hpu_error err;
+
+    if (type->unpack_checkpoint
+            ? !type->unpack_checkpoint(analysis->fold, hpu_get(map, "checkpoint"))
+            : type->unpack_totals(analysis->fold, hpu_get(map, "totals"), &err) < 0)
+        return false;
+    return unpack_place(analysis, map, &err) == 0;
+}

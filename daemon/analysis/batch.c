@@ -1,0 +1,90 @@
+/* A board logs no batch, so each is inferred from its members' Retires, and its start from their
+ * RdUnlocks. */
+#include "daemon/analysis/fold_parts.h"
+
+/* An inferred start is up to a few queries later than the real one. */
+#define START_MARGIN_CYCLES 256
+
+void hpu_batch_open(struct hpu_machine *machine, const struct hpu_flight *flight, unsigned slot)
+{
+    struct hpu_batch *batch = &machine->batch;
+
+    /* The PBS that excused a silence never retired, so that silence was idle after all. */
+    if (flight && machine->resumed > batch->origin && flight->issued >= machine->resumed) {
+        batch->origin = batch->free = machine->resumed;
+        batch->after_idle = true;
+    }
+    batch->position = machine->position;
+    batch->slot = (uint8_t)slot;
+    batch->first_retire = machine->time;
+    batch->first_issue = flight ? flight->issued : HPU_NONE;
+    batch->first_unlock = flight ? flight->unlocked : HPU_NONE;
+    /* Without this Issue, what passed for idle may have been the batch at work. */
+    batch->partial = batch->after_idle && !flight;
+}
+
+static void infer_start(struct hpu_batch *batch, uint64_t timeout)
+{
+    bool timed_out = batch->cause == HPU_CAUSE_TIMEOUT;
+
+    batch->start = batch->ready = HPU_MAX(batch->last_unlock, batch->free);
+    if (timed_out)
+        batch->start = HPU_MAX(batch->ready, HPU_MAX(batch->first_unlock, batch->free) + timeout);
+    if (batch->partial || batch->start > batch->first_retire ||
+        (timed_out && batch->first_unlock == HPU_NONE))
+        batch->start = batch->ready = HPU_NONE;
+}
+
+/* A timeout takes all that wait, unless the batch was in fact full. */
+static bool left_a_pbs_waiting(const struct hpu_machine *machine)
+{
+    const struct hpu_queue *queue = &machine->queues[HPU_UNIT_PBS];
+    const struct hpu_batch *batch = &machine->batch;
+
+    if (batch->cause != HPU_CAUSE_TIMEOUT || batch->start == HPU_NONE ||
+        hpu_queue_length(queue) == 0)
+        return false;
+
+    uint64_t unlocked = hpu_queue_at(queue, 0)->unlocked;
+    return unlocked < batch->start && batch->start - unlocked > START_MARGIN_CYCLES;
+}
+
+static void check(struct hpu_fold *fold, const struct hpu_batch *batch)
+{
+    if (batch->partial) {
+        hpu_fold_anomaly(fold, HPU_PARTIAL_BATCH, batch->slot);
+        return;
+    }
+    if (batch->size > fold->params->batch_capacity)
+        hpu_fold_anomaly(fold, HPU_OVERSIZE_BATCH, batch->slot);
+    if (batch->start == HPU_NONE)
+        hpu_fold_anomaly(fold, HPU_UNKNOWN_START, batch->slot);
+    if (left_a_pbs_waiting(&fold->machine))
+        hpu_fold_anomaly(fold, HPU_LEFT_WAITING, batch->slot);
+}
+
+void hpu_batch_close(struct hpu_fold *fold)
+{
+    struct hpu_machine *machine = &fold->machine;
+    struct hpu_batch *batch = &machine->batch;
+    unsigned slot = batch->slot;
+
+    if (batch->size == 0)
+        return;
+    if (batch->size >= fold->params->batch_capacity)
+        batch->cause = HPU_CAUSE_FULL;
+    else
+        batch->cause = batch->flushed ? HPU_CAUSE_FLUSH : HPU_CAUSE_TIMEOUT;
+    infer_start(batch, fold->params->batch_timeout);
+    check(fold, batch);
+
+    hpu_stats_add_batch(&fold->stats, batch);
+    machine->iops[slot].batches += !batch->partial;
+    machine->iops[slot].timeouts += !batch->partial && batch->cause == HPU_CAUSE_TIMEOUT;
+    if (fold->observer && fold->observer->batch)
+        fold->observer->batch(fold->observer->context, batch, &machine->iops[slot]);
+
+    *batch = (struct hpu_batch){.origin = batch->last_retire, .free = batch->first_retire};
+    machine->batch_deadline = HPU_NONE;
+    hpu_iop_release_if_done(fold, slot);
+}

@@ -1,0 +1,55 @@
+/* The HPU fold, behind the interface that all record types share. */
+#include "daemon/analysis/analysis.h"
+#include "daemon/analysis/fold.h"
+
+static void create(struct hpu_analysis *analysis)
+{
+    analysis->fold = hpu_alloc(1, sizeof(struct hpu_fold));
+    hpu_fold_init(analysis->fold, &analysis->params);
+}
+
+static void destroy(void *fold)
+{
+    hpu_fold_fini(fold);
+    free(fold);
+}
+
+static void take_records(void *fold, uint64_t position, const void *records, size_t count)
+{
+    hpu_fold_events(fold, position, records, count);
+}
+
+static void take_mark(void *fold, const struct hpu_mark *mark)
+{
+    hpu_fold_mark(fold, mark);
+}
+
+static void pack_totals(const void *fold, struct hpu_buf *buf)
+{
+    hpu_stats_pack(buf, &((const struct hpu_fold *)fold)->stats);
+}
+
+static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_error *err)
+{
+    return hpu_stats_unpack(totals, &((struct hpu_fold *)fold)->stats, err);
+}
+
+static void pack_checkpoint(const void *fold, struct hpu_buf *buf)
+{
+    hpu_machine_pack(buf, &((const struct hpu_fold *)fold)->machine);
+}
+
+static bool unpack_checkpoint(void *fold, const msgpack_object *checkpoint)
+{
+    return hpu_machine_unpack(checkpoint, &((struct hpu_fold *)fold)->machine);
+}
+
+static uint64_t *iops_begun(void *fold)
+{
+    return &((struct hpu_fold *)fold)->machine.iops_begun;
+}
+
+const struct hpu_fold_type hpu_event_fold_type = {
+    create,        destroy,         take_records,      take_mark,  pack_totals,
+    unpack_totals, pack_checkpoint, unpack_checkpoint, iops_begun,
+};

@@ -1,0 +1,252 @@
+/* The loop over events, and what time does between them: closing batches, idling and waking. */
+#include "daemon/analysis/fold_parts.h"
+
+void hpu_fold_init(struct hpu_fold *fold, const struct hpu_params *params)
+{
+    memset(fold, 0, offsetof(struct hpu_fold, machine));
+    fold->params = params;
+    hpu_machine_init(&fold->machine, 0);
+}
+
+void hpu_fold_fini(struct hpu_fold *fold)
+{
+    hpu_stats_fini(&fold->stats);
+}
+
+static const struct hpu_iop *iop_or_null(const struct hpu_fold *fold, unsigned slot)
+{
+    return slot ? &fold->machine.iops[slot] : NULL;
+}
+
+void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned slot)
+{
+    fold->stats.anomalies[anomaly]++;
+    if (fold->observer && fold->observer->anomaly)
+        fold->observer->anomaly(fold->observer->context, anomaly, iop_or_null(fold, slot));
+}
+
+HPU_INLINE void observe(struct hpu_fold *fold, const struct hpu_event *event, unsigned slot,
+                        const struct hpu_flight *flight)
+{
+    if (HPU_UNLIKELY(fold->observer) && fold->observer->event)
+        fold->observer->event(fold->observer->context, event, iop_or_null(fold, slot), flight);
+}
+
+static void go_idle(struct hpu_fold *fold)
+{
+    hpu_batch_close(fold);
+    fold->machine.idle = true;
+    fold->machine.pool = 0;
+    fold->machine.quiet_limit = 0;
+}
+
+static void break_off(struct hpu_fold *fold)
+{
+    struct hpu_machine *machine = &fold->machine;
+
+    hpu_batch_close(fold);
+    hpu_iop_abandon_all(fold);
+    go_idle(fold);
+    machine->time = machine->resumed = 0;
+    machine->cold = true;
+    machine->stale = machine->ids_step = false;
+    machine->entered = HPU_ENTERED_OTHER;
+}
+
+static bool is_stale(const struct hpu_event *event)
+{
+    return event->kind == HPU_REFILL && (event->flags & HPU_EVENT_STALE);
+}
+
+static void pass_silence(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    if (hpu_queue_length(&fold->machine.queues[HPU_UNIT_PBS]) == 0)
+        go_idle(fold);
+    else if (event->kind != HPU_RETIRE || hpu_insn_unit(event->word) != HPU_UNIT_PBS)
+        fold->machine.resumed = event->time;
+}
+
+static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    struct hpu_machine *machine = &fold->machine;
+
+    if (event->time < machine->time) {
+        hpu_fold_anomaly(fold, HPU_TIME_STEPPED_BACK, 0);
+        break_off(fold);
+    }
+    if (event->time >= machine->batch_deadline)
+        hpu_batch_close(fold);
+    if (!machine->idle && event->time - machine->time >= HPU_IDLE_CYCLES)
+        pass_silence(fold, event);
+
+    if (machine->idle) {
+        machine->idle = false;
+        machine->woke = machine->batch.origin = machine->batch.free = event->time;
+        machine->woke_at = machine->position;
+        machine->first_named = HPU_NONE;
+        machine->batch.after_idle = true;
+    }
+    if (machine->first_named == HPU_NONE && !is_stale(event)) {
+        machine->first_named = machine->position;
+        machine->quiet_limit = HPU_IDLE_CYCLES;
+    }
+}
+
+HPU_INLINE void advance(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    struct hpu_machine *machine = &fold->machine;
+
+    if (HPU_UNLIKELY(event->time - machine->time >= machine->quiet_limit ||
+                     event->time >= machine->batch_deadline))
+        pass_time(fold, event);
+    machine->time = event->time;
+}
+
+HPU_INLINE void record(struct hpu_fold *fold, const struct hpu_event *event, unsigned kind,
+                       unsigned slot, const struct hpu_flight *flight)
+{
+    observe(fold, event, slot, flight);
+    fold->machine.iops[slot].latest[kind] = event->time;
+}
+
+HPU_INLINE void refill(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    struct hpu_machine *machine = &fold->machine;
+    unsigned slot = machine->filling;
+
+    machine->pool++;
+    if (event->flags & HPU_EVENT_STALE) {
+        slot = hpu_iop_of_stale_refill(fold);
+    } else {
+        if (HPU_UNLIKELY(!slot || event->sync_id != machine->filling_id))
+            slot = hpu_iop_enter(fold, event);
+        if (!machine->ids_step)
+            hpu_iop_add_waiting(machine, event->word, slot);
+    }
+    record(fold, event, HPU_REFILL, slot, NULL);
+}
+
+HPU_INLINE void issue(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+{
+    struct hpu_machine *machine = &fold->machine;
+    unsigned slot =
+        machine->waiting_count ? hpu_iop_of_waiting(fold, event) : hpu_iop_of_id(fold, event);
+    const struct hpu_flight *flight = hpu_pairing_issue(fold, &machine->queues[unit], event, slot);
+
+    machine->iops[slot].instructions++;
+    machine->iops[slot].pbs += unit == HPU_UNIT_PBS;
+    if (HPU_UNLIKELY(unit == HPU_UNIT_UNKNOWN))
+        hpu_fold_anomaly(fold, HPU_UNKNOWN_OPCODE, slot);
+    record(fold, event, HPU_ISSUE, slot, flight);
+}
+
+HPU_INLINE void unlock(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+{
+    const struct hpu_flight *flight = hpu_pairing_unlock(fold, &fold->machine.queues[unit], event);
+
+    record(fold, event, HPU_RD_UNLOCK, flight ? flight->slot : hpu_iop_of_id(fold, event), flight);
+}
+
+HPU_INLINE void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+{
+    struct hpu_machine *machine = &fold->machine;
+    const struct hpu_flight *flight = hpu_pairing_retire(fold, &machine->queues[unit], event);
+    unsigned slot = flight ? flight->slot : hpu_iop_of_id(fold, event);
+    struct hpu_iop *iop = &machine->iops[slot];
+
+    machine->pool--;
+    if (HPU_LIKELY(flight)) {
+        hpu_stats_add_instruction(&fold->stats, event->word, event->time - flight->issued);
+    } else {
+        iop->headless |= iop->cold;
+        hpu_fold_anomaly(fold, HPU_NO_ISSUE, slot);
+    }
+    if (unit == HPU_UNIT_PBS)
+        hpu_batch_add(fold, event, flight, slot);
+    iop->first_retire = HPU_MIN(iop->first_retire, event->time);
+    record(fold, event, HPU_RETIRE, slot, flight);
+}
+
+static void step_sync(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    /* hpu_sim goes on to unlock and retire a SYNC, which must not start another IOp. */
+    if (event->kind > HPU_ISSUE) {
+        observe(fold, event, 0, NULL);
+        return;
+    }
+    advance(fold, event);
+    if (event->kind == HPU_REFILL) {
+        refill(fold, event);
+        if (!is_stale(event))
+            hpu_iop_sync_entered(&fold->machine, event);
+        return;
+    }
+
+    unsigned slot = hpu_iop_of_sync(fold, event);
+    fold->machine.pool--;
+    record(fold, event, HPU_ISSUE, slot, NULL);
+    if (event->flags & HPU_EVENT_INNER)
+        hpu_iop_inner_sync(fold, slot, event);
+    else if (hpu_iop_end(fold, slot))
+        go_idle(fold);
+}
+
+HPU_INLINE void step(struct hpu_fold *fold, const struct hpu_event *event)
+{
+    enum hpu_unit unit = hpu_insn_unit(event->word);
+
+    if (HPU_UNLIKELY(event->kind < HPU_REFILL || event->kind > HPU_RETIRE)) {
+        observe(fold, event, fold->machine.newest, NULL);
+        return;
+    }
+    if (HPU_UNLIKELY(unit == HPU_UNIT_SYNC)) {
+        step_sync(fold, event);
+        return;
+    }
+    advance(fold, event);
+    if (event->kind == HPU_RETIRE)
+        retire(fold, event, unit);
+    else if (event->kind == HPU_RD_UNLOCK)
+        unlock(fold, event, unit);
+    else if (event->kind == HPU_ISSUE)
+        issue(fold, event, unit);
+    else
+        refill(fold, event);
+}
+
+void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct hpu_event event;
+
+        memcpy(&event, (const uint8_t *)events + i * sizeof event, sizeof event);
+        fold->machine.position = position + i;
+        step(fold, &event);
+    }
+}
+
+void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
+{
+    struct hpu_machine *machine = &fold->machine;
+
+    switch (mark->kind) {
+    case HPU_MARK_LABEL:
+        hpu_text_copy(machine->next_label, sizeof machine->next_label, mark->text);
+        break;
+    case HPU_MARK_LOSS:
+        /* More of its members may be among the lost. */
+        machine->batch.partial = machine->batch.size > 0;
+        break_off(fold);
+        break;
+    case HPU_MARK_BREAK:
+        break_off(fold);
+        break;
+    case HPU_MARK_END:
+        /* What is in flight stays, for `inflight` to show. */
+        hpu_batch_close(fold);
+        machine->next_label[0] = '\0';
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,36 @@
+/* The analysis of an HPU stream: events in, statistics out, in bounded state and constant time an
+ * event. The result does not depend on where the blocks are cut. docs/figures.md has the rules. */
+#pragma once
+
+#include "daemon/analysis/stats.h"
+
+/* Sees what the statistics are made of. Arguments are borrowed for the call; any function may be
+ * NULL. An `iop` is NULL where the trace does not tell whose an event is. */
+struct hpu_observer {
+    void *context;
+    /* Every event, before it enters `iop`. `flight` is its instruction's, if that was issued and
+     * this is its Issue, RdUnlock or Retire. */
+    void (*event)(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                  const struct hpu_flight *flight);
+    /* A batch has closed. Its members are the PBS Retires since the last one did. */
+    void (*batch)(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop);
+    /* An IOp's figures are final. Queued IOps may come out of order. */
+    void (*iop)(void *context, const struct hpu_iop *iop);
+    /* An Issue will get no Retire. */
+    void (*dropped)(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop);
+    void (*anomaly)(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop);
+};
+
+struct hpu_fold {
+    const struct hpu_params *params;     /* Borrowed. */
+    const struct hpu_observer *observer; /* Borrowed; NULL on the ingest path. */
+    struct hpu_stats stats;
+    struct hpu_machine machine;
+};
+
+void hpu_fold_init(struct hpu_fold *fold, const struct hpu_params *params);
+void hpu_fold_fini(struct hpu_fold *fold);
+
+/* `events` need not be aligned. `position` counts the stream's events before them. */
+void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
+void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark);

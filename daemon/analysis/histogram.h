@@ -1,0 +1,52 @@
+/* Exact count, sum, min and max, and log-linear buckets for percentiles: 64 to each power of two,
+ * so a bucket's middle is within 0.8% of all that it holds. All zeros is an empty one. */
+#pragma once
+
+#include "proto/pack.h"
+#include "proto/unpack.h"
+
+struct hpu_histogram {
+    uint64_t count, sum, min, max;
+    uint64_t *buckets; /* Only the range in use, from number `first` on. */
+    uint32_t first, length;
+};
+
+static inline uint32_t hpu_bucket_of(uint64_t value)
+{
+    unsigned shift = 57 - (unsigned)__builtin_clzll(value | 64);
+
+    return (shift << 6) + (uint32_t)(value >> shift);
+}
+
+/* The smallest and largest value of a bucket. */
+uint64_t hpu_bucket_low(uint32_t bucket);
+uint64_t hpu_bucket_high(uint32_t bucket);
+
+void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket);
+
+static inline void hpu_histogram_add(struct hpu_histogram *histogram, uint64_t value)
+{
+    uint32_t bucket = hpu_bucket_of(value);
+
+    if (HPU_UNLIKELY(bucket - histogram->first >= histogram->length))
+        hpu_histogram_widen(histogram, bucket);
+    histogram->buckets[bucket - histogram->first]++;
+    histogram->count++;
+    histogram->sum += value;
+    histogram->min = HPU_MIN(histogram->min, value);
+    histogram->max = HPU_MAX(histogram->max, value);
+}
+
+void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram *other);
+void hpu_histogram_fini(struct hpu_histogram *histogram);
+
+/* What a bucket's values are taken to be: its middle, but never outside min to max. */
+uint64_t hpu_histogram_value(const struct hpu_histogram *histogram, uint32_t bucket);
+
+/* Nearest-rank; HPU_NONE if the histogram is empty. */
+uint64_t hpu_histogram_percentile(const struct hpu_histogram *histogram, unsigned percent);
+
+/* A stored format: [count, sum, min, max, low, high, count, low, high, count...]. The bounds are
+ * explicit, so a release with other buckets can read it. `histogram` starts empty. */
+void hpu_histogram_pack(struct hpu_buf *buf, const struct hpu_histogram *histogram);
+bool hpu_histogram_unpack(const msgpack_object *array, struct hpu_histogram *histogram);

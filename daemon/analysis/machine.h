@@ -1,0 +1,160 @@
+/* What the fold knows of the HPU at one point of a stream: the instructions in flight, the open
+ * IOps and the open batch. It is bounded and holds no pointer, so a copy of it is a checkpoint.
+ * Times are cycles, and HPU_NONE where they are not known. */
+#pragma once
+
+#include "proto/event.h"
+#include "proto/insn.h"
+#include "proto/mark.h"
+
+/* Raise this whenever the layout or meaning of anything here changes. */
+#define HPU_MACHINE_VERSION 1
+
+#define HPU_QUEUE_SIZE 128 /* Twice the scheduler's pool. */
+#define HPU_IOP_SLOTS 64   /* Slot 0 stands for none. */
+
+/* Busy silences with no PBS in flight reach 2,127 cycles. */
+#define HPU_IDLE_CYCLES 20000
+
+/* An instruction between its Issue and its Retire. */
+struct hpu_flight {
+    uint64_t issued, unlocked;
+    uint32_t word;
+    uint8_t sync_id;
+    uint8_t slot; /* Its IOp's. */
+};
+
+/* One unit's flights in issue order. The counters run on, and wrap. */
+struct hpu_queue {
+    uint32_t head, tail;
+    uint32_t next_unlock;
+    uint8_t latest[256]; /* By a hash of the word: where such a word was last put. */
+    struct hpu_flight flights[HPU_QUEUE_SIZE];
+};
+
+struct hpu_iop {
+    uint64_t number;
+    uint64_t position; /* Of its first event in the stream. */
+    uint64_t start;    /* HPU_NONE while only a later IOp's sync_id shows that it exists. */
+    uint64_t end;      /* The Issue of its SYNC. */
+    uint64_t first_retire;
+    uint64_t latest[HPU_RETIRE + 1]; /* By kind, the time of its latest event; else `start`. */
+    uint64_t instructions, pbs;      /* Issued. */
+    uint64_t batches, timeouts;
+    uint16_t awaited_id; /* The sync_id of its first event, if that is yet to come. */
+    bool sealed;         /* All of its instructions have entered the pool. */
+    bool stale;          /* Its Refills do not name their instructions. */
+    bool late_start;     /* So it starts at its first Issue. */
+    bool cold;           /* It is among the first after a break, */
+    bool headless;       /* and it began before that break. */
+    char label[HPU_LABEL_SIZE];
+};
+
+enum hpu_cause { HPU_CAUSE_FULL, HPU_CAUSE_FLUSH, HPU_CAUSE_TIMEOUT, HPU_CAUSES };
+
+struct hpu_batch {
+    uint64_t size;     /* 0 while no batch is open. */
+    uint64_t position; /* Of its first Retire. */
+    uint64_t origin;   /* The previous batch's last Retire, or the first event after idle; */
+    uint64_t free;     /* its first Retire, or that same event. */
+    uint64_t first_issue, first_unlock, last_unlock, first_retire, last_retire;
+    uint8_t slot; /* Of its first member's IOp. */
+    bool after_idle;
+    bool flushed;
+    bool partial; /* Events are missing at an end of it, so it enters no statistic. */
+    /* Set when it closes. */
+    enum hpu_cause cause;
+    uint64_t ready, start;
+};
+
+enum hpu_entered { HPU_ENTERED_OTHER, HPU_ENTERED_INNER_SYNC, HPU_ENTERED_SYNC };
+
+struct hpu_machine {
+    uint64_t position; /* Of the event in hand. */
+    uint64_t time;     /* Of the latest event. */
+    int64_t pool;      /* Refills less departures since idle. */
+
+    /* An event this long after the last, or at this time or later, takes the slow path. */
+    uint64_t quiet_limit, batch_deadline;
+
+    bool idle;
+    bool cold;            /* No IOp has ended since the last break. */
+    bool stale;           /* The Refills since that break do not name their instructions. */
+    uint64_t woke;        /* The first event after idle: its time, */
+    uint64_t woke_at;     /* its position, */
+    uint64_t first_named; /* and the position of the first since that named its IOp. */
+    uint64_t resumed;     /* The end of the latest silence that only a PBS in flight excused. */
+    struct hpu_batch batch;
+
+    uint64_t iops_begun;
+    uint64_t used_slots; /* A bit for each. */
+    uint8_t slot_by_id[256];
+    uint8_t newest, newest_id;
+    uint8_t filling, filling_id; /* The IOp that Refills go to, and the latest Refill's sync_id. */
+    uint8_t entered;             /* What that Refill was. */
+    bool ids_step;               /* sync_id was seen to step after a SYNC. */
+    char next_label[HPU_LABEL_SIZE];
+
+    /* Until ids are known to step: the instructions that wait in the pool, in Refill order. */
+    uint32_t waiting_count;
+    uint32_t waiting_words[HPU_QUEUE_SIZE];
+    uint8_t waiting_slots[HPU_QUEUE_SIZE];
+
+    struct hpu_queue queues[HPU_UNITS];
+    struct hpu_iop iops[HPU_IOP_SLOTS];
+};
+
+/* Declares `slot` and runs it over the slots in use when the loop starts. */
+#define HPU_EACH_SLOT(slot, machine)                   \
+    for (uint64_t rest_ = (machine)->used_slots, slot; \
+         rest_ && ((slot) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
+
+static inline uint32_t hpu_queue_length(const struct hpu_queue *queue)
+{
+    return queue->tail - queue->head;
+}
+
+/* The flight `index` places from the front. */
+static inline const struct hpu_flight *hpu_queue_at(const struct hpu_queue *queue, uint32_t index)
+{
+    return &queue->flights[(queue->head + index) % HPU_QUEUE_SIZE];
+}
+
+static inline bool hpu_iop_complete(const struct hpu_iop *iop)
+{
+    return iop->end != HPU_NONE && !iop->headless;
+}
+
+static inline uint64_t hpu_iop_span(const struct hpu_iop *iop)
+{
+    return hpu_iop_complete(iop) ? iop->end - iop->start : HPU_NONE;
+}
+
+/* The time of its latest event. */
+uint64_t hpu_iop_latest(const struct hpu_iop *iop);
+
+static inline uint64_t hpu_batch_latency(const struct hpu_batch *batch)
+{
+    return batch->partial ? HPU_NONE : batch->last_retire - batch->origin;
+}
+
+static inline uint64_t hpu_batch_service(const struct hpu_batch *batch)
+{
+    return batch->start == HPU_NONE ? HPU_NONE : batch->first_retire - batch->start;
+}
+
+static inline uint64_t hpu_batch_timeout_lost(const struct hpu_batch *batch)
+{
+    return batch->start == HPU_NONE ? HPU_NONE : batch->start - batch->ready;
+}
+
+const char *hpu_cause_name(enum hpu_cause cause);
+
+uint64_t hpu_machine_in_flight(const struct hpu_machine *machine);
+
+/* As at the start of a stream in which `iops_begun` IOps have gone before. */
+void hpu_machine_init(struct hpu_machine *machine, uint64_t iops_begun);
+
+void hpu_machine_pack(struct hpu_buf *buf, const struct hpu_machine *machine);
+/* Returns false, and leaves `machine` alone, for a checkpoint of another version. */
+bool hpu_machine_unpack(const msgpack_object *packed, struct hpu_machine *machine);

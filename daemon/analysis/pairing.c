@@ -1,0 +1,92 @@
+/* Pairing after a loss. A unit retires in issue order, so a Retire from further back in its queue
+ * proves that those in front of it have lost theirs. */
+#include "daemon/analysis/fold_parts.h"
+
+static struct hpu_flight *flight_at(struct hpu_queue *queue, uint32_t index)
+{
+    return &queue->flights[(queue->head + index) % HPU_QUEUE_SIZE];
+}
+
+static void move_to_front(struct hpu_queue *queue, uint32_t index)
+{
+    struct hpu_flight moved = *flight_at(queue, index);
+
+    for (; index > 0; index--)
+        *flight_at(queue, index) = *flight_at(queue, index - 1);
+    *flight_at(queue, 0) = moved;
+    queue->next_unlock = queue->tail; /* The next RdUnlock finds its place again. */
+}
+
+void hpu_pairing_drop_front(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t count)
+{
+    const struct hpu_observer *observer = fold->observer;
+
+    for (; count > 0; count--, queue->head++) {
+        const struct hpu_flight *flight = flight_at(queue, 0);
+
+        hpu_fold_anomaly(fold, HPU_NO_RETIRE, flight->slot);
+        if (observer && observer->dropped)
+            observer->dropped(observer->context, flight, &fold->machine.iops[flight->slot]);
+        fold->machine.pool--;
+    }
+}
+
+void hpu_pairing_drop(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t index)
+{
+    move_to_front(queue, index);
+    hpu_pairing_drop_front(fold, queue, 1);
+}
+
+void hpu_pairing_drop_iop(struct hpu_fold *fold, unsigned slot)
+{
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++) {
+        struct hpu_queue *queue = &fold->machine.queues[unit];
+
+        for (uint32_t index = 0; index < hpu_queue_length(queue);) {
+            if (flight_at(queue, index)->slot == slot)
+                hpu_pairing_drop(fold, queue, index);
+            else
+                index++;
+        }
+    }
+}
+
+/* From the back: of two alike, the older has lost its Retire. */
+static bool find(struct hpu_queue *queue, const struct hpu_event *event, uint32_t *index)
+{
+    for (*index = hpu_queue_length(queue); (*index)-- > 0;)
+        if (hpu_flight_is(flight_at(queue, *index), event))
+            return true;
+    return false;
+}
+
+struct hpu_flight *hpu_pairing_seek_unlock(struct hpu_fold *fold, struct hpu_queue *queue,
+                                           const struct hpu_event *event)
+{
+    uint32_t index;
+
+    if (!find(queue, event, &index))
+        return NULL;
+    if (flight_at(queue, index)->unlocked != HPU_NONE) {
+        /* A second RdUnlock is another run of the word: a Retire and an Issue are both lost. */
+        hpu_pairing_drop(fold, queue, index);
+        return NULL;
+    }
+    queue->next_unlock = queue->head + index;
+    return flight_at(queue, index);
+}
+
+/* Brings the event's flight to the front. */
+bool hpu_pairing_seek_retire(struct hpu_fold *fold, struct hpu_queue *queue,
+                             const struct hpu_event *event)
+{
+    uint32_t index;
+
+    if (!find(queue, event, &index))
+        return false;
+    if (hpu_insn_unit(event->word) == HPU_UNIT_UNKNOWN)
+        move_to_front(queue, index); /* These may belong to several units. */
+    else
+        hpu_pairing_drop_front(fold, queue, index);
+    return true;
+}

@@ -1,0 +1,66 @@
+/* Builds the messages of an answer. Commands only say what the rows are; --sort, --limit and
+ * --min-avg are applied here, to the main table. A failure sticks, and makes later calls do
+ * nothing, so that commands need not check each row. */
+#pragma once
+
+#include "proto/request.h"
+#include "proto/table.h"
+
+struct hpu_view;
+struct hpu_sorter;
+
+/* Takes what `out` holds and empties it. With nothing in it, only checks that the client is there.
+ */
+typedef int hpu_drain(void *context, struct hpu_buf *out, struct hpu_error *err);
+
+struct hpu_answer {
+    const struct hpu_request *request;
+    hpu_drain *drain; /* NULL to keep all of it in `out`. */
+    void *context;
+    struct hpu_buf out;
+    bool failed;
+    struct hpu_error error;
+
+    /* The table in hand. */
+    size_t column_count;
+    uint64_t rows_left;
+    size_t average_column; /* Rows whose cell there is below `min_average` are hidden. */
+    double min_average;
+    struct hpu_sorter *sorter; /* NULL unless it is being sorted. */
+    struct hpu_map rows;       /* The message that is filling, if its `buf` is set. */
+    size_t rows_count_at;
+    uint32_t rows_count;
+    struct hpu_buf totals;
+    size_t total_count;
+
+    struct hpu_buf warnings;
+    size_t warning_count;
+    const char *subject; /* If set, warnings name this stream. */
+};
+
+/* Starts the main table. `view` is the stream that it is about; NULL for none or several. */
+void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
+                      const struct hpu_column *columns, size_t count);
+/* Starts a further one. */
+void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+                        const char *title, const struct hpu_column *columns, size_t count);
+
+/* A cell for each column. */
+void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells);
+/* Of the table in hand. One named like a column stands under it. */
+void hpu_answer_total(struct hpu_answer *answer, const char *name, enum hpu_column_type type,
+                      struct hpu_value value);
+/* Does nothing if `count` is 0. */
+HPU_PRINTF(4, 5)
+void hpu_answer_warn(struct hpu_answer *answer, const char *code, uint64_t count,
+                     const char *format, ...);
+/* Bytes of a file, in place of a table. */
+void hpu_answer_data(struct hpu_answer *answer, const void *bytes, size_t size);
+
+/* Whether no further row would be shown. */
+bool hpu_answer_is_full(const struct hpu_answer *answer);
+/* For long work between rows: fails if the answer has, or if the client has left. */
+int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err);
+
+/* Ends it, with `error` if that is not NULL, and drains it. Only `out` is left to release. */
+void hpu_answer_finish(struct hpu_answer *answer, const struct hpu_error *error);

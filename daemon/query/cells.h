@@ -1,0 +1,28 @@
+/* Cells that several listings share. `iop` may be NULL, which gives null. */
+#pragma once
+
+#include "daemon/analysis/machine.h"
+#include "proto/table.h"
+
+static inline struct hpu_value hpu_iop_cell(const struct hpu_iop *iop)
+{
+    return iop ? hpu_uint(iop->number) : hpu_null();
+}
+
+/* `time` less `since`; null if either is unknown, or if they are out of order. */
+static inline struct hpu_value hpu_elapsed_cell(uint64_t since, uint64_t time)
+{
+    return time == HPU_NONE || since > time ? hpu_null() : hpu_uint(time - since);
+}
+
+static inline struct hpu_value hpu_reltime_cell(const struct hpu_iop *iop, uint64_t time)
+{
+    return iop ? hpu_elapsed_cell(iop->start, time) : hpu_null();
+}
+
+/* Whether its word is an instruction. */
+static inline bool hpu_event_is_named(const struct hpu_event *event)
+{
+    return event->kind == HPU_REFILL ? !(event->flags & HPU_EVENT_STALE)
+                                     : event->kind >= HPU_ISSUE && event->kind <= HPU_RETIRE;
+}

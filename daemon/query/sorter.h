@@ -1,0 +1,23 @@
+/* Sorts an answer's rows: numbers from the largest, text in natural order, nulls last, and ties as
+ * they came. With a limit it keeps only the best, so memory does not grow with the input. */
+#pragma once
+
+#include "proto/table.h"
+
+/* Shared by all sorts that run at once. */
+#define HPU_SORT_MEMORY (256 * HPU_MIB)
+
+struct hpu_sorter;
+
+/* If `column` is past the last, rows keep their order, or have it reversed. */
+struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit);
+void hpu_sorter_free(struct hpu_sorter *sorter);
+
+int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, size_t count,
+                   struct hpu_error *err);
+
+/* Returns the number of rows, each of which is then a packed array. */
+size_t hpu_sorter_finish(struct hpu_sorter *sorter);
+struct hpu_text hpu_sorter_row(const struct hpu_sorter *sorter, size_t index);
+
+void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count);

@@ -1,0 +1,76 @@
+#include "daemon/server/health.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/analysis/fold.h"
+#include "daemon/server/streams.h"
+
+/* The library sends five heartbeats a second. */
+#define HEARTBEAT_LOST_NS (3 * HPU_SECOND)
+#define RECENT_NS HPU_SECOND
+
+static const struct hpu_machine *machine_of(const struct hpu_stream *stream)
+{
+    const struct hpu_analysis *analysis = stream->ledger.analysis;
+
+    if (analysis->record_type != HPU_RECORD_EVENT)
+        return NULL;
+    return &((const struct hpu_fold *)analysis->fold)->machine;
+}
+
+enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
+{
+    const struct hpu_machine *machine = machine_of(stream);
+    uint64_t now_ns = hpu_now_ns();
+
+    if (stream->ledger.analysis->ended)
+        return HPU_CLOSED;
+    /* A writer with no id is a script, which need send no heartbeats. */
+    if (!stream->writer ||
+        (stream->ledger.writers[0].id && now_ns - stream->heard_ns > HEARTBEAT_LOST_NS))
+        return HPU_FEED_LOST;
+    /* Only a heartbeat from after the silence shows that the feed is not the silent one. */
+    if (machine && (machine->pool > 0 || hpu_machine_in_flight(machine) > 0))
+        return stream->heard_ns - stream->records_ns > stream->streams->config->stall_ns
+                   ? HPU_STALLED
+                   : HPU_RUNNING;
+    return stream->ledger.analysis->position > 0 && now_ns - stream->records_ns < RECENT_NS
+               ? HPU_RUNNING
+               : HPU_IDLE;
+}
+
+const char *hpu_health_name(enum hpu_stream_state state)
+{
+    return (const char *[]){"closed", "feed-lost", "idle", "running", "stalled"}[state];
+}
+
+static void log_stall(const struct hpu_stream *stream, const struct hpu_machine *machine)
+{
+    struct hpu_buf units = {0};
+    char text[HPU_INSN_TEXT_SIZE];
+
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        if (hpu_queue_length(&machine->queues[unit]) > 0)
+            hpu_buf_printf(&units, "; oldest in %s: %s", hpu_unit_name(unit),
+                           hpu_insn_text(hpu_queue_at(&machine->queues[unit], 0)->word, 0, text));
+    hpu_warn("stream %s is stalled: no event for %.1f s%s", stream->ledger.name,
+             (double)(stream->heard_ns - stream->records_ns) / 1e9,
+             units.size ? hpu_buf_text(&units) : "; nothing is issued");
+    hpu_buf_fini(&units);
+}
+
+void hpu_health_log_change(struct hpu_stream *stream)
+{
+    enum hpu_stream_state state = hpu_health_of(stream);
+
+    if (state == stream->logged_state)
+        return;
+    if (state == HPU_STALLED)
+        log_stall(stream, machine_of(stream));
+    else if (stream->logged_state == HPU_STALLED)
+        hpu_log("stream %s is no longer stalled, but %s", stream->ledger.name,
+                hpu_health_name(state));
+    else if (state == HPU_FEED_LOST && !stream->streams->config->is_private)
+        hpu_log("stream %s has lost its feed", stream->ledger.name);
+    stream->logged_state = state;
+}

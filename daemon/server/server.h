@@ -1,0 +1,35 @@
+/* The event loop, and all that it owns. */
+#pragma once
+
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "daemon/server/listener.h"
+#include "daemon/server/streams.h"
+
+struct hpu_errand;
+
+struct hpu_server {
+    const struct hpu_config *config;
+    uv_loop_t loop;
+    uv_pipe_t socket;
+    uv_pipe_t parent; /* A private daemon's standard input. */
+    uv_signal_t signals[3];
+    uv_timer_t timer;
+    uv_async_t wake; /* From the recorder and from queries' threads. */
+    uv_idle_t turns; /* Active while a connection waits for its next turn. */
+    struct hpu_listener listener;
+
+    struct hpu_streams streams;
+    TAILQ_HEAD(, hpu_connection) connections; /* The longest silent first. */
+    size_t connection_count, connection_limit;
+    size_t queued_bytes;              /* Of output, to all of them. */
+    TAILQ_HEAD(, hpu_errand) errands; /* The oldest first. */
+    size_t errand_threads;
+
+    uint64_t started_ns, watchdog_ns, petted_ns;
+    bool stopping;
+};
+
+/* Serves until a signal asks it to stop. */
+int hpu_server_run(const struct hpu_config *config, struct hpu_error *err);

@@ -1,0 +1,266 @@
+#include "daemon/server/stream.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/server/health.h"
+#include "daemon/server/streams.h"
+
+/* The longest that records wait for the recorder, and so the grain of their wall time. */
+#define FILL_NS (500 * HPU_MS)
+#define RETRY_NS (250 * HPU_MS)
+/* In records: the most that a query replays before its range, and that a restart replays. */
+#define CHECKPOINT_EVERY (UINT64_C(1) << 18)
+#define STATE_EVERY (UINT64_C(1) << 22)
+
+struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_ledger *ledger,
+                                  struct hpu_archive *archive)
+{
+    struct hpu_stream *stream = hpu_alloc(1, sizeof *stream);
+
+    stream->streams = streams;
+    stream->ledger = *ledger;
+    stream->archive = archive;
+    stream->end_position = ledger->analysis->position;
+    if (archive) {
+        archive->record_type = ledger->analysis->record_type;
+        stream->end = hpu_archive_end(archive);
+        stream->problem = archive->failing ? hpu_strdup(archive->problem.message) : NULL;
+    }
+    return stream;
+}
+
+void hpu_stream_free(struct hpu_stream *stream)
+{
+    hpu_analysis_free(stream->ledger.analysis);
+    hpu_archive_free(stream->archive);
+    free(stream->problem);
+    free(stream);
+}
+
+static struct hpu_job *filling(struct hpu_stream *stream)
+{
+    if (!stream->filling) {
+        stream->filling = hpu_alloc(1, sizeof *stream->filling);
+        stream->filling->frame.extent = (struct hpu_extent){
+            .position = stream->ledger.analysis->position,
+            .iops = hpu_analysis_iops(stream->ledger.analysis),
+            .wall_ns = stream->ledger.written_wall_ns,
+        };
+        stream->filling_since_ns = hpu_now_ns();
+    }
+    return stream->filling;
+}
+
+static size_t filled_count(struct hpu_stream *stream)
+{
+    return stream->ledger.analysis->position - filling(stream)->frame.extent.position;
+}
+
+static void attach_state(struct hpu_stream *stream, struct hpu_job *job)
+{
+    const struct hpu_ledger *ledger = &stream->ledger;
+
+    if (job->action == HPU_JOB_NOTHING || job->action == HPU_JOB_DELETE)
+        return;
+    stream->checkpoint_position = ledger->analysis->position;
+    if (job->action == HPU_JOB_CHECKPOINT) {
+        hpu_analysis_pack_checkpoint(ledger->analysis, hpu_pack_map(&job->state));
+        return;
+    }
+    stream->state_position = ledger->analysis->position;
+    hpu_ledger_pack_state(ledger, &job->state);
+    if (job->action == HPU_JOB_STATE)
+        return;
+    hpu_ledger_pack_begin(ledger, &job->begin);
+    stream->has_segment = stream->rolling = true;
+    stream->rolled_ns = hpu_now_ns();
+}
+
+void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
+{
+    const struct hpu_ledger *ledger = &stream->ledger;
+    struct hpu_job *job = filling(stream);
+
+    job->archive = stream->archive;
+    job->owner = stream;
+    job->action = action;
+    job->frame.extent.end_position = ledger->analysis->position;
+    job->frame.extent.end_iops = hpu_analysis_iops(ledger->analysis);
+    job->frame.extent.end_wall_ns = ledger->written_wall_ns;
+    job->frame.writer = ledger->writers[0].id;
+    job->frame.sequence = ledger->writers[0].sequence;
+    attach_state(stream, job);
+
+    stream->filling = NULL;
+    stream->jobs++;
+    stream->streams->submitted++;
+    hpu_recorder_submit(stream->streams->recorder, job);
+}
+
+static bool roll_is_due(const struct hpu_stream *stream)
+{
+    return stream->archive->wants_roll && !stream->rolling &&
+           (!stream->problem || hpu_now_ns() - stream->rolled_ns >= RETRY_NS);
+}
+
+static enum hpu_job_action due_action(const struct hpu_stream *stream)
+{
+    const struct hpu_analysis *analysis = stream->ledger.analysis;
+
+    if (roll_is_due(stream))
+        return HPU_JOB_ROLL;
+    if (analysis->position - stream->state_position >= STATE_EVERY)
+        return HPU_JOB_STATE;
+    if (analysis->position - stream->checkpoint_position >= CHECKPOINT_EVERY &&
+        analysis->type->pack_checkpoint)
+        return HPU_JOB_CHECKPOINT;
+    return HPU_JOB_NOTHING;
+}
+
+static void settle(struct hpu_stream *stream, uint64_t sequence, bool on_disk, bool answer)
+{
+    struct hpu_settlement *settlement = &stream->settlement;
+
+    settlement->due |= answer || sequence > settlement->sequence;
+    settlement->sequence = sequence;
+    settlement->on_disk = on_disk;
+}
+
+void hpu_stream_flush(struct hpu_stream *stream, bool answer)
+{
+    if (!stream->archive) {
+        settle(stream, stream->ledger.writers[0].sequence, true, answer);
+    } else if (stream->filling || answer) {
+        filling(stream)->answer = answer;
+        hpu_stream_submit(stream, stream->has_segment ? due_action(stream) : HPU_JOB_NOTHING);
+    }
+}
+
+/* A frame holds whole messages, so that a writer can resume after any frame. */
+static void prepare(struct hpu_stream *stream, size_t record_bytes)
+{
+    struct hpu_ledger *ledger = &stream->ledger;
+    uint64_t wall_ns = hpu_wall_ns();
+
+    if (stream->filling &&
+        (filled_count(stream) * hpu_record_size(ledger->analysis->record_type) + record_bytes >
+             HPU_FRAME_RECORD_BYTES ||
+         stream->filling->marks.size > HPU_FRAME_RECORD_BYTES))
+        hpu_stream_flush(stream, false);
+    ledger->written_wall_ns = HPU_MAX(ledger->written_wall_ns, wall_ns);
+    if (stream->archive && !stream->has_segment)
+        hpu_stream_submit(stream, HPU_JOB_ROLL);
+}
+
+static void taken(struct hpu_stream *stream, uint64_t sequence)
+{
+    if (sequence)
+        stream->ledger.writers[0].sequence = sequence;
+    if (!stream->archive)
+        hpu_stream_flush(stream, false);
+}
+
+void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void *records,
+                        size_t count)
+{
+    size_t size = hpu_record_size(stream->ledger.analysis->record_type);
+
+    prepare(stream, count * size);
+    if (stream->archive) {
+        struct hpu_job *job = filling(stream);
+
+        if (!job->records)
+            job->records = hpu_recorder_buffer(stream->streams->recorder);
+        memcpy(job->records + filled_count(stream) * size, records, count * size);
+    }
+    hpu_analysis_records(stream->ledger.analysis, records, count);
+    if (count > 0)
+        stream->records_ns = stream->heard_ns;
+    taken(stream, sequence);
+}
+
+void hpu_stream_mark(struct hpu_stream *stream, uint64_t sequence, const struct hpu_mark *mark)
+{
+    prepare(stream, 0);
+    if (stream->archive)
+        hpu_frame_add_mark(&filling(stream)->marks, filled_count(stream), mark);
+    hpu_analysis_mark(stream->ledger.analysis, mark);
+    taken(stream, sequence);
+}
+
+void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id)
+{
+    stream->records_ns = stream->heard_ns = hpu_now_ns();
+    if (id != 0 && id == stream->ledger.writers[0].id)
+        return;
+    hpu_stream_flush(stream, false);
+    hpu_ledger_switch_writer(&stream->ledger, id);
+    stream->settlement = (struct hpu_settlement){0};
+    hpu_stream_mark(stream, 0, &(struct hpu_mark){HPU_MARK_BREAK});
+}
+
+static void note_outcome(struct hpu_stream *stream, struct hpu_job *job)
+{
+    bool began_segment = job->action >= HPU_JOB_CLOSE;
+
+    if (job->problem && !stream->problem)
+        hpu_warn("stream %s is not being recorded: %s", stream->ledger.name, job->problem);
+    if (!job->problem && stream->problem && began_segment)
+        hpu_log("stream %s is being recorded again", stream->ledger.name);
+    if (job->problem || began_segment) {
+        free(stream->problem);
+        stream->problem = job->problem ? hpu_strdup(job->problem) : NULL;
+    }
+    stream->rolling &= !began_segment;
+}
+
+void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job)
+{
+    const struct hpu_frame *frame = &job->frame;
+    uint64_t unrecorded = job->recorded ? 0 : frame->extent.end_position - frame->extent.position;
+
+    stream->jobs--;
+    stream->end = job->end;
+    stream->end_position = frame->extent.end_position;
+    stream->ledger.unrecorded += unrecorded;
+    note_outcome(stream, job);
+    if (frame->writer == stream->ledger.writers[0].id) {
+        stream->settlement.unrecorded += unrecorded;
+        settle(stream, frame->sequence, job->recorded, job->answer);
+    }
+}
+
+void hpu_stream_tend(struct hpu_stream *stream)
+{
+    hpu_health_log_change(stream);
+    if (!stream->archive)
+        return;
+    if (roll_is_due(stream))
+        hpu_stream_submit(stream, HPU_JOB_ROLL);
+    else if (stream->filling && hpu_now_ns() - stream->filling_since_ns >= FILL_NS)
+        hpu_stream_flush(stream, false);
+}
+
+struct hpu_view hpu_stream_view(const struct hpu_stream *stream)
+{
+    const struct hpu_ledger *ledger = &stream->ledger;
+    uint64_t wall_ns = hpu_wall_ns();
+    struct hpu_view view = {
+        .name = ledger->name,
+        .analysis = ledger->analysis,
+        .state = hpu_health_name(hpu_health_of(stream)),
+        .age_ns = ledger->analysis->position ? wall_ns - HPU_MIN(wall_ns, ledger->written_wall_ns)
+                                             : HPU_NONE,
+    };
+
+    if (stream->archive) {
+        view.directory = stream->archive->directory;
+        view.end = stream->end;
+        view.end_position = stream->end_position;
+        view.stored_bytes = stream->archive->stored_bytes;
+        view.segments = stream->archive->stored_segments;
+        view.unrecorded = ledger->unrecorded;
+        view.problem = stream->problem;
+    }
+    return view;
+}

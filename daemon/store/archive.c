@@ -1,0 +1,253 @@
+#include "daemon/store/archive.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+struct hpu_archive *hpu_archive_new(char *directory, bool durable)
+{
+    struct hpu_archive *archive = hpu_alloc(1, sizeof *archive);
+
+    archive->directory = directory;
+    archive->durable = durable;
+    archive->fd = -1;
+    return archive;
+}
+
+static void close_file(struct hpu_archive *archive)
+{
+    if (archive->fd >= 0)
+        close(archive->fd);
+    archive->fd = -1;
+}
+
+void hpu_archive_free(struct hpu_archive *archive)
+{
+    if (!archive)
+        return;
+    close_file(archive);
+    free(archive->directory);
+    free(archive->segments);
+    free(archive);
+}
+
+static struct hpu_stored_segment *last(const struct hpu_archive *archive)
+{
+    return &archive->segments[archive->segment_count - 1];
+}
+
+static void resize_last(struct hpu_archive *archive, uint64_t size)
+{
+    archive->stored_bytes += size - last(archive)->size;
+    last(archive)->size = size;
+}
+
+void hpu_archive_add_segment(struct hpu_archive *archive, struct hpu_stored_segment segment)
+{
+    archive->segments = hpu_grow(archive->segments, &archive->segment_capacity,
+                                 archive->segment_count + 1, sizeof segment);
+    archive->segments[archive->segment_count++] = segment;
+    archive->last_number = HPU_MAX(archive->last_number, segment.number);
+    archive->synced_size = segment.size;
+    archive->stored_bytes += segment.size;
+    archive->stored_segments++;
+}
+
+struct hpu_place hpu_archive_end(const struct hpu_archive *archive)
+{
+    return (struct hpu_place){archive->segment_count ? last(archive)->number : 0,
+                              archive->synced_size};
+}
+
+int hpu_sync_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *parent = slash ? hpu_format("%.*s/", (int)(slash - path), path) : hpu_strdup(".");
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int result = fd < 0 ? -1 : fsync(fd), cause = errno;
+
+    if (fd >= 0)
+        close(fd);
+    free(parent);
+    errno = cause;
+    return result;
+}
+
+static int note_failure(struct hpu_archive *archive, uint64_t number)
+{
+    char *path = hpu_segment_path(archive->directory, number);
+
+    hpu_error_set_errno(&archive->problem, "%s", path);
+    free(path);
+    archive->active = false;
+    archive->failing = archive->wants_roll = true;
+    return -1;
+}
+
+/* After a failed sync the kernel may have dropped the pages, so nothing unsynced is trusted. */
+static int give_up_segment(struct hpu_archive *archive)
+{
+    note_failure(archive, last(archive)->number);
+    if (archive->fd >= 0 && ftruncate(archive->fd, (off_t)archive->synced_size) == 0)
+        resize_last(archive, archive->synced_size);
+    close_file(archive);
+    return -1;
+}
+
+static int write_new_file(const struct hpu_archive *archive, const char *path,
+                          const struct hpu_buf *bytes)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+
+    if (fd < 0)
+        return -1;
+
+    bool written = hpu_file_write_all(fd, bytes->data, bytes->size) == 0 &&
+                   (!archive->durable || (fdatasync(fd) == 0 && hpu_sync_parent(path) == 0));
+    int cause = errno;
+    close(fd);
+    if (!written)
+        unlink(path);
+    errno = cause;
+    return written ? 0 : -1;
+}
+
+static int make_directory(const struct hpu_archive *archive)
+{
+    if (archive->segment_count > 0 && !archive->failing)
+        return 0;
+    if (hpu_file_make_directories(archive->directory, 0750) < 0)
+        return -1;
+    return archive->durable ? hpu_sync_parent(archive->directory) : 0;
+}
+
+int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
+                      const struct hpu_extent *extent)
+{
+    uint64_t number = archive->last_number + 1;
+    char *path = hpu_segment_path(archive->directory, number);
+    int result = make_directory(archive) < 0 ? -1 : write_new_file(archive, path, bytes);
+
+    free(path);
+    if (result < 0)
+        return note_failure(archive, number);
+    hpu_archive_add_segment(archive,
+                            (struct hpu_stored_segment){number, bytes->size, extent->end_wall_ns});
+    archive->extent = *extent;
+    archive->frames = 0;
+    archive->active = true;
+    archive->failing = archive->wants_roll = false;
+    return 0;
+}
+
+static int open_last(struct hpu_archive *archive)
+{
+    if (archive->fd < 0) {
+        char *path = hpu_segment_path(archive->directory, last(archive)->number);
+
+        archive->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        free(path);
+    }
+    return archive->fd < 0 ? give_up_segment(archive) : 0;
+}
+
+int hpu_archive_reopen(struct hpu_archive *archive, uint64_t size, const struct hpu_extent *extent)
+{
+    archive->synced_size = size;
+    archive->extent = *extent;
+    if (open_last(archive) < 0)
+        return -1;
+    if (ftruncate(archive->fd, (off_t)size) < 0)
+        return give_up_segment(archive);
+    resize_last(archive, size);
+    last(archive)->end_wall_ns = extent->end_wall_ns;
+    archive->active = true;
+    return hpu_archive_sync(archive);
+}
+
+int hpu_archive_append(struct hpu_archive *archive, const struct hpu_buf *bytes,
+                       const struct hpu_frame *frame)
+{
+    if (!archive->active || open_last(archive) < 0)
+        return -1;
+    if (hpu_file_write_all(archive->fd, bytes->data, bytes->size) < 0)
+        return give_up_segment(archive);
+    resize_last(archive, last(archive)->size + bytes->size);
+    archive->frames++;
+    if (frame->type == HPU_FRAME_RECORDS) {
+        if (!last(archive)->has_records)
+            archive->extent.wall_ns = frame->extent.wall_ns;
+        hpu_extent_append(&archive->extent, &frame->extent);
+        last(archive)->end_wall_ns = frame->extent.end_wall_ns;
+        last(archive)->has_records = true;
+    }
+    return 0;
+}
+
+int hpu_archive_sync(struct hpu_archive *archive)
+{
+    if (archive->fd < 0)
+        return 0;
+    if (archive->durable && fdatasync(archive->fd) < 0)
+        return give_up_segment(archive);
+    archive->synced_size = last(archive)->size;
+    close_file(archive);
+    return 0;
+}
+
+int hpu_archive_seal(struct hpu_archive *archive)
+{
+    struct hpu_frame end = {.type = HPU_FRAME_END,
+                            .record_type = (uint8_t)archive->record_type,
+                            .extent = archive->extent};
+    struct hpu_buf bytes = {0};
+
+    if (!archive->active)
+        return 0;
+    hpu_frame_write_map(NULL, &end, &(struct hpu_buf){0}, &bytes);
+    int result = hpu_archive_append(archive, &bytes, &end) < 0 ? -1 : hpu_archive_sync(archive);
+    hpu_buf_fini(&bytes);
+    archive->active = false;
+    return result;
+}
+
+int hpu_archive_drop_oldest(struct hpu_archive *archive, struct hpu_error *err)
+{
+    char *path = hpu_segment_path(archive->directory, archive->segments[0].number);
+    char *set_aside = hpu_format("%s.corrupt", path);
+    int result = unlink(path) < 0 && errno != ENOENT ? hpu_fail_errno(err, "%s", path) : 0;
+
+    if (result == 0) {
+        unlink(set_aside);
+        archive->stored_bytes -= archive->segments[0].size;
+        archive->stored_segments--;
+        memmove(archive->segments, archive->segments + 1,
+                --archive->segment_count * sizeof *archive->segments);
+    }
+    free(set_aside);
+    free(path);
+    return result;
+}
+
+int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err)
+{
+    char *doomed = hpu_format("%s" HPU_DELETED_SUFFIX, archive->directory);
+    int result = 0;
+
+    close_file(archive);
+    archive->active = false;
+    /* A full disk may refuse even the new name. */
+    if (rename(archive->directory, doomed) < 0) {
+        if (errno != ENOENT && hpu_file_remove_tree(archive->directory) < 0)
+            result = hpu_fail_errno(err, "cannot remove %s", archive->directory);
+    } else if ((archive->durable && hpu_sync_parent(doomed) < 0) ||
+               hpu_file_remove_tree(doomed) < 0) {
+        result = hpu_fail_errno(err, "cannot remove %s", doomed);
+    }
+    free(doomed);
+    return result;
+}

@@ -1,0 +1,75 @@
+#include "daemon/store/ledger.h"
+
+void hpu_ledger_switch_writer(struct hpu_ledger *ledger, uint64_t id)
+{
+    struct hpu_known_writer *writers = ledger->writers, first = {id, 0};
+    size_t at = 0;
+
+    while (at < HPU_WRITERS_REMEMBERED - 1 && writers[at].id != id)
+        at++;
+    if (id != 0 && writers[at].id == id)
+        first = writers[at];
+    memmove(writers + 1, writers, at * sizeof *writers);
+    writers[0] = first;
+}
+
+static struct hpu_map pack_identity(const struct hpu_ledger *ledger, struct hpu_buf *buf)
+{
+    struct hpu_map map = hpu_pack_map(buf);
+
+    hpu_map_text(map, "stream", ledger->name);
+    hpu_map_uint(map, "owner", ledger->owner);
+    return map;
+}
+
+void hpu_ledger_pack_begin(const struct hpu_ledger *ledger, struct hpu_buf *buf)
+{
+    hpu_params_pack(pack_identity(ledger, buf), &ledger->analysis->params);
+}
+
+void hpu_ledger_pack_state(const struct hpu_ledger *ledger, struct hpu_buf *buf)
+{
+    struct hpu_map map = pack_identity(ledger, buf);
+
+    hpu_map_uint(map, "written_wall_ns", ledger->written_wall_ns);
+    hpu_map_uint(map, "unrecorded", ledger->unrecorded);
+    hpu_pack_array(hpu_map_key(map, "writers"), HPU_WRITERS_REMEMBERED);
+    for (size_t i = 0; i < HPU_WRITERS_REMEMBERED; i++) {
+        hpu_pack_array(buf, 2);
+        hpu_pack_uint(buf, ledger->writers[i].id);
+        hpu_pack_uint(buf, ledger->writers[i].sequence);
+    }
+    hpu_analysis_pack_state(ledger->analysis, map);
+}
+
+static int unpack_state(struct hpu_ledger *ledger, const msgpack_object *map, struct hpu_error *err)
+{
+    msgpack_object_array writers = {0};
+
+    if (hpu_get_uint(map, "written_wall_ns", &ledger->written_wall_ns, err) < 0 ||
+        hpu_get_uint(map, "unrecorded", &ledger->unrecorded, err) < 0 ||
+        hpu_get_array(map, "writers", &writers, err) < 0)
+        return -1;
+    for (size_t i = 0; i < writers.size && i < HPU_WRITERS_REMEMBERED; i++) {
+        uint64_t pair[2];
+
+        if (!hpu_unpack_uints(&writers.ptr[i], pair, 2))
+            return hpu_fail(err, "writer %zu is malformed", i);
+        ledger->writers[i] = (struct hpu_known_writer){pair[0], pair[1]};
+    }
+    return hpu_analysis_unpack_state(ledger->analysis, map, err);
+}
+
+int hpu_ledger_unpack(struct hpu_ledger *ledger, enum hpu_frame_type type,
+                      const msgpack_object *map, struct hpu_error *err)
+{
+    struct hpu_params params;
+    uint64_t owner = 0;
+
+    if (hpu_get_string(map, "stream", ledger->name, sizeof ledger->name, err) < 0 ||
+        hpu_get_uint(map, "owner", &owner, err) < 0 || hpu_params_unpack(map, &params, err) < 0)
+        return -1;
+    ledger->owner = (uid_t)owner;
+    hpu_analysis_set_params(ledger->analysis, &params);
+    return type == HPU_FRAME_STATE ? unpack_state(ledger, map, err) : 0;
+}

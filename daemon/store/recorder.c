@@ -1,0 +1,366 @@
+#include "daemon/store/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+
+/* Jobs that may wait to be written: enough to keep the loop busy during a sync. */
+#define QUEUE_LIMIT 8
+#define SPARE_LIMIT (QUEUE_LIMIT + 2)
+/* While jobs keep coming, a sync waits for this many bytes of records, or this long. */
+#define COMMIT_BYTES (6 * HPU_MIB)
+#define COMMIT_NS (50 * HPU_MS)
+#define RETENTION_NS (250 * HPU_MS)
+
+struct job_list {
+    struct hpu_job *head, **tail;
+};
+
+struct hpu_recorder {
+    pthread_t thread;
+    void (*wake)(void *);
+    void *context;
+
+    pthread_mutex_t lock; /* Guards this group. */
+    pthread_cond_t work;
+    struct job_list queued, done;
+    size_t queued_count;
+    uint8_t *spare[SPARE_LIMIT];
+    size_t spare_count;
+    bool stopping;
+
+    /* The thread's own. */
+    struct hpu_retention retention;
+    struct hpu_archive *archives;
+    struct job_list written; /* Not yet synced. */
+    uint64_t written_bytes, written_since_ns;
+    struct hpu_codec codec;
+    struct hpu_buf bytes;
+};
+
+static void push(struct job_list *list, struct hpu_job *job)
+{
+    job->next = NULL;
+    *(list->head ? list->tail : &list->head) = job;
+    list->tail = &job->next;
+}
+
+static struct hpu_job *pop(struct job_list *list)
+{
+    struct hpu_job *job = list->head;
+
+    if (job)
+        list->head = job->next;
+    return job;
+}
+
+static void blame(struct hpu_job *job, const struct hpu_error *err)
+{
+    if (!job->problem)
+        job->problem = hpu_strdup(err->message);
+}
+
+/* Whatever the archive had not synced when it failed is gone. */
+static void fail_unsynced(struct hpu_recorder *recorder, struct hpu_archive *archive)
+{
+    for (struct hpu_job *job = recorder->written.head; job; job = job->next) {
+        if (job->archive == archive && !job->recorded)
+            blame(job, &archive->problem);
+    }
+}
+
+static void sync_archive(struct hpu_recorder *recorder, struct hpu_archive *archive)
+{
+    if (hpu_archive_sync(archive) < 0)
+        fail_unsynced(recorder, archive);
+    for (struct hpu_job *job = recorder->written.head; job; job = job->next)
+        if (job->archive == archive && !job->problem)
+            job->recorded = true;
+}
+
+/* A frame that stands at the end of the job's records. */
+static struct hpu_frame frame_after(const struct hpu_job *job, enum hpu_frame_type type)
+{
+    struct hpu_frame frame = job->frame;
+    struct hpu_extent *extent = &frame.extent;
+
+    frame.type = (uint8_t)type;
+    extent->position = extent->end_position;
+    extent->iops = extent->end_iops;
+    extent->wall_ns = extent->end_wall_ns;
+    extent->min_time = UINT64_MAX;
+    extent->max_time = 0;
+    return frame;
+}
+
+static void append(struct hpu_recorder *recorder, struct hpu_job *job, struct hpu_frame *frame)
+{
+    recorder->bytes.size = 0;
+    if (job->archive->active && frame->type == HPU_FRAME_RECORDS)
+        hpu_frame_write_records(&recorder->codec, frame, job->records, &job->marks,
+                                &recorder->bytes);
+    else if (job->archive->active)
+        hpu_frame_write_map(&recorder->codec, frame, &job->state, &recorder->bytes);
+    if (hpu_archive_append(job->archive, &recorder->bytes, frame) < 0)
+        fail_unsynced(recorder, job->archive);
+}
+
+static int roll(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    struct hpu_frame begin = frame_after(job, HPU_FRAME_BEGIN);
+    struct hpu_frame state = frame_after(job, HPU_FRAME_STATE);
+
+    sync_archive(recorder, job->archive);
+    hpu_archive_seal(job->archive);
+    recorder->bytes.size = 0;
+    hpu_frame_write_map(&recorder->codec, &begin, &job->begin, &recorder->bytes);
+    hpu_frame_write_map(&recorder->codec, &state, &job->state, &recorder->bytes);
+    if (hpu_archive_begin(job->archive, &recorder->bytes, &begin.extent) == 0)
+        return 0;
+    blame(job, &job->archive->problem);
+    return -1;
+}
+
+static void prune(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    struct hpu_archive *archive = job->archive;
+    struct hpu_error err;
+
+    /* The older ones go first: on a full disk, that makes room for the roll. */
+    for (bool rolled = false;; rolled = true) {
+        while (archive->segment_count > 1) {
+            if (hpu_archive_drop_oldest(archive, &err) < 0) {
+                blame(job, &err);
+                return;
+            }
+        }
+        if (rolled || roll(recorder, job) < 0)
+            return;
+    }
+}
+
+static void delete_archive(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    struct hpu_archive **link = &recorder->archives;
+    struct hpu_error err;
+
+    while (*link != job->archive)
+        link = &(*link)->next;
+    *link = job->archive->next;
+    if (hpu_archive_delete(job->archive, &err) < 0)
+        blame(job, &err);
+}
+
+static void act(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    struct hpu_frame frame = frame_after(job, HPU_FRAME_STATE);
+
+    switch (job->action) {
+    case HPU_JOB_NOTHING:
+        break;
+    case HPU_JOB_CHECKPOINT:
+        frame.type = HPU_FRAME_CHECKPOINT;
+        /* fall through */
+    case HPU_JOB_STATE:
+        append(recorder, job, &frame);
+        break;
+    case HPU_JOB_CLOSE:
+        sync_archive(recorder, job->archive);
+        if (job->archive->active)
+            append(recorder, job, &frame);
+        else
+            roll(recorder, job);
+        hpu_archive_seal(job->archive);
+        break;
+    case HPU_JOB_ROLL:
+        roll(recorder, job);
+        break;
+    case HPU_JOB_PRUNE:
+        prune(recorder, job);
+        break;
+    case HPU_JOB_DELETE:
+        delete_archive(recorder, job);
+        break;
+    }
+}
+
+static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    struct hpu_archive *archive = job->archive;
+    const struct hpu_extent *extent = &job->frame.extent;
+
+    if (!archive->listed) {
+        archive->listed = true;
+        archive->next = recorder->archives;
+        recorder->archives = archive;
+    }
+    if (!recorder->written.head)
+        recorder->written_since_ns = hpu_now_ns();
+    push(&recorder->written, job);
+    recorder->written_bytes +=
+        (extent->end_position - extent->position) * hpu_record_size(archive->record_type);
+
+    job->frame.type = HPU_FRAME_RECORDS;
+    job->frame.record_type = (uint8_t)archive->record_type;
+    if (job->records || job->marks.size > 0)
+        append(recorder, job, &job->frame);
+    else if (archive->failing && job->action < HPU_JOB_CLOSE)
+        blame(job, &archive->problem);
+    act(recorder, job);
+}
+
+static void commit(struct hpu_recorder *recorder)
+{
+    for (struct hpu_job *job = recorder->written.head; job; job = job->next) {
+        if (!job->recorded && !job->problem)
+            sync_archive(recorder, job->archive);
+        job->end = hpu_archive_end(job->archive);
+    }
+    recorder->written_bytes = 0;
+    hpu_retention_enforce(&recorder->retention, recorder->archives, hpu_wall_ns());
+}
+
+/* Under the lock. */
+static void take_back_buffer(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    if (job->records && recorder->spare_count < SPARE_LIMIT)
+        recorder->spare[recorder->spare_count++] = job->records;
+    else
+        free(job->records);
+    job->records = NULL;
+}
+
+static bool commit_is_due(const struct hpu_recorder *recorder)
+{
+    return !recorder->queued.head ||
+           (recorder->written.head && (recorder->written_bytes >= COMMIT_BYTES ||
+                                       hpu_now_ns() - recorder->written_since_ns >= COMMIT_NS));
+}
+
+static void wait_for_work(struct hpu_recorder *recorder)
+{
+    uint64_t until_ns = hpu_now_ns() + RETENTION_NS;
+    struct timespec until = {(time_t)(until_ns / HPU_SECOND), (long)(until_ns % HPU_SECOND)};
+
+    if (!recorder->queued.head && !recorder->stopping)
+        pthread_cond_timedwait(&recorder->work, &recorder->lock, &until);
+}
+
+static void *run(void *argument)
+{
+    struct hpu_recorder *recorder = argument;
+
+    pthread_mutex_lock(&recorder->lock);
+    while (!recorder->stopping || recorder->queued.head || recorder->written.head) {
+        struct hpu_job *job = commit_is_due(recorder) ? NULL : pop(&recorder->queued);
+
+        pthread_mutex_unlock(&recorder->lock);
+        if (job)
+            write_job(recorder, job);
+        else
+            commit(recorder);
+        pthread_mutex_lock(&recorder->lock);
+
+        if (job) {
+            take_back_buffer(recorder, job);
+            if (recorder->queued_count-- >= QUEUE_LIMIT)
+                recorder->wake(recorder->context);
+        } else {
+            while ((job = pop(&recorder->written)))
+                push(&recorder->done, job);
+            recorder->wake(recorder->context);
+            wait_for_work(recorder);
+        }
+    }
+    pthread_mutex_unlock(&recorder->lock);
+    return NULL;
+}
+
+struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
+                                        struct hpu_archive *archives, void (*wake)(void *),
+                                        void *context, struct hpu_error *err)
+{
+    struct hpu_recorder *recorder = hpu_alloc(1, sizeof *recorder);
+    pthread_condattr_t monotonic;
+
+    recorder->retention = *retention;
+    recorder->archives = archives;
+    recorder->wake = wake;
+    recorder->context = context;
+    for (struct hpu_archive *archive = archives; archive; archive = archive->next)
+        archive->listed = true;
+    pthread_mutex_init(&recorder->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&recorder->work, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    if ((errno = pthread_create(&recorder->thread, NULL, run, recorder)) == 0)
+        return recorder;
+    hpu_error_set_errno(err, "cannot start the recorder");
+    hpu_recorder_free(recorder);
+    return NULL;
+}
+
+void hpu_recorder_stop(struct hpu_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->stopping = true;
+    pthread_cond_signal(&recorder->work);
+    pthread_mutex_unlock(&recorder->lock);
+    pthread_join(recorder->thread, NULL);
+}
+
+void hpu_recorder_free(struct hpu_recorder *recorder)
+{
+    while (recorder->spare_count > 0)
+        free(recorder->spare[--recorder->spare_count]);
+    hpu_codec_fini(&recorder->codec);
+    hpu_buf_fini(&recorder->bytes);
+    pthread_cond_destroy(&recorder->work);
+    pthread_mutex_destroy(&recorder->lock);
+    free(recorder);
+}
+
+uint8_t *hpu_recorder_buffer(struct hpu_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    uint8_t *buffer = recorder->spare_count ? recorder->spare[--recorder->spare_count] : NULL;
+    pthread_mutex_unlock(&recorder->lock);
+    return buffer ? buffer : hpu_realloc(NULL, HPU_FRAME_RECORD_BYTES, 1);
+}
+
+void hpu_recorder_submit(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    pthread_mutex_lock(&recorder->lock);
+    push(&recorder->queued, job);
+    recorder->queued_count++;
+    pthread_cond_signal(&recorder->work);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+bool hpu_recorder_is_behind(struct hpu_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    bool behind = recorder->queued_count >= QUEUE_LIMIT;
+    pthread_mutex_unlock(&recorder->lock);
+    return behind;
+}
+
+struct hpu_job *hpu_recorder_collect(struct hpu_recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    struct hpu_job *jobs = recorder->done.head;
+    recorder->done.head = NULL;
+    pthread_mutex_unlock(&recorder->lock);
+    return jobs;
+}
+
+void hpu_job_free(struct hpu_job *job)
+{
+    hpu_buf_fini(&job->marks);
+    hpu_buf_fini(&job->begin);
+    hpu_buf_fini(&job->state);
+    free(job->problem);
+    free(job);
+}

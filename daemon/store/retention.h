@@ -1,0 +1,16 @@
+/* Keeps the store within its size and age by removing whole segments, oldest first. A stream's last
+ * segment holds its lifetime statistics, so it goes only once a roll has copied them to a new one.
+ */
+#pragma once
+
+#include "daemon/store/archive.h"
+
+/* 0 means no limit. */
+struct hpu_retention {
+    uint64_t size_bytes;
+    uint64_t age_ns;
+};
+
+/* Takes a list of archives. Sets `wants_roll` on those whose last segment is full or due to go. */
+void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_archive *archives,
+                           uint64_t wall_ns);
