@@ -136,10 +136,12 @@ static struct table options_of(const struct hpu_subcommand *command, struct hpu_
          "the stream (default: the one last written)"},
         {"file", "PATH", parse_name, &session->files,
          "read a file, a directory or - instead; needs no daemon"},
-        {"input-format", "NAME", hpu_parse_text, &session->input_format,
+        {"input-format", "NAME", hpu_parse_text, &session->reading.input_format,
          "the file's format (default: told by its content)"},
-        {"seam", "auto|none|N", hpu_parse_text, &session->seam,
+        {"seam", "auto|none|N", hpu_parse_text, &session->reading.seam,
          "where a dump of a ring that has wrapped starts"},
+        {"sync-format", "1.7|v2|auto", hpu_parse_text, &session->reading.sync_format,
+         "the SYNC words of tfhe-rs 1.7, or of later releases"},
         {"pattern", "TEXT", hpu_parse_text, &session->pattern,
          "name each file by what follows TEXT in its path"},
         {"format", "FORMAT", parse_format, &session->style.format,
@@ -281,13 +283,15 @@ static void take_operands(const struct hpu_subcommand *command, struct hpu_sessi
 
 static void settle_subject(const struct hpu_subcommand *command, struct hpu_session *session)
 {
+    const struct hpu_private_reading *reading = &session->reading;
     struct hpu_list *streams = &session->request.streams;
 
     take_operands(command, session);
     if (command->subject == HPU_ABOUT_NAMED && streams->count != 1)
         hpu_cli_refuse("%s needs the name of one stream", command->name);
-    if (session->files.count == 0 && (session->input_format || session->seam || session->pattern))
-        hpu_cli_refuse("--input-format, --seam and --pattern apply only to files");
+    if (session->files.count == 0 &&
+        (reading->input_format || reading->seam || reading->sync_format || session->pattern))
+        hpu_cli_refuse("--input-format, --seam, --sync-format and --pattern apply only to files");
     if (command->subject != HPU_ABOUT_ONE)
         return;
     if (session->files.count > 1 && streams->count == 0)

@@ -4,7 +4,7 @@
 
 #include "clients/query/watch.h"
 
-#define FILES " file input-format seam"
+#define FILES " file input-format seam sync-format"
 #define OUTPUT " format unit"
 #define ORDER " sort reverse limit"
 #define PARAMS " freq-mhz threshold batch-capacity batch-timeout"

@@ -118,23 +118,27 @@ void hpu_private_stop(struct hpu_private *daemon)
     *daemon = (struct hpu_private){0};
 }
 
-int hpu_private_feed(const struct hpu_private *daemon, const struct hpu_private_input *input,
-                     struct hpu_error *err)
+int hpu_private_feed(const struct hpu_private *daemon, const char *path, const char *stream,
+                     const struct hpu_private_reading *reading, struct hpu_error *err)
 {
-    const char *arguments[16] = {"hputrace-feed", "--socket",    daemon->socket,
-                                 "--stream",      input->stream, "--quiet"};
-    size_t count = 6;
+    const char *const options[][2] = {
+        {"--socket", daemon->socket},
+        {"--stream", stream},
+        {"--input-format", reading->input_format},
+        {"--seam", reading->seam},
+        {"--sync-format", reading->sync_format},
+    };
+    const char *arguments[2 * HPU_COUNT(options) + 5] = {"hputrace-feed", "--quiet"};
+    size_t count = 2;
 
-    if (input->input_format) {
-        arguments[count++] = "--input-format";
-        arguments[count++] = input->input_format;
-    }
-    if (input->seam) {
-        arguments[count++] = "--seam";
-        arguments[count++] = input->seam;
+    for (size_t i = 0; i < HPU_COUNT(options); i++) {
+        if (options[i][1]) {
+            arguments[count++] = options[i][0];
+            arguments[count++] = options[i][1];
+        }
     }
     arguments[count++] = "--";
-    arguments[count] = input->path;
+    arguments[count] = path;
 
     pid_t pid = spawn(arguments, STDIN_FILENO, STDERR_FILENO, err);
     if (pid < 0)
@@ -142,6 +146,6 @@ int hpu_private_feed(const struct hpu_private *daemon, const struct hpu_private_
 
     const int status = wait_for(pid);
     if (WIFSIGNALED(status))
-        return hpu_fail(err, "%s: hputrace-feed: %s", input->path, strsignal(WTERMSIG(status)));
+        return hpu_fail(err, "%s: hputrace-feed: %s", path, strsignal(WTERMSIG(status)));
     return WEXITSTATUS(status);
 }

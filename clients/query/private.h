@@ -13,9 +13,9 @@ struct hpu_private {
     int lifeline; /* The write end of its standard input, while `pid` is set. */
 };
 
-struct hpu_private_input {
-    const char *path, *stream;
-    const char *input_format, *seam; /* May be NULL. */
+/* Options of hputrace-feed. NULL where not given. */
+struct hpu_private_reading {
+    const char *input_format, *seam, *sync_format;
 };
 
 /* Returns once it listens. The caller stops it even on failure. */
@@ -23,5 +23,5 @@ int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err);
 void hpu_private_stop(struct hpu_private *daemon);
 
 /* Returns the exit status of hputrace-feed, which has then said what is wrong, or -1. */
-int hpu_private_feed(const struct hpu_private *daemon, const struct hpu_private_input *input,
-                     struct hpu_error *err);
+int hpu_private_feed(const struct hpu_private *daemon, const char *path, const char *stream,
+                     const struct hpu_private_reading *reading, struct hpu_error *err);

@@ -28,14 +28,13 @@ int hpu_session_start(struct hpu_session *session, struct hpu_error *err)
         return -1;
     session->socket = session->daemon.socket;
     for (size_t i = 0; i < session->files.count; i++) {
-        const struct hpu_private_input input = {session->files.items[i], session->file_streams[i],
-                                                session->input_format, session->seam};
-        const int status = hpu_private_feed(&session->daemon, &input, err);
+        const int status = hpu_private_feed(&session->daemon, session->files.items[i],
+                                            session->file_streams[i], &session->reading, err);
 
         if (status != 0)
             return status;
         if (!picked)
-            streams->items[streams->count++] = input.stream;
+            streams->items[streams->count++] = session->file_streams[i];
     }
     return 0;
 }

@@ -15,7 +15,8 @@ struct hpu_session {
 
     const char *socket; /* NULL for the default one. */
     struct hpu_list files;
-    const char *input_format, *seam, *pattern;
+    struct hpu_private_reading reading;
+    const char *pattern;
 
     struct hpu_client client; /* Opened by the first query. */
     struct hpu_private daemon;
