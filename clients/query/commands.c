@@ -61,6 +61,20 @@ static int ask_with_distribution(struct hpu_session *session, struct hpu_error *
     return hpu_ask_and_render(session, err);
 }
 
+/* Here --batch-size only filters: a listing is not grouped. */
+static int ask_for_batches(struct hpu_session *session, struct hpu_error *err)
+{
+    struct hpu_request *request = &session->request;
+
+    if (request->batch_size != HPU_NONE)
+        request->by = NULL;
+    else if (request->by && strcmp(request->by, "batch-size") == 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "batches needs a size after --batch-size; 'latency --batch-size' "
+                           "groups by size");
+    return hpu_ask_and_render(session, err);
+}
+
 /* The verdict is in the totals, and must not depend on how much of the output is read. */
 static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
 {
@@ -87,7 +101,7 @@ const struct hpu_subcommand hpu_subcommands[] = {
     {"histogram", "the buckets behind the percentiles of latency", ANALYSIS " by batch-size",
      hpu_ask_and_render},
     {"batches", "list PBS batches with their size and cause", ANALYSIS " by batch-size",
-     hpu_ask_and_render},
+     ask_for_batches},
     {"iops", "list IOps, or group them by label or fingerprint", ANALYSIS " by",
      ask_with_distribution},
     {"instructions", "list instructions with their latency and waits", ANALYSIS " stage",

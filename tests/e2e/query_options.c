@@ -22,6 +22,7 @@ Test(query_options, options_go_before_or_after_the_command_and_the_last_wins)
                 "{\"type\"=>\"query\", \"command\"=>\"latency\", \"streams\"=>[\"b\"], "
                 "\"by\"=>\"batch-size\", \"limit\"=>2}");
     assert_contains(ASKED("latency", "--batch-size", "4"), "\"batch_size\"=>4");
+    assert_contains(ASKED("batches", "--batch-size", "4"), "\"batches\", \"batch_size\"=>4}");
     assert_contains(ASKED("top", "-k", "3"), "\"limit\"=>3");
     cr_assert_null(strstr(ASKED("top", "-k", "0"), "limit"));
     assert_contains(ASKED("summary", "--type", "a", "--type", "b,c"),
@@ -81,6 +82,7 @@ Test(query_options, wrong_usage_exits_2_and_says_why)
         {"not one of table, json, csv, markdown", "latency", "--format", "xml"},
         {"a file goes after --file", "latency", "trace.json"},
         {"does not go with --by lut", "latency", "--batch-size", "--by", "lut"},
+        {"needs a size", "batches", "--batch-size"},
         {"reads one file", "latency", "--file", "a", "--file", "b"},
         {"apply only to files", "latency", "--seam", "none"},
         {"prune needs the name of one stream", "prune"},

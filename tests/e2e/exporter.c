@@ -1,0 +1,263 @@
+#include <arpa/inet.h>
+#include <math.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/socket.h"
+#include "tests/support/answer.h"
+
+SUITE(exporter);
+
+/* The port that a server, started on port 0, logs after this text. */
+static unsigned logged_port(const struct process *server, const char *before)
+{
+    const char *found;
+
+    EVENTUALLY((found = strstr(read_file(server->err_path, NULL), before)) && strchr(found, '\n'));
+    return (unsigned)strtoul(found + strlen(before), NULL, 10);
+}
+
+#define EXPORTER(...)                                                                     \
+    logged_port(start(ARGS("hputrace-exporter", "--listen", "127.0.0.1:0", __VA_ARGS__)), \
+                "http://127.0.0.1:")
+
+static const char *http(unsigned port, const char *request)
+{
+    const struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
+    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct hpu_buf reply = {0};
+
+    request = text("%s HTTP/1.0\r\n\r\n", request);
+    cr_assert(connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
+              hpu_socket_send(fd, request, strlen(request)) == 0);
+    for (ssize_t got; (got = read(fd, hpu_buf_reserve(&reply, 4096), 4096)) > 0;)
+        reply.size += (size_t)got;
+    close(fd);
+    hpu_buf_text(&reply);
+    return keep(reply.data, free);
+}
+
+static const char *metrics(unsigned port)
+{
+    const char *reply = http(port, "GET /metrics");
+
+    assert_contains(reply, " 200 OK");
+    return strstr(reply, "\r\n\r\n") + 4;
+}
+
+static double metric(const char *page, const char *series)
+{
+    const char *start = text("\nhputrace_%s ", series);
+
+    assert_contains(page, start);
+    return strtod(strstr(page, start) + strlen(start), NULL);
+}
+
+static void run_mockup(const char *socket, const char *stream, const char *seed)
+{
+    RUN_OK("hputrace-mockup", "--socket", scratch(socket), "--stream", stream, "--iops", "6",
+           "--seed", seed, "--rate", "max");
+}
+
+Test(exporter, histograms_agree_with_the_list_of_instructions)
+{
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--stream", "s", "--workload", "mul", "--iops", "1", "--rate", "max");
+
+    const char *page = metrics(EXPORTER("--timeout", "1m"));
+    yajl_val listing = QUERY("instructions");
+    for (const char *const *bound = ARGS("0.001", "0.0025", "0.005", "+Inf"); *bound; bound++) {
+        const double cycles = strtod(*bound, NULL) * 400e6;
+        double surely = 0, perhaps = 0, sum = 0;
+
+        for (size_t row = 0; row < row_count(listing); row++) {
+            if (strncmp(scalar_text(cell(listing, row, "opcode")), "PBS", 3) != 0)
+                continue;
+            surely += cell_real(listing, row, "latency") * 1.016 <= cycles;
+            perhaps += cell_real(listing, row, "latency") <= cycles;
+            sum += cell_real(listing, row, "latency");
+        }
+
+        const double count = metric(
+            page, text("instruction_latency_seconds_bucket{stream=\"s\",unit=\"PBS\",le=\"%s\"}",
+                       *bound));
+        cr_assert(surely <= count && count <= perhaps, "%s: %g", *bound, count);
+        cr_assert_gt(sum, 0);
+        cr_assert_float_eq(
+            metric(page, "instruction_latency_seconds_sum{stream=\"s\",unit=\"PBS\"}"), sum / 400e6,
+            1e-12);
+    }
+}
+
+Test(exporter, promtool_accepts_the_metrics_whatever_a_stream_is_called)
+{
+    require_program("promtool");
+    start_daemon(NULL);
+    run_mockup("socket", "a\"} 1 \\ <b>é", "1");
+
+    const char *page = metrics(EXPORTER("--timeout", "1m"));
+    cr_assert_eq(metric(page, "iops_total{stream=\"a\\\"} 1 \\\\ <b>é\"}"), 6);
+    RUN_OK("sh", "-c", "promtool check metrics <\"$0\"", write_file("page", page, strlen(page)));
+}
+
+Test(exporter, the_alert_rules_pass_their_tests)
+{
+    require_program("promtool");
+    RUN_OK("promtool", "test", "rules", "monitoring/alerts_test.yml");
+}
+
+Test(exporter, past_the_limit_the_freshest_streams_are_kept)
+{
+    start_daemon(NULL);
+    run_mockup("socket", "a", "1");
+    run_mockup("socket", "c", "1");
+    run_mockup("socket", "b", "1");
+
+    const char *page = metrics(EXPORTER("--timeout", "1m", "--max-streams", "1"));
+    cr_assert_eq(metric(page, "omitted_streams"), 2);
+    cr_assert_eq(metric(page, "stream_state{stream=\"b\",state=\"closed\"}"), 1);
+    cr_assert_null(strstr(page, "stream=\"a\""));
+}
+
+Test(exporter, a_daemon_that_is_absent_or_hung_is_down_until_it_answers)
+{
+    const unsigned port = EXPORTER("--timeout", "200ms");
+
+    cr_assert_eq(metric(metrics(port), "up"), 0);
+
+    const struct process *daemon = start_daemon(NULL);
+    EVENTUALLY(metric(metrics(port), "up") == 1);
+    kill(daemon->pid, SIGSTOP);
+    EVENTUALLY(metric(metrics(port), "up") == 0);
+    kill(daemon->pid, SIGCONT);
+    EVENTUALLY(metric(metrics(port), "up") == 1);
+}
+
+Test(exporter, other_requests_and_bad_addresses_are_refused)
+{
+    struct process *exporter = start(ARGS("hputrace-exporter", "--listen", "127.0.0.1:0"));
+    const unsigned port = logged_port(exporter, "http://127.0.0.1:");
+
+    assert_contains(http(port, "GET /other"), " 404 ");
+    assert_contains(http(port, "POST /metrics"), " 405 ");
+    cr_assert_eq(RUN("hputrace-exporter", "--listen", "9747")->status, 2);
+    cr_assert_eq(RUN("hputrace-exporter", "--listen", "127.0.0.1:70000")->status, 2);
+
+    struct process *second = RUN("hputrace-exporter", "--listen", text("127.0.0.1:%u", port));
+    cr_assert_eq(second->status, 1);
+    assert_contains(second->err, "Address already in use");
+    succeeded(stop(exporter, SIGTERM));
+}
+
+static const char *start_prometheus(unsigned first, unsigned second)
+{
+    const char *settings =
+        text("global: {scrape_interval: 500ms}\n"
+             "scrape_configs:\n"
+             "  - job_name: hputrace\n"
+             "    static_configs: [{targets: ['127.0.0.1:%u', '127.0.0.1:%u']}]\n",
+             first, second);
+    const struct process *server =
+        start(ARGS("prometheus", "--web.listen-address=127.0.0.1:0", "--config.file",
+                   write_file("prometheus.yml", settings, strlen(settings)), "--storage.tsdb.path",
+                   scratch("tsdb")));
+
+    return text("http://127.0.0.1:%u", logged_port(server, "\"Listening on\" address=127.0.0.1:"));
+}
+
+/* The first sample of the result; NaN if it has none, or the query fails. */
+static double promql(const char *url, const char *expression)
+{
+    struct process *run = RUN("promtool", "query", "instant", url, expression);
+    const char *arrow = strstr(run->out, " => ");
+
+    return run->status == 0 && arrow ? strtod(arrow + strlen(" => "), NULL) : NAN;
+}
+
+#define assert_promql(url, expression, expected) \
+    EVENTUALLY(fabs(promql(url, expression) - (expected)) < 1e-9)
+
+static double sum_of(yajl_val answer, const char *column)
+{
+    double sum = 0;
+
+    for (size_t row = 0; row < row_count(answer); row++)
+        sum += cell_real(answer, row, column);
+    return sum;
+}
+
+static double fleet_sum(const char *command, const char *option, const char *column)
+{
+    return sum_of(QUERY("--socket", scratch("socket"), command, option), column) +
+           sum_of(QUERY("--socket", scratch("other"), command, option), column);
+}
+
+static const char *replaced(const char *all, const char *old, const char *new)
+{
+    for (const char *at; (at = strstr(all, old));)
+        all = text("%.*s%s%s", (int)(at - all), all, new, at + strlen(old));
+    return all;
+}
+
+static void assert_dashboard_has_data(const char *url)
+{
+    const char *json = replaced(read_file("monitoring/dashboard.json", NULL), "$instance", ".*");
+    yajl_val panels = member(
+        parse_json(replaced(replaced(json, "$stream", ".*"), "$__rate_interval", "1m")), "panels");
+
+    cr_assert_gt(panels->u.array.len, 0);
+    for (size_t i = 0; i < panels->u.array.len; i++) {
+        yajl_val target = member(panels->u.array.values[i], "targets")->u.array.values[0];
+
+        EVENTUALLY(promql(url, text("count(%s)", scalar_text(member(target, "expr")))) > 0);
+    }
+}
+
+static void assert_documented_queries_have_data(const char *url)
+{
+    const char *section = strstr(read_file("docs/monitoring.md", NULL), "## Fleet queries");
+    const char *end = strstr(section, "\n## ");
+
+    for (const char *at = section; (at = strstr(at + 1, "| `")) && at < end;)
+        EVENTUALLY(promql(url, text("count(%.*s)", (int)strcspn(at + 3, "`"), at + 3)) > 0);
+}
+
+Test(exporter, prometheus_adds_up_two_daemons_and_sees_one_stop)
+{
+    require_program("prometheus");
+    require_program("promtool");
+    start_daemon(NULL);
+
+    struct process *other =
+        start(ARGS("hputraced", "--socket", scratch("other"), "--data-dir", scratch("other-data")));
+    const char *url = start_prometheus(EXPORTER("--socket", scratch("socket")),
+                                       EXPORTER("--socket", scratch("other")));
+    EVENTUALLY(RUN("hputrace-query", "--socket", scratch("other"), "streams")->status == 0);
+    run_mockup("socket", "fpga0", "1");
+    run_mockup("other", "fpga0", "2");
+
+    const double events = fleet_sum("streams", NULL, "events");
+    const double batches = fleet_sum("latency", "--batch-size", "count");
+    const double timeouts = fleet_sum("latency", "--batch-size", "timeout");
+    const double singles = fleet_sum("latency", "--batch-size=1", "count");
+    const double batch_seconds = fleet_sum("latency", "--batch-size", "sum") / 400e6;
+    const double instructions = fleet_sum("latency", NULL, "count");
+    const double instruction_seconds = fleet_sum("latency", NULL, "sum") / 400e6;
+    cr_assert(timeouts > 0 && singles > 0);
+    assert_promql(url, "sum(hputrace_events_total)", events);
+    assert_promql(url, "sum(hputrace_batches_total)", batches);
+    assert_promql(url, "sum(hputrace_batches_total{cause='timeout'})", timeouts);
+    assert_promql(url, "sum(hputrace_batches_total{size='1'})", singles);
+    assert_promql(url, "sum(hputrace_batch_latency_seconds_count)", batches);
+    assert_promql(url, "sum(hputrace_batch_latency_seconds_sum)", batch_seconds);
+    assert_promql(url, "sum(hputrace_instruction_latency_seconds_count)", instructions);
+    assert_promql(url, "sum(hputrace_instruction_latency_seconds_sum)", instruction_seconds);
+    assert_dashboard_has_data(url);
+    assert_documented_queries_have_data(url);
+
+    const double remaining = sum_of(QUERY("streams"), "events");
+    succeeded(stop(other, SIGTERM));
+    assert_promql(url, "count(hputrace_up == 0)", 1);
+    assert_promql(url, "sum(hputrace_events_total)", remaining);
+}

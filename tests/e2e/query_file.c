@@ -1,0 +1,104 @@
+/* hputrace-query --file, and the private daemon behind it. */
+#include <glob.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "tests/support/answer.h"
+#include "tests/support/tmux.h"
+
+SUITE(query_file);
+
+static const char *make_trace(const char *name, const char *iops)
+{
+    RUN_OK("hputrace-mockup", "--workload", "cmp", "--iops", iops, "--output", scratch(name));
+    return scratch(name);
+}
+
+static void use_own_tmpdir(const char *name)
+{
+    cr_assert_eq(mkdir(scratch(name), 0700), 0);
+    setenv("TMPDIR", scratch(name), 1);
+}
+
+static bool exists(const char *pattern)
+{
+    glob_t found;
+    const bool any = glob(scratch(pattern), 0, NULL, &found) == 0;
+
+    globfree(&found);
+    return any;
+}
+
+Test(query_file, a_file_gives_the_answer_of_a_daemon_and_leaves_nothing)
+{
+    const char *trace = make_trace("a.bin", "3");
+
+    use_own_tmpdir("tmp");
+    yajl_val answer = QUERY("--file", trace, "latency", "--batch-size");
+    cr_assert_not(exists("tmp/*"));
+    cr_assert_gt(row_count(answer), 0);
+    assert_same(scalar_text(member(answer, "stream")), "a.bin");
+
+    start_daemon(NULL);
+    RUN_OK("hputrace-feed", "--stream", "live", trace);
+    assert_same(rows_text(answer, NULL), rows_text(QUERY("latency", "--batch-size"), NULL));
+}
+
+Test(query_file, standard_input_is_read_even_under_a_long_tmpdir)
+{
+    const char *trace = make_trace("a.bin", "2");
+
+    use_own_tmpdir(text("%0120d", 0));
+    yajl_val answer =
+        parse_json(RUN_OK("sh", "-c", "cat \"$1\" | \"$0\" iops --file - --format json",
+                          program("hputrace-query"), trace)
+                       ->out);
+    assert_column(answer, "iop", "0 1");
+    assert_same(scalar_text(member(answer, "stream")), "stdin");
+}
+
+Test(query_file, several_files_become_streams_that_can_be_picked)
+{
+    const char *a = make_trace("run_a.bin", "1"), *b = make_trace("run_b.bin", "2");
+    yajl_val streams = QUERY("streams", "--file", a, "--file", b, "--sort", "name");
+
+    assert_column(streams, "name", "a b");
+    assert_column(streams, "iops", "1 2");
+    assert_column(QUERY("iops", "--file", a, "--file", b, "--stream", "a"), "iop", "0");
+}
+
+Test(query_file, a_file_that_cannot_be_read_fails_by_name_and_leaves_nothing)
+{
+    use_own_tmpdir("tmp");
+
+    struct process *run = RUN("hputrace-query", "latency", "--file", scratch("absent.json"));
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->err, "absent.json");
+    assert_same(run->out, "");
+
+    run = RUN("hputrace-query", "latency", "--file", make_trace("a", "1"), "--input-format", "?");
+    cr_assert_eq(run->status, 2);
+    cr_assert_not(exists("tmp/*"));
+}
+
+Test(query_file, a_killed_client_leaves_nothing)
+{
+    cr_assert_eq(mkfifo(scratch("endless"), 0600), 0);
+    use_own_tmpdir("tmp");
+
+    struct process *client = start(ARGS("hputrace-query", "latency", "--file", scratch("endless")));
+    EVENTUALLY(exists("tmp/*/socket"));
+    stop(client, SIGKILL);
+    EVENTUALLY(!exists("tmp/*"));
+}
+
+Test(query_file, the_batch_size_table_fits_80_columns)
+{
+    tmux_run(80, 60,
+             text("hputrace-query latency --batch-size --file %s", make_trace("a.bin", "3")));
+
+    const char *screen = tmux_await("[exit 0]");
+    assert_contains(screen, "distribution");
+    assert_contains(screen, "█");
+    assert_same(TMUX("capture-pane", "-p", "-J", "-E", "5"), TMUX("capture-pane", "-p", "-E", "5"));
+}
