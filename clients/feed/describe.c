@@ -28,6 +28,10 @@ static const struct {
     {MAGIC("\4\"M\x18"), 0, "LZ4 data; pipe it through `lz4 -dc`"},
     {MAGIC("SQLite format 3"), 0, "an SQLite database"},
     {MAGIC("PAR1"), 0, "a Parquet file"},
+    {MAGIC("```"), 0, "Markdown; if a trace is inside, remove the ``` lines around it"},
+    {MAGIC("//"), 0, "text that opens with a comment, which JSON does not allow"},
+    {MAGIC("/*"), 0, "text that opens with a comment, which JSON does not allow"},
+    {MAGIC("# "), 0, "Markdown, or text that opens with a comment, which JSON does not allow"},
     {MAGIC("<"), 0, "HTML or XML"},
 };
 

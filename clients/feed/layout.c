@@ -201,9 +201,8 @@ static double score(enum hpu_layout layout, const uint8_t *bytes, size_t size)
         passed += fits(layout, bytes + at);
         opening_run += passed == ++judged;
     }
-    return 4 * passed > 3 * judged || opening_run >= CONVINCING_RUN
-               ? (double)passed / (double)judged
-               : 0;
+    return 2 * passed > judged || opening_run >= CONVINCING_RUN ? (double)passed / (double)judged
+                                                                : 0;
 }
 
 enum hpu_layout hpu_layout_detect(const uint8_t *bytes, size_t size)

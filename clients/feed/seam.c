@@ -33,6 +33,17 @@ static bool is_pbs_retire(const struct hpu_event *event)
     return event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_PBS;
 }
 
+/* How many of the events to judge by: what follows another long silence may be unrelated. */
+static size_t stretch(const struct hpu_event *events, size_t count)
+{
+    size_t length = 1;
+
+    while (length < HPU_MIN(count, HPU_SEAM_WINDOW) &&
+           silence_between(&events[length - 1], &events[length]) < HPU_LONG_SILENCE)
+        length++;
+    return length;
+}
+
 /* How far the events are from a start with an empty pool. */
 static enum hpu_junction judge_start(const struct hpu_event *events, size_t count)
 {
@@ -69,7 +80,7 @@ static bool steps_by(const struct hpu_event *before, int sync_id, int step)
 enum hpu_junction hpu_junction_judge(const struct hpu_event *before, const struct hpu_event *after,
                                      size_t count)
 {
-    count = HPU_MIN(count, HPU_SEAM_WINDOW);
+    count = stretch(after, count);
 
     enum hpu_junction start = judge_start(after, count);
     int sync_id = first_sync_id(after, count);
@@ -97,7 +108,7 @@ enum hpu_join hpu_seam_join(const struct hpu_event *last, const struct hpu_event
     if (!ends_work(last) || hpu_junction_judge(last, first, count) != HPU_JUNCTION_SMOOTH)
         return HPU_JOIN_NONE;
     return silence < HPU_LONG_SILENCE ||
-                   steps_by(last, first_sync_id(first, HPU_MIN(count, HPU_SEAM_WINDOW)), 1)
+                   steps_by(last, first_sync_id(first, stretch(first, count)), 1)
                ? HPU_JOIN_IDLE
                : HPU_JOIN_NONE;
 }

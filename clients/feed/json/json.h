@@ -100,6 +100,9 @@ enum hpu_json_type hpu_json_value(struct hpu_json *json, struct hpu_text *text);
  * U+FFFD; either makes the result false. Other bytes are copied, valid UTF-8 or not. */
 bool hpu_json_unescape(struct hpu_text raw, struct hpu_buf *out);
 
+/* Without the white space around it. */
+struct hpu_text hpu_json_trim(struct hpu_text text);
+
 /* A decimal number times 10^`scale`, exactly, rounded half away from zero: "1.5e-2" at scale 3 is
  * 15. False if it is no number or does not fit. */
 bool hpu_json_scaled(struct hpu_text number, int scale, int64_t *out);

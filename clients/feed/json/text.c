@@ -128,7 +128,7 @@ static bool truncate_decimal(const struct decimal *number, uint64_t *out, enum r
     return true;
 }
 
-static struct hpu_text trim(struct hpu_text text)
+struct hpu_text hpu_json_trim(struct hpu_text text)
 {
     for (; text.size > 0 && hpu_json_is_space(text.data[0]); text.size--)
         text.data++;
@@ -143,7 +143,7 @@ bool hpu_json_scaled(struct hpu_text number, int scale, int64_t *out)
     enum remainder remainder;
     uint64_t value;
 
-    if (!parse_decimal(trim(number), &decimal))
+    if (!parse_decimal(hpu_json_trim(number), &decimal))
         return false;
     decimal.whole_digits += scale;
     if (!truncate_decimal(&decimal, &value, &remainder) ||
@@ -172,7 +172,7 @@ bool hpu_json_whole(struct hpu_text number, uint64_t *out)
     struct decimal decimal;
     enum remainder remainder;
 
-    number = trim(number);
+    number = hpu_json_trim(number);
     if (number.size > 2 && number.data[0] == '0' && (number.data[1] | 0x20) == 'x')
         return parse_hex((struct hpu_text){number.data + 2, number.size - 2}, out);
     return parse_decimal(number, &decimal) && truncate_decimal(&decimal, out, &remainder) &&

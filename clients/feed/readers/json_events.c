@@ -44,6 +44,7 @@ static uint8_t read_cmd(struct hpu_json *json)
     struct hpu_text name;
 
     hpu_json_string(json, &name);
+    name = hpu_json_trim(name);
     if (hpu_json_is(name, "Issue"))
         return HPU_ISSUE;
     if (hpu_json_is(name, "RdUnlock") || hpu_json_is(name, "Rd_Unlock"))
