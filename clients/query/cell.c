@@ -14,7 +14,7 @@ void hpu_cell_fit(struct hpu_cell_form *form, const struct hpu_value *value)
     const double size = fabs(hpu_scale_apply(scale, value));
     unsigned most = scale->decimals, decimals = HPU_MIN(most, USUAL_DECIMALS);
 
-    if (value->kind == HPU_REAL) {
+    if (value->kind == HPU_REAL && (scale->unit || size != floor(size))) {
         most = scale->unit ? most + 1 : MOST_DECIMALS;
         decimals = scale->unit ? HPU_MAX(decimals, 1) : USUAL_DECIMALS;
     }

@@ -251,10 +251,13 @@ static size_t choose_panel(struct grid *grid, size_t next, size_t count, size_t 
 static void put_footer(struct hpu_renderer *renderer)
 {
     const struct grid *grid = renderer->state;
+    bool any = false;
 
-    if (grid->has_footer && !grid->markdown)
+    for (size_t i = 0; i < grid->panel_size; i++)
+        any |= grid->footer[grid->panel[i]].kind != HPU_TEXT;
+    if (any && !grid->markdown)
         put_rule(renderer);
-    if (grid->has_footer)
+    if (any)
         put_line(renderer, grid->footer, FOOTER);
 }
 
@@ -294,11 +297,13 @@ static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading
         put_held(renderer);
 }
 
-/* The column under which a total goes, or -1. The first column holds the footer's label. */
+/* The column under which a total goes, or -1. The footer holds figures, after its label. */
 static int footer_column(const struct hpu_heading *heading, const struct hpu_total *total)
 {
     int column = hpu_heading_find(heading, total->column.name);
 
+    if (total->value.kind == HPU_TEXT || total->value.kind == HPU_BOOL)
+        return -1;
     return column > 0 && heading->columns[column].type == total->column.type ? column : -1;
 }
 

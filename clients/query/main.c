@@ -1,7 +1,17 @@
 /* hputrace-query: parses a command, asks a daemon and renders the answer. */
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "clients/query/commands.h"
+
+/* A socket or a pipe must not take the place of a standard descriptor that came closed. */
+static void occupy_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
 
 int main(int argc, char **argv)
 {
@@ -12,6 +22,7 @@ int main(int argc, char **argv)
     const struct hpu_subcommand *command = hpu_subcommand_parse(&session, argc, argv);
     const bool about_all = command->subject == HPU_ABOUT_ALL && session.request.streams.count == 0;
 
+    occupy_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
     session.style.terminal = hpu_terminal_detect();
 

@@ -16,7 +16,8 @@ static volatile sig_atomic_t interrupted;
 static int parse_interval(const char *text, void *target, struct hpu_error *err)
 {
     /* A bare number is in seconds, as for watch(1). */
-    char *time = hpu_format("%s%s", text, text[strspn(text, "0123456789.")] ? "" : "s");
+    char *time = hpu_format("%s%s%s", *text == '.' ? "0" : "", text,
+                            text[strspn(text, "0123456789.")] ? "" : "s");
     const int result = hpu_parse_duration(time, target, err);
 
     free(time);

@@ -167,6 +167,7 @@ void hpu_watch_sample(struct hpu_watch *watch)
     struct hpu_result streams;
 
     hpu_request_init(&request, "streams");
+    request.sort = "name";
     watch->sampled_ns = 0;
     if (watch->client.fd < 0 &&
         hpu_client_open(&watch->client, watch->session->socket, PATIENCE_NS, &watch->problem) < 0)

@@ -57,6 +57,15 @@ Test(query_file, standard_input_is_read_even_under_a_long_tmpdir)
     assert_same(scalar_text(member(answer, "stream")), "stdin");
 }
 
+Test(query_file, closed_standard_descriptors_are_not_reused)
+{
+    const char *command =
+        text("%s iops --file %s", program("hputrace-query"), make_trace("a", "1"));
+
+    assert_contains(RUN_OK("sh", "-c", text("%s <&-", command))->out, "complete");
+    assert_contains(RUN("sh", "-c", text("%s >&-", command))->err, "cannot write the output");
+}
+
 Test(query_file, several_files_become_streams_that_can_be_picked)
 {
     const char *a = make_trace("run_a.bin", "1"), *b = make_trace("run_b.bin", "2");

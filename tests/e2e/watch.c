@@ -34,7 +34,7 @@ Test(watch, a_pipe_gets_a_line_for_each_interval)
     run_mockup("a");
     run_mockup("b");
 
-    const char *out = RUN_OK("hputrace-query", "watch", "--interval", "10ms", "--count", "3")->out;
+    const char *out = RUN_OK("hputrace-query", "watch", "--interval", ".01", "--count", "3")->out;
     const char *events = scalar_text(cell(QUERY("streams"), 0, "events"));
     int lines = 0;
     for (const char *at = out; (at = strchr(at, '\n')); at++)
