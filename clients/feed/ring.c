@@ -3,7 +3,7 @@
  *
  * Searching. At first the head, where the next record will go, is unknown. Each poll compares one
  * stretch of the ring. When something differs, a survey reads all of it, and the head is where the
- * longest run of new slots starts.
+ * latest run of new slots starts.
  *
  * Following. Each poll reads on from the head until a slot has not changed. Two more slots tell
  * what else happened:
@@ -22,10 +22,8 @@
  * if it did not, wherever the host finds the seam. */
 #include "clients/feed/ring.h"
 
-#include <string.h>
-
 #include "base/alloc.h"
-#include "clients/feed/layout.h"
+#include "clients/feed/ring_diff.h"
 
 /* In slots. */
 #define UNSETTLED 256 /* The newest, which a read may have torn. */
@@ -33,6 +31,8 @@
 #define LONGEST_READ 4096
 #define SEARCH_STRETCH 16384
 #define SMALLEST_BOARD_RING 65536
+
+#define MOST_READINGS 4 /* In one survey. */
 
 typedef struct hpu_ring_record record;
 
@@ -60,15 +60,6 @@ struct hpu_ring {
     size_t delivered; /* By this poll. */
 };
 
-struct run {
-    size_t start, length;
-};
-
-static bool same(const record *a, const record *b)
-{
-    return memcmp(a, b, sizeof *a) == 0;
-}
-
 /* For a position less than two laps from slot 0. */
 static size_t wrap(const struct hpu_ring *ring, size_t position)
 {
@@ -82,7 +73,7 @@ static size_t anchor(const struct hpu_ring *ring)
 
 static bool is_new(const struct hpu_ring *ring, size_t slot, const record *r)
 {
-    return !same(r, &ring->shadow[slot]) && !hpu_layout_is_unwritten((const uint8_t *)r, sizeof *r);
+    return hpu_ring_is_new(r, &ring->shadow[slot]);
 }
 
 static int read_slots(struct hpu_ring *ring, size_t first, size_t count, record *out)
@@ -150,14 +141,14 @@ static bool learn_size(struct hpu_ring *ring, size_t end)
 }
 
 /* How far from either end of the run the board may have been at work during a read. */
-static size_t margin(const struct hpu_ring *ring, struct run run)
+static size_t margin(const struct hpu_ring *ring, struct hpu_ring_run run)
 {
     return run.length > 0 ? HPU_MIN(UNSETTLED, ring->slots / 4) : 0;
 }
 
 /* Delivers the shadow, oldest first, but for the slots that the board may have been overwriting.
  * A run from slot 0 may be a reset, so it does not show where the oldest is. */
-static void salvage(struct hpu_ring *ring, struct run run)
+static void salvage(struct hpu_ring *ring, struct hpu_ring_run run)
 {
     size_t oldest =
         run.start > 0 ? run.start : ring->host->find_head(ring->host, ring->shadow, ring->slots);
@@ -174,31 +165,9 @@ static void salvage(struct hpu_ring *ring, struct run run)
     ring->salvage = ring->lapped = false;
 }
 
-static struct run longest_new_run(const struct hpu_ring *ring, const record *image)
-{
-    struct run longest = {0}, run = {0};
-    size_t origin = 0; /* A slot that no run crosses. */
-
-    while (origin < ring->slots && is_new(ring, origin, &image[origin]))
-        origin++;
-    if (origin == ring->slots)
-        return (struct run){0, ring->slots};
-    for (size_t i = 1; i < ring->slots; i++) {
-        size_t slot = wrap(ring, origin + i);
-
-        if (!is_new(ring, slot, &image[slot]))
-            run.length = 0;
-        else if (run.length++ == 0)
-            run.start = slot;
-        if (run.length > longest.length)
-            longest = run;
-    }
-    return longest;
-}
-
 /* Updates the shadow outside `run`, so that nothing there passes for new later, and returns how
  * many records that gives up. Those just behind the run were torn or missed in a first copy. */
-static size_t absorb_outside(struct hpu_ring *ring, const record *image, struct run run)
+static size_t absorb_outside(struct hpu_ring *ring, const record *image, struct hpu_ring_run run)
 {
     size_t given_up = 0;
 
@@ -214,7 +183,7 @@ static size_t absorb_outside(struct hpu_ring *ring, const record *image, struct 
     return given_up;
 }
 
-static void note_lap(struct hpu_ring *ring, const record *image, struct run run)
+static void note_lap(struct hpu_ring *ring, const record *image, struct hpu_ring_run run)
 {
     if (ring->lapped && run.length == ring->slots) /* Again, with the last copy undelivered. */
         tell(ring, HPU_RING_LAPPED, ring->slots);
@@ -224,9 +193,8 @@ static void note_lap(struct hpu_ring *ring, const record *image, struct run run)
     ring->unsettled_count = 0;
 }
 
-static void take_bearings(struct hpu_ring *ring, const record *image)
+static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu_ring_run run)
 {
-    struct run run = longest_new_run(ring, image);
     /* Salvage cannot tell the run's two margins apart once they meet. */
     size_t reach = run.length + (ring->salvage ? 2 * margin(ring, run) : 0);
 
@@ -249,13 +217,26 @@ static void take_bearings(struct hpu_ring *ring, const record *image)
     }
 }
 
+/* A board that overtakes a read leaves a hole in it. One in this image is gone at the next reading.
+ * One in the shadow stays, and the board is then in the latest run. With no clear answer, the next
+ * poll tries again. */
 static int survey(struct hpu_ring *ring)
 {
     record *image = hpu_alloc(ring->slots, sizeof *image);
-    int status = read_slots(ring, 0, ring->slots, image);
+    struct hpu_ring_run run = {.start = SIZE_MAX};
+    int status = 0;
 
-    if (status == 0)
-        take_bearings(ring, image);
+    for (unsigned readings = 0; readings < MOST_READINGS; readings++) {
+        size_t earlier_start = run.start;
+
+        if ((status = read_slots(ring, 0, ring->slots, image)) < 0)
+            break;
+        if (hpu_ring_diff(image, ring->shadow, ring->slots, &run) <= 1 ||
+            run.start == earlier_start) {
+            take_bearings(ring, image, run);
+            break;
+        }
+    }
     free(image);
     return status;
 }
@@ -304,7 +285,7 @@ static size_t count_settled(const struct hpu_ring *ring, size_t count)
     size_t settled = 0;
 
     while (settled < HPU_MIN(count, ring->unsettled_count) &&
-           same(&window[settled], &ring->unsettled[settled]))
+           hpu_ring_same(&window[settled], &ring->unsettled[settled]))
         settled++;
     if (settled == count && count > 0 &&
         looks_half_written(&window[count - 1],
@@ -358,7 +339,7 @@ static int read_run(struct hpu_ring *ring)
         if (read_slots(ring, first, count, next) < 0 ||
             read_slots(ring, anchor(ring), 1, &behind) < 0)
             return -1;
-        if (!same(&behind, &ring->shadow[anchor(ring)]))
+        if (!hpu_ring_same(&behind, &ring->shadow[anchor(ring)]))
             return 0;
         for (fresh = 0; fresh < count && is_new(ring, first + fresh, &next[fresh]);)
             fresh++;
@@ -416,7 +397,7 @@ static int follow(struct hpu_ring *ring)
 
     int status = read_run(ring);
     bool led_there = ring->head == 0 || ring->head + ring->unsettled_count >= ring->slots ||
-                     !same(&known, &ring->shadow[0]);
+                     !hpu_ring_same(&known, &ring->shadow[0]);
 
     ring->expected = true;
     if (status > 0 && !led_there && is_new(ring, 0, &first) && ring->delivered < ring->slots)

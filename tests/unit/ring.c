@@ -24,6 +24,8 @@ struct board {
     size_t longest_read;     /* In bytes. */
     unsigned beats_per_read; /* The most that the board writes between two reads. */
     unsigned reads_left;     /* Then the device is away. */
+    unsigned reads_before_burst;
+    size_t burst; /* Records that the board then writes at once. */
     uint64_t now_ns, bytes_read;
 
     uint32_t first, last, received, jumps;
@@ -59,6 +61,8 @@ static long read_memory(struct hpu_ring_host *host, void *out, size_t size, uint
         size = 1 + hpu_random_below(&board->random, board->longest_read);
     memcpy(out, (char *)board->memory + offset, size);
     board->bytes_read += size;
+    if (board->reads_before_burst > 0 && --board->reads_before_burst == 0)
+        write_records(board, board->burst);
     if (board->beats_per_read)
         write_beats(board, hpu_random_below(&board->random, board->beats_per_read + 1));
     return (long)size;
@@ -286,6 +290,21 @@ Test(ring, a_lap_is_reported_and_what_the_ring_still_holds_is_delivered)
         cr_assert_eq(lost(board), 450 + (meanwhile ? 256 : 1));
         cr_assert_eq(board->received + lost(board), board->written);
         cr_assert_eq(board->news[HPU_RING_RESET], 0);
+    }
+}
+
+/* The second read is the start of the survey, and the burst passes its end. */
+Test(ring, a_board_that_overtakes_a_survey_is_followed_without_loss)
+{
+    for (size_t burst = 4000; burst < 20000; burst += 3000) {
+        struct board *board = new_board(40000, 40000);
+
+        attach(board, 40000, false);
+        write_records(board, 100);
+        board->burst = burst;
+        board->reads_before_burst = 2;
+        write_and_poll(board, 100, 10);
+        assert_whole_from(board, 1, 0);
     }
 }
 
