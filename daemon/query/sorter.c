@@ -122,7 +122,7 @@ int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, siz
     if (sorter->arena.size + sorter->count * sizeof entry <= sorter->charged)
         return 0;
     sorter->charged += HPU_MIB;
-    if ((memory_in_use += HPU_MIB) <= HPU_SORT_MEMORY)
+    if (atomic_fetch_add(&memory_in_use, HPU_MIB) + HPU_MIB <= HPU_SORT_MEMORY)
         return 0;
     return hpu_fail_as(err, HPU_FAULT_LIMIT,
                        "too many rows to sort in %zu MiB: add --limit, or narrow the range",

@@ -84,7 +84,8 @@ static int note_failure(struct hpu_archive *archive, uint64_t number)
     hpu_error_set_errno(&archive->problem, "%s", path);
     free(path);
     archive->active = false;
-    archive->failing = archive->wants_roll = true;
+    archive->wants_roll = true;
+    archive->failing = true;
     return -1;
 }
 
@@ -140,7 +141,8 @@ int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
     archive->extent = *extent;
     archive->frames = 0;
     archive->active = true;
-    archive->failing = archive->wants_roll = false;
+    archive->wants_roll = false;
+    archive->failing = false;
     return 0;
 }
 
