@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "clients/query/export/export.h"
 #include "clients/query/watch.h"
 
 #define FILES " file input-format seam sync-format"
@@ -121,6 +122,8 @@ const struct hpu_subcommand hpu_subcommands[] = {
     {"spans", "list spans", ANALYSIS FILTERS " details", hpu_ask_and_render},
     {"watch", "follow the streams live", " stream" OUTPUT, hpu_watch_run, HPU_ABOUT_ALL,
      hpu_watch_options},
+    {"export", "write a timeline, a database, a capture or another format",
+     " stream" FILES PARAMS RANGE FILTERS, hpu_export_run, HPU_ABOUT_ONE, hpu_export_options},
     {"prune", "drop a stream's raw events and keep its statistics", " stream" OUTPUT,
      hpu_ask_and_render, HPU_ABOUT_NAMED},
     {"delete", "remove a stream", " stream" OUTPUT, hpu_ask_and_render, HPU_ABOUT_NAMED},

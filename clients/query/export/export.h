@@ -1,0 +1,6 @@
+#pragma once
+
+#include "clients/query/commands.h"
+
+extern const struct hpu_option hpu_export_options[];
+hpu_subcommand_run hpu_export_run;
