@@ -113,6 +113,13 @@ static void write_iops(const char *count, const char *first_cycle)
     MOCKUP("--ring", RING, "--workload=add", "--iops", count, "--first-cycle", first_cycle);
 }
 
+/* Until their last event, since an IOp counts from its first. Each has 72 instructions. */
+static void await_iops(long count)
+{
+    EVENTUALLY(board_count("events") == count * (4 * 72 + 2));
+    cr_assert_eq(board_count("iops"), count);
+}
+
 Test(device, what_the_ring_held_is_skipped_unless_the_backlog_is_asked_for)
 {
     DAEMON(NULL);
@@ -123,7 +130,7 @@ Test(device, what_the_ring_held_is_skipped_unless_the_backlog_is_asked_for)
     cr_assert_eq(board_count("events"), 0);
 
     feed = start(ARGS("hputrace-feed", "--stream=board", "--device", RING, "--backlog"));
-    EVENTUALLY(board_count("iops") == 3);
+    await_iops(3);
     succeeded(stop(feed, SIGINT));
 }
 
@@ -132,21 +139,21 @@ Test(device, outlives_a_reset_a_device_that_goes_away_and_a_restart_of_the_daemo
     struct process *daemon = DAEMON("--stall-after=300ms"), *feed = start_feed("2MiB");
 
     write_iops("5", "0");
-    EVENTUALLY(board_count("iops") == 5);
+    await_iops(5);
     write_iops("2", "100000000");
-    EVENTUALLY(board_count("iops") == 7);
+    await_iops(7);
 
     cr_assert_eq(unlink(RING), 0);
     EVENTUALLY(strcmp(stream_cell("board", "state"), "feed-lost") == 0);
     write_iops("3", "200000000");
-    EVENTUALLY(board_count("iops") == 10);
+    await_iops(10);
 
     succeeded(stop(daemon, SIGTERM));
     write_iops("4", "300000000");
     DAEMON(NULL);
-    EVENTUALLY(board_count("iops") == 14);
+    await_iops(14);
     succeeded(stop(feed, SIGTERM));
-    cr_assert(board_count("lost") == 0 && board_count("unmatched") == 0);
+    assert_same(warning_codes(QUERY("latency")), "board-reset");
     cr_assert_eq(warning_count(QUERY("latency"), "board-reset"), 3);
     assert_contains(feed->err, "is back");
 }
@@ -163,7 +170,7 @@ Test(device, finds_the_ring_at_the_v80s_address_or_at_a_given_one)
             start(ARGS("hputrace-feed", "--stream=board", "--device", card, "--backlog",
                        iops == 4 ? "--offset=0x4460000000" : NULL, "--ring-size=64KiB"));
 
-        EVENTUALLY(board_count("iops") == iops);
+        await_iops(iops);
         succeeded(stop(feed, SIGTERM));
     }
 }
