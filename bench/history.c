@@ -1,0 +1,151 @@
+/* A long history must cost nothing: starting on it, and finding one IOp in it, beside a store that
+ * holds a thousandth as much. The store is dropped from the page cache before each start. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "bench/bench.h"
+
+#define EVENTS 1000000000
+#define LOOPS 50
+#define LISTINGS_A_REPEAT 20
+
+struct store {
+    const char *directory, *input;
+    uint64_t iops_a_loop, loops;
+    uint64_t events;
+};
+
+static int evict(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    int fd = type == FTW_F ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+
+    (void)status, (void)place;
+    if (fd >= 0) {
+        fdatasync(fd);
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+        close(fd);
+    }
+    return 0;
+}
+
+static struct hpu_bench_process start_cold(const struct store *store)
+{
+    nftw(store->directory, evict, 16, FTW_PHYS);
+    return hpu_bench_daemon(store->directory);
+}
+
+static struct hpu_bench_process start_feed(const struct store *store, uint64_t loops)
+{
+    return hpu_bench_start(HPU_ARGS("hputrace-feed", "--stream", "history", "--loop",
+                                    hpu_bench_decimal(loops), store->input),
+                           NULL);
+}
+
+static struct store fill(const char *directory, uint64_t events, uint64_t loops)
+{
+    struct store store = {directory, hpu_format("%s.b16", directory), .loops = loops};
+
+    store.iops_a_loop = hpu_bench_write_mix(store.input, "b16", events / loops + 1);
+
+    const struct hpu_bench_process daemon = hpu_bench_daemon(directory);
+    const struct hpu_bench_process feed = start_feed(&store, loops);
+    hpu_bench_wait(&feed);
+    store.events = hpu_bench_count(NULL, "events");
+    if (store.events < events || hpu_bench_count(NULL, "iops") != store.iops_a_loop * loops)
+        hpu_bench_fail("the daemon does not hold all that was fed");
+    hpu_bench_stop(&daemon, SIGTERM);
+    return store;
+}
+
+static struct hpu_bench_cost restart(const void *context)
+{
+    const struct store *store = context;
+    const struct hpu_bench_process daemon = start_cold(store);
+    const uint64_t events = hpu_bench_count(NULL, "events");
+    const struct hpu_bench_cost cost = {hpu_bench_seconds_since(daemon.start_ns)};
+
+    if (events < store->events)
+        hpu_bench_fail("a restart left %" PRIu64 " of %" PRIu64 " events", events, store->events);
+    hpu_bench_stop(&daemon, SIGTERM);
+    return cost;
+}
+
+/* Kills the daemon while it takes events in at full rate. */
+static struct hpu_bench_cost crash_and_restart(const void *context)
+{
+    const struct store *store = context;
+    const struct hpu_bench_process daemon = hpu_bench_daemon(store->directory);
+    const uint64_t goal = hpu_bench_count(NULL, "events") + store->events / store->loops;
+    const struct hpu_bench_process feed = start_feed(store, UINT32_MAX);
+
+    while (hpu_bench_count(NULL, "events") < goal && hpu_bench_running(&feed))
+        hpu_sleep_ns(HPU_MS);
+    hpu_bench_stop(&daemon, SIGKILL);
+    hpu_bench_stop(&feed, SIGKILL);
+    return restart(store);
+}
+
+static double list_iop(uint64_t iop, uint64_t *rows)
+{
+    const struct hpu_bench_cost cost =
+        hpu_bench_run(HPU_ARGS("hputrace-query", "instructions", "--iop", hpu_bench_decimal(iop),
+                               "--format", "csv"),
+                      "listing.csv");
+    const char *listing = hpu_bench_file_text("listing.csv");
+
+    for (*rows = 0; (listing = strchr(listing, '\n')); listing++)
+        ++*rows;
+    return cost.seconds * 1e3;
+}
+
+/* Each IOp is drawn at random, and must be as long as its twin in the first loop. */
+static double listing_p90_ms(const struct hpu_bench *bench, const struct store *store)
+{
+    const struct hpu_bench_process daemon = start_cold(store);
+    const size_t count = bench->repeats * LISTINGS_A_REPEAT;
+    double *times = hpu_alloc(count, sizeof *times);
+    uint64_t random = 0, rows, twin_rows;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t iop = hpu_random_below(&random, store->iops_a_loop * store->loops);
+
+        times[i] = list_iop(iop, &rows);
+        list_iop(iop % store->iops_a_loop, &twin_rows);
+        if (rows < 2 || rows != twin_rows)
+            hpu_bench_fail("IOp %" PRIu64 " is listed in %" PRIu64 " lines, its twin in %" PRIu64,
+                           iop, rows, twin_rows);
+    }
+    hpu_bench_stop(&daemon, SIGTERM);
+    return hpu_bench_percentile(times, count, 90);
+}
+
+hpu_benchmark hpu_bench_history;
+
+void hpu_bench_history(const struct hpu_bench *bench)
+{
+    const uint64_t events = hpu_bench_scaled(bench, EVENTS);
+    const struct store large = fill("large", events, LOOPS);
+    const struct store small = fill("small", events / 1000, 1);
+    struct hpu_bench_contender clean[] = {{restart, &large}, {restart, &small}};
+    struct hpu_bench_contender killed[] = {{crash_and_restart, &large},
+                                           {crash_and_restart, &small}};
+
+    hpu_bench_note("%" PRIu64 " events stored, and %" PRIu64 " for the baseline", large.events,
+                   small.events);
+    hpu_bench_alternate(bench, clean, HPU_COUNT(clean));
+    HPU_BENCH_REPORT("ready after a clean stop", "ms", clean[0].median.seconds * 1e3,
+                     clean[1].median.seconds * 1e3, .at_most = 1000);
+
+    const double listing_ms = listing_p90_ms(bench, &large);
+    HPU_BENCH_REPORT("instructions --iop N, p90", "ms", listing_ms, listing_p90_ms(bench, &small),
+                     .at_most = 50);
+
+    hpu_bench_alternate(bench, killed, HPU_COUNT(killed));
+    HPU_BENCH_REPORT("ready after SIGKILL", "ms", killed[0].median.seconds * 1e3,
+                     killed[1].median.seconds * 1e3, .at_most = 1000);
+}

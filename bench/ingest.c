@@ -1,0 +1,168 @@
+/* From a file, through hputrace-feed, to acknowledged and analysed. Every run has a new daemon. */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "bench/socket.h"
+#include "proto/event.h"
+
+#define EVENTS 40000000
+#define DATA "data"
+
+struct load {
+    const struct hpu_bench *bench;
+    const char *path;
+    uint64_t events, batches; /* In one pass over the file. */
+};
+
+struct trial {
+    const struct load *load;
+    bool record;
+    uint64_t length; /* In multiples of the load. */
+
+    /* Measured if not NULL. */
+    double *query_p99_ms;
+    uint64_t *stored_bytes;
+};
+
+struct baseline {
+    const struct load *load;
+    int buffer_bytes;
+};
+
+static uint64_t passes(const struct load *load)
+{
+    return load->bench->loops * load->bench->producers;
+}
+
+static void check_count(const char *column, uint64_t expected)
+{
+    const uint64_t found = hpu_bench_count(NULL, column);
+
+    if (found != expected)
+        hpu_bench_fail("the daemon counts %" PRIu64 " %s, not %" PRIu64, found, column, expected);
+}
+
+/* Also brings the file into the page cache. */
+static void survey(struct load *load, uint64_t generated_iops)
+{
+    const struct hpu_bench_process daemon = hpu_bench_daemon(NULL);
+
+    hpu_bench_run(HPU_ARGS("hputrace-feed", load->path), NULL);
+    load->events = hpu_bench_count(NULL, "events");
+    load->batches = hpu_bench_count(NULL, "batches");
+    if (load->events == 0 || hpu_bench_count(NULL, "batch_capacity") == 0)
+        hpu_bench_fail("%s holds no HPU events", load->path);
+    if (generated_iops > 0) {
+        check_count("events", hpu_bench_file_size(load->path) / sizeof(struct hpu_event));
+        check_count("iops", generated_iops);
+        check_count("unmatched", 0);
+    }
+    hpu_bench_stop(&daemon, SIGTERM);
+}
+
+static struct hpu_bench_cost run_feeds(const struct trial *trial)
+{
+    const struct hpu_bench *bench = trial->load->bench;
+    const char *loops = hpu_bench_decimal(bench->loops * trial->length);
+    struct hpu_bench_process feeds[HPU_BENCH_PRODUCER_LIMIT];
+    struct hpu_bench_cost cost = {0};
+    const uint64_t start_ns = hpu_now_ns();
+
+    for (size_t i = 0; i < bench->producers; i++)
+        feeds[i] =
+            hpu_bench_start(HPU_ARGS("hputrace-feed", "--stream", hpu_bench_decimal(i), "--rate",
+                                     bench->rate, "--loop", loops, trial->load->path),
+                            NULL);
+    if (trial->query_p99_ms)
+        *trial->query_p99_ms = hpu_bench_query_p99("0", feeds);
+    for (size_t i = 0; i < bench->producers; i++)
+        cost.cpu_seconds += hpu_bench_wait(&feeds[i]).cpu_seconds;
+    cost.seconds = hpu_bench_seconds_since(start_ns);
+    return cost;
+}
+
+/* The feeds' time, everyone's CPU, and the daemon's memory. */
+static struct hpu_bench_cost run_trial(const void *context)
+{
+    const struct trial *trial = context;
+    const struct load *load = trial->load;
+    const struct hpu_bench_process daemon = hpu_bench_daemon(trial->record ? DATA : NULL);
+    const struct hpu_bench_cost feeds = run_feeds(trial);
+
+    check_count("events", load->events * passes(load) * trial->length);
+    /* A user's file may end in the middle of a batch, which its next pass would go on with. */
+    if (!load->bench->input || load->bench->loops * trial->length == 1)
+        check_count("batches", load->batches * passes(load) * trial->length);
+    if (trial->record)
+        check_count("unrecorded", 0);
+    if (trial->stored_bytes)
+        *trial->stored_bytes = hpu_bench_count(NULL, "stored_bytes");
+
+    const struct hpu_bench_cost served = hpu_bench_stop(&daemon, SIGTERM);
+    hpu_file_remove_tree(DATA);
+    return (struct hpu_bench_cost){feeds.seconds, feeds.cpu_seconds + served.cpu_seconds,
+                                   served.peak_mib};
+}
+
+static struct hpu_bench_cost run_baseline(const void *context)
+{
+    const struct baseline *baseline = context;
+    const struct load *load = baseline->load;
+
+    return hpu_bench_bare_socket(load->path, load->events * passes(load) * sizeof(struct hpu_event),
+                                 baseline->buffer_bytes);
+}
+
+static void report(const struct load *load, bool record, struct hpu_bench_cost cost,
+                   struct hpu_bench_cost bare)
+{
+    const char *mode = record ? "recording" : "--no-record";
+    const double events = (double)(load->events * passes(load));
+    const bool flat_out = strcmp(load->bench->rate, "max") == 0;
+    const double memory_target = load->bench->producers == 1 ? 32 : 0;
+    double p99_ms = 0;
+
+    HPU_BENCH_REPORT(hpu_format("%s: rate", mode), "M events/s", events / cost.seconds / 1e6,
+                     events / bare.seconds / 1e6,
+                     .ratio_at_least = flat_out ? (record ? 0.1 : 0.25) : 0);
+    HPU_BENCH_REPORT(hpu_format("%s: CPU, feed and daemon", mode), "ns/event",
+                     cost.cpu_seconds * 1e9 / events, bare.cpu_seconds * 1e9 / events);
+    HPU_BENCH_REPORT(hpu_format("%s: daemon's peak", mode), "MiB", cost.peak_mib,
+                     .at_most = memory_target);
+    if (flat_out)
+        HPU_BENCH_REPORT(hpu_format("%s: same, at 10x the events", mode), "MiB",
+                         run_trial(&(struct trial){load, record, 10}).peak_mib, cost.peak_mib,
+                         .at_most = memory_target);
+    run_trial(&(struct trial){load, record, flat_out ? 4 : 1, &p99_ms});
+    HPU_BENCH_REPORT(hpu_format("%s: query meanwhile, p99", mode), "ms", p99_ms, .at_most = 10);
+}
+
+hpu_benchmark hpu_bench_ingest;
+
+void hpu_bench_ingest(const struct hpu_bench *bench)
+{
+    struct load load = {bench, bench->input ? bench->input : "mix.b16"};
+    uint64_t stored_bytes = 0;
+    struct hpu_bench_contender runs[] = {
+        {run_trial, &(struct trial){&load, false, 1}},
+        {run_baseline, &(struct baseline){&load, 0}},
+        {run_trial, &(struct trial){&load, true, 1, .stored_bytes = &stored_bytes}},
+        {run_baseline, &(struct baseline){&load, 1 << 20}},
+    };
+
+    survey(&load, bench->input
+                      ? 0
+                      : hpu_bench_write_mix(load.path, "b16", hpu_bench_scaled(bench, EVENTS)));
+    const uint64_t events = load.events * passes(&load);
+    hpu_bench_note("%" PRIu64 " events a run", events);
+    hpu_bench_alternate(bench, runs, HPU_COUNT(runs));
+
+    const struct hpu_bench_cost bare =
+        runs[1].median.seconds < runs[3].median.seconds ? runs[1].median : runs[3].median;
+    report(&load, false, runs[0].median, bare);
+    report(&load, true, runs[2].median, bare);
+    HPU_BENCH_REPORT("recording: stored", "bytes/event", (double)stored_bytes / (double)events,
+                     sizeof(struct hpu_event), .at_most = 3);
+}
