@@ -49,7 +49,7 @@ int hpu_feed_path(const struct hpu_feed *feed, const char *path, struct hpu_erro
 
     if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
         return hpu_feed_file(feed, path, err);
-    while ((*reader)->detect && !(*reader)->detect(path))
+    while (reader + 1 < readers + HPU_COUNT(readers) && !(*reader)->detect(path))
         reader++;
     return (*reader)->read(feed, path, err);
 }

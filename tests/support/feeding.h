@@ -41,7 +41,7 @@ struct reading *read_path(const char *path);
 void assert_read(struct reading *reading, struct events expected, const char *codes);
 
 /* A run of a generated workload. */
-struct events model_events(struct hpu_model_config config, const char *workload, uint64_t bits,
+struct events model_events(struct hpu_model_config config, const char *name, uint64_t bits,
                            uint64_t iops);
 struct hpu_text encode_events(struct events events, enum hpu_encoding encoding);
 
