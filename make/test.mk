@@ -11,8 +11,17 @@ $(TEST_RUNNER): $(call objects,$(TEST_SOURCES)) $(ARCHIVE)
 	@echo "  LINK  $@"
 	@$(LINK) $^ -lcriterion -lyajl $(LIBS) -o $@
 
+# The daemon, on a disk that fails to order.
+DISK_CALLS := open write fdatasync fsync ftruncate unlink mkdir rename
+FAULTY_DAEMON := $(BUILD)/tests/hputraced-faulty
+
+$(FAULTY_DAEMON): $(call objects,daemon/main.c tests/faults/disk.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $(DISK_CALLS:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
+
 # Criterion exits 0 on a leak or on undefined behaviour unless the sanitizer aborts.
-test: all $(TEST_RUNNER)
+test: all $(TEST_RUNNER) $(FAULTY_DAEMON)
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 		$(TEST_RUNNER) $(if $(ONLY),--filter '$(ONLY)')
 

@@ -20,7 +20,7 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
     stream->streams = streams;
     stream->ledger = *ledger;
     stream->archive = archive;
-    stream->end_position = ledger->analysis->position;
+    stream->end_position = stream->state_position = ledger->analysis->position;
     if (archive) {
         archive->record_type = ledger->analysis->record_type;
         stream->end = hpu_archive_end(archive);
@@ -109,7 +109,8 @@ static enum hpu_job_action due_action(const struct hpu_stream *stream)
 
     if (roll_is_due(stream))
         return HPU_JOB_ROLL;
-    if (analysis->position - stream->state_position >= STATE_EVERY)
+    if (analysis->position - stream->state_position >=
+        (analysis->ended ? CHECKPOINT_EVERY : STATE_EVERY))
         return HPU_JOB_STATE;
     if (analysis->position - stream->checkpoint_position >= CHECKPOINT_EVERY &&
         analysis->type->pack_checkpoint)
@@ -201,17 +202,13 @@ void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id)
 
 static void note_outcome(struct hpu_stream *stream, struct hpu_job *job)
 {
-    bool began_segment = job->action >= HPU_JOB_CLOSE;
-
-    if (job->problem && !stream->problem)
+    if (job->failing && !stream->problem)
         hpu_warn("stream %s is not being recorded: %s", stream->ledger.name, job->problem);
-    if (!job->problem && stream->problem && began_segment)
+    else if (!job->failing && stream->problem)
         hpu_log("stream %s is being recorded again", stream->ledger.name);
-    if (job->problem || began_segment) {
-        free(stream->problem);
-        stream->problem = job->problem ? hpu_strdup(job->problem) : NULL;
-    }
-    stream->rolling &= !began_segment;
+    free(stream->problem);
+    stream->problem = job->failing ? hpu_strdup(job->problem) : NULL;
+    stream->rolling &= job->action < HPU_JOB_CLOSE;
 }
 
 void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job)

@@ -128,6 +128,7 @@ static void prune(struct hpu_recorder *recorder, struct hpu_job *job)
     struct hpu_error err;
 
     /* The older ones go first: on a full disk, that makes room for the roll. */
+    sync_archive(recorder, archive);
     for (bool rolled = false;; rolled = true) {
         while (archive->segment_count > 1) {
             if (hpu_archive_drop_oldest(archive, &err) < 0) {
@@ -216,6 +217,9 @@ static void commit(struct hpu_recorder *recorder)
         if (!job->recorded && !job->problem)
             sync_archive(recorder, job->archive);
         job->end = hpu_archive_end(job->archive);
+        job->failing = job->archive->failing;
+        if (job->failing && job->action != HPU_JOB_DELETE)
+            blame(job, &job->archive->problem);
     }
     recorder->written_bytes = 0;
     hpu_retention_enforce(&recorder->retention, recorder->archives, hpu_wall_ns());

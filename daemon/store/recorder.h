@@ -30,6 +30,7 @@ struct hpu_job {
 
     /* The outcome. */
     bool recorded;
+    bool failing;         /* The archive takes no more until a roll succeeds. */
     char *problem;        /* Owned; NULL unless something failed. */
     struct hpu_place end; /* Of the archive's synced bytes. */
 };

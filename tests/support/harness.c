@@ -119,6 +119,8 @@ const char *program(const char *name)
 {
     if (strncmp(name, "hputrace", strlen("hputrace")) != 0)
         return name;
+    if (strcmp(name, "hputraced") == 0 && getenv("HPUTRACE_TEST_DAEMON"))
+        return getenv("HPUTRACE_TEST_DAEMON");
     return keep(hpu_file_sibling(text("../bin/%s", name)), free);
 }
 

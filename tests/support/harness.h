@@ -36,7 +36,8 @@ struct process {
 };
 
 /* A name that starts with "hputrace" is the program of this build. $HPUTRACE_SOCKET is a path in
- * scratch, so no test can reach a daemon that is not its own. */
+ * scratch, so no test can reach a daemon that is not its own. $HPUTRACE_TEST_DAEMON, if set, stands
+ * in for hputraced. */
 const char *program(const char *name);
 struct process *start(const char *const *arguments);
 struct process *finish(struct process *process);

@@ -37,8 +37,7 @@ static void pack_json(struct hpu_buf *out, yajl_val value)
     }
 }
 
-/* Returns whether the message ends an answer. */
-static bool pack_message(struct hpu_buf *out, const char *script)
+bool script_pack(struct hpu_buf *out, const char *script)
 {
     char *json = keep(hpu_strdup(script), free);
 
@@ -109,7 +108,7 @@ void script_answer(const char *const *messages)
 
     stop_server(keep(NULL, stop_server));
     for (; *messages; messages++)
-        whole = pack_message(&answer, *messages);
+        whole = script_pack(&answer, *messages);
     unlink(path);
     cr_assert(hpu_socket_address(path, &address, &(struct hpu_error){0}) == 0 &&
               bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&

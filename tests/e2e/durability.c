@@ -1,0 +1,303 @@
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "clients/mockup/model.h"
+#include "tests/support/peer.h"
+
+SUITE(durability);
+
+static void use_faulty_disk(void)
+{
+    setenv("HPUTRACE_TEST_DAEMON", keep(hpu_file_sibling("hputraced-faulty"), free), 1);
+}
+
+/* Leaves only what the faulty disk saw synced. */
+static void pull_the_plug(struct process *daemon)
+{
+    struct stat synced, status;
+
+    stop(daemon, SIGKILL);
+    for (char **path = segment_paths(); *path; path++) {
+        if (access(text("%s.linked", *path), F_OK) < 0 ||
+            stat(text("%s.synced", *path), &synced) < 0)
+            unlink(*path);
+        else if (stat(*path, &status) == 0 && status.st_size > synced.st_size)
+            cr_assert_eq(truncate(*path, synced.st_size), 0);
+    }
+}
+
+/* Sends a run in `rounds` parts, and crashes the daemon at a random moment after each. */
+static void crash_repeatedly(unsigned rounds, void (*crash)(struct process *))
+{
+    const char *const *options = ARGS("--retain-size", "16MiB");
+    struct process *daemon = start_daemon(options);
+    struct hpu_model_config config = hpu_model_defaults();
+    struct hpu_workload workload = {0};
+    struct hpu_model_block block;
+    struct hpu_error err;
+    uint64_t seed = 1;
+
+    config.queued = true;
+    config.iops = 6 * rounds;
+    cr_assert_eq(hpu_workload_generate(&workload, "mix", 8, 1, &err), 0);
+    struct hpu_model *model = hpu_model_new(&config, &workload, &err);
+    struct hputrace *writer = open_writer("crashed");
+
+    for (unsigned iop = 0; hpu_model_next(model, &block);) {
+        if (block.label && iop++ % 6 == 3) {
+            /* Sometimes into a commit, sometimes before one, sometimes while resuming. */
+            if (hpu_random_below(&seed, 3) == 0)
+                cr_assert_eq(hputrace_flush(writer), 0, "%s", hputrace_error(writer));
+            struct process *asking = start(ARGS("hputrace-query", "iops", "--limit", "0"));
+            hpu_sleep_ns(hpu_random_below(&seed, 12 * HPU_MS));
+            crash(daemon);
+            stop(asking, SIGKILL);
+            daemon = start_daemon(options);
+        }
+        if ((block.label && hputrace_label(writer, block.label) < 0) ||
+            hputrace_events(writer, (const void *)block.events, block.count) < 0)
+            cr_assert_fail("%s", hputrace_error(writer));
+    }
+    cr_assert_eq(hputrace_close(writer), 0, "%s", hputrace_error(writer));
+    hpu_model_free(model);
+    hpu_workload_fini(&workload);
+
+    RUN_MOCKUP("--stream", "calm", "--width", "8", "--seed", "1", "--queued", "--iops",
+               text("%u", 6 * rounds));
+    assert_same(stream_tables("crashed"), stream_tables("calm"));
+}
+
+static void kill_outright(struct process *daemon)
+{
+    stop(daemon, SIGKILL);
+}
+
+Test(durability, kills_between_commits_leave_the_tables_of_an_undisturbed_run)
+{
+    crash_repeatedly(40, kill_outright);
+}
+
+Test(durability, so_do_losses_of_power)
+{
+    use_faulty_disk();
+    crash_repeatedly(40, pull_the_plug);
+}
+
+static off_t size_of(const char *path)
+{
+    struct stat status;
+
+    cr_assert_eq(stat(path, &status), 0);
+    return status.st_size;
+}
+
+/* Leaves a killed daemon's segment with an IOp in each of three frames, which end at `ends`. */
+static const char *crash_after_three_frames(off_t ends[3])
+{
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = hputrace_new("s");
+
+    cr_assert_eq(hputrace_open(writer), 0);
+    for (uint64_t i = 0; i < 3; i++) {
+        cr_assert(send_small_iop(writer, i, NULL) == 0 && hputrace_flush(writer) == 0);
+        ends[i] = size_of(*segment_paths());
+    }
+    stop(daemon, SIGKILL);
+    hputrace_free(writer);
+    return *segment_paths();
+}
+
+Test(durability, a_torn_tail_is_cut_and_the_stream_goes_on)
+{
+    off_t ends[3];
+    const char *path = crash_after_three_frames(ends), *whole = read_file(path, NULL);
+
+    for (off_t size = ends[1] + 1; size < ends[2]; size += 37) {
+        write_file(path + strlen(scratch("")), whole, (size_t)size);
+        struct process *daemon = start_daemon(NULL);
+        yajl_val iops = QUERY("iops");
+
+        assert_column(iops, "span", "500 500");
+        assert_same(warning_codes(iops), "");
+        stop(daemon, SIGKILL);
+    }
+    start_daemon(NULL);
+    cr_assert(stream_is("s", "feed-lost"));
+    RUN_MOCKUP("--stream", "s", "--iops", "1");
+    assert_column(QUERY("iops"), "complete", "true true true");
+}
+
+Test(durability, a_flipped_bit_gives_the_right_figures_or_a_warning)
+{
+    off_t ends[3];
+    const char *path = crash_after_three_frames(ends);
+    char *bytes =
+        keep(memcpy(hpu_alloc((size_t)ends[2], 1), read_file(path, NULL), (size_t)ends[2]), free);
+
+    for (off_t at = 0; at < ends[2]; at += 29) {
+        bytes[at] ^= 4;
+        write_file(path + strlen(scratch("")), bytes, (size_t)ends[2]);
+        bytes[at] ^= 4;
+        struct process *daemon = start_daemon(NULL);
+        yajl_val latency = QUERY("latency"), iops = QUERY("iops");
+
+        cr_assert(total_int(latency, "count") == 3 || warning_count(latency, "corrupt"), "%d",
+                  (int)at);
+        cr_assert_geq(total_int(latency, "count"), 2);
+        cr_assert_eq(total_int(iops, "span"), 500 * total_int(latency, "count"), "%d", (int)at);
+        if (at >= ends[0] && at < ends[1]) {
+            assert_column(iops, "iop", "0 2");
+            cr_assert(stream_count("s", "lost") == 4 &&
+                      size_of(text("%s.corrupt", path)) >= ends[1] - ends[0]);
+        }
+        stop(daemon, SIGKILL);
+    }
+}
+
+Test(durability, empty_and_half_made_segments_harm_nothing)
+{
+    off_t ends[3];
+    const char *whole = read_file(crash_after_three_frames(ends), NULL);
+
+    write_file("data/streams/0000000001/0000000000.hpuc", "", 0);
+    write_file("data/streams/0000000001/0000000002.hpuc", whole, 100);
+    write_file("data/streams/0000000001/0000000003.hpuc", "", 0);
+    cr_assert_eq(mkdir(scratch("data/streams/0000000002"), 0700), 0);
+    write_file("data/streams/0000000002/0000000001.hpuc", "", 0);
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", "s", "--iops", "1");
+    assert_column(QUERY("streams"), "iops", "4");
+    assert_column(QUERY("iops"), "iop", "0 1 2 3");
+    assert_same(warning_codes(QUERY("iops")), "");
+}
+
+static bool is_recording(const char *stream)
+{
+    return strcmp(stream_cell("status", stream, "recording"), "true") == 0;
+}
+
+/* Returns the label if the IOp was acknowledged. */
+static const char *write_one(uint64_t number)
+{
+    struct hputrace *writer = open_writer("s");
+    const char *label = text("<%d>", (int)number);
+
+    cr_assert_eq(send_small_iop(writer, number, label), 0);
+    if (hputrace_close(writer) == 0)
+        return label;
+    assert_contains(hputrace_error(writer), "not all of it is on disk");
+    EVENTUALLY(is_recording("s"));
+    return "";
+}
+
+/* Returns whether the fault fired. `recovering` aims it at a restart instead of at writing. */
+static bool survive_a_fault(long call, bool recovering)
+{
+    const char *acknowledged[3];
+
+    hpu_file_remove_tree(scratch("data"));
+    unlink(scratch("fired"));
+    setenv("FAULT_FIRED", scratch("fired"), 1);
+    setenv("FAULT_AT", recovering ? "0" : text("%ld", call), 1);
+
+    struct process *daemon = start_daemon(NULL);
+    bool first = *write_one(0);
+    RUN("hputrace-query", "prune", "--stream", "s");
+    EVENTUALLY(is_recording("s"));
+    acknowledged[0] = write_one(1);
+    if (recovering) {
+        pull_the_plug(daemon);
+        setenv("FAULT_AT", text("%ld", call), 1);
+        daemon = start_daemon(NULL);
+        if (!*stream_cell("streams", "s", "name")) {
+            assert_contains(stop(daemon, SIGTERM)->err, "left out");
+            setenv("FAULT_AT", "0", 1);
+            daemon = start_daemon(NULL);
+        }
+    }
+    acknowledged[1] = write_one(2);
+    acknowledged[2] = write_one(3);
+    pull_the_plug(daemon);
+
+    setenv("FAULT_AT", "0", 1);
+    daemon = start_daemon(NULL);
+    const char *labels = column_text(QUERY("iops"), "label");
+    int64_t count = first;
+    for (size_t i = 0; i < HPU_COUNT(acknowledged); i++) {
+        assert_contains(labels, acknowledged[i]);
+        count += *acknowledged[i] != '\0';
+    }
+    cr_assert(count >= 3 && stream_count("s", "instructions") >= count, "call %ld", call);
+    stop(daemon, SIGKILL);
+    return access(scratch("fired"), F_OK) == 0;
+}
+
+/* The calls before these make and lock the data directory; without that the daemon will not run. */
+static long calls_to_start(void)
+{
+    long slashes = 0;
+
+    for (const char *at = scratch("data/streams"); *at; at++)
+        slashes += *at == '/';
+    return slashes + 2;
+}
+
+static void fail_each_call(bool recovering)
+{
+    long call = calls_to_start() + 1;
+
+    use_faulty_disk();
+    while (survive_a_fault(call, recovering))
+        call++;
+    cr_assert_gt(call, calls_to_start() + 25);
+}
+
+Test(durability, no_failed_call_loses_an_acknowledged_event)
+{
+    fail_each_call(false);
+}
+
+Test(durability, nor_does_one_during_recovery)
+{
+    fail_each_call(true);
+}
+
+Test(durability, on_a_full_disk_statistics_go_on_and_recording_resumes_by_itself)
+{
+    static const char *const script = "mount -t tmpfs -o size=1m none \"$0\" && exec \"$@\"";
+
+    cr_assert_eq(mkdir(scratch("disk"), 0700), 0);
+    if (RUN("unshare", "-rm", "sh", "-c", script, scratch("disk"), "true")->status != 0) {
+        cr_log_warn("skipped: cannot mount a small disk in a namespace");
+        cr_skip_test("no namespaces");
+    }
+    struct process *daemon = start(ARGS("unshare", "-rm", "sh", "-c", script, scratch("disk"),
+                                        program("hputraced"), "--data-dir", scratch("disk")));
+    EVENTUALLY(RUN("hputrace-query", "status")->status == 0);
+    const char *disk = text("/proc/%d/root%s", (int)daemon->pid, scratch("disk"));
+    assert_same(write_one(0), "<0>");
+
+    RUN("dd", "if=/dev/zero", text("of=%s/filler", disk), "bs=4k", "count=1024");
+    const struct process *unlucky = finish(MOCKUP("--stream", "s", "--iops", "20"));
+    cr_assert_eq(unlucky->status, 1);
+    assert_contains(unlucky->err, "No space left");
+    assert_contains(stream_cell("status", "s", "problem"), "No space left");
+    cr_assert(stream_count("s", "iops") == 21 && stream_count("s", "unrecorded") > 0);
+    cr_assert_eq(warning_count(QUERY("iops"), "not-recording"), 1);
+
+    cr_assert_eq(unlink(text("%s/filler", disk)), 0);
+    EVENTUALLY(is_recording("s"));
+    assert_same(write_one(1), "<1>");
+    RUN_OK("cp", "-r", text("%s/.", disk), scratch("data"));
+    assert_contains(succeeded(stop(daemon, SIGTERM))->err, "recorded again");
+
+    start_daemon(NULL);
+    yajl_val iops = QUERY("iops");
+    assert_column(iops, "iop", "0 21");
+    cr_assert_eq(warning_count(iops, "missing"), stream_count("s", "unrecorded"));
+    cr_assert_eq(stream_count("s", "iops"), 22);
+}

@@ -1,0 +1,137 @@
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/peer.h"
+
+SUITE(retention);
+
+static int64_t bytes_on_disk(void)
+{
+    int64_t total = 0;
+    struct stat status;
+
+    for (char **path = segment_paths(); *path; path++)
+        total += stat(*path, &status) == 0 ? status.st_size : 0;
+    return total;
+}
+
+static const char *statistics(const char *stream)
+{
+    return text("%s%s", rows_text(QUERY("--stream", stream, "latency"), NULL),
+                rows_text(QUERY("--stream", stream, "latency", "--batch-size"), NULL));
+}
+
+Test(retention, by_size_removes_the_oldest_and_keeps_lifetime_statistics)
+{
+    struct process *daemon = DAEMON("--retain-size", "1MiB");
+
+    RUN_MOCKUP("--stream", "old", "--iops", "20");
+    const char *old = statistics("old");
+    RUN_MOCKUP("--stream", "new", "--workload", "add", "--width", "64", "--jitter", "3", "--iops",
+               "2000");
+    EVENTUALLY(bytes_on_disk() <= 1 << 20 && row_count(QUERY("--stream", "old", "iops")) == 0);
+
+    yajl_val kept = QUERY("--stream", "new", "iops");
+    cr_assert(warning_count(kept, "pruned") > 0 && cell_int(kept, 0, "iop") > 0);
+    cr_assert_eq(cell_int(kept, row_count(kept) - 1, "iop"), 1999);
+    assert_same(warning_codes(kept), "pruned");
+    cr_assert_gt(warning_count(QUERY("--stream", "new", "iops", "--iop", "0"), "pruned"), 0);
+    assert_same(warning_codes(QUERY("--stream", "new", "iops", "--iop", "1999")), "");
+
+    const char *new = statistics("new");
+    stop(daemon, SIGKILL);
+    start_daemon(NULL);
+    assert_same(statistics("old"), old);
+    assert_same(statistics("new"), new);
+    cr_assert_eq(stream_count("new", "iops"), 2000);
+}
+
+Test(retention, by_age_empties_a_stream_that_nobody_writes)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_MOCKUP("--stream", "s", "--iops", "5");
+    const char *before = statistics("s");
+    succeeded(stop(daemon, SIGINT));
+    daemon = DAEMON("--retain-time", "1h");
+    cr_assert_eq(row_count(QUERY("iops")), 5);
+    succeeded(stop(daemon, SIGTERM));
+    DAEMON("--retain-time", "200ms");
+    EVENTUALLY(row_count(QUERY("iops")) == 0);
+    assert_same(statistics("s"), before);
+}
+
+Test(retention, prune_keeps_statistics_and_delete_keeps_nothing)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_MOCKUP("--stream", "s", "--iops", "30");
+    const char *before = statistics("s");
+    cr_assert_gt(cell_int(QUERY("prune", "--stream", "s"), 0, "freed_bytes"), 0);
+    stop(daemon, SIGKILL);
+    daemon = start_daemon(NULL);
+    assert_same(statistics("s"), before);
+    cr_assert_eq(warning_count(QUERY("events"), "pruned"), stream_count("s", "events"));
+
+    struct hputrace *writer = open_writer("s");
+    cr_assert(send_small_iop(writer, 0, NULL) == 0 && hputrace_flush(writer) == 0);
+    assert_column(QUERY("iops"), "iop", "30");
+    assert_contains(RUN("hputrace-query", "delete", "--stream", "s")->err, "has a writer");
+    cr_assert_eq(hputrace_close(writer), 0);
+
+    QUERY("delete", "--stream", "s");
+    cr_assert_null(*segment_paths());
+    stop(daemon, SIGKILL);
+    start_daemon(NULL);
+    cr_assert_eq(row_count(QUERY("streams")), 0);
+}
+
+Test(retention, a_streams_name_never_becomes_a_path)
+{
+    const char *name = "../../escaped\n/x";
+
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", name, "--iops", "1");
+    cr_assert(stream_is(name, "closed"));
+    assert_same(RUN_OK("find", scratch(""), "-name", "*escaped*")->out, "");
+    assert_same(*segment_paths(), scratch("data/streams/0000000001/0000000001.hpuc"));
+}
+
+static struct process *as_user(const char *id, const char *const *arguments)
+{
+    const char *all[16] = {
+        "setpriv", "--reuid", id, "--regid", "0", "--clear-groups", scratch(arguments[0])};
+
+    for (size_t i = 1; arguments[i]; i++)
+        all[6 + i] = arguments[i];
+    return finish(start(all));
+}
+
+Test(retention, only_a_streams_creator_and_root_may_change_it)
+{
+    if (geteuid() != 0) {
+        cr_log_warn("skipped: acting as other users takes root");
+        cr_skip_test("not root");
+    }
+    require_program("setpriv");
+    RUN_OK("cp", program("hputrace-mockup"), program("hputrace-query"), scratch(""));
+    RUN_OK("chmod", "-R", "a+rX", scratch(""));
+
+    struct process *daemon = start_daemon(NULL);
+    const char *const *write =
+        ARGS("hputrace-mockup", "--stream", "s", "--iops", "1", "--rate", "max");
+    succeeded(as_user("61001", write));
+    succeeded(stop(daemon, SIGTERM));
+    start_daemon(NULL);
+
+    assert_contains(as_user("61002", write)->err, "belongs to user 61001");
+    assert_contains(as_user("61002", ARGS("hputrace-query", "prune", "--stream", "s"))->err,
+                    "belongs to");
+    assert_contains(as_user("61002", ARGS("hputrace-query", "delete", "--stream", "s"))->err,
+                    "belongs to");
+    succeeded(as_user("61002", ARGS("hputrace-query", "iops")));
+    cr_assert_eq(row_count(QUERY("iops")), 1);
+    RUN_MOCKUP("--stream", "s", "--iops", "1");
+    succeeded(as_user("61001", ARGS("hputrace-query", "delete", "--stream", "s")));
+}

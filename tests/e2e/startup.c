@@ -1,0 +1,77 @@
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/peer.h"
+
+SUITE(startup);
+
+static void assert_refused(const struct process *daemon, const char *reason)
+{
+    cr_assert_eq(daemon->status, 1);
+    assert_contains(daemon->err, reason);
+}
+
+Test(startup, a_stale_socket_is_replaced_and_a_clean_stop_leaves_none)
+{
+    struct stat status;
+
+    stop(start_daemon(NULL), SIGKILL);
+    cr_assert(stat(scratch("socket"), &status) == 0 && (status.st_mode & 0777) == 0660);
+    succeeded(stop(start_daemon(NULL), SIGINT));
+    cr_assert_neq(access(scratch("socket"), F_OK), 0);
+}
+
+Test(startup, a_second_daemon_refuses_a_live_socket_or_data_directory)
+{
+    start_daemon(NULL);
+    assert_refused(RUN("hputraced", "--data-dir", scratch("other")), "another daemon is listening");
+    assert_refused(RUN("hputraced", "--data-dir", scratch("data"), "--socket", scratch("second")),
+                   "another daemon is using the data directory");
+    cr_assert_neq(access(scratch("second"), F_OK), 0);
+    RUN_MOCKUP("--iops", "1");
+}
+
+Test(startup, a_path_that_is_too_long_or_is_a_file_is_refused)
+{
+    assert_refused(RUN("hputraced", "--no-record", "--socket", scratch(text("%0108d", 0))),
+                   "too long");
+    assert_refused(RUN("hputraced", "--no-record", "--socket", write_file("file", "mine", 4)),
+                   "not a socket");
+    assert_same(read_file(scratch("file"), NULL), "mine");
+}
+
+Test(startup, a_clean_stop_saves_what_was_not_yet_acknowledged)
+{
+    struct process *daemon = start_daemon(NULL);
+    int fd = peer_greeted();
+
+    peer_send(fd, "{`type`: `open`, `stream`: `s`, `writer`: 5}");
+    assert_contains(peer_receive(fd), "opened");
+    peer_send(fd, "{`type`: `records`, `seq`: 1, `data`: [[1, 2147483648, 2]]}");
+    EVENTUALLY(stream_count("s", "events") == 1);
+    succeeded(stop(daemon, SIGTERM));
+    assert_contains(peer_receive(fd), "\"ack\", \"seq\"=>1");
+    start_daemon(NULL);
+    assert_column(QUERY("inflight"), "insn", "LD R0 @0x0");
+}
+
+/* The fixtures hold `hputrace-mockup --workload cmp --width 8 --iops 3`, the store's first two IOps
+ * pruned. They are never made again: every release must read them as they are. */
+Test(startup, reads_a_store_and_a_capture_of_format_1)
+{
+    RUN_OK("cp", "-r", "tests/fixtures/store-1", scratch("data"));
+    start_daemon(NULL);
+    RUN_OK("hputrace-feed", "--stream", "capture", "tests/fixtures/capture-1.hpuc");
+    RUN_OK("hputrace-feed", "--stream", "truth", "tests/fixtures/format-1.p28");
+
+    for (const char *const *stream = ARGS("stored", "capture"); *stream; stream++) {
+        assert_same(rows_text(QUERY("--stream", *stream, "latency", "--batch-size"), NULL),
+                    rows_text(QUERY("--stream", "truth", "latency", "--batch-size"), NULL));
+        assert_same(rows_text(QUERY("--stream", *stream, "latency"), NULL),
+                    rows_text(QUERY("--stream", "truth", "latency"), NULL));
+        assert_same(rows_text(QUERY("--stream", *stream, "batches", "--iop", "2"), "start"),
+                    rows_text(QUERY("--stream", "truth", "batches", "--iop", "2"), "start"));
+        assert_column(QUERY("--stream", *stream, "iops", "--iop", "2"), "label", "CMP 8");
+    }
+}

@@ -1,0 +1,60 @@
+#include <signal.h>
+
+#include "tests/support/peer.h"
+
+SUITE(states);
+
+Test(states, a_hung_mockup_is_stalled_a_killed_one_lost_and_a_finished_one_closed)
+{
+    struct process *daemon = DAEMON("--stall-after", "300ms");
+    struct process *hung = MOCKUP("--stream", "s", "--stall-after-iops", "2");
+
+    EVENTUALLY(stream_is("s", "stalled"));
+    yajl_val stuck = QUERY("inflight");
+    cr_assert_eq(cell_int(stuck, 0, "iop"), 2);
+    EVENTUALLY(strstr(read_file(daemon->err_path, NULL), "stream s is stalled"));
+    assert_contains(read_file(daemon->err_path, NULL),
+                    text("oldest in %s: %s", scalar_text(cell(stuck, 0, "unit")),
+                         scalar_text(cell(stuck, 0, "insn"))));
+
+    stop(hung, SIGKILL);
+    EVENTUALLY(stream_is("s", "feed-lost"));
+    RUN_MOCKUP("--stream", "s", "--iops", "1");
+    cr_assert(stream_is("s", "closed"));
+}
+
+Test(states, a_stall_clears_by_itself_and_no_work_is_idle)
+{
+    const struct hputrace_event events[] = {{0, 0x80000000, HPUTRACE_ISSUE},
+                                            {9, 0x80000000, HPUTRACE_RETIRE}};
+    struct process *daemon = DAEMON("--stall-after", "100ms");
+    struct hputrace *writer = open_writer("s");
+
+    cr_assert(stream_is("s", "idle"));
+    cr_assert_eq(hputrace_events(writer, events, 1), 0);
+    EVENTUALLY(strstr(read_file(daemon->err_path, NULL), "is stalled"));
+    cr_assert_eq(hputrace_events(writer, events + 1, 1), 0);
+    EVENTUALLY(stream_is("s", "idle"));
+    assert_contains(read_file(daemon->err_path, NULL), "no longer stalled");
+}
+
+Test(states, a_frozen_feed_is_lost_and_not_stalled)
+{
+    struct process *daemon = DAEMON("--stall-after", "1s");
+    struct process *mockup = start(ARGS("hputrace-mockup", "--stream", "s", "--queued"));
+
+    EVENTUALLY(stream_count("s", "events") > 0);
+    cr_assert_eq(kill(mockup->pid, SIGSTOP), 0);
+    EVENTUALLY(stream_is("s", "feed-lost"));
+    cr_assert_null(strstr(read_file(daemon->err_path, NULL), "stalled"));
+    cr_assert_eq(kill(mockup->pid, SIGCONT), 0);
+    EVENTUALLY(stream_is("s", "running"));
+}
+
+Test(states, a_partial_capture_shows_what_was_in_flight)
+{
+    yajl_val answer = QUERY("--file", sample("hardware/p28-v80-partial.bin"), "inflight");
+
+    cr_assert_eq(row_count(answer), 17);
+    cr_assert_eq(total_int(answer, "waiting"), 75 - 29);
+}

@@ -1,0 +1,60 @@
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/text.h"
+#include "tests/support/answer.h"
+
+SUITE(base);
+
+static uint64_t parsed(hpu_parser *parse, const char *value)
+{
+    struct hpu_error err;
+    uint64_t result;
+
+    return parse(value, &result, &err) < 0 ? HPU_NONE : result;
+}
+
+Test(base, sizes_times_and_counts_parse_or_are_refused)
+{
+    static const char *const bad[] = {"", "-1", "1x", "MiB", " 1", "99999999999999999999999"};
+
+    cr_assert_eq(parsed(hpu_parse_size, "2MiB"), 2097152);
+    cr_assert_eq(parsed(hpu_parse_size, "1.5 gb"), 1500000000);
+    cr_assert_eq(parsed(hpu_parse_duration, "3.3us"), 3300);
+    cr_assert_eq(parsed(hpu_parse_duration, "30d"), 2592000 * HPU_SECOND);
+    cr_assert_eq(parsed(hpu_parse_duration, "0"), 0);
+    cr_assert_eq(parsed(hpu_parse_duration, "5"), HPU_NONE);
+    cr_assert_eq(parsed(hpu_parse_count, "0x4460000000"), UINT64_C(293668388864));
+    cr_assert_eq(parsed(hpu_parse_count, "010"), 10);
+    for (size_t i = 0; i < HPU_COUNT(bad); i++)
+        cr_assert((parsed(hpu_parse_size, bad[i]) & parsed(hpu_parse_duration, bad[i]) &
+                   parsed(hpu_parse_count, bad[i])) == HPU_NONE,
+                  "%s", bad[i]);
+}
+
+Test(base, text_is_made_valid_and_cut_between_characters)
+{
+    char out[16];
+
+    hpu_text_copy(out, sizeof out, (struct hpu_text){"a\0\xc0\xaf\xc3\xa9", 6});
+    assert_same(out, "a\xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd\xc3\xa9");
+    hpu_text_copy(out, 3, hpu_text_of("a\xc3\xa9"));
+    assert_same(out, "a");
+}
+
+Test(base, controls_are_spelt_out)
+{
+    struct hpu_buf out = {0};
+
+    hpu_text_escape(&out, hpu_text_of("\x1b[2J\n\xc2\x9b\xff\xc3\xa9"));
+    assert_same(hpu_buf_text(&out), "\\x1b[2J\\n\\u009b\\xff\xc3\xa9");
+    hpu_buf_fini(&out);
+}
+
+Test(base, numbers_in_names_sort_by_value)
+{
+    static const char *const ordered[] = {"", "2", "10", "run", "run2", "run02b", "run10"};
+
+    for (size_t i = 0; i + 1 < HPU_COUNT(ordered); i++)
+        cr_assert_lt(hpu_text_compare_natural(hpu_text_of(ordered[i]), hpu_text_of(ordered[i + 1])),
+                     0);
+}

@@ -1,0 +1,260 @@
+#include "base/random.h"
+#include "clients/mockup/model.h"
+#include "tests/support/folded.h"
+
+SUITE(fold);
+
+#define ROUNDS 150
+#define SYNC (UINT32_C(0x10) << 26)
+
+static void assert_tables(const struct folded *folded, struct naive_tables expected)
+{
+    assert_same(folded->tables.latency, expected.latency);
+    assert_same(folded->tables.batches, expected.batches);
+    assert_same(folded->tables.iops, expected.iops);
+    cr_assert_eq(folded->anomalies[HPU_NO_ISSUE] + folded->anomalies[HPU_NO_RETIRE], 0);
+}
+
+Test(fold, agrees_with_the_naive_model_wherever_blocks_are_cut)
+{
+    for (uint64_t round = 0, seed = 1; round < ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, round % 2, hpu_random(&seed) >> 20);
+        const struct folded *folded = fold_trace(trace, &hpu_default_params, seed);
+
+        assert_tables(folded, naive_analyse(trace, &hpu_default_params));
+        for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
+            cr_assert_eq(folded->anomalies[anomaly], 0, "anomaly %d", anomaly);
+    }
+}
+
+Test(fold, agrees_under_any_parameters)
+{
+    for (uint64_t round = 0, seed = 2; round < ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, round % 2, 0);
+        struct hpu_params params = {400, UINT64_C(1) << hpu_random_below(&seed, 21),
+                                    1 + hpu_random_below(&seed, 16),
+                                    1 + hpu_random_below(&seed, 500000)};
+
+        assert_tables(fold_trace(trace, &params, seed), naive_analyse(trace, &params));
+    }
+}
+
+/* hpu_sim: sync_id is always 0, and a SYNC is unlocked and retired too. */
+static struct trace as_from_hpu_sim(struct trace trace)
+{
+    struct trace out = {keep(hpu_alloc(3 * trace.count, sizeof *trace.events), free), 0};
+
+    for (size_t i = 0; i < trace.count; i++) {
+        struct hpu_event event = trace.events[i];
+        bool ends_iop = event.word == SYNC && event.kind == HPU_ISSUE;
+
+        event.sync_id = 0;
+        do
+            out.events[out.count++] = event;
+        while (ends_iop && ++event.kind <= HPU_RETIRE);
+    }
+    return out;
+}
+
+Test(fold, tells_queued_iops_apart_by_refill_order_when_sync_id_is_constant)
+{
+    for (uint64_t round = 0, seed = 3; round < ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, round % 4, 0);
+
+        assert_tables(fold_trace(as_from_hpu_sim(trace), &hpu_default_params, seed),
+                      naive_analyse(trace, &hpu_default_params));
+    }
+}
+
+Test(fold, needs_no_refill_words_for_iops_run_singly)
+{
+    for (uint64_t round = 0, seed = 4; round < ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, false, 0);
+
+        assert_tables(fold_trace(as_on_a_board(trace), &hpu_default_params, seed),
+                      naive_analyse(trace, &hpu_default_params));
+    }
+}
+
+static uint64_t first_time(struct trace trace, unsigned iop, unsigned kind)
+{
+    const struct hpu_event *event = trace.events;
+
+    while (event->sync_id != iop || event->kind != kind)
+        event++;
+    return event->time;
+}
+
+Test(fold, starts_a_boards_queued_iops_at_their_first_issue_in_order_of_entry)
+{
+    for (uint64_t round = 0, seed = 5; round < ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, true, 0);
+        const struct folded *valid = fold_trace(trace, &hpu_default_params, seed);
+        const struct folded *stale = fold_trace(as_on_a_board(trace), &hpu_default_params, seed);
+
+        cr_assert_eq(stale->iop_count, valid->iop_count, "round %d", (int)round);
+        cr_assert_eq(stale->anomalies[HPU_LATE_START], valid->iop_count - 1);
+        for (unsigned i = 0; i < valid->iop_count; i++) {
+            cr_assert_eq(stale->iops[i].start, first_time(trace, i, i ? HPU_ISSUE : HPU_REFILL));
+            cr_assert(hpu_iop_complete(&stale->iops[i]));
+            cr_assert_eq(stale->iops[i].end, valid->iops[i].end);
+            cr_assert_eq(stale->iops[i].instructions, valid->iops[i].instructions);
+            cr_assert_eq(stale->iops[i].batches, valid->iops[i].batches);
+        }
+    }
+}
+
+static struct trace run_model(struct hpu_workload *workload, uint64_t iops, uint64_t gap)
+{
+    struct hpu_model_config config = hpu_model_defaults();
+    struct hpu_error err;
+    struct trace trace;
+
+    config.iops = iops;
+    config.gap = gap;
+    trace.events = keep(hpu_model_run(&config, workload, &trace.count, &err), free);
+    hpu_workload_fini(workload);
+    cr_assert_not_null(trace.events, "%s", err.message);
+    return trace;
+}
+
+static struct trace comparisons(uint64_t iops, uint64_t gap)
+{
+    struct hpu_workload workload = {0};
+    struct hpu_error err;
+
+    cr_assert_eq(hpu_workload_generate(&workload, "cmp", 8, 1, &err), 0);
+    return run_model(&workload, iops, gap);
+}
+
+Test(fold, an_inner_sync_ends_no_iop)
+{
+    for (uint64_t round = 0, seed = 6; round < ROUNDS; round++) {
+        struct hpu_program program = hpu_program_random(&seed, 60);
+        struct hpu_workload workload = {0};
+
+        program.words[1 + hpu_random_below(&seed, 58)] = 0xbc020000;
+        hpu_workload_add(&workload, program);
+
+        struct trace trace = run_model(&workload, 3, 1000);
+        const struct folded *valid = fold_trace(trace, &hpu_default_params, seed);
+        const struct folded *stale = fold_trace(as_on_a_board(trace), &hpu_default_params, seed);
+        cr_assert(valid->iop_count == 3 && valid->iops[2].instructions == 59);
+        cr_assert_eq(valid->iops[2].end, trace.events[trace.count - 1].time);
+        cr_assert_eq(valid->anomalies[HPU_NO_RETIRE] + valid->anomalies[HPU_INCOMPLETE_IOP], 0);
+        assert_same(stale->tables.iops, valid->tables.iops);
+    }
+}
+
+static struct trace without(struct trace trace, size_t first, size_t count)
+{
+    trace = copy_trace(trace);
+    trace.count -= count;
+    memmove(trace.events + first, trace.events + first + count,
+            (trace.count - first) * sizeof *trace.events);
+    return trace;
+}
+
+static const char *last_line(const char *lines)
+{
+    const char *start = lines + strlen(lines) - 1;
+
+    while (start > lines && start[-1] != '\n')
+        start--;
+    return start;
+}
+
+Test(fold, recovers_from_any_lost_event_by_the_next_iop)
+{
+    struct trace whole = comparisons(3, 50000000);
+    struct trace sources[] = {whole, as_on_a_board(whole), as_from_hpu_sim(whole)};
+    const struct folded *truth = fold_trace(whole, &hpu_default_params, 0);
+
+    for (const struct trace *trace = sources; trace < sources + HPU_COUNT(sources); trace++) {
+        for (size_t lost = 0; lost < trace->count * 2 / 3 - 2; lost++) {
+            const struct hpu_event *event = &trace->events[lost];
+            const struct folded *folded =
+                fold_trace(without(*trace, lost, 1), &hpu_default_params, lost);
+            bool paired = event->word != SYNC;
+
+            cr_assert_eq(folded->anomalies[HPU_NO_ISSUE], paired && event->kind == HPU_ISSUE);
+            cr_assert_eq(folded->anomalies[HPU_NO_RETIRE], paired && event->kind == HPU_RETIRE);
+            cr_assert_leq(folded->longest_instruction, truth->longest_instruction);
+            cr_assert_lt(folded->longest_batch, 50000000);
+            assert_same(last_line(folded->tables.iops), last_line(truth->tables.iops));
+            assert_same(last_line(folded->tables.batches), last_line(truth->tables.batches));
+        }
+    }
+}
+
+Test(fold, no_batch_absorbs_a_gap_when_the_whole_end_of_an_iop_is_lost)
+{
+    struct trace trace = as_on_a_board(comparisons(3, 50000000));
+    size_t end = trace.count / 3;
+
+    for (size_t count = 1; count < end; count++)
+        cr_assert_lt(
+            fold_trace(without(trace, end - count, count), &hpu_default_params, 0)->longest_batch,
+            50000000, "%zu lost", count);
+}
+
+Test(fold, an_iop_whose_start_was_not_captured_is_incomplete)
+{
+    struct trace trace = as_on_a_board(comparisons(2, 100000));
+    const struct folded *truth = fold_trace(trace, &hpu_default_params, 0);
+
+    for (size_t count = 2; count < trace.count / 2; count++) {
+        const struct folded *folded = fold_trace(without(trace, 0, count), &hpu_default_params, 0);
+
+        cr_assert(!hpu_iop_complete(&folded->iops[0]), "%zu lost", count);
+        assert_same(last_line(folded->tables.iops), last_line(truth->tables.iops));
+    }
+}
+
+Test(fold, a_word_issued_again_does_not_pair_with_its_lost_predecessor)
+{
+    struct hpu_event events[] = {{100, 0x08000000, HPU_ISSUE},
+                                 {5000, 0x08000000, HPU_ISSUE},
+                                 {7146, 0x08000000, HPU_RETIRE}};
+    const struct folded *folded = fold_trace((struct trace){events, 3}, &hpu_default_params, 0);
+
+    assert_same(folded->tables.latency, "SUB 1 2146 2146 2146\n");
+    cr_assert_eq(folded->anomalies[HPU_NO_RETIRE], 1);
+}
+
+Test(fold, time_that_steps_back_is_a_new_start)
+{
+    struct hpu_event events[] = {{900, 0x08000000, HPU_ISSUE}, {500, 0x08000000, HPU_RETIRE}};
+    const struct folded *folded = fold_trace((struct trace){events, 2}, &hpu_default_params, 0);
+
+    assert_same(folded->tables.latency, "");
+    cr_assert(folded->anomalies[HPU_TIME_STEPPED_BACK] == 1 && folded->iop_count == 2);
+}
+
+Test(fold, accounts_for_every_issue_and_retire_of_a_senseless_trace)
+{
+    static const uint32_t words[] = {SYNC,       0xbc020000, 0xc0000001, 0xe0000002,
+                                     0x80000000, 0x04000003, 0};
+    static struct hpu_event events[4000];
+
+    for (uint64_t round = 0, seed = 7; round < ROUNDS; round++) {
+        uint64_t time = 0, halves = 0, pairs = 0, ids = 1 + hpu_random_below(&seed, 200);
+
+        for (struct hpu_event *event = events; event < events + HPU_COUNT(events); event++) {
+            time += hpu_random_below(&seed, hpu_random_below(&seed, 50) ? 100 : 60000);
+            *event = (struct hpu_event){time, words[hpu_random_below(&seed, HPU_COUNT(words))],
+                                        (uint8_t)hpu_random_below(&seed, 6),
+                                        (uint8_t)(hpu_random(&seed) & round),
+                                        (uint8_t)hpu_random_below(&seed, ids)};
+            halves += (event->kind == HPU_ISSUE || event->kind == HPU_RETIRE) &&
+                      hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
+        }
+
+        const struct folded *folded =
+            fold_trace((struct trace){events, HPU_COUNT(events)}, &hpu_default_params, seed);
+        for (const char *line = folded->tables.latency; *line; line = strchr(line, '\n') + 1)
+            pairs += strtoull(strchr(line, ' '), NULL, 10);
+        cr_assert_eq(2 * pairs + folded->anomalies[HPU_NO_ISSUE] + folded->anomalies[HPU_NO_RETIRE],
+                     halves);
+    }
+}
