@@ -74,9 +74,11 @@ int hpu_result_fetch(struct hpu_result *result, struct hpu_client *client,
                      const struct hpu_request *request, struct hpu_error *err)
 {
     *result = (struct hpu_result){0};
-    if (hpu_client_query(client, request, &hpu_result_receiver, result, err) == 0 &&
-        last_table(result, err))
-        return 0;
+    if (hpu_client_query(client, request, &hpu_result_receiver, result, err) == 0) {
+        if (result->table_count > 0)
+            return 0;
+        hpu_error_set(err, HPU_FAULT_PROTOCOL, "the answer has no table");
+    }
     hpu_result_fini(result);
     return -1;
 }

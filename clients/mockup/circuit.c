@@ -6,7 +6,7 @@
  * wait for a batch that cannot fill. */
 #include "clients/mockup/circuit.h"
 
-#include "clients/mockup/machine.h"
+#include "clients/mockup/hardware.h"
 #include "proto/lut.h"
 
 #define HEAP_TOP 32767
@@ -37,7 +37,7 @@ struct hpu_circuit {
     struct {
         struct node *holder;
         size_t last_used;
-    } registers[HPU_MACHINE_REGISTERS];
+    } registers[HPU_HARDWARE_REGISTERS];
     unsigned spills;
 };
 
@@ -147,7 +147,7 @@ static void allocate(struct hpu_circuit *circuit, struct node *nodes, unsigned c
 {
     unsigned best = 0;
 
-    for (unsigned first = count; first < HPU_MACHINE_REGISTERS; first += count)
+    for (unsigned first = count; first < HPU_HARDWARE_REGISTERS; first += count)
         if (eviction_cost(circuit, first, count) < eviction_cost(circuit, best, count))
             best = first;
     for (unsigned i = 0; i < count; i++) {

@@ -122,7 +122,7 @@ static void start_batch(struct hpu_model *model, struct pe *pe, unsigned size, u
 
 static void offer_pbs_batch(struct hpu_model *model, struct pe *pe)
 {
-    const struct hpu_machine *machine = &model->config.machine;
+    const struct hpu_hardware *machine = &model->config.machine;
     unsigned size = pbs_batch_size(model, pe);
 
     if (size == 0) {
@@ -360,8 +360,10 @@ void hpu_model_wind_down(struct hpu_model *model)
 
 struct hpu_model_config hpu_model_defaults(void)
 {
-    return (struct hpu_model_config){
-        .machine = hpu_machines[0], .iops = HPU_NONE, .stall_after_iops = HPU_NONE, .gap = 100000};
+    return (struct hpu_model_config){.machine = hpu_hardware_sets[0],
+                                     .iops = HPU_NONE,
+                                     .stall_after_iops = HPU_NONE,
+                                     .gap = 100000};
 }
 
 static int check_config(const struct hpu_model_config *config, struct hpu_error *err)
@@ -370,7 +372,7 @@ static int check_config(const struct hpu_model_config *config, struct hpu_error 
         const char *name;
         uint64_t value, least, most;
     } settings[] = {
-        {"batch capacity", config->machine.params.batch_capacity, 1, HPU_MACHINE_PBS_PLACES},
+        {"batch capacity", config->machine.params.batch_capacity, 1, HPU_HARDWARE_PBS_PLACES},
         {"batch timeout", config->machine.params.batch_timeout, 1, UINT32_MAX},
         {"first cycle", config->first_cycle, 0, UINT64_C(1) << 62},
         {"gap", config->gap, 0, UINT64_C(1) << 36},
@@ -417,7 +419,7 @@ struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
     model->random = hpu_mix64(config->seed);
     model->pes[PE_MEMORY] = idle_pe(1, config->machine.memory_cost);
     model->pes[PE_ALU] = idle_pe(1, ALU_READ);
-    model->pes[PE_PBS] = idle_pe(HPU_MACHINE_PBS_PLACES, PBS_READ);
+    model->pes[PE_PBS] = idle_pe(HPU_HARDWARE_PBS_PLACES, PBS_READ);
     return model;
 }
 

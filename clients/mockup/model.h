@@ -11,12 +11,12 @@
  */
 #pragma once
 
-#include "clients/mockup/machine.h"
+#include "clients/mockup/hardware.h"
 #include "clients/mockup/workload.h"
 #include "proto/event.h"
 
 struct hpu_model_config {
-    struct hpu_machine machine;
+    struct hpu_hardware machine;
     bool opportunistic; /* A flush takes all that wait, not just those before it. */
     bool queued;        /* IOps overlap; otherwise each starts `gap` cycles after the last ends. */
     bool ground_truth;  /* Adds BatchStart and the timer's events. */

@@ -116,7 +116,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
          "the first event's time (default 0)"},
         {"rate", "RATE", hpu_parse_rate, &options->pace,
          "max, realtime or events a second (default realtime; max for a file that ends)"},
-        {"params", "NAME", hpu_parse_machine, &model->machine,
+        {"params", "NAME", hpu_parse_hardware, &model->machine,
          "the parameter set (default tuniform_64b_pfail128_psi64, the V80's)"},
         {"flush", "MODE", parse_flush_mode, &model->opportunistic,
          "strict (default) or opportunistic"},

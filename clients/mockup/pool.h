@@ -2,7 +2,7 @@
  * slots, so a set of them is one word. */
 #pragma once
 
-#include "clients/mockup/machine.h"
+#include "clients/mockup/hardware.h"
 #include "proto/insn.h"
 
 #define HPU_POOL_SLOTS 64
@@ -26,7 +26,7 @@ struct hpu_pool {
     hpu_slots unissued_pbs[2];      /* Without and with the flush bit. */
     hpu_slots since_sync;           /* What the next SYNC will wait for. */
     hpu_slots unread_loads, stores; /* Memory is too large for a table, so these are searched. */
-    hpu_slots readers[HPU_MACHINE_REGISTERS], writers[HPU_MACHINE_REGISTERS];
+    hpu_slots readers[HPU_HARDWARE_REGISTERS], writers[HPU_HARDWARE_REGISTERS];
     uint64_t next_rank;
     uint8_t sync_id;
 };

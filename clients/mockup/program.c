@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "clients/mockup/machine.h"
+#include "clients/mockup/hardware.h"
 #include "proto/event.h"
 #include "proto/lut.h"
 
@@ -43,7 +43,7 @@ void hpu_program_close(struct hpu_program *program)
 
 static bool is_missing_register(uint32_t place)
 {
-    return place >= HPU_MACHINE_REGISTERS && place < HPU_REGISTERS;
+    return place >= HPU_HARDWARE_REGISTERS && place < HPU_REGISTERS;
 }
 
 int hpu_program_check_word(uint32_t word, struct hpu_error *err)
@@ -57,7 +57,7 @@ int hpu_program_check_word(uint32_t word, struct hpu_error *err)
     if (is_missing_register(operands.target) || is_missing_register(operands.sources[0]) ||
         is_missing_register(operands.sources[1]))
         return hpu_fail(err, "%s names a register beyond R%d", hpu_insn_text(word, 0, text),
-                        HPU_MACHINE_REGISTERS - 1);
+                        HPU_HARDWARE_REGISTERS - 1);
     return 0;
 }
 

@@ -194,6 +194,24 @@ static const char *write_one(uint64_t number)
     return "";
 }
 
+/* A daemon that cannot start, or cannot read a stream, must say why; it then gets a sound
+ * disk. */
+static struct process *start_with_fault(long call)
+{
+    setenv("FAULT_FIRED", scratch("fired"), 1);
+    setenv("FAULT_AT", text("%ld", call), 1);
+
+    struct process *daemon = start(ARGS("hputraced", "--data-dir", scratch("data")));
+    const char *log;
+    EVENTUALLY(strstr(log = read_file(daemon->err_path, NULL), "is listening") ||
+               strstr(log, "Input/output error"));
+    if (strstr(log, "is listening") && !strstr(log, "left out"))
+        return daemon;
+    assert_contains(stop(daemon, SIGKILL)->err, "Input/output error");
+    setenv("FAULT_AT", "0", 1);
+    return start_daemon(NULL);
+}
+
 /* Returns whether the fault fired. `recovering` aims it at a restart instead of at writing. */
 static bool survive_a_fault(long call, bool recovering)
 {
@@ -201,30 +219,21 @@ static bool survive_a_fault(long call, bool recovering)
 
     hpu_file_remove_tree(scratch("data"));
     unlink(scratch("fired"));
-    setenv("FAULT_FIRED", scratch("fired"), 1);
-    setenv("FAULT_AT", recovering ? "0" : text("%ld", call), 1);
 
-    struct process *daemon = start_daemon(NULL);
+    struct process *daemon = start_with_fault(recovering ? 0 : call);
     bool first = *write_one(0);
     RUN("hputrace-query", "prune", "--stream", "s");
     EVENTUALLY(is_recording("s"));
     acknowledged[0] = write_one(1);
     if (recovering) {
         pull_the_plug(daemon);
-        setenv("FAULT_AT", text("%ld", call), 1);
-        daemon = start_daemon(NULL);
-        if (!*stream_cell("streams", "s", "name")) {
-            assert_contains(stop(daemon, SIGTERM)->err, "left out");
-            setenv("FAULT_AT", "0", 1);
-            daemon = start_daemon(NULL);
-        }
+        daemon = start_with_fault(call);
     }
     acknowledged[1] = write_one(2);
     acknowledged[2] = write_one(3);
     pull_the_plug(daemon);
 
-    setenv("FAULT_AT", "0", 1);
-    daemon = start_daemon(NULL);
+    daemon = start_with_fault(0);
     const char *labels = column_text(QUERY("iops"), "label");
     int64_t count = first;
     for (size_t i = 0; i < HPU_COUNT(acknowledged); i++) {
@@ -236,24 +245,14 @@ static bool survive_a_fault(long call, bool recovering)
     return access(scratch("fired"), F_OK) == 0;
 }
 
-/* The calls before these make and lock the data directory; without that the daemon will not run. */
-static long calls_to_start(void)
-{
-    long slashes = 0;
-
-    for (const char *at = scratch("data/streams"); *at; at++)
-        slashes += *at == '/';
-    return slashes + 2;
-}
-
 static void fail_each_call(bool recovering)
 {
-    long call = calls_to_start() + 1;
+    long call = 1;
 
     use_faulty_disk();
     while (survive_a_fault(call, recovering))
         call++;
-    cr_assert_gt(call, calls_to_start() + 25);
+    cr_assert_gt(call, 30);
 }
 
 Test(durability, no_failed_call_loses_an_acknowledged_event)

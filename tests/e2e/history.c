@@ -1,6 +1,7 @@
 /* Ranges, sorting and exports, against the whole listing. */
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"

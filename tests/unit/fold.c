@@ -129,6 +129,8 @@ static struct trace comparisons(uint64_t iops, uint64_t gap)
 
 Test(fold, an_inner_sync_ends_no_iop)
 {
+    unsigned checked = 0;
+
     for (uint64_t round = 0, seed = 6; round < ROUNDS; round++) {
         struct hpu_program program = hpu_program_random(&seed, 60);
         struct hpu_workload workload = {0};
@@ -137,6 +139,10 @@ Test(fold, an_inner_sync_ends_no_iop)
         hpu_workload_add(&workload, program);
 
         struct trace trace = run_model(&workload, 3, 1000);
+        if (trace.events[trace.count - 1].word != SYNC)
+            continue; /* Nothing made the second part wait for the first. */
+        checked++;
+
         const struct folded *valid = fold_trace(trace, &hpu_default_params, seed);
         const struct folded *stale = fold_trace(as_on_a_board(trace), &hpu_default_params, seed);
         cr_assert(valid->iop_count == 3 && valid->iops[2].instructions == 59);
@@ -144,6 +150,7 @@ Test(fold, an_inner_sync_ends_no_iop)
         cr_assert_eq(valid->anomalies[HPU_NO_RETIRE] + valid->anomalies[HPU_INCOMPLETE_IOP], 0);
         assert_same(stale->tables.iops, valid->tables.iops);
     }
+    cr_assert_gt(checked, ROUNDS / 2);
 }
 
 static struct trace without(struct trace trace, size_t first, size_t count)

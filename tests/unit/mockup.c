@@ -100,10 +100,10 @@ Test(mockup, each_parameter_set_has_the_published_cost_of_a_small_and_a_full_bat
                                         {14795, 17741},   {11275, 13517},   {11275, 18001}};
     struct hpu_model_config config = with_truth();
 
-    for (size_t set = 0; hpu_machines[set].name; set++) {
+    for (size_t set = 0; hpu_hardware_sets[set].name; set++) {
         uint64_t starts[3], started = 0;
 
-        config.machine = hpu_machines[set];
+        config.machine = hpu_hardware_sets[set];
 
         int capacity = (int)config.machine.params.batch_capacity;
         struct trace trace = run(config, 1, pbs_row(text("F%.*sF", capacity, "................")));
@@ -170,7 +170,7 @@ Test(mockup, random_programs_end_and_compute_what_they_would_in_order)
 
         for (int i = 0; i < 3; i++)
             hpu_workload_add(&workload, hpu_program_random(&seed, 5 * round));
-        config.machine = hpu_machines[round % 9];
+        config.machine = hpu_hardware_sets[round % 9];
         config.queued = round & 1;
         config.opportunistic = round & 2;
 

@@ -66,7 +66,7 @@ static const char *simulate(const struct run *run)
         cr_assert_eq(hpu_hexfile_load(path, &loaded, &err), 0, "%s", err.message);
         hpu_workload_add(&workload, loaded);
     }
-    cr_assert_eq(hpu_parse_machine(run->params, &config.machine, &err), 0);
+    cr_assert_eq(hpu_parse_hardware(run->params, &config.machine, &err), 0);
     config.opportunistic = run->opportunistic;
     config.first_cycle = run->first_cycle;
     config.iops = workload.count;

@@ -1,11 +1,11 @@
-#include "clients/mockup/machine.h"
+#include "clients/mockup/hardware.h"
 
 #define PARAMS(mhz, capacity)                                                    \
     {                                                                            \
         .freq_mhz = (mhz), .batch_capacity = (capacity), .batch_timeout = 100000 \
     }
 
-const struct hpu_machine hpu_machines[] = {
+const struct hpu_hardware hpu_hardware_sets[] = {
     {"tuniform_64b_pfail128_psi64", 514, 28257, 11, PARAMS(400, 12)},
     {"tuniform_64b_pfail64_psi64", 514, 26977, 11, PARAMS(300, 12)},
     {"gaussian_64b_pfail64_psi64", 514, 25857, 11, PARAMS(300, 12)},
@@ -18,16 +18,16 @@ const struct hpu_machine hpu_machines[] = {
     {NULL},
 };
 
-int hpu_parse_machine(const char *text, void *target, struct hpu_error *err)
+int hpu_parse_hardware(const char *text, void *target, struct hpu_error *err)
 {
-    const char *names[HPU_COUNT(hpu_machines)];
+    const char *names[HPU_COUNT(hpu_hardware_sets)];
 
     for (size_t i = 0; i < HPU_COUNT(names); i++)
-        names[i] = hpu_machines[i].name;
+        names[i] = hpu_hardware_sets[i].name;
 
     int index = hpu_parse_choice(text, names, err);
     if (index < 0)
         return -1;
-    *(struct hpu_machine *)target = hpu_machines[index];
+    *(struct hpu_hardware *)target = hpu_hardware_sets[index];
     return 0;
 }

@@ -4,10 +4,10 @@
 #include "base/parse.h"
 #include "proto/params.h"
 
-#define HPU_MACHINE_REGISTERS 64
-#define HPU_MACHINE_PBS_PLACES 32
+#define HPU_HARDWARE_REGISTERS 64
+#define HPU_HARDWARE_PBS_PLACES 32
 
-struct hpu_machine {
+struct hpu_hardware {
     const char *name;
     uint64_t memory_cost;    /* A load or a store. */
     uint64_t pbs_cost;       /* For each member of a batch. */
@@ -16,7 +16,7 @@ struct hpu_machine {
 };
 
 /* The first is the V80's. A NULL name ends them. */
-extern const struct hpu_machine hpu_machines[];
+extern const struct hpu_hardware hpu_hardware_sets[];
 
-/* Parses a set's name into a struct hpu_machine. */
-hpu_parser hpu_parse_machine;
+/* Parses a set's name into a struct hpu_hardware. */
+hpu_parser hpu_parse_hardware;
