@@ -119,7 +119,7 @@ const struct hpu_subcommand hpu_subcommands[] = {
     {"top", "the most expensive names", ANALYSIS FILTERS " top min-avg details",
      hpu_ask_and_render},
     {"steps", "time and throughput by step or epoch", ANALYSIS FILTERS " by", hpu_ask_and_render},
-    {"spans", "list spans", ANALYSIS FILTERS " details", hpu_ask_and_render},
+    {"spans", "list spans", ANALYSIS FILTERS, hpu_ask_and_render},
     {"watch", "follow the streams live", " stream" OUTPUT, hpu_watch_run, HPU_ABOUT_ALL,
      hpu_watch_options},
     {"export", "write a timeline, a database, a capture or another format",

@@ -2,6 +2,8 @@
 
 static const struct hpu_fold_type *const fold_types[HPU_RECORD_TYPES] = {
     [HPU_RECORD_EVENT] = &hpu_event_fold_type,
+    [HPU_RECORD_SPAN] = &hpu_span_fold_type,
+    [HPU_RECORD_CYCLE_SPAN] = &hpu_span_fold_type,
 };
 
 struct hpu_analysis *hpu_analysis_new(enum hpu_record_type record_type)

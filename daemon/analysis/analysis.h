@@ -33,7 +33,7 @@ struct hpu_fold_type {
     uint64_t *(*iops_begun)(void *fold);
 };
 
-extern const struct hpu_fold_type hpu_event_fold_type;
+extern const struct hpu_fold_type hpu_event_fold_type, hpu_span_fold_type;
 
 /* A producer's warning. */
 struct hpu_note {

@@ -1,10 +1,11 @@
 /* A stream, or a range of it, as one capture file. For an IOp that is every event from its first to
  * its SYNC, whosever they are, since a queued IOp's batches make no sense without the others. */
 #include "daemon/query/replay.h"
-#include "proto/span.h"
+#include "daemon/query/spans_walk.h"
 
 struct output {
-    struct hpu_replay replay; /* For spans, only its scan. */
+    struct hpu_replay replay;    /* For spans, only its scan. */
+    struct hpu_lexicon *lexicon; /* Of spans. A memo says that the output has the definition. */
     struct hpu_codec codec;
     struct hpu_frame frame; /* The one that is filling. */
     struct hpu_extent whole;
@@ -127,6 +128,22 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     add_record(output, event, sizeof *event);
 }
 
+/* Each goes just before its first use, so that a range has the names defined ahead of it. */
+static void add_names(struct output *output, const struct hpu_span *span)
+{
+    const uint32_t ids[] = {span->name, span->type, span->category, span->track, span->detail};
+
+    for (size_t i = 0; i < HPU_COUNT(ids); i++) {
+        struct hpu_term *term = hpu_lexicon_term(output->lexicon, ids[i]);
+
+        if (term && !term->memo) {
+            term->memo = 1;
+            add_mark(output,
+                     &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(term->text), .id = ids[i]});
+        }
+    }
+}
+
 static void add_spans(struct output *output, const struct hpu_piece *piece)
 {
     const struct hpu_scan *scan = &output->replay.scan;
@@ -135,9 +152,9 @@ static void add_spans(struct output *output, const struct hpu_piece *piece)
     for (size_t i = 0; i < piece->count; i++) {
         struct hpu_span span;
 
-        memcpy(&span, (const uint8_t *)piece->records + i * sizeof span, sizeof span);
-        if (hpu_scan_selects(scan, position + i, (uint64_t)HPU_MAX(span.start, 0))) {
+        if (hpu_scan_selects_span(scan, piece, i, &span)) {
             move_to(output, position + i);
+            add_names(output, &span);
             add_record(output, &span, sizeof span);
         }
     }
@@ -154,18 +171,18 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
             add_spans(output, piece);
         return;
     }
-    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || mark.kind == HPU_MARK_END)
+    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || mark.kind == HPU_MARK_END ||
+        mark.kind == HPU_MARK_NAME)
         return;
     if (mark.kind == HPU_MARK_PARAMS)
         mark.params = scan->analysis->params;
-    if (!output->begun &&
-        (mark.kind == HPU_MARK_NAME || !hpu_request_has_range(scan->query->request))) {
+    if (!output->begun && !hpu_request_has_range(scan->query->request)) {
         begin(output, &scan->analysis->params);
         output->next_position = scan->analysis->position;
     }
-    if (output->begun &&
-        (mark.kind == HPU_MARK_NAME || output->next_position == scan->analysis->position ||
-         !hpu_request_has_range(scan->query->request)))
+    if (output->begun && ((output->lexicon && mark.kind == HPU_MARK_BREAK) ||
+                          output->next_position == scan->analysis->position ||
+                          !hpu_request_has_range(scan->query->request)))
         add_mark(output, &mark);
 }
 
@@ -175,10 +192,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     struct hpu_replay *replay = &output.replay;
     bool events = query->views->analysis->record_type == HPU_RECORD_EVENT;
 
-    if (events)
+    if (events) {
         hpu_replay_init(replay, query, query->views);
-    else
+    } else {
         hpu_scan_init(&replay->scan, query, query->views);
+        output.lexicon = hpu_span_fold_follow(replay->scan.analysis);
+    }
     replay->all = (struct hpu_observer){&output, on_event};
     replay->scan.context = replay;
     replay->scan.piece = on_piece;

@@ -10,8 +10,12 @@
     X(instructions) \
     X(iops)         \
     X(latency)      \
+    X(spans)        \
     X(status)       \
-    X(streams)
+    X(steps)        \
+    X(streams)      \
+    X(summary)      \
+    X(top)
 
 #define DECLARE(name) extern const struct hpu_command hpu_##name##_command;
 #define ADDRESS(name) &hpu_##name##_command,

@@ -1,0 +1,72 @@
+#include "daemon/spans/fold.h"
+
+/* Spans that pass through both parts at a time: few enough to stay in the first-level cache. */
+#define TILE ((size_t)256)
+
+static void create(struct hpu_analysis *analysis)
+{
+    struct hpu_span_fold *fold = analysis->fold = hpu_alloc(1, sizeof *fold);
+
+    fold->lexicon.limit_bytes = HPU_LEXICON_BYTES;
+    fold->steps.limits = HPU_LIVE_STEP_LIMITS;
+}
+
+struct hpu_lexicon *hpu_span_fold_follow(struct hpu_analysis *analysis)
+{
+    struct hpu_span_fold *fold = analysis->fold;
+
+    fold->only_lexicon = true;
+    fold->lexicon.limit_bytes = HPU_LEXICON_REPLAY_BYTES;
+    return &fold->lexicon;
+}
+
+static void empty(struct hpu_span_fold *fold)
+{
+    hpu_lexicon_fini(&fold->lexicon);
+    hpu_span_groups_fini(&fold->groups);
+    hpu_steps_fini(&fold->steps);
+}
+
+static void destroy(void *fold)
+{
+    empty(fold);
+    free(fold);
+}
+
+static void take_records(void *state, uint64_t position, const void *records, size_t count)
+{
+    struct hpu_span_fold *fold = state;
+
+    (void)position;
+    for (size_t at = 0; at < count && !fold->only_lexicon; at += TILE) {
+        const uint8_t *tile = (const uint8_t *)records + at * sizeof(struct hpu_span);
+
+        hpu_span_groups_add(&fold->groups, &fold->lexicon, tile, HPU_MIN(TILE, count - at));
+        hpu_steps_add(&fold->steps, tile, HPU_MIN(TILE, count - at));
+    }
+}
+
+static void take_mark(void *state, const struct hpu_mark *mark)
+{
+    struct hpu_span_fold *fold = state;
+
+    if (mark->kind == HPU_MARK_NAME)
+        hpu_lexicon_define(&fold->lexicon, mark->id, mark->text);
+    else if (mark->kind == HPU_MARK_BREAK)
+        hpu_steps_break(&fold->steps);
+}
+
+static void pack_totals(const void *fold, struct hpu_buf *buf)
+{
+    hpu_span_fold_pack(fold, buf);
+}
+
+static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_error *err)
+{
+    empty(fold);
+    return hpu_span_fold_unpack(fold, totals, err);
+}
+
+const struct hpu_fold_type hpu_span_fold_type = {
+    create, destroy, take_records, take_mark, pack_totals, unpack_totals,
+};

@@ -1,0 +1,113 @@
+#include "daemon/spans/groups.h"
+
+HPU_INLINE uint32_t hash_of(const uint32_t keys[HPU_SPAN_KEYS], uint8_t role)
+{
+    return hpu_index_hash((uint64_t)keys[0] << 32 | keys[1],
+                          (uint64_t)role << 56 | (uint64_t)keys[2] << 28 | keys[3]);
+}
+
+HPU_INLINE struct hpu_span_group *find(const struct hpu_span_groups *groups,
+                                       const uint32_t keys[HPU_SPAN_KEYS], uint8_t role)
+{
+    uint32_t hash = hash_of(keys, role), probes = 0;
+
+    for (uint32_t item; (item = hpu_index_next(&groups->index, hash, &probes)) != HPU_NO_ITEM;) {
+        struct hpu_span_group *group = &groups->all[item];
+
+        if (group->keys[0] == keys[0] && group->keys[1] == keys[1] && group->keys[2] == keys[2] &&
+            group->keys[3] == keys[3] && group->role == role)
+            return group;
+    }
+    return NULL;
+}
+
+struct hpu_span_group *hpu_span_groups_append(struct hpu_span_groups *groups,
+                                              const uint32_t keys[HPU_SPAN_KEYS], uint8_t role,
+                                              const char *detail)
+{
+    hpu_index_add(&groups->index, hash_of(keys, role), (uint32_t)groups->count);
+    groups->all = hpu_grow(groups->all, &groups->capacity, groups->count + 1, sizeof *groups->all);
+
+    struct hpu_span_group *group = &groups->all[groups->count++];
+    *group = (struct hpu_span_group){.role = role};
+    memcpy(group->keys, keys, sizeof group->keys);
+    if (detail && groups->detail_bytes + strlen(detail) <= HPU_SPAN_DETAIL_BYTES) {
+        group->detail = hpu_strdup(detail);
+        groups->detail_bytes += strlen(detail);
+    }
+    return group;
+}
+
+static uint32_t intern(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon, uint32_t id,
+                       bool use_reserve)
+{
+    struct hpu_term *term = hpu_lexicon_term(lexicon, id);
+
+    if (!term)
+        return id ? HPU_POOLED_NAME : HPU_NO_NAME;
+
+    uint32_t name = hpu_names_intern(&groups->names, term->text, use_reserve);
+    /* What is refused as a name may yet be let in as a type. */
+    term->memo = name == HPU_POOLED_NAME ? 0 : name;
+    return name;
+}
+
+HPU_INLINE uint32_t name_of(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+                            uint32_t id, bool use_reserve)
+{
+    uint32_t memo = id < lexicon->count ? lexicon->terms[id].memo : 0;
+
+    return HPU_LIKELY(memo || !id) ? memo : intern(groups, lexicon, id, use_reserve);
+}
+
+/* A group for keys that have none: a new one, or a pool. */
+static struct hpu_span_group *admit(struct hpu_span_groups *groups,
+                                    const struct hpu_lexicon *lexicon, uint32_t keys[HPU_SPAN_KEYS],
+                                    const struct hpu_span *span)
+{
+    const struct hpu_term *detail = hpu_lexicon_term(lexicon, span->detail);
+    struct hpu_span_group *pool;
+
+    if (groups->count < HPU_SPAN_GROUP_LIMIT && keys[HPU_KEY_NAME] != HPU_POOLED_NAME)
+        return hpu_span_groups_append(groups, keys, span->role, detail ? detail->text : NULL);
+    keys[HPU_KEY_NAME] = HPU_POOLED_NAME;
+    if (!(pool = find(groups, keys, span->role)) &&
+        groups->count >= HPU_WITH_RESERVE(HPU_SPAN_GROUP_LIMIT)) {
+        keys[HPU_KEY_TYPE] = keys[HPU_KEY_CATEGORY] = keys[HPU_KEY_TRACK] = HPU_POOLED_NAME;
+        pool = find(groups, keys, span->role);
+    }
+    return pool ? pool : hpu_span_groups_append(groups, keys, span->role, NULL);
+}
+
+void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+                         const void *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t keys[HPU_SPAN_KEYS];
+        struct hpu_span span;
+
+        memcpy(&span, (const uint8_t *)spans + i * sizeof span, sizeof span);
+        keys[HPU_KEY_TYPE] = name_of(groups, lexicon, span.type, true);
+        keys[HPU_KEY_CATEGORY] = name_of(groups, lexicon, span.category, true);
+        keys[HPU_KEY_TRACK] = name_of(groups, lexicon, span.track, true);
+        keys[HPU_KEY_NAME] = name_of(groups, lexicon, span.name, false);
+
+        struct hpu_span_group *group = find(groups, keys, span.role);
+        if (HPU_UNLIKELY(!group))
+            group = admit(groups, lexicon, keys, &span);
+        group->self += HPU_MIN(span.self, span.duration);
+        hpu_spread_add(&group->durations, span.duration, &groups->spent);
+    }
+}
+
+void hpu_span_groups_fini(struct hpu_span_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        hpu_spread_fini(&groups->all[i].durations);
+        free(groups->all[i].detail);
+    }
+    free(groups->all);
+    hpu_index_fini(&groups->index);
+    hpu_names_fini(&groups->names);
+    *groups = (struct hpu_span_groups){0};
+}

@@ -1,0 +1,44 @@
+/* Statistics of spans by name, type, category, track and role. Any coarser grouping is a merge of
+ * these. At a bound the name is given up first, since it is what varies most: the other keys stay
+ * exact until the reserve is used up too. All zeros is an empty set. */
+#pragma once
+
+#include "daemon/spans/names.h"
+#include "daemon/spans/spread.h"
+#include "proto/span.h"
+
+#define HPU_SPAN_GROUP_LIMIT 65536
+#define HPU_SPAN_DETAIL_BYTES (2 * HPU_MIB)
+
+enum hpu_span_key { HPU_KEY_NAME, HPU_KEY_TYPE, HPU_KEY_CATEGORY, HPU_KEY_TRACK, HPU_SPAN_KEYS };
+
+struct hpu_span_group {
+    uint32_t keys[HPU_SPAN_KEYS]; /* In `names`. */
+    uint8_t role;
+    uint64_t self;
+    struct hpu_spread durations;
+    char *detail; /* Owned: its first span's. NULL if there was none, or no room. */
+};
+
+struct hpu_span_groups {
+    struct hpu_names names;
+    struct hpu_span_group *all; /* In order of appearance. */
+    size_t count, capacity;
+    struct hpu_index index;
+    size_t spent, detail_bytes;
+};
+
+static inline uint32_t hpu_span_id(const struct hpu_span *span, enum hpu_span_key key)
+{
+    return (const uint32_t[]){span->name, span->type, span->category, span->track}[key];
+}
+
+/* `spans` need not be aligned. Uses the lexicon's memos. */
+void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+                         const void *spans, size_t count);
+void hpu_span_groups_fini(struct hpu_span_groups *groups);
+
+/* For reading them back: a new, empty group. `detail` may be NULL. */
+struct hpu_span_group *hpu_span_groups_append(struct hpu_span_groups *groups,
+                                              const uint32_t keys[HPU_SPAN_KEYS], uint8_t role,
+                                              const char *detail);

@@ -1,0 +1,44 @@
+/* A histogram for where there are very many. Most groups of spans have few members, far apart, so
+ * a spread lists their bucket numbers, and takes real buckets only once it has many. All spreads
+ * of a stream share a budget; one that would break it keeps just its count, sum, min and max.
+ * All zeros is an empty one. */
+#pragma once
+
+#include "daemon/analysis/histogram.h"
+
+/* In buckets and listed members. It keeps the stored statistics within one frame. */
+#define HPU_SPREAD_BUDGET (UINT32_C(3) << 19)
+
+struct hpu_spread {
+    struct hpu_histogram histogram; /* With no buckets while `few` is in use. */
+    uint16_t *few;
+    bool rough; /* It has lost its percentiles. */
+};
+
+/* Counts `count` more members in `bucket`, where the histogram does not reach. */
+void hpu_spread_extend(struct hpu_spread *spread, uint32_t bucket, uint64_t count, size_t *spent);
+
+static inline void hpu_spread_add(struct hpu_spread *spread, uint64_t value, size_t *spent)
+{
+    struct hpu_histogram *histogram = &spread->histogram;
+    uint32_t bucket = hpu_bucket_of(value);
+
+    if (HPU_LIKELY(bucket - histogram->first < histogram->length)) {
+        histogram->buckets[bucket - histogram->first]++;
+        histogram->count++;
+    } else {
+        histogram->min = histogram->count ? histogram->min : value;
+        hpu_spread_extend(spread, bucket, 1, spent);
+    }
+    histogram->sum += value;
+    histogram->min = HPU_MIN(histogram->min, value);
+    histogram->max = HPU_MAX(histogram->max, value);
+}
+
+/* Once a rough spread has been merged, the percentiles of `into` mean nothing. */
+void hpu_spread_merge(struct hpu_histogram *into, const struct hpu_spread *spread);
+void hpu_spread_fini(struct hpu_spread *spread);
+
+/* As a histogram is stored, but a bucket may repeat, and a rough spread has none. */
+void hpu_spread_pack(struct hpu_buf *buf, const struct hpu_spread *spread);
+bool hpu_spread_unpack(const msgpack_object *array, struct hpu_spread *spread, size_t *spent);

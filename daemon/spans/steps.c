@@ -1,0 +1,326 @@
+#include "daemon/spans/steps.h"
+
+#include "base/buf.h"
+
+static uint32_t hash_of(const struct hpu_period *key)
+{
+    return hpu_index_hash(key->run, key->epoch << 32 | key->step);
+}
+
+static struct hpu_period *find(const struct hpu_periods *periods, const struct hpu_period *key,
+                               uint32_t *probes)
+{
+    uint32_t hash = hash_of(key);
+
+    for (uint32_t item; (item = hpu_index_next(&periods->index, hash, probes)) != HPU_NO_ITEM;) {
+        struct hpu_period *period = &periods->all[item];
+
+        if (period->run == key->run && period->epoch == key->epoch && period->step == key->step)
+            return period;
+    }
+    return NULL;
+}
+
+struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct hpu_period *period)
+{
+    uint32_t item = (uint32_t)periods->count, probes = 0;
+
+    if (find(periods, period, &probes))
+        hpu_index_replace(&periods->index, hash_of(period), probes, item);
+    else
+        hpu_index_add(&periods->index, hash_of(period), item);
+    periods->all =
+        hpu_grow(periods->all, &periods->capacity, ++periods->count, sizeof *periods->all);
+    periods->all[item] = *period;
+    return &periods->all[item];
+}
+
+static void periods_fini(struct hpu_periods *periods)
+{
+    free(periods->all);
+    hpu_index_fini(&periods->index);
+}
+
+/* All of them from number `first` on. */
+static struct hpu_periods periods_from(const struct hpu_periods *periods, size_t first)
+{
+    struct hpu_periods copy = {.dropped = periods->dropped + first};
+
+    for (size_t i = first; i < periods->count; i++)
+        hpu_periods_append(&copy, &periods->all[i]);
+    return copy;
+}
+
+static void drop_older_half(struct hpu_steps *steps, struct hpu_periods *periods)
+{
+    struct hpu_step_counters *counters = &steps->counters;
+    size_t half = periods->count / 2;
+
+    hpu_steps_settle(steps);
+    for (const struct hpu_period *gone = periods->all; gone < periods->all + half; gone++)
+        if (gone->run == counters->run && gone->step != HPU_SPAN_NO_STEP)
+            counters->dropped_below = HPU_MAX(counters->dropped_below, gone->step + 1);
+
+    struct hpu_periods kept = periods_from(periods, half);
+    periods_fini(periods);
+    *periods = kept;
+}
+
+/* The period that a span belongs to. If that `is_own` span and the period has one, a number has
+ * been used again, and another period begins. */
+static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_periods *periods,
+                                    uint32_t epoch, uint32_t step, bool is_own)
+{
+    struct hpu_period key = {steps->counters.run, epoch, step, HPU_NONE, HPU_NONE};
+    struct hpu_period *period = find(periods, &key, &(uint32_t){0});
+
+    if (period && !(is_own && period->duration != HPU_NONE))
+        return period;
+    if (periods->count >= 2 * steps->limits.periods)
+        drop_older_half(steps, periods);
+    if (periods == &steps->steps && step != HPU_SPAN_NO_STEP) {
+        steps->counters.steps++;
+        steps->counters.late += !is_own && step < steps->counters.dropped_below;
+    }
+    return hpu_periods_append(periods, &key);
+}
+
+static uint64_t start_of(const struct hpu_span *span)
+{
+    return (uint64_t)span->start + (UINT64_C(1) << 63);
+}
+
+static uint64_t end_of(const struct hpu_span *span)
+{
+    return start_of(span) + HPU_MIN(span->duration, UINT64_MAX - start_of(span));
+}
+
+static void witness(struct hpu_steps *steps, enum hpu_witness kind, const struct hpu_span *span)
+{
+    uint64_t *first = &steps->counters.seen[kind].first, *last = &steps->counters.seen[kind].last;
+
+    *first = *last ? HPU_MIN(*first, start_of(span)) : start_of(span);
+    *last = HPU_MAX(*last, end_of(span));
+}
+
+static void take_own_span(struct hpu_steps *steps, struct hpu_period *period,
+                          const struct hpu_span *span, uint64_t *startless)
+{
+    period->duration = HPU_MIN(span->duration, HPU_NONE - 1);
+    if (span->flags & HPU_SPAN_HAS_START) {
+        period->start = start_of(span);
+        witness(steps, HPU_OWN_SPANS, span);
+    } else {
+        *startless += span->duration;
+    }
+}
+
+static void count_batch(struct hpu_period *period, const struct hpu_span *span)
+{
+    period->batches++;
+    period->samples += span->items;
+    period->batch_time += span->duration;
+}
+
+static void add_step(struct hpu_steps *steps, const struct hpu_span *span)
+{
+    struct hpu_period *step = period_of(steps, &steps->steps, span->epoch, span->step, true);
+
+    steps->counters.steps += span->step == HPU_SPAN_NO_STEP;
+    take_own_span(steps, step, span, &steps->counters.startless_steps);
+    count_batch(step, span);
+    count_batch(&steps->whole, span);
+    if (span->epoch != HPU_SPAN_NO_STEP)
+        count_batch(period_of(steps, &steps->epochs, span->epoch, HPU_SPAN_NO_STEP, false), span);
+}
+
+static void add_epoch(struct hpu_steps *steps, const struct hpu_span *span)
+{
+    struct hpu_step_counters *counters = &steps->counters;
+
+    take_own_span(steps, period_of(steps, &steps->epochs, span->epoch, HPU_SPAN_NO_STEP, true),
+                  span, &counters->startless_epochs);
+    counters->epoch_min =
+        counters->epochs++ ? HPU_MIN(counters->epoch_min, span->duration) : span->duration;
+    counters->epoch_max = HPU_MAX(counters->epoch_max, span->duration);
+    counters->epoch_time += span->duration;
+}
+
+void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task)
+{
+    if (steps->task_count == steps->task_capacity)
+        steps->tasks =
+            hpu_grow(steps->tasks, &steps->task_capacity, steps->task_count + 1, sizeof task);
+    steps->tasks[steps->task_count++] = task;
+}
+
+static void add_task(struct hpu_steps *steps, const struct hpu_span *span)
+{
+    const struct hpu_period *step = period_of(steps, &steps->steps, span->epoch, span->step, false);
+    bool outside = hpu_period_is_remainder(step);
+
+    if (span->epoch != HPU_SPAN_NO_STEP) /* So that there is one to settle into. */
+        period_of(steps, &steps->epochs, span->epoch, HPU_SPAN_NO_STEP, false);
+    if (steps->task_count >= steps->limits.tasks)
+        hpu_steps_settle(steps);
+    steps->counters.other_tasks += outside;
+    witness(steps, outside ? HPU_OTHER_TASKS : HPU_TASKS_IN_STEPS, span);
+    hpu_steps_append_task(steps, (struct hpu_task){start_of(span), end_of(span),
+                                                   (uint32_t)(step - steps->steps.all),
+                                                   span->flags & HPU_SPAN_COMMUNICATES});
+}
+
+static uint64_t time_in_progress(const struct hpu_step_counters *counters)
+{
+    uint64_t startless = HPU_MAX(counters->startless_steps, counters->startless_epochs);
+
+    for (enum hpu_witness kind = 0; kind < HPU_WITNESSES; kind++)
+        if (counters->seen[kind].last)
+            return HPU_MAX(counters->seen[kind].last - counters->seen[kind].first, startless);
+    return startless;
+}
+
+static void end_run(struct hpu_step_counters *counters, uint64_t duration)
+{
+    counters->run++;
+    counters->past_time += duration;
+    counters->startless_steps = counters->startless_epochs = counters->dropped_below = 0;
+    memset(counters->seen, 0, sizeof counters->seen);
+}
+
+void hpu_steps_break(struct hpu_steps *steps)
+{
+    end_run(&steps->counters, time_in_progress(&steps->counters));
+}
+
+uint64_t hpu_steps_total_time(const struct hpu_steps *steps)
+{
+    return steps->counters.past_time + time_in_progress(&steps->counters);
+}
+
+void hpu_steps_add(struct hpu_steps *steps, const void *spans, size_t count)
+{
+    for (const uint8_t *bytes = spans; count > 0; count--, bytes += sizeof(struct hpu_span)) {
+        struct hpu_span span;
+
+        if (bytes[offsetof(struct hpu_span, role)] == HPU_SPAN_WORK &&
+            bytes[offsetof(struct hpu_span, flags)] <= HPU_SPAN_HAS_START)
+            continue;
+        memcpy(&span, bytes, sizeof span);
+        if (hpu_span_is_task(&span))
+            add_task(steps, &span);
+        else if (span.role == HPU_SPAN_STEP)
+            add_step(steps, &span);
+        else if (span.role == HPU_SPAN_EPOCH)
+            add_epoch(steps, &span);
+        else if (span.role == HPU_SPAN_RUN)
+            end_run(&steps->counters, span.duration);
+    }
+}
+
+static bool precedes(const struct hpu_task *a, const struct hpu_task *b)
+{
+    return a->step != b->step ? a->step < b->step : a->start < b->start;
+}
+
+static size_t end_of_ascent(const struct hpu_task *tasks, size_t at, size_t count)
+{
+    while (++at < count && !precedes(&tasks[at], &tasks[at - 1]))
+        ;
+    return HPU_MIN(at, count);
+}
+
+/* Merges the stretches that are in order already, which each track's tasks mostly are. */
+static void sort_tasks(struct hpu_steps *steps)
+{
+    size_t count = steps->task_count;
+    struct hpu_task *from = steps->tasks, *to = NULL;
+
+    while (end_of_ascent(from, 0, count) < count) {
+        struct hpu_task *merged = to ? to : hpu_realloc(NULL, steps->task_capacity, sizeof *to);
+
+        for (size_t out = 0; out < count;) {
+            size_t left = out, middle = end_of_ascent(from, left, count), right = middle;
+
+            for (size_t end = end_of_ascent(from, middle, count); out < end; out++)
+                merged[out] = left == middle || (right < end && precedes(&from[right], &from[left]))
+                                  ? from[right++]
+                                  : from[left++];
+        }
+        to = from;
+        from = merged;
+    }
+    steps->tasks = from;
+    free(to);
+}
+
+/* How much the task adds to a union that ends at `*reach`. */
+static uint64_t cover(uint64_t *reach, const struct hpu_task *task)
+{
+    uint64_t from = HPU_MAX(*reach, task->start);
+
+    *reach = HPU_MAX(*reach, task->end);
+    return *reach - from;
+}
+
+void hpu_period_add_device_time(struct hpu_period *period, const struct hpu_period *gain)
+{
+    period->tasks += gain->tasks;
+    period->computing += gain->computing;
+    period->communication += gain->communication;
+    period->busy += gain->busy;
+    period->stage += gain->stage;
+}
+
+/* Sweeps the tasks of one step, from `task` on, and returns the next one's. */
+static const struct hpu_task *sweep(struct hpu_steps *steps, const struct hpu_task *task,
+                                    const struct hpu_task *end)
+{
+    struct hpu_period *step = &steps->steps.all[task->step], gain = {0};
+    uint64_t swept = step->last, reach[2] = {swept, swept};
+
+    step->first = step->tasks ? HPU_MIN(step->first, task->start) : task->start;
+    for (uint32_t number = task->step; task < end && task->step == number; task++) {
+        *(task->communicates ? &gain.communication : &gain.computing) +=
+            cover(&reach[task->communicates], task);
+        gain.busy += cover(&step->last, task);
+        gain.tasks++;
+        steps->counters.late += task->start < swept;
+    }
+    gain.stage = step->last - step->first - step->stage;
+    hpu_period_add_device_time(step, &gain);
+    if (!hpu_period_is_remainder(step))
+        hpu_period_add_device_time(&steps->whole, &gain);
+
+    struct hpu_period key = {step->run, step->epoch, HPU_SPAN_NO_STEP};
+    struct hpu_period *epoch = find(&steps->epochs, &key, &(uint32_t){0});
+    if (epoch)
+        hpu_period_add_device_time(epoch, &gain);
+    return task;
+}
+
+void hpu_steps_settle(struct hpu_steps *steps)
+{
+    if (steps->task_count == 0)
+        return;
+    sort_tasks(steps);
+    for (const struct hpu_task *task = steps->tasks, *end = task + steps->task_count; task < end;)
+        task = sweep(steps, task, end);
+    steps->task_count = 0;
+}
+
+void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps)
+{
+    *copy = (struct hpu_steps){steps->limits, periods_from(&steps->steps, 0),
+                               periods_from(&steps->epochs, 0), steps->whole, steps->counters};
+    for (size_t i = 0; i < steps->task_count; i++)
+        hpu_steps_append_task(copy, steps->tasks[i]);
+}
+
+void hpu_steps_fini(struct hpu_steps *steps)
+{
+    periods_fini(&steps->steps);
+    periods_fini(&steps->epochs);
+    free(steps->tasks);
+    *steps = (struct hpu_steps){steps->limits};
+}
