@@ -35,10 +35,12 @@ static int read_plain(const struct hpu_feed *feed, const char *path, struct hpu_
     return result;
 }
 
+extern const struct hpu_directory_reader hpu_ascend_directory;
 static const struct hpu_directory_reader plain_directory = {NULL, read_plain};
 
 /* The first to detect a directory reads it; the last takes any. */
 static const struct hpu_directory_reader *const readers[] = {
+    &hpu_ascend_directory,
     &plain_directory,
 };
 

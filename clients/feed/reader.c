@@ -3,6 +3,8 @@
 extern const struct hpu_reader hpu_binary_reader, hpu_p21_reader, hpu_p28_reader, hpu_b16_reader,
     hpu_w32_reader;
 extern const struct hpu_reader hpu_capture_reader;
+extern const struct hpu_reader hpu_ascend_reader, hpu_chrome_reader, hpu_mantis_reader,
+    hpu_qnn_events_reader, hpu_qnn_layers_reader;
 extern const struct hpu_reader hpu_hex_reader;
 extern const struct hpu_reader hpu_json_reader, hpu_h0_reader, hpu_h1_reader, hpu_h2_reader,
     hpu_m_reader;
@@ -11,6 +13,8 @@ extern const struct hpu_reader hpu_json_reader, hpu_h0_reader, hpu_h1_reader, hp
 /* clang-format off */
 static const struct hpu_reader *const readers[] = {
     &hpu_capture_reader,
+    &hpu_qnn_layers_reader, &hpu_mantis_reader, &hpu_chrome_reader,
+    &hpu_ascend_reader, &hpu_qnn_events_reader,
     /* After the other JSON formats, since it also takes an array with no whole element. */
     &hpu_json_reader, &hpu_h0_reader, &hpu_h1_reader, &hpu_h2_reader, &hpu_m_reader,
     &hpu_hex_reader,

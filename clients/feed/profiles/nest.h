@@ -1,0 +1,27 @@
+/* Takes spans in order of start, the longer first, and sends them in order of end, a child before
+ * its parent, with their depth and self time. All zeros but for `profile` is an empty one. */
+#pragma once
+
+#include "clients/feed/profiles/profile.h"
+
+#define HPU_NEST_OPEN_LIMIT ((size_t)1 << 18) /* Spans under way at one time, on all tracks. */
+#define HPU_NEST_DEPTH_LIMIT UINT16_MAX
+
+struct hpu_nest {
+    struct hpu_profile *profile; /* Borrowed. */
+    struct hpu_nest_node *nodes; /* Numbered from 1. */
+    size_t node_count, node_capacity;
+    uint32_t spare; /* The first of a list of unused nodes. */
+    uint32_t *heap; /* The open ones. */
+    size_t open_count, heap_capacity;
+    struct hpu_by_name innermost; /* By lane. */
+    uint64_t arrivals;
+};
+
+/* Spans nest by containment within a `lane`. In lane 0 they keep the depth and self time that they
+ * come with. The span's end must fit 63 bits. */
+int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t lane,
+                 struct hpu_error *err);
+/* Sends the spans that are still open, and flushes the profile. */
+int hpu_nest_drain(struct hpu_nest *nest, struct hpu_error *err);
+void hpu_nest_fini(struct hpu_nest *nest);

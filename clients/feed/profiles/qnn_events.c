@@ -1,0 +1,178 @@
+/* The event CSV of qnn-profile-viewer and of ONNX Runtime's QNN provider.
+ *
+ * The two mark an inference in different ways, but each reports its few figures once. So a figure
+ * that the current inference already has opens the next one. Spans wait in a pile, since their
+ * names and steps depend on the rest of the file. */
+#include <stdio.h>
+
+#include "clients/feed/profiles/csv.h"
+#include "clients/feed/profiles/pile.h"
+#include "clients/feed/profiles/profile.h"
+#include "clients/feed/reader.h"
+
+#define SHARED UINT32_MAX
+
+enum { IDENTIFIER, VALUE, UNIT, LEVEL, MESSAGE, SOURCE };
+
+/* The times come first, the best measure of the model's latency before the others. */
+enum figure { ACCELERATOR_TIME, QNN_TIME, NETRUN_TIME, TIMES, CYCLES = TIMES, THREADS, FIGURES };
+
+struct events {
+    struct hpu_profile *profile;
+    /* `value` is the duration, `name` lacks the OpId that `type` has, and `category` is a detail.
+     */
+    struct hpu_pile pile;
+    struct hpu_by_name owners; /* Of a name: its only operator's full name, or SHARED. */
+
+    uint32_t inference;
+    unsigned seen; /* A bit for each figure. */
+    uint64_t figures[FIGURES];
+    uint64_t operators, operator_cycles;
+};
+
+static int hold(struct events *events, struct hpu_item item, uint64_t duration,
+                struct hpu_error *err)
+{
+    item.value = duration;
+    item.step = events->inference;
+    return hpu_pile_add(&events->pile, &item, err);
+}
+
+static int end_inference(struct events *events, struct hpu_error *err)
+{
+    unsigned times = events->seen & ((1 << TIMES) - 1);
+    struct hpu_item model = {.kind = HPU_SPAN_MODEL};
+
+    if (!events->seen && events->operators == 0)
+        return 0;
+    if (events->operators > 0 && events->seen & 1 << CYCLES &&
+        events->operator_cycles != events->figures[CYCLES])
+        hpu_input_note(events->profile->input, "cycles-differ", 1, HPU_NONE,
+                       "the operators of inference %u add up to %ju cycles, not to its %ju",
+                       events->inference, (uintmax_t)events->operator_cycles,
+                       (uintmax_t)events->figures[CYCLES]);
+    model.name = hpu_profile_label(events->profile, hpu_text_of("model"));
+    if (times && hold(events, model, events->figures[__builtin_ctz(times)], err) < 0)
+        return -1;
+    events->inference++;
+    events->operators = events->operator_cycles = events->seen = 0;
+    return 0;
+}
+
+/* "NAME:OpId_N (cycles)", with a space for the colon in Input and Output. */
+static int take_operator(struct events *events, struct hpu_text full, uint64_t cycles,
+                         struct hpu_error *err)
+{
+    static const char suffix[] = " (cycles)", tag[] = "OpId_";
+    struct hpu_item item = {.kind = HPU_SPAN_WORK};
+    const char *at = memmem(full.data, full.size, suffix, strlen(suffix));
+
+    full.size = at ? (size_t)(at - full.data) : full.size;
+    item.name = item.type = hpu_profile_name(events->profile, full);
+    at = memmem(full.data, full.size, tag, strlen(tag));
+    if (at && at > full.data + 1) {
+        const char *number = at + strlen(tag);
+        char detail[40];
+
+        snprintf(detail, sizeof detail, "op_id=%.*s", (int)(full.data + full.size - number),
+                 number);
+        item.category = hpu_profile_name(events->profile, hpu_text_of(detail));
+        item.name = hpu_profile_name(events->profile,
+                                     (struct hpu_text){full.data, (size_t)(at - 1 - full.data)});
+    }
+
+    uint32_t *owner = hpu_by_name(&events->owners, item.name);
+    *owner = !*owner || *owner == item.type ? item.type : SHARED;
+    events->operators++;
+    events->operator_cycles += cycles;
+    return hold(events, item, cycles, err);
+}
+
+static enum figure figure_of(const struct hpu_csv *csv)
+{
+    if (hpu_csv_is(csv, IDENTIFIER, "Accelerator (execute) time (cycles)"))
+        return CYCLES;
+    if (hpu_csv_is(csv, IDENTIFIER, "Number of HVX threads used"))
+        return THREADS;
+    if (!hpu_csv_is(csv, UNIT, "US"))
+        return FIGURES;
+    if (hpu_csv_is(csv, IDENTIFIER, "Accelerator (execute) time"))
+        return ACCELERATOR_TIME;
+    if (hpu_csv_is(csv, IDENTIFIER, "QNN (execute) time"))
+        return QNN_TIME;
+    return hpu_csv_is(csv, MESSAGE, "EXECUTE") && hpu_csv_is(csv, SOURCE, "NETRUN") ? NETRUN_TIME
+                                                                                    : FIGURES;
+}
+
+static int take_row(struct hpu_csv *csv, void *context, struct hpu_error *err)
+{
+    struct events *events = context;
+    bool is_operator = hpu_csv_is(csv, UNIT, "CYCLES") && hpu_csv_is(csv, LEVEL, "SUB-EVENT");
+    enum figure figure = is_operator ? FIGURES : figure_of(csv);
+    int64_t value;
+
+    if (!is_operator && figure == FIGURES)
+        return 0;
+
+    int found = hpu_csv_number(csv, VALUE, figure < TIMES ? 3 : 0, &value, err);
+    if (found <= 0 || value < 0)
+        return found < 0 ? -1 : hpu_csv_skip_row(csv, VALUE, "is no count");
+    if (is_operator)
+        return take_operator(events, hpu_csv_text(csv, IDENTIFIER), (uint64_t)value, err);
+    if (events->seen & 1 << figure && end_inference(events, err) < 0)
+        return -1;
+    events->seen |= 1 << figure;
+    events->figures[figure] = (uint64_t)value;
+    return 0;
+}
+
+static const struct hpu_csv_table table = {
+    {
+        [IDENTIFIER] = {"Event Identifier", .required = true},
+        [VALUE] = {"Time", .required = true, HPU_CSV_WHOLE},
+        [UNIT] = {"Unit of Measurement", .required = true},
+        [LEVEL] = {"Event Level", .required = true},
+        [MESSAGE] = {"Message"},
+        [SOURCE] = {"Timing Source"},
+    },
+    take_row,
+};
+
+static int send_all(struct events *events, struct hpu_error *err)
+{
+    struct hpu_item item;
+    int result = hpu_profile_begin(events->profile, HPU_RECORD_CYCLE_SPAN, NULL, err);
+
+    while (result == 0 && (result = hpu_pile_take(&events->pile, &item, err)) > 0) {
+        struct hpu_span span = hpu_span_lasting(item.value);
+        bool shared = item.type && *hpu_by_name(&events->owners, item.name) == SHARED;
+
+        span.name = shared ? item.type : item.name;
+        span.detail = item.category;
+        span.role = item.kind;
+        if (events->inference > 1)
+            span.step = item.step;
+        result = hpu_profile_send(events->profile, &span, err);
+    }
+    return result < 0 ? -1 : hpu_profile_flush(events->profile, err);
+}
+
+static int read_events(struct hpu_input *input, struct hpu_error *err)
+{
+    struct events events = {hpu_profile_new(input)};
+    int result = -1;
+
+    if (hpu_csv_read(&table, input, &events, err) == 0 && end_inference(&events, err) == 0)
+        result = send_all(&events, err);
+    hpu_pile_fini(&events.pile);
+    hpu_by_name_fini(&events.owners);
+    hpu_profile_free(events.profile);
+    return result;
+}
+
+static bool detect(const struct hpu_source *head)
+{
+    return hpu_csv_detect(&table, head);
+}
+
+const struct hpu_reader hpu_qnn_events_reader = {"qnn-events", detect, read_events};
