@@ -16,7 +16,7 @@ static void compose(struct hpu_error *err, const char *cause, const char *format
     char text[sizeof err->message];
     int length = vsnprintf(text, sizeof text, format, arguments);
 
-    if (cause && length >= 0 && (size_t)length < sizeof text)
+    if (*cause && length >= 0 && (size_t)length < sizeof text)
         snprintf(text + length, sizeof text - (size_t)length, ": %.1000s", cause);
     memcpy(err->message, text, strlen(text) + 1);
 }
@@ -26,7 +26,7 @@ void hpu_error_set(struct hpu_error *err, enum hpu_fault fault, const char *form
     va_list arguments;
 
     va_start(arguments, format);
-    compose(err, NULL, format, arguments);
+    compose(err, "", format, arguments);
     va_end(arguments);
     err->fault = fault;
 }

@@ -1,14 +1,6 @@
 #include "proto/record.h"
 
-#include "proto/event.h"
-#include "proto/span.h"
-
 static const char *const names[HPU_RECORD_TYPES] = {"none", "hpu", "span", "cycle-span"};
-
-size_t hpu_record_size(enum hpu_record_type type)
-{
-    return type == HPU_RECORD_EVENT ? sizeof(struct hpu_event) : sizeof(struct hpu_span);
-}
 
 const char *hpu_record_name(enum hpu_record_type type)
 {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "proto/event.h"
+#include "proto/span.h"
 
 enum hpu_record_type {
     HPU_RECORD_NONE,
@@ -13,6 +15,10 @@ enum hpu_record_type {
 
 #define HPU_STREAM_NAME_SIZE 256
 
-size_t hpu_record_size(enum hpu_record_type type);
+static inline size_t hpu_record_size(enum hpu_record_type type)
+{
+    return type == HPU_RECORD_EVENT ? sizeof(struct hpu_event) : sizeof(struct hpu_span);
+}
+
 const char *hpu_record_name(enum hpu_record_type type);
 enum hpu_record_type hpu_record_named(struct hpu_text name);

@@ -28,10 +28,11 @@ HPU_INLINE struct hpu_flight *hpu_pairing_issue(struct hpu_fold *fold, struct hp
 {
     uint8_t *latest = &queue->latest[(uint8_t)(event->word ^ event->word >> 10)];
     uint32_t index = (uint8_t)(*latest - queue->head);
+    bool queued = index < hpu_queue_length(queue);
+    bool alike = hpu_queue_at(queue, index)->word == event->word;
 
     /* Identical words share a destination, so one still in flight has lost its Retire. */
-    if (HPU_UNLIKELY((index < hpu_queue_length(queue)) &
-                     (hpu_queue_at(queue, index)->word == event->word)))
+    if (HPU_UNLIKELY(queued & alike))
         hpu_pairing_drop(fold, queue, index);
     if (HPU_UNLIKELY(hpu_queue_length(queue) == HPU_QUEUE_SIZE))
         hpu_pairing_drop_front(fold, queue, 1);

@@ -22,7 +22,8 @@ void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket)
 {
     uint32_t first = bucket / GRAIN * GRAIN, end = first + GRAIN;
 
-    if (histogram->length == 0) {
+    if (!histogram->buckets) {
+        histogram->length = 0;
         histogram->first = first;
         histogram->min = UINT64_MAX;
     }

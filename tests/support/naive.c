@@ -14,7 +14,7 @@ struct naive {
 };
 
 #define EACH(event, naive) \
-    for (const struct hpu_event *event = (naive)->first; (event) < (naive)->end; (event)++)
+    for (const struct hpu_event *(event) = (naive)->first; (event) < (naive)->end; (event)++)
 
 static bool is_sync(const struct hpu_event *event)
 {
