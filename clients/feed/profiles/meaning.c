@@ -14,7 +14,7 @@ enum trait {
     DERIVED = 1 << 4,
     GPU_KERNEL = 1 << 5,
     GPU_OTHER = 1 << 6,
-    NPU_CHORE = 1 << 7, /* An Ascend task that waits, signals or copies. */
+    NPU_CHORE = 1 << 7, /* Or as a name: a task that waits, signals or copies. */
     /* As a process. */
     NPU = 1 << 8,
     NPU_NETWORK = 1 << 9,
@@ -63,16 +63,18 @@ static uint32_t find_traits(const char *text)
     return traits;
 }
 
-HPU_INLINE uint32_t traits_of(const struct hpu_names *names, struct hpu_by_name *cache, uint32_t id)
+HPU_INLINE uint32_t traits_of(const struct hpu_glossary *names, struct hpu_by_name *cache,
+                              uint32_t id)
 {
     uint32_t *traits = hpu_by_name(cache, id);
 
-    return HPU_LIKELY(*traits) ? *traits : (*traits = find_traits(hpu_names_text(names, id).data));
+    return HPU_LIKELY(*traits) ? *traits
+                               : (*traits = find_traits(hpu_glossary_text(names, id).data));
 }
 
-static void make_step(const struct hpu_names *names, struct hpu_span *span)
+static void make_step(const struct hpu_glossary *names, struct hpu_span *span)
 {
-    const char *digits = hpu_names_text(names, span->name).data + strlen(HPU_STEP_PREFIX);
+    const char *digits = hpu_glossary_text(names, span->name).data + strlen(HPU_STEP_PREFIX);
     uint64_t number;
 
     if (hpu_json_whole(hpu_text_of(digits), &number) && number < HPU_SPAN_NO_STEP) {
@@ -84,7 +86,7 @@ static void make_step(const struct hpu_names *names, struct hpu_span *span)
 enum hpu_place hpu_trace_interpret(const struct hpu_trace *trace, struct hpu_by_name *traits,
                                    uint32_t thread, struct hpu_span *span)
 {
-    const struct hpu_names *names = &trace->profile->names;
+    const struct hpu_glossary *names = &trace->profile->names;
     const struct hpu_thread *threads = trace->threads.at;
     uint32_t name = traits_of(names, traits, span->name);
     uint32_t category = traits_of(names, traits, span->category);
@@ -95,7 +97,7 @@ enum hpu_place hpu_trace_interpret(const struct hpu_trace *trace, struct hpu_by_
         span->role = HPU_SPAN_SUMMARY;
         return HPU_ON_HOST;
     }
-    if ((category & GPU_KERNEL) || ((process & NPU) && !(category & NPU_CHORE)) ||
+    if ((category & GPU_KERNEL) || ((process & NPU) && !((name | category) & NPU_CHORE)) ||
         ((process & NPU_NETWORK) && (name & COLLECTIVE))) {
         span->flags |= name & COLLECTIVE ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES;
         return HPU_ON_DEVICE;

@@ -18,7 +18,7 @@ struct pairing {
 static void note_unmatched(const struct pairing *pairing, const struct hpu_item *edge)
 {
     struct hpu_profile *profile = pairing->trace->profile;
-    const char *name = hpu_names_text(&profile->names, edge->name).data;
+    const char *name = hpu_glossary_text(&profile->names, edge->name).data;
 
     if (edge->kind == HPU_ITEM_BEGIN || edge->kind == HPU_ITEM_ASYNC_BEGIN)
         hpu_input_note(profile->input, "unmatched-begin", 1, HPU_NONE,

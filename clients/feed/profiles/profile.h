@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/feed/input.h"
-#include "clients/feed/profiles/names.h"
+#include "clients/feed/profiles/glossary.h"
 #include "proto/span.h"
 
 /* Past either, new names are pooled. */
@@ -13,7 +13,7 @@
 
 struct hpu_profile {
     struct hpu_input *input; /* Borrowed. */
-    struct hpu_names names;
+    struct hpu_glossary names;
     struct hpu_by_name defined; /* Whether the current stream has had its mark. */
     struct hpu_buf unescaped;
     struct hpu_span batch[HPU_PROFILE_BATCH];

@@ -1,20 +1,20 @@
-#include "clients/feed/profiles/names.h"
+#include "clients/feed/profiles/glossary.h"
 
 #include <sys/random.h>
 #include <xxhash.h>
 
 #define FIRST_SLOTS 256
 
-struct hpu_name_slot {
+struct hpu_glossary_slot {
     uint32_t hash, id;
 };
 
-static uint32_t hash_of(const struct hpu_names *names, struct hpu_text text)
+static uint32_t hash_of(const struct hpu_glossary *names, struct hpu_text text)
 {
     return (uint32_t)XXH3_64bits_withSeed(text.data, text.size, names->seed);
 }
 
-struct hpu_text hpu_names_text(const struct hpu_names *names, uint32_t id)
+struct hpu_text hpu_glossary_text(const struct hpu_glossary *names, uint32_t id)
 {
     if (id == 0)
         return hpu_text_of("");
@@ -22,7 +22,7 @@ struct hpu_text hpu_names_text(const struct hpu_names *names, uint32_t id)
                              names->ends[id] - names->ends[id - 1] - 1};
 }
 
-uint32_t hpu_names_find(const struct hpu_names *names, struct hpu_text text)
+uint32_t hpu_glossary_find(const struct hpu_glossary *names, struct hpu_text text)
 {
     if (names->count == 0)
         return 0;
@@ -32,14 +32,14 @@ uint32_t hpu_names_find(const struct hpu_names *names, struct hpu_text text)
         if (names->slots[at].hash != hash)
             continue;
 
-        struct hpu_text known = hpu_names_text(names, names->slots[at].id);
+        struct hpu_text known = hpu_glossary_text(names, names->slots[at].id);
         if (known.size == text.size && memcmp(known.data, text.data, text.size) == 0)
             return names->slots[at].id;
     }
     return 0;
 }
 
-static void place(struct hpu_names *names, struct hpu_name_slot slot)
+static void place(struct hpu_glossary *names, struct hpu_glossary_slot slot)
 {
     uint32_t mask = names->slot_count - 1, at = slot.hash & mask;
 
@@ -48,9 +48,9 @@ static void place(struct hpu_names *names, struct hpu_name_slot slot)
     names->slots[at] = slot;
 }
 
-static void grow(struct hpu_names *names)
+static void grow(struct hpu_glossary *names)
 {
-    struct hpu_name_slot *old = names->slots;
+    struct hpu_glossary_slot *old = names->slots;
     uint32_t old_count = names->slot_count;
 
     if (!old && getrandom(&names->seed, sizeof names->seed, GRND_NONBLOCK) < 0)
@@ -63,7 +63,7 @@ static void grow(struct hpu_names *names)
     free(old);
 }
 
-uint32_t hpu_names_add(struct hpu_names *names, struct hpu_text text)
+uint32_t hpu_glossary_add(struct hpu_glossary *names, struct hpu_text text)
 {
     uint32_t id = ++names->count;
 
@@ -74,16 +74,16 @@ uint32_t hpu_names_add(struct hpu_names *names, struct hpu_text text)
     names->ends = hpu_grow(names->ends, &names->ends_capacity, id + 1, sizeof *names->ends);
     names->ends[0] = 0;
     names->ends[id] = (uint32_t)names->texts.size;
-    place(names, (struct hpu_name_slot){hash_of(names, text), id});
+    place(names, (struct hpu_glossary_slot){hash_of(names, text), id});
     return id;
 }
 
-void hpu_names_fini(struct hpu_names *names)
+void hpu_glossary_fini(struct hpu_glossary *names)
 {
     hpu_buf_fini(&names->texts);
     free(names->ends);
     free(names->slots);
-    *names = (struct hpu_names){0};
+    *names = (struct hpu_glossary){0};
 }
 
 void hpu_by_name_grow(struct hpu_by_name *table, uint32_t id)

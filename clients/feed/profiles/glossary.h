@@ -3,23 +3,23 @@
 
 #include "base/text.h"
 
-struct hpu_names {
+struct hpu_glossary {
     uint32_t count;
     struct hpu_buf texts; /* Back to back, each with a terminator. */
     uint32_t *ends;       /* Text n lies between ends[n - 1] and ends[n]. */
     size_t ends_capacity;
-    struct hpu_name_slot *slots;
+    struct hpu_glossary_slot *slots;
     uint32_t slot_count;
     uint64_t seed;
 };
 
 /* 0 if the text is not there. */
-uint32_t hpu_names_find(const struct hpu_names *names, struct hpu_text text);
+uint32_t hpu_glossary_find(const struct hpu_glossary *names, struct hpu_text text);
 /* For a text that is not there. The caller bounds `count` and `texts.size`. */
-uint32_t hpu_names_add(struct hpu_names *names, struct hpu_text text);
+uint32_t hpu_glossary_add(struct hpu_glossary *names, struct hpu_text text);
 /* Terminated, and valid until the next addition. 0 gives "". */
-struct hpu_text hpu_names_text(const struct hpu_names *names, uint32_t id);
-void hpu_names_fini(struct hpu_names *names);
+struct hpu_text hpu_glossary_text(const struct hpu_glossary *names, uint32_t id);
+void hpu_glossary_fini(struct hpu_glossary *names);
 
 /* A number for each name, 0 until it is set. All zeros is an empty one. */
 struct hpu_by_name {
