@@ -19,6 +19,7 @@
 #define BENCHMARKS(X)                                                     \
     X(ingest, "a file through hputrace-feed, against a bare Unix socket") \
     X(json, "batch sizes from an indented JSON dump, against DuckDB")     \
+    X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \
     X(history, "a billion stored events, against a thousandth as many")   \
     /* The end of the list. */
 
