@@ -4,6 +4,6 @@
 
 #include "bench/bench.h"
 
-/* Sends `size` bytes of the file, going round it if need be, in writes of 64 KiB. They are in
- * memory before the clock starts. `buffer_bytes` is the socket's buffer, or 0 for the default. */
+/* Sends `size` bytes in writes of 64 KiB. Each is the start of the file, so that the sender works
+ * from its cache and pays for nothing but the socket. `buffer_bytes` is 0 for the default. */
 struct hpu_bench_cost hpu_bench_bare_socket(const char *path, uint64_t size, int buffer_bytes);
