@@ -1,0 +1,97 @@
+libhputrace(3) "hputrace"
+
+# NAME
+
+libhputrace - send HPU events and spans to hputraced
+
+# SYNOPSIS
+
+```
+#include <hputrace.h>
+
+cc program.c $(pkg-config --cflags --libs hputrace)
+```
+
+# DESCRIPTION
+
+A handle writes one stream. What it sends stays in a bounded buffer until
+*hputraced*(8) acknowledges it, so a restart of the daemon leaves no gap and no
+repeat. A thread of the library's own sends heartbeats. Any thread may make
+calls. A handle does not survive *fork*(2).
+
+Calls that return an int give 0, or -1 with the reason in *hputrace_error*(). The
+header has the full declarations.
+
+## Opening
+
+*hputrace_new*(_stream_)
+	Returns a handle, and does no I/O yet.
+
+*hputrace_set_socket*(_trace_, _path_)
+	Before opening. NULL means *$HPUTRACE_SOCKET*, then the user's socket, then
+	the system's.
+
+*hputrace_set*(_trace_, _option_, _value_)
+	Before opening. *HPUTRACE_BUFFER_BYTES* is how much may await
+	acknowledgement, 16 MiB by default. *HPUTRACE_PATIENCE_MS* is how long a call
+	waits for a daemon that has gone, 30000 by default. With
+	*HPUTRACE_NEVER_WAIT*, what does not fit the buffer is dropped and reported
+	as lost.
+
+*hputrace_open*(_trace_)
+	Becomes the stream's writer. Fails at once if there is no daemon, or if the
+	stream has a writer.
+
+## Sending
+
+*hputrace_params*(_trace_, _freq_mhz_, _threshold_, _batch_capacity_, _batch_timeout_)
+	Sets the stream's parameters from here on. 0 leaves one as it is.
+
+*hputrace_events*(_trace_, _events_, _count_)
+	Sends events, with their times in cycles. Waits while the daemon is behind.
+
+*hputrace_label*(_trace_, _label_)
+	Names the next IOp.
+
+*hputrace_loss*(_trace_, _count_)
+	Says that events are missing here.
+
+*hputrace_break*(_trace_)
+	Says that what follows does not continue what came before.
+
+*hputrace_note*(_trace_, _code_, _count_, _message_)
+	Adds a warning to every answer about the stream.
+
+## Ending
+
+*hputrace_flush*(_trace_)
+	Waits until the daemon has acknowledged everything. Fails if some of it is
+	not on disk.
+
+*hputrace_close*(_trace_)
+	Ends the stream, then flushes.
+
+*hputrace_free*(_trace_)
+	Frees the handle. A stream that was not closed reads as feed-lost.
+
+*hputrace_error*(_trace_)
+	Why the latest failed call failed.
+
+*hputrace_version*()
+	The library's release.
+
+# EXAMPLE
+
+```
+struct hputrace *trace = hputrace_new("fpga0");
+
+if (hputrace_open(trace) < 0 ||
+    hputrace_events(trace, events, count) < 0 ||
+    hputrace_close(trace) < 0)
+    fprintf(stderr, "%s\n", hputrace_error(trace));
+hputrace_free(trace);
+```
+
+# SEE ALSO
+
+*hputraced*(8), _/usr/share/doc/hputrace/docs/protocol.md_

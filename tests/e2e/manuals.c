@@ -1,0 +1,126 @@
+/* The manuals, the completion and the sample configuration keep up with each program's --help. */
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "tests/support/answer.h"
+
+SUITE(manuals);
+
+#define OPTIONS "s/^  (-., )?(--[a-z-]+).*/\\2/p"
+#define COMMANDS "/^Commands:/,/^$/s/^  ([a-z-]+).*/\\1/p"
+
+#define EACH_LINE(line, lines)                                     \
+    for (char *rest_##line = keep(hpu_strdup(lines), free), *line; \
+         (line = strtok_r(rest_##line, "\n", &rest_##line));)
+
+/* `command` may be empty. */
+static const char *from_help(const char *name, const char *command, const char *script)
+{
+    return RUN_OK("sh", "-c", "\"$0\" $1 --help | sed -En \"$2\"", program(name), command, script)
+        ->out;
+}
+
+/* The offers, a line each, for the last of the words. */
+static const char *complete(const char *const *words)
+{
+    const char *arguments[16] = {
+        "bash", "-c",
+        ". scripts/completion.bash; complete -p \"${0##*/}\" >/dev/null || exit;"
+        "COMP_WORDS=(\"$0\" \"$@\") COMP_CWORD=$#;"
+        "_hputrace \"$0\" \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\";"
+        "for offer in \"${COMPREPLY[@]}\"; do echo \"$offer\"; done",
+        program(words[0])};
+
+    for (size_t i = 1; words[i]; i++)
+        arguments[3 + i] = words[i];
+    return succeeded(finish(start(arguments)))->out;
+}
+#define COMPLETE(...) complete(ARGS(__VA_ARGS__))
+
+static const char *manual_of(const char *name)
+{
+    return RUN_OK("sh", "-c", "cat man/\"$0\".[0-9].scd", name)->out;
+}
+
+static void assert_documented(const char *name, const char *command)
+{
+    const char *manual = manual_of(name), *options = from_help(name, command, OPTIONS);
+
+    assert_contains(options, "--version\n");
+    assert_same(*command ? COMPLETE(name, command, "--") : COMPLETE(name, "--"), options);
+    EACH_LINE (option, options)
+        cr_expect(strstr(manual, text("*%s*", option)), "man/%s lacks %s", name, option);
+}
+
+Test(manuals, every_option_of_every_program_is_in_its_manual_and_completes)
+{
+    const char *bin = keep(hpu_file_sibling("../bin"), free);
+    glob_t found;
+
+    cr_assert_eq(glob(text("%s/*", bin), 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        assert_documented(strrchr(found.gl_pathv[i], '/') + 1, "");
+    globfree(&found);
+}
+
+Test(manuals, every_command_is_in_the_manual_and_completes_with_its_own_options)
+{
+    const char *commands = from_help("hputrace-query", "", COMMANDS);
+    const char *manual = manual_of("hputrace-query");
+
+    assert_contains(commands, "latency\n");
+    assert_same(COMPLETE("hputrace-query", ""), commands);
+    EACH_LINE (command, commands) {
+        cr_expect(strstr(manual, text("\n*%s*", command)), "the manual lacks %s", command);
+        assert_documented("hputrace-query", command);
+    }
+}
+
+Test(manuals, every_function_of_the_library_is_in_its_manual)
+{
+    const char *manual = manual_of("libhputrace");
+    const char *names =
+        RUN_OK("sh", "-c", "grep ^HPUTRACE_API \"$0\" | grep -o 'hputrace_[a-z_]*(' | tr -d '('",
+               "clients/lib/hputrace.h")
+            ->out;
+
+    assert_contains(names, "hputrace_open\n");
+    EACH_LINE (name, names)
+        cr_expect(strstr(manual, text("*%s*(", name)), "the manual lacks %s", name);
+}
+
+Test(manuals, every_setting_is_in_the_sample_its_manual_and_the_guide)
+{
+    const char *names = from_help("hputraced", "", "/--config/q; s/^  --([a-z-]+).*/\\1/p");
+
+    assert_contains(names, "retain-size\n");
+    EACH_LINE (name, names) {
+        assert_contains(read_file("systemd/hputraced.conf", NULL), text("\n#%s = ", name));
+        assert_contains(manual_of("hputraced.conf"), text("\n*%s* = ", name));
+        assert_contains(read_file("docs/service.md", NULL), text("| `%s` |", name));
+    }
+}
+
+Test(manuals, values_complete)
+{
+    assert_same(COMPLETE("hputrace-query", "latency", "--format", "m"), "markdown\n");
+    assert_same(COMPLETE("hputrace-query", "latency", "--unit", "=", "c"), "cycles\n");
+    assert_same(COMPLETE("hputrace-query", "--reverse", "lat"), "latency\n");
+    assert_same(COMPLETE("hputrace-query", "latency", "--input-format", "p2"), "p21\np28\n");
+    assert_same(COMPLETE("hputrace-query", "export", "--to", "cap"), "capture\n");
+    assert_same(COMPLETE("hputrace-mockup", "--params", "gaussian_64b_f"), "gaussian_64b_fast\n");
+    assert_same(COMPLETE("hputrace-bench", "ing"), "ingest\n");
+    assert_same(COMPLETE("hputrace-query", "--file", "lat"), "");
+}
+
+Test(manuals, stream_names_complete_as_text)
+{
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--iops", "1", "--stream", "a $(echo b), \"c\"");
+    RUN_OK("hputrace-mockup", "--iops", "1", "--stream", "fpga0");
+    assert_same(COMPLETE("hputrace-query", "delete", "f"), "fpga0\n");
+    assert_same(COMPLETE("hputrace-feed", "--stream", "a"),
+                "a\\ \\$\\(echo\\ b\\)\\,\\ \\\"c\\\"\n");
+}

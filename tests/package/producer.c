@@ -1,0 +1,22 @@
+/* A user's program: sends one load that takes 500 cycles. */
+#include <hputrace.h>
+#include <stdio.h>
+
+#define LOAD 0x80000000
+
+int main(void)
+{
+    const struct hputrace_event events[] = {
+        {100, LOAD, HPUTRACE_REFILL},
+        {200, LOAD, HPUTRACE_ISSUE},
+        {700, LOAD, HPUTRACE_RETIRE},
+    };
+    struct hputrace *trace = hputrace_new("linked");
+    int failed = hputrace_open(trace) < 0 || hputrace_events(trace, events, 3) < 0 ||
+                 hputrace_close(trace) < 0;
+
+    if (failed)
+        fprintf(stderr, "%s\n", hputrace_error(trace));
+    hputrace_free(trace);
+    return failed;
+}
