@@ -12,6 +12,7 @@
 #define RANGE " iop since until"
 #define FILTERS " name type category track exclude-category"
 #define ANALYSIS " stream section" FILES OUTPUT ORDER PARAMS RANGE
+#define EXPORTS " stream" FILES PARAMS RANGE FILTERS
 
 /* Which unit a bare --min-avg is in shows only in the answer, so ask for its first row. */
 static int settle_min_avg(struct hpu_session *session, struct hpu_error *err)
@@ -123,7 +124,9 @@ const struct hpu_subcommand hpu_subcommands[] = {
     {"watch", "follow the streams live", " stream" OUTPUT, hpu_watch_run, HPU_ABOUT_ALL,
      hpu_watch_options},
     {"export", "write a timeline, a database, a capture or another format",
-     " stream" FILES PARAMS RANGE FILTERS, hpu_export_run, HPU_ABOUT_ONE, hpu_export_options},
+     EXPORTS " unit", hpu_export_run, HPU_ABOUT_MANY, hpu_export_options},
+    {"sql", "run a read-only SQL statement on the tables of a sqlite export", EXPORTS " format",
+     hpu_sql_run, HPU_ABOUT_MANY, .operands = "STATEMENT"},
     {"prune", "drop a stream's raw events and keep its statistics", " stream" OUTPUT,
      hpu_ask_and_render, HPU_ABOUT_NAMED},
     {"delete", "remove a stream", " stream" OUTPUT, hpu_ask_and_render, HPU_ABOUT_NAMED},

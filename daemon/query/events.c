@@ -6,7 +6,7 @@
 
 static const struct hpu_column columns[] = {
     {"timestamp", HPU_TYPE_CYCLES}, {"reltime", HPU_TYPE_CYCLES}, {"event", HPU_TYPE_TEXT},
-    {"insn", HPU_TYPE_TEXT},        {"iop", HPU_TYPE_INTEGER},
+    {"insn", HPU_TYPE_TEXT},        {"iop", HPU_TYPE_INTEGER},    {"pool", HPU_TYPE_INTEGER},
 };
 
 static const char *describe(const struct hpu_event *event, char text[HPU_INSN_TEXT_SIZE])
@@ -25,9 +25,17 @@ static const char *describe(const struct hpu_event *event, char text[HPU_INSN_TE
     return text;
 }
 
-static void on_event(void *answer, const struct hpu_event *event, const struct hpu_iop *iop,
+/* How many instructions the pool holds after the event. A simulator's timer has no say in it. */
+static struct hpu_value pool_cell(const struct hpu_machine *machine, const struct hpu_event *event)
+{
+    return event->kind > HPU_RETIRE ? hpu_null() : hpu_int(HPU_MAX(machine->pool, 0));
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
+    const struct hpu_replay *replay = context;
+    struct hpu_answer *answer = &replay->scan.query->answer;
     char text[HPU_INSN_TEXT_SIZE];
 
     (void)flight;
@@ -39,13 +47,16 @@ static void on_event(void *answer, const struct hpu_event *event, const struct h
                                hpu_string(hpu_event_name(event->kind)),
                                hpu_string(describe(event, text)),
                                hpu_iop_cell(iop),
+                               pool_cell(replay->machine, event),
                            });
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
-    return hpu_replay_list(query, &(struct hpu_observer){&query->answer, on_event}, true, err);
+    const size_t count = HPU_COUNT(columns) - !query->request->details; /* `pool` is a detail. */
+
+    hpu_answer_table(&query->answer, query->views, columns, count);
+    return hpu_replay_list(query, &(struct hpu_observer){NULL, on_event}, true, err);
 }
 
 const struct hpu_command hpu_events_command = {"events", HPU_ONE_STREAM, HPU_EVENTS_ONLY,

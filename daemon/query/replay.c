@@ -174,6 +174,8 @@ int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected
 
     hpu_replay_init(&replay, query, query->views);
     replay.selected = *selected;
+    if (!selected->context)
+        replay.selected.context = &replay;
     replay.scan.piece = until_full ? stop_when_full : NULL;
 
     int result = hpu_replay_run(&replay, err);

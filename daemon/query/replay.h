@@ -27,7 +27,7 @@ void hpu_replay_fini(struct hpu_replay *replay);
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err);
 
 /* The whole of it, for a command that needs only the selected. If `until_full`, it ends as soon as
- * the answer takes no more rows. */
+ * the answer takes no more rows. An observer with no context of its own gets the replay. */
 int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected, bool until_full,
                     struct hpu_error *err);
 

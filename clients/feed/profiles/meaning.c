@@ -31,6 +31,7 @@ static const struct {
     {"void [nr]ccl*", COLLECTIVE},
     {"hcom_*", COLLECTIVE},
     {"Trace", DERIVED},
+    {"hputrace.summary", DERIVED},
     {"gpu_user_annotation", DERIVED},
     {"[Kk]ernel", GPU_KERNEL},
     {"gpu_mem*", GPU_OTHER},

@@ -1,48 +1,73 @@
 #include "clients/query/export/export.h"
 
-#include "base/log.h"
-#include "clients/query/export/outfile.h"
+#include "clients/query/export/writers.h"
 
-static const char *format, *output;
+static struct {
+    const struct hpu_export_format *format;
+    const char *path, *table;
+} given;
+
+static int parse_format(const char *text, void *target, struct hpu_error *err)
+{
+    const struct hpu_export_format **format = target;
+
+    return (*format = hpu_export_format_named(hpu_text_of(text), err)) ? 0 : -1;
+}
+
+static int parse_table(const char *text, void *target, struct hpu_error *err)
+{
+    static const char *const names[] = {"instructions", "batches", "iops", "events", "spans", NULL};
+
+    *(const char **)target = text;
+    return hpu_parse_choice(text, names, err);
+}
 
 const struct hpu_option hpu_export_options[] = {
-    {"to", "FORMAT", hpu_parse_text, &format, "capture"},
-    {"output", "PATH", hpu_parse_text, &output, "the file to write, or - for standard output", 'o'},
+    {"to", "FORMAT", parse_format, &given.format, "chrome, sqlite, csv, folded, mantis or capture"},
+    {"output", "PATH", hpu_parse_text, &given.path, "the file, or - for standard output", 'o'},
+    {"table", "NAME", parse_table, &given.table,
+     "for csv: instructions, batches, iops, events or spans"},
     {NULL},
 };
 
-static int take_data(void *context, const void *bytes, size_t size, struct hpu_error *err)
+static int check_usage(const struct hpu_session *session, struct hpu_error *err)
 {
-    struct hpu_outfile *file = context;
-
-    hpu_buf_append(&file->out, bytes, size);
-    return hpu_outfile_drain(file, err);
+    if (!given.format || !given.path)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "export needs --to FORMAT and -o PATH");
+    if (given.format->write != hpu_export_csv && (given.table || session->unit_given))
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--table and --unit apply only to --to csv");
+    if (given.format->one_stream && session->request.streams.count > 1)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--to %s takes one stream", given.format->name);
+    return hpu_outfile_spare_inputs(given.path, &session->files, err);
 }
 
-static int take_warning(void *context, const struct hpu_warning *warning, struct hpu_error *err)
+static int write_file(struct hpu_export *job, struct hpu_error *err)
 {
-    (void)context, (void)err;
-    hpu_warn("%s", warning->message);
+    const bool as_spans =
+        given.format->spans_only || (given.table && strcmp(given.table, "spans") == 0);
+
+    job->table = given.table;
+    if ((!as_spans && hpu_export_check_filters(job->source, err) < 0) ||
+        hpu_outfile_open(&job->file, given.path, err) < 0)
+        return -1;
+    if (given.format->write(job, err) < 0 || hpu_outfile_commit(&job->file, err) < 0)
+        return job->file.abandoned ? 0 : -1;
     return 0;
 }
 
 int hpu_export_run(struct hpu_session *session, struct hpu_error *err)
 {
-    static const struct hpu_receiver receiver = {.warning = take_warning, .data = take_data};
-    struct hpu_outfile file;
+    struct hpu_export_source source;
+    struct hpu_export job;
 
-    if (!format || !output)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "export needs --to FORMAT and -o PATH");
-    if (hpu_parse_choice(format, (const char *[]){"capture", NULL}, err) < 0 ||
-        hpu_outfile_spare_inputs(output, &session->files, err) < 0)
+    if (check_usage(session, err) < 0)
         return -1;
-    session->request.command = "capture";
+    hpu_export_init(&job, &source);
 
-    int status = hpu_outfile_open(&file, output, err);
-    if (status == 0)
-        status = hpu_session_query(session, &session->request, &receiver, &file, err);
-    if (status == 0)
-        status = hpu_outfile_commit(&file, err);
-    hpu_outfile_close(&file);
+    const int status =
+        hpu_export_source_open(&source, session, err) < 0 ? -1 : write_file(&job, err);
+    hpu_export_fini(&job);
+    hpu_export_log_warnings(&source);
+    hpu_export_source_close(&source);
     return status;
 }

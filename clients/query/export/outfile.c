@@ -53,7 +53,7 @@ static void replace_unfinished(char *old, char *new)
         pause();
 }
 
-static int open_temporary(struct hpu_outfile *file)
+static int open_temporary(struct hpu_outfile *file, mode_t mode)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_uint serial;
@@ -64,7 +64,7 @@ static int open_temporary(struct hpu_outfile *file)
         hpu_format("%.*s.hputrace-%d-%u-%x.tmp", slash ? (int)(slash + 1 - file->path) : 0,
                    file->path, (int)getpid(), serial++, (unsigned)hpu_wall_ns());
     replace_unfinished(NULL, file->temporary);
-    return open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 int hpu_outfile_open(struct hpu_outfile *file, const char *path, struct hpu_error *err)
@@ -80,12 +80,22 @@ int hpu_outfile_open(struct hpu_outfile *file, const char *path, struct hpu_erro
     else if (exists && !behind_links)
         file->fd = open(path, O_WRONLY | O_CLOEXEC);
     else
-        file->fd = open_temporary(file);
+        file->fd = open_temporary(file, 0666);
     if (file->fd < 0)
         return hpu_fail_errno(err, "cannot write %s", file->path);
     if (behind_links)
         fchmod(file->fd, old.st_mode & 0777);
     return 0;
+}
+
+int hpu_outfile_open_scratch(struct hpu_outfile *file, struct hpu_error *err)
+{
+    const char *directory = getenv("TMPDIR");
+
+    *file = (struct hpu_outfile){
+        .path = hpu_format("%s/", directory && *directory ? directory : "/tmp")};
+    file->fd = open_temporary(file, 0600);
+    return file->fd < 0 ? hpu_fail_errno(err, "cannot write in %s", file->path) : 0;
 }
 
 static int flush(struct hpu_outfile *file, struct hpu_error *err)
@@ -139,9 +149,20 @@ static bool is_input(const struct stat *file, const struct hpu_list *inputs)
     return false;
 }
 
+/* The true name of the path, or of as much of it as exists. */
+static char *resolve(const char *path)
+{
+    char *part = hpu_format("%s%s", *path == '/' ? "" : "./", path), *place;
+
+    for (char *slash; !(place = realpath(part, NULL)) && (slash = strrchr(part, '/'));)
+        *slash = '\0';
+    free(part);
+    return place;
+}
+
 int hpu_outfile_spare_inputs(const char *path, const struct hpu_list *inputs, struct hpu_error *err)
 {
-    char *place = realpath(strcmp(path, "-") == 0 ? "/dev/stdout" : path, NULL);
+    char *place = resolve(strcmp(path, "-") == 0 ? "/dev/stdout" : path);
     bool found = false;
 
     for (char *end = place ? strchr(place, '\0') : NULL; end && !found; end = strrchr(place, '/')) {
@@ -151,5 +172,7 @@ int hpu_outfile_spare_inputs(const char *path, const struct hpu_list *inputs, st
         found = stat(place, &file) == 0 && is_input(&file, inputs);
     }
     free(place);
-    return found ? hpu_fail_as(err, HPU_FAULT_USAGE, "%s is input; write somewhere else", path) : 0;
+    return found ? hpu_fail_as(err, HPU_FAULT_USAGE,
+                               "%s would change the input; write somewhere else", path)
+                 : 0;
 }

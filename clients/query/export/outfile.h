@@ -16,12 +16,14 @@ struct hpu_outfile {
 
 /* "-" is standard output. The caller closes the file even on failure. Any thread may call these. */
 int hpu_outfile_open(struct hpu_outfile *file, const char *path, struct hpu_error *err);
+/* A private file in $TMPDIR that is never committed. */
+int hpu_outfile_open_scratch(struct hpu_outfile *file, struct hpu_error *err);
 /* Writes `out` once there is enough of it. */
 int hpu_outfile_drain(struct hpu_outfile *file, struct hpu_error *err);
 /* Writes the rest and gives the file its name. */
 int hpu_outfile_commit(struct hpu_outfile *file, struct hpu_error *err);
 void hpu_outfile_close(struct hpu_outfile *file);
 
-/* Fails if writing to `path` would change one of `inputs`, or a file in one that is a directory. */
+/* Fails if writing to `path` would change one of `inputs`, which may be directories. */
 int hpu_outfile_spare_inputs(const char *path, const struct hpu_list *inputs,
                              struct hpu_error *err);

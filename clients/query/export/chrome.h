@@ -1,0 +1,52 @@
+/* Writes Chrome trace events. A stream is a process, and each lane of each track a thread. */
+#pragma once
+
+#include "clients/query/export/job.h"
+#include "clients/query/export/lanes.h"
+#include "clients/query/export/numbering.h"
+
+/* Slices of this category repeat time that others account for, and our reader knows it. */
+#define HPU_CHROME_SUMMARY "hputrace.summary"
+
+struct hpu_chrome_track {
+    struct hpu_lanes lanes;
+    uint64_t cycles, ns; /* Sums of its `rounded` slices: true, and as written. */
+};
+
+struct hpu_chrome {
+    struct hpu_export *job;
+    struct hpu_buf *out;
+    const struct hpu_export_stream *stream;
+    struct hpu_scale microseconds;
+    uint64_t pid;
+    uint64_t earlier_tracks; /* Of other processes: Perfetto wants no thread id twice. */
+    struct hpu_glossary track_names;
+    struct hpu_chrome_track *tracks;
+    size_t track_capacity;
+    int64_t base_ns;    /* Taken from times that count from the Unix epoch. */
+    bool has_arguments; /* The event in hand. */
+};
+
+/* Tracks are shown in the order of their first mention. */
+uint32_t hpu_chrome_track(struct hpu_chrome *chrome, struct hpu_text name);
+
+struct hpu_chrome_slice {
+    uint32_t track;
+    struct hpu_text name, category;
+    int64_t start;
+    uint64_t duration; /* HPU_NONE makes it an instant. */
+    uint64_t depth;
+    bool rounded; /* Its cycles are written as whole nanoseconds. It has no children. */
+};
+
+/* An event is a begin, any number of arguments, of which null ones are left out, and an end. */
+int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice,
+                     struct hpu_error *err);
+void hpu_chrome_begin_counter(struct hpu_chrome *chrome, const char *name, int64_t time);
+void hpu_chrome_argument(struct hpu_chrome *chrome, const char *key, const struct hpu_value *value);
+void hpu_chrome_time_argument(struct hpu_chrome *chrome, const char *key,
+                              const struct hpu_value *value);
+int hpu_chrome_end(struct hpu_chrome *chrome);
+
+int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err);
+int hpu_chrome_write_spans(struct hpu_chrome *chrome, struct hpu_error *err);

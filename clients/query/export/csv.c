@@ -1,0 +1,54 @@
+/* One listing, as `--format csv` prints it. */
+#include "clients/query/export/writers.h"
+#include "clients/query/formats.h"
+
+struct sheet {
+    struct hpu_export *job;
+    struct hpu_heading heading;
+    struct hpu_renderer renderer; /* Only its scales and its buffer, which holds one line. */
+};
+
+static int pass_line(struct sheet *sheet)
+{
+    struct hpu_buf *line = &sheet->renderer.out;
+
+    hpu_buf_append(&sheet->job->file.out, line->data, line->size);
+    line->size = 0;
+    return 0;
+}
+
+static int put_heading(void *context, const struct hpu_heading *heading, struct hpu_error *err)
+{
+    struct sheet *sheet = context;
+
+    (void)err;
+    sheet->heading = *heading;
+    for (size_t i = 0; i < heading->column_count; i++)
+        sheet->renderer.scales[i] =
+            hpu_render_scale(&sheet->renderer, heading, heading->columns[i].type);
+    hpu_output_csv.begin(&sheet->renderer, heading);
+    return pass_line(sheet);
+}
+
+static int put_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct sheet *sheet = context;
+
+    (void)err;
+    hpu_output_csv.row(&sheet->renderer, &sheet->heading, cells);
+    return pass_line(sheet);
+}
+
+int hpu_export_csv(struct hpu_export *job, struct hpu_error *err)
+{
+    const struct hpu_export_stream *stream = job->source->streams;
+    const char *usual = stream->hpu ? "instructions" : "spans";
+    const struct hpu_export_listing listing = {job->table ? job->table : usual,
+                                               .details = !stream->hpu,
+                                               .receiver = {put_heading, put_row}};
+    struct sheet sheet = {job, .renderer.style = job->source->session->style};
+
+    const int status = hpu_export_list(job, stream, &listing, &sheet, err);
+    hpu_buf_fini(&sheet.renderer.out);
+    return status;
+}

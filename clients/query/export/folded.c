@@ -1,0 +1,231 @@
+/* Folded stacks: a line for each stack, with the self time spent in it.
+ *
+ * Spans are listed as they end, so a span's parents are not known when it arrives. They go to a
+ * spool, which is then read backwards: parents now come first, and each track needs only its open
+ * stack. Equal stacks are added up in memory. If they outgrow it, they are written and adding
+ * starts afresh, since readers of the format add repeated lines. */
+#include <inttypes.h>
+
+#include "clients/feed/spool.h"
+#include "clients/query/export/numbering.h"
+#include "clients/query/export/writers.h"
+#include "clients/query/quote.h"
+
+#define BLOCK_SPANS 4096
+#define MOST_STACKS 250000
+#define STACK_BYTES (15 * HPU_MIB)
+
+enum { NAME, TYPE, CATEGORY, TRACK, START, SELF, DEPTH, ROLE };
+static const char *const columns[] = {"name", "type",  "category", "track", "start",
+                                      "self", "depth", "role",     NULL};
+
+struct span {
+    int64_t start;
+    uint64_t self, depth;
+    uint32_t root, frames; /* Numbers in the glossaries of the same names. */
+};
+
+struct track {
+    struct span *open;
+    size_t count, capacity;
+};
+
+struct folder {
+    struct hpu_export *job;
+    const struct hpu_export_stream *stream;
+    struct hpu_buf text;
+    struct hpu_glossary roots, frames, stacks;
+    uint64_t *sums; /* For each of `stacks`. */
+    size_t sum_capacity;
+    struct hpu_spool spool;
+    struct span block[BLOCK_SPANS];
+    size_t block_count;
+};
+
+static void put_frame(struct hpu_buf *out, struct hpu_text name)
+{
+    if (name.size == 0)
+        return;
+    hpu_buf_append(out, ";", out->size > 0);
+
+    const size_t start = out->size;
+    hpu_quote_plain(out, name);
+    for (size_t i = start; i < out->size; i++)
+        if (out->data[i] == ';')
+            out->data[i] = ':';
+}
+
+static uint32_t number_root(struct folder *folder, const struct hpu_value *cells)
+{
+    const struct hpu_text track = hpu_cell_text(&cells[TRACK]);
+
+    folder->text.size = 0;
+    if (folder->job->source->stream_count > 1)
+        put_frame(&folder->text, hpu_text_of(folder->stream->name));
+    put_frame(&folder->text, track.size ? track : hpu_cell_text(&cells[CATEGORY]));
+    return hpu_number_of(&folder->roots, hpu_text_in(&folder->text));
+}
+
+/* An instruction's operands would split the picture into slivers, so its opcode stands for it. */
+static uint32_t number_frames(struct folder *folder, const struct hpu_value *cells)
+{
+    const struct hpu_text type = hpu_cell_text(&cells[TYPE]), name = hpu_cell_text(&cells[NAME]);
+    const bool same = type.size == name.size && memcmp(type.data, name.data, name.size) == 0;
+
+    folder->text.size = 0;
+    put_frame(&folder->text, type);
+    if (!folder->stream->hpu && !same)
+        put_frame(&folder->text, name);
+    if (folder->text.size == 0)
+        hpu_buf_puts(&folder->text, "(unnamed)");
+    return hpu_number_of(&folder->frames, hpu_text_in(&folder->text));
+}
+
+static int hold_span(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct folder *folder = context;
+
+    if (!hpu_export_is_work(&cells[ROLE]))
+        return 0;
+    if (folder->block_count == BLOCK_SPANS) {
+        if (hpu_spool_append(&folder->spool, folder->block, sizeof folder->block, err) < 0)
+            return -1;
+        folder->block_count = 0;
+    }
+    folder->block[folder->block_count++] = (struct span){
+        .start = cells[START].kind == HPU_NULL ? 0 : cells[START].negative,
+        .self = hpu_cell_count(&cells[SELF]),
+        .depth = hpu_cell_count(&cells[DEPTH]),
+        .root = number_root(folder, cells),
+        .frames = number_frames(folder, cells),
+    };
+    return 0;
+}
+
+static int compare_stacks(const void *left, const void *right, void *stacks)
+{
+    const struct hpu_text a = hpu_numbered(stacks, *(const uint32_t *)left);
+    const struct hpu_text b = hpu_numbered(stacks, *(const uint32_t *)right);
+    const int order = memcmp(a.data, b.data, HPU_MIN(a.size, b.size));
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static int write_stacks(struct folder *folder, struct hpu_error *err)
+{
+    struct hpu_outfile *file = &folder->job->file;
+    const size_t count = folder->stacks.count;
+    uint32_t *order = hpu_alloc(count + 1, sizeof *order);
+    int status = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof *order, compare_stacks, &folder->stacks);
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        const struct hpu_text stack = hpu_numbered(&folder->stacks, order[i]);
+
+        hpu_buf_append(&file->out, stack.data, stack.size);
+        hpu_buf_printf(&file->out, " %" PRIu64 "\n", folder->sums[order[i]]);
+        status = hpu_outfile_drain(file, err);
+    }
+    free(order);
+    hpu_glossary_fini(&folder->stacks);
+    return status;
+}
+
+/* Depth alone would not do: a filter may have taken the true parent away. */
+static void enter(struct track *track, const struct span *span)
+{
+    while (track->count > 0 && (track->open[track->count - 1].depth >= span->depth ||
+                                track->open[track->count - 1].start > span->start))
+        track->count--;
+    track->open = hpu_grow(track->open, &track->capacity, track->count + 1, sizeof *span);
+    track->open[track->count++] = *span;
+}
+
+static int add_span(struct folder *folder, struct track *track, const struct span *span,
+                    struct hpu_error *err)
+{
+    const struct hpu_text root = hpu_numbered(&folder->roots, span->root);
+    const size_t known = folder->stacks.count;
+    struct hpu_buf *text = &folder->text;
+
+    enter(track, span);
+    if (span->self == 0)
+        return 0;
+    text->size = 0;
+    hpu_buf_append(text, root.data, root.size);
+    for (size_t i = 0; i < track->count; i++) {
+        const struct hpu_text frames = hpu_numbered(&folder->frames, track->open[i].frames);
+
+        hpu_buf_append(text, ";", text->size > 0);
+        hpu_buf_append(text, frames.data, frames.size);
+    }
+
+    const uint32_t stack = hpu_number_of(&folder->stacks, hpu_text_in(text));
+    folder->sums = hpu_grow(folder->sums, &folder->sum_capacity, known + 1, sizeof *folder->sums);
+    folder->sums[stack] = span->self + (stack < known ? folder->sums[stack] : 0);
+    if (folder->stacks.count < MOST_STACKS && folder->stacks.texts.size < STACK_BYTES)
+        return 0;
+    return write_stacks(folder, err);
+}
+
+static int fold_backwards(struct folder *folder, struct hpu_error *err)
+{
+    struct track *tracks = hpu_alloc(folder->roots.count + 1, sizeof *tracks);
+    uint64_t unread = folder->spool.size;
+    int status = 0;
+
+    while (status == 0 && (folder->block_count > 0 || unread > 0)) {
+        if (folder->block_count > 0) {
+            const struct span *span = &folder->block[--folder->block_count];
+
+            status = add_span(folder, &tracks[span->root], span, err);
+        } else {
+            unread -= sizeof folder->block;
+            folder->block_count = BLOCK_SPANS;
+            status =
+                hpu_spool_read(&folder->spool, unread, folder->block, sizeof folder->block, err);
+        }
+    }
+    for (size_t i = 0; i < folder->roots.count; i++)
+        free(tracks[i].open);
+    free(tracks);
+    return status < 0 ? -1 : write_stacks(folder, err);
+}
+
+static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *stream,
+                       struct hpu_error *err)
+{
+    static const struct hpu_export_listing listing = {"spans", columns, .receiver.row = hold_span};
+    struct folder *folder = hpu_alloc(1, sizeof *folder);
+
+    folder->job = job;
+    folder->stream = stream;
+
+    const int status =
+        hpu_export_list(job, stream, &listing, folder, err) < 0 ? -1 : fold_backwards(folder, err);
+    hpu_buf_fini(&folder->text);
+    hpu_glossary_fini(&folder->roots);
+    hpu_glossary_fini(&folder->frames);
+    hpu_glossary_fini(&folder->stacks);
+    hpu_spool_fini(&folder->spool);
+    free(folder->sums);
+    free(folder);
+    return status;
+}
+
+int hpu_export_folded(struct hpu_export *job, struct hpu_error *err)
+{
+    const struct hpu_export_stream *streams = job->source->streams;
+
+    for (size_t i = 0; i < job->source->stream_count; i++) {
+        if (streams[i].time_type != streams->time_type)
+            return hpu_fail_as(err, HPU_FAULT_USAGE,
+                               "%s and %s count time in different units; fold them apart",
+                               streams->name, streams[i].name);
+        if (fold_stream(job, &streams[i], err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,50 @@
+#include "clients/query/export/writers.h"
+
+static int write_capture(struct hpu_export *job, struct hpu_error *err)
+{
+    if (hpu_export_filters_spans(&job->source->session->request))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "a capture is narrowed only by --iop, --since and --until");
+    return hpu_export_list(job, job->source->streams, &(struct hpu_export_listing){"capture"}, NULL,
+                           err);
+}
+
+const struct hpu_export_format hpu_export_formats[] = {
+    {"chrome", "trace.json", hpu_export_chrome},
+    {"sqlite", "trace.sqlite", hpu_export_sqlite},
+    {"csv", "spans.csv", hpu_export_csv, .one_stream = true},
+    {"folded", "stacks.folded", hpu_export_folded, .spans_only = true},
+    {"mantis", "mantis.json", hpu_export_mantis, .spans_only = true},
+    {"capture", "trace.hpuc", write_capture, .one_stream = true},
+    {NULL},
+};
+
+const struct hpu_export_format *hpu_export_format_named(struct hpu_text name, struct hpu_error *err)
+{
+    const char *names[HPU_COUNT(hpu_export_formats)];
+    char *wanted = hpu_format("%.*s", (int)name.size, name.data);
+
+    for (size_t i = 0; i < HPU_COUNT(names); i++)
+        names[i] = hpu_export_formats[i].name;
+
+    const int index = hpu_parse_choice(wanted, names, err);
+    free(wanted);
+    return index < 0 ? NULL : &hpu_export_formats[index];
+}
+
+bool hpu_export_filters_spans(const struct hpu_request *request)
+{
+    return request->names.count || request->types.count || request->categories.count ||
+           request->tracks.count || request->excluded_categories.count;
+}
+
+int hpu_export_check_filters(const struct hpu_export_source *source, struct hpu_error *err)
+{
+    for (size_t i = 0; i < source->stream_count; i++)
+        if (source->streams[i].hpu && hpu_export_filters_spans(&source->session->request))
+            return hpu_fail_as(err, HPU_FAULT_USAGE,
+                               "%s holds HPU events, which --name, --type, --category and --track "
+                               "narrow only for folded, mantis and csv --table spans",
+                               source->streams[i].name);
+    return 0;
+}
