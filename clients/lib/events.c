@@ -33,6 +33,8 @@ int hputrace_params(struct hputrace *trace, double freq_mhz, uint64_t threshold,
 
 int hputrace_events(struct hputrace *trace, const struct hputrace_event *events, size_t count)
 {
+    if (hpu_writer_timing(trace))
+        return hpu_writer_refuse(trace, "the stream holds spans, not HPU events");
     return hpu_writer_records(trace, events, count);
 }
 

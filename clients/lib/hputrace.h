@@ -1,4 +1,4 @@
-/* libhputrace: sends HPU events to hputraced.
+/* libhputrace: sends HPU events, or the times of a program's own work, to hputraced.
  *
  *     struct hputrace *trace = hputrace_new("fpga0");
  *
@@ -10,7 +10,7 @@
  * What is sent stays in a bounded buffer until the daemon acknowledges it, so a restart of the
  * daemon leaves no gap and no repeat. A thread of the library's own sends heartbeats and whatever
  * has waited for a moment. Calls return 0, or -1 with the reason in hputrace_error; any thread may
- * make them. A handle does not survive fork. */
+ * make them. In a forked child, calls on the parent's handle do nothing. */
 #ifndef HPUTRACE_H
 #define HPUTRACE_H
 
@@ -95,6 +95,56 @@ HPUTRACE_API int hputrace_note(struct hputrace *trace, const char *code, uint64_
 HPUTRACE_API int hputrace_flush(struct hputrace *trace);
 /* Ends the stream, then does as hputrace_flush. */
 HPUTRACE_API int hputrace_close(struct hputrace *trace);
+
+/* Timing a program.
+ *
+ *     struct hputrace *trace = hputrace_new_spans("train");
+ *
+ *     hputrace_open(trace);
+ *     hputrace_begin(trace, "forward");
+ *     ...
+ *     hputrace_end(trace);
+ *
+ * The calls below cannot fail. They do nothing unless the handle is open, and copy any text that
+ * they are given. Times are nanoseconds since the Unix epoch; each `_at` call takes one in place of
+ * reading the clock. */
+
+#define HPUTRACE_NOW INT64_MIN /* As a time: read the clock after all. */
+
+/* As hputrace_new, for a stream of spans. HPUTRACE_NEVER_WAIT is 1 unless it is set otherwise. */
+HPUTRACE_API struct hputrace *hputrace_new_spans(const char *stream);
+
+/* The clock that the other calls read: the time of day at hputrace_new_spans, plus the monotonic
+ * time since. */
+HPUTRACE_API int64_t hputrace_now(const struct hputrace *trace);
+
+/* Spans nest within a thread: an end closes the thread's latest begin. `type` and `category` may
+ * be NULL. */
+HPUTRACE_API void hputrace_begin(struct hputrace *trace, const char *name);
+HPUTRACE_API void hputrace_end(struct hputrace *trace);
+HPUTRACE_API void hputrace_begin_at(struct hputrace *trace, const char *name, const char *type,
+                                    const char *category, int64_t time);
+HPUTRACE_API void hputrace_end_at(struct hputrace *trace, int64_t time);
+
+/* Names the calling thread's track, which is otherwise "thread 1", "thread 2" and so on. */
+HPUTRACE_API void hputrace_name_thread(struct hputrace *trace, const char *name);
+
+/* A handle has one run and one epoch at a time, and each thread has one batch. Epochs and batches
+ * are numbered from 1 in each run. One that begins again before it has ended is not counted.
+ * `samples` is 0 if it is not known. */
+HPUTRACE_API void hputrace_run_begin(struct hputrace *trace);
+HPUTRACE_API void hputrace_run_end(struct hputrace *trace);
+HPUTRACE_API void hputrace_epoch_begin(struct hputrace *trace);
+HPUTRACE_API void hputrace_epoch_end(struct hputrace *trace);
+HPUTRACE_API void hputrace_batch_begin(struct hputrace *trace);
+HPUTRACE_API void hputrace_batch_end(struct hputrace *trace, uint64_t samples);
+
+HPUTRACE_API void hputrace_run_begin_at(struct hputrace *trace, int64_t time);
+HPUTRACE_API void hputrace_run_end_at(struct hputrace *trace, int64_t time);
+HPUTRACE_API void hputrace_epoch_begin_at(struct hputrace *trace, int64_t time);
+HPUTRACE_API void hputrace_epoch_end_at(struct hputrace *trace, int64_t time);
+HPUTRACE_API void hputrace_batch_begin_at(struct hputrace *trace, int64_t time);
+HPUTRACE_API void hputrace_batch_end_at(struct hputrace *trace, uint64_t samples, int64_t time);
 
 /* Why the latest failed call failed. */
 HPUTRACE_API const char *hputrace_error(const struct hputrace *trace);

@@ -15,6 +15,7 @@
 void hpu_link_hang_up(struct hpu_link *link)
 {
     if (link->state == HPU_LINK_OPENING || link->state == HPU_LINK_OPEN) {
+        shutdown(link->fd, SHUT_RDWR); /* A forked child may hold it too. */
         close(link->fd);
         link->state = HPU_LINK_DOWN;
     }

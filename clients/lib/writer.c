@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "clients/lib/link.h"
+#include "clients/lib/timing.h"
 
 #define TICK_MS 50
 #define WAIT_SLICE_MS 10
@@ -25,6 +26,9 @@
 enum phase { NEW, OPENED, CLOSED };
 
 struct hputrace {
+    unsigned forks;            /* Of the process that made it. */
+    struct hpu_timing *timing; /* Owned; NULL unless it times spans. Call it without the lock. */
+
     pthread_mutex_t lock; /* Guards all below; released only around poll. */
     enum phase phase;
     struct hpu_link link;
@@ -43,13 +47,36 @@ struct hputrace {
     bool heartbeat_paused;
 };
 
+/* How many forks lie between the program's start and this process. */
+static unsigned forks;
+
+static void count_fork(void)
+{
+    forks++;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+/* A child has a copy of the handle and shares its socket, but has no keeper, and the lock may be
+ * held for good. So it touches nothing. */
+static bool is_ours(const struct hputrace *writer)
+{
+    return writer && writer->forks == forks;
+}
+
 struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct hputrace *writer = calloc(1, sizeof *writer);
 
     if (!writer)
         return NULL;
     struct hpu_link *link = &writer->link;
+    pthread_once(&once, watch_forks);
+    writer->forks = forks;
     pthread_mutex_init(&writer->lock, NULL);
     writer->patience_ns = HPU_NONE;
     writer->wake_fd = -1;
@@ -62,13 +89,35 @@ struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
     return writer;
 }
 
+struct hputrace *hputrace_new_spans(const char *stream)
+{
+    struct hputrace *writer = hpu_writer_new(stream, HPU_RECORD_SPAN);
+
+    if (!writer || !(writer->timing = hpu_timing_new(writer))) {
+        hputrace_free(writer);
+        return NULL;
+    }
+    writer->never_wait = true;
+    return writer;
+}
+
+struct hpu_timing *hpu_writer_timing(const struct hputrace *writer)
+{
+    return is_ours(writer) ? writer->timing : NULL;
+}
+
+void hpu_writer_wake(struct hputrace *writer)
+{
+    eventfd_write(writer->wake_fd, 1);
+}
+
 /* Takes the lock, unless it fails. */
 static int enter(struct hputrace *writer, enum phase phase)
 {
     static const char *const complaints[] = {"the stream is not open", "the stream is open already",
                                              "the stream is closed"};
 
-    if (!writer)
+    if (!is_ours(writer))
         return -1;
     pthread_mutex_lock(&writer->lock);
     if (writer->phase != phase)
@@ -85,6 +134,12 @@ static int leave(struct hputrace *writer, int result)
 {
     pthread_mutex_unlock(&writer->lock);
     return result;
+}
+
+int hpu_writer_refuse(struct hputrace *writer, const char *reason)
+{
+    pthread_mutex_lock(&writer->lock);
+    return leave(writer, hpu_fail_as(&writer->error, HPU_FAULT_USAGE, "%s", reason));
 }
 
 int hputrace_set_socket(struct hputrace *trace, const char *path)
@@ -195,6 +250,7 @@ static void *run_keeper(void *argument)
         pthread_mutex_unlock(&writer->lock);
         if (poll(interests, 2, TICK_MS) > 0 && interests[0].revents)
             eventfd_read(interests[0].fd, &wakes);
+        hpu_timing_collect(writer->timing);
         pthread_mutex_lock(&writer->lock);
     }
     pthread_mutex_unlock(&writer->lock);
@@ -241,10 +297,12 @@ int hputrace_open(struct hputrace *trace)
         result = 0;
     if (result == 0)
         result = start_keeper(trace);
-    if (result == 0)
+    if (result == 0) {
         trace->phase = OPENED;
-    else
+        hpu_timing_start(trace->timing);
+    } else {
         hpu_link_hang_up(&trace->link);
+    }
     return leave(trace, result);
 }
 
@@ -254,7 +312,7 @@ static int hand_over(struct hputrace *writer)
     uint64_t since_ns = 0;
 
     if (writer->never_wait) {
-        eventfd_write(writer->wake_fd, 1);
+        hpu_writer_wake(writer);
         return 0;
     }
     hpu_link_pump(&writer->link);
@@ -351,32 +409,36 @@ static int flush(struct hputrace *writer)
 
 int hputrace_flush(struct hputrace *trace)
 {
+    hpu_timing_collect(hpu_writer_timing(trace));
     return enter(trace, OPENED) < 0 ? -1 : leave(trace, flush(trace));
 }
 
 /* Releases the lock. */
 static void shut(struct hputrace *writer)
 {
-    int wake_fd = writer->phase == OPENED ? writer->wake_fd : -1;
+    bool has_keeper = writer->phase == OPENED;
 
     writer->phase = CLOSED;
     hpu_link_hang_up(&writer->link);
     writer->link.state = HPU_LINK_REFUSED; /* Or a thread that is waiting would dial again. */
     pthread_mutex_unlock(&writer->lock);
-    if (wake_fd >= 0) {
-        eventfd_write(wake_fd, 1);
+    if (has_keeper) {
+        hpu_writer_wake(writer);
         pthread_join(writer->keeper, NULL);
-        close(wake_fd);
     }
 }
 
 int hputrace_close(struct hputrace *trace)
 {
+    bool whole = hpu_timing_stop(hpu_writer_timing(trace));
+
     if (enter(trace, OPENED) < 0)
         return -1;
     trace->link.not_on_disk |= trace->ever_not_on_disk;
 
     int result = add_mark(trace, &(struct hpu_mark){HPU_MARK_END}) < 0 ? -1 : flush(trace);
+    if (result == 0 && !whole)
+        result = hpu_fail(&trace->error, "spans were lost while the daemon was away");
     shut(trace);
     return result;
 }
@@ -384,16 +446,20 @@ int hputrace_close(struct hputrace *trace)
 const struct hpu_error *hpu_writer_error(const struct hputrace *writer)
 {
     static const struct hpu_error no_memory = {HPU_FAULT_FAILED, "out of memory"};
+    static const struct hpu_error inherited = {HPU_FAULT_FAILED, "the handle is the parent's"};
 
-    return writer ? &writer->error : &no_memory;
+    return is_ours(writer) ? &writer->error : writer ? &inherited : &no_memory;
 }
 
 void hputrace_free(struct hputrace *trace)
 {
-    if (!trace)
+    if (!is_ours(trace))
         return;
     pthread_mutex_lock(&trace->lock);
     shut(trace);
+    hpu_timing_free(trace->timing);
+    if (trace->wake_fd >= 0)
+        close(trace->wake_fd);
     hpu_link_fini(&trace->link);
     pthread_mutex_destroy(&trace->lock);
     free(trace);

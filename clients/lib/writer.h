@@ -15,5 +15,13 @@ int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
  * source has gone away. */
 void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused);
 
+/* NULL unless the handle is from hputrace_new_spans, and from this process. */
+struct hpu_timing *hpu_writer_timing(const struct hputrace *writer);
+/* Once it has been opened: makes the keeper thread look for work now. Takes no lock. */
+void hpu_writer_wake(struct hputrace *writer);
+
+/* Makes `reason` the handle's error, and returns -1. */
+int hpu_writer_refuse(struct hputrace *writer, const char *reason);
+
 /* hputrace_error, with its fault. */
 const struct hpu_error *hpu_writer_error(const struct hputrace *writer);

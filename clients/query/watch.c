@@ -10,7 +10,7 @@
 
 #define SHORTEST_INTERVAL_NS (10 * HPU_MS)
 
-static uint64_t interval_ns = HPU_SECOND, sample_limit = HPU_NONE;
+static uint64_t interval_ns = HPU_SECOND, sample_limit = HPU_NONE, every_epoch;
 static volatile sig_atomic_t interrupted;
 
 static int parse_interval(const char *text, void *target, struct hpu_error *err)
@@ -29,6 +29,7 @@ static int parse_interval(const char *text, void *target, struct hpu_error *err)
 const struct hpu_option hpu_watch_options[] = {
     {"interval", "TIME", parse_interval, &interval_ns, "between samples (default 1s)"},
     {"count", "N", hpu_parse_positive, &sample_limit, "stop after N samples"},
+    {"every", "N", hpu_parse_positive, &every_epoch, "print each Nth epoch of a run as it ends"},
     {NULL},
 };
 
@@ -95,12 +96,17 @@ static bool show_on_screen(struct hpu_watch *watch)
     return possible;
 }
 
-static int print_sample(const struct hpu_watch *watch)
+static int print_sample(struct hpu_watch *watch)
 {
     struct hpu_buf line = {0};
 
-    (watch->session->style.format == HPU_AS_JSON ? hpu_watch_put_json : hpu_watch_put_line)(&line,
-                                                                                            watch);
+    if (every_epoch)
+        hpu_watch_put_epochs(&line, watch, every_epoch);
+    else if (watch->session->style.format == HPU_AS_JSON)
+        hpu_watch_put_json(&line, watch);
+    else
+        hpu_watch_put_line(&line, watch);
+
     const int result = hpu_file_write_all(STDOUT_FILENO, line.data, line.size);
     hpu_buf_fini(&line);
     return result;
@@ -136,7 +142,7 @@ int hpu_watch_run(struct hpu_session *session, struct hpu_error *err)
     if (!hpu_watch_is_up(&watch)) {
         *err = watch.problem;
         status = -1;
-    } else if (style->format == HPU_AS_JSON || !style->terminal.present ||
+    } else if (every_epoch || style->format == HPU_AS_JSON || !style->terminal.present ||
                !show_on_screen(&watch)) {
         status = print_lines(&watch, err);
     }

@@ -27,6 +27,7 @@ struct hpu_watched {
     struct hpu_result sizes; /* Latency by batch size. Has no table for a stream of spans. */
     struct hpu_watch_rates history[HPU_WATCH_HISTORY]; /* A ring. */
     uint64_t samples;
+    uint64_t epochs, epochs_at; /* For --every: those seen to end, and its `events` then. */
 };
 
 struct hpu_watch {
@@ -57,6 +58,8 @@ struct hpu_scale hpu_watched_scale(const struct hpu_watch *watch, const struct h
 /* The latest sample as one line of text or of JSON. */
 void hpu_watch_put_line(struct hpu_buf *out, const struct hpu_watch *watch);
 void hpu_watch_put_json(struct hpu_buf *out, const struct hpu_watch *watch);
+/* In place of those: a line for each Nth epoch that has ended since the last call. */
+void hpu_watch_put_epochs(struct hpu_buf *out, struct hpu_watch *watch, uint64_t every);
 
 /* The full-screen view. Opening gives NULL if the terminal cannot do it. */
 struct hpu_watch_screen;

@@ -29,13 +29,13 @@ static bool must_walk(const struct hpu_query *query)
            hpu_request_filters_spans(query->request);
 }
 
-/* Whether the capture would give more than the lifetime statistics do. Tasks that are not settled
- * yet can be late only if some have been. */
+/* Whether the capture would give more than the lifetime statistics do. */
 static bool lifetime_falls_short(const struct hpu_steps *steps, bool by_epoch)
 {
-    bool settled = steps->whole.tasks > 0 || steps->counters.other_tasks > steps->task_count;
-
-    return settled || (by_epoch ? steps->epochs.dropped : steps->steps.dropped) > 0;
+    for (size_t i = 0; i < steps->task_count; i++)
+        if (steps->tasks[i].start < steps->steps.all[steps->tasks[i].step].last)
+            return true; /* It will be late. */
+    return steps->counters.late || (by_epoch ? steps->epochs.dropped : steps->steps.dropped);
 }
 
 static bool needs_capture(const struct hpu_query *query)

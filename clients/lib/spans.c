@@ -1,0 +1,103 @@
+/* The public calls for spans. The clock is read last in a begin and first in an end, so that the
+ * library's own work stays outside the span. */
+#include "base/clock.h"
+#include "clients/lib/timing.h"
+
+HPU_INLINE uint32_t id_of(struct hpu_lane *lane, const char *text, bool is_name)
+{
+    if (!text)
+        return 0;
+
+    size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_LANE_CACHE_BITS);
+    const struct hpu_entry **cached = &lane->memory->cache[slot];
+
+    if (HPU_UNLIKELY(!*cached || strcmp((*cached)->text, text) != 0))
+        *cached = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
+    return hpu_entry_id(*cached);
+}
+
+HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,
+                      const char *category, int64_t time)
+{
+    struct hpu_lane *lane = hpu_lane_of(trace);
+
+    if (!lane)
+        return;
+
+    uint32_t depth = HPU_PEEK(lane->depth);
+    HPU_POKE(lane->depth, depth + 1);
+    if (HPU_UNLIKELY(depth >= HPU_LANE_DEPTH)) {
+        lane->timing->too_deep++;
+        return;
+    }
+
+    struct hpu_opening *opening = &lane->memory->stack[depth];
+    opening->children = 0;
+    opening->name = id_of(lane, name, true);
+    opening->type = id_of(lane, type, false);
+    opening->category = id_of(lane, category, false);
+    opening->step = HPU_PEEK(lane->step);
+    opening->epoch = HPU_PEEK(lane->timing->epoch);
+    opening->start = hpu_timing_clock(lane->timing, time);
+}
+
+HPU_INLINE void end(struct hputrace *trace, int64_t time)
+{
+    struct hpu_lane *lane = hpu_lane_of(trace);
+
+    if (!lane)
+        return;
+    time = hpu_timing_clock(lane->timing, time);
+
+    uint32_t depth = HPU_PEEK(lane->depth);
+    if (HPU_UNLIKELY(depth-- == 0)) {
+        lane->timing->unbalanced++;
+        return;
+    }
+    HPU_POKE(lane->depth, depth);
+    if (HPU_UNLIKELY(depth >= HPU_LANE_DEPTH))
+        return;
+
+    struct hpu_opening *opening = &lane->memory->stack[depth];
+    struct hpu_span span = hpu_opening_close(opening, time, lane->track);
+    span.depth = (uint16_t)depth;
+    if (depth > 0)
+        opening[-1].children += span.duration;
+    hpu_lane_put(lane, span);
+}
+
+void hputrace_begin(struct hputrace *trace, const char *name)
+{
+    begin(trace, name, NULL, NULL, HPUTRACE_NOW);
+}
+
+void hputrace_begin_at(struct hputrace *trace, const char *name, const char *type,
+                       const char *category, int64_t time)
+{
+    begin(trace, name, type, category, time);
+}
+
+void hputrace_end(struct hputrace *trace)
+{
+    end(trace, HPUTRACE_NOW);
+}
+
+void hputrace_end_at(struct hputrace *trace, int64_t time)
+{
+    end(trace, time);
+}
+
+void hputrace_name_thread(struct hputrace *trace, const char *name)
+{
+    struct hpu_lane *lane = hpu_lane_of(trace);
+
+    if (lane && name)
+        hpu_lane_name(lane, name);
+}
+
+int64_t hputrace_now(const struct hputrace *trace)
+{
+    const struct hpu_timing *timing = hpu_writer_timing(trace);
+
+    return timing ? hpu_timing_clock(timing, HPUTRACE_NOW) : (int64_t)hpu_wall_ns();
+}
