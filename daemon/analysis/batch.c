@@ -5,7 +5,7 @@
 /* An inferred start is up to a few queries later than the real one. */
 #define START_MARGIN_CYCLES 256
 
-void hpu_batch_open(struct hpu_machine *machine, const struct hpu_flight *flight, unsigned slot)
+static void open_batch(struct hpu_machine *machine, const struct hpu_flight *flight, unsigned slot)
 {
     struct hpu_batch *batch = &machine->batch;
 
@@ -21,6 +21,14 @@ void hpu_batch_open(struct hpu_machine *machine, const struct hpu_flight *flight
     batch->first_unlock = flight ? flight->unlocked : HPU_NONE;
     /* Without this Issue, what passed for idle may have been the batch at work. */
     batch->partial = batch->after_idle && !flight;
+}
+
+void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
+                   const struct hpu_flight *flight, unsigned slot)
+{
+    if (fold->machine.batch.size == 0)
+        open_batch(&fold->machine, flight, slot);
+    hpu_batch_extend(fold, retire, flight);
 }
 
 static void infer_start(struct hpu_batch *batch, uint64_t timeout)

@@ -1,4 +1,5 @@
-/* The loop over events, and what time does between them: closing batches, idling and waking. */
+/* The rule for each kind of event, and what time does between them: closing batches, idling and
+ * waking. */
 #include "daemon/analysis/fold_parts.h"
 
 void hpu_fold_init(struct hpu_fold *fold, const struct hpu_params *params)
@@ -25,10 +26,10 @@ void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned 
         fold->observer->anomaly(fold->observer->context, anomaly, iop_or_null(fold, slot));
 }
 
-HPU_INLINE void observe(struct hpu_fold *fold, const struct hpu_event *event, unsigned slot,
-                        const struct hpu_flight *flight)
+static void observe(struct hpu_fold *fold, const struct hpu_event *event, unsigned slot,
+                    const struct hpu_flight *flight)
 {
-    if (HPU_UNLIKELY(fold->observer) && fold->observer->event)
+    if (fold->observer && fold->observer->event)
         fold->observer->event(fold->observer->context, event, iop_or_null(fold, slot), flight);
 }
 
@@ -92,24 +93,24 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
     }
 }
 
-HPU_INLINE void advance(struct hpu_fold *fold, const struct hpu_event *event)
+static void advance(struct hpu_fold *fold, const struct hpu_event *event)
 {
     struct hpu_machine *machine = &fold->machine;
 
-    if (HPU_UNLIKELY(event->time - machine->time >= machine->quiet_limit ||
-                     event->time >= machine->batch_deadline))
+    if (event->time - machine->time >= machine->quiet_limit ||
+        event->time >= machine->batch_deadline)
         pass_time(fold, event);
     machine->time = event->time;
 }
 
-HPU_INLINE void record(struct hpu_fold *fold, const struct hpu_event *event, unsigned kind,
-                       unsigned slot, const struct hpu_flight *flight)
+static void record(struct hpu_fold *fold, const struct hpu_event *event, unsigned kind,
+                   unsigned slot, const struct hpu_flight *flight)
 {
     observe(fold, event, slot, flight);
     fold->machine.iops[slot].latest[kind] = event->time;
 }
 
-HPU_INLINE void refill(struct hpu_fold *fold, const struct hpu_event *event)
+static void refill(struct hpu_fold *fold, const struct hpu_event *event)
 {
     struct hpu_machine *machine = &fold->machine;
     unsigned slot = machine->filling;
@@ -118,7 +119,7 @@ HPU_INLINE void refill(struct hpu_fold *fold, const struct hpu_event *event)
     if (event->flags & HPU_EVENT_STALE) {
         slot = hpu_iop_of_stale_refill(fold);
     } else {
-        if (HPU_UNLIKELY(!slot || event->sync_id != machine->filling_id))
+        if (!slot || event->sync_id != machine->filling_id)
             slot = hpu_iop_enter(fold, event);
         if (!machine->ids_step)
             hpu_iop_add_waiting(machine, event->word, slot);
@@ -126,7 +127,7 @@ HPU_INLINE void refill(struct hpu_fold *fold, const struct hpu_event *event)
     record(fold, event, HPU_REFILL, slot, NULL);
 }
 
-HPU_INLINE void issue(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+static void issue(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
 {
     struct hpu_machine *machine = &fold->machine;
     unsigned slot =
@@ -135,19 +136,19 @@ HPU_INLINE void issue(struct hpu_fold *fold, const struct hpu_event *event, enum
 
     machine->iops[slot].instructions++;
     machine->iops[slot].pbs += unit == HPU_UNIT_PBS;
-    if (HPU_UNLIKELY(unit == HPU_UNIT_UNKNOWN))
+    if (unit == HPU_UNIT_UNKNOWN)
         hpu_fold_anomaly(fold, HPU_UNKNOWN_OPCODE, slot);
     record(fold, event, HPU_ISSUE, slot, flight);
 }
 
-HPU_INLINE void unlock(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+static void unlock(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
 {
     const struct hpu_flight *flight = hpu_pairing_unlock(fold, &fold->machine.queues[unit], event);
 
     record(fold, event, HPU_RD_UNLOCK, flight ? flight->slot : hpu_iop_of_id(fold, event), flight);
 }
 
-HPU_INLINE void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
+static void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hpu_unit unit)
 {
     struct hpu_machine *machine = &fold->machine;
     const struct hpu_flight *flight = hpu_pairing_retire(fold, &machine->queues[unit], event);
@@ -155,7 +156,7 @@ HPU_INLINE void retire(struct hpu_fold *fold, const struct hpu_event *event, enu
     struct hpu_iop *iop = &machine->iops[slot];
 
     machine->pool--;
-    if (HPU_LIKELY(flight)) {
+    if (flight) {
         hpu_stats_add_instruction(&fold->stats, event->word, event->time - flight->issued);
     } else {
         iop->headless |= iop->cold;
@@ -191,15 +192,15 @@ static void step_sync(struct hpu_fold *fold, const struct hpu_event *event)
         go_idle(fold);
 }
 
-HPU_INLINE void step(struct hpu_fold *fold, const struct hpu_event *event)
+static void step(struct hpu_fold *fold, const struct hpu_event *event)
 {
     enum hpu_unit unit = hpu_insn_unit(event->word);
 
-    if (HPU_UNLIKELY(event->kind < HPU_REFILL || event->kind > HPU_RETIRE)) {
+    if (event->kind < HPU_REFILL || event->kind > HPU_RETIRE) {
         observe(fold, event, fold->machine.newest, NULL);
         return;
     }
-    if (HPU_UNLIKELY(unit == HPU_UNIT_SYNC)) {
+    if (unit == HPU_UNIT_SYNC) {
         step_sync(fold, event);
         return;
     }
@@ -216,12 +217,19 @@ HPU_INLINE void step(struct hpu_fold *fold, const struct hpu_event *event)
 
 void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct hpu_event event;
+    struct hpu_event tile[256]; /* Aligned, as `events` may not be. */
 
-        memcpy(&event, (const uint8_t *)events + i * sizeof event, sizeof event);
-        fold->machine.position = position + i;
-        step(fold, &event);
+    for (size_t done = 0; done < count; done += HPU_COUNT(tile)) {
+        size_t length = HPU_MIN(HPU_COUNT(tile), count - done);
+
+        memcpy(tile, (const uint8_t *)events + done * sizeof *tile, length * sizeof *tile);
+        for (const struct hpu_event *event = tile; event < tile + length; event++) {
+            if (!fold->observer &&
+                (event = hpu_fold_express(fold, event, tile + length)) == tile + length)
+                break;
+            fold->machine.position = position + done + (size_t)(event - tile);
+            step(fold, event);
+        }
     }
 }
 

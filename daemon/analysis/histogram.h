@@ -24,17 +24,26 @@ uint64_t hpu_bucket_high(uint32_t bucket);
 
 void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket);
 
+/* For a value whose bucket is within the range. */
+static inline void hpu_histogram_add_within(struct hpu_histogram *histogram, uint32_t bucket,
+                                            uint64_t value)
+{
+    histogram->count++;
+    histogram->buckets[bucket - histogram->first]++;
+    histogram->sum += value;
+    if (HPU_UNLIKELY(value < histogram->min))
+        histogram->min = value;
+    if (HPU_UNLIKELY(value > histogram->max))
+        histogram->max = value;
+}
+
 static inline void hpu_histogram_add(struct hpu_histogram *histogram, uint64_t value)
 {
     uint32_t bucket = hpu_bucket_of(value);
 
     if (HPU_UNLIKELY(bucket - histogram->first >= histogram->length))
         hpu_histogram_widen(histogram, bucket);
-    histogram->buckets[bucket - histogram->first]++;
-    histogram->count++;
-    histogram->sum += value;
-    histogram->min = HPU_MIN(histogram->min, value);
-    histogram->max = HPU_MAX(histogram->max, value);
+    hpu_histogram_add_within(histogram, bucket, value);
 }
 
 void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram *other);

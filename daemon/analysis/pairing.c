@@ -1,4 +1,4 @@
-/* Pairing after a loss. A unit retires in issue order, so a Retire from further back in its queue
+/* Pairing. A unit retires in issue order, so a Retire from further back in its queue
  * proves that those in front of it have lost theirs. */
 #include "daemon/analysis/fold_parts.h"
 
@@ -17,7 +17,7 @@ static void move_to_front(struct hpu_queue *queue, uint32_t index)
     queue->next_unlock = queue->tail; /* The next RdUnlock finds its place again. */
 }
 
-void hpu_pairing_drop_front(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t count)
+static void drop_front(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t count)
 {
     const struct hpu_observer *observer = fold->observer;
 
@@ -31,10 +31,10 @@ void hpu_pairing_drop_front(struct hpu_fold *fold, struct hpu_queue *queue, uint
     }
 }
 
-void hpu_pairing_drop(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t index)
+static void drop(struct hpu_fold *fold, struct hpu_queue *queue, uint32_t index)
 {
     move_to_front(queue, index);
-    hpu_pairing_drop_front(fold, queue, 1);
+    drop_front(fold, queue, 1);
 }
 
 void hpu_pairing_drop_iop(struct hpu_fold *fold, unsigned slot)
@@ -44,49 +44,74 @@ void hpu_pairing_drop_iop(struct hpu_fold *fold, unsigned slot)
 
         for (uint32_t index = 0; index < hpu_queue_length(queue);) {
             if (flight_at(queue, index)->slot == slot)
-                hpu_pairing_drop(fold, queue, index);
+                drop(fold, queue, index);
             else
                 index++;
         }
     }
 }
 
-/* From the back: of two alike, the older has lost its Retire. */
+struct hpu_flight *hpu_pairing_issue(struct hpu_fold *fold, struct hpu_queue *queue,
+                                     const struct hpu_event *event, unsigned slot)
+{
+    uint8_t *latest = hpu_queue_latest(queue, event->word);
+
+    /* Identical words share a destination, so one still in flight has lost its Retire. */
+    if (hpu_queue_holds(queue, *latest, event->word))
+        drop(fold, queue, (uint8_t)(*latest - queue->head));
+    if (hpu_queue_length(queue) == HPU_QUEUE_SIZE)
+        drop_front(fold, queue, 1);
+
+    *latest = (uint8_t)queue->tail;
+    struct hpu_flight *flight = &queue->flights[queue->tail++ % HPU_QUEUE_SIZE];
+    flight->issued = event->time;
+    flight->unlocked = HPU_NONE;
+    flight->word = event->word;
+    flight->sync_id = event->sync_id;
+    flight->slot = (uint8_t)slot;
+    return flight;
+}
+
+/* Tries `*index` first. Then from the back: of two alike, the older has lost its Retire. */
 static bool find(struct hpu_queue *queue, const struct hpu_event *event, uint32_t *index)
 {
+    if (*index < hpu_queue_length(queue) && hpu_flight_is(flight_at(queue, *index), event))
+        return true;
     for (*index = hpu_queue_length(queue); (*index)-- > 0;)
         if (hpu_flight_is(flight_at(queue, *index), event))
             return true;
     return false;
 }
 
-struct hpu_flight *hpu_pairing_seek_unlock(struct hpu_fold *fold, struct hpu_queue *queue,
-                                           const struct hpu_event *event)
+struct hpu_flight *hpu_pairing_unlock(struct hpu_fold *fold, struct hpu_queue *queue,
+                                      const struct hpu_event *event)
 {
-    uint32_t index;
+    uint32_t expected = queue->next_unlock - queue->head, index = expected;
 
     if (!find(queue, event, &index))
         return NULL;
-    if (flight_at(queue, index)->unlocked != HPU_NONE) {
+
+    struct hpu_flight *flight = flight_at(queue, index);
+    if (index != expected && flight->unlocked != HPU_NONE) {
         /* A second RdUnlock is another run of the word: a Retire and an Issue are both lost. */
-        hpu_pairing_drop(fold, queue, index);
+        drop(fold, queue, index);
         return NULL;
     }
-    queue->next_unlock = queue->head + index;
-    return flight_at(queue, index);
+    queue->next_unlock = queue->head + index + 1;
+    flight->unlocked = event->time;
+    return flight;
 }
 
-/* Brings the event's flight to the front. */
-bool hpu_pairing_seek_retire(struct hpu_fold *fold, struct hpu_queue *queue,
-                             const struct hpu_event *event)
+struct hpu_flight *hpu_pairing_retire(struct hpu_fold *fold, struct hpu_queue *queue,
+                                      const struct hpu_event *event)
 {
-    uint32_t index;
+    uint32_t index = 0;
 
     if (!find(queue, event, &index))
-        return false;
+        return NULL;
     if (hpu_insn_unit(event->word) == HPU_UNIT_UNKNOWN)
         move_to_front(queue, index); /* These may belong to several units. */
     else
-        hpu_pairing_drop_front(fold, queue, index);
-    return true;
+        drop_front(fold, queue, index);
+    return &queue->flights[queue->head++ % HPU_QUEUE_SIZE];
 }

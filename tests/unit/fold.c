@@ -238,6 +238,54 @@ Test(fold, time_that_steps_back_is_a_new_start)
     cr_assert(folded->anomalies[HPU_TIME_STEPPED_BACK] == 1 && folded->iop_count == 2);
 }
 
+/* With an observer, the fold takes no short cut. */
+static void assert_express_lane_changes_nothing(struct trace trace)
+{
+    struct hpu_buf states[2] = {0};
+
+    for (size_t observed = 0; observed < 2; observed++) {
+        struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
+        const struct hpu_observer idle = {0};
+
+        hpu_fold_init(fold, &hpu_default_params);
+        fold->observer = observed ? &idle : NULL;
+        for (size_t at = 0; at < trace.count; at += 500) {
+            hpu_fold_events(fold, at, trace.events + at, HPU_MIN(500, trace.count - at));
+            fold->machine.position = 0;
+            hpu_machine_pack(&states[observed], &fold->machine);
+        }
+        hpu_stats_pack(&states[observed], &fold->stats);
+        hpu_fold_fini(fold);
+        free(fold);
+    }
+    cr_assert(states[0].size == states[1].size &&
+              !memcmp(states[0].data, states[1].data, states[0].size));
+    hpu_buf_fini(&states[0]);
+    hpu_buf_fini(&states[1]);
+}
+
+Test(fold, the_express_lane_changes_nothing_even_in_a_damaged_trace)
+{
+    for (uint64_t round = 0, seed = 8; round < 2 * (uint64_t)ROUNDS; round++) {
+        struct trace trace = random_trace(&seed, round % 2, 0);
+
+        if (round % 3 == 0)
+            trace = as_on_a_board(trace);
+        for (uint64_t damage = round % 5 * trace.count / 100; damage > 0; damage--) {
+            struct hpu_event *event = &trace.events[hpu_random_below(&seed, trace.count)];
+            const struct hpu_event *other = &trace.events[hpu_random_below(&seed, trace.count)];
+
+            if (damage % 4 == 0)
+                event->word = other->word;
+            else if (damage % 4 == 1)
+                event->sync_id = other->sync_id;
+            else
+                event->kind = (uint8_t)hpu_random_below(&seed, 6);
+        }
+        assert_express_lane_changes_nothing(trace);
+    }
+}
+
 Test(fold, accounts_for_every_issue_and_retire_of_a_senseless_trace)
 {
     static const uint32_t words[] = {SYNC,       0xbc020000, 0xc0000001, 0xe0000002,
@@ -256,6 +304,8 @@ Test(fold, accounts_for_every_issue_and_retire_of_a_senseless_trace)
             halves += (event->kind == HPU_ISSUE || event->kind == HPU_RETIRE) &&
                       hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
         }
+
+        assert_express_lane_changes_nothing((struct trace){events, HPU_COUNT(events)});
 
         const struct folded *folded =
             fold_trace((struct trace){events, HPU_COUNT(events)}, &hpu_default_params, seed);

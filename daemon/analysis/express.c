@@ -1,0 +1,128 @@
+/* The express lane. Nearly every event is the one that its unit's queue expects, in an IOp that is
+ * already open. This loop takes just those, with its state in registers and no call in it, and
+ * stops before any other event, having changed nothing for it. The rules are in fold.c, and a test
+ * holds the two to the same result. */
+#include "daemon/analysis/fold_parts.h"
+
+#define NO_REFILL UINT32_MAX
+
+/* An event's flags and sync_id, to be compared at once. */
+static uint32_t refill_tag(unsigned flags, unsigned sync_id)
+{
+    return flags | sync_id << 8;
+}
+
+HPU_INLINE bool has_bucket(const struct hpu_histogram *histogram, uint32_t bucket)
+{
+    return bucket - histogram->first < histogram->length;
+}
+
+HPU_INLINE bool issue(struct hpu_machine *machine, const struct hpu_event *event, unsigned unit)
+{
+    struct hpu_queue *queue = &machine->queues[unit];
+    uint32_t word = event->word, tail = queue->tail;
+    uint8_t id = event->sync_id, slot = machine->slot_by_id[id];
+    uint8_t *latest = hpu_queue_latest(queue, word);
+
+    if (HPU_UNLIKELY(!slot || tail - queue->head == HPU_QUEUE_SIZE))
+        return false;
+    if (HPU_UNLIKELY(hpu_queue_holds(queue, *latest, word)))
+        return false;
+
+    struct hpu_flight *flight = &queue->flights[tail % HPU_QUEUE_SIZE];
+    struct hpu_iop *iop = &machine->iops[slot];
+    flight->issued = iop->latest[HPU_ISSUE] = event->time;
+    flight->unlocked = HPU_NONE;
+    flight->word = word;
+    flight->sync_id = id;
+    iop->instructions++;
+    queue->tail = tail + 1;
+    *latest = (uint8_t)tail;
+    flight->slot = slot;
+    if (unit == HPU_UNIT_PBS)
+        iop->pbs++;
+    return true;
+}
+
+HPU_INLINE bool unlock(struct hpu_machine *machine, const struct hpu_event *event, unsigned unit)
+{
+    struct hpu_queue *queue = &machine->queues[unit];
+    uint32_t next = queue->next_unlock;
+    struct hpu_flight *flight = &queue->flights[next % HPU_QUEUE_SIZE];
+
+    if (HPU_UNLIKELY(next - queue->head >= hpu_queue_length(queue) ||
+                     !hpu_flight_is(flight, event)))
+        return false;
+    queue->next_unlock = next + 1;
+    flight->unlocked = machine->iops[flight->slot].latest[HPU_RD_UNLOCK] = event->time;
+    return true;
+}
+
+HPU_INLINE bool retire(struct hpu_fold *fold, const struct hpu_event *event, unsigned unit)
+{
+    struct hpu_machine *machine = &fold->machine;
+    struct hpu_queue *queue = &machine->queues[unit];
+    const struct hpu_flight *flight = hpu_queue_at(queue, 0);
+    struct hpu_iop *iop = &machine->iops[flight->slot];
+    struct hpu_histogram *by_opcode = &fold->stats.opcodes[hpu_insn_opcode(event->word)];
+    uint64_t time = event->time, latency = time - flight->issued;
+    uint32_t bucket = hpu_bucket_of(latency);
+
+    if (HPU_UNLIKELY(queue->head == queue->tail || !hpu_flight_is(flight, event) ||
+                     !has_bucket(by_opcode, bucket) || iop->first_retire == HPU_NONE))
+        return false;
+    if (unit == HPU_UNIT_PBS) {
+        unsigned lut = hpu_insn_lut(event->word);
+
+        if (machine->batch.size == 0 || lut >= fold->stats.lut_count ||
+            !has_bucket(&fold->stats.luts[lut], bucket))
+            return false;
+        hpu_histogram_add_within(&fold->stats.luts[lut], bucket, latency);
+        hpu_batch_extend(fold, event, flight);
+    }
+    hpu_histogram_add_within(by_opcode, bucket, latency);
+    iop->latest[HPU_RETIRE] = time;
+    queue->head++;
+    return true;
+}
+
+const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
+                                         const struct hpu_event *end)
+{
+    struct hpu_machine *machine = &fold->machine;
+    bool stale = machine->stale && machine->newest && machine->iops[machine->newest].stale;
+    bool named = machine->filling && machine->ids_step;
+    uint32_t expected_refill = stale   ? refill_tag(HPU_EVENT_STALE, 0)
+                               : named ? refill_tag(0, machine->filling_id)
+                                       : NO_REFILL;
+    struct hpu_iop *filling = &machine->iops[stale ? machine->newest : machine->filling];
+    uint64_t time = machine->time;
+
+    if (machine->waiting_count > 0 || machine->quiet_limit != HPU_IDLE_CYCLES)
+        return event;
+    for (; event < end; time = event++->time) {
+        unsigned unit = hpu_insn_unit(event->word), kind = event->kind;
+
+        if (HPU_UNLIKELY(event->time - time >= HPU_IDLE_CYCLES ||
+                         event->time >= machine->batch_deadline))
+            break;
+        if (kind == HPU_REFILL) {
+            if (HPU_UNLIKELY(unit == HPU_UNIT_SYNC ||
+                             refill_tag(event->flags, event->sync_id) != expected_refill))
+                break;
+            filling->latest[HPU_REFILL] = event->time;
+            machine->pool++;
+        } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN)) {
+            break;
+        } else if (kind == HPU_RETIRE) {
+            if (HPU_UNLIKELY(!retire(fold, event, unit)))
+                break;
+            machine->pool--;
+        } else if (kind == HPU_RD_UNLOCK ? !unlock(machine, event, unit)
+                                         : kind != HPU_ISSUE || !issue(machine, event, unit)) {
+            break;
+        }
+    }
+    machine->time = time;
+    return event;
+}
