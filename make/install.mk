@@ -27,11 +27,12 @@ MANUALS := $(patsubst %.scd,$(BUILD)/%,$(wildcard man/*.scd))
 
 all: $(SHARED_LIBRARY) $(BUILD)/lib/libhputrace.a $(MANUALS)
 
+# nodelete: threads run a destructor of ours as they end, even after a dlclose.
 $(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(ARCHIVE) clients/lib/exports.map
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
 	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,clients/lib/exports.map,--gc-sections \
-		$(LIBRARY_OBJECTS) $(ARCHIVE) $(LIBS) -o $@
+		-Wl,-z,nodelete $(LIBRARY_OBJECTS) $(ARCHIVE) $(LIBS) -o $@
 	@ln -sf $(@F) $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $(@D)/libhputrace.so
 

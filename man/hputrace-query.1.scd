@@ -80,8 +80,11 @@ A retired HPU instruction is a span too.
 *compare* [_stream_...|_file_...]
 	Compare streams or files with the first of them.
 
-*export*
-	Write a stream in another format.
+*export* [_stream_...|_file_...]
+	Write a timeline, a database, a capture or another format.
+
+*sql* _statement_
+	Run a read-only SQL statement on the tables of a sqlite export.
 
 *prune* _stream_
 	Drop a stream's raw events and keep its statistics.
@@ -194,8 +197,14 @@ These override the stream's own for one question.
 *--count* _n_
 	*watch*: stop after _n_ samples.
 
-*--to* _format_
-	*export*: the format. *export --help* lists them.
+*--every* _n_
+	*watch*: print one in every _n_ epochs of a run, as it ends.
+
+*--to* *chrome*|*sqlite*|*csv*|*folded*|*mantis*|*capture*
+	*export*: the format.
+
+*--table* *instructions*|*batches*|*iops*|*events*|*spans*
+	*export*: the table to write as csv.
 
 *-o*, *--output* _path_
 	The file to write, or *-* for standard output.

@@ -17,7 +17,7 @@ cc program.c $(pkg-config --cflags --libs hputrace)
 A handle writes one stream. What it sends stays in a bounded buffer until
 *hputraced*(8) acknowledges it, so a restart of the daemon leaves no gap and no
 repeat. A thread of the library's own sends heartbeats. Any thread may make
-calls. A handle does not survive *fork*(2).
+calls. In a forked child, calls on the parent's handle do nothing.
 
 Calls that return an int give 0, or -1 with the reason in *hputrace_error*(). The
 header has the full declarations.
@@ -61,6 +61,39 @@ header has the full declarations.
 
 *hputrace_note*(_trace_, _code_, _count_, _message_)
 	Adds a warning to every answer about the stream.
+
+## Timing a program
+
+These calls cannot fail. They do nothing unless the handle is open, and copy any
+text that they are given.
+
+*hputrace_new_spans*(_stream_)
+	As *hputrace_new*(), for a stream of spans. *HPUTRACE_NEVER_WAIT* is on
+	unless it is set otherwise.
+
+*hputrace_begin*(_trace_, _name_), *hputrace_end*(_trace_)
+	A span. Spans nest within a thread: an end closes its latest begin.
+
+*hputrace_name_thread*(_trace_, _name_)
+	Names the calling thread's track.
+
+*hputrace_run_begin*(_trace_), *hputrace_run_end*(_trace_)
+	A run. A handle has one at a time.
+
+*hputrace_epoch_begin*(_trace_), *hputrace_epoch_end*(_trace_)
+	An epoch. A handle has one at a time, numbered from 1 in each run.
+
+*hputrace_batch_begin*(_trace_), *hputrace_batch_end*(_trace_, _samples_)
+	A batch. Each thread has one at a time. _samples_ is 0 if it is not known.
+
+*hputrace_now*(_trace_)
+	The clock that these calls read, in nanoseconds since the Unix epoch.
+
+Each of the following takes such a time, or *HPUTRACE_NOW*, as its last argument:
+*hputrace_begin_at*(), which also takes a type and a category,
+*hputrace_end_at*(), *hputrace_run_begin_at*(), *hputrace_run_end_at*(),
+*hputrace_epoch_begin_at*(), *hputrace_epoch_end_at*(),
+*hputrace_batch_begin_at*() and *hputrace_batch_end_at*().
 
 ## Ending
 

@@ -39,6 +39,7 @@ _hputrace_values() {
     --unit) values='cycles ns us ms s' ;;
     --stage) values='retire issue refill' ;;
     --by) values='opcode unit lut batch-size flush label fingerprint name type category track epoch' ;;
+    --table) values='instructions batches iops events spans' ;;
     --rate) values='max realtime' ;;
     --seam) values='auto none' ;;
     --sync-format) values='auto 1.7 v2' ;;

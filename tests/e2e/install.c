@@ -53,7 +53,8 @@ Test(install, the_libraries_export_what_the_header_declares_and_nothing_else)
                 declared);
     assert_contains(SHELL("readelf -d \"$0.so\"", lib), "[libhputrace.so.1]");
     assert_same(
-        SHELL("readelf -d \"$0.so\" | sed -n '/NEEDED/{/msgpack\\|lib[cm]\\.\\|san\\./!p}'", lib),
+        SHELL("readelf -d \"$0.so\" | sed -n '/NEEDED/{/msgpack\\|\\[ld\\|lib[cm]\\.\\|san\\./!p}'",
+              lib),
         "");
 }
 
@@ -99,11 +100,11 @@ Test(install, systemd_accepts_every_unit_and_rates_each_service_as_confined)
     const char *units = text("%s/lib/systemd/system", install());
     assert_same(SHELL("systemd-analyze verify --recursive-errors=no --man=no \"$0\"/* 2>&1", units),
                 "");
-    RUN_OK("sh", "-ec",
-           "for unit in \"$0\"/*.service; do"
-           "    systemd-analyze security --offline=true --threshold=20 \"$unit\" >&2;"
-           "done",
-           units);
+
+    const char *rate = "for unit in \"$0\"/*.service; do"
+                       "    systemd-analyze security --offline=true --threshold=20 \"$unit\" >&2;"
+                       "done";
+    RUN_OK("sh", "-ec", rate, units);
 }
 
 Test(install, the_users_that_units_name_are_created)

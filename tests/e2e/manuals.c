@@ -11,9 +11,16 @@ SUITE(manuals);
 #define OPTIONS "s/^  (-., )?(--[a-z-]+).*/\\2/p"
 #define COMMANDS "/^Commands:/,/^$/s/^  ([a-z-]+).*/\\1/p"
 
-#define EACH_LINE(line, lines)                                     \
-    for (char *rest_##line = keep(hpu_strdup(lines), free), *line; \
-         (line = strtok_r(rest_##line, "\n", &rest_##line));)
+/* Ends with NULL. */
+static char **lines_of(const char *lines)
+{
+    char **all = keep(hpu_alloc(strlen(lines) + 1, sizeof *all), free);
+    char *rest = keep(hpu_strdup(lines), free);
+
+    for (char **line = all; (*line = strtok_r(rest, "\n", &rest));)
+        line++;
+    return all;
+}
 
 /* `command` may be empty. */
 static const char *from_help(const char *name, const char *command, const char *script)
@@ -50,8 +57,8 @@ static void assert_documented(const char *name, const char *command)
 
     assert_contains(options, "--version\n");
     assert_same(*command ? COMPLETE(name, command, "--") : COMPLETE(name, "--"), options);
-    EACH_LINE (option, options)
-        cr_expect(strstr(manual, text("*%s*", option)), "man/%s lacks %s", name, option);
+    for (char **option = lines_of(options); *option; option++)
+        cr_expect(strstr(manual, text("*%s*", *option)), "man/%s lacks %s", name, *option);
 }
 
 Test(manuals, every_option_of_every_program_is_in_its_manual_and_completes)
@@ -72,9 +79,9 @@ Test(manuals, every_command_is_in_the_manual_and_completes_with_its_own_options)
 
     assert_contains(commands, "latency\n");
     assert_same(COMPLETE("hputrace-query", ""), commands);
-    EACH_LINE (command, commands) {
-        cr_expect(strstr(manual, text("\n*%s*", command)), "the manual lacks %s", command);
-        assert_documented("hputrace-query", command);
+    for (char **command = lines_of(commands); *command; command++) {
+        cr_expect(strstr(manual, text("\n*%s*", *command)), "the manual lacks %s", *command);
+        assert_documented("hputrace-query", *command);
     }
 }
 
@@ -87,8 +94,8 @@ Test(manuals, every_function_of_the_library_is_in_its_manual)
             ->out;
 
     assert_contains(names, "hputrace_open\n");
-    EACH_LINE (name, names)
-        cr_expect(strstr(manual, text("*%s*(", name)), "the manual lacks %s", name);
+    for (char **name = lines_of(names); *name; name++)
+        cr_expect(strstr(manual, text("*%s*(", *name)), "the manual lacks %s", *name);
 }
 
 Test(manuals, every_setting_is_in_the_sample_its_manual_and_the_guide)
@@ -96,10 +103,10 @@ Test(manuals, every_setting_is_in_the_sample_its_manual_and_the_guide)
     const char *names = from_help("hputraced", "", "/--config/q; s/^  --([a-z-]+).*/\\1/p");
 
     assert_contains(names, "retain-size\n");
-    EACH_LINE (name, names) {
-        assert_contains(read_file("systemd/hputraced.conf", NULL), text("\n#%s = ", name));
-        assert_contains(manual_of("hputraced.conf"), text("\n*%s* = ", name));
-        assert_contains(read_file("docs/service.md", NULL), text("| `%s` |", name));
+    for (char **name = lines_of(names); *name; name++) {
+        assert_contains(read_file("systemd/hputraced.conf", NULL), text("\n#%s = ", *name));
+        assert_contains(manual_of("hputraced.conf"), text("\n*%s* = ", *name));
+        assert_contains(read_file("docs/service.md", NULL), text("| `%s` |", *name));
     }
 }
 
