@@ -1,6 +1,7 @@
 #include "clients/lib/catalog.h"
 
 #include <errno.h>
+#include <link.h>
 
 #define NAME_LIMIT 60000
 #define ENTRY_LIMIT 65536
@@ -8,10 +9,35 @@
 #define ENTRY_BYTES (4 * HPU_MIB)
 #define SLOTS ((size_t)2 * ENTRY_LIMIT)
 
+/* The first object is the program. */
+static int note_constants(struct dl_phdr_info *object, size_t size, void *context)
+{
+    struct hpu_catalog *catalog = context;
+
+    (void)size;
+    for (size_t i = 0, count = 0; i < object->dlpi_phnum && count < HPU_COUNT(catalog->constants);
+         i++) {
+        if (object->dlpi_phdr[i].p_type != PT_LOAD || object->dlpi_phdr[i].p_flags & PF_W)
+            continue;
+        catalog->constants[count].start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+        catalog->constants[count++].size = object->dlpi_phdr[i].p_memsz;
+    }
+    return 1;
+}
+
+bool hpu_catalog_is_constant(const struct hpu_catalog *catalog, const char *text)
+{
+    for (size_t i = 0; i < HPU_COUNT(catalog->constants); i++)
+        if ((uintptr_t)text - catalog->constants[i].start < catalog->constants[i].size)
+            return true;
+    return false;
+}
+
 bool hpu_catalog_init(struct hpu_catalog *catalog, struct hputrace *writer)
 {
     *catalog = (struct hpu_catalog){writer, calloc(SLOTS, sizeof *catalog->slots)};
     pthread_mutex_init(&catalog->lock, NULL);
+    dl_iterate_phdr(note_constants, catalog);
     return catalog->slots != NULL;
 }
 

@@ -9,11 +9,14 @@ HPU_INLINE uint32_t id_of(struct hpu_lane *lane, const char *text, bool is_name)
         return 0;
 
     size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_LANE_CACHE_BITS);
-    const struct hpu_entry **cached = &lane->memory->cache[slot];
+    struct hpu_known_text *known = &lane->memory->cache[slot];
 
-    if (HPU_UNLIKELY(!*cached || strcmp((*cached)->text, text) != 0))
-        *cached = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
-    return hpu_entry_id(*cached);
+    if (known->constant != text && (!known->entry || strcmp(known->entry->text, text) != 0)) {
+        known->entry = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
+        known->id = hpu_entry_id(known->entry);
+        known->constant = hpu_catalog_is_constant(&lane->timing->catalog, text) ? text : NULL;
+    }
+    return known->id;
 }
 
 HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,
@@ -59,11 +62,13 @@ HPU_INLINE void end(struct hputrace *trace, int64_t time)
         return;
 
     struct hpu_opening *opening = &lane->memory->stack[depth];
-    struct hpu_span span = hpu_opening_close(opening, time, lane->track);
-    span.depth = (uint16_t)depth;
+    struct hpu_span *span = hpu_lane_next(lane);
+
+    hpu_opening_close(opening, time, lane->track, span);
+    span->depth = (uint16_t)depth;
     if (depth > 0)
-        opening[-1].children += span.duration;
-    hpu_lane_put(lane, span);
+        opening[-1].children += span->duration;
+    hpu_lane_publish(lane);
 }
 
 void hputrace_begin(struct hputrace *trace, const char *name)

@@ -26,11 +26,16 @@ struct hpu_opening {
     uint32_t step, epoch;
 };
 
+struct hpu_known_text {
+    const char *constant; /* Where it is, if it cannot change there. Otherwise it is compared. */
+    const struct hpu_entry *entry;
+    uint32_t id;
+};
+
 struct hpu_lane_memory {
     struct hpu_span ring[HPU_LANE_SPANS];
     struct hpu_opening stack[HPU_LANE_DEPTH];
-    /* By a hash of the caller's pointer, which is only a hint: the text there may have changed. */
-    const struct hpu_entry *cache[1 << HPU_LANE_CACHE_BITS];
+    struct hpu_known_text cache[1 << HPU_LANE_CACHE_BITS]; /* By a hash of the caller's pointer. */
 };
 
 /* It belongs to its thread, and outlives a handle that is freed first. */
@@ -102,11 +107,17 @@ HPU_INLINE struct hpu_lane *hpu_lane_of(const struct hputrace *writer)
     return HPU_LIKELY(lane && HPU_PEEK(lane->writer) == writer) ? lane : hpu_lane_find(writer);
 }
 
-HPU_INLINE void hpu_lane_put(struct hpu_lane *lane, struct hpu_span span)
+/* A span is written in place, since a copy would stall on the stores that made it. */
+HPU_INLINE struct hpu_span *hpu_lane_next(struct hpu_lane *lane)
 {
-    uint32_t head = HPU_PEEK(lane->head);
+    return &lane->memory->ring[HPU_PEEK(lane->head) % HPU_LANE_SPANS];
+}
 
-    lane->memory->ring[head++ % HPU_LANE_SPANS] = span;
+HPU_INLINE void hpu_lane_publish(struct hpu_lane *lane)
+{
+    uint32_t head = HPU_PEEK(lane->head) + 1;
+
+    __builtin_prefetch(&lane->memory->ring[(head + 4) % HPU_LANE_SPANS], 1);
     atomic_store_explicit(&lane->head, head, memory_order_release);
     if (HPU_UNLIKELY(head % HPU_LANE_WAKE_EVERY == 0))
         hpu_lane_make_room(lane);
@@ -123,12 +134,12 @@ HPU_INLINE int64_t hpu_timing_clock(const struct hpu_timing *timing, int64_t giv
 }
 
 /* One that ends before it starts takes no time. */
-HPU_INLINE struct hpu_span hpu_opening_close(const struct hpu_opening *opening, int64_t end,
-                                             uint32_t track)
+HPU_INLINE void hpu_opening_close(const struct hpu_opening *opening, int64_t end, uint32_t track,
+                                  struct hpu_span *span)
 {
     uint64_t duration = end > opening->start ? (uint64_t)end - (uint64_t)opening->start : 0;
 
-    return (struct hpu_span){
+    *span = (struct hpu_span){
         .start = opening->start,
         .duration = duration,
         .self = duration - HPU_MIN(duration, opening->children),

@@ -21,8 +21,9 @@ static struct hpu_opening opening_of(struct hpu_timing *timing, const char *name
 static void send_closed(struct hpu_timing *timing, const struct hpu_opening *opening,
                         enum hpu_span_role role, int64_t time)
 {
-    struct hpu_span span = hpu_opening_close(opening, time, id_of(timing, "training"));
+    struct hpu_span span;
 
+    hpu_opening_close(opening, time, id_of(timing, "training"), &span);
     span.role = (uint8_t)role;
     span.depth = timing->in_run;
     timing->open_run.children += span.duration;
@@ -131,12 +132,12 @@ void hputrace_batch_end_at(struct hputrace *trace, uint64_t samples, int64_t tim
         return;
     }
 
-    struct hpu_span span =
-        hpu_opening_close(&lane->batch, hpu_timing_clock(lane->timing, time), lane->batch_track);
-    span.role = HPU_SPAN_STEP;
-    span.items = samples;
+    struct hpu_span *span = hpu_lane_next(lane);
+    hpu_opening_close(&lane->batch, hpu_timing_clock(lane->timing, time), lane->batch_track, span);
+    span->role = HPU_SPAN_STEP;
+    span->items = samples;
     HPU_POKE(lane->step, HPU_SPAN_NO_STEP);
-    hpu_lane_put(lane, span);
+    hpu_lane_publish(lane);
 }
 
 void hputrace_run_begin(struct hputrace *trace)
