@@ -1,7 +1,7 @@
 #include "clients/lib/catalog.h"
 
 #include <errno.h>
-#include <link.h>
+#include <sys/auxv.h>
 
 #define NAME_LIMIT 60000
 #define ENTRY_LIMIT 65536
@@ -9,20 +9,21 @@
 #define ENTRY_BYTES (4 * HPU_MIB)
 #define SLOTS ((size_t)2 * ENTRY_LIMIT)
 
-/* The first object is the program. */
-static int note_constants(struct dl_phdr_info *object, size_t size, void *context)
+static void note_constants(struct hpu_catalog *catalog)
 {
-    struct hpu_catalog *catalog = context;
+    uintptr_t address = getauxval(AT_PHDR);
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)address; /* NOLINT: given as a number. */
 
-    (void)size;
-    for (size_t i = 0, count = 0; i < object->dlpi_phnum && count < HPU_COUNT(catalog->constants);
+    /* The table's own entry, which comes first, tells where the program was loaded. */
+    if (!segments || getauxval(AT_PHENT) != sizeof *segments || segments->p_type != PT_PHDR)
+        return;
+    for (size_t i = 0, count = 0; i < getauxval(AT_PHNUM) && count < HPU_COUNT(catalog->constants);
          i++) {
-        if (object->dlpi_phdr[i].p_type != PT_LOAD || object->dlpi_phdr[i].p_flags & PF_W)
+        if (segments[i].p_type != PT_LOAD || segments[i].p_flags & PF_W)
             continue;
-        catalog->constants[count].start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
-        catalog->constants[count++].size = object->dlpi_phdr[i].p_memsz;
+        catalog->constants[count].start = address - segments->p_vaddr + segments[i].p_vaddr;
+        catalog->constants[count++].size = segments[i].p_memsz;
     }
-    return 1;
 }
 
 bool hpu_catalog_is_constant(const struct hpu_catalog *catalog, const char *text)
@@ -37,7 +38,7 @@ bool hpu_catalog_init(struct hpu_catalog *catalog, struct hputrace *writer)
 {
     *catalog = (struct hpu_catalog){writer, calloc(SLOTS, sizeof *catalog->slots)};
     pthread_mutex_init(&catalog->lock, NULL);
-    dl_iterate_phdr(note_constants, catalog);
+    note_constants(catalog);
     return catalog->slots != NULL;
 }
 
