@@ -1,7 +1,7 @@
 # Tests that take minutes: the daemon under ThreadSanitizer, and ten billion events.
 
 SOAK_RUNNER := $(BUILD)/tests/soak
-RACING_DAEMON := $(BUILD)/tsan/bin/hputraced
+RACING_DAEMON := $(BUILD)/tsan/tests/hputraced-racing
 
 .PHONY: soak test-tsan
 
@@ -9,6 +9,11 @@ $(SOAK_RUNNER): $(call objects,$(call find,tests/support tests/soak,*.c)) $(ARCH
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
 	@$(LINK) $^ -lcriterion -lyajl $(LIBS) -o $@
+
+$(BUILD)/tests/hputraced-racing: $(call objects,daemon/main.c tests/faults/visible_close.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $^ $(LIBS) -o $@
 
 # Criterion itself cannot run under ThreadSanitizer, so only the daemon does.
 test-tsan: all $(BUILD)/tests/suite
