@@ -5,6 +5,7 @@
     X(batches)      \
     X(capture)      \
     X(events)       \
+    X(explain)      \
     X(histogram)    \
     X(inflight)     \
     X(instructions) \

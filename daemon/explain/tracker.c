@@ -1,0 +1,440 @@
+/* A life moves through three lines: `waiting` from its Refill, its unit's `flying` from its Issue,
+ * and for a PBS `members` from its Retire until its batch closes.
+ *
+ * Dependencies come from Issue order, which a board's trace has too. The locks make any two
+ * instructions that conflict issue in program order, so at an Issue the latest write and the latest
+ * read of each place are those that the scheduler made it wait for.
+ *
+ * A replay may begin anywhere and events may be lost, so a life can start at any stage, and a full
+ * line gives up on its oldest. */
+#include "daemon/explain/tracker.h"
+
+#define LINE_SIZE HPU_QUEUE_SIZE
+#define LIVES ((HPU_UNITS + 2) * LINE_SIZE + 2)
+#define RECENT_IOPS 256
+
+/* A scheduler that has something to do is never silent for this long. */
+#define ASLEEP_CYCLES 256
+
+struct line {
+    uint32_t count;
+    uint32_t words[LINE_SIZE];
+    struct hpu_life *lives[LINE_SIZE];
+};
+
+/* A register or a memory slot. */
+struct place {
+    struct hpu_moment written, read;
+    uint32_t writers, readers; /* Issued, and yet to do so. */
+};
+
+struct progress {
+    uint64_t iop, refills;
+    struct hpu_moment retire; /* Its latest. */
+};
+
+struct hpu_tracker {
+    hpu_life_sink *sink;
+    void *context;
+    uint64_t next_id;
+    uint64_t first_id; /* Lives before it are from before time stepped back. */
+
+    struct line waiting, flying[HPU_UNITS], members;
+    struct hpu_life *finished; /* By the latest event. */
+
+    uint64_t time, awake_since, last_refill;
+    bool logs_unlocks;
+    struct hpu_moment departure, refill_room;
+    struct hpu_moment pbs_issue[2]; /* By flush bit. */
+    struct hpu_moment batch_retire; /* The first of the latest closed batch. */
+    struct {
+        struct hpu_moment retire;
+        uint64_t issued;
+    } latest[HPU_UNITS];
+    struct progress iops[RECENT_IOPS];
+
+    size_t spare_count;
+    struct hpu_life *spare[LIVES];
+    struct hpu_life lives[LIVES];
+    struct place places[HPU_PLACES]; /* Only the pages in use take memory. */
+};
+
+static uint64_t elapsed(uint64_t since, uint64_t time)
+{
+    return time == HPU_NONE || since > time ? HPU_NONE : time - since;
+}
+
+struct hpu_waits hpu_life_waits(const struct hpu_life *life)
+{
+    bool known = life->entered != HPU_NONE && life->issued != HPU_NONE && !life->early;
+    uint64_t ready = known ? HPU_MAX(life->entered, life->release.time) : HPU_NONE;
+
+    return (struct hpu_waits){elapsed(life->entered, ready), elapsed(ready, life->issued),
+                              elapsed(life->issued, life->begun),
+                              elapsed(life->begun, life->retired)};
+}
+
+struct hpu_tracker *hpu_tracker_new(hpu_life_sink *sink, void *context)
+{
+    struct hpu_tracker *tracker = hpu_alloc(1, sizeof *tracker);
+
+    tracker->sink = sink;
+    tracker->context = context;
+    tracker->next_id = tracker->first_id = 1;
+    for (size_t i = 0; i < LIVES; i++)
+        tracker->spare[tracker->spare_count++] = &tracker->lives[i];
+    return tracker;
+}
+
+void hpu_tracker_free(struct hpu_tracker *tracker)
+{
+    free(tracker);
+}
+
+static struct hpu_moment moment(const struct hpu_life *life, uint8_t kind, uint64_t time)
+{
+    return (struct hpu_moment){time, life->id & (UINT64_MAX >> 8), kind};
+}
+
+static void keep_later(const struct hpu_tracker *tracker, struct hpu_moment *kept,
+                       struct hpu_moment other)
+{
+    if (other.id >= tracker->first_id && other.time >= kept->time)
+        *kept = other;
+}
+
+static struct hpu_life *new_life(struct hpu_tracker *tracker, const struct hpu_event *event,
+                                 const struct hpu_iop *iop)
+{
+    struct hpu_life *life = tracker->spare[--tracker->spare_count];
+
+    *life = (struct hpu_life){tracker->next_id++, iop ? iop->number : HPU_NONE, .word = event->word,
+                              .flags = event->flags};
+    life->index = life->entered = life->issued = life->unlocked = HPU_NONE;
+    life->begun = life->retired = HPU_NONE;
+    return life;
+}
+
+/* Adds 1 or -1 to the counts of the places that it has yet to read and to write. */
+static void count_locks(struct hpu_tracker *tracker, const struct hpu_life *life,
+                        const struct hpu_operands *operands, int reads, int writes)
+{
+    if (life->issued == HPU_NONE)
+        return;
+    for (uint32_t i = 0; life->unlocked == HPU_NONE && i < operands->source_count; i++)
+        tracker->places[operands->sources[i]].readers += (uint32_t)reads;
+    for (uint32_t i = 0; writes && i < operands->target_count; i++)
+        tracker->places[operands->target + i].writers += (uint32_t)writes;
+}
+
+static void finish(struct hpu_tracker *tracker, struct hpu_life *life)
+{
+    if (life->retired == HPU_NONE) {
+        struct hpu_operands operands = hpu_insn_operands(life->word);
+
+        count_locks(tracker, life, &operands, -1, -1);
+    }
+    tracker->sink(tracker->context, life);
+    tracker->spare[tracker->spare_count++] = life;
+}
+
+static void finish_latest(struct hpu_tracker *tracker)
+{
+    if (tracker->finished)
+        finish(tracker, tracker->finished);
+    tracker->finished = NULL;
+}
+
+static struct hpu_life *take(struct line *line, uint32_t at)
+{
+    struct hpu_life *life = line->lives[at];
+    size_t after = --line->count - at;
+
+    memmove(line->words + at, line->words + at + 1, after * sizeof *line->words);
+    memmove(line->lives + at, line->lives + at + 1, after * sizeof(struct hpu_life *));
+    return life;
+}
+
+static void join(struct hpu_tracker *tracker, struct line *line, struct hpu_life *life)
+{
+    if (line->count == LINE_SIZE)
+        finish(tracker, take(line, 0));
+    line->words[line->count] = life->word;
+    line->lives[line->count++] = life;
+}
+
+static void finish_line(struct hpu_tracker *tracker, struct line *line)
+{
+    for (uint32_t at = 0; at < line->count; at++)
+        finish(tracker, line->lives[at]);
+    line->count = 0;
+}
+
+/* Its place in the line, or the line's length. */
+static uint32_t find_flight(const struct line *line, const struct hpu_flight *flight)
+{
+    uint32_t at = 0;
+
+    while (at < line->count &&
+           (line->words[at] != flight->word || line->lives[at]->issued != flight->issued))
+        at++;
+    return at;
+}
+
+static struct progress *progress_of(struct hpu_tracker *tracker, const struct hpu_life *life)
+{
+    struct progress *progress = &tracker->iops[life->iop % RECENT_IOPS];
+
+    if (progress->iop != life->iop)
+        *progress = (struct progress){life->iop};
+    return progress;
+}
+
+static struct hpu_life *refill(struct hpu_tracker *tracker, const struct hpu_event *event,
+                               const struct hpu_iop *iop)
+{
+    tracker->last_refill = event->time;
+    tracker->refill_room = tracker->departure;
+    if (event->flags & HPU_EVENT_STALE)
+        return NULL;
+
+    struct hpu_life *life = new_life(tracker, event, iop);
+    life->entered = event->time;
+    life->index = progress_of(tracker, life)->refills++;
+    keep_later(tracker, &life->room, tracker->departure);
+    join(tracker, &tracker->waiting, life);
+    return life;
+}
+
+/* Identical words share a destination, so the oldest issues first. */
+static struct hpu_life *take_waiting(struct hpu_tracker *tracker, const struct hpu_event *event,
+                                     const struct hpu_iop *iop)
+{
+    struct line *line = &tracker->waiting;
+
+    for (uint32_t at = 0; iop && at < line->count; at++)
+        if (line->words[at] == event->word && line->lives[at]->iop == iop->number)
+            return take(line, at);
+    return new_life(tracker, event, iop);
+}
+
+static void find_release(struct hpu_tracker *tracker, struct hpu_life *life,
+                         const struct hpu_operands *operands)
+{
+    for (uint32_t i = 0; i < operands->source_count; i++) {
+        const struct place *source = &tracker->places[operands->sources[i]];
+
+        keep_later(tracker, &life->release, source->written);
+        life->early |= source->writers > 0;
+    }
+    for (uint32_t i = 0; i < operands->target_count; i++) {
+        const struct place *target = &tracker->places[operands->target + i];
+
+        keep_later(tracker, &life->release, target->read);
+        keep_later(tracker, &life->release, target->written);
+        life->early |= target->writers > 0 || (target->readers > 0 && tracker->logs_unlocks);
+    }
+    if (hpu_insn_unit(life->word) == HPU_UNIT_PBS)
+        keep_later(tracker, &life->release, tracker->pbs_issue[!hpu_insn_flushes(life->word)]);
+    if (hpu_insn_unit(life->word) == HPU_UNIT_SYNC)
+        keep_later(tracker, &life->release, progress_of(tracker, life)->retire);
+}
+
+static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_event *event,
+                              const struct hpu_iop *iop)
+{
+    struct hpu_life *life = take_waiting(tracker, event, iop);
+    struct hpu_operands operands = hpu_insn_operands(event->word);
+    enum hpu_unit unit = hpu_insn_unit(event->word);
+
+    life->issued = event->time;
+    find_release(tracker, life, &operands);
+    count_locks(tracker, life, &operands, 1, 1);
+
+    /* Had it been in the pool with its locks open, the scheduler would not have slept. */
+    if (iop && iop->stale && life->release.time < tracker->awake_since &&
+        tracker->last_refill >= tracker->awake_since)
+        keep_later(tracker, &life->room, tracker->refill_room);
+
+    if (unit == HPU_UNIT_PBS)
+        tracker->pbs_issue[hpu_insn_flushes(event->word)] = moment(life, HPU_ISSUE, event->time);
+    if (unit == HPU_UNIT_SYNC) {
+        tracker->departure = moment(life, HPU_ISSUE, event->time);
+        tracker->finished = life;
+    } else {
+        join(tracker, &tracker->flying[unit], life);
+    }
+    return life;
+}
+
+/* Returns its place in its unit's line, where it is put if its Issue came before the replay. */
+static uint32_t find_or_adopt(struct hpu_tracker *tracker, const struct hpu_event *event,
+                              const struct hpu_iop *iop, const struct hpu_flight *flight)
+{
+    struct line *line = &tracker->flying[hpu_insn_unit(event->word)];
+    uint32_t at = find_flight(line, flight);
+
+    if (at < line->count)
+        return at;
+
+    struct hpu_life *life = new_life(tracker, event, iop);
+    struct hpu_operands operands = hpu_insn_operands(event->word);
+    life->issued = flight->issued;
+    life->unlocked = event->kind == HPU_RETIRE ? flight->unlocked : HPU_NONE;
+    count_locks(tracker, life, &operands, 1, 1);
+    join(tracker, line, life);
+    return line->count - 1;
+}
+
+/* Its own Issue, or the Retire of the one before it. Loads and stores share an element. */
+static struct hpu_moment turn_of(const struct hpu_tracker *tracker, const struct hpu_life *life)
+{
+    enum hpu_unit unit = hpu_insn_unit(life->word);
+    enum hpu_unit sibling = unit == HPU_UNIT_LD ? HPU_UNIT_ST : HPU_UNIT_LD;
+    struct hpu_moment turn = moment(life, HPU_ISSUE, life->issued);
+
+    keep_later(tracker, &turn, tracker->latest[unit].retire);
+    if (unit <= HPU_UNIT_ST && tracker->latest[sibling].issued < life->issued)
+        keep_later(tracker, &turn, tracker->latest[sibling].retire);
+    return turn;
+}
+
+static void unlock(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t time)
+{
+    struct hpu_operands operands = hpu_insn_operands(life->word);
+
+    count_locks(tracker, life, &operands, -1, 0);
+    for (uint32_t i = 0; i < operands.source_count; i++)
+        tracker->places[operands.sources[i]].read = moment(life, HPU_RD_UNLOCK, time);
+    tracker->logs_unlocks = true;
+    life->unlocked = time;
+    life->read_gate = turn_of(tracker, life);
+
+    /* PBS read side by side. One waited for a place only if its read closely follows a Retire. */
+    if (hpu_insn_unit(life->word) == HPU_UNIT_PBS &&
+        life->read_gate.time - life->issued < time - life->read_gate.time)
+        life->read_gate = moment(life, HPU_ISSUE, life->issued);
+}
+
+static void retire(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t time)
+{
+    struct hpu_operands operands = hpu_insn_operands(life->word);
+    enum hpu_unit unit = hpu_insn_unit(life->word);
+    struct hpu_moment now = moment(life, HPU_RETIRE, time);
+
+    count_locks(tracker, life, &operands, -1, -1);
+    for (uint32_t i = 0; i < operands.target_count; i++)
+        tracker->places[operands.target + i].written = now;
+    life->retired = time;
+    if (unit == HPU_UNIT_PBS) {
+        join(tracker, &tracker->members, life);
+    } else {
+        life->gate = turn_of(tracker, life);
+        life->begun = life->gate.time;
+        tracker->finished = life;
+    }
+    tracker->departure = tracker->latest[unit].retire = progress_of(tracker, life)->retire = now;
+    tracker->latest[unit].issued = life->issued;
+}
+
+static void pass_time(struct hpu_tracker *tracker, uint64_t time)
+{
+    if (time < tracker->time) {
+        hpu_tracker_flush(tracker);
+        tracker->first_id = tracker->next_id;
+        tracker->last_refill = 0;
+    }
+    if (time - tracker->time > ASLEEP_CYCLES)
+        tracker->awake_since = time;
+    tracker->time = time;
+}
+
+struct hpu_life *hpu_tracker_event(struct hpu_tracker *tracker, const struct hpu_event *event,
+                                   const struct hpu_iop *iop, const struct hpu_flight *flight)
+{
+    enum hpu_unit unit = hpu_insn_unit(event->word);
+    struct hpu_life *life = NULL;
+
+    finish_latest(tracker);
+    if (event->kind < HPU_REFILL || event->kind > (unit == HPU_UNIT_SYNC ? HPU_ISSUE : HPU_RETIRE))
+        return NULL;
+    pass_time(tracker, event->time);
+    if (event->kind == HPU_REFILL)
+        return refill(tracker, event, iop);
+    if (event->kind == HPU_ISSUE)
+        return issue(tracker, event, iop);
+
+    struct line *line = &tracker->flying[unit];
+    if (event->kind == HPU_RETIRE) {
+        life = flight ? take(line, find_or_adopt(tracker, event, iop, flight))
+                      : take_waiting(tracker, event, iop);
+        retire(tracker, life, event->time);
+    } else if (flight) {
+        life = line->lives[find_or_adopt(tracker, event, iop, flight)];
+        unlock(tracker, life, event->time);
+    }
+    return life;
+}
+
+void hpu_tracker_batch(struct hpu_tracker *tracker, const struct hpu_batch *batch)
+{
+    struct line *members = &tracker->members;
+
+    finish_latest(tracker);
+    if (members->count == 0)
+        return;
+
+    struct hpu_moment gate =
+        moment(members->lives[members->count - 1], HPU_RD_UNLOCK, batch->ready);
+    if (batch->ready != batch->last_unlock)
+        gate = tracker->batch_retire.time == batch->ready ? tracker->batch_retire
+                                                          : (struct hpu_moment){batch->ready};
+    for (uint32_t at = 0; at < members->count; at++) {
+        members->lives[at]->begun = batch->start;
+        members->lives[at]->gate = gate;
+    }
+    tracker->batch_retire = moment(members->lives[0], HPU_RETIRE, batch->first_retire);
+    finish_line(tracker, members);
+}
+
+void hpu_tracker_iop(struct hpu_tracker *tracker, const struct hpu_iop *iop)
+{
+    finish_latest(tracker);
+    for (uint32_t at = tracker->waiting.count; at-- > 0;)
+        if (tracker->waiting.lives[at]->iop == iop->number)
+            finish(tracker, take(&tracker->waiting, at));
+}
+
+void hpu_tracker_dropped(struct hpu_tracker *tracker, const struct hpu_flight *flight)
+{
+    struct line *line = &tracker->flying[hpu_insn_unit(flight->word)];
+    uint32_t at = find_flight(line, flight);
+
+    if (at < line->count)
+        finish(tracker, take(line, at));
+}
+
+void hpu_tracker_flush(struct hpu_tracker *tracker)
+{
+    finish_latest(tracker);
+    finish_line(tracker, &tracker->members);
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        finish_line(tracker, &tracker->flying[unit]);
+    finish_line(tracker, &tracker->waiting);
+}
+
+static uint64_t oldest_in(const struct line *line, uint64_t oldest)
+{
+    for (uint32_t at = 0; at < line->count; at++)
+        oldest = HPU_MIN(oldest, line->lives[at]->id);
+    return oldest;
+}
+
+uint64_t hpu_tracker_oldest(const struct hpu_tracker *tracker)
+{
+    uint64_t oldest = tracker->finished ? tracker->finished->id : tracker->next_id;
+
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        oldest = oldest_in(&tracker->flying[unit], oldest);
+    return oldest_in(&tracker->waiting, oldest_in(&tracker->members, oldest));
+}

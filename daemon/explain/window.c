@@ -1,0 +1,165 @@
+#include "daemon/explain/window.h"
+
+bool hpu_window_is_open(const struct hpu_window *window)
+{
+    return window->begun && !window->settled && !window->too_large;
+}
+
+bool hpu_window_is_whole(const struct hpu_window *window)
+{
+    return window->ended && hpu_iop_complete(&window->iop) && window->iop.first_retire != HPU_NONE;
+}
+
+const struct hpu_life *hpu_window_life(const struct hpu_window *window, uint64_t id)
+{
+    uint64_t at = id - window->first_id;
+
+    return at < window->life_count && window->lives[at].id ? &window->lives[at] : NULL;
+}
+
+static void add_member(struct hpu_window *window, const struct hpu_life *life)
+{
+    struct hpu_window_batch *batch = &window->batches[window->batch_count - 1];
+
+    if (life->retired < batch->batch.first_retire || life->retired > batch->batch.last_retire)
+        return;
+    batch->own += life->iop == window->number;
+    batch->least_id = HPU_MIN(batch->least_id, life->id);
+    batch->highest_id = HPU_MAX(batch->highest_id, life->id);
+}
+
+static void keep_life(void *context, const struct hpu_life *life)
+{
+    struct hpu_window *window = context;
+    uint64_t at = life->id - window->first_id;
+
+    if (!hpu_window_is_open(window))
+        return;
+    if (at > HPU_INSTRUCTION_LIMIT) {
+        window->too_large = true;
+        return;
+    }
+    if (at >= window->life_count) {
+        window->lives = hpu_grow(window->lives, &window->life_capacity, at + 1, sizeof *life);
+        memset(window->lives + window->life_count, 0, (at - window->life_count) * sizeof *life);
+        window->life_count = at + 1;
+    }
+    window->lives[at] = *life;
+    window->early += life->early && life->iop == window->number;
+    if (hpu_insn_unit(life->word) == HPU_UNIT_PBS && window->batch_count > 0)
+        add_member(window, life);
+}
+
+static void settle(struct hpu_window *window)
+{
+    hpu_tracker_flush(window->tracker);
+    window->settled = true;
+    for (size_t i = 0; i < window->batch_count; i++)
+        hpu_budget_add(&window->budget, &window->iop, &window->batches[i].batch);
+    hpu_budget_close(&window->budget, &window->iop);
+}
+
+static void begin_at(struct hpu_window *window, const struct hpu_iop *iop)
+{
+    if (window->begun || !iop || iop->number != window->number)
+        return;
+    window->begun = true;
+    window->first_id = hpu_tracker_oldest(window->tracker);
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct hpu_window *window = context;
+
+    if (window->settled || window->too_large)
+        return;
+    if (window->ended && !hpu_budget_is_open(window->machine, &window->iop)) {
+        settle(window);
+        return;
+    }
+    if (event->kind <= HPU_RETIRE)
+        begin_at(window, iop);
+
+    const struct hpu_life *life = hpu_tracker_event(window->tracker, event, iop, flight);
+    if (!life || !window->begun)
+        return;
+    if (life->iop != window->number) {
+        window->shared |= !window->ended;
+    } else if (event->kind == HPU_ISSUE) {
+        window->issued = hpu_grow(window->issued, &window->issued_capacity,
+                                  window->issued_count + 1, sizeof *window->issued);
+        window->issued[window->issued_count++] = life->id;
+        hpu_dataflow_event(window->dataflow, event, iop);
+    }
+}
+
+static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
+{
+    struct hpu_window *window = context;
+
+    if (hpu_window_is_open(window)) {
+        window->batches = hpu_grow(window->batches, &window->batch_capacity,
+                                   window->batch_count + 1, sizeof *window->batches);
+        window->batches[window->batch_count++] =
+            (struct hpu_window_batch){*batch, iop->number, .least_id = HPU_NONE};
+    }
+    hpu_tracker_batch(window->tracker, batch);
+}
+
+static void on_iop(void *context, const struct hpu_iop *iop)
+{
+    struct hpu_window *window = context;
+
+    hpu_tracker_iop(window->tracker, iop);
+    if (iop->number != window->number || window->ended)
+        return;
+    begin_at(window, iop);
+    window->ended = true;
+    window->iop = *iop;
+    window->shape = hpu_dataflow_iop(window->dataflow, iop);
+}
+
+static void on_dropped(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop)
+{
+    struct hpu_window *window = context;
+
+    (void)iop;
+    window->cut_short |= hpu_window_is_open(window) &&
+                         hpu_insn_unit(flight->word) == HPU_UNIT_PBS &&
+                         (!window->ended || flight->issued < window->iop.end);
+    hpu_tracker_dropped(window->tracker, flight);
+}
+
+static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
+{
+    hpu_dataflow_anomaly(((struct hpu_window *)context)->dataflow, anomaly, iop);
+}
+
+struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_machine *machine,
+                                    uint64_t number)
+{
+    *window = (struct hpu_window){machine, number, .tracker = hpu_tracker_new(keep_life, window),
+                                  .dataflow = hpu_dataflow_new(machine)};
+    return (struct hpu_observer){window, on_event, on_batch, on_iop, on_dropped, on_anomaly};
+}
+
+void hpu_window_close(struct hpu_window *window)
+{
+    if (!window->ended || !hpu_window_is_open(window))
+        return;
+    window->cut_short |= hpu_budget_is_open(window->machine, &window->iop);
+    settle(window);
+}
+
+void hpu_window_fini(struct hpu_window *window)
+{
+    if (window->tracker) {
+        hpu_tracker_free(window->tracker);
+        hpu_dataflow_free(window->dataflow);
+    }
+    free(window->lives);
+    free(window->issued);
+    free(window->batches);
+    *window = (struct hpu_window){0};
+}

@@ -1,0 +1,57 @@
+/* All that the HPU did during one IOp's span, the work of other IOps included. */
+#pragma once
+
+#include "daemon/analysis/fold.h"
+#include "daemon/explain/budget.h"
+#include "daemon/explain/dataflow.h"
+#include "daemon/explain/tracker.h"
+
+struct hpu_window_batch {
+    struct hpu_batch batch;
+    uint64_t iop;        /* That it counts for. */
+    uint64_t own;        /* How many members are the window's IOp's. */
+    uint64_t least_id;   /* Of its members; */
+    uint64_t highest_id; /* 0 if none is known. */
+};
+
+struct hpu_window {
+    const struct hpu_machine *machine; /* Borrowed while it fills. */
+    uint64_t number;
+
+    bool begun, ended, settled;
+    bool too_large; /* It stopped at HPU_INSTRUCTION_LIMIT. */
+    bool shared;    /* Another IOp ran in it. */
+    bool cut_short; /* A PBS that was issued in it never retired. */
+    uint64_t early; /* Instructions that were issued against a lock. */
+
+    struct hpu_iop iop; /* These three are set once it has ended. */
+    struct hpu_shape shape;
+    struct hpu_budget budget;
+
+    uint64_t first_id;
+    struct hpu_life *lives; /* By id, from that one on. */
+    size_t life_count, life_capacity;
+    uint64_t *issued; /* The ids of the IOp's own, in Issue order, SYNCs included. */
+    size_t issued_count, issued_capacity;
+    struct hpu_window_batch *batches;
+    size_t batch_count, batch_capacity;
+
+    struct hpu_tracker *tracker;
+    struct hpu_dataflow *dataflow;
+};
+
+/* Returns what must observe the machine's fold, from the IOp's first event or before. */
+struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_machine *machine,
+                                    uint64_t number);
+void hpu_window_fini(struct hpu_window *window);
+
+/* Whether later events may still bear on it. */
+bool hpu_window_is_open(const struct hpu_window *window);
+/* There are no more events. */
+void hpu_window_close(struct hpu_window *window);
+
+/* NULL if it is outside the window. */
+const struct hpu_life *hpu_window_life(const struct hpu_window *window, uint64_t id);
+
+/* Whether the IOp is complete and has Retires, without which it cannot be explained. */
+bool hpu_window_is_whole(const struct hpu_window *window);
