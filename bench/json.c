@@ -1,7 +1,7 @@
 /* Batch sizes from an indented JSON dump, as upstream's hputil writes it. */
 #include "bench/bench.h"
 
-/* A little over 200 MB. */
+/* About 300 MB. */
 #define EVENTS 700000
 
 static const char sql[] =

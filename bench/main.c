@@ -21,6 +21,7 @@
     X(json, "batch sizes from an indented JSON dump, against DuckDB")     \
     X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \
     X(history, "a billion stored events, against a thousandth as many")   \
+    X(explain, "one long IOp, and what goes on meanwhile")                \
     X(pair, "a span timed by libhputrace, against its two clock reads")   \
     /* The end of the list. */
 

@@ -31,13 +31,14 @@ static void pretend_duckdb(const char *script)
     setenv("DUCKDB", path, 1);
 }
 
-Test(bench, ingest_and_history_report_their_figures_and_leave_nothing)
+Test(bench, those_named_report_their_figures_and_leave_nothing)
 {
-    const char *out = succeeded(BENCH("ingest", "history"))->out;
+    const char *out = succeeded(BENCH("ingest", "history", "explain"))->out;
 
     assert_contains(out, "ratio >= 0.25: ");
     assert_contains(out, "recording: stored");
     assert_contains(out, "ready after SIGKILL");
+    assert_contains(out, "ingest meanwhile");
     cr_assert_null(strstr(out, "json:"));
     assert_left_nothing();
 }
