@@ -4,6 +4,7 @@
 #define COMMANDS(X) \
     X(batches)      \
     X(capture)      \
+    X(compare)      \
     X(events)       \
     X(explain)      \
     X(histogram)    \

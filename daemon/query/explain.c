@@ -100,6 +100,7 @@ static int find_subject(struct hpu_query *query, struct subject *subject, struct
             return -1;
         if (subject->found)
             return 0;
+        query->answer.warnings.size = query->answer.warning_count = 0; /* They were about it. */
         hpu_answer_warn(&query->answer, "slowest-pruned", 1,
                         "the slowest IOp, %" PRIu64 ", is no longer stored", lifetime->slowest_iop);
     }

@@ -1,35 +1,45 @@
 /* A row for each IOp, in order of entry. */
 #include "daemon/query/cells.h"
-#include "daemon/query/replay.h"
+#include "daemon/query/iops_grouped.h"
+#include "daemon/query/iops_replay.h"
 
 static const struct hpu_column columns[] = {
-    {"iop", HPU_TYPE_INTEGER},          {"label", HPU_TYPE_TEXT},
-    {"span", HPU_TYPE_CYCLES},          {"runtime", HPU_TYPE_CYCLES},
-    {"instructions", HPU_TYPE_INTEGER}, {"pbs", HPU_TYPE_INTEGER},
-    {"batches", HPU_TYPE_INTEGER},      {"timeouts", HPU_TYPE_INTEGER},
-    {"complete", HPU_TYPE_BOOLEAN},     {"start", HPU_TYPE_CYCLES},
+    {"iop", HPU_TYPE_INTEGER},      {"label", HPU_TYPE_TEXT},
+    {"fingerprint", HPU_TYPE_TEXT}, {"span", HPU_TYPE_CYCLES},
+    {"runtime", HPU_TYPE_CYCLES},   {"instructions", HPU_TYPE_INTEGER},
+    {"pbs", HPU_TYPE_INTEGER},      {"batches", HPU_TYPE_INTEGER},
+    {"timeouts", HPU_TYPE_INTEGER}, {"complete", HPU_TYPE_BOOLEAN},
+    {"start", HPU_TYPE_CYCLES},
 };
 
 /* Finished IOps that may wait for an earlier one; past this, they are listed as they are. */
 #define HELD_LIMIT 4096
 
+struct row {
+    struct hpu_iop iop;
+    uint64_t fingerprint;
+};
+
 struct listing {
-    struct hpu_replay replay;
+    struct hpu_iops_replay source;
     struct hpu_answer *answer;
-    struct hpu_iop *held; /* Ascending. */
+    struct row *held; /* Ascending. */
     size_t held_count, held_capacity;
     uint64_t count, span, instructions, pbs, batches, timeouts;
 };
 
-static void add_row(struct listing *listing, const struct hpu_iop *iop)
+static void add_row(struct listing *listing, const struct row *row)
 {
+    const struct hpu_iop *iop = &row->iop;
     bool complete = hpu_iop_complete(iop);
+    char fingerprint[HPU_FINGERPRINT_SIZE];
 
     hpu_answer_row(
         listing->answer,
         (struct hpu_value[]){
             hpu_uint(iop->number),
             hpu_string(*iop->label ? iop->label : NULL),
+            hpu_string(hpu_fingerprint_text(row->fingerprint, fingerprint)),
             hpu_uint(hpu_iop_span(iop)),
             complete ? hpu_elapsed_cell(iop->first_retire, iop->latest[HPU_RETIRE]) : hpu_null(),
             hpu_uint(iop->instructions),
@@ -51,24 +61,24 @@ static void release_before(struct listing *listing, uint64_t number)
 {
     size_t count = 0;
 
-    for (; count < listing->held_count && listing->held[count].number < number; count++)
+    for (; count < listing->held_count && listing->held[count].iop.number < number; count++)
         add_row(listing, &listing->held[count]);
     listing->held_count -= count;
     if (count > 0)
         memmove(listing->held, listing->held + count, listing->held_count * sizeof *listing->held);
 }
 
-static void on_iop(void *context, const struct hpu_iop *iop)
+static void on_iop(void *context, const struct hpu_iop *iop, uint64_t fingerprint)
 {
     struct listing *listing = context;
-    const struct hpu_machine *machine = listing->replay.machine;
+    const struct hpu_machine *machine = listing->source.replay.machine;
     size_t at = listing->held_count++;
     uint64_t oldest_open = UINT64_MAX;
 
-    listing->held = hpu_grow(listing->held, &listing->held_capacity, at + 1, sizeof *iop);
-    for (; at > 0 && listing->held[at - 1].number > iop->number; at--)
+    listing->held = hpu_grow(listing->held, &listing->held_capacity, at + 1, sizeof *listing->held);
+    for (; at > 0 && listing->held[at - 1].iop.number > iop->number; at--)
         listing->held[at] = listing->held[at - 1];
-    listing->held[at] = *iop;
+    listing->held[at] = (struct row){*iop, fingerprint};
 
     HPU_EACH_SLOT (slot, machine)
         if (&machine->iops[slot] != iop)
@@ -81,11 +91,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     struct hpu_answer *answer = &query->answer;
     struct listing listing = {.answer = answer};
 
+    if (query->request->by)
+        return hpu_iops_grouped(query, err);
     hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
-    hpu_replay_init(&listing.replay, query, query->views);
-    listing.replay.selected = (struct hpu_observer){&listing, .iop = on_iop};
+    listing.source = (struct hpu_iops_replay){&listing, on_iop};
 
-    int result = hpu_replay_run(&listing.replay, err);
+    int result = hpu_iops_replay_run(&listing.source, query, query->views, err);
     release_before(&listing, UINT64_MAX);
     hpu_answer_total(answer, "span", HPU_TYPE_CYCLES, hpu_uint(listing.span));
     hpu_answer_total(answer, "instructions", HPU_TYPE_INTEGER, hpu_uint(listing.instructions));
@@ -93,7 +104,6 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_total(answer, "batches", HPU_TYPE_INTEGER, hpu_uint(listing.batches));
     hpu_answer_total(answer, "timeouts", HPU_TYPE_INTEGER, hpu_uint(listing.timeouts));
     hpu_answer_total(answer, "count", HPU_TYPE_INTEGER, hpu_uint(listing.count));
-    hpu_replay_fini(&listing.replay);
     free(listing.held);
     return result;
 }

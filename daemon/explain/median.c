@@ -1,0 +1,75 @@
+/* Runs are appended until the list is full. It is then sorted, and runs of equal span become one.
+ * If that frees too little, spans that agree in their leading bits count as equal, with ever fewer
+ * bits. What is left is always a real run, so its parts still add up to its span. */
+#include "daemon/explain/median.h"
+
+static int by_span(const void *left, const void *right)
+{
+    const struct hpu_run *a = left, *b = right;
+
+    if (a->span != b->span)
+        return a->span < b->span ? -1 : 1;
+    for (enum hpu_part part = 0; part < HPU_PARTS; part++)
+        if (a->parts[part] != b->parts[part])
+            return a->parts[part] < b->parts[part] ? -1 : 1;
+    return 0;
+}
+
+static uint64_t rounded(uint64_t span, unsigned coarseness)
+{
+    unsigned zeros = (unsigned)__builtin_clzll(span | 1);
+
+    return coarseness > zeros ? span >> (coarseness - zeros) << (coarseness - zeros) : span;
+}
+
+static void merge_equals(struct hpu_median *median)
+{
+    struct hpu_run *kept = median->runs;
+
+    for (const struct hpu_run *run = kept + 1; run < median->runs + median->count; run++) {
+        uint64_t weight = kept->weight + run->weight;
+
+        if (rounded(run->span, median->coarseness) != rounded(kept->span, median->coarseness)) {
+            *++kept = *run;
+            continue;
+        }
+        if (run->weight > kept->weight)
+            *kept = *run;
+        kept->weight = weight;
+    }
+    median->count = (size_t)(kept - median->runs) + 1;
+}
+
+void hpu_median_add(struct hpu_median *median, uint64_t span, const struct hpu_budget *budget)
+{
+    struct hpu_run run = {span, .weight = 1};
+
+    if (median->count == (size_t)2 * HPU_MEDIAN_SPANS) {
+        qsort(median->runs, median->count, sizeof run, by_span);
+        for (merge_equals(median); median->count > HPU_MEDIAN_SPANS; merge_equals(median))
+            median->coarseness++;
+    }
+    memcpy(run.parts, budget->parts, sizeof run.parts);
+    median->runs = hpu_grow(median->runs, &median->capacity, median->count + 1, sizeof run);
+    median->runs[median->count++] = run;
+    median->total++;
+}
+
+struct hpu_run hpu_median_run(struct hpu_median *median)
+{
+    const struct hpu_run *at = median->runs;
+
+    qsort(median->runs, median->count, sizeof *at, by_span);
+    for (uint64_t rank = (median->total + 1) / 2; rank > at->weight; at++)
+        rank -= at->weight;
+
+    struct hpu_run run = *at;
+    run.weight = median->total;
+    return run;
+}
+
+void hpu_median_fini(struct hpu_median *median)
+{
+    free(median->runs);
+    *median = (struct hpu_median){0};
+}
