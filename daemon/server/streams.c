@@ -72,10 +72,12 @@ static int recover_all(struct hpu_streams *streams, const char *directory,
 
     if (hpu_list_numbered(directory, "", &numbers, &count, err) < 0)
         return -1;
-    for (size_t i = 0; i < count; i++)
+    /* A private daemon removes its streams when it ends. */
+    bool refused = streams->config->is_private && count > 0;
+    for (size_t i = 0; i < count && !refused; i++)
         recover_stream(streams, numbers[i], archives);
     free(numbers);
-    return 0;
+    return refused ? hpu_fail(err, "--private needs a data directory with no streams in it") : 0;
 }
 
 /* The lock is on the directory itself, so that taking it needs no room on the disk. */

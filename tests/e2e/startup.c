@@ -41,6 +41,18 @@ Test(startup, a_path_that_is_too_long_or_is_a_file_is_refused)
     assert_same(read_file(scratch("file"), NULL), "mine");
 }
 
+Test(startup, a_private_daemon_leaves_a_real_store_alone)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_MOCKUP("--iops", "1");
+    succeeded(stop(daemon, SIGTERM));
+    assert_refused(RUN("sh", "-c", ": | \"$0\" --private --data-dir \"$1\"", program("hputraced"),
+                       scratch("data")),
+                   "no streams in it");
+    cr_assert_not_null(*segment_paths());
+}
+
 Test(startup, a_clean_stop_saves_what_was_not_yet_acknowledged)
 {
     struct process *daemon = start_daemon(NULL);
