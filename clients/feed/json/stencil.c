@@ -6,13 +6,16 @@
  * scanner. The tree is bounded, and simply stops learning when it is full. */
 #include "clients/feed/json/stencil.h"
 
+#include "clients/feed/json/holes.h"
+
 #define HOLE_LIMIT 64
 #define STEP_LIMIT 4096
 #define ALTERNATIVE_LIMIT 48
 #define ELEMENT_LIMIT (4 * HPU_KIB)
 #define TEXT_LIMIT HPU_MIB
 
-enum hole_kind { NUMBER, ANY_DIGITS, ANY_STRING, END };
+/* Those before ANY_DIGITS fill a slot. */
+enum hole_kind { NUMBER, THOUSANDTHS, DIGITS, STRING, ANY_DIGITS, ANY_STRING, ANY_ARRAY, END };
 
 struct hole {
     uint8_t kind, slot, low, bits;
@@ -69,24 +72,37 @@ void hpu_stencils_detach(struct hpu_json *json)
     json->stencils = NULL;
 }
 
-static size_t count_digits(const char *text)
+/* No stencil is made of the element that is being read. */
+static void spoil(struct hpu_json *json)
 {
-    size_t count = 0;
-
-    while ((uint8_t)(text[count] - '0') < 10)
-        count++;
-    return count;
+    if (json->stencils)
+        json->stencils->start = HPU_NONE;
 }
 
-/* A hole that is not declared is fixed text, which is always safe. */
+/* A hole that is not declared is fixed text, which is safe unless the result lacks that text. */
 static void declare(struct hpu_json *json, const char *text, size_t size, struct hole hole,
                     uint64_t value)
 {
     struct hpu_stencils *stencils = json->stencils;
 
-    if (stencils->draft_count < HOLE_LIMIT)
+    if (!stencils)
+        return;
+    if (stencils->draft_count == HOLE_LIMIT)
+        spoil(json);
+    else
         stencils->drafts[stencils->draft_count++] =
             (struct draft){json->source->offset + (size_t)(text - json->text), size, hole, value};
+}
+
+static bool declare_array(struct hpu_json *json)
+{
+    const char *start = json->text + *json->at;
+    const char *end = hpu_pass_array(start, json->text + json->source->size);
+
+    if (!end || json->depth + HPU_HOLE_ARRAY_DEPTH > HPU_JSON_DEPTH_LIMIT)
+        return false;
+    declare(json, start, (size_t)(end - start), (struct hole){ANY_ARRAY}, 0);
+    return true;
 }
 
 void hpu_stencil_ignore(struct hpu_json *json)
@@ -97,13 +113,15 @@ void hpu_stencil_ignore(struct hpu_json *json)
     if (!json->stencils || type < HPU_JSON_NUMBER) {
         hpu_json_skip(json);
     } else if (type == HPU_JSON_NUMBER) {
-        const char *digits = json->text + *json->at++;
+        const char *digits = json->text + *json->at++, *end = hpu_pass_decimal(digits);
 
-        if (*digits >= '0' && *digits <= '9')
-            declare(json, digits, count_digits(digits), (struct hole){ANY_DIGITS}, 0);
+        if (end)
+            declare(json, digits, (size_t)(end - digits), (struct hole){ANY_DIGITS}, 0);
     } else if (type == HPU_JSON_STRING) {
         if (hpu_json_string(json, &text))
             declare(json, text.data, text.size, (struct hole){ANY_STRING}, 0);
+    } else if (type == HPU_JSON_ARRAY && declare_array(json)) {
+        hpu_json_skip(json);
     } else if (hpu_json_enter(json, type)) {
         while (type == HPU_JSON_ARRAY ? hpu_json_item(json) : hpu_json_member(json, &text))
             hpu_stencil_ignore(json);
@@ -121,11 +139,39 @@ bool hpu_stencil_number(struct hpu_json *json, unsigned slot, unsigned low, unsi
     bool plain = text.size > 0 && hpu_json_digits(text.data, &value) == text.size;
     if ((!plain && !hpu_json_whole(text, &value)) || value >> (bits - 1) > 1)
         return false;
-    if (plain && json->stencils)
+    if (plain)
         declare(json, text.data, text.size,
                 (struct hole){NUMBER, (uint8_t)slot, (uint8_t)low, (uint8_t)bits}, value);
     *out = value;
     return true;
+}
+
+bool hpu_stencil_thousandths(struct hpu_json *json, unsigned slot, int64_t *out)
+{
+    struct hpu_text text;
+    uint64_t value;
+
+    hpu_json_value(json, &text);
+    if (text.size == 0 || hpu_pass_thousandths(text.data, &value) != text.data + text.size) {
+        spoil(json);
+        return hpu_json_scaled(text, 3, out);
+    }
+    declare(json, text.data, text.size, (struct hole){THOUSANDTHS, (uint8_t)slot, 0, 64}, value);
+    *out = (int64_t)value;
+    return true;
+}
+
+enum hpu_json_type hpu_stencil_text(struct hpu_json *json, unsigned slot, struct hpu_text *text)
+{
+    enum hpu_json_type type = hpu_json_value(json, text);
+    struct hole hole = {type == HPU_JSON_STRING ? STRING : DIGITS, (uint8_t)slot, 0, 64};
+
+    if (type == HPU_JSON_STRING ||
+        (type == HPU_JSON_NUMBER && hpu_pass_digits(text->data) == text->data + text->size))
+        declare(json, text->data, text->size, hole, 0);
+    else
+        spoil(json);
+    return type;
 }
 
 /* Takes the declared numbers out of the slots. False unless each had its bits to itself. */
@@ -136,7 +182,7 @@ static bool clear_slots(const struct hpu_stencils *stencils, struct hpu_slots *s
     for (size_t i = 0; i < stencils->draft_count; i++) {
         struct hole hole = stencils->drafts[i].hole;
 
-        if (hole.kind != NUMBER)
+        if (hole.kind >= ANY_DIGITS)
             continue;
 
         uint64_t mask = UINT64_MAX >> (64 - hole.bits) << hole.low;
@@ -228,10 +274,9 @@ void hpu_stencil_learn(struct hpu_json *json, const void *result)
     stencils->draft_count = 0;
 }
 
-/* Returns the end of the hole that starts at `at`, or NULL if the text there does not suit it. The
- * zeros after the window stop a run of digits. */
-HPU_INLINE const char *fill_hole(struct hole hole, const char *at, const char *end,
-                                 struct hpu_slots *slots)
+/* Returns the end of the hole that starts at `at`, or NULL if the text there does not suit it. */
+HPU_INLINE const char *fill_hole(struct hole hole, const char *window, const char *at,
+                                 const char *end, struct hpu_slots *slots)
 {
     if (hole.kind == NUMBER) {
         uint64_t value;
@@ -242,16 +287,21 @@ HPU_INLINE const char *fill_hole(struct hole hole, const char *at, const char *e
         slots->at[hole.slot] |= value << hole.low;
         return at + count;
     }
-    if (hole.kind == ANY_DIGITS) {
-        size_t count = count_digits(at);
-
-        return count ? at + count : NULL;
-    }
+    if (hole.kind == ANY_DIGITS)
+        return hpu_pass_decimal(at);
     if (hole.kind == END)
         return at;
+    if (hole.kind == ANY_STRING)
+        return hpu_pass_string(at, end);
+    if (hole.kind == THOUSANDTHS)
+        return hpu_pass_thousandths(at, &slots->at[hole.slot]);
+    if (hole.kind == ANY_ARRAY)
+        return hpu_pass_array(at, end);
 
-    const char *quote = memchr(at, '"', (size_t)(end - at));
-    return quote && quote[-1] != '\\' ? quote : NULL;
+    const char *after = hole.kind == STRING ? hpu_pass_string(at, end) : hpu_pass_digits(at);
+    if (after)
+        slots->at[hole.slot] = (uint64_t)(at - window) << 32 | (uint64_t)(after - at);
+    return after;
 }
 
 HPU_INLINE chunk load_chunk(const char *bytes)
@@ -289,7 +339,7 @@ bool hpu_stencil_match(struct hpu_json *json, void *result)
 
     for (const struct step *step = stencils->first; step;) {
         if (!has_text(step, at, end) ||
-            !(after = fill_hole(step->hole, at + step->size, end, &slots))) {
+            !(after = fill_hole(step->hole, json->text, at + step->size, end, &slots))) {
             step = step->other;
         } else if (step->hole.kind != END) {
             at = after;
