@@ -12,7 +12,11 @@ void hpu_warn_of_source(struct hpu_answer *answer, const struct hpu_view *view,
     for (size_t i = 0; i < view->analysis->note_count; i++) {
         const struct hpu_note *note = &view->analysis->notes[i];
 
-        hpu_answer_warn(answer, note->code, note->count, "%s", note->text);
+        if (note->count > 1)
+            hpu_answer_warn(answer, note->code, note->count, "%s (%" PRIu64 " in all)", note->text,
+                            note->count);
+        else
+            hpu_answer_warn(answer, note->code, note->count, "%s", note->text);
     }
     hpu_answer_warn(answer, "lost", HPU_MAX(analysis->lost, analysis->losses),
                     "at least " N_THINGS " lost, in " N_THINGS,
