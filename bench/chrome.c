@@ -71,6 +71,7 @@ static void launch(struct writer *writer, int tid)
     uint64_t call = counted(writer, 3000 + draw(writer, 6000));
     uint64_t work = counted(writer, 1000 + draw(writer, lane ? 900000 : 40000));
     uint64_t start = HPU_MAX(writer->now_ns + call, writer->stream_free_ns[lane]);
+    unsigned blocks = 1 + (unsigned)draw(writer, 4000);
     int stream = lane ? 20 : 7;
     uintmax_t id = ++writer->id;
     char name[256] = "ncclKernel_AllReduce_RING_LL_Sum_float(ncclWorkElem)", arguments[512];
@@ -83,9 +84,9 @@ static void launch(struct writer *writer, int tid)
     sprintf(arguments,
             "\"External id\": %ju, \"queued\": 0, \"device\": 0, \"context\": 1, \"stream\": %d, "
             "\"correlation\": %ju, \"registers per thread\": 27, \"shared memory\": 0, "
-            "\"blocks per SM\": 22.222221, \"warps per SM\": 177.77777, \"grid\": [%u, 1, 1], "
+            "\"blocks per SM\": %.8g, \"warps per SM\": %.8g, \"grid\": [%u, 1, 1], "
             "\"block\": [256, 1, 1], \"est. achieved occupancy %%\": 100",
-            id, stream, id, 1 + (unsigned)draw(writer, 4000));
+            id, stream, id, blocks / 108.0, blocks * 8 / 108.0, blocks);
     write_span(&writer->device, "kernel", name, 0, stream, start, work, arguments);
     write_arrow(writer, 'f', 0, stream, start);
     sprintf(arguments, "\"External id\": %ju, \"cbid\": 211, \"correlation\": %ju", id, id);
@@ -96,11 +97,29 @@ static void launch(struct writer *writer, int tid)
     writer->now_ns += call;
 }
 
+/* As with record_shapes=True: up to three tensors of up to three dimensions. */
+static void append_shapes(struct writer *writer, char *end)
+{
+    uint64_t inputs = draw(writer, 4);
+
+    end = stpcpy(end, ", \"Input type\": [");
+    for (uint64_t i = 0; i < inputs; i++)
+        end = stpcpy(end, i ? ", \"float\"" : "\"float\"");
+    end = stpcpy(end, "], \"Input Dims\": [");
+    for (uint64_t i = 0; i < inputs; i++) {
+        end = stpcpy(end, i ? ", [" : "[");
+        for (uint64_t left = draw(writer, 4); left > 0; left--)
+            end += sprintf(end, "%u%s", 1U << draw(writer, 13), left > 1 ? ", " : "");
+        end = stpcpy(end, "]");
+    }
+    stpcpy(end, "]");
+}
+
 static void call_operator(struct writer *writer, int tid, unsigned depth)
 {
     uint64_t start = writer->now_ns;
     uintmax_t id = ++writer->id;
-    char name[64], arguments[160];
+    char name[64], arguments[320];
 
     writer->now_ns += 200 + draw(writer, 3000);
     for (uint64_t children = depth < 4 ? draw(writer, 3) : 0; children > 0; children--)
@@ -113,6 +132,7 @@ static void call_operator(struct writer *writer, int tid, unsigned depth)
             "\"External id\": %ju,\"Record function id\": 0, \"Sequence number\": %ju, "
             "\"Fwd thread id\": %d, \"Ev Idx\": %ju",
             id, id / 4, tid != PID, id - 1);
+    append_shapes(writer, arguments + strlen(arguments));
     write_span(&writer->host, "cpu_op", name, PID, tid, start,
                counted(writer, writer->now_ns - start), arguments);
 }

@@ -1,8 +1,13 @@
 /* Chrome's Trace Event JSON: an array of events, an object with one under "traceEvents", or events
- * as JSON Lines. This is the first pass of trace.h. An event's keys come in any order and most of
- * its texts matter only for some phases, so they are copied, and interned once it is whole. */
+ * as JSON Lines. This is the first pass of trace.h.
+ *
+ * An event's keys come in any order and most of its texts matter only for some phases, so they are
+ * copied, and looked up once it is whole. Its phase, category and thread are then fixed text in a
+ * stencil, so that later events like it cost neither scanning nor those lookups. */
 #include <xxhash.h>
 
+#include "base/random.h"
+#include "clients/feed/json/stencil.h"
 #include "clients/feed/profiles/trace.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
@@ -10,17 +15,18 @@
 #define MIDDLE_RANK 0x8000
 #define ASYNC_KEY (UINT64_C(1) << 63) /* Keeps ids apart from the numbers of threads. */
 
-enum field { NAME, CATEGORY, PID, TID, ID, ARGUMENT, TASK_TYPE, FIELDS };
+enum field { NAME, ID, CATEGORY, PID, TID, ARGUMENT, TASK_TYPE, FIELDS };
+enum slot { START = ID + 1, DURATION, THREAD_DURATION, CORRELATION }; /* After NAME and ID. */
 enum presence { ABSENT, PRESENT, UNREADABLE };
 
 struct event {
+    struct hpu_slots slots;
+    uint32_t category, thread;
     char phase;
     uint8_t has_start, has_duration, has_thread_duration;
     bool local_id;
+    bool is_launch;
     bool is_wrapper; /* It is the object around the events. */
-    int64_t start, duration, thread_duration;
-    uint64_t correlation;
-    uint32_t sizes[FIELDS];
 };
 
 struct chrome {
@@ -28,35 +34,30 @@ struct chrome {
     struct hpu_profile *profile;
     struct hpu_json json;
     struct event event;
-    struct hpu_buf fields[FIELDS]; /* Still escaped; the event has their sizes. */
+    struct hpu_text name, id;      /* The event's, still escaped. */
+    struct hpu_buf fields[FIELDS]; /* Of one that was scanned, still escaped. */
     bool is_trace;                 /* It has had an event, or a list for them. */
 };
 
 static int read_list(struct chrome *chrome, struct hpu_error *err);
 
-HPU_INLINE void take_field(struct chrome *chrome, enum field field)
+static void take_field(struct chrome *chrome, enum field field)
 {
     struct hpu_json *json = &chrome->json;
-    bool quoted = hpu_json_look(json) == '"';
-    struct hpu_text text = {json->text + *json->at};
-    uint64_t number;
+    struct hpu_text text;
+    enum hpu_json_type type =
+        field <= ID ? hpu_stencil_text(json, field, &text) : hpu_json_value(json, &text);
 
-    if (quoted)
-        hpu_json_string(json, &text);
-    else if (json->end - json->at >= 2 && (text.size = hpu_json_digits(text.data, &number)) > 0 &&
-             hpu_json_ends_word(text.data[text.size]))
-        json->at++;
-    else if (hpu_json_value(json, &text) == HPU_JSON_NULL)
-        text.size = 0;
-    memcpy(hpu_buf_reserve(&chrome->fields[field], text.size), text.data, text.size);
-    chrome->event.sizes[field] = (uint32_t)text.size;
+    chrome->fields[field].size = 0;
+    if (type != HPU_JSON_NULL)
+        hpu_buf_append(&chrome->fields[field], text.data, text.size);
 }
 
-HPU_INLINE struct hpu_text raw(const struct chrome *chrome, enum field field)
+static struct hpu_text raw(const struct chrome *chrome, enum field field)
 {
-    uint32_t size = chrome->event.sizes[field];
+    const struct hpu_buf *text = &chrome->fields[field];
 
-    return (struct hpu_text){size ? (const char *)chrome->fields[field].data : "", size};
+    return (struct hpu_text){text->size ? (const char *)text->data : "", text->size};
 }
 
 static struct hpu_text text_of(struct chrome *chrome, enum field field)
@@ -64,27 +65,35 @@ static struct hpu_text text_of(struct chrome *chrome, enum field field)
     return hpu_profile_unescape(chrome->profile, raw(chrome, field));
 }
 
-HPU_INLINE uint8_t take_time(struct hpu_json *json, int64_t *out)
+static uint8_t take_time(struct chrome *chrome, enum slot slot)
 {
-    return hpu_json_take_microseconds(json, out) ? PRESENT : UNREADABLE;
+    int64_t *time = (int64_t *)&chrome->event.slots.at[slot];
+
+    return hpu_stencil_thousandths(&chrome->json, slot, time) ? PRESENT : UNREADABLE;
+}
+
+static int64_t time_of(const struct chrome *chrome, enum slot slot)
+{
+    return (int64_t)chrome->event.slots.at[slot];
 }
 
 static void read_arguments(struct chrome *chrome)
 {
     struct hpu_json *json = &chrome->json;
+    bool may_be_metadata = !chrome->event.phase || chrome->event.phase == 'M';
     struct hpu_text key;
 
     if (!hpu_json_enter(json, HPU_JSON_OBJECT))
         return;
     while (hpu_json_member(json, &key))
         if (hpu_json_is(key, "correlation"))
-            hpu_json_uint(json, &chrome->event.correlation);
-        else if (hpu_json_is(key, "name") || hpu_json_is(key, "labels"))
+            hpu_stencil_number(json, CORRELATION, 0, 64, &chrome->event.slots.at[CORRELATION]);
+        else if ((hpu_json_is(key, "name") || hpu_json_is(key, "labels")) && may_be_metadata)
             take_field(chrome, ARGUMENT);
         else if (hpu_json_is(key, "Task Type"))
             take_field(chrome, TASK_TYPE);
         else
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
 }
 
 /* {"local": ID} or {"global": ID}. */
@@ -119,9 +128,9 @@ HPU_INLINE bool read_member(struct chrome *chrome, struct hpu_text key)
     if (hpu_json_is(key, "ph"))
         event->phase = take_phase(json);
     else if (hpu_json_is(key, "ts"))
-        event->has_start = take_time(json, &event->start);
+        event->has_start = take_time(chrome, START);
     else if (hpu_json_is(key, "dur"))
-        event->has_duration = take_time(json, &event->duration);
+        event->has_duration = take_time(chrome, DURATION);
     else if (hpu_json_is(key, "pid"))
         take_field(chrome, PID);
     else if (hpu_json_is(key, "tid"))
@@ -137,7 +146,7 @@ HPU_INLINE bool read_member(struct chrome *chrome, struct hpu_text key)
     else if (hpu_json_is(key, "id2"))
         read_scoped_id(chrome);
     else if (hpu_json_is(key, "tdur"))
-        event->has_thread_duration = take_time(json, &event->thread_duration);
+        event->has_thread_duration = take_time(chrome, THREAD_DURATION);
     else
         return false;
     return true;
@@ -150,52 +159,32 @@ static int skip_event(struct chrome *chrome, const char *code, const char *why)
     return 0;
 }
 
-static uint32_t find_thread(struct chrome *chrome, struct hpu_error *err)
+static void accept_metadata(struct chrome *chrome)
 {
-    uint32_t thread = hpu_threads_find(&chrome->trace->threads, raw(chrome, PID), raw(chrome, TID));
+    struct hpu_text text = hpu_json_trim(text_of(chrome, ARGUMENT));
+    struct hpu_thread *threads = chrome->trace->threads.at,
+                      *thread = &threads[chrome->event.thread];
 
-    if (!thread)
-        hpu_error_set(err, HPU_FAULT_LIMIT,
-                      "byte %ju: more processes and threads than the limit of %d",
-                      (uintmax_t)chrome->json.element_offset, HPU_THREAD_LIMIT);
-    return thread;
-}
-
-static int accept_metadata(struct chrome *chrome, struct hpu_error *err)
-{
-    struct hpu_text what = raw(chrome, NAME), text = hpu_json_trim(text_of(chrome, ARGUMENT));
-    uint32_t index = find_thread(chrome, err);
-
-    if (!index)
-        return -1;
-
-    struct hpu_thread *threads = chrome->trace->threads.at, *thread = &threads[index];
-    if (hpu_text_is(what, "thread_name"))
+    if (hpu_text_is(chrome->name, "thread_name"))
         thread->name = hpu_profile_label(chrome->profile, text);
-    else if (hpu_text_is(what, "process_name"))
+    else if (hpu_text_is(chrome->name, "process_name"))
         threads[thread->process].name = hpu_profile_label(chrome->profile, text);
-    else if (hpu_text_is(what, "process_labels") && hpu_text_starts(text, "GPU"))
+    else if (hpu_text_is(chrome->name, "process_labels") && hpu_text_starts(text, "GPU"))
         threads[thread->process].device = hpu_profile_label(chrome->profile, text);
-    return 0;
 }
 
-/* Sets the item's name, category and track. Returns its thread, or NULL. */
-static struct hpu_thread *describe(struct chrome *chrome, struct hpu_item *item,
-                                   struct hpu_error *err)
+/* Sets the item's name, category and track, and returns its thread. */
+HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_item *item)
 {
-    struct hpu_text name = text_of(chrome, NAME);
+    struct hpu_thread *thread = &chrome->trace->threads.at[chrome->event.thread];
+    struct hpu_text name = hpu_profile_unescape(chrome->profile, chrome->name);
     bool is_step = hpu_text_starts(name, HPU_STEP_PREFIX);
-    bool is_total = chrome->event.start == 0 && hpu_text_starts(name, "Total ");
 
     chrome->trace->has_steps |= is_step;
+    thread->has_work |= time_of(chrome, START) != 0 || !hpu_text_starts(name, "Total ");
     item->name = (is_step ? hpu_profile_label : hpu_profile_name)(chrome->profile, name);
-    item->category = hpu_profile_label(
-        chrome->profile, text_of(chrome, chrome->event.sizes[CATEGORY] ? CATEGORY : TASK_TYPE));
-    if (!(item->track = find_thread(chrome, err)))
-        return NULL;
-
-    struct hpu_thread *thread = &chrome->trace->threads.at[item->track];
-    thread->has_work |= !is_total;
+    item->category = chrome->event.category;
+    item->track = chrome->event.thread;
     return thread;
 }
 
@@ -219,79 +208,69 @@ static uint16_t rank_span(struct hpu_thread *thread, int64_t start, int64_t end)
 
 static int accept_span(struct chrome *chrome, struct hpu_error *err)
 {
-    struct event *event = &chrome->event;
+    const struct event *event = &chrome->event;
+    int64_t start = time_of(chrome, START), duration = time_of(chrome, DURATION);
 
     if (event->has_duration == ABSENT && event->has_thread_duration == PRESENT) {
         hpu_input_note(chrome->profile->input, "thread-duration", 1, chrome->json.element_offset,
                        "an event has no dur; its tdur, the time on the processor, stands in");
-        event->duration = event->thread_duration;
-    } else if (event->has_duration == ABSENT || event->duration == -1000) {
+        duration = time_of(chrome, THREAD_DURATION);
+    } else if (event->has_duration == ABSENT || duration == -1000) {
         return skip_event(chrome, "unmatched-begin", "it has no dur, so it never ended");
     }
-    if (event->has_duration == UNREADABLE || !hpu_times_fit(event->start, event->duration))
+    if (event->has_duration == UNREADABLE || !hpu_times_fit(start, duration))
         return skip_event(chrome, "invalid-event", "its dur is negative, too large or no number");
 
-    struct hpu_item item = hpu_item_at(HPU_ITEM_SPAN, event->start, (uint64_t)event->duration);
-    struct hpu_thread *thread = describe(chrome, &item, err);
+    struct hpu_item item = hpu_item_at(HPU_ITEM_SPAN, start, (uint64_t)duration);
 
-    if (!thread)
-        return -1;
-    item.value = event->correlation;
-    item.rank = rank_span(thread, event->start, event->start + event->duration);
+    item.value = event->slots.at[CORRELATION];
+    item.rank = rank_span(describe(chrome, &item), start, start + duration);
     return hpu_pile_add(&chrome->trace->spans, &item, err);
-}
-
-static uint64_t hash_field(const struct chrome *chrome, enum field field, uint64_t seed)
-{
-    struct hpu_text text = raw(chrome, field);
-
-    return XXH3_64bits_withSeed(text.data, text.size, seed);
 }
 
 static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hpu_error *err)
 {
     const struct event *event = &chrome->event;
-    struct hpu_item item = {.minor = hpu_key_of_time(event->start), .kind = (uint8_t)kind};
-    struct hpu_thread *thread = describe(chrome, &item, err);
+    struct hpu_item item = {.minor = hpu_key_of_time(time_of(chrome, START)),
+                            .kind = (uint8_t)kind};
+    struct hpu_thread *thread = describe(chrome, &item);
 
-    if (!thread)
-        return -1;
     if (kind == HPU_ITEM_BEGIN || kind == HPU_ITEM_END) {
         item.major = item.track;
-        item.value = event->correlation;
+        item.value = event->slots.at[CORRELATION];
         thread->surplus_ends += kind == HPU_ITEM_END ? 1 : -1;
     } else {
-        uint64_t scope = hash_field(chrome, CATEGORY, event->local_id ? thread->process : 0);
+        uint64_t scope = (uint64_t)(event->local_id ? thread->process : 0) << 32 | event->category;
 
-        item.major = hash_field(chrome, ID, scope) | ASYNC_KEY;
+        item.major =
+            XXH3_64bits_withSeed(chrome->id.data, chrome->id.size, hpu_mix64(scope)) | ASYNC_KEY;
     }
     return hpu_pile_add(&chrome->trace->edges, &item, err);
 }
 
 /* torch_npu draws an arrow from an operator to each of its tasks, with the task's start as id. */
-static int accept_arrow(struct chrome *chrome, struct hpu_error *err)
+static int accept_launch(struct chrome *chrome, struct hpu_error *err)
 {
-    struct hpu_item item = hpu_item_at(HPU_ITEM_LAUNCH, chrome->event.start, 0);
+    struct hpu_item item = hpu_item_at(HPU_ITEM_LAUNCH, time_of(chrome, START), 0);
 
-    if (!hpu_text_is(raw(chrome, CATEGORY), "async_npu") ||
-        !hpu_json_whole(raw(chrome, ID), &item.value) || item.value == 0)
+    if (!hpu_json_whole(chrome->id, &item.value) || item.value == 0)
         return 0;
     return hpu_pile_add(&chrome->trace->spans, &item, err);
+}
+
+static bool is_timed(char phase)
+{
+    return strchr("XBEbeSF", phase);
 }
 
 static int accept_event(struct chrome *chrome, struct hpu_error *err)
 {
     char phase = chrome->event.phase;
 
-    if (!phase)
-        return skip_event(chrome, "invalid-event", "it has no ph");
-    chrome->is_trace = true;
-    if (phase == 'M')
-        return accept_metadata(chrome, err);
     if (chrome->event.has_start != PRESENT)
-        return strchr("XBEbeSF", phase) ? skip_event(chrome, "invalid-event",
-                                                     "its ts is missing, too large or no number")
-                                        : 0;
+        return is_timed(phase) ? skip_event(chrome, "invalid-event",
+                                            "its ts is missing, too large or no number")
+                               : 0;
     switch (phase) {
     case 'X':
         return accept_span(chrome, err);
@@ -305,10 +284,37 @@ static int accept_event(struct chrome *chrome, struct hpu_error *err)
     case 'F':
         return accept_edge(chrome, HPU_ITEM_ASYNC_END, err);
     case 's':
-        return accept_arrow(chrome, err);
+        return chrome->event.is_launch ? accept_launch(chrome, err) : 0;
     default:
         return 0;
     }
+}
+
+/* Completes an event that was scanned. Returns 1 if it can serve as a stencil. */
+static int accept_scanned(struct chrome *chrome, struct hpu_error *err)
+{
+    struct event *event = &chrome->event;
+
+    if (!event->phase)
+        return skip_event(chrome, "invalid-event", "it has no ph");
+    chrome->is_trace = true;
+    chrome->name = raw(chrome, NAME);
+    chrome->id = raw(chrome, ID);
+    event->is_launch = hpu_text_is(raw(chrome, CATEGORY), "async_npu");
+    if (event->phase == 'M' || is_timed(event->phase)) {
+        event->category = hpu_profile_label(
+            chrome->profile, text_of(chrome, chrome->fields[CATEGORY].size ? CATEGORY : TASK_TYPE));
+        event->thread =
+            hpu_threads_find(&chrome->trace->threads, raw(chrome, PID), raw(chrome, TID));
+        if (!event->thread)
+            return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                               "byte %ju: more processes and threads than the limit of %d",
+                               (uintmax_t)chrome->json.element_offset, HPU_THREAD_LIMIT);
+    }
+    if (event->phase != 'M')
+        return accept_event(chrome, err) < 0 ? -1 : 1;
+    accept_metadata(chrome);
+    return 0;
 }
 
 static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struct hpu_error *err)
@@ -318,7 +324,7 @@ static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struc
     if (hpu_json_is(key, "baseTimeNanoseconds")) {
         hpu_json_take_scaled(json, 0, &chrome->trace->base_ns);
     } else if (!hpu_json_is(key, "traceEvents")) {
-        hpu_json_skip(json);
+        hpu_stencil_ignore(json);
     } else if (hpu_json_enter(json, HPU_JSON_ARRAY)) {
         chrome->is_trace = true;
         if (read_list(chrome, err) < 0)
@@ -335,18 +341,37 @@ static int read_object(struct chrome *chrome, struct hpu_error *err)
     struct hpu_text key;
 
     chrome->event = (struct event){0};
+    for (size_t i = 0; i < FIELDS; i++)
+        chrome->fields[i].size = 0;
     if (!hpu_json_enter(json, HPU_JSON_OBJECT))
         return hpu_json_ok(json) ? skip_event(chrome, "invalid-event", "it is no object") : 0;
     for (; hpu_json_member(json, &key); empty = false) {
         if (HPU_LIKELY(read_member(chrome, key)))
             continue;
         if (!at_top)
-            hpu_json_skip(json);
+            hpu_stencil_ignore(json);
         else if (read_wrapper_member(chrome, key, err) < 0)
             return -1;
     }
     /* Writers close a list with {} to be rid of its last comma. */
-    return hpu_json_ok(json) && !empty && !chrome->event.is_wrapper ? accept_event(chrome, err) : 0;
+    return hpu_json_ok(json) && !empty && !chrome->event.is_wrapper ? accept_scanned(chrome, err)
+                                                                    : 0;
+}
+
+/* Scans one event, and then takes all that follow it for as long as they fit a stencil. */
+static int take_events(struct chrome *chrome, struct hpu_error *err)
+{
+    struct hpu_json *json = &chrome->json;
+    struct event *event = &chrome->event;
+    int result = read_object(chrome, err);
+
+    hpu_stencil_learn(json, result > 0 ? event : NULL);
+    while (result >= 0 && hpu_stencil_match(json, event)) {
+        chrome->name = hpu_stencil_slot_text(json, event->slots.at[NAME]);
+        chrome->id = hpu_stencil_slot_text(json, event->slots.at[ID]);
+        result = accept_event(chrome, err);
+    }
+    return result;
 }
 
 static int read_list(struct chrome *chrome, struct hpu_error *err)
@@ -357,9 +382,10 @@ static int read_list(struct chrome *chrome, struct hpu_error *err)
         bool nested = depth == 0 && hpu_json_peek(json) == HPU_JSON_ARRAY &&
                       hpu_json_enter(json, HPU_JSON_ARRAY);
 
-        if ((nested ? read_list(chrome, err) : read_object(chrome, err)) < 0)
+        if ((nested ? read_list(chrome, err) : take_events(chrome, err)) < 0)
             return -1;
     }
+    hpu_stencil_learn(json, NULL);
     return 0;
 }
 
@@ -369,6 +395,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
     struct hpu_input *input = trace->profile->input;
 
     hpu_json_init(&chrome.json, input->source);
+    hpu_stencils_attach(&chrome.json, sizeof chrome.event);
 
     int result = read_list(&chrome, err);
     if (result == 0)
@@ -377,6 +404,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
         chrome.json.status != HPU_JSON_CUT)
         result = hpu_fail_as(err, HPU_FAULT_NOT_FOUND,
                              "not a trace: it has no traceEvents and no whole event with a ph");
+    hpu_stencils_detach(&chrome.json);
     hpu_json_fini(&chrome.json);
     for (size_t i = 0; i < FIELDS; i++)
         hpu_buf_fini(&chrome.fields[i]);

@@ -44,25 +44,26 @@ struct hpu_csv {
 };
 
 /* The next letter or digit, in lower case; 0 at the end. Both Greek mu and micro count as u. */
-static int next_letter(const char **at, const char *end)
+static int next_letter(struct hpu_text *text)
 {
-    while (*at < end) {
-        uint8_t c = (uint8_t) * (*at)++;
+    while (text->size > 0) {
+        uint32_t code = hpu_take_plain_character(text);
 
-        if (c == 0xb5 || c == 0xbc)
+        if (code == 0xb5 || code == 0x3bc)
             return 'u';
-        if (c < 0x80 && isalnum(c))
-            return tolower(c);
+        if (code < 0x80 && isalnum((int)code))
+            return tolower((int)code);
     }
     return 0;
 }
 
 static bool spells(struct hpu_text text, const char *word)
 {
-    const char *at = text.data, *word_end = word ? word + strlen(word) : NULL;
+    if (!word)
+        return false;
 
-    for (int letter; word && (letter = next_letter(&word, word_end)) ==
-                                 next_letter(&at, text.data + text.size);)
+    struct hpu_text rest = hpu_text_of(word);
+    for (int letter; (letter = next_letter(&rest)) == next_letter(&text);)
         if (letter == 0)
             return true;
     return false;

@@ -17,20 +17,25 @@ static bool is_decoration(uint32_t code)
            code == 0x2009 || code == 0x2019 || code == 0x202f;
 }
 
+uint32_t hpu_take_plain_character(struct hpu_text *text)
+{
+    uint32_t code = (uint8_t)text->data[0], wide;
+    size_t length = code < 0x80 ? 0 : hpu_utf8_next(*text, &wide);
+
+    if (length > 0)
+        code = wide >= 0xff01 && wide <= 0xff5e ? wide - 0xff01 + '!' : wide;
+    length = HPU_MAX(length, 1);
+    *text = (struct hpu_text){text->data + length, text->size - length};
+    return code;
+}
+
 static bool strip(struct hpu_text text, char *out)
 {
     size_t size = 0;
 
-    for (size_t at = 0, length; at < text.size; at += length) {
-        uint32_t code = (uint8_t)text.data[at];
+    while (text.size > 0) {
+        uint32_t code = hpu_take_plain_character(&text);
 
-        length = code < 0x80
-                     ? 1
-                     : hpu_utf8_next((struct hpu_text){text.data + at, text.size - at}, &code);
-        if (length == 0) { /* Latin-1. */
-            code = (uint8_t)text.data[at];
-            length = 1;
-        }
         if (is_decoration(code))
             continue;
         if (code == 0 || code >= 0x80 || size == NUMBER_SIZE - 1)

@@ -16,3 +16,7 @@ bool hpu_decimal_is_ambiguous(struct hpu_text number);
 /* The number times 10^`scale`, exactly, rounded half away from zero. `mark` decides only an
  * ambiguous one; with 0, its separator groups thousands. False if it is no number or too large. */
 bool hpu_decimal_read(struct hpu_text number, unsigned mark, int scale, int64_t *out);
+
+/* Takes the first character of a text that is not empty. A full-width form gives its ASCII twin,
+ * and a byte that is not UTF-8 is read as Latin-1. */
+uint32_t hpu_take_plain_character(struct hpu_text *text);
