@@ -11,7 +11,7 @@
 #define BURST 100000
 #define BURSTS 20
 
-static const char *const literals[] = {
+static const char *const names[] = {
     "load", "forward", "loss", "backward", "optimizer.step", "encoder.layer.0.attention",
     "copy", "log"};
 
@@ -33,10 +33,10 @@ static void read_clock_twice(void)
     }
 }
 
-static void time_spans(struct hputrace *trace, const char *const *names)
+static void time_spans(struct hputrace *trace)
 {
     for (size_t i = 0; i < BURST; i++) {
-        hputrace_begin(trace, names[i % HPU_COUNT(literals)]);
+        hputrace_begin(trace, names[i % HPU_COUNT(names)]);
         hputrace_end(trace);
     }
 }
@@ -44,7 +44,6 @@ static void time_spans(struct hputrace *trace, const char *const *names)
 struct loop {
     struct hputrace *trace; /* NULL for the clock alone. */
     uint64_t bursts;
-    const char *const *names;
 };
 
 static struct hpu_bench_cost run_loop(const void *context)
@@ -57,7 +56,7 @@ static struct hpu_bench_cost run_loop(const void *context)
         const uint64_t start_ns = hpu_now_ns();
 
         if (loop->trace)
-            time_spans(loop->trace, loop->names);
+            time_spans(loop->trace);
         else
             read_clock_twice();
         cost.seconds += hpu_bench_seconds_since(start_ns);
@@ -70,45 +69,31 @@ static struct hpu_bench_cost run_loop(const void *context)
 
 hpu_benchmark hpu_bench_pair;
 
-static void report(const char *name, double seconds, double clock_seconds, uint64_t bursts)
-{
-    const double to_ns = 1e9 / (double)(bursts * BURST);
-
-    HPU_BENCH_REPORT(name, "ns", seconds * to_ns, clock_seconds * to_ns);
-    HPU_BENCH_REPORT("  beyond the clock reads", "ns", (seconds - clock_seconds) * to_ns,
-                     .at_most = 30);
-}
-
 void hpu_bench_pair(const struct hpu_bench *bench)
 {
     const struct hpu_bench_process daemon = hpu_bench_daemon("data");
     const uint64_t bursts = hpu_bench_scaled(bench, BURSTS);
+    const double to_ns = 1e9 / (double)(bursts * BURST);
     struct hputrace *trace = hputrace_new_spans("pair");
-    const char *copies[HPU_COUNT(literals)];
-    struct hpu_bench_contender loops[] = {{run_loop, &(struct loop){NULL, bursts}},
-                                          {run_loop, &(struct loop){trace, bursts, literals}},
-                                          {run_loop, &(struct loop){trace, bursts, copies}}};
+    struct hpu_bench_contender loops[] = {{run_loop, &(struct loop){trace, bursts}},
+                                          {run_loop, &(struct loop){NULL, bursts}}};
 
-    for (size_t i = 0; i < HPU_COUNT(literals); i++)
-        copies[i] = hpu_strdup(literals[i]);
     hputrace_set(trace, HPUTRACE_PATIENCE_MS, 30000);
     if (hputrace_open(trace) < 0)
         hpu_bench_fail("%s", hputrace_error(trace));
     hpu_bench_alternate(bench, loops, HPU_COUNT(loops));
     if (hputrace_close(trace) < 0 ||
-        hpu_bench_count("pair", "events") != 2 * bursts * BURST * bench->repeats)
+        hpu_bench_count("pair", "events") != bursts * BURST * bench->repeats)
         hpu_bench_fail("the daemon did not get every span");
     hputrace_free(trace);
     hpu_bench_stop(&daemon, SIGTERM);
 
-    const struct hpu_bench_cost clock = loops[0].median;
-    report("a pair, in the caller's CPU time", loops[1].median.cpu_seconds, clock.cpu_seconds,
-           bursts);
-    report("with names that are not literals", loops[2].median.cpu_seconds, clock.cpu_seconds,
-           bursts);
-    HPU_BENCH_REPORT("a pair, elapsed", "ns",
-                     loops[1].median.seconds * 1e9 / (double)(bursts * BURST),
-                     clock.seconds * 1e9 / (double)(bursts * BURST));
+    const struct hpu_bench_cost pair = loops[0].median, reads = loops[1].median;
+    HPU_BENCH_REPORT("a pair, in the caller's CPU time", "ns", pair.cpu_seconds * to_ns,
+                     reads.cpu_seconds * to_ns);
+    HPU_BENCH_REPORT("  beyond the clock reads", "ns",
+                     (pair.cpu_seconds - reads.cpu_seconds) * to_ns, .at_most = 30);
+    HPU_BENCH_REPORT("a pair, elapsed", "ns", pair.seconds * to_ns, reads.seconds * to_ns);
     hpu_bench_note("elapsed time includes waiting for a core, which the library's thread and the "
                    "daemon also want");
 }

@@ -1,7 +1,6 @@
 #include "clients/lib/catalog.h"
 
 #include <errno.h>
-#include <sys/auxv.h>
 
 #define NAME_LIMIT 60000
 #define ENTRY_LIMIT 65536
@@ -9,36 +8,10 @@
 #define ENTRY_BYTES (4 * HPU_MIB)
 #define SLOTS ((size_t)2 * ENTRY_LIMIT)
 
-static void note_constants(struct hpu_catalog *catalog)
-{
-    uintptr_t address = getauxval(AT_PHDR);
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)address; /* NOLINT: given as a number. */
-
-    /* The table's own entry, which comes first, tells where the program was loaded. */
-    if (!segments || getauxval(AT_PHENT) != sizeof *segments || segments->p_type != PT_PHDR)
-        return;
-    for (size_t i = 0, count = 0; i < getauxval(AT_PHNUM) && count < HPU_COUNT(catalog->constants);
-         i++) {
-        if (segments[i].p_type != PT_LOAD || segments[i].p_flags & PF_W)
-            continue;
-        catalog->constants[count].start = address - segments->p_vaddr + segments[i].p_vaddr;
-        catalog->constants[count++].size = segments[i].p_memsz;
-    }
-}
-
-bool hpu_catalog_is_constant(const struct hpu_catalog *catalog, const char *text)
-{
-    for (size_t i = 0; i < HPU_COUNT(catalog->constants); i++)
-        if ((uintptr_t)text - catalog->constants[i].start < catalog->constants[i].size)
-            return true;
-    return false;
-}
-
 bool hpu_catalog_init(struct hpu_catalog *catalog, struct hputrace *writer)
 {
     *catalog = (struct hpu_catalog){writer, calloc(SLOTS, sizeof *catalog->slots)};
     pthread_mutex_init(&catalog->lock, NULL);
-    note_constants(catalog);
     return catalog->slots != NULL;
 }
 

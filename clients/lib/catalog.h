@@ -17,9 +17,6 @@ struct hpu_entry {
 struct hpu_catalog {
     struct hputrace *writer;
     _Atomic(struct hpu_entry *) *slots;
-    struct {
-        uintptr_t start, size;
-    } constants[4];       /* The program's read-only segments. Not its libraries': those can go. */
     pthread_mutex_t lock; /* For adding. */
     size_t count, bytes;
 };
@@ -32,9 +29,6 @@ void hpu_catalog_fini(struct hpu_catalog *catalog);
  * are a little further off. */
 const struct hpu_entry *hpu_catalog_entry(struct hpu_catalog *catalog, const char *text,
                                           bool is_name);
-
-/* Whether the text can never change, as with the program's string literals. */
-bool hpu_catalog_is_constant(const struct hpu_catalog *catalog, const char *text);
 
 static inline uint32_t hpu_entry_id(const struct hpu_entry *entry)
 {

@@ -9,14 +9,11 @@ HPU_INLINE uint32_t id_of(struct hpu_lane *lane, const char *text, bool is_name)
         return 0;
 
     size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_LANE_CACHE_BITS);
-    struct hpu_known_text *known = &lane->memory->cache[slot];
+    const struct hpu_entry **cached = &lane->memory->cache[slot];
 
-    if (known->constant != text && (!known->entry || strcmp(known->entry->text, text) != 0)) {
-        known->entry = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
-        known->id = hpu_entry_id(known->entry);
-        known->constant = hpu_catalog_is_constant(&lane->timing->catalog, text) ? text : NULL;
-    }
-    return known->id;
+    if (HPU_UNLIKELY(!*cached || strcmp((*cached)->text, text) != 0))
+        *cached = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
+    return hpu_entry_id(*cached);
 }
 
 HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,

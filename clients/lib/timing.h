@@ -26,16 +26,11 @@ struct hpu_opening {
     uint32_t step, epoch;
 };
 
-struct hpu_known_text {
-    const char *constant; /* Where it is, if it cannot change there. Otherwise it is compared. */
-    const struct hpu_entry *entry;
-    uint32_t id;
-};
-
 struct hpu_lane_memory {
     struct hpu_span ring[HPU_LANE_SPANS];
     struct hpu_opening stack[HPU_LANE_DEPTH];
-    struct hpu_known_text cache[1 << HPU_LANE_CACHE_BITS]; /* By a hash of the caller's pointer. */
+    /* By a hash of the caller's pointer, which is only a hint: the text there may have changed. */
+    const struct hpu_entry *cache[1 << HPU_LANE_CACHE_BITS];
 };
 
 /* It belongs to its thread, and outlives a handle that is freed first. */

@@ -1,0 +1,94 @@
+"""Programs that tests/e2e/timing.c runs, each by its name."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+import time
+
+import hputrace
+
+MS = 1_000_000
+PATIENCE = 60
+
+
+def paper():
+    now = 1_750_000_000_000_000_001
+    trace = hputrace.Tracer("s", clock=lambda: now)
+    with trace.run():
+        for epoch in range(1, 5):
+            with trace.epoch():
+                for _ in range(10):
+                    with trace.batch(samples=32):
+                        with trace.span("forward", "Model", "cpu"):
+                            trace.begin("layer", at=now + 10 * MS)
+                            trace.end(at=now + 40 * MS)
+                            now += 50 * MS
+                        now += 150 * MS
+                now += epoch * 100 * MS
+        trace.epoch_begin()
+        trace.batch_begin()
+        now += 1000 * MS
+    assert trace.close(PATIENCE), trace.error
+
+
+def mixed():
+    trace = hputrace.Tracer("s")
+
+    @trace.span("work")
+    def work(number):
+        return number + 1
+
+    @trace.span("task")
+    async def task():
+        await asyncio.sleep(0.001)
+        return 7
+
+    async def both():
+        assert await asyncio.gather(task(), task()) == [7, 7]
+
+    threads = [threading.Thread(target=lambda: list(map(work, range(1000)))) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    if os.fork() == 0:
+        os._exit(work(0) != 1 or trace.close())
+    assert os.wait()[1] == 0
+    for thread in threads:
+        thread.join()
+    asyncio.run(both())
+    with trace.batch() as batch:
+        batch.samples = 5
+    try:
+        with trace.batch(9), trace.span("failing"):
+            raise KeyError
+    except KeyError:
+        assert trace.flush(PATIENCE), trace.error
+    else:
+        sys.exit("the exception was swallowed")
+
+
+def endless():
+    told = []
+    signal.signal(signal.SIGUSR1, lambda *_: told.append(True))
+    trace, count = hputrace.Tracer("s"), 0
+    while True:
+        last, count = bool(told), count + 1
+        trace.begin("tick", at=0)
+        trace.end(at=count)
+        if last:
+            break
+        time.sleep(0.001)
+    assert trace.close(PATIENCE), trace.error
+    print(count)
+
+
+def flood():
+    trace = hputrace.Tracer("s", buffer_bytes=4096)
+    for _ in range(20_000):
+        with trace.span("tick"):
+            pass
+    assert trace.close(PATIENCE), trace.error
+
+
+globals()[sys.argv[1]]()
