@@ -18,7 +18,7 @@ struct side {
 /* A group's total in one stream. */
 struct entry {
     const char *keys[HPU_SPAN_KEYS];
-    size_t side;
+    size_t place; /* In `order`. */
     struct hpu_value total;
 };
 
@@ -26,7 +26,7 @@ struct comparison {
     struct hpu_query *query;
     struct hpu_span_grouping grouping; /* With no keys unless --by gives some. */
     struct side *sides;
-    size_t *order; /* Of the sides: the baseline, then the rest in natural order. */
+    size_t *order; /* Of the sides, as they are listed: natural, by name. */
     bool in_cycles;
     struct entry *entries;
     size_t entry_count, entry_capacity;
@@ -86,6 +86,7 @@ static int measure(struct comparison *comparison, struct side *side, struct hpu_
                        !hpu_request_filters_spans(query->request);
     side->in_cycles = !side->by_latency && hpu_span_time_type(side->view) == HPU_TYPE_CYCLES;
     comparison->in_cycles &= side->in_cycles;
+    /* Only if the figure that is compared is the unreliable one. */
     if (side->by_latency == side->summary.has_work)
         hpu_summary_warn_of_model(&query->answer, &side->summary, side->view);
     return 0;
@@ -130,7 +131,7 @@ static struct entry *add_entry(struct comparison *comparison, size_t place, uint
 
     struct entry *entry = &comparison->entries[comparison->entry_count++];
     *entry = (struct entry){
-        .side = place,
+        .place = place,
         .total = total_of(comparison, &comparison->sides[comparison->order[place]], time)};
     return entry;
 }
@@ -176,7 +177,7 @@ static int compare_entries(const void *left, const void *right)
     const struct entry *a = left, *b = right;
     int order = compare_keys(a, b);
 
-    return order ? order : (a->side > b->side) - (a->side < b->side);
+    return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 
 static struct hpu_value difference(const struct hpu_value *total, const struct hpu_value *baseline)
@@ -189,18 +190,19 @@ static struct hpu_value difference(const struct hpu_value *total, const struct h
 /* A row for every stream, even one that lacks the group. Returns the next group's entry. */
 static const struct entry *add_group(struct comparison *comparison, const struct entry *entry)
 {
-    const struct entry *first = entry, *end = comparison->entries + comparison->entry_count;
+    const struct entry *end = entry;
     struct hpu_query *query = comparison->query;
     struct hpu_value cells[HPU_SPAN_KEYS + 4], *own = cells + comparison->grouping.count;
-    struct hpu_value baseline = entry->side == 0 ? entry->total : hpu_null();
-    double before = hpu_value_number(&baseline);
+    struct hpu_value baseline = hpu_null();
 
+    for (; end < comparison->entries + comparison->entry_count && !compare_keys(end, entry); end++)
+        if (comparison->order[end->place] == 0)
+            baseline = end->total;
     for (size_t key = 0; key < comparison->grouping.count; key++)
         cells[key] = hpu_string(entry->keys[key]);
     for (size_t place = 0; place < query->view_count; place++) {
-        bool present = entry < end && entry->side == place && compare_keys(entry, first) == 0;
-        struct hpu_value total = present ? entry++->total : hpu_null();
-        double after = hpu_value_number(&total);
+        struct hpu_value total = entry < end && entry->place == place ? entry++->total : hpu_null();
+        double before = hpu_value_number(&baseline), after = hpu_value_number(&total);
 
         own[0] = hpu_string(query->views[comparison->order[place]].name);
         own[1] = total;
@@ -262,8 +264,8 @@ int hpu_compare_spans(struct hpu_query *query, struct hpu_error *err)
     query->answer.subject = NULL;
     if (result == 0) {
         comparison.in_cycles &= share_a_clock(&comparison);
-        qsort_r(comparison.order + 1, query->view_count - 1, sizeof *comparison.order,
-                compare_names, query);
+        qsort_r(comparison.order, query->view_count, sizeof *comparison.order, compare_names,
+                query);
         answer(&comparison);
     }
     for (size_t i = 0; i < query->view_count; i++)

@@ -258,6 +258,43 @@ Test(spans, top_says_which_of_a_models_figures_is_unreliable)
     assert_column(QUERY("spans"), "latency", "null null 5010 null null 4990");
 }
 
+Test(spans, compare_goes_by_a_models_latency_in_natural_order)
+{
+    start_daemon(NULL);
+    send_model("run10", 2000, 0);
+    send_model("run9", 1000, 100);
+    send_model("run11", 2100, 150);
+
+    yajl_val models = ASK("compare", "run10", "run11", "run9");
+    assert_column(models, "stream", "run9 run10 run11");
+    assert_column(models, "total", "1000 2000 2100");
+    assert_column(models, "delta", "-1000 0 100");
+    assert_column(models, "ratio", "0.5 1 1.05");
+    cr_assert_eq(RUN("hputrace-query", "compare", "run10", "run11", "--fail-above", "4%")->status,
+                 3);
+    RUN_OK("hputrace-query", "compare", "run10", "run11", "run9", "--fail-above", "6%");
+    assert_column(QUERY("compare", "run9", "run11", "--by", "name"), "total", "100 150 300 450");
+}
+
+Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
+{
+    start_daemon(NULL);
+    send_profile("a");
+    send_and_close(open_spans("b", HPU_RECORD_SPAN),
+                   (struct hpu_span[]){{0, 75, 75, .name = COPY}, {0, 5, 5, .name = CUBE}}, 2);
+    send_and_close(open_spans("c", HPU_RECORD_CYCLE_SPAN), &(struct hpu_span){0, 9, 9}, 1);
+
+    yajl_val names = ASK("compare", "a", "b", "--by", "name", "--name", "copy,CUBE,main");
+    assert_column(names, "name", "CUBE CUBE copy copy main main");
+    assert_column(names, "total", "null 5 50 75 80 null");
+    assert_column(names, "ratio", "null null 1 1.5 1 null");
+
+    yajl_val whole = ASK("compare", "a", "b", "c");
+    assert_column(whole, "total", "630 80 null");
+    assert_same(warning_codes(whole), "no-clock");
+    assert_column(ASK("compare", "a", "c", "--freq-mhz", "100"), "total", "630 90");
+}
+
 Test(spans, on_an_hpu_stream_they_agree_with_latency)
 {
     static const char *const columns[] = {"count", "min", "avg", "p50", "p90", "p99", "max", "sum"};
