@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "clients/query/export/export.h"
+#include "clients/query/report/report.h"
 #include "clients/query/watch.h"
 
 #define FILES " file input-format seam sync-format"
@@ -123,10 +124,12 @@ const struct hpu_subcommand hpu_subcommands[] = {
     {"spans", "list spans", ANALYSIS FILTERS, hpu_ask_and_render},
     {"watch", "follow the streams live", " stream" OUTPUT, hpu_watch_run, HPU_ABOUT_ALL,
      hpu_watch_options},
-    {"export", "write a timeline, a database, a capture or another format",
-     EXPORTS " unit", hpu_export_run, HPU_ABOUT_MANY, hpu_export_options},
+    {"export", "write a timeline, a database, a capture or another format", EXPORTS " unit",
+     hpu_export_run, HPU_ABOUT_MANY, hpu_export_options},
     {"sql", "run a read-only SQL statement on the tables of a sqlite export", EXPORTS " format",
      hpu_sql_run, HPU_ABOUT_MANY, .operands = "STATEMENT"},
+    {"report", "write a folder of exports, with a page to look at", EXPORTS OUTPUT, hpu_report_run,
+     HPU_ABOUT_MANY, hpu_report_options},
     {"prune", "drop a stream's raw events and keep its statistics", " stream" OUTPUT,
      hpu_ask_and_render, HPU_ABOUT_NAMED},
     {"delete", "remove a stream", " stream" OUTPUT, hpu_ask_and_render, HPU_ABOUT_NAMED},

@@ -1,0 +1,188 @@
+/* Plans a report's parts, runs them, and says what became of each. The page is gathered alongside
+ * the others but finished last, so that it links only to files that are there. */
+#include "clients/query/report/report.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "clients/query/export/writers.h"
+#include "clients/query/report/ascend.h"
+#include "clients/query/report/folder.h"
+#include "clients/query/report/page.h"
+
+static struct {
+    const char *path;
+    unsigned formats; /* A bit for each of hpu_export_formats. */
+    bool chosen;
+} given;
+
+struct report {
+    struct hpu_export_source source;
+    struct hpu_folder folder;
+    struct hpu_part parts[HPU_PART_LIMIT]; /* The page first. */
+    size_t count;
+};
+
+static int parse_formats(const char *text, void *target, struct hpu_error *err)
+{
+    (void)target;
+    given.chosen = true;
+    if (strcmp(text, "none") == 0 || strcmp(text, "html") == 0)
+        return 0;
+    do {
+        const struct hpu_text name = {text, strcspn(text, ",")};
+        const struct hpu_export_format *format = hpu_export_format_named(name, err);
+
+        if (!format)
+            return -1;
+        given.formats |= 1U << (format - hpu_export_formats);
+        text += name.size;
+    } while (*text++ == ',');
+    return 0;
+}
+
+const struct hpu_option hpu_report_options[] = {
+    {"output", "DIR", hpu_parse_text, &given.path, "the directory, which is made if need be", 'o'},
+    {"to", "FORMAT,...", parse_formats, NULL,
+     "the exports beside index.html, or none (default: all but capture)"},
+    {NULL},
+};
+
+static struct hpu_part *add(struct report *report, const char *name, hpu_export_writer *write,
+                            uint64_t expected_rows)
+{
+    struct hpu_part *part = &report->parts[report->count++];
+
+    *part = (struct hpu_part){name, write, expected_rows};
+    hpu_export_init(&part->job, &report->source);
+    return part;
+}
+
+static void add_format(struct report *report, const struct hpu_export_format *format)
+{
+    const struct hpu_export_stream *stream = report->source.streams;
+    const uint64_t spans = stream->hpu ? stream->instructions : stream->events;
+    const uint64_t all = stream->events + stream->instructions + stream->batches + stream->iops;
+
+    if (format->write != hpu_export_csv || !stream->hpu) {
+        add(report, format->file_name, format->write, format->spans_only ? spans : all);
+        return;
+    }
+    add(report, "events.csv", format->write, stream->events)->job.table = "events";
+    add(report, "instructions.csv", format->write, spans)->job.table = "instructions";
+    add(report, "batches.csv", format->write, stream->batches)->job.table = "batches";
+    add(report, "iops.csv", format->write, stream->iops)->job.table = "iops";
+}
+
+static int plan(struct report *report, struct hpu_error *err)
+{
+    const struct hpu_export_stream *stream = report->source.streams;
+    struct hpu_part *page = add(report, "index.html", hpu_page_gather, stream->batches);
+    const int ascend = stream->hpu ? 0 : hpu_ascend_recognise(&page->job, err);
+
+    page->deferred = true;
+    for (unsigned i = 0; hpu_export_formats[i].name; i++)
+        if (given.chosen ? given.formats >> i & 1
+                         : strcmp(hpu_export_formats[i].name, "capture") != 0)
+            add_format(report, &hpu_export_formats[i]);
+    if (ascend > 0) {
+        add(report, "op_statistic.csv", hpu_ascend_write_operators, 0);
+        add(report, "step_trace_time.csv", hpu_ascend_write_steps, stream->events);
+    }
+    return ascend;
+}
+
+static void open_file(struct report *report, struct hpu_part *part)
+{
+    char *path = hpu_folder_path(&report->folder, part->name);
+
+    part->failed =
+        hpu_outfile_spare_inputs(path, &report->source.session->files, &part->error) < 0 ||
+        hpu_folder_claim(&report->folder, part->name, &part->error) < 0 ||
+        hpu_outfile_open(&part->job.file, path, &part->error) < 0;
+    free(path);
+}
+
+/* A table of the files that were written, on standard output. */
+static int list_files(const struct report *report, struct hpu_error *err)
+{
+    static const struct hpu_heading heading = {
+        "report", .columns = {{"file", HPU_TYPE_TEXT}, {"bytes", HPU_TYPE_INTEGER}}, 2};
+    struct hpu_result result = {0};
+    int status = hpu_result_receiver.heading(&result, &heading, err);
+
+    for (size_t i = 0; status == 0 && i < report->count; i++) {
+        const struct hpu_part *part = &report->parts[i];
+        char *path = hpu_folder_path(&report->folder, part->name);
+
+        if (!part->failed)
+            status = hpu_result_receiver.row(
+                &result, (struct hpu_value[]){hpu_string(path), hpu_uint(part->bytes)}, err);
+        free(path);
+    }
+    if (status == 0)
+        status = hpu_render_result(&report->source.session->style, STDOUT_FILENO, &result, err);
+    hpu_result_fini(&result);
+    return status;
+}
+
+static int conclude(const struct report *report, uint64_t started_ns, struct hpu_error *err)
+{
+    size_t written = 0;
+
+    if (list_files(report, err) < 0)
+        return -1;
+    hpu_export_log_warnings(&report->source);
+    for (const struct hpu_part *part = report->parts; part < report->parts + report->count;
+         part++) {
+        if (part->failed)
+            hpu_log("%s failed: %s", part->name, part->error.message);
+        written += !part->failed;
+    }
+    hpu_log("wrote %zu of %zu files in %.1f s", written, report->count,
+            (double)(hpu_now_ns() - started_ns) / 1e9);
+    return written == report->count ? HPU_EXIT_OK : HPU_EXIT_FAILED;
+}
+
+static int make(struct report *report, struct hpu_error *err)
+{
+    const uint64_t started_ns = hpu_now_ns();
+    struct hpu_part *page = report->parts;
+
+    if (hpu_export_check_filters(&report->source, err) < 0 || plan(report, err) < 0 ||
+        hpu_folder_open(&report->folder, given.path, err) < 0)
+        return -1;
+    for (size_t i = 0; i < report->count; i++)
+        open_file(report, &report->parts[i]);
+    /* Saved first, so that the next report may replace what an interrupted one has written. */
+    if (hpu_folder_save(&report->folder, err) < 0)
+        return -1;
+    hpu_parts_run(report->parts, report->count, started_ns);
+    if (!page->failed)
+        hpu_page_finish(&page->job, page + 1, report->count - 1);
+    hpu_part_commit(page);
+    hpu_folder_release_unused(&report->folder);
+    return hpu_folder_save(&report->folder, err) < 0 ? -1 : conclude(report, started_ns, err);
+}
+
+int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
+{
+    if (!given.path || strcmp(given.path, "-") == 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "report needs a directory: -o DIR");
+    if (session->request.streams.count > 1)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "report takes one stream or file");
+    if (hpu_outfile_spare_inputs(given.path, &session->files, err) < 0)
+        return -1;
+
+    struct report *report = hpu_alloc(1, sizeof *report);
+    const int status =
+        hpu_export_source_open(&report->source, session, err) < 0 ? -1 : make(report, err);
+
+    for (size_t i = 0; i < report->count; i++)
+        hpu_export_fini(&report->parts[i].job);
+    hpu_folder_close(&report->folder);
+    hpu_export_source_close(&report->source);
+    free(report);
+    return status;
+}

@@ -1,0 +1,7 @@
+/* The command `report`. */
+#pragma once
+
+#include "clients/query/commands.h"
+
+extern const struct hpu_option hpu_report_options[];
+hpu_subcommand_run hpu_report_run;
