@@ -1,0 +1,158 @@
+/* The report's folder. report_page.c opens its page. */
+#include <math.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/support/exported.h"
+#include "tests/support/tmux.h"
+
+SUITE(report);
+
+#define HPU_FILES                                                                      \
+    ".hputrace-report batches.csv events.csv index.html instructions.csv iops.csv " \
+    "mantis.json stacks.folded trace.json trace.sqlite "
+
+static const char *small_trace(void)
+{
+    return MOCKUP_TRACE("trace.bin", "--iops", "3");
+}
+
+Test(report, holds_the_same_files_that_export_writes)
+{
+    const char *trace = small_trace(), *directory = scratch("new/report");
+    const struct process *run = RUN_OK("hputrace-query", "report", "--file", trace, "-o", directory);
+
+    assert_same(names_in(directory), HPU_FILES);
+    assert_contains(run->out, scratch("new/report/index.html"));
+    assert_contains(run->err, "wrote 9 of 9 files in ");
+    RUN_OK("cmp", scratch("new/report/trace.json"), export_file(trace, "chrome"));
+    RUN_OK("cmp", scratch("new/report/stacks.folded"), export_file(trace, "folded"));
+    RUN_OK("cmp", scratch("new/report/mantis.json"), export_file(trace, "mantis"));
+    RUN_OK("cmp", scratch("new/report/instructions.csv"), export_file(trace, "csv"));
+}
+
+Test(report, writes_only_the_chosen_exports)
+{
+    RUN_OK("hputrace-query", "report", "--to", "csv,capture", "--to", "folded", "-o", scratch("report"), hostile_profile());
+    assert_same(names_in(scratch("report")), ".hputrace-report index.html spans.csv stacks.folded trace.hpuc ");
+    cr_assert_eq(RUN("hputrace-query", "report", "--to", "csv,pdf", "-o", scratch("other"))->status, 2);
+}
+
+Test(report, replaces_its_own_files_and_names_those_that_it_must_not)
+{
+    const char *trace = small_trace(), *directory = scratch("report");
+
+    cr_assert_eq(mkdir(directory, 0700), 0);
+    write_file("report/trace.json", "mine", 4);
+    cr_assert_eq(symlink(write_file("elsewhere", "mine too", 8), scratch("report/iops.csv")), 0);
+    for (int round = 0; round < 2; round++) {
+        const struct process *run = RUN("hputrace-query", "report", "--file", trace, "-o", directory);
+
+        cr_assert_eq(run->status, 1);
+        assert_contains(run->err, "trace.json failed: it exists and no report wrote it");
+        assert_contains(run->err, "iops.csv failed");
+        assert_contains(run->err, "wrote 7 of 9 files");
+        assert_same(names_in(directory), HPU_FILES);
+        assert_same(read_file(scratch("report/trace.json"), NULL), "mine");
+        assert_same(read_file(scratch("elsewhere"), NULL), "mine too");
+        assert_contains(read_file(scratch("report/batches.csv"), NULL), "cause");
+        write_file("report/batches.csv", "stale", 5);
+    }
+}
+
+Test(report, never_changes_its_input)
+{
+    const char *directory = scratch("report"), *timeline = scratch("report/trace.json");
+
+    RUN_OK("hputrace-query", "report", "--to", "chrome", "-o", directory, small_trace());
+
+    const char *before = read_file(timeline, NULL);
+    const struct process *again = RUN("hputrace-query", "report", "--to", "chrome", "-o", directory, timeline);
+    cr_assert_eq(again->status, 1);
+    assert_contains(again->err, "would change the input");
+    assert_same(read_file(timeline, NULL), before);
+
+    cr_assert(mkdir(scratch("dumps"), 0700) == 0 && rename(small_trace(), scratch("dumps/a.bin")) == 0);
+    cr_assert_eq(RUN("hputrace-query", "report", "-o", scratch("dumps/in/here"), scratch("dumps"))->status, 2);
+    assert_same(names_in(scratch("dumps")), "a.bin ");
+}
+
+Test(report, still_has_a_page_when_the_raw_events_are_gone)
+{
+    DAEMON("--no-record");
+    RUN_OK("hputrace-mockup", "--iops", "2", "--rate", "max");
+
+    const struct process *run = RUN("hputrace-query", "report", "-o", scratch("report"));
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->err, "trace.sqlite failed");
+    assert_same(names_in(scratch("report")), ".hputrace-report index.html ");
+}
+
+Test(report, shows_progress_and_leaves_no_part_behind_when_interrupted)
+{
+    const struct process *daemon = DAEMON(NULL);
+
+    RUN_OK("hputrace-mockup", "--iops", "2000", "--rate", "max");
+    tmux_run(100, 24, text("trap : INT; hputrace-query report --to sqlite -o '%s'", scratch("report")));
+    assert_contains(tmux_await("/2 files"), "%");
+    kill(daemon->pid, SIGSTOP);
+    TMUX("send-keys", "C-c");
+    tmux_await("[exit 130]");
+    kill(daemon->pid, SIGCONT);
+    assert_same(names_in(scratch("report")), ".hputrace-report ");
+}
+
+/* Text must be equal, and numbers near. Our file may leave the vendor's last column empty. */
+static void assert_like_the_vendors(const char *profile, const char *name, double tolerance)
+{
+    const char *ours = read_file(scratch(text("report/%s", name)), NULL);
+    const char *theirs = read_file(text("%s/ASCEND_PROFILER_OUTPUT/%s", profile, name), NULL);
+
+    while (*theirs) {
+        const int our_size = (int)strcspn(ours, ",\n"), their_size = (int)strcspn(theirs, ",\r\n");
+        char *end;
+        const double expected = strtod(theirs, &end);
+
+        if (their_size == 0 || end != theirs + their_size)
+            assert_same(text("%.*s", our_size, ours), text("%.*s", their_size, theirs));
+        else if (*ours != '\n')
+            cr_assert_leq(fabs(strtod(ours, NULL) - expected), tolerance, "%.40s against %.40s", ours, theirs);
+        cr_assert_neq(ours[our_size], '\0');
+        ours += our_size + 1;
+        theirs += their_size + (theirs[their_size] == '\r');
+        theirs += *theirs != '\0';
+    }
+    assert_same(ours, "");
+}
+
+Test(report, has_the_vendors_tables_for_ascend_profiles)
+{
+    for (size_t i = 0; i < 3; i++) {
+        const char *level = ARGS("cnn_level0", "cnn_level1", "qwen3_level2")[i];
+        const char *profile = sample(text("profiles/ascend/%s_ascend_pt", level));
+
+        RUN_OK("hputrace-query", "report", "--to", "none", "-o", scratch("report"), profile);
+        assert_like_the_vendors(profile, "step_trace_time.csv", 0.15);
+        if (i > 0)
+            assert_like_the_vendors(profile, "op_statistic.csv", 0.0071);
+    }
+}
+
+Test(report, takes_bubbles_out_of_each_devices_stage)
+{
+    static const char kernels[] =
+        "Step Id,Device_id,Name,Type,Accelerator Core,Start Time(us),Duration(us)\n"
+        "1,0,mm,MatMul,AI_CORE,100,30\n"
+        "1,0,hcom_receive_1,hcom_receive_,HCCL,120,25\n"
+        "1,0,add,Add,AI_VECTOR_CORE,150,10\n"
+        "1,1,mm,MatMul,AI_CORE,100,7.5\n";
+
+    RUN_OK("hputrace-query", "report", "--to", "none", "-o", scratch("report"),
+           write_file("kernel_details.csv", kernels, strlen(kernels)));
+    assert_same(strchr(read_file(scratch("report/step_trace_time.csv"), NULL), '\n'),
+                "\n0,1,40,15,10,25,5,35,25,0,\n1,1,7.5,0,0,0,0,7.5,0,0,\n");
+    assert_same(strchr(read_file(scratch("report/op_statistic.csv"), NULL), '\n'),
+                "\n0,MatMul,AI_CORE,1,30,30,30,30,75\n0,Add,AI_VECTOR_CORE,1,10,10,10,10,25\n"
+                "1,MatMul,AI_CORE,1,7.5,7.5,7.5,7.5,100\n");
+}
