@@ -16,13 +16,15 @@ static const char *const formats[] = {"chrome", "sqlite", "csv", "folded", "mant
 static struct hpu_bench_process start_export(const char *format, const char *path)
 {
     return hpu_bench_start(
-        HPU_ARGS("hputrace-query", "export", "--stream", "stored", "--to", format, "-o", path), NULL);
+        HPU_ARGS("hputrace-query", "export", "--stream", "stored", "--to", format, "-o", path),
+        NULL);
 }
 
 static struct hpu_bench_cost feed_alone(const void *context)
 {
     (void)context;
-    return hpu_bench_run(HPU_ARGS("hputrace-feed", "--stream", "live", "--loop", FEED_LOOPS, "mix.b16"), NULL);
+    return hpu_bench_run(
+        HPU_ARGS("hputrace-feed", "--stream", "live", "--loop", FEED_LOOPS, "mix.b16"), NULL);
 }
 
 static struct hpu_bench_cost feed_beside_export(const void *format)
@@ -53,8 +55,10 @@ static void measure_format(const char *format, uint64_t events)
     const struct hpu_bench_process export = start_export(format, "export");
     const struct hpu_bench_cost cost = hpu_bench_wait(&export);
 
-    HPU_BENCH_REPORT(hpu_format("%s, peak memory", format), "MiB", cost.peak_mib, .at_most = LIMIT_MIB);
-    HPU_BENCH_REPORT(hpu_format("%s, rate", format), "M events/s", (double)events / cost.seconds / 1e6);
+    HPU_BENCH_REPORT(hpu_format("%s, peak memory", format), "MiB", cost.peak_mib,
+                     .at_most = LIMIT_MIB);
+    HPU_BENCH_REPORT(hpu_format("%s, rate", format), "M events/s",
+                     (double)events / cost.seconds / 1e6);
     unlink("export");
 }
 
@@ -62,7 +66,8 @@ hpu_benchmark hpu_bench_export;
 
 void hpu_bench_export(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender feeds[] = {{feed_beside_export, "chrome"}, {feed_alone}, {feed_beside_spinner}};
+    struct hpu_bench_contender feeds[] = {
+        {feed_beside_export, "chrome"}, {feed_alone}, {feed_beside_spinner}};
 
     hpu_bench_write_mix("mix.b16", "b16", hpu_bench_scaled(bench, EVENTS));
 
@@ -75,7 +80,8 @@ void hpu_bench_export(const struct hpu_bench *bench)
         measure_format(formats[i], events);
 
     const struct hpu_bench_process export = start_export("chrome", "/dev/null");
-    HPU_BENCH_REPORT("live query during an export, p99", "ms", hpu_bench_query_p99("stored", &export));
+    HPU_BENCH_REPORT("live query during an export, p99", "ms",
+                     hpu_bench_query_p99("stored", &export));
     hpu_bench_wait(&export);
 
     hpu_bench_alternate(bench, feeds, HPU_COUNT(feeds));

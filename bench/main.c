@@ -23,6 +23,7 @@
     X(history, "a billion stored events, against a thousandth as many")   \
     X(explain, "one long IOp, and what goes on meanwhile")                \
     X(pair, "a span timed by libhputrace, against its two clock reads")   \
+    X(export, "ten million events in each format, and ingest meanwhile")  \
     /* The end of the list. */
 
 #define DECLARE(name, about) hpu_benchmark hpu_bench_##name;

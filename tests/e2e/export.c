@@ -11,14 +11,15 @@ SUITE(export);
 
 static const char *const formats[] = {"chrome", "sqlite", "csv", "folded", "mantis", "capture"};
 
-static const char nested_json[] = "[{\"ph\":\"X\",\"name\":\"main\",\"cat\":\"a\",\"ts\":0,\"dur\":100},"
-                                  "{\"ph\":\"X\",\"name\":\"load\",\"cat\":\"a\",\"ts\":10,\"dur\":30},"
-                                  "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":15,\"dur\":5},"
-                                  "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":25,\"dur\":6},"
-                                  "{\"ph\":\"X\",\"name\":\"save\",\"cat\":\"c\",\"ts\":50,\"dur\":20},"
-                                  "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":55,\"dur\":7},"
-                                  "{\"ph\":\"X\",\"name\":\"all\",\"cat\":\"Trace\",\"ts\":0,\"dur\":200},"
-                                  "{\"ph\":\"M\",\"name\":\"thread_name\",\"args\":{\"name\":\"t\"}}]";
+static const char nested_json[] =
+    "[{\"ph\":\"X\",\"name\":\"main\",\"cat\":\"a\",\"ts\":0,\"dur\":100},"
+    "{\"ph\":\"X\",\"name\":\"load\",\"cat\":\"a\",\"ts\":10,\"dur\":30},"
+    "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":15,\"dur\":5},"
+    "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":25,\"dur\":6},"
+    "{\"ph\":\"X\",\"name\":\"save\",\"cat\":\"c\",\"ts\":50,\"dur\":20},"
+    "{\"ph\":\"X\",\"name\":\"read\",\"cat\":\"b\",\"ts\":55,\"dur\":7},"
+    "{\"ph\":\"X\",\"name\":\"all\",\"cat\":\"Trace\",\"ts\":0,\"dur\":200},"
+    "{\"ph\":\"M\",\"name\":\"thread_name\",\"args\":{\"name\":\"t\"}}]";
 
 static const char *nested_profile(void)
 {
@@ -54,9 +55,10 @@ static void assert_database_gives_latency(const char *trace)
                                      "FROM batches GROUP BY 1 ORDER BY 1"),
                 lines_of(QUERY("latency", "--batch-size", "--file", trace),
                          ARGS("batch_size", "count", "sum", "timeout")));
-    assert_same(ask_sqlite(database, "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM "
-                                     "spans), (SELECT count(*) FROM iops WHERE complete)"),
-                lines_of(QUERY("streams", "--file", trace), ARGS("events", "instructions", "iops")));
+    assert_same(
+        ask_sqlite(database, "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM "
+                             "spans), (SELECT count(*) FROM iops WHERE complete)"),
+        lines_of(QUERY("streams", "--file", trace), ARGS("events", "instructions", "iops")));
 }
 
 Test(export, the_sqlite3_program_gives_the_figures_of_latency)
@@ -65,16 +67,17 @@ Test(export, the_sqlite3_program_gives_the_figures_of_latency)
     assert_same(ask_sqlite(scratch("export.sqlite"), "PRAGMA integrity_check"), "ok\n");
     assert_same(ask_sqlite(scratch("export.sqlite"), "SELECT * FROM streams"),
                 "1|trace.bin|hpu|cycles|400.0\n");
-    assert_contains(
-        ask_sqlite(scratch("export.sqlite"), "EXPLAIN QUERY PLAN SELECT * FROM events WHERE iop = 2"),
-        "USING INDEX");
+    assert_contains(ask_sqlite(scratch("export.sqlite"),
+                               "EXPLAIN QUERY PLAN SELECT * FROM events WHERE iop = 2"),
+                    "USING INDEX");
 }
 
 Test(export, the_database_of_a_real_trace_has_the_published_batches)
 {
     assert_database_gives_latency(sample("hardware/cmp-three-iops.json"));
-    assert_same(ask_sqlite(scratch("export.sqlite"), "SELECT sum(latency) FROM batches WHERE size = 2"),
-                "698776\n");
+    assert_same(
+        ask_sqlite(scratch("export.sqlite"), "SELECT sum(latency) FROM batches WHERE size = 2"),
+        "698776\n");
 }
 
 Test(export, sql_answers_in_one_step)
@@ -83,7 +86,8 @@ Test(export, sql_answers_in_one_step)
     const yajl_val iops = QUERY("iops", "--file", trace);
     const struct process *joined =
         RUN_OK("hputrace-query", "sql", "--file", trace, "--format", "json",
-               "SELECT count(*) n, count(*) n, NULL nothing_at_all, 0.5 half, -1 less FROM Batches JOIN iops USING (iop); -- end");
+               "SELECT count(*) n, count(*) n, NULL nothing_at_all, 0.5 half, -1 less FROM Batches "
+               "JOIN iops USING (iop); -- end");
     const yajl_val answer = parse_json(joined->out);
 
     cr_assert_eq(cell_int(answer, 0, "n"), total_int(iops, "batches"));
@@ -92,7 +96,8 @@ Test(export, sql_answers_in_one_step)
     assert_column(answer, "half", "0.5");
     assert_column(answer, "less", "-1");
     assert_same(RUN_OK("hputrace-query", "sql", "--file", trace, "--iop", "3", "--format", "csv",
-                       "SELECT DISTINCT iop FROM events")->out,
+                       "SELECT DISTINCT iop FROM events")
+                    ->out,
                 "iop\n3\n");
 }
 
@@ -100,9 +105,15 @@ Test(export, sql_only_reads)
 {
     const char *outside = scratch("outside.db");
     const char *const statements[] = {
-        "DROP TABLE spans", "DELETE FROM events RETURNING iop", "SELECT 1; DELETE FROM iops",
-        "PRAGMA user_version = 2", "BEGIN", " ; ", "SELECT * FROM nowhere",
-        text("ATTACH '%s' AS other", outside), text("VACUUM INTO '%s'", outside),
+        "DROP TABLE spans",
+        "DELETE FROM events RETURNING iop",
+        "SELECT 1; DELETE FROM iops",
+        "PRAGMA user_version = 2",
+        "BEGIN",
+        " ; ",
+        "SELECT * FROM nowhere",
+        text("ATTACH '%s' AS other", outside),
+        text("VACUUM INTO '%s'", outside),
     };
 
     for (size_t i = 0; i < HPU_COUNT(statements); i++) {
@@ -121,9 +132,11 @@ Test(export, csv_is_the_listing)
     assert_same(read_file(export_file(trace, "csv"), NULL),
                 RUN_OK("hputrace-query", "instructions", "--format", "csv", "--file", trace)->out);
     assert_same(RUN_OK("hputrace-query", "export", "--to", "csv", "--table", "batches", "--unit",
-                       "cycles", "--iop", "2", "-o", "-", trace)->out,
+                       "cycles", "--iop", "2", "-o", "-", trace)
+                    ->out,
                 RUN_OK("hputrace-query", "batches", "--format", "csv", "--unit", "cycles", "--iop",
-                       "2", "--file", trace)->out);
+                       "2", "--file", trace)
+                    ->out);
 }
 
 Test(export, folds_stacks_by_self_time)
@@ -133,10 +146,12 @@ Test(export, folds_stacks_by_self_time)
 
     assert_same(read_file(export_file(profile, "folded"), NULL),
                 text("%1$s;main 50000\n%1$s;main;load 19000\n%1$s;main;load;read 11000\n"
-                     "%1$s;main;save 13000\n%1$s;main;save;read 7000\n", track));
+                     "%1$s;main;save 13000\n%1$s;main;save;read 7000\n",
+                     track));
     /* The first reads have lost their parent, and must not be given to the one that is left. */
-    assert_same(RUN_OK("hputrace-query", "export", "--to", "folded", "--exclude-category", "a", "-o",
-                       "-", profile)->out,
+    assert_same(RUN_OK("hputrace-query", "export", "--to", "folded", "--exclude-category", "a",
+                       "-o", "-", profile)
+                    ->out,
                 text("%1$s;read 11000\n%1$s;save 13000\n%1$s;save;read 7000\n", track));
 }
 
@@ -166,7 +181,9 @@ Test(export, spills_without_losing_a_span)
     fputs("[", file);
     for (int64_t i = 0; i < 260000; i++)
         for (int64_t depth = 0, name = i; depth < 3; depth++, name /= 100)
-            fprintf(file, "{\"ph\":\"X\",\"name\":\"n%" PRId64 "\",\"ts\":%" PRId64 ",\"dur\":%" PRId64 ".%03" PRId64 "},\n",
+            fprintf(file,
+                    "{\"ph\":\"X\",\"name\":\"n%" PRId64 "\",\"ts\":%" PRId64 ",\"dur\":%" PRId64
+                    ".%03" PRId64 "},\n",
                     name % 100, 10 * i, 3 - depth, 1 + i % 999);
     fclose(file);
     DAEMON(NULL);
@@ -174,7 +191,8 @@ Test(export, spills_without_losing_a_span)
     RUN_OK("hputrace-query", "export", "--to", "capture", "-o", scratch("large.hpuc"));
     assert_stacks_sum_to_self_time(scratch("large.hpuc"));
     RUN_OK("hputrace-query", "export", "--to", "mantis", "-o", scratch("mantis.json"));
-    assert_same(lines_of(QUERY("summary", "--by", "name", "--file", scratch("mantis.json")), ARGS("name", "count", "sum")),
+    assert_same(lines_of(QUERY("summary", "--by", "name", "--file", scratch("mantis.json")),
+                         ARGS("name", "count", "sum")),
                 lines_of(QUERY("summary", "--by", "name"), ARGS("name", "count", "sum")));
 }
 
@@ -182,7 +200,8 @@ Test(export, mantis_has_the_shape_that_its_loader_reads)
 {
     const yajl_val saved = parse_json(read_file(export_file(nested_profile(), "mantis"), NULL));
     const yajl_val run = member(saved, "nested.json"), node = member(member(run, "nodes"), "read");
-    const yajl_val pass = member(member(node, "passes"), "b"), durations = member(pass, "durations");
+    const yajl_val pass = member(member(node, "passes"), "b"),
+                   durations = member(pass, "durations");
 
     assert_same(scalar_text(member(run, "name")), "nested.json");
     cr_assert_eq(member(run, "nodes")->u.object.len, 4);
@@ -199,9 +218,13 @@ Test(export, mantis_and_captures_read_back)
 
     assert_same(rows_text(QUERY("iops", "--file", export_file(trace, "capture")), NULL),
                 rows_text(QUERY("iops", "--file", trace), NULL));
-    assert_same(lines_of(QUERY("summary", "--by", "type", "--file", export_file(trace, "mantis")), ARGS("type", "count")),
-                lines_of(QUERY("latency", "--sort", "sum", "--file", trace), ARGS("opcode", "count")));
-    assert_same(rows_text(QUERY("summary", "--by", "name,type,category", "--file", export_file(profile, "mantis")), NULL),
+    assert_same(
+        lines_of(QUERY("summary", "--by", "type", "--file", export_file(trace, "mantis")),
+                 ARGS("type", "count")),
+        lines_of(QUERY("latency", "--sort", "sum", "--file", trace), ARGS("opcode", "count")));
+    assert_same(rows_text(QUERY("summary", "--by", "name,type,category", "--file",
+                                export_file(profile, "mantis")),
+                          NULL),
                 rows_text(QUERY("summary", "--by", "name,type,category", "--file", profile), NULL));
 }
 
@@ -210,7 +233,8 @@ Test(export, writes_the_same_to_standard_output)
     const char *profile = nested_profile();
 
     for (size_t i = 0; i < HPU_COUNT(formats) - 1; i++) { /* A capture has the time of day in it. */
-        const struct process *piped = RUN_OK("hputrace-query", "export", "--to", formats[i], "-o", "-", profile);
+        const struct process *piped =
+            RUN_OK("hputrace-query", "export", "--to", formats[i], "-o", "-", profile);
 
         RUN_OK("cmp", piped->out_path, export_file(profile, formats[i]));
     }
@@ -223,10 +247,14 @@ Test(export, never_writes_onto_its_input)
     cr_assert(link(profile, scratch("hard")) == 0 && symlink(profile, scratch("soft")) == 0);
     cr_assert(mkdir(directory, 0700) == 0 && rename(mixed_trace(), scratch("dumps/a.bin")) == 0);
 
-    const char *const pairs[][2] = {{profile, profile}, {profile, scratch("hard")}, {profile, scratch("soft")},
-                                    {directory, scratch("dumps/a.bin")}, {directory, scratch("dumps/new")}};
+    const char *const pairs[][2] = {{profile, profile},
+                                    {profile, scratch("hard")},
+                                    {profile, scratch("soft")},
+                                    {directory, scratch("dumps/a.bin")},
+                                    {directory, scratch("dumps/new")}};
     for (size_t i = 0; i < HPU_COUNT(pairs); i++) {
-        const struct process *refused = RUN("hputrace-query", "export", "--to", "csv", "--file", pairs[i][0], "-o", pairs[i][1]);
+        const struct process *refused = RUN("hputrace-query", "export", "--to", "csv", "--file",
+                                            pairs[i][0], "-o", pairs[i][1]);
 
         cr_assert_eq(refused->status, 2);
         assert_contains(refused->err, "would change the input");
@@ -246,8 +274,9 @@ Test(export, a_failed_write_leaves_the_old_file_and_nothing_else)
     const char *path = write_file("out/file", "old", 3);
     for (size_t i = 0; i < HPU_COUNT(formats); i++) {
         /* The message goes through a pipe, since no file may grow. */
-        const struct process *failed = RUN("sh", "-c", "(ulimit -f 0; \"$@\"; echo \"exit $?\") 2>&1 | cat", "sh",
-                                           program("hputrace-query"), "export", "--to", formats[i], "-o", path);
+        const struct process *failed =
+            RUN("sh", "-c", "(ulimit -f 0; \"$@\"; echo \"exit $?\") 2>&1 | cat", "sh",
+                program("hputrace-query"), "export", "--to", formats[i], "-o", path);
 
         assert_contains(failed->out, "cannot write");
         assert_contains(failed->out, "exit 1");
@@ -264,7 +293,8 @@ Test(export, a_signal_leaves_nothing)
     RUN_OK("hputrace-mockup", "--iops", "1000", "--rate", "max");
     cr_assert_eq(mkdir(directory, 0700), 0);
 
-    struct process *export = start(ARGS("hputrace-query", "export", "--to", "sqlite", "-o", scratch("out/db")));
+    struct process *export =
+        start(ARGS("hputrace-query", "export", "--to", "sqlite", "-o", scratch("out/db")));
     EVENTUALLY(*names_in(directory));
     kill(daemon->pid, SIGSTOP);
     stop(export, SIGTERM);
@@ -285,7 +315,9 @@ Test(export, refuses_options_that_it_could_not_honour)
     };
 
     for (size_t i = 0; i < HPU_COUNT(cases); i++) {
-        const struct process *refused = RUN("hputrace-query", "export", "--file", trace, "--to", cases[i][0], cases[i][1], cases[i][2], "-o", scratch("out"));
+        const struct process *refused =
+            RUN("hputrace-query", "export", "--file", trace, "--to", cases[i][0], cases[i][1],
+                cases[i][2], "-o", scratch("out"));
 
         cr_assert_eq(refused->status, 2, "%s", refused->err);
         assert_contains(refused->err, cases[i][3]);

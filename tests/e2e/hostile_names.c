@@ -43,8 +43,9 @@ static void take_field(void *field, size_t size, void *context)
 
     cr_assert(size == 0 || !strchr("=+@", *(char *)field), "a formula: %s", (char *)field);
     sheet->fields++;
-    sheet->found += size > 0 && (strcmp(field, hostile_names[3]) == 0 || strcmp(field, hostile_names[4]) == 0 ||
-                                 strcmp(field, "'=1+1") == 0);
+    sheet->found +=
+        size > 0 && (strcmp(field, hostile_names[3]) == 0 || strcmp(field, hostile_names[4]) == 0 ||
+                     strcmp(field, "'=1+1") == 0);
 }
 
 static void take_row(int end, void *context)
@@ -74,7 +75,8 @@ static void assert_safe_in_four_formats(const char *const *command, const char *
 
     for (size_t i = 0; i < HPU_COUNT(outputs); i++) {
         const char *format = ARGS("table", "markdown", "json", "csv")[i];
-        const struct process *run = RUN_OK("hputrace-query", "--format", format, command[0], command[1], command[2]);
+        const struct process *run =
+            RUN_OK("hputrace-query", "--format", format, command[0], command[1], command[2]);
 
         assert_cannot_steer_a_terminal(outputs[i] = run->out);
         assert_cannot_steer_a_terminal(run->err);
@@ -97,7 +99,8 @@ Test(hostile_names, stay_text_in_the_four_formats)
     assert_safe_in_four_formats(ARGS("spans", NULL, NULL), "name");
     assert_safe_in_four_formats(ARGS("top", NULL, NULL), "name");
     assert_safe_in_four_formats(ARGS("summary", "--by", "category"), "category");
-    assert_safe_in_four_formats(ARGS("sql", "SELECT name AS \"=\033<\", name FROM spans", NULL), "name");
+    assert_safe_in_four_formats(ARGS("sql", "SELECT name AS \"=\033<\", name FROM spans", NULL),
+                                "name");
     send_hostile_iops("hpu");
     assert_safe_in_four_formats(ARGS("iops", NULL, NULL), "label");
 }
@@ -125,14 +128,16 @@ Test(hostile_names, stay_text_in_a_database)
     const char *database = export_file(hostile_profile(), "sqlite");
 
     for (size_t i = 0; i < HOSTILE_NAMES; i++)
-        assert_same(ask_sqlite(database, text("SELECT name FROM spans WHERE duration = %zu000", i + 1)),
-                    text("%s\n", hostile_names[i]));
+        assert_same(
+            ask_sqlite(database, text("SELECT name FROM spans WHERE duration = %zu000", i + 1)),
+            text("%s\n", hostile_names[i]));
     assert_same(ask_sqlite(database, "SELECT name FROM streams"), "<b id=injected>'.json\n");
 }
 
 Test(hostile_names, stay_in_their_field_and_their_frame)
 {
-    const char *profile = hostile_profile(), *stacks = read_file(export_file(profile, "folded"), NULL);
+    const char *profile = hostile_profile(),
+               *stacks = read_file(export_file(profile, "folded"), NULL);
 
     assert_safe_csv(read_file(export_file(profile, "csv"), NULL));
     assert_cannot_steer_a_terminal(stacks);
@@ -148,7 +153,8 @@ Test(hostile_names, stay_text_as_labels_of_iops)
     RUN_OK("hputrace-query", "report", "-o", scratch("report"));
     assert_safe_csv(read_file(scratch("report/iops.csv"), NULL));
     assert_exact(QUERY("spans", "--file", scratch("report/trace.json")), "name");
-    assert_contains(ask_sqlite(scratch("report/trace.sqlite"), "SELECT label FROM iops"), hostile_names[2]);
+    assert_contains(ask_sqlite(scratch("report/trace.sqlite"), "SELECT label FROM iops"),
+                    hostile_names[2]);
 }
 
 Test(hostile_names, stay_text_in_the_tables_for_ascend)

@@ -1,6 +1,7 @@
 /* The report's folder. report_page.c opens its page. */
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +10,7 @@
 
 SUITE(report);
 
-#define HPU_FILES                                                                      \
+#define HPU_FILES                                                                   \
     ".hputrace-report batches.csv events.csv index.html instructions.csv iops.csv " \
     "mantis.json stacks.folded trace.json trace.sqlite "
 
@@ -21,7 +22,8 @@ static const char *small_trace(void)
 Test(report, holds_the_same_files_that_export_writes)
 {
     const char *trace = small_trace(), *directory = scratch("new/report");
-    const struct process *run = RUN_OK("hputrace-query", "report", "--file", trace, "-o", directory);
+    const struct process *run =
+        RUN_OK("hputrace-query", "report", "--file", trace, "-o", directory);
 
     assert_same(names_in(directory), HPU_FILES);
     assert_contains(run->out, scratch("new/report/index.html"));
@@ -34,9 +36,12 @@ Test(report, holds_the_same_files_that_export_writes)
 
 Test(report, writes_only_the_chosen_exports)
 {
-    RUN_OK("hputrace-query", "report", "--to", "csv,capture", "--to", "folded", "-o", scratch("report"), hostile_profile());
-    assert_same(names_in(scratch("report")), ".hputrace-report index.html spans.csv stacks.folded trace.hpuc ");
-    cr_assert_eq(RUN("hputrace-query", "report", "--to", "csv,pdf", "-o", scratch("other"))->status, 2);
+    RUN_OK("hputrace-query", "report", "--to", "csv,capture", "--to", "folded", "-o",
+           scratch("report"), hostile_profile());
+    assert_same(names_in(scratch("report")),
+                ".hputrace-report index.html spans.csv stacks.folded trace.hpuc ");
+    cr_assert_eq(RUN("hputrace-query", "report", "--to", "csv,pdf", "-o", scratch("other"))->status,
+                 2);
 }
 
 Test(report, replaces_its_own_files_and_names_those_that_it_must_not)
@@ -47,7 +52,8 @@ Test(report, replaces_its_own_files_and_names_those_that_it_must_not)
     write_file("report/trace.json", "mine", 4);
     cr_assert_eq(symlink(write_file("elsewhere", "mine too", 8), scratch("report/iops.csv")), 0);
     for (int round = 0; round < 2; round++) {
-        const struct process *run = RUN("hputrace-query", "report", "--file", trace, "-o", directory);
+        const struct process *run =
+            RUN("hputrace-query", "report", "--file", trace, "-o", directory);
 
         cr_assert_eq(run->status, 1);
         assert_contains(run->err, "trace.json failed: it exists and no report wrote it");
@@ -68,13 +74,17 @@ Test(report, never_changes_its_input)
     RUN_OK("hputrace-query", "report", "--to", "chrome", "-o", directory, small_trace());
 
     const char *before = read_file(timeline, NULL);
-    const struct process *again = RUN("hputrace-query", "report", "--to", "chrome", "-o", directory, timeline);
+    const struct process *again =
+        RUN("hputrace-query", "report", "--to", "chrome", "-o", directory, timeline);
     cr_assert_eq(again->status, 1);
     assert_contains(again->err, "would change the input");
     assert_same(read_file(timeline, NULL), before);
 
-    cr_assert(mkdir(scratch("dumps"), 0700) == 0 && rename(small_trace(), scratch("dumps/a.bin")) == 0);
-    cr_assert_eq(RUN("hputrace-query", "report", "-o", scratch("dumps/in/here"), scratch("dumps"))->status, 2);
+    cr_assert(mkdir(scratch("dumps"), 0700) == 0 &&
+              rename(small_trace(), scratch("dumps/a.bin")) == 0);
+    cr_assert_eq(
+        RUN("hputrace-query", "report", "-o", scratch("dumps/in/here"), scratch("dumps"))->status,
+        2);
     assert_same(names_in(scratch("dumps")), "a.bin ");
 }
 
@@ -94,7 +104,8 @@ Test(report, shows_progress_and_leaves_no_part_behind_when_interrupted)
     const struct process *daemon = DAEMON(NULL);
 
     RUN_OK("hputrace-mockup", "--iops", "2000", "--rate", "max");
-    tmux_run(100, 24, text("trap : INT; hputrace-query report --to sqlite -o '%s'", scratch("report")));
+    tmux_run(100, 24,
+             text("trap : INT; hputrace-query report --to sqlite -o '%s'", scratch("report")));
     assert_contains(tmux_await("/2 files"), "%");
     kill(daemon->pid, SIGSTOP);
     TMUX("send-keys", "C-c");
@@ -117,7 +128,8 @@ static void assert_like_the_vendors(const char *profile, const char *name, doubl
         if (their_size == 0 || end != theirs + their_size)
             assert_same(text("%.*s", our_size, ours), text("%.*s", their_size, theirs));
         else if (*ours != '\n')
-            cr_assert_leq(fabs(strtod(ours, NULL) - expected), tolerance, "%.40s against %.40s", ours, theirs);
+            cr_assert_leq(fabs(strtod(ours, NULL) - expected), tolerance, "%.40s against %.40s",
+                          ours, theirs);
         cr_assert_neq(ours[our_size], '\0');
         ours += our_size + 1;
         theirs += their_size + (theirs[their_size] == '\r');

@@ -47,7 +47,8 @@ Test(report_page, zooms_sorts_and_shows_hostile_labels_as_text)
 {
     DAEMON(NULL);
     send_hostile_iops("hpu");
-    RUN_OK("hputrace-mockup", "--stream", "hpu", "--iops", "1", "--workload", "mul", "--rate", "max");
+    RUN_OK("hputrace-mockup", "--stream", "hpu", "--iops", "1", "--workload", "mul", "--rate",
+           "max");
     write_page(NULL);
 
     const char *page = BROWSE("--zoom", "--sort", "opcodes");

@@ -18,7 +18,10 @@ function bars(items) {
 
   return element("div", { class: "bars" }, items.map((item) => {
     const parts = item.parts.filter((part) => part.value > 0).map((part) =>
-      element("i", { style: `flex:${(1000 * part.value) / length(item)};background:${colour(part.shade)}`, tip: part.tip }));
+      element(
+        "i",
+        { style: `flex:${(1000 * part.value) / length(item)};background:${colour(part.shade)}`, tip: part.tip },
+        item.parts.length > 1 && element("b", null, percent(part.value / length(item)))));
 
     return element(
       item.choose ? "button" : "div",

@@ -82,16 +82,16 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
     hpu_quote_json(json, hpu_text_of(heading->title));
     hpu_buf_puts(json, ",\"columns\":[");
     exhibits->column_count = exhibits->total_count = exhibits->rows = exhibits->omitted = 0;
- exhibits->most_rows = exhibit->rows == 0 || is_long ? UINT64_MAX : exhibit->rows;
- exhibits->readings = 0;
+    exhibits->most_rows = exhibit->rows == 0 || is_long ? UINT64_MAX : exhibit->rows;
+    exhibits->readings = 0;
     for (size_t i = 0; i < heading->column_count; i++) {
         if (wanted && !is_listed(wanted, heading->columns[i].name))
             continue;
         put_column(json, exhibits->column_count ? ",[" : "[", &heading->columns[i]);
         hpu_buf_puts(json, "]");
         if (is_listed((const char *[]){"start", "issued", NULL}, heading->columns[i].name))
- exhibits->readings |= UINT64_C(1) << exhibits->column_count;
- exhibits->places[exhibits->column_count++] = i;
+            exhibits->readings |= UINT64_C(1) << exhibits->column_count;
+        exhibits->places[exhibits->column_count++] = i;
     }
     hpu_buf_puts(json, "],\"rows\":[");
     exhibits->table_count++;
@@ -114,7 +114,6 @@ static struct hpu_value index_of(struct hpu_exhibits *exhibits, struct hpu_text 
 static int put_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
     struct hpu_exhibits *exhibits = context;
-    
 
     (void)err;
     if (exhibits->rows == exhibits->most_rows ||
@@ -128,8 +127,8 @@ static int put_row(void *context, const struct hpu_value *cells, struct hpu_erro
 
         if (cell.kind == HPU_TEXT)
             cell = index_of(exhibits, cell.text);
- else if (cell.kind == HPU_UINT && exhibits->readings >> i & 1)
- cell = hpu_int((int64_t)(cell.uint - exhibits->exhibit->origin));
+        else if (cell.kind == HPU_UINT && exhibits->readings >> i & 1)
+            cell = hpu_int((int64_t)(cell.uint - exhibits->exhibit->origin));
         hpu_buf_append(&exhibits->json, ",", i > 0);
         hpu_quote_json_value(&exhibits->json, &as_it_is, &cell);
     }
@@ -146,9 +145,9 @@ static int put_total(void *context, const struct hpu_total *total, struct hpu_er
     put_column(&exhibits->json, exhibits->total_count++ ? ",[" : "[", &total->column);
     hpu_buf_puts(&exhibits->json, ",");
     if (total->value.kind == HPU_TEXT)
- hpu_exhibits_quote(&exhibits->json, total->value.text);
- else
- hpu_quote_json_value(&exhibits->json, &as_it_is, &total->value);
+        hpu_exhibits_quote(&exhibits->json, total->value.text);
+    else
+        hpu_quote_json_value(&exhibits->json, &as_it_is, &total->value);
     hpu_buf_puts(&exhibits->json, "]");
     return 0;
 }

@@ -30,7 +30,7 @@ struct hpu_exhibit {
     const char *key;
     size_t bytes;               /* Rows are left out once it has taken this many, */
     uint64_t rows;              /* or a table has this many, if that is not 0. */
-    const char *long_table; /* That number does not apply to this one. May be NULL. */
+    const char *long_table;     /* That number does not apply to this one. May be NULL. */
     const char *const *columns; /* Of the main table; ends with NULL. NULL for all. */
     uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
 };

@@ -47,7 +47,7 @@ function tracksOf(shown) {
     brief: kind,
     tip: () => [],
   }));
-  const units = Object.keys(UNITS).map((name) => ({ name, slices: [] }));
+  const units = Object.keys(UNITS).map((name) => ({ name, room: name === "PBS" ? 180 : 60, slices: [] }));
 
   for (const { reltime, latency, opcode, args, unit } of tableOf(shown.instructions).rows) {
     const label = args ? `${opcode} ${args}` : opcode;
@@ -74,19 +74,25 @@ function omissionsOf(shown) {
 function timelineCard(iop, shown) {
   const tracks = tracksOf(shown);
   const timeline = new Timeline(tracks, iop.span ?? greatest(tracks, (track) => greatest(track.slices, (slice) => slice.end)));
-  const help = "Scroll to zoom, drag to pan, double-click a slice to go to it. An instruction runs from its Issue to its Retire.";
+  const key = element("div", { class: "key" },
+    note("Scroll to zoom, drag to pan, double-click a slice to fit it."),
+    legend({ "on the critical path": "critical", "timeout wait": "timeout", "full batch": "full" }));
 
-  return card(`Timeline of ${nameOf(iop)}`, timeline.controls(), timeline.canvas, note([help, ...omissionsOf(shown)].join(" ")));
+  return card(`Timeline of ${nameOf(iop)}`, timeline.controls(), timeline.canvas, key, omissionsOf(shown).map(note));
 }
 
 function adviceItem(row) {
-  const which = [element("code", null, row.insn ?? "its last PBS"), row.index !== null && ` (instruction ${row.index})`];
+  const which = element("code", null, row.insn ?? "its last PBS");
+  const remarks = [row.index !== null && `no. ${row.index}`, row.saving !== null && !row.verified && "unverified"];
   const flush = row.saving !== null;
   const words = flush
-    ? ["Add a flush to ", which, !row.verified && element("em", null, " Unverified.")]
-    : [`Reorder the program: batch ${row.batch} waits after `, which, ", where a flush would hold up other PBS."];
+    ? ["Add a flush to ", which]
+    : ["Needs reordering: ", which];
 
-  return element("li", null, element("b", { class: flush ? null : "costly" }, flush ? `−${time(row.saving)}` : time(row.timeout_lost)), element("span", null, words));
+  return element("li", null,
+    element("b", { class: flush ? null : "costly" }, flush ? `−${time(row.saving)}` : time(row.timeout_lost)),
+    element("span", null, words),
+    element("small", null, remarks.filter(Boolean).join(", ")));
 }
 
 function adviceCard(iop, explain) {

@@ -108,9 +108,11 @@ static int ask_all(struct page *page, const struct question *questions, size_t b
     return 0;
 }
 
-static int add_timeline(struct page *page, const struct hpu_table *iops, size_t row, size_t limit, struct hpu_error *err)
+static int add_timeline(struct page *page, const struct hpu_table *iops, size_t row, size_t limit,
+                        struct hpu_error *err)
 {
-    static const char *const batch_columns[] = {"size", "cause", "service", "timeout_lost", "start", NULL};
+    static const char *const batch_columns[] = {"size",         "cause", "service",
+                                                "timeout_lost", "start", NULL};
     static const char *const instruction_columns[] = {"reltime", "latency", "opcode",
                                                       "args",    "unit",    NULL};
     const struct hpu_exhibit parts[] = {
@@ -119,9 +121,9 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
         {"instructions", TIMELINE_BYTES, .columns = instruction_columns},
     };
     const uint64_t iop = hpu_table_count(iops, row, "iop");
-struct hpu_request request;
+    struct hpu_request request;
 
- hpu_buf_printf(&page->exhibits.json, "{\"iop\":%" PRIu64, iop);
+    hpu_buf_printf(&page->exhibits.json, "{\"iop\":%" PRIu64, iop);
     for (size_t i = 0; i < HPU_COUNT(parts); i++) {
         const size_t used = hpu_exhibits_size(&page->exhibits);
         struct hpu_exhibit part = parts[i];
@@ -132,7 +134,7 @@ struct hpu_request request;
         request.since_time = request.until_time = HPU_NONE;
         request.details = i == 0;
         part.origin = hpu_table_count(iops, row, "start");
- part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(used, limit));
+        part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(used, limit));
         if (exhibit(page, &part, &request, err) < 0)
             return -1;
     }
@@ -247,7 +249,8 @@ int hpu_page_gather(struct hpu_export *job, struct hpu_error *err)
 
 void hpu_page_finish(struct hpu_export *job, const struct hpu_part *others, size_t count)
 {
-    const char *const scripts[] = {page_format_js, page_tables_js, page_charts_js, page_timeline_js, page_hpu_js, page_spans_js, page_js};
+    const char *const scripts[] = {page_format_js, page_tables_js, page_charts_js, page_timeline_js,
+                                   page_hpu_js,    page_spans_js,  page_js};
     const struct hpu_result *said = &job->source->said;
     struct hpu_buf *out = &job->file.out;
 

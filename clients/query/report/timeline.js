@@ -1,10 +1,9 @@
-// A zoomable timeline on a canvas. A track has a name and slices of {start, end, shade, label,
-// critical, tip()}, in cycles since the IOp's first event.
+// A zoomable timeline on a canvas. A track has a name, the room in pixels that its lanes share, and
+// slices of {start, end, shade, label, brief, critical, tip()}, in cycles since the IOp's start.
 
 const GUTTER = 92;
 const AXIS = 24;
 const TRACK_GAP = 7;
-const TALLEST_TRACK = 132;
 const NARROWEST_VIEW = 20;
 
 // Gives each slice the first lane that is free, and each track its place. Returns the height.
@@ -18,7 +17,7 @@ function layOut(tracks) {
       if (lane) lane.push(slice);
       else track.lanes.push([slice]);
     }
-    track.pitch = Math.min(track.lanes.length > 1 ? 15 : 22, Math.max(2, Math.floor(TALLEST_TRACK / track.lanes.length)));
+    track.pitch = Math.min(track.lanes.length > 1 ? 15 : 22, Math.max(2, Math.floor((track.room ?? 48) / track.lanes.length)));
     track.top = top + TRACK_GAP;
     track.bottom = top = track.top + Math.max(16, track.pitch * track.lanes.length) + TRACK_GAP;
   }
@@ -191,7 +190,7 @@ class Timeline {
       const left = GUTTER + Math.max(0, (slice.start - this.from) * scale);
       const right = Math.min(edge, GUTTER + (slice.end - this.from) * scale);
       const marked = this.marking && slice.critical;
-      const faded = this.marking && slice.critical === false;
+      const faded = this.marking && slice.critical === false && right - left > 2;
       const width = Math.max(1, right - left - (right - left > 5 ? 1 : 0));
 
       if (right < painted && !marked) continue;
