@@ -67,10 +67,12 @@ static void begin(struct output *output, const struct hpu_params *params)
     hpu_buf_fini(&payload);
     output->begun = true;
 
-    for (const struct hpu_note *note = lifetime->notes;
-         note < lifetime->notes + lifetime->note_count; note++)
+    for (size_t i = 0; i < lifetime->note_count; i++) {
+        const struct hpu_note *note = &lifetime->notes[i];
+
         add_mark(output, &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(note->text),
                                             hpu_text_of(note->code), note->count});
+    }
 }
 
 static void move_to(struct output *output, uint64_t position)
