@@ -110,7 +110,8 @@ void hpu_stencil_ignore(struct hpu_json *json)
     enum hpu_json_type type = hpu_json_peek(json);
     struct hpu_text text;
 
-    if (!json->stencils || type < HPU_JSON_NUMBER) {
+    if (!json->stencils || type < HPU_JSON_NUMBER ||
+        (type == HPU_JSON_ARRAY && declare_array(json))) {
         hpu_json_skip(json);
     } else if (type == HPU_JSON_NUMBER) {
         const char *digits = json->text + *json->at++, *end = hpu_pass_decimal(digits);
@@ -120,8 +121,6 @@ void hpu_stencil_ignore(struct hpu_json *json)
     } else if (type == HPU_JSON_STRING) {
         if (hpu_json_string(json, &text))
             declare(json, text.data, text.size, (struct hole){ANY_STRING}, 0);
-    } else if (type == HPU_JSON_ARRAY && declare_array(json)) {
-        hpu_json_skip(json);
     } else if (hpu_json_enter(json, type)) {
         while (type == HPU_JSON_ARRAY ? hpu_json_item(json) : hpu_json_member(json, &text))
             hpu_stencil_ignore(json);

@@ -16,7 +16,8 @@ struct hpu_launch {
 /* The link's slot, or the empty one where it belongs. */
 static struct hpu_launch *slot_of(struct hpu_launch *table, uint64_t link)
 {
-    size_t at = hpu_mix64(link) % SLOTS;
+    /* PyTorch's links are consecutive: four of them share a cache line. */
+    size_t at = (hpu_mix64(link / 4) * 4 + link % 4) % SLOTS;
 
     while (table[at].link && table[at].link != link)
         at = (at + 1) % SLOTS;

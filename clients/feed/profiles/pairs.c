@@ -114,7 +114,7 @@ static int take_edge(struct pairing *pairing, const struct hpu_item *edge, struc
 
     size_t level =
         edge->kind == HPU_ITEM_END ? choose_on_thread(pairing, edge) : find_namesake(pairing, edge);
-    if (level > 0)
+    if (level > 0 && level <= pairing->count)
         return join(pairing, level, edge, err);
     note_unmatched(pairing, edge);
     return 0;

@@ -40,12 +40,12 @@ static int hold(struct events *events, struct hpu_item item, uint64_t duration,
 
 static int end_inference(struct events *events, struct hpu_error *err)
 {
-    unsigned times = events->seen & ((1 << TIMES) - 1);
+    unsigned times = events->seen & ((1U << TIMES) - 1);
     struct hpu_item model = {.kind = HPU_SPAN_MODEL};
 
     if (!events->seen && events->operators == 0)
         return 0;
-    if (events->operators > 0 && events->seen & 1 << CYCLES &&
+    if (events->operators > 0 && events->seen & 1U << CYCLES &&
         events->operator_cycles != events->figures[CYCLES])
         hpu_input_note(events->profile->input, "cycles-differ", 1, HPU_NONE,
                        "the operators of inference %u add up to %ju cycles, not to its %ju",
@@ -119,9 +119,9 @@ static int take_row(struct hpu_csv *csv, void *context, struct hpu_error *err)
         return found < 0 ? -1 : hpu_csv_skip_row(csv, VALUE, "is no count");
     if (is_operator)
         return take_operator(events, hpu_csv_text(csv, IDENTIFIER), (uint64_t)value, err);
-    if (events->seen & 1 << figure && end_inference(events, err) < 0)
+    if (events->seen & 1U << figure && end_inference(events, err) < 0)
         return -1;
-    events->seen |= 1 << figure;
+    events->seen |= 1U << figure;
     events->figures[figure] = (uint64_t)value;
     return 0;
 }
