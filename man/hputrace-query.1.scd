@@ -83,6 +83,9 @@ A retired HPU instruction is a span too.
 *export* [_stream_...|_file_...]
 	Write a timeline, a database, a capture or another format.
 
+*report* [_stream_...|_file_...]
+	Write a folder of exports, with a page to look at.
+
 *sql* _statement_
 	Run a read-only SQL statement on the tables of a sqlite export.
 
@@ -201,13 +204,15 @@ These override the stream's own for one question.
 	*watch*: print one in every _n_ epochs of a run, as it ends.
 
 *--to* *chrome*|*sqlite*|*csv*|*folded*|*mantis*|*capture*
-	*export*: the format.
+	*export*: the format. *report*: the exports beside _index.html_, joined by
+	commas, or *none*; the default is all but capture.
 
 *--table* *instructions*|*batches*|*iops*|*events*|*spans*
 	*export*: the table to write as csv.
 
 *-o*, *--output* _path_
-	The file to write, or *-* for standard output.
+	*export*: the file to write, or *-* for standard output. *report*: the
+	directory, which is made if need be.
 
 *-h*, *--help*
 	Print a summary of the options.
