@@ -19,6 +19,8 @@ struct hpu_observer {
     /* An Issue will get no Retire. */
     void (*dropped)(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop);
     void (*anomaly)(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop);
+    /* An inner SYNC shows that `from` is a part of `into`. Its number will be used again. */
+    void (*merged)(void *context, const struct hpu_iop *into, const struct hpu_iop *from);
 };
 
 struct hpu_fold {

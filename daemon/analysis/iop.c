@@ -302,11 +302,14 @@ unsigned hpu_iop_of_sync(struct hpu_fold *fold, const struct hpu_event *issue)
     return take_waiting(fold, likeliest, issue);
 }
 
-static void merge(struct hpu_machine *machine, unsigned into, unsigned from)
+static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
 {
+    struct hpu_machine *machine = &fold->machine;
     struct hpu_iop *iop = &machine->iops[into];
     const struct hpu_iop *part = &machine->iops[from];
 
+    if (fold->observer && fold->observer->merged)
+        fold->observer->merged(fold->observer->context, iop, part);
     iop->first_retire = HPU_MIN(iop->first_retire, part->first_retire);
     if (part->first_retire != HPU_NONE)
         iop->latest[HPU_RETIRE] = HPU_MAX(iop->latest[HPU_RETIRE], part->latest[HPU_RETIRE]);
@@ -338,7 +341,7 @@ void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_e
     if (!next)
         bind_id(machine, slot, next_id);
     else if (machine->iops[next].number + 1 == machine->iops_begun)
-        merge(machine, slot, next);
+        merge(fold, slot, next);
 }
 
 /* A capture that starts in a busy queue undercounts the pool for good, so the count alone does not

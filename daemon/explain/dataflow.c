@@ -164,6 +164,17 @@ void hpu_dataflow_anomaly(struct hpu_dataflow *dataflow, enum hpu_anomaly anomal
         list_of(dataflow, iop)->spoilt = true;
 }
 
+void hpu_dataflow_merged(struct hpu_dataflow *dataflow, const struct hpu_iop *into,
+                         const struct hpu_iop *from)
+{
+    struct listed *whole = list_of(dataflow, into), *part = list_of(dataflow, from);
+
+    for (size_t i = 0; i < part->count; i++)
+        append(whole, part->words[i]);
+    whole->spoilt |= part->spoilt;
+    forget(part);
+}
+
 struct hpu_shape hpu_dataflow_iop(struct hpu_dataflow *dataflow, const struct hpu_iop *iop)
 {
     struct listed *listed = list_of(dataflow, iop);

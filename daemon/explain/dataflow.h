@@ -28,4 +28,6 @@ void hpu_dataflow_event(struct hpu_dataflow *dataflow, const struct hpu_event *e
                         const struct hpu_iop *iop);
 void hpu_dataflow_anomaly(struct hpu_dataflow *dataflow, enum hpu_anomaly anomaly,
                           const struct hpu_iop *iop);
+void hpu_dataflow_merged(struct hpu_dataflow *dataflow, const struct hpu_iop *into,
+                         const struct hpu_iop *from);
 struct hpu_shape hpu_dataflow_iop(struct hpu_dataflow *dataflow, const struct hpu_iop *iop);

@@ -181,12 +181,12 @@ static uint32_t find_flight(const struct line *line, const struct hpu_flight *fl
     return at;
 }
 
-static struct progress *progress_of(struct hpu_tracker *tracker, const struct hpu_life *life)
+static struct progress *progress_of(struct hpu_tracker *tracker, uint64_t iop)
 {
-    struct progress *progress = &tracker->iops[life->iop % RECENT_IOPS];
+    struct progress *progress = &tracker->iops[iop % RECENT_IOPS];
 
-    if (progress->iop != life->iop)
-        *progress = (struct progress){life->iop};
+    if (progress->iop != iop)
+        *progress = (struct progress){iop};
     return progress;
 }
 
@@ -200,7 +200,7 @@ static struct hpu_life *refill(struct hpu_tracker *tracker, const struct hpu_eve
 
     struct hpu_life *life = new_life(tracker, event, iop);
     life->entered = event->time;
-    life->index = progress_of(tracker, life)->refills++;
+    life->index = progress_of(tracker, life->iop)->refills++;
     keep_later(tracker, &life->room, tracker->departure);
     join(tracker, &tracker->waiting, life);
     return life;
@@ -237,7 +237,7 @@ static void find_release(struct hpu_tracker *tracker, struct hpu_life *life,
     if (hpu_insn_unit(life->word) == HPU_UNIT_PBS)
         keep_later(tracker, &life->release, tracker->pbs_issue[!hpu_insn_flushes(life->word)]);
     if (hpu_insn_unit(life->word) == HPU_UNIT_SYNC)
-        keep_later(tracker, &life->release, progress_of(tracker, life)->retire);
+        keep_later(tracker, &life->release, progress_of(tracker, life->iop)->retire);
 }
 
 static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_event *event,
@@ -333,7 +333,8 @@ static void retire(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t 
         life->begun = life->gate.time;
         tracker->finished = life;
     }
-    tracker->departure = tracker->latest[unit].retire = progress_of(tracker, life)->retire = now;
+    tracker->departure = tracker->latest[unit].retire = progress_of(tracker, life->iop)->retire =
+        now;
     tracker->latest[unit].issued = life->issued;
 }
 
@@ -412,6 +413,16 @@ void hpu_tracker_dropped(struct hpu_tracker *tracker, const struct hpu_flight *f
 
     if (at < line->count)
         finish(tracker, take(line, at));
+}
+
+void hpu_tracker_merged(struct hpu_tracker *tracker, const struct hpu_iop *into,
+                        const struct hpu_iop *from)
+{
+    for (size_t i = 0; i < LIVES; i++)
+        if (tracker->lives[i].iop == from->number)
+            tracker->lives[i].iop = into->number;
+    keep_later(tracker, &progress_of(tracker, into->number)->retire,
+               progress_of(tracker, from->number)->retire);
 }
 
 void hpu_tracker_flush(struct hpu_tracker *tracker)

@@ -52,6 +52,8 @@ struct hpu_life *hpu_tracker_event(struct hpu_tracker *tracker, const struct hpu
 void hpu_tracker_batch(struct hpu_tracker *tracker, const struct hpu_batch *batch);
 void hpu_tracker_iop(struct hpu_tracker *tracker, const struct hpu_iop *iop);
 void hpu_tracker_dropped(struct hpu_tracker *tracker, const struct hpu_flight *flight);
+void hpu_tracker_merged(struct hpu_tracker *tracker, const struct hpu_iop *into,
+                        const struct hpu_iop *from);
 
 /* Sends all unfinished lives to the sink. */
 void hpu_tracker_flush(struct hpu_tracker *tracker);

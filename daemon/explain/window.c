@@ -45,15 +45,37 @@ static void keep_life(void *context, const struct hpu_life *life)
         window->life_count = at + 1;
     }
     window->lives[at] = *life;
-    window->early += life->early && life->iop == window->number;
     if (hpu_insn_unit(life->word) == HPU_UNIT_PBS && window->batch_count > 0)
         add_member(window, life);
+}
+
+/* Whose an instruction is may change until its IOp ends. */
+static void sort_out_own(struct hpu_window *window)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < window->issued_count; i++) {
+        const struct hpu_life *life = hpu_window_life(window, window->issued[i]);
+
+        if (life && life->iop == window->number) {
+            window->issued[kept++] = life->id;
+            window->early += life->early;
+        }
+    }
+    window->issued_count = kept;
+    for (size_t i = 0; i < window->life_count; i++) {
+        const struct hpu_life *life = &window->lives[i];
+
+        window->shared |= life->id && life->iop != window->number && life->retired != HPU_NONE &&
+                          life->retired > window->iop.start && life->issued < window->iop.end;
+    }
 }
 
 static void settle(struct hpu_window *window)
 {
     hpu_tracker_flush(window->tracker);
     window->settled = true;
+    sort_out_own(window);
     for (size_t i = 0; i < window->batch_count; i++)
         hpu_budget_add(&window->budget, &window->iop, &window->batches[i].batch);
     hpu_budget_close(&window->budget, &window->iop);
@@ -82,16 +104,12 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
         begin_at(window, iop);
 
     const struct hpu_life *life = hpu_tracker_event(window->tracker, event, iop, flight);
-    if (!life || !window->begun)
+    if (!life || !window->begun || window->ended || event->kind != HPU_ISSUE)
         return;
-    if (life->iop != window->number) {
-        window->shared |= !window->ended;
-    } else if (event->kind == HPU_ISSUE) {
-        window->issued = hpu_grow(window->issued, &window->issued_capacity,
-                                  window->issued_count + 1, sizeof *window->issued);
-        window->issued[window->issued_count++] = life->id;
-        hpu_dataflow_event(window->dataflow, event, iop);
-    }
+    window->issued = hpu_grow(window->issued, &window->issued_capacity, window->issued_count + 1,
+                              sizeof *window->issued);
+    window->issued[window->issued_count++] = life->id;
+    hpu_dataflow_event(window->dataflow, event, iop);
 }
 
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
@@ -136,12 +154,41 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
     hpu_dataflow_anomaly(((struct hpu_window *)context)->dataflow, anomaly, iop);
 }
 
+/* Only a board's IOps merge, and its lives are in Issue order. */
+static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
+{
+    struct hpu_window *window = context;
+
+    hpu_tracker_merged(window->tracker, into, from);
+    hpu_dataflow_merged(window->dataflow, into, from);
+    if (!hpu_window_is_open(window))
+        return;
+    for (size_t i = window->life_count; i-- > 0;) {
+        struct hpu_life *life = &window->lives[i];
+
+        if (life->id && life->issued < from->start)
+            break;
+        if (life->iop == from->number)
+            life->iop = into->number;
+    }
+    for (size_t i = window->batch_count;
+         i-- > 0 && window->batches[i].batch.first_retire >= from->start;) {
+        struct hpu_window_batch *entry = &window->batches[i];
+
+        if (entry->iop == from->number)
+            entry->iop = into->number;
+        if (entry->iop == into->number)
+            entry->own = into->number == window->number ? entry->batch.size : 0;
+    }
+}
+
 struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_machine *machine,
                                     uint64_t number)
 {
     *window = (struct hpu_window){machine, number, .tracker = hpu_tracker_new(keep_life, window),
                                   .dataflow = hpu_dataflow_new(machine)};
-    return (struct hpu_observer){window, on_event, on_batch, on_iop, on_dropped, on_anomaly};
+    return (struct hpu_observer){window,     on_event,   on_batch, on_iop,
+                                 on_dropped, on_anomaly, on_merged};
 }
 
 void hpu_window_close(struct hpu_window *window)

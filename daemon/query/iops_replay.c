@@ -77,6 +77,11 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
     hpu_dataflow_anomaly(((struct hpu_iops_replay *)context)->dataflow, anomaly, iop);
 }
 
+static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
+{
+    hpu_dataflow_merged(((struct hpu_iops_replay *)context)->dataflow, into, from);
+}
+
 static bool wants_more(void *context)
 {
     struct hpu_iops_replay *iops = context;
@@ -90,8 +95,8 @@ int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
 {
     hpu_replay_init(&iops->replay, query, view);
     iops->dataflow = hpu_dataflow_new(iops->replay.machine);
-    iops->replay.all = (struct hpu_observer){iops, on_event, iops->budgeted ? on_batch : NULL,
-                                             on_iop, .anomaly = on_anomaly};
+    iops->replay.all = (struct hpu_observer){
+        iops, on_event, iops->budgeted ? on_batch : NULL, on_iop, .anomaly = on_anomaly, on_merged};
     iops->replay.wants_more = wants_more;
 
     int result = hpu_replay_run(&iops->replay, err);

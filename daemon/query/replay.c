@@ -94,6 +94,11 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
     TELL(replay->selected, anomaly, anomaly, iop);
 }
 
+static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
+{
+    TELL(((struct hpu_replay *)context)->all, merged, into, from);
+}
+
 static bool is_busy(void *context)
 {
     const struct hpu_replay *replay = context;
@@ -112,7 +117,8 @@ void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
     hpu_scan_init(&replay->scan, query, view);
     replay->scan.context = replay;
     replay->scan.is_busy = is_busy;
-    replay->tap = (struct hpu_observer){replay, on_event, on_batch, on_iop, on_dropped, on_anomaly};
+    replay->tap = (struct hpu_observer){replay,     on_event,   on_batch, on_iop,
+                                        on_dropped, on_anomaly, on_merged};
 
     struct hpu_fold *fold = replay->scan.analysis->fold;
     fold->observer = &replay->tap;

@@ -1,0 +1,47 @@
+#include "tests/support/explaining.h"
+
+struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
+                               size_t count)
+{
+    struct modelled run = {hpu_default_params};
+    struct hpu_workload workload = {0};
+    struct hpu_error err;
+
+    for (size_t p = 0; p < count; p++) {
+        struct hpu_program copy = {0};
+
+        for (size_t i = 0; i < programs[p].count; i++)
+            hpu_program_append(&copy, programs[p].words[i]);
+        hpu_workload_add(&workload, copy);
+    }
+    config.iops = count;
+    hpu_params_apply(&run.params, &config.machine.params);
+    run.events = hpu_model_run(&config, &workload, &run.count, &err);
+    cr_assert_not_null(run.events, "%s", err.message);
+    hpu_workload_fini(&workload);
+    return run;
+}
+
+void model_as_board(struct modelled *run)
+{
+    for (struct hpu_event *event = run->events; event < run->events + run->count; event++) {
+        event->sync_id %= 16;
+        if (event->kind == HPU_REFILL)
+            *event = (struct hpu_event){event->time, 0, HPU_REFILL, HPU_EVENT_STALE};
+    }
+}
+
+void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window)
+{
+    struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
+
+    hpu_fold_init(fold, &run->params);
+
+    struct hpu_observer observer = hpu_window_init(window, &fold->machine, iop);
+    fold->observer = &observer;
+    hpu_fold_events(fold, 0, run->events, run->count);
+    hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_END});
+    hpu_window_close(window);
+    hpu_fold_fini(fold);
+    free(fold);
+}

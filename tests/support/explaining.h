@@ -1,0 +1,21 @@
+/* Runs programs in the mockup's model and explains them, without a daemon. */
+#pragma once
+
+#include "clients/mockup/model.h"
+#include "daemon/explain/window.h"
+#include "tests/support/harness.h"
+
+struct modelled {
+    struct hpu_params params;
+    struct hpu_event *events;
+    size_t count;
+};
+
+/* Runs each program once. The caller frees `events`. */
+struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
+                               size_t count);
+/* Makes the events what a board would log. */
+void model_as_board(struct modelled *run);
+
+/* The caller finishes the window. */
+void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window);
