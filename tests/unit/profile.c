@@ -1,5 +1,6 @@
 /* The parts that the readers of profiles share, against naive models. */
 #include "base/random.h"
+#include "clients/feed/profiles/ahead.h"
 #include "clients/feed/profiles/decimal.h"
 #include "clients/feed/profiles/launches.h"
 #include "clients/feed/profiles/nest.h"
@@ -231,6 +232,41 @@ Test(profile, a_trace_cut_anywhere_gives_its_whole_events)
         cr_assert_eq(reading->events.count, whole);
         assert_contains(hpu_buf_text(&reading->codes), "truncated");
     }
+}
+
+static int fail_at_two_mib(const struct hpu_feed *feed, const char *path,
+                           const struct hpu_origin *origin, struct hpu_error *err)
+{
+    (void)feed;
+    (void)path;
+    return origin->position < 2 * HPU_MIB ? 0 : hpu_fail(err, "stopped");
+}
+
+Test(profile, a_file_that_is_read_ahead_gives_what_memory_does)
+{
+    struct hpu_buf json = {0};
+    struct hpu_error err;
+
+    hpu_buf_puts(&json, "\xef\xbb\xbf[");
+    for (int i = 0; json.size < 7 * HPU_AHEAD_LEAST_BYTES; i++)
+        hpu_buf_printf(&json, "{\"ph\":\"X\",\"ts\":%d,\"dur\":0.%d},", i, i % 997);
+
+    const char *path = write_file("large.json", json.data, json.size);
+    struct reading *file = read_path(path), *memory = read_bytes(json.data, json.size);
+
+    cr_assert_gt(memory->events.count, HPU_PILE_RUN_ITEMS);
+    cr_assert_eq(file->records.size, memory->records.size);
+    cr_assert_eq(memcmp(file->records.data, memory->records.data, file->records.size), 0);
+    assert_contains(hpu_buf_text(&file->notes), text(": byte %zu: ", json.size));
+
+    /* Either thread may be the one that gives up. */
+    cr_assert_eq(
+        hpu_feed_path(&(struct hpu_feed){&file->sink, .watch = fail_at_two_mib}, path, &err), -1);
+    assert_contains(err.message, "stopped");
+    memcpy(json.data + 4, "{\"ph\":\"X\",\"a\":", 14);
+    memset(json.data + 18, '[', 1000);
+    assert_refused(read_path(write_file("deep.json", json.data, json.size)), "nested deeper");
+    hpu_buf_fini(&json);
 }
 
 Test(profile, the_latest_launches_are_remembered)

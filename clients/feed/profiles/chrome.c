@@ -8,6 +8,7 @@
 
 #include "base/random.h"
 #include "clients/feed/json/stencil.h"
+#include "clients/feed/profiles/ahead.h"
 #include "clients/feed/profiles/trace.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
@@ -394,7 +395,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
     struct chrome chrome = {trace, trace->profile};
     struct hpu_input *input = trace->profile->input;
 
-    hpu_json_init(&chrome.json, input->source);
+    hpu_json_init(&chrome.json, hpu_ahead_begin(input->source));
     hpu_stencils_attach(&chrome.json, sizeof chrome.event);
 
     int result = read_list(&chrome, err);
@@ -404,6 +405,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
         chrome.json.status != HPU_JSON_CUT)
         result = hpu_fail_as(err, HPU_FAULT_NOT_FOUND,
                              "not a trace: it has no traceEvents and no whole event with a ph");
+    hpu_ahead_end(chrome.json.source, input->source);
     hpu_stencils_detach(&chrome.json);
     hpu_json_fini(&chrome.json);
     for (size_t i = 0; i < FIELDS; i++)
