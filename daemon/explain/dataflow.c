@@ -123,7 +123,8 @@ static void forget(struct listed *listed)
 {
     if (listed->capacity > KEPT_WORDS) {
         free(listed->words);
-        *listed = (struct listed){0};
+        listed->words = NULL;
+        listed->capacity = 0;
     }
     listed->count = 0;
     listed->spoilt = false;

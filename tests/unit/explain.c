@@ -268,20 +268,34 @@ Test(explain_model, busy_time_counts_overlapping_instructions_once)
     check_trials(check_units, false);
 }
 
-Test(explain_model, a_lost_event_leaves_a_path_that_still_sums_to_the_span)
+static void damage(struct modelled *run, uint64_t *seed)
+{
+    size_t at = hpu_random_below(seed, run->count - 1);
+    struct hpu_event *event = &run->events[at];
+    uint64_t noise = hpu_random(seed);
+
+    if (noise % 8 == 0)
+        event->word = (uint32_t)(noise >> 32);
+    else if (noise % 8 == 1)
+        event->kind = (uint8_t)(HPU_REFILL + (noise >> 62));
+    else if (noise % 32 == 2)
+        event->time = noise >> 40;
+    else
+        memmove(event, event + 1, (--run->count - at) * sizeof *event);
+}
+
+Test(explain_model, lost_and_garbled_events_leave_a_path_that_still_sums_to_the_span)
 {
     uint64_t whole = 0;
 
-    for (uint64_t round = 0; round < 3 * ROUNDS; round++) {
+    for (uint64_t round = 0; round < UINT64_C(3) * ROUNDS; round++) {
         struct modelled *run = &new_trial(round)->run;
         struct hpu_window window;
 
-        for (uint64_t seed = round, losses = 0; losses < 8; losses++) {
-            size_t at = hpu_random_below(&seed, --run->count);
-
-            memmove(run->events + at, run->events + at + 1,
-                    (run->count - at) * sizeof *run->events);
-        }
+        for (uint64_t seed = round, faults = 0; faults < 8; faults++)
+            damage(run, &seed);
+        if (round % 4 < 2)
+            model_as_board(run);
         model_window(run, 1, &window);
 
         struct hpu_path path = hpu_path_find(&window);
