@@ -12,7 +12,7 @@ static struct hpu_period *find(const struct hpu_periods *periods, const struct h
 {
     uint32_t hash = hash_of(key);
 
-    for (uint32_t item; (item = hpu_index_next(&periods->index, hash, probes)) != HPU_NO_ITEM;) {
+    for (uint32_t item; (item = hpu_index_next(&periods->index, hash, probes)) < periods->count;) {
         struct hpu_period *period = &periods->all[item];
 
         if (period->run == key->run && period->epoch == key->epoch && period->step == key->step)

@@ -59,7 +59,8 @@ static void check_group(const struct hpu_span_group *group, struct model *model)
     cr_assert(merged.min == *model->durations && merged.max == model->durations[model->count - 1]);
     cr_assert_eq(group->self, model->self);
     for (unsigned percent = 10; percent < 100; percent += 11) {
-        double exact = (double)model->durations[(model->count * percent + 99) / 100 - 1];
+        uint64_t rank = (model->count * percent + 99) / 100;
+        double exact = (double)model->durations[rank - 1];
 
         cr_assert_float_eq((double)hpu_histogram_percentile(&merged, percent), exact, exact / 100);
     }
