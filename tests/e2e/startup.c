@@ -87,3 +87,21 @@ Test(startup, reads_a_store_and_a_capture_of_format_1)
         assert_column(QUERY("--stream", *stream, "iops", "--iop", "2"), "label", "CMP 8");
     }
 }
+
+/* These hold format-1.json; in the store, only its statistics are left. */
+Test(startup, reads_spans_of_format_1_too)
+{
+    RUN_OK("cp", "-r", "tests/fixtures/span-store-1", scratch("data"));
+    start_daemon(NULL);
+    RUN_OK("hputrace-feed", "--stream", "capture", "tests/fixtures/span-capture-1.hpuc");
+
+    for (const char *const *stream = ARGS("stored", "capture"); *stream; stream++) {
+        yajl_val summary = QUERY("--stream", *stream, "summary", "--by", "name", "--unit", "ns");
+        yajl_val steps = QUERY("--stream", *stream, "steps", "--unit", "ns");
+
+        assert_column(summary, "name", "matmul forward gemm");
+        assert_column(summary, "sum", "70000 50000 25000");
+        assert_column(summary, "self", "70000 20000 25000");
+        assert_column(steps, "duration", "100000 80000");
+    }
+}
