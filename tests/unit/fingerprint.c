@@ -130,7 +130,7 @@ Test(fingerprint, is_unknown_after_a_lost_issue_or_retire)
 {
     uint32_t words[] = {LD(0, 10), PBS(2, 0, 5), ADDS(4, 2, 1), ST(20, 4)};
 
-    for (uint8_t kind = HPU_ISSUE; kind <= HPU_RETIRE; kind += 2) {
+    for (unsigned kind = HPU_ISSUE; kind <= HPU_RETIRE; kind += 2) {
         struct modelled run =
             model_programs(hpu_model_defaults(), &(struct hpu_program){words, HPU_COUNT(words)}, 1);
 
