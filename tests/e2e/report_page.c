@@ -100,6 +100,18 @@ Test(report_page, stays_small_for_a_huge_iop_and_says_what_it_left_out)
     assert_contains(BROWSE(NULL), "The timeline of IOp 0 leaves out its last ");
 }
 
+Test(report_page, does_not_take_pruned_events_for_none)
+{
+    DAEMON(NULL);
+    RUN_OK("hputrace-mockup", "--iops", "5", "--rate", "max");
+    RUN_OK("hputrace-query", "prune", "mockup");
+    write_page(NULL);
+
+    const char *page = BROWSE(NULL);
+    assert_contains(page, "no batch is stored");
+    assert_contains(page, "5 IOps whose events are not stored");
+}
+
 Test(report_page, stays_small_whatever_the_names)
 {
     FILE *file = fopen(scratch("long.json"), "w");

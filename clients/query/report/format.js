@@ -16,7 +16,12 @@ const strings = data.strings.map(visible);
 // Unpacks a table of exhibits.h. One that is missing is empty.
 function tableOf(answer, name = "main") {
   const packed = answer?.[name] ?? { columns: [], rows: [], totals: [], omitted: 0 };
-  const table = { title: visible(packed.title ?? ""), omitted: packed.omitted, types: {}, totals: {} };
+  const table = {
+    title: visible(packed.title ?? ""),
+    omitted: packed.omitted,
+    types: {},
+    totals: {},
+  };
 
   table.columns = packed.columns.map(([column]) => column);
   for (const [column, type, value] of [...packed.totals, ...packed.columns]) {
@@ -33,7 +38,7 @@ function tableOf(answer, name = "main") {
   return table;
 }
 
-const NANOSECONDS = { s: 1e9, ms: 1e6, "µs": 1e3, ns: 1 };
+const NANOSECONDS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
 const settings = { unit: "auto" };
 const formatters = [];
 
@@ -52,8 +57,10 @@ function unitFor(type, typical) {
   if (type === "cycles" && (settings.unit === "cycles" || !data.freq_mhz))
     return { name: "cycles", factor: 1, whole: true };
 
-  const fitting = Object.keys(NANOSECONDS).find((name) => typical * nanoseconds >= NANOSECONDS[name]);
-  const name = settings.unit in NANOSECONDS ? settings.unit : fitting ?? (typical ? "ns" : "µs");
+  const fitting = Object.keys(NANOSECONDS).find(
+    (name) => typical * nanoseconds >= NANOSECONDS[name],
+  );
+  const name = settings.unit in NANOSECONDS ? settings.unit : (fitting ?? (typical ? "ns" : "µs"));
   return { name, factor: nanoseconds / NANOSECONDS[name], whole: name === "ns" };
 }
 
@@ -73,7 +80,8 @@ const percent = (share) => (Number.isFinite(share) ? `${number(share * 100, 1)}%
 const count = (value) => (value == null ? "–" : number(value));
 const plural = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
 const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
-const greatest = (items, value) => items.reduce((most, item) => Math.max(most, value(item) ?? 0), 0);
+const greatest = (items, value) =>
+  items.reduce((most, item) => Math.max(most, value(item) ?? 0), 0);
 const colour = (name) => `var(--${name})`;
 
 // A round distance that cuts `length` into at most `most` parts.
@@ -90,11 +98,13 @@ function fill(node, attributes, children) {
     else if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value != null) node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
+  for (const child of children.flat(Infinity))
+    if (child != null && child !== false) node.append(child);
   return node;
 }
 
-const element = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const element = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -106,7 +116,8 @@ function card(title, extras, ...content) {
 }
 
 function pressOnly(button) {
-  for (const other of button.parentNode.children) other.setAttribute("aria-pressed", other === button);
+  for (const other of button.parentNode.children)
+    other.setAttribute("aria-pressed", other === button);
 }
 
 const tip = document.getElementById("tip");

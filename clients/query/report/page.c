@@ -28,6 +28,7 @@
 
 EMBED(page_html, "page.html");
 EMBED(page_css, "page.css");
+EMBED(page_figures_css, "figures.css");
 EMBED(page_format_js, "format.js");
 EMBED(page_tables_js, "tables.js");
 EMBED(page_charts_js, "charts.js");
@@ -241,6 +242,7 @@ int hpu_page_gather(struct hpu_export *job, struct hpu_error *err)
 
     const char *rest = put_until(out, page_html, STYLE_MARK);
     hpu_buf_puts(out, page_css);
+    hpu_buf_puts(out, page_figures_css);
     put_until(out, rest, DATA_MARK);
     put_data(&page, out);
     hpu_exhibits_fini(&page.exhibits);

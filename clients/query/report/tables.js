@@ -4,13 +4,19 @@ const ROWS_AT_FIRST = 100;
 const isTime = (type) => type === "cycles" || type === "ns";
 const collator = new Intl.Collator("en", { numeric: true });
 
-// A whole column shares a unit and its decimals, so that it can be read downwards.
+// A whole column shares a unit and its decimals, so that it can be read downwards. These columns
+// share theirs with the average, to be read across.
+const SPREAD = ["min", "p50", "p90", "p99", "max"];
 function columnForm(table, name) {
   const type = table.types[name];
   const form = { name, type, heading: name.replaceAll("_", " "), show: String };
 
   if (isTime(type)) {
-    const sizes = table.rows.map((row) => Math.abs(row[name])).filter(Boolean).sort((a, b) => a - b);
+    const model = SPREAD.includes(name) && "avg" in table.types ? "avg" : name;
+    const sizes = table.rows
+      .map((row) => Math.abs(row[model]))
+      .filter(Boolean)
+      .sort((a, b) => a - b);
     const unit = unitFor(type, sizes[sizes.length >> 1] ?? 0);
     const needed = decimalsFor((sizes[0] ?? 0) * unit.factor) - 2;
     const decimals = unit.whole ? 0 : Math.min(6, Math.max(3, needed));
@@ -18,7 +24,10 @@ function columnForm(table, name) {
     form.heading += ` (${unit.name})`;
     form.show = (value) => number(value * unit.factor, decimals);
   } else if (type === "share") {
-    form.show = (value) => [percent(value), element("i", { class: "meter", style: `--share:${value * 100}%` })];
+    form.show = (value) => [
+      percent(value),
+      element("i", { class: "meter", style: `--share:${value * 100}%` }),
+    ];
   } else if (type === "boolean") {
     form.show = (value) => (value ? "yes" : "no");
   } else if (type !== "text") {
@@ -42,7 +51,8 @@ function comparing(form, direction) {
 }
 
 function footer(table, forms) {
-  if (table.rows.length < 2 || !forms.slice(1).some((form) => table.totals[form.name] != null)) return null;
+  if (table.rows.length < 2 || !forms.slice(1).some((form) => table.totals[form.name] != null))
+    return null;
 
   const label = element("td", { class: forms[0].type === "text" ? "text" : null }, "all");
   const cells = forms.slice(1).map((form) => cell(form, table.totals[form.name], ""));
@@ -54,14 +64,25 @@ function sortableTable(table, id) {
   const forms = known.map((name) => columnForm(table, name));
   const rows = [...table.rows];
   const body = element("tbody");
-  const more = element("button", { type: "button", onclick: () => showRows(true) }, `Show all ${count(rows.length)}`);
+  const more = element(
+    "button",
+    { type: "button", onclick: () => showRows(true) },
+    `Show all ${count(rows.length)}`,
+  );
   const moreLine = note(more);
 
   function showRows(all) {
     const shown = all ? rows : rows.slice(0, ROWS_AT_FIRST);
     moreLine.hidden = shown.length === rows.length;
     body.replaceChildren();
-    for (const row of shown) body.append(element("tr", null, forms.map((form) => cell(form, row[form.name], "–"))));
+    for (const row of shown)
+      body.append(
+        element(
+          "tr",
+          null,
+          forms.map((form) => cell(form, row[form.name], "–")),
+        ),
+      );
   }
 
   function sortBy(form, heading) {
@@ -77,12 +98,24 @@ function sortableTable(table, id) {
   const headings = forms.map((form) =>
     element(
       "th",
-      { class: form.type === "text" ? "text" : null, "data-column": form.name, onclick: (event) => sortBy(form, event.currentTarget) },
-      element("button", { type: "button" }, form.heading)));
+      {
+        class: form.type === "text" ? "text" : null,
+        "data-column": form.name,
+        onclick: (event) => sortBy(form, event.currentTarget),
+      },
+      element("button", { type: "button" }, form.heading),
+    ),
+  );
 
   if (rows.length === 0) return note("Nothing to list.");
   showRows(false);
-  const grid = element("table", { id }, element("thead", null, element("tr", null, headings)), body, footer(table, forms));
+  const grid = element(
+    "table",
+    { id },
+    element("thead", null, element("tr", null, headings)),
+    body,
+    footer(table, forms),
+  );
   const omission = table.omitted > 0 && note(`${plural(table.omitted, "more row")} left out.`);
   return element("div", null, element("div", { class: "scroll" }, grid), moreLine, omission);
 }
@@ -108,6 +141,9 @@ function tabbedTables(title, choices) {
 function rowOmissions(subjects) {
   return Object.entries(subjects).map(([key, subject]) => {
     const { rows, omitted } = data[key]?.main ?? {};
-    return omitted > 0 && `The table of ${subject} has the first ${count(rows.length)} of ${count(rows.length + omitted)} rows.`;
+    return (
+      omitted > 0 &&
+      `The table of ${subject} has the first ${count(rows.length)} of ${count(rows.length + omitted)} rows.`
+    );
   });
 }

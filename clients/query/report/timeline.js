@@ -17,7 +17,10 @@ function layOut(tracks) {
       if (lane) lane.push(slice);
       else track.lanes.push([slice]);
     }
-    track.pitch = Math.min(track.lanes.length > 1 ? 15 : 22, Math.max(2, Math.floor((track.room ?? 48) / track.lanes.length)));
+    track.pitch = Math.min(
+      track.lanes.length > 1 ? 15 : 22,
+      Math.max(2, Math.floor((track.room ?? 48) / track.lanes.length)),
+    );
     track.top = top + TRACK_GAP;
     track.bottom = top = track.top + Math.max(16, track.pitch * track.lanes.length) + TRACK_GAP;
   }
@@ -61,18 +64,25 @@ class Timeline {
   }
 
   controls() {
-    const button = (id, label, title, onclick) => element("button", { id, type: "button", title, onclick }, label);
+    const button = (id, label, title, onclick) =>
+      element("button", { id, type: "button", title, onclick }, label);
     const mark = button("mark", "Critical path", "Fade what is not on it", () => {
       mark.setAttribute("aria-pressed", (this.marking = !this.marking));
       this.draw();
     });
 
     mark.setAttribute("aria-pressed", true);
-    return [this.range, element("div", { class: "group" },
-      mark,
-      button("zoom-out", "−", "Zoom out", () => this.zoom(2)),
-      button("zoom-in", "+", "Zoom in", () => this.zoom(0.5)),
-      button("zoom-all", "Fit", "Show it all", () => this.show(0, this.length)))];
+    return [
+      this.range,
+      element(
+        "div",
+        { class: "group" },
+        mark,
+        button("zoom-out", "−", "Zoom out", () => this.zoom(2)),
+        button("zoom-in", "+", "Zoom in", () => this.zoom(0.5)),
+        button("zoom-all", "Fit", "Show it all", () => this.show(0, this.length)),
+      ),
+    ];
   }
 
   get pixelsPerCycle() {
@@ -111,8 +121,14 @@ class Timeline {
   onMove(event) {
     const slice = this.sliceAt(event);
 
-    if (event.buttons && this.lastX != null) this.show(this.from - (event.clientX - this.lastX) / this.pixelsPerCycle, this.width);
-    else if (slice) showTip(event, [slice.label, `${time(slice.end - slice.start)}, from ${time(slice.start)}`, ...slice.tip()]);
+    if (event.buttons && this.lastX != null)
+      this.show(this.from - (event.clientX - this.lastX) / this.pixelsPerCycle, this.width);
+    else if (slice)
+      showTip(event, [
+        slice.label,
+        `${time(slice.end - slice.start)}, from ${time(slice.start)}`,
+        ...slice.tip(),
+      ]);
     this.lastX = event.clientX;
   }
 
@@ -127,7 +143,13 @@ class Timeline {
   onKey(event) {
     const pan = (share) => () => this.show(this.from + share * this.width, this.width);
     const zoom = (factor) => () => this.zoom(factor);
-    const action = { ArrowLeft: pan(-0.2), ArrowRight: pan(0.2), "+": zoom(0.5), "=": zoom(0.5), "-": zoom(2) }[event.key];
+    const action = {
+      ArrowLeft: pan(-0.2),
+      ArrowRight: pan(0.2),
+      "+": zoom(0.5),
+      "=": zoom(0.5),
+      "-": zoom(2),
+    }[event.key];
 
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -138,9 +160,13 @@ class Timeline {
     const track = this.tracks.find((candidate) => event.offsetY < candidate.bottom);
     const lane = track?.lanes[Math.floor((event.offsetY - track.top) / track.pitch)];
     const [moment, slack] = [this.momentAt(event), 1.5 / this.pixelsPerCycle];
-    const near = (reach) => lane.slice(firstEndingAfter(lane, moment - reach)).slice(0, 1).find((slice) => slice.start <= moment + reach);
+    const near = (reach) =>
+      lane
+        .slice(firstEndingAfter(lane, moment - reach))
+        .slice(0, 1)
+        .find((slice) => slice.start <= moment + reach);
 
-    return lane && event.offsetX >= GUTTER ? near(0) ?? near(slack) : null;
+    return lane && event.offsetX >= GUTTER ? (near(0) ?? near(slack)) : null;
   }
 
   draw() {
@@ -159,8 +185,14 @@ class Timeline {
       pen.fillStyle = this.shade("line");
       pen.fillRect(0, track.top - TRACK_GAP, this.canvas.clientWidth, 1);
       pen.fillStyle = this.shade("soft");
-      pen.fillText(track.name, 0, track.top + Math.min(11, (track.bottom - track.top - TRACK_GAP) / 2));
-      track.lanes.forEach((lane, i) => this.drawLane(pen, track, lane, track.top + i * track.pitch));
+      pen.fillText(
+        track.name,
+        0,
+        track.top + Math.min(11, (track.bottom - track.top - TRACK_GAP) / 2),
+      );
+      track.lanes.forEach((lane, i) =>
+        this.drawLane(pen, track, lane, track.top + i * track.pitch),
+      );
     }
   }
 
@@ -169,14 +201,19 @@ class Timeline {
     const marks = Math.max(2, (this.canvas.clientWidth - GUTTER) / 110);
     const step = Math.max(roundStep(this.width * unit.factor, marks), unit.whole ? 1 : 0);
 
-    for (let i = Math.ceil((this.from * unit.factor) / step); i * step <= (this.from + this.width) * unit.factor; i++) {
+    for (
+      let i = Math.ceil((this.from * unit.factor) / step);
+      i * step <= (this.from + this.width) * unit.factor;
+      i++
+    ) {
       const x = Math.round(GUTTER + ((i * step) / unit.factor - this.from) * this.pixelsPerCycle);
       const label = `${number(Math.abs(i * step), stepDecimals(step))} ${unit.name}`;
 
       pen.fillStyle = this.shade("line");
       pen.fillRect(x, 4, 1, this.height);
       pen.fillStyle = this.shade("faint");
-      if (x + 5 + pen.measureText(label).width < this.canvas.clientWidth) pen.fillText(label, x + 5, 11);
+      if (x + 5 + pen.measureText(label).width < this.canvas.clientWidth)
+        pen.fillText(label, x + 5, 11);
     }
   }
 
@@ -185,7 +222,11 @@ class Timeline {
     const height = track.pitch - (track.pitch > 2 ? 1 : 0);
     let painted = 0;
 
-    for (let i = firstEndingAfter(slices, this.from); slices[i]?.start <= this.from + this.width; i++) {
+    for (
+      let i = firstEndingAfter(slices, this.from);
+      slices[i]?.start <= this.from + this.width;
+      i++
+    ) {
       const slice = slices[i];
       const left = GUTTER + Math.max(0, (slice.start - this.from) * scale);
       const right = Math.min(edge, GUTTER + (slice.end - this.from) * scale);
@@ -199,12 +240,15 @@ class Timeline {
       pen.fillStyle = this.shade(marked ? "critical" : slice.shade);
       pen.fillRect(Math.min(left, edge - 1), y, width, height);
       pen.globalAlpha = 1;
-      if (height >= 11 && width > 14) this.drawLabel(pen, slice, faded, left, y + height / 2 + 0.5, width);
+      if (height >= 11 && width > 14)
+        this.drawLabel(pen, slice, faded, left, y + height / 2 + 0.5, width);
     }
   }
 
   drawLabel(pen, slice, faded, left, y, width) {
-    const label = [slice.label, slice.brief].find((text) => text && pen.measureText(text).width < width - 7);
+    const label = [slice.label, slice.brief].find(
+      (text) => text && pen.measureText(text).width < width - 7,
+    );
 
     pen.fillStyle = this.shade(faded || slice.shade === "starved" ? "ink" : "on-colour");
     if (label) pen.fillText(label, left + 4, y);
