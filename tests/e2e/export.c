@@ -84,10 +84,11 @@ Test(export, sql_answers_in_one_step)
 {
     const char *trace = mixed_trace();
     const yajl_val iops = QUERY("iops", "--file", trace);
+    const char *statement =
+        "SELECT count(*) n, count(*) n, NULL nothing_at_all, 0.5 half, -1 less FROM Batches "
+        "JOIN iops USING (iop); -- end";
     const struct process *joined =
-        RUN_OK("hputrace-query", "sql", "--file", trace, "--format", "json",
-               "SELECT count(*) n, count(*) n, NULL nothing_at_all, 0.5 half, -1 less FROM Batches "
-               "JOIN iops USING (iop); -- end");
+        RUN_OK("hputrace-query", "sql", "--file", trace, "--format", "json", statement);
     const yajl_val answer = parse_json(joined->out);
 
     cr_assert_eq(cell_int(answer, 0, "n"), total_int(iops, "batches"));
