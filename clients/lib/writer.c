@@ -231,6 +231,8 @@ static void *run_keeper(void *argument)
     uint64_t cut_ns = 0;
     eventfd_t wakes;
 
+    /* So that waking this thread never preempts the one that is being timed. */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&writer->lock);
     while (writer->phase == OPENED) {
         struct pollfd interests[2] = {{.fd = writer->wake_fd, .events = POLLIN}, {.fd = -1}};

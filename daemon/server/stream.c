@@ -9,7 +9,7 @@
 #define FILL_NS (500 * HPU_MS)
 #define RETRY_NS (250 * HPU_MS)
 /* In records: the most that a query replays before its range, and that a restart replays. */
-#define CHECKPOINT_EVERY (UINT64_C(1) << 18)
+#define CHECKPOINT_EVERY (UINT64_C(1) << 17)
 #define STATE_EVERY (UINT64_C(1) << 22)
 
 struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_ledger *ledger,
