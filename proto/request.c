@@ -28,6 +28,7 @@ static const struct field {
     {"stage", TEXT, AT(stage)},
     {"details", FLAG, AT(details)},
     {"distribution", FLAG, AT(distribution)},
+    {"section", TEXT, AT(section)},
     {"sort", TEXT, AT(sort)},
     {"reverse", FLAG, AT(reverse)},
     {"limit", UINT, AT(limit)},

@@ -29,6 +29,7 @@ struct hpu_request {
     bool distribution; /* Add a column that draws it. */
 
     /* These only order and hide rows. */
+    const char *section; /* The table that the rest of these apply to; NULL for the main one. */
     const char *sort;
     bool reverse;
     uint64_t limit;

@@ -147,7 +147,7 @@ static struct table options_of(const struct hpu_subcommand *command, struct hpu_
         {"format", "FORMAT", parse_format, &session->style.format,
          "table (default), json, csv or markdown"},
         {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},
-        {"section", "NAME", hpu_parse_text, &session->style.section,
+        {"section", "NAME", hpu_parse_text, &request->section,
          "show only this table of the answer"},
         {"by", "KEYS", hpu_parse_text, &request->by, "what to group by"},
         {"batch-size", "N", parse_batch_size, &request->batch_size,
@@ -350,6 +350,7 @@ const struct hpu_subcommand *hpu_subcommand_parse(struct hpu_session *session, i
     session->operand_count = hpu_cli_parse(&cli, argc, argv) - 1;
     session->operands = argv + 1;
     session->unit_given = hpu_cli_given(&cli, "unit");
+    session->style.section = session->request.section;
     session->request.command = command->name;
     draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
     settle_request(&session->request, &draft);

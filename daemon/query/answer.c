@@ -85,7 +85,7 @@ static double clock_mhz(const struct hpu_answer *answer, const struct hpu_view *
     return asked > 0 || !view ? asked : view->analysis->params.freq_mhz;
 }
 
-void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+static void begin_table(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
                         const char *title, const struct hpu_column *columns, size_t count)
 {
     end_table(answer);
@@ -142,10 +142,16 @@ static double min_average(struct hpu_answer *answer, const struct hpu_column *co
     return cycles ? (double)other * mhz / 1e3 : (double)other * 1e3 / mhz;
 }
 
-void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
-                      const struct hpu_column *columns, size_t count)
+void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+                        const char *title, const struct hpu_column *columns, size_t count)
 {
     const struct hpu_request *request = answer->request;
+
+    if (strcmp(name, request->section ? request->section : request->command) != 0) {
+        begin_table(answer, view, name, title, columns, count);
+        return;
+    }
+
     size_t key =
         request->sort ? find_column(answer, "--sort", request->sort, columns, count) : count;
     double least = 0;
@@ -155,12 +161,18 @@ void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
         if (!answer->failed)
             least = min_average(answer, &columns[answer->average_column], clock_mhz(answer, view));
     }
-    hpu_answer_section(answer, view, request->command, NULL, columns, count);
+    begin_table(answer, view, name, title, columns, count);
     answer->min_average = least;
     if (request->sort || request->reverse)
         answer->sorter = hpu_sorter_new(key, request->reverse, request->limit);
     else
         answer->rows_left = request->limit;
+}
+
+void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
+                      const struct hpu_column *columns, size_t count)
+{
+    hpu_answer_section(answer, view, answer->request->command, NULL, columns, count);
 }
 
 void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells)

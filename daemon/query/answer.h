@@ -1,6 +1,6 @@
 /* Builds the messages of an answer. Commands only say what the rows are; --sort, --limit and
- * --min-avg are applied here, to the main table. A failure sticks, and makes later calls do
- * nothing, so that commands need not check each row. */
+ * --min-avg are applied here, to the main table or the section that was asked for. A failure
+ * sticks, and makes later calls do nothing, so that commands need not check each row. */
 #pragma once
 
 #include "proto/request.h"

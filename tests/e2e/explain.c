@@ -50,6 +50,17 @@ Test(explain, a_board_trace_gives_its_timeouts_and_unverified_advice)
     assert_same(warning_codes(slowest), "unverified-advice");
 }
 
+Test(explain, order_and_limit_apply_to_the_section_that_is_asked_for)
+{
+    yajl_val least = QUERY("--file", sample(CMP), "explain", "--section", "advice", "--sort",
+                           "saving", "--reverse", "--limit", "2");
+
+    assert_column(least, "saving", "93768 100000");
+    cr_assert_eq(total_int(least, "saving"), 593768);
+    assert_column(QUERY("--file", sample(CMP), "explain", "--section", "timeouts", "--limit", "1"),
+                  "size", "4");
+}
+
 Test(explain, the_simulators_division_times_out_44_times)
 {
     yajl_val answer = QUERY("--file", sample(DIV), "explain");
