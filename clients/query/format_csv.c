@@ -27,9 +27,28 @@ static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading
     }
 }
 
-/* The file has no place for the clock that its figures depend on. */
+static void name_unconverted(const struct hpu_renderer *renderer, const struct hpu_heading *heading)
+{
+    const char *own = NULL;
+    struct hpu_buf names = {0};
+
+    for (size_t i = 0; i < heading->column_count; i++) {
+        const char *unit = renderer->scales[i].unit;
+
+        if (unit && strcmp(unit, hpu_time_unit_names[renderer->style.unit]) != 0) {
+            hpu_buf_printf(&names, "%s%s", own ? ", " : "", heading->columns[i].name);
+            own = unit;
+        }
+    }
+    if (own)
+        hpu_log("in %s, for lack of a clock: %s", own, hpu_buf_text(&names));
+    hpu_buf_fini(&names);
+}
+
+/* The file has no place for its units, nor for the clock that its figures depend on. */
 static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
 {
+    name_unconverted(renderer, &table->heading);
     for (size_t i = 0; i < table->heading.column_count; i++) {
         if (renderer->scales[i].uses_clock) {
             hpu_log("times in %s at %.10g MHz", renderer->scales[i].unit, table->heading.freq_mhz);

@@ -145,6 +145,14 @@ void hpu_scale_put(struct hpu_buf *out, const struct hpu_scale *scale,
 void hpu_scale_put_rounded(struct hpu_buf *out, const struct hpu_scale *scale,
                            const struct hpu_value *value, unsigned decimals)
 {
+    struct hpu_value whole;
+
+    /* Or a tie could round one way as a minimum and the other way as an average. */
+    if (value->kind == HPU_REAL && fabs(value->real) < 0x1p53 &&
+        value->real == floor(value->real)) {
+        whole = hpu_int((int64_t)value->real);
+        value = &whole;
+    }
     if (value->kind == HPU_REAL) {
         hpu_buf_printf(out, "%.*f", (int)decimals, hpu_scale_apply(scale, value));
         return;

@@ -132,6 +132,15 @@ Test(output, without_a_clock_a_time_keeps_its_own_unit)
     assert_same(rows_text(answer, NULL), "wall=1500 work=7 \n");
     assert_same(scalar_text(member(member(answer, "columns")->u.array.values[0], "unit")), "ns");
     assert_same(scalar_text(member(answer, "freq_mhz")), "null");
+    assert_same(RUN_OK("hputrace-query", "summary", "--format", "csv", "--unit", "ms")->err,
+                "hputrace-query: in cycles, for lack of a clock: work\n");
+}
+
+Test(output, an_average_of_equal_times_is_rounded_as_they_are)
+{
+    SCRIPT(TABLE("400", TIME("min", "cycles") AND TIME("avg", "cycles")),
+           ROWS("[2346755, 2346755.0]"), DONE);
+    assert_contains(SHOW("--unit", "us"), "5866.888  5866.888\n");
 }
 
 Test(output, names_stay_text_in_every_format)
