@@ -74,7 +74,8 @@ static inline struct hpu_value hpu_real(double value)
 /* Null if `whole` is 0. */
 static inline struct hpu_value hpu_ratio(uint64_t part, uint64_t whole)
 {
-    return whole ? hpu_real((double)part / (double)whole) : hpu_null();
+    return whole && whole != HPU_NONE && part != HPU_NONE ? hpu_real((double)part / (double)whole)
+                                                          : hpu_null();
 }
 
 static inline struct hpu_value hpu_bool(bool value)

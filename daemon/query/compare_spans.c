@@ -222,10 +222,11 @@ static void answer(struct comparison *comparison)
         {"stream", HPU_TYPE_TEXT}, {"total", time}, {"delta", time}, {"ratio", HPU_TYPE_NUMBER}};
     struct hpu_column columns[HPU_SPAN_KEYS + HPU_COUNT(own)];
     size_t keys = hpu_summary_key_columns(&comparison->grouping, columns), models = 0;
+    struct hpu_view clock = query->views[0]; /* The baseline lends the table only that. */
 
     memcpy(columns + keys, own, sizeof own);
-    /* The baseline lends the table its clock. */
-    hpu_answer_table(&query->answer, comparison->in_cycles ? query->views : NULL, columns,
+    clock.name = "";
+    hpu_answer_table(&query->answer, comparison->in_cycles ? &clock : NULL, columns,
                      keys + HPU_COUNT(own));
     for (size_t place = 0; place < query->view_count; place++) {
         add_entries(comparison, place);

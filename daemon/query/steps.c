@@ -222,10 +222,11 @@ static void add_totals(const struct table *table)
     struct hpu_answer *answer = &table->query->answer;
     struct hpu_period whole = whole_of(&table->steps);
     uint64_t time = hpu_steps_total_time(&table->steps), epochs = counters->epochs;
+    uint64_t listed = table->by_epoch ? epochs : whole.batches;
+    uint64_t duration = table->by_epoch ? counters->epoch_time : whole.batch_time;
     struct hpu_value device[DEVICE_CELLS];
     const struct hpu_total totals[] = {
-        {{"duration", table->time},
-         hpu_uint(table->by_epoch ? counters->epoch_time : whole.batch_time)},
+        {{"duration", table->time}, listed ? hpu_uint(duration) : hpu_null()},
         {{"total_time", table->time}, time || whole.batches ? hpu_uint(time) : hpu_null()},
         {{"batches", HPU_TYPE_INTEGER}, hpu_uint(whole.batches)},
         {{"samples", HPU_TYPE_INTEGER}, samples_cell(&whole)},

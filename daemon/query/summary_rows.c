@@ -72,7 +72,7 @@ static void note_role(struct hpu_summary *summary, unsigned role, uint64_t count
     summary->has_work |= role == HPU_SPAN_WORK && time > 0;
     if (role == HPU_SPAN_MODEL) {
         summary->inferences += count;
-        summary->inference_ns += time;
+        summary->inference_ns = hpu_add_times(summary->inference_ns, time);
     }
 }
 
@@ -200,8 +200,8 @@ static void join(struct hpu_summary_row *row, const struct hpu_summary_member *m
     if (row->member_count++ == 0)
         row->members = member;
     row->count += member->group->durations.histogram.count;
-    row->sum += member->group->durations.histogram.sum;
-    row->self += member->group->self;
+    row->sum = hpu_add_times(row->sum, member->group->durations.histogram.sum);
+    row->self = hpu_add_times(row->self, member->group->self);
 }
 
 static void make_rows(struct hpu_summary *summary, size_t count)
@@ -232,6 +232,9 @@ int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
                     "%" PRIu64 " spans are pooled as " HPU_POOLED_TEXT ": their names are past the "
                     "bound of %d names or groups, or were never defined",
                     pooled, HPU_SPAN_NAME_LIMIT);
+    hpu_answer_warn(&query->answer, "overflow", summary->whole.sum == HPU_NONE,
+                    "some sums are unknown, since they do not fit 64 bits; look at max for spans "
+                    "whose start and end are from different clocks");
     return 0;
 }
 

@@ -95,7 +95,7 @@ void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lex
         struct hpu_span_group *group = find(groups, keys, span.role);
         if (HPU_UNLIKELY(!group))
             group = admit(groups, lexicon, keys, &span);
-        group->self += HPU_MIN(span.self, span.duration);
+        group->self = hpu_add_times(group->self, HPU_MIN(span.self, span.duration));
         hpu_spread_add(&group->durations, span.duration, &groups->spent);
     }
 }

@@ -80,7 +80,7 @@ void hpu_spread_merge(struct hpu_histogram *into, const struct hpu_spread *sprea
     into->min = into->count ? HPU_MIN(into->min, from->min) : from->min;
     into->max = HPU_MAX(into->max, from->max);
     into->count += from->count;
-    into->sum += from->sum;
+    into->sum = hpu_add_times(into->sum, from->sum);
 }
 
 void hpu_spread_fini(struct hpu_spread *spread)

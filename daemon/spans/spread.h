@@ -15,6 +15,13 @@ struct hpu_spread {
     bool rough; /* It has lost its percentiles. */
 };
 
+/* A sum that does not fit stays at HPU_NONE, and is shown as unknown. Eleven spans that run from
+ * time 0 to the time of day are enough. */
+static inline uint64_t hpu_add_times(uint64_t a, uint64_t b)
+{
+    return a + b < a ? HPU_NONE : a + b;
+}
+
 /* Counts `count` more members in `bucket`, where the histogram does not reach. */
 void hpu_spread_extend(struct hpu_spread *spread, uint32_t bucket, uint64_t count, size_t *spent);
 
@@ -30,7 +37,7 @@ static inline void hpu_spread_add(struct hpu_spread *spread, uint64_t value, siz
         histogram->min = histogram->count ? histogram->min : value;
         hpu_spread_extend(spread, bucket, 1, spent);
     }
-    histogram->sum += value;
+    histogram->sum = hpu_add_times(histogram->sum, value);
     histogram->min = HPU_MIN(histogram->min, value);
     histogram->max = HPU_MAX(histogram->max, value);
 }

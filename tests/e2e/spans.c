@@ -242,6 +242,38 @@ Test(spans, past_the_bounds_answers_warn_or_go_to_the_capture)
     cr_assert_eq(total_int(ASK("top", "-k", "1"), "count"), 70000);
 }
 
+Test(spans, a_sum_that_does_not_fit_is_unknown_even_after_a_restart)
+{
+    const uint64_t since_1970 = UINT64_C(1750000000000000000);
+    struct hpu_span spans[12] = {{0, 5, 5, .name = COPY}};
+    struct process *daemon = start_daemon(NULL);
+
+    for (size_t i = 1; i < HPU_COUNT(spans); i++)
+        spans[i] = (struct hpu_span){0, since_1970, since_1970, .name = MAIN};
+    send_and_close(open_spans("s", HPU_RECORD_SPAN), spans, HPU_COUNT(spans));
+    for (int restarted = 0; restarted < 2; restarted++) {
+        yajl_val all = ASK("summary");
+
+        assert_column(all, "count", "11 1");
+        assert_column(all, "max", "1750000000000000000 5");
+        assert_column(all, "sum", "null 5");
+        assert_column(all, "avg", "null 5");
+        assert_column(ASK("top"), "share", "null null");
+        assert_same(warning_codes(all), "overflow");
+        stop(daemon, SIGTERM);
+        daemon = start_daemon(NULL);
+    }
+}
+
+Test(spans, an_answer_about_no_step_or_several_streams_claims_neither)
+{
+    start_daemon(NULL);
+    send_model("a", 1000, 10);
+    send_model("b", 1000, 20);
+    assert_same(scalar_text(member(member(ASK("steps"), "totals"), "duration")), "null");
+    assert_same(scalar_text(member(ASK("compare", "a", "b", "--by", "name"), "stream")), "null");
+}
+
 Test(spans, top_says_which_of_a_models_figures_is_unreliable)
 {
     start_daemon(NULL);

@@ -145,7 +145,7 @@ Test(span_fold, any_keys_and_durations_leave_a_state_that_fits_a_frame_with_exac
     }
     for (uint32_t i = 0; i < 2500000; i++) {
         uint32_t key = i < 200000 ? i : below(60000);
-        struct hpu_span span = {.duration = (UINT64_C(1) << 40) + ((uint64_t)below(999) << 40),
+        struct hpu_span span = {.duration = (UINT64_C(1) << 32) + ((uint64_t)below(999) << 32),
                                 .name = 1 + key % 500,
                                 .track = 1 + key / 500,
                                 .type = i < 60000 || i >= 200000 ? 0 : 1 + below(5000)};
