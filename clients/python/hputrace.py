@@ -121,7 +121,7 @@ class _Outbox:
 class _Link(threading.Thread):
     """The connection: opening, sending, acknowledgements and reconnection."""
 
-    def __init__(self, stream: str, path: str | None, outbox: _Outbox, lock: threading.Condition):
+    def __init__(self, stream: str, path: str, outbox: _Outbox, lock: threading.Condition):
         super().__init__(name="hputrace", daemon=True)
         self.error: str | None = None
         self.failures = 0  # Connections that could not be made, or broke.
@@ -265,7 +265,7 @@ class Tracer:
     def __init__(
         self,
         stream: str,
-        socket: str | None = None,
+        socket: str | os.PathLike[str] | None = None,
         *,
         clock: Callable[[], int] | None = None,
         buffer_bytes: int = 16 << 20,
@@ -282,7 +282,7 @@ class Tracer:
         self._epoch: _Opening | None = None
         self._epochs, self._steps = itertools.count(1), itertools.count(1)
         self._active = True
-        self._link = _Link(stream, socket, self._outbox, self._lock)
+        self._link = _Link(stream, os.fspath(socket or ""), self._outbox, self._lock)
         self._link.start()
         _tracers.add(self)
         atexit.register(self.close)
@@ -304,7 +304,7 @@ class Tracer:
 
     def timed(self, function: _Function) -> _Function:
         """A decorator that names the span after the function."""
-        return self.span(function.__qualname__)(function)
+        return self.span(getattr(function, "__qualname__", type(function).__qualname__))(function)
 
     @contextlib.contextmanager
     def run(self) -> Iterator[None]:
@@ -388,8 +388,8 @@ class Tracer:
         self._batch.set(batch)
         batch.start = self.now() if at is None else at
 
-    def batch_end(self, samples: int = 0, at: int | None = None) -> None:
-        self._close(self._batch.get(), _STEP, at, max(int(samples), 0))
+    def batch_end(self, samples: int | None = 0, at: int | None = None) -> None:
+        self._close(self._batch.get(), _STEP, at, max(int(samples or 0), 0))
 
     def flush(self, timeout: float = 2.0) -> bool:
         """Waits until the daemon has everything so far on disk, and returns whether it has."""

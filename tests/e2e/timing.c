@@ -356,6 +356,14 @@ Test(timing, python_keeps_threads_tasks_exceptions_and_forks_apart)
     cr_assert(stream_is("s", "closed"), "it closes at exit");
 }
 
+Test(timing, python_takes_a_path_object_any_callable_and_none_for_unknown_samples)
+{
+    start_daemon(NULL);
+    assert_same(succeeded(finish(start_scenario("idioms")))->err, "");
+    assert_column(ASK("summary"), "name", "partial");
+    assert_column(ASK("steps"), "samples", "null");
+}
+
 Test(timing, python_gets_through_restarts_with_no_gap_and_no_repeat)
 {
     struct process *daemon = start_daemon(NULL), *writer = start_scenario("endless");

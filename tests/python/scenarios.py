@@ -1,7 +1,9 @@
 """Programs that tests/e2e/timing.c runs, each by its name."""
 
 import asyncio
+import functools
 import os
+import pathlib
 import signal
 import sys
 import threading
@@ -66,6 +68,13 @@ def mixed():
         assert trace.flush(PATIENCE), trace.error
     else:
         sys.exit("the exception was swallowed")
+
+
+def idioms():
+    with hputrace.Tracer("s", pathlib.Path(os.environ["HPUTRACE_SOCKET"])) as trace:
+        with trace.batch(samples=None):
+            assert trace.timed(functools.partial(max, 1))(2) == 2
+        assert trace.flush(PATIENCE), trace.error
 
 
 def endless():
