@@ -34,8 +34,7 @@ directory's traces are fed oldest first.
 	Feed each trace in the directory once it is finished, until interrupted.
 
 *--input-format* _name_
-	Skip detection. Among the names are h0, h1, h2, m, p21, p28, b16, w32, hex
-	and capture; a wrong one is answered with the whole list.
+	Skip detection, which looks at the first 64 KiB. See *INPUT FORMATS*.
 
 *--seam* *auto*|*none*|_n_
 	Where the oldest event is in the dump of a ring that has wrapped. The default
@@ -45,7 +44,7 @@ directory's traces are fed oldest first.
 	How to read SYNC words in binary and hex dumps. The default is auto.
 
 *--rate* *max*|*realtime*|_n_
-	Flat out, which is the default, by the trace's clock, or _n_ events a second.
+	Flat out, which is the default, by the trace's clock, or _n_ records a second.
 
 *--loop* _n_
 	Send the inputs _n_ times.
@@ -91,6 +90,53 @@ This has not run on a real board. It is tested against *hputrace-mockup --ring*.
 *--batch-timeout* _cycles_
 	How long a partial batch waits. The default is 100000.
 
+# INPUT FORMATS
+
+## HPU events
+
+*json*, *h0*, *h1*, *h2*, *m*
+	The JSON of *hputil trace-dump* in any release, or of upstream's mockup.
+
+*binary*, *p21*, *p28*, *b16*, *w32*
+	The ring's records, in whichever layout fits or in the one named.
+
+*hex*
+	The text of *hputil memory dump*.
+
+## Spans
+
+*chrome*
+	Chrome trace JSON: PyTorch, clang, tracing-chrome, Chromium, and Ascend's
+	_trace_view.json_. A file that is cut gives all its whole events.
+
+*ascend*
+	Ascend's _kernel_details.csv_. A profile directory is one stream, from that
+	file and _trace_view.json_.
+
+*qnn-layers*, *qnn-events*
+	QNN's layers JSON, and the event CSV of qnn-profile-viewer or ONNX Runtime.
+	Operators are in cycles, with no clock.
+
+*mantis*
+	A profile saved by the mantis node profiler. Each run is a stream: the last
+	has the plain name, and the others add a dot and their own.
+
+A CSV file may have been saved again by a spreadsheet; its columns are found by
+name.
+
+## Either
+
+*capture*
+	What *hputrace-query export --to capture* writes, and the daemon's segments.
+
+A stream holds one kind of record: HPU events, spans in time, or spans in
+cycles.
+
+# ENVIRONMENT
+
+*TMPDIR*
+	Where a large profile is sorted, and where a dump waits for its seam.
+
 # EXIT STATUS
 
 0 once the daemon has acknowledged everything, 1 if an input could not be read
@@ -106,10 +152,11 @@ _/etc/hputrace/feed-NODE.env_
 ```
 hputrace-feed --stream fpga0 monday.json.zst tuesday.bin
 hputrace-feed --stream fpga0 --device /dev/qdma21001-MM-2
+hputrace-feed --stream step50 worker_ascend_pt/
 hputrace-feed --rate realtime --loop 10 saved.hpuc
 ```
 
 # SEE ALSO
 
-*hputraced*(8), *hputrace-query*(1), and _feed.md_ and _board.md_ in
+*hputraced*(8), *hputrace-query*(1), and _feed.md_, _profiles.md_ and _board.md_ in
 _/usr/share/doc/hputrace/docs_

@@ -51,13 +51,15 @@ Count, min, max and sum are exact. Percentiles are nearest-rank, within 1%.
 
 ## Spans
 
-A retired HPU instruction is a span too.
+Spans come from the profiles of PyTorch, clang, Ascend, QNN, mantis and any
+writer of Chrome traces (see *hputrace-feed*(1)), or from a program that uses
+*libhputrace*(3). A retired HPU instruction is a span too.
 
 *summary*
 	Statistics of spans, by any of name, type, category and track.
 
 *top*
-	The most expensive names.
+	The names with the most self time, and a model's latency.
 
 *steps*
 	Time and throughput by step or epoch.
@@ -119,7 +121,10 @@ A retired HPU instruction is a span too.
 ## Grouping
 
 *--by* _keys_
-	What to group by. Each command has its own keys.
+	What to group by. *latency*, *histogram*: opcode, unit, lut or batch-size.
+	*batches*: flush. *iops*: label or fingerprint. *summary*: any of name, type,
+	category and track, joined by commas. *steps*: epoch. *compare*: those of
+	*latency* or of *summary*.
 
 *--batch-size* [_n_]
 	Group by PBS batch size; with _n_, keep that size alone.
@@ -128,7 +133,8 @@ A retired HPU instruction is a span too.
 	The event at which *instructions* lists each. The default is retire.
 
 *--details*
-	Show more of each row.
+	*top*: add a name's other fields. *explain*: list each segment of the critical
+	path.
 
 ## Filters
 
@@ -139,13 +145,14 @@ These change totals and shares.
 
 *--since* _when_, *--until* _when_
 	A range, with both ends. Each is an RFC 3339 time, an age such as 10m, or
-	*@*_cycles_.
+	*@* and a reading of the stream's own clock, in cycles or nanoseconds.
 
 *--name* _name_, *--type* _type_, *--category* _name_, *--track* _name_
-	Only spans with one of the given values. Each may be repeated.
+	Only spans with one of the given values. Each may be repeated, or be a list
+	joined by commas.
 
 *--exclude-category* _name_
-	Leave this category out. It may be repeated.
+	Leave this category out. It may be repeated, or be a list.
 
 ## Output
 
@@ -153,10 +160,12 @@ These change totals and shares.
 	The default is table.
 
 *--unit* *cycles*|*ns*|*us*|*ms*|*s*
-	Of every time. The default is us.
+	Of every time. The default is us. A time that cannot be converted, for lack
+	of a clock, keeps its own unit.
 
 *--section* _name_
-	Show only this table of an answer that has several.
+	Show only this table of an answer that has several. *--sort*, *--reverse* and
+	*--limit* then apply to it.
 
 *--sort* _column_
 	Order by it: numbers descending, text ascending.
@@ -226,7 +235,8 @@ These override the stream's own for one question.
 	Turns colour off.
 
 *TMPDIR*
-	Where *--file* keeps its daemon's data while it runs.
+	Where *--file* keeps its daemon's data while it runs, and exports their
+	temporary files.
 
 # EXIT STATUS
 
@@ -239,9 +249,13 @@ if *compare* found a regression.
 hputrace-query --file trace.json latency --batch-size
 hputrace-query --stream fpga0 iops --since 10m --sort span --limit 5
 hputrace-query compare before.bin after.bin --fail-above 2%
+hputrace-query --file trace.json explain --section advice
+hputrace-query --file pytorch.json.gz top -k 20
+hputrace-query --file worker_ascend_pt/ steps
+hputrace-query report -o out trace.json
 ```
 
 # SEE ALSO
 
-*hputraced*(8), *hputrace-feed*(1), and _commands.md_ and _output.md_ in
-_/usr/share/doc/hputrace/docs_
+*hputraced*(8), *hputrace-feed*(1), and _commands.md_, _output.md_, _spans.md_,
+_explain.md_ and _export.md_ in _/usr/share/doc/hputrace/docs_

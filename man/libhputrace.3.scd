@@ -35,12 +35,12 @@ header has the full declarations.
 	Before opening. *HPUTRACE_BUFFER_BYTES* is how much may await
 	acknowledgement, 16 MiB by default. *HPUTRACE_PATIENCE_MS* is how long a call
 	waits for a daemon that has gone, 30000 by default. With
-	*HPUTRACE_NEVER_WAIT*, what does not fit the buffer is dropped and reported
-	as lost.
+	*HPUTRACE_NEVER_WAIT*, that default is 2000, opening needs no daemon, and what
+	does not fit the buffer is dropped and reported as lost.
 
 *hputrace_open*(_trace_)
-	Becomes the stream's writer. Fails at once if there is no daemon, or if the
-	stream has a writer.
+	Becomes the stream's writer. Fails if the stream has one, or, unless
+	*HPUTRACE_NEVER_WAIT* is on, if there is no daemon.
 
 ## Sending
 
@@ -127,4 +127,5 @@ hputrace_free(trace);
 
 # SEE ALSO
 
-*hputraced*(8), _/usr/share/doc/hputrace/docs/protocol.md_
+*hputraced*(8), *hputrace-query*(1), and _library.md_ and _protocol.md_ in
+_/usr/share/doc/hputrace/docs_
