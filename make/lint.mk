@@ -17,9 +17,12 @@ lint-scripts: | $(AFTER_SETUP)
 	shellcheck -x $(SHELL_FILES)
 	$(if $(PYTHON_FILES),flake8 $(PYTHON_FILES))
 
+# Each assertion forks the analyser's paths, so a test would use up its whole default budget.
+tidy/tests/%: BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 tidy/%: | $(AFTER_SETUP)
 	@echo "  TIDY  $*"
-	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(BUDGET) 2>&1) || { echo "$$out"; exit 1; }
 
 # A real compile: many warnings come from the optimiser.
 typecheck: | $(AFTER_SETUP)

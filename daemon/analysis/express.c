@@ -83,7 +83,17 @@ HPU_INLINE bool retire(struct hpu_fold *fold, const struct hpu_event *event, uns
     hpu_histogram_add_within(by_opcode, bucket, latency);
     iop->latest[HPU_RETIRE] = time;
     queue->head++;
+    machine->pool--;
     return true;
+}
+
+HPU_INLINE bool pair(struct hpu_fold *fold, const struct hpu_event *event, unsigned unit)
+{
+    if (event->kind == HPU_RETIRE)
+        return retire(fold, event, unit);
+    if (event->kind == HPU_RD_UNLOCK)
+        return unlock(&fold->machine, event, unit);
+    return event->kind == HPU_ISSUE && issue(&fold->machine, event, unit);
 }
 
 const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
@@ -101,25 +111,18 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
     if (machine->waiting_count > 0 || machine->quiet_limit != HPU_IDLE_CYCLES)
         return event;
     for (; event < end; time = event++->time) {
-        unsigned unit = hpu_insn_unit(event->word), kind = event->kind;
+        unsigned unit = hpu_insn_unit(event->word);
 
         if (HPU_UNLIKELY(event->time - time >= HPU_IDLE_CYCLES ||
                          event->time >= machine->batch_deadline))
             break;
-        if (kind == HPU_REFILL) {
+        if (event->kind == HPU_REFILL) {
             if (HPU_UNLIKELY(unit == HPU_UNIT_SYNC ||
                              refill_tag(event->flags, event->sync_id) != expected_refill))
                 break;
             filling->latest[HPU_REFILL] = event->time;
             machine->pool++;
-        } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN)) {
-            break;
-        } else if (kind == HPU_RETIRE) {
-            if (HPU_UNLIKELY(!retire(fold, event, unit)))
-                break;
-            machine->pool--;
-        } else if (kind == HPU_RD_UNLOCK ? !unlock(machine, event, unit)
-                                         : kind != HPU_ISSUE || !issue(machine, event, unit)) {
+        } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN || !pair(fold, event, unit))) {
             break;
         }
     }
