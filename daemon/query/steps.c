@@ -216,17 +216,29 @@ static struct hpu_period whole_of(const struct hpu_steps *steps)
     return whole;
 }
 
+/* The sum of the column, in which a step that has yet to end counts with its tasks. */
+static struct hpu_value total_duration(const struct table *table, const struct hpu_period *whole)
+{
+    const struct hpu_steps *steps = &table->steps;
+    uint64_t sum = whole->batch_time;
+
+    if (table->by_epoch)
+        return steps->counters.epochs ? hpu_uint(steps->counters.epoch_time) : hpu_null();
+    for (size_t i = 0; steps->whole.batches > 0 && i < steps->steps.count; i++)
+        if (!steps->steps.all[i].batches && !hpu_period_is_remainder(&steps->steps.all[i]))
+            sum += steps->steps.all[i].stage;
+    return whole->batches ? hpu_uint(sum) : hpu_null();
+}
+
 static void add_totals(const struct table *table)
 {
     const struct hpu_step_counters *counters = &table->steps.counters;
     struct hpu_answer *answer = &table->query->answer;
     struct hpu_period whole = whole_of(&table->steps);
     uint64_t time = hpu_steps_total_time(&table->steps), epochs = counters->epochs;
-    uint64_t listed = table->by_epoch ? epochs : whole.batches;
-    uint64_t duration = table->by_epoch ? counters->epoch_time : whole.batch_time;
     struct hpu_value device[DEVICE_CELLS];
     const struct hpu_total totals[] = {
-        {{"duration", table->time}, listed ? hpu_uint(duration) : hpu_null()},
+        {{"duration", table->time}, total_duration(table, &whole)},
         {{"total_time", table->time}, time || whole.batches ? hpu_uint(time) : hpu_null()},
         {{"batches", HPU_TYPE_INTEGER}, hpu_uint(whole.batches)},
         {{"samples", HPU_TYPE_INTEGER}, samples_cell(&whole)},

@@ -138,6 +138,23 @@ Test(spans, steps_takes_unions_and_keeps_a_second_writer_apart)
     assert_column(ASK("steps", "--exclude-category", "NET"), "free", "200 200");
 }
 
+Test(spans, a_step_that_has_yet_to_end_is_in_the_columns_totals_but_is_no_batch)
+{
+    const struct hpu_span spans[] = {
+        {10, 50, 50, 0, MATMUL, 0, CUBE, DEVICE, 0, 1, NO_STEP, 0, HPU_SPAN_WORK, COMPUTES},
+        {0, 100, 100, 0, STEP, 0, 0, HOST, 0, 1, NO_STEP, 0, HPU_SPAN_STEP, TIMED},
+        {110, 70, 70, 0, MATMUL, 0, CUBE, DEVICE, 0, 2, NO_STEP, 0, HPU_SPAN_WORK, COMPUTES},
+    };
+
+    start_daemon(NULL);
+    send_and_close(open_spans("s", HPU_RECORD_SPAN), spans, HPU_COUNT(spans));
+
+    yajl_val steps = ASK("steps");
+    assert_column(steps, "duration", "100 70");
+    cr_assert(total_int(steps, "duration") == 170 && total_int(steps, "computing") == 120);
+    cr_assert(total_int(steps, "batches") == 1 && total_int(steps, "batch_avg") == 100);
+}
+
 Test(spans, lifetime_figures_outlast_a_crash_a_prune_and_need_no_capture)
 {
     struct process *daemon = DAEMON("--no-record");
