@@ -50,7 +50,7 @@ static void break_off(struct hpu_fold *fold)
     go_idle(fold);
     machine->time = machine->resumed = 0;
     machine->cold = true;
-    machine->stale = machine->ids_step = false;
+    machine->stale = machine->ids_step = machine->midway = false;
     machine->entered = HPU_ENTERED_OTHER;
 }
 
@@ -81,6 +81,9 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
         pass_silence(fold, event);
 
     if (machine->idle) {
+        if (machine->time == 0) /* As a break leaves it. */
+            machine->cold_at = (uint32_t)machine->position;
+        machine->midway &= event->kind != HPU_REFILL;
         machine->idle = false;
         machine->woke = machine->batch.origin = machine->batch.free = event->time;
         machine->woke_at = machine->position;
@@ -156,12 +159,14 @@ static void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hp
     struct hpu_iop *iop = &machine->iops[slot];
 
     machine->pool--;
-    if (flight) {
+    /* These are Retires that the express lane never takes. */
+    if (iop->cold && (!flight || iop->first_retire == HPU_NONE ||
+                      (unit == HPU_UNIT_PBS && machine->batch.size == 0)))
+        hpu_iop_check_start(fold, slot, !flight);
+    if (flight)
         hpu_stats_add_instruction(&fold->stats, event->word, event->time - flight->issued);
-    } else {
-        iop->headless |= iop->cold;
+    else
         hpu_fold_anomaly(fold, HPU_NO_ISSUE, slot);
-    }
     if (unit == HPU_UNIT_PBS)
         hpu_batch_add(fold, event, flight, slot);
     iop->first_retire = HPU_MIN(iop->first_retire, event->time);

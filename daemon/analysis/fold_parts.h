@@ -51,6 +51,9 @@ unsigned hpu_iop_of_sync(struct hpu_fold *fold, const struct hpu_event *issue);
 void hpu_iop_add_waiting(struct hpu_machine *machine, uint32_t word, unsigned slot);
 void hpu_iop_sync_entered(struct hpu_machine *machine, const struct hpu_event *refill);
 void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue);
+/* Looks for signs that the IOp's trace began in mid-work. `unissued`: it has a Retire with no
+ * Issue. */
+void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued);
 /* Returns whether that leaves the HPU idle. */
 bool hpu_iop_end(struct hpu_fold *fold, unsigned slot);
 /* Reports an ended IOp and frees its slot, unless the open batch is still to count for it. */

@@ -7,12 +7,16 @@
  *   a board      Refills are stale. An IOp opens at the first event after idle, or else at the
  *                first Issue with a new sync_id.
  *
- * An IOp whose SYNC is lost is abandoned once later ones show that it cannot still be running. */
+ * An IOp whose SYNC is lost is abandoned once later ones show that it cannot still be running.
+ *
+ * A trace that begins in mid-work cuts the head off every IOp that is then in the pool. Which those
+ * are is not logged, so all that show up while one pool's worth passes are taken as headless. */
 #include "daemon/analysis/fold_parts.h"
 
 #define BOARD_IDS 16
 #define ANY_ID 0x100
 #define NO_ID 0x200
+#define POOL_EVENTS (4 * 64)
 
 static void remove_waiting(struct hpu_machine *machine, uint32_t index)
 {
@@ -135,6 +139,24 @@ static void set_start(struct hpu_iop *iop, uint64_t time)
         iop->latest[kind] = time;
 }
 
+static bool is_early(const struct hpu_machine *machine, uint64_t position)
+{
+    return (uint32_t)position - machine->cold_at < POOL_EVENTS;
+}
+
+static bool may_predate_trace(const struct hpu_machine *machine, const struct hpu_iop *iop)
+{
+    return machine->midway && iop->cold && is_early(machine, iop->position);
+}
+
+static void note_midway(struct hpu_machine *machine)
+{
+    machine->midway = true;
+    HPU_EACH_SLOT (slot, machine)
+        if (is_running(machine, slot) && may_predate_trace(machine, &machine->iops[slot]))
+            machine->iops[slot].headless = true;
+}
+
 static unsigned open_iop(struct hpu_fold *fold, uint16_t awaited_id)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -150,6 +172,8 @@ static unsigned open_iop(struct hpu_fold *fold, uint16_t awaited_id)
     iop->stale = machine->stale;
     iop->late_start = machine->stale && !first;
     iop->cold = machine->cold;
+    /* With valid Refills, only hpu_iop_enter can vouch for it. */
+    iop->headless = machine->stale ? may_predate_trace(machine, iop) : machine->midway;
     stpcpy(iop->label, machine->next_label);
     machine->next_label[0] = '\0';
     machine->newest = (uint8_t)slot;
@@ -194,6 +218,9 @@ unsigned hpu_iop_enter(struct hpu_fold *fold, const struct hpu_event *refill)
         if (slot && machine->ids_step)
             abandon(fold, slot);
         slot = open_iop(fold, NO_ID);
+        /* It was seen to enter, and an id of its own keeps out the instructions that were not. */
+        if (machine->entered == HPU_ENTERED_SYNC && machine->ids_step)
+            machine->iops[slot].cold = machine->iops[slot].headless = false;
     }
     machine->entered = HPU_ENTERED_OTHER;
     machine->filling = (uint8_t)slot;
@@ -247,11 +274,19 @@ static unsigned take_waiting(struct hpu_fold *fold, uint32_t index, const struct
 {
     struct hpu_machine *machine = &fold->machine;
 
-    if (index >= machine->waiting_count)
-        return hpu_iop_of_id(fold, issue);
+    if (index < machine->waiting_count) {
+        unsigned slot = machine->waiting_slots[index];
 
-    unsigned slot = machine->waiting_slots[index];
-    remove_waiting(machine, index);
+        remove_waiting(machine, index);
+        return slot;
+    }
+
+    /* It may have entered before the last break, and then be any IOp's. */
+    unsigned slot = hpu_iop_of_id(fold, issue);
+    if (machine->waiting_count > 0 && (machine->cold || machine->midway)) {
+        machine->iops[slot].headless = true;
+        note_midway(machine);
+    }
     return slot;
 }
 
@@ -363,22 +398,43 @@ static bool others_are_active(const struct hpu_machine *machine, const struct hp
  * of Refills from a source that logs only Issue and Retire. */
 static bool lacks_refills(const struct hpu_machine *machine, const struct hpu_iop *iop)
 {
+    int64_t waiting = machine->pool - (int64_t)hpu_machine_in_flight(machine);
+
     if (iop->instructions == 0)
-        return machine->pool < 0;
-    return machine->pool < -1 && iop->latest[HPU_RD_UNLOCK] > iop->start;
+        return waiting < 0 || machine->stale;
+    return waiting < -1 && iop->latest[HPU_RD_UNLOCK] > iop->start;
+}
+
+void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued)
+{
+    struct hpu_machine *machine = &fold->machine;
+    struct hpu_iop *iop = &machine->iops[slot];
+
+    iop->headless |= unissued;
+    if (unissued ? is_early(machine, machine->position) : lacks_refills(machine, iop))
+        note_midway(machine);
 }
 
 bool hpu_iop_end(struct hpu_fold *fold, unsigned slot)
 {
     struct hpu_machine *machine = &fold->machine;
     struct hpu_iop *iop = &machine->iops[slot];
+    /* The SYNC may be that of an IOp which entered unseen, and this one's work still to come. */
+    bool doubtful = machine->midway && machine->waiting_count > 0;
 
+    if (iop->cold)
+        hpu_iop_check_start(fold, slot, false);
     iop->end = machine->time;
-    iop->headless |= machine->cold && lacks_refills(machine, iop);
-    machine->cold = false;
+    machine->cold &= is_early(machine, machine->position);
     cut_off(fold, slot);
 
-    bool idle = machine->pool <= 0 && !others_are_active(machine, iop);
+    bool idle = machine->pool <= 0 && !doubtful && !others_are_active(machine, iop);
+    if (idle && machine->midway) {
+        /* The count is not to be trusted, so what follows is watched as if after a break. */
+        machine->midway = false;
+        machine->cold = true;
+        machine->cold_at = (uint32_t)machine->position;
+    }
     hpu_iop_release_if_done(fold, slot);
     if (idle)
         hpu_iop_abandon_all(fold);

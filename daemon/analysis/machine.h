@@ -78,8 +78,10 @@ struct hpu_machine {
     uint64_t quiet_limit, batch_deadline;
 
     bool idle;
-    bool cold;            /* No IOp has ended since the last break. */
+    bool cold;            /* No IOp has ended since the last break, except just after it. */
     bool stale;           /* The Refills since that break do not name their instructions. */
+    bool midway;          /* The pool was not empty at that break, and no SYNC has emptied it. */
+    uint32_t cold_at;     /* The position of the first event after that break: its low bits. */
     uint64_t woke;        /* The first event after idle: its time, */
     uint64_t woke_at;     /* its position, */
     uint64_t first_named; /* and the position of the first since that named its IOp. */

@@ -104,18 +104,24 @@ Test(fold, starts_a_boards_queued_iops_at_their_first_issue_in_order_of_entry)
     }
 }
 
-static struct trace run_model(struct hpu_workload *workload, uint64_t iops, uint64_t gap)
+static struct trace run_config(struct hpu_model_config config, struct hpu_workload *workload)
 {
-    struct hpu_model_config config = hpu_model_defaults();
     struct hpu_error err;
     struct trace trace;
 
-    config.iops = iops;
-    config.gap = gap;
     trace.events = keep(hpu_model_run(&config, workload, &trace.count, &err), free);
     hpu_workload_fini(workload);
     cr_assert_not_null(trace.events, "%s", err.message);
     return trace;
+}
+
+static struct trace run_model(struct hpu_workload *workload, uint64_t iops, uint64_t gap)
+{
+    struct hpu_model_config config = hpu_model_defaults();
+
+    config.iops = iops;
+    config.gap = gap;
+    return run_config(config, workload);
 }
 
 static struct trace comparisons(uint64_t iops, uint64_t gap)
@@ -215,6 +221,36 @@ Test(fold, an_iop_whose_start_was_not_captured_is_incomplete)
 
         cr_assert(!hpu_iop_complete(&folded->iops[0]), "%zu lost", count);
         assert_same(last_line(folded->tables.iops), last_line(truth->tables.iops));
+    }
+}
+
+Test(fold, so_is_every_iop_in_the_pool_when_a_trace_begins_in_a_busy_queue)
+{
+    struct hpu_model_config config = hpu_model_defaults();
+    struct hpu_workload workload = {0};
+    struct hpu_error err;
+
+    config.queued = true;
+    config.iops = 16;
+    cr_assert_eq(hpu_workload_generate(&workload, "cmp", 8, 1, &err), 0);
+
+    struct trace whole = run_config(config, &workload);
+    struct trace sources[] = {whole, as_on_a_board(whole), as_from_hpu_sim(whole)};
+    uint64_t length = fold_trace(whole, &hpu_default_params, 0)->iops[0].instructions;
+
+    for (const struct trace *trace = sources; trace < sources + HPU_COUNT(sources); trace++) {
+        for (size_t count = 128; count < trace->count / 2; count += 7) {
+            const struct folded *folded =
+                fold_trace(without(*trace, 0, count), &hpu_default_params, count);
+            const struct hpu_iop *last = &folded->iops[folded->iop_count - 1];
+
+            /* The first may end before there is any sign of the others. */
+            for (const struct hpu_iop *iop = folded->iops + 1; iop <= last; iop++)
+                cr_assert(!hpu_iop_complete(iop) || iop->instructions == length,
+                          "source %td, %zu lost, IOp %td", trace - sources, count,
+                          iop - folded->iops);
+            cr_assert_eq(hpu_iop_complete(last), trace != &sources[2], "%zu lost", count);
+        }
     }
 }
 
