@@ -73,23 +73,28 @@ static void dial(struct hpu_link *link)
     hpu_message_end(open);
 }
 
-/* `known` is the newest of our messages that the daemon has. */
-static void resume(struct hpu_link *link, uint64_t known)
+/* `known` is the newest of our messages that the daemon has. If it has some but not all that were
+ * settled, as when its last frame is corrupt, what follows must not be joined to them. */
+static int resume(struct hpu_link *link, uint64_t known)
 {
-    uint64_t gone = link->unrecorded - link->unrecorded_at_ack;
+    uint64_t gone = link->unrecorded - link->unrecorded_at_ack, unrecorded = 0;
 
+    if (hpu_get_uint(link->message.body, "unrecorded", &unrecorded, &link->error) < 0)
+        return -1;
+    if (unrecorded < link->unrecorded) /* The daemon's count has started again. */
+        link->unrecorded = link->unrecorded_at_ack = 0;
     if (known < link->outbox.settled) {
-        if (gone > 0)
+        if (gone > 0 || known > 0)
             pack_unnumbered(&link->control, &(struct hpu_mark){HPU_MARK_LOSS, .count = gone});
         pack_unnumbered(&link->control,
                         &(struct hpu_mark){HPU_MARK_PARAMS, .params = link->params});
         hpu_buf_append(&link->control, link->names.data, link->names.size);
-        link->unrecorded = link->unrecorded_at_ack = 0;
     }
     hpu_outbox_rewind(&link->outbox);
     link->state = HPU_LINK_OPEN;
     link->ever_open = true;
     link->progress_ns = hpu_now_ns();
+    return 0;
 }
 
 static int settle(struct hpu_link *link, uint64_t sequence, bool on_disk)
@@ -119,8 +124,8 @@ static int handle(struct hpu_link *link)
         hpu_get_uint(message->body, "seq", &sequence, &link->error) < 0)
         return -1;
     if (hpu_text_is(message->type, "opened"))
-        resume(link, sequence);
-    else if (hpu_text_is(message->type, "ack") || hpu_text_is(message->type, "unrecorded"))
+        return resume(link, sequence);
+    if (hpu_text_is(message->type, "ack") || hpu_text_is(message->type, "unrecorded"))
         return settle(link, sequence, hpu_text_is(message->type, "ack"));
     return 0;
 }

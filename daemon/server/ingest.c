@@ -60,6 +60,7 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
 
     struct hpu_map opened = hpu_message_begin(&reply, "opened");
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
+    hpu_map_uint(opened, "unrecorded", stream->settlement.unrecorded);
     hpu_map_bool(opened, "recording", stream->archive != NULL);
     hpu_message_end(opened);
     hpu_connection_send(connection, &reply);

@@ -190,6 +190,7 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 {
     struct hpu_archive *archive = job->archive;
     const struct hpu_extent *extent = &job->frame.extent;
+    bool empty = !job->records && job->marks.size == 0;
 
     if (!archive->listed) {
         archive->listed = true;
@@ -204,11 +205,14 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 
     job->frame.type = HPU_FRAME_RECORDS;
     job->frame.record_type = (uint8_t)archive->record_type;
-    if (job->records || job->marks.size > 0)
+    if (!empty)
         append(recorder, job, &job->frame);
-    else if (archive->failing && job->action < HPU_JOB_CLOSE)
-        blame(job, &archive->problem);
     act(recorder, job);
+    /* Its acknowledgement would cover the messages before it, which may be nowhere on disk. */
+    if (empty && archive->failing && job->action != HPU_JOB_DELETE) {
+        job->recorded = false;
+        blame(job, &archive->problem);
+    }
 }
 
 static void commit(struct hpu_recorder *recorder)

@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -158,6 +159,32 @@ Test(durability, a_flipped_bit_gives_the_right_figures_or_a_warning)
     }
 }
 
+Test(durability, a_writer_is_not_joined_across_a_last_frame_that_is_corrupt)
+{
+    const struct hputrace_event load[] = {{100, 0x80002800, HPUTRACE_ISSUE},
+                                          {500, 0x80002800, HPUTRACE_RETIRE},
+                                          {600, 0x80002800, HPUTRACE_ISSUE},
+                                          {1000, 0x80002800, HPUTRACE_RETIRE}};
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+    size_t size;
+
+    cr_assert(hputrace_events(writer, load, 1) == 0 && hputrace_flush(writer) == 0);
+    cr_assert(hputrace_events(writer, load + 1, 2) == 0 && hputrace_flush(writer) == 0);
+    stop(daemon, SIGKILL);
+
+    const char *path = *segment_paths();
+    char *bytes = (char *)read_file(path, &size);
+    bytes[size - 1] ^= 1;
+    write_file(path + strlen(scratch("")), bytes, size);
+    start_daemon(NULL);
+    cr_assert(hputrace_events(writer, load + 3, 1) == 0 && hputrace_close(writer) == 0);
+
+    yajl_val latency = QUERY("latency");
+    cr_assert_eq(row_count(latency), 0);
+    cr_assert(warning_count(latency, "corrupt") && warning_count(latency, "lost"));
+}
+
 Test(durability, empty_and_half_made_segments_harm_nothing)
 {
     off_t ends[3];
@@ -192,6 +219,54 @@ static const char *write_one(uint64_t number)
     assert_contains(hputrace_error(writer), "not all of it is on disk");
     EVENTUALLY(is_recording("s"));
     return "";
+}
+
+static void limit_files(const struct process *daemon, rlim_t size)
+{
+    cr_assert_eq(prlimit(daemon->pid, RLIMIT_FSIZE, &(struct rlimit){size, RLIM_INFINITY}, NULL),
+                 0);
+}
+
+Test(durability, a_flush_is_not_acknowledged_while_the_disk_is_failing)
+{
+    struct process *daemon = start_daemon(NULL);
+    int fd = peer_greeted();
+
+    limit_files(daemon, 0);
+    peer_send(fd, "{`type`: `open`, `stream`: `s`, `writer`: 7}");
+    assert_contains(peer_receive(fd), "opened");
+    peer_send(fd, "{`type`: `records`, `seq`: 1, `data`: [[1, 1, 1]]}");
+    /* Some of these fall when a roll is due to be tried again. */
+    for (uint64_t until_ns = hpu_now_ns() + 600 * HPU_MS; hpu_now_ns() < until_ns;) {
+        peer_send(fd, "{`type`: `flush`}");
+        assert_contains(peer_receive(fd), "\"type\"=>\"unrecorded\"");
+        hpu_sleep_ns(HPU_MS);
+    }
+    limit_files(daemon, RLIM_INFINITY);
+}
+
+Test(durability, a_writer_counts_what_a_restart_forgot_after_each_failure_of_the_disk)
+{
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+
+    limit_files(daemon, 0);
+    cr_assert(send_small_iop(writer, 0, NULL) == 0 && send_small_iop(writer, 1, NULL) == 0);
+    cr_assert_eq(hputrace_flush(writer), -1);
+    limit_files(daemon, RLIM_INFINITY);
+    EVENTUALLY(is_recording("s"));
+    cr_assert(send_small_iop(writer, 2, NULL) == 0 && hputrace_flush(writer) == 0);
+
+    stop(daemon, SIGKILL);
+    daemon = start_daemon(NULL);
+    limit_files(daemon, 0);
+    cr_assert(send_small_iop(writer, 3, NULL) == 0 && hputrace_flush(writer) == -1);
+
+    stop(daemon, SIGKILL);
+    start_daemon(NULL);
+    cr_assert(send_small_iop(writer, 4, NULL) == 0 && hputrace_flush(writer) == 0);
+    cr_assert_eq(stream_count("s", "lost"), 4);
+    cr_assert_eq(stream_count("s", "events"), 16);
 }
 
 /* A daemon that cannot start, or cannot read a stream, must say why; it then gets a sound
