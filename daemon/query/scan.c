@@ -16,6 +16,8 @@ struct walk {
     bool only_first; /* Later checkpoints were made under another threshold. */
 
     bool saw_oldest;
+    struct hpu_extent
+        opening; /* Of the BEGIN before it, which stands at the end of what is gone. */
     uint64_t pruned, missing, damaged;
     struct hpu_error damage; /* The first. */
 };
@@ -216,11 +218,12 @@ static void fall_behind(struct walk *walk, struct hpu_place here)
 static void note_oldest(struct walk *walk, const struct hpu_extent *oldest)
 {
     const struct hpu_range *range = &walk->scan->range;
+    bool adjoins = walk->opening.position == oldest->position;
 
     if (walk->saw_oldest)
         return;
     walk->saw_oldest = true;
-    if (range->since_wall_ns < oldest->wall_ns &&
+    if (range->since_wall_ns <= (adjoins ? walk->opening.wall_ns : oldest->wall_ns) &&
         (range->first_iop < oldest->iops || !hpu_range_limits_iops(range)) &&
         range->since_time < oldest->min_time)
         walk->pruned = oldest->position;
@@ -240,6 +243,8 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
         }
         return walk->behind ? 0 : fold_frame(walk, segment, err);
     }
+    if (frame->type == HPU_FRAME_BEGIN && !walk->saw_oldest)
+        walk->opening = frame->extent;
     if (frame->type != HPU_FRAME_RECORDS)
         return 0;
     note_oldest(walk, &frame->extent);
@@ -285,6 +290,8 @@ static void warn(struct walk *walk)
     const struct hpu_view *view = scan->view;
     struct hpu_answer *answer = &scan->query->answer;
 
+    if (walk->opening.position == view->end_position)
+        note_oldest(walk, &walk->opening);
     if (!walk->saw_oldest && !view->problem)
         walk->pruned = view->end_position;
     if (scan->reached_end && view->end_position > scan->analysis->position)

@@ -32,6 +32,7 @@ struct hpu_archive {
     struct hpu_extent extent;
     struct hpu_error problem; /* The latest failure. */
     bool failing;
+    bool passed_over, complained; /* Retention's own. */
 
     /* For the loop to read. */
     atomic_bool wants_roll;

@@ -31,7 +31,7 @@ static struct hpu_archive *find_oldest(struct hpu_archive *archives)
             archive->segment_count > 1 ||
             (archive->segment_count == 1 && archive->segments[0].has_records && !archive->failing);
 
-        if (can_give &&
+        if (can_give && !archive->passed_over &&
             (!oldest || archive->segments[0].end_wall_ns < oldest->segments[0].end_wall_ns))
             oldest = archive;
     }
@@ -41,12 +41,12 @@ static struct hpu_archive *find_oldest(struct hpu_archive *archives)
 void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_archive *archives,
                            uint64_t wall_ns)
 {
-    static bool complained;
     uint64_t total = 0;
     struct hpu_error err;
 
     for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
         total += archive->stored_bytes;
+        archive->passed_over = false;
         if (archive->active && is_full(retention, archive, wall_ns))
             archive->wants_roll = true;
     }
@@ -56,17 +56,16 @@ void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_arc
         if (!(retention->size_bytes && total > retention->size_bytes) &&
             !(retention->age_ns && oldest.end_wall_ns + retention->age_ns < wall_ns))
             return;
-        if (archive->segment_count == 1) {
+        if (archive->segment_count == 1) { /* As good as gone, once the loop has rolled it. */
+            archive->passed_over = true;
             archive->wants_roll = true;
-            return;
-        }
-        if (hpu_archive_drop_oldest(archive, &err) < 0) {
-            if (!complained)
+        } else if (hpu_archive_drop_oldest(archive, &err) < 0) {
+            if (!archive->complained)
                 hpu_warn("retention cannot remove %s", err.message);
-            complained = true;
-            return;
+            archive->passed_over = archive->complained = true;
+            continue;
         }
-        complained = false;
+        archive->complained = false;
         total -= oldest.size;
     }
 }

@@ -47,6 +47,19 @@ Test(retention, by_size_removes_the_oldest_and_keeps_lifetime_statistics)
     cr_assert_eq(stream_count("new", "iops"), 2000);
 }
 
+Test(retention, a_segment_that_cannot_be_removed_does_not_keep_the_others)
+{
+    DAEMON("--retain-size", "512KiB");
+    RUN_MOCKUP("--stream", "stuck", "--iops", "1");
+
+    const char *path = *segment_paths();
+    cr_assert(unlink(path) == 0 && mkdir(path, 0700) == 0);
+    RUN_MOCKUP("--stream", "new", "--workload", "add", "--width", "64", "--jitter", "3", "--iops",
+               "2000");
+    EVENTUALLY(bytes_on_disk() <= 600 << 10);
+    cr_assert_gt(warning_count(QUERY("--stream", "new", "iops"), "pruned"), 0);
+}
+
 Test(retention, by_age_empties_a_stream_that_nobody_writes)
 {
     struct process *daemon = start_daemon(NULL);
@@ -73,6 +86,8 @@ Test(retention, prune_keeps_statistics_and_delete_keeps_nothing)
     daemon = start_daemon(NULL);
     assert_same(statistics("s"), before);
     cr_assert_eq(warning_count(QUERY("events"), "pruned"), stream_count("s", "events"));
+    assert_same(warning_codes(QUERY("iops", "--iop", "30")), "");
+    assert_same(warning_codes(QUERY("iops", "--since", "1ms")), "");
 
     struct hputrace *writer = open_writer("s");
     cr_assert(send_small_iop(writer, 0, NULL) == 0 && hputrace_flush(writer) == 0);
