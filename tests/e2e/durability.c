@@ -345,10 +345,8 @@ Test(durability, on_a_full_disk_statistics_go_on_and_recording_resumes_by_itself
     static const char *const script = "mount -t tmpfs -o size=1m none \"$0\" && exec \"$@\"";
 
     cr_assert_eq(mkdir(scratch("disk"), 0700), 0);
-    if (RUN("unshare", "-rm", "sh", "-c", script, scratch("disk"), "true")->status != 0) {
-        cr_log_warn("skipped: cannot mount a small disk in a namespace");
-        cr_skip_test("no namespaces");
-    }
+    if (RUN("unshare", "-rm", "sh", "-c", script, scratch("disk"), "true")->status != 0)
+        skip_test("cannot mount a small disk in a namespace");
     struct process *daemon = start(ARGS("unshare", "-rm", "sh", "-c", script, scratch("disk"),
                                         program("hputraced"), "--data-dir", scratch("disk")));
     EVENTUALLY(RUN("hputrace-query", "status")->status == 0);

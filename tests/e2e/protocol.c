@@ -125,10 +125,8 @@ Test(protocol, the_manuals_producer_works)
     const char *script =
         strstr(read_file("docs/protocol.md", NULL), "```python\n") + strlen("```python\n");
 
-    if (RUN("/usr/bin/python3", "-c", "import msgpack")->status != 0) {
-        cr_log_warn("skipped: python3-msgpack is not installed");
-        cr_skip_test("no msgpack");
-    }
+    if (RUN("/usr/bin/python3", "-c", "import msgpack")->status != 0)
+        skip_test("python3-msgpack is not installed");
     start_daemon(NULL);
     RUN_OK("/usr/bin/python3", "-c", text("%.*s", (int)strcspn(script, "`"), script));
     cr_assert(stream_is("script", "closed"));

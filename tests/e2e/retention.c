@@ -125,10 +125,8 @@ static struct process *as_user(const char *id, const char *const *arguments)
 
 Test(retention, only_a_streams_creator_and_root_may_change_it)
 {
-    if (geteuid() != 0) {
-        cr_log_warn("skipped: acting as other users takes root");
-        cr_skip_test("not root");
-    }
+    if (geteuid() != 0)
+        skip_test("acting as other users takes root");
     require_program("setpriv");
     RUN_OK("cp", program("hputrace-mockup"), program("hputrace-query"), scratch(""));
     RUN_OK("chmod", "-R", "a+rX", scratch(""));

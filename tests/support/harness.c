@@ -71,24 +71,28 @@ const char *scratch(const char *name)
     return text("%s/%s", directory, name);
 }
 
+/* Not cr_log_warn: any warning makes Criterion exit 1. */
+void skip_test(const char *reason)
+{
+    fprintf(stderr, "[SKIP] %s::%s: %s\n", criterion_current_suite->name,
+            criterion_current_test->name, reason);
+    cr_skip_test();
+}
+
 const char *sample(const char *name)
 {
     const char *root = getenv("HPUTRACE_SAMPLES");
 
     root = root ? root : "../shared/traces";
-    if (access(root, R_OK) != 0) {
-        cr_log_warn("%s: skipped, no sample traces at %s", criterion_current_test->name, root);
-        cr_skip_test("no sample traces");
-    }
+    if (access(root, R_OK) != 0)
+        skip_test(text("no sample traces at %s", root));
     return text("%s/%s", root, name);
 }
 
 void require_program(const char *name)
 {
-    if (RUN("sh", "-c", "command -v \"$0\"", name)->status != 0) {
-        cr_log_warn("%s: skipped, %s is not installed", criterion_current_test->name, name);
-        cr_skip_test("a program is missing");
-    }
+    if (RUN("sh", "-c", "command -v \"$0\"", name)->status != 0)
+        skip_test(text("%s is not installed", name));
 }
 
 const char *write_file(const char *name, const void *bytes, size_t size)

@@ -20,6 +20,8 @@ HPU_PRINTF(1, 2) const char *text(const char *format, ...);
 
 /* A path in the test's own temporary directory. */
 const char *scratch(const char *name);
+/* Says so, and ends the test. */
+void skip_test(const char *reason);
 /* A path under ../shared/traces, or $HPUTRACE_SAMPLES. Skips the test if that is absent. */
 const char *sample(const char *name);
 /* Skips the test unless the program is on PATH. */
