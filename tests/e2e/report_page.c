@@ -25,7 +25,7 @@ static const char *browse(const char *const *options)
     require_program("chromium");
     require_program("chromedriver");
     if (RUN("sh", "-c", PYTHON " -c 'import selenium'")->status != 0)
-        cr_skip_test("python3-selenium is not installed");
+        skip_test("python3-selenium is not installed");
     for (size_t i = 0; options[i]; i++)
         arguments[3 + i] = options[i];
     return succeeded(finish(start(arguments)))->out;

@@ -40,7 +40,7 @@ static struct process *start_python(const char *script, const char *argument)
         if (RUN("env", pythons[i], "-c", "import msgpack")->status == 0)
             return start(
                 ARGS("env", "PYTHONPATH=clients/python", pythons[i], "-B", script, argument));
-    cr_skip_test("no python3 has msgpack");
+    skip_test("no python3 has msgpack");
     return NULL;
 }
 
