@@ -2,9 +2,9 @@
  * the dump of a ring that has wrapped, and marks where events do not continue one another. */
 #pragma once
 
+#include "clients/common/spool.h"
 #include "clients/feed/input.h"
 #include "clients/feed/seam.h"
-#include "clients/feed/spool.h"
 
 #define HPU_TIMELINE_EVENTS (4096 + HPU_SEAM_WINDOW)
 

@@ -7,6 +7,9 @@
 
 /* The longest that records wait for the recorder, and so the grain of their wall time. */
 #define FILL_NS (500 * HPU_MS)
+/* A smaller step back of the wall clock is ridden out; after a larger one, the old time was wrong.
+ */
+#define CLOCK_SET_NS (60 * HPU_SECOND)
 #define RETRY_NS (250 * HPU_MS)
 /* In records: the most that a query replays before its range, and that a restart replays. */
 #define CHECKPOINT_EVERY (UINT64_C(1) << 17)
@@ -148,7 +151,8 @@ static void prepare(struct hpu_stream *stream, size_t record_bytes)
              HPU_FRAME_RECORD_BYTES ||
          stream->filling->marks.size > HPU_FRAME_RECORD_BYTES))
         hpu_stream_flush(stream, false);
-    ledger->written_wall_ns = HPU_MAX(ledger->written_wall_ns, wall_ns);
+    if (wall_ns > ledger->written_wall_ns || ledger->written_wall_ns - wall_ns > CLOCK_SET_NS)
+        ledger->written_wall_ns = wall_ns;
     if (stream->archive && !stream->has_segment)
         hpu_stream_submit(stream, HPU_JOB_ROLL);
 }

@@ -11,7 +11,7 @@ struct hpu_ledger {
     char name[HPU_STREAM_NAME_SIZE];
     uid_t owner;
     struct hpu_analysis *analysis; /* Owned. */
-    uint64_t written_wall_ns;      /* When data last came; never steps back. */
+    uint64_t written_wall_ns;      /* When data last came. */
     uint64_t unrecorded;           /* Records that were analysed and could not be stored. */
 
     /* The latest first. Each can resume after its `sequence`. */

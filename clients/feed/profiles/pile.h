@@ -3,7 +3,7 @@
  * pile. */
 #pragma once
 
-#include "clients/feed/spool.h"
+#include "clients/common/spool.h"
 
 #define HPU_PILE_RUN_ITEMS ((size_t)1 << 17)
 

@@ -1,8 +1,8 @@
 /* What every reader of a profile has: its names, and the way out for its spans. */
 #pragma once
 
+#include "clients/common/glossary.h"
 #include "clients/feed/input.h"
-#include "clients/feed/profiles/glossary.h"
 #include "proto/span.h"
 
 /* Past either, new names are pooled. */

@@ -6,7 +6,7 @@
  * starts afresh, since readers of the format add repeated lines. */
 #include <inttypes.h>
 
-#include "clients/feed/spool.h"
+#include "clients/common/spool.h"
 #include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/quote.h"

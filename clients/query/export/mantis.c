@@ -1,7 +1,7 @@
 /* The JSON that mantis saves: a run for each stream, a node for each name, and under it a pass for
  * each category with every duration in seconds. Durations arrive mixed, so each pass gathers its
  * own as text, and all of that moves to a spool whenever there is much of it. */
-#include "clients/feed/spool.h"
+#include "clients/common/spool.h"
 #include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/quote.h"

@@ -1,7 +1,7 @@
 /* A glossary whose texts index an array: numbers run from 0, in order of first sight. */
 #pragma once
 
-#include "clients/feed/profiles/glossary.h"
+#include "clients/common/glossary.h"
 
 /* A text is new if it gets the number that `count` was. */
 static inline uint32_t hpu_number_of(struct hpu_glossary *glossary, struct hpu_text text)

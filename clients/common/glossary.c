@@ -1,4 +1,4 @@
-#include "clients/feed/profiles/glossary.h"
+#include "clients/common/glossary.h"
 
 #include <sys/random.h>
 #include <xxhash.h>

@@ -1,4 +1,4 @@
-#include "clients/feed/spool.h"
+#include "clients/common/spool.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
