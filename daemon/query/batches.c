@@ -18,7 +18,8 @@ struct row {
 struct listing {
     struct hpu_answer *answer;
     uint64_t only_size;
-    uint64_t rows, pbs, latency, service, timeout_lost;
+    uint64_t rows, pbs;
+    struct hpu_sum latency, service, timeout_lost;
 
     /* By flush: the run in hand, and where the open batch's flushes fall. */
     struct row run;
@@ -28,11 +29,6 @@ struct listing {
     size_t flush_count;
     const struct hpu_batch *open;
 };
-
-static uint64_t known_or_zero(uint64_t value)
-{
-    return value == HPU_NONE ? 0 : value;
-}
 
 static void add_row(struct listing *listing, const struct row *row)
 {
@@ -53,9 +49,9 @@ static void add_row(struct listing *listing, const struct row *row)
                                     });
     listing->rows++;
     listing->pbs += row->size;
-    listing->latency += latency.kind == HPU_UINT ? latency.uint : 0;
-    listing->service += known_or_zero(row->service);
-    listing->timeout_lost += known_or_zero(row->timeout_lost);
+    hpu_sum_add(&listing->latency, latency);
+    hpu_sum_add(&listing->service, hpu_uint(row->service));
+    hpu_sum_add(&listing->timeout_lost, hpu_uint(row->timeout_lost));
 }
 
 static struct row row_of(const struct hpu_batch *batch, const struct hpu_iop *iop)
@@ -158,10 +154,10 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_replay_fini(&replay);
     end_run(&listing);
     hpu_answer_total(listing.answer, "size", HPU_TYPE_INTEGER, hpu_uint(listing.pbs));
-    hpu_answer_total(listing.answer, "latency", HPU_TYPE_CYCLES, hpu_uint(listing.latency));
-    hpu_answer_total(listing.answer, "service", HPU_TYPE_CYCLES, hpu_uint(listing.service));
+    hpu_answer_total(listing.answer, "latency", HPU_TYPE_CYCLES, hpu_sum_cell(&listing.latency));
+    hpu_answer_total(listing.answer, "service", HPU_TYPE_CYCLES, hpu_sum_cell(&listing.service));
     hpu_answer_total(listing.answer, "timeout_lost", HPU_TYPE_CYCLES,
-                     hpu_uint(listing.timeout_lost));
+                     hpu_sum_cell(&listing.timeout_lost));
     hpu_answer_total(listing.answer, "count", HPU_TYPE_INTEGER, hpu_uint(listing.rows));
     return result;
 }

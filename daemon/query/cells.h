@@ -20,6 +20,24 @@ static inline struct hpu_value hpu_reltime_cell(const struct hpu_iop *iop, uint6
     return iop ? hpu_elapsed_cell(iop->start, time) : hpu_null();
 }
 
+/* The total of a column's known cells. It is null, and not 0, if there are only unknown ones. */
+struct hpu_sum {
+    uint64_t total;
+    bool known, unknown;
+};
+
+static inline void hpu_sum_add(struct hpu_sum *sum, struct hpu_value cell)
+{
+    sum->total += cell.kind == HPU_UINT ? cell.uint : 0;
+    sum->known |= cell.kind == HPU_UINT;
+    sum->unknown |= cell.kind != HPU_UINT;
+}
+
+static inline struct hpu_value hpu_sum_cell(const struct hpu_sum *sum)
+{
+    return sum->unknown && !sum->known ? hpu_null() : hpu_uint(sum->total);
+}
+
 /* Whether its word is an instruction. */
 static inline bool hpu_event_is_named(const struct hpu_event *event)
 {

@@ -25,7 +25,8 @@ struct listing {
     struct hpu_answer *answer;
     struct row *held; /* Ascending. */
     size_t held_count, held_capacity;
-    uint64_t count, span, instructions, pbs, batches, timeouts;
+    struct hpu_sum span;
+    uint64_t count, instructions, pbs, batches, timeouts;
 };
 
 static void add_row(struct listing *listing, const struct row *row)
@@ -50,7 +51,7 @@ static void add_row(struct listing *listing, const struct row *row)
             hpu_uint(iop->start),
         });
     listing->count++;
-    listing->span += complete ? hpu_iop_span(iop) : 0;
+    hpu_sum_add(&listing->span, hpu_uint(hpu_iop_span(iop)));
     listing->instructions += iop->instructions;
     listing->pbs += iop->pbs;
     listing->batches += iop->batches;
@@ -98,7 +99,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 
     int result = hpu_iops_replay_run(&listing.source, query, query->views, err);
     release_before(&listing, UINT64_MAX);
-    hpu_answer_total(answer, "span", HPU_TYPE_CYCLES, hpu_uint(listing.span));
+    hpu_answer_total(answer, "span", HPU_TYPE_CYCLES, hpu_sum_cell(&listing.span));
     hpu_answer_total(answer, "instructions", HPU_TYPE_INTEGER, hpu_uint(listing.instructions));
     hpu_answer_total(answer, "pbs", HPU_TYPE_INTEGER, hpu_uint(listing.pbs));
     hpu_answer_total(answer, "batches", HPU_TYPE_INTEGER, hpu_uint(listing.batches));

@@ -132,6 +132,19 @@ Test(figures, an_unknown_opcode_is_counted_and_shown_as_such)
     cr_assert_eq(warning_count(answer, "unknown-opcode"), 1);
 }
 
+Test(figures, a_total_of_unknowns_is_null_and_not_zero)
+{
+    struct hpu_event events[] = {{10, 0xc0000001, HPU_ISSUE}, {52, 0xc0000001, HPU_RETIRE}};
+
+    start_daemon(NULL);
+    struct hputrace *writer = open_writer("cut");
+    cr_assert(hputrace_events(writer, (const void *)events, 2) == 0 && hputrace_close(writer) == 0);
+
+    cr_assert_eq(total_int(QUERY("batches"), "latency"), 42);
+    assert_same(scalar_text(member(member(QUERY("batches"), "totals"), "service")), "null");
+    assert_same(scalar_text(member(member(QUERY("iops"), "totals"), "span")), "null");
+}
+
 Test(figures, without_a_recording_only_statistics_answer)
 {
     DAEMON("--no-record");
