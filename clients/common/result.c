@@ -100,14 +100,6 @@ void hpu_result_fini(struct hpu_result *result)
     *result = (struct hpu_result){0};
 }
 
-const struct hpu_table *hpu_result_table(const struct hpu_result *result, const char *name)
-{
-    for (size_t i = 0; i < result->table_count; i++)
-        if (strcmp(result->tables[i].heading.name, name) == 0)
-            return &result->tables[i];
-    return NULL;
-}
-
 int hpu_heading_find(const struct hpu_heading *heading, const char *column)
 {
     for (size_t i = 0; i < heading->column_count; i++)

@@ -26,9 +26,6 @@ int hpu_result_fetch(struct hpu_result *result, struct hpu_client *client,
                      const struct hpu_request *request, struct hpu_error *err);
 void hpu_result_fini(struct hpu_result *result);
 
-/* NULL if there is none of that name. */
-const struct hpu_table *hpu_result_table(const struct hpu_result *result, const char *name);
-
 /* -1 if there is none of that name. */
 int hpu_heading_find(const struct hpu_heading *heading, const char *column);
 
