@@ -42,7 +42,8 @@ A size is written as 4096, 2MiB or 1.5GB, and a time as 500ms, 10m or 30d.
 	stalled. The default is 5s.
 
 *max-connections* = _n_
-	Further clients are refused. The default is 512. The daemon lowers it to what
+	Past it, the longest silent client that is not at work is closed, or else the
+	newcomer is refused. The default is 512. The daemon lowers it to what
 	its limit of descriptors allows.
 
 *max-streams* = _n_
