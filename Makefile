@@ -22,7 +22,7 @@ LIBS = $(MSGPACK) -luv -lzstd -lxxhash -lz -lcsv -lsqlite3 -lmicrohttpd -lsystem
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-SOURCES := $(call find,base proto daemon clients bench,*.c)
+SOURCES := $(call find,base hpu proto daemon clients bench,*.c)
 MAINS := $(filter %/main.c,$(SOURCES))
 ARCHIVE := $(BUILD)/obj/all.a
 
@@ -66,5 +66,5 @@ $(call program,$(1)): $(call objects,$(1)) $(ARCHIVE)
 endef
 $(foreach main,$(MAINS),$(eval $(call link_program,$(main))))
 
-include $(sort $(wildcard make/*.mk))
+include $(sort $(wildcard scripts/make/*.mk))
 -include $(call find,$(BUILD)/obj,*.d)

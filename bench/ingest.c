@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "bench/socket.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
 #define EVENTS 40000000
 #define DATA "data"

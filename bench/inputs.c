@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "bench/bench.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
 /* The mix workload deals this many IOps again and again. */
 #define MIX_ROUND 12

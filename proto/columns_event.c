@@ -9,7 +9,7 @@
  * depends on them: they always store, and advance a column only if the tag says so. */
 #include "proto/columns.h"
 
-#include "proto/event.h"
+#include "hpu/event.h"
 
 enum {
     TAG_STAGE = 0x1f, /* The kind's low three bits, then the unit's two. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 #include "proto/span.h"
 
 enum hpu_record_type {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
 enum hpu_pace_mode { HPU_PACE_MAX, HPU_PACE_REALTIME, HPU_PACE_RATE };
 

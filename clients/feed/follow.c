@@ -78,7 +78,7 @@ static bool is_same(const struct stat *a, const struct stat *b)
            hpu_compare_times(a->st_mtim, b->st_mtim) == 0;
 }
 
-static struct version *version_of(struct follower *follower, const struct hpu_entry *entry)
+static struct version *version_of(struct follower *follower, const struct hpu_listed_file *entry)
 {
     struct version *version = follower->versions;
 

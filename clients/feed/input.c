@@ -34,7 +34,7 @@ int hpu_input_mark(struct hpu_input *input, struct hpu_mark mark, struct hpu_err
 static char *add_note(struct hpu_input *input, const char *code, uint64_t count, uint64_t offset,
                       bool decoded)
 {
-    struct hpu_note *note = input->notes;
+    struct hpu_input_note *note = input->notes;
     size_t hidden = strlen(input->path) - HPU_MIN(strlen(input->path), PATH_SHOWN);
 
     for (; note < input->notes + input->note_count; note++) {
@@ -80,7 +80,7 @@ int hpu_input_send_notes(struct hpu_input *input, struct hpu_error *err)
     if (!input->begun)
         return 0;
     input->note_count = 0;
-    for (const struct hpu_note *note = input->notes; note < input->notes + count; note++) {
+    for (const struct hpu_input_note *note = input->notes; note < input->notes + count; note++) {
         struct hpu_mark mark = {.kind = HPU_MARK_NOTE,
                                 .code = hpu_text_of(note->code),
                                 .text = hpu_text_of(note->text),

@@ -1,9 +1,9 @@
 /* One file or directory on its way to a sink: all that a reader is given. */
 #pragma once
 
-#include "clients/feed/layout.h"
+#include "clients/feed/bytes/source.h"
+#include "clients/feed/events/layout.h"
 #include "clients/feed/sink.h"
-#include "clients/feed/source.h"
 
 #define HPU_NOTE_CODES 16 /* Distinct codes for one stream of one input. */
 
@@ -23,7 +23,7 @@ struct hpu_feed {
                  struct hpu_error *err);
 };
 
-struct hpu_note {
+struct hpu_input_note {
     const char *code;
     uint64_t count;
     char text[HPU_NOTE_TEXT_SIZE];
@@ -34,7 +34,7 @@ struct hpu_input {
     const char *path;          /* As messages show it. */
     struct hpu_source *source; /* Owned; NULL for a directory. */
     bool begun;
-    struct hpu_note notes[HPU_NOTE_CODES];
+    struct hpu_input_note notes[HPU_NOTE_CODES];
     size_t note_count;
 };
 

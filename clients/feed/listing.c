@@ -6,7 +6,8 @@ void hpu_listing_add(struct hpu_listing *listing, const char *path, const struct
 {
     listing->entries = hpu_grow(listing->entries, &listing->capacity, listing->count + 1,
                                 sizeof *listing->entries);
-    listing->entries[listing->count++] = (struct hpu_entry){hpu_strdup(path), *status, HPU_NONE};
+    listing->entries[listing->count++] =
+        (struct hpu_listed_file){hpu_strdup(path), *status, HPU_NONE};
 }
 
 static bool is_passed_over(const char *name)
@@ -84,7 +85,7 @@ int hpu_compare_times(struct timespec a, struct timespec b)
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct hpu_entry *a = left, *b = right;
+    const struct hpu_listed_file *a = left, *b = right;
     int order = hpu_compare_times(a->status.st_mtim, b->status.st_mtim);
 
     if (a->first_time != b->first_time)

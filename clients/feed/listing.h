@@ -5,7 +5,7 @@
 
 #include "clients/feed/reader.h"
 
-struct hpu_entry {
+struct hpu_listed_file {
     char *path;
     struct stat status;
     uint64_t first_time; /* Set by hpu_listing_sort: of a simulator's trace, else HPU_NONE. */
@@ -13,7 +13,7 @@ struct hpu_entry {
 
 /* All zeros is an empty one. */
 struct hpu_listing {
-    struct hpu_entry *entries;
+    struct hpu_listed_file *entries;
     size_t count, capacity;
 };
 

@@ -48,7 +48,7 @@ static int read_input(struct hpu_input *input, struct hpu_error *err)
 {
     const struct hpu_reader *reader = input->feed->format;
 
-    if (hpu_source_unwrap(&input->source, err) < 0)
+    if (hpu_source_decompress(&input->source, err) < 0)
         return -1;
 
     struct hpu_source *source = input->source;

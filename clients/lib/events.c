@@ -1,7 +1,7 @@
 /* The public calls for an HPU stream. */
 #include "base/version.h"
 #include "clients/lib/writer.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
 _Static_assert(sizeof(struct hputrace_event) == sizeof(struct hpu_event) &&
                    (int)HPUTRACE_TIMEOUT == HPU_TIMEOUT &&

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "clients/lib/timing.h"
 
-HPU_INLINE uint32_t id_of(struct hpu_lane *lane, const char *text, bool is_name)
+HPU_INLINE uint32_t id_of(struct hpu_thread_buffer *lane, const char *text, bool is_name)
 {
     if (!text)
         return 0;
@@ -19,7 +19,7 @@ HPU_INLINE uint32_t id_of(struct hpu_lane *lane, const char *text, bool is_name)
 HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,
                       const char *category, int64_t time)
 {
-    struct hpu_lane *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
 
     if (!lane)
         return;
@@ -43,7 +43,7 @@ HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type
 
 HPU_INLINE void end(struct hputrace *trace, int64_t time)
 {
-    struct hpu_lane *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
 
     if (!lane)
         return;
@@ -91,7 +91,7 @@ void hputrace_end_at(struct hputrace *trace, int64_t time)
 
 void hputrace_name_thread(struct hputrace *trace, const char *name)
 {
-    struct hpu_lane *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
 
     if (lane && name)
         hpu_lane_name(lane, name);

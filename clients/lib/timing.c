@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-_Thread_local struct hpu_lane *hpu_lanes;
+_Thread_local struct hpu_thread_buffer *hpu_lanes;
 
 /* Keeps a thread that exits and a handle that is freed from meeting in a lane. */
 static pthread_mutex_t lives = PTHREAD_MUTEX_INITIALIZER;
@@ -18,7 +18,7 @@ void hpu_timing_send(struct hpu_timing *timing, const struct hpu_span *spans, si
     timing->lost_some |= hpu_writer_records(timing->writer, spans, count) < 0;
 }
 
-static void drain_lane(struct hpu_lane *lane)
+static void drain_lane(struct hpu_thread_buffer *lane)
 {
     uint32_t head = atomic_load_explicit(&lane->head, memory_order_acquire);
 
@@ -39,7 +39,7 @@ static void report(struct hpu_timing *timing, _Atomic uint64_t *counter, const c
 
 void hpu_timing_drain(struct hpu_timing *timing)
 {
-    for (struct hpu_lane *lane = timing->lanes; lane; lane = lane->next_of_timing)
+    for (struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing)
         drain_lane(lane);
     report(timing, &timing->unbalanced, "unbalanced",
            "some begins had no end, or ends no begin; they are not counted");
@@ -56,7 +56,7 @@ void hpu_timing_collect(struct hpu_timing *timing)
     pthread_mutex_unlock(&timing->lock);
 }
 
-void hpu_lane_make_room(struct hpu_lane *lane)
+void hpu_lane_make_room(struct hpu_thread_buffer *lane)
 {
     struct hpu_timing *timing = lane->timing;
     uint32_t used = HPU_PEEK(lane->head) - atomic_load_explicit(&lane->tail, memory_order_acquire);
@@ -72,15 +72,15 @@ void hpu_lane_make_room(struct hpu_lane *lane)
     errno = hosts_errno;
 }
 
-static uint64_t left_open(const struct hpu_lane *lane)
+static uint64_t left_open(const struct hpu_thread_buffer *lane)
 {
     return HPU_PEEK(lane->depth) + (uint64_t)(HPU_PEEK(lane->step) != HPU_SPAN_NO_STEP);
 }
 
-static void leave_timing(struct hpu_lane *lane)
+static void leave_timing(struct hpu_thread_buffer *lane)
 {
     struct hpu_timing *timing = lane->timing;
-    struct hpu_lane **link = &timing->lanes;
+    struct hpu_thread_buffer **link = &timing->lanes;
 
     pthread_mutex_lock(&timing->lock);
     if (timing->started)
@@ -97,7 +97,7 @@ static void on_thread_exit(void *unused)
 {
     (void)unused;
     pthread_mutex_lock(&lives);
-    for (struct hpu_lane *lane; (lane = hpu_lanes); free(lane)) {
+    for (struct hpu_thread_buffer *lane; (lane = hpu_lanes); free(lane)) {
         hpu_lanes = lane->next_of_thread;
         if (lane->writer)
             leave_timing(lane);
@@ -108,7 +108,7 @@ static void on_thread_exit(void *unused)
 /* Of this thread's lanes, frees those whose handles are gone. The caller holds `lives`. */
 static void forget_orphans(void)
 {
-    for (struct hpu_lane **link = &hpu_lanes, *lane; (lane = *link);) {
+    for (struct hpu_thread_buffer **link = &hpu_lanes, *lane; (lane = *link);) {
         if (lane->writer) {
             link = &lane->next_of_thread;
         } else {
@@ -138,7 +138,7 @@ __attribute__((destructor)) static void on_unload(void)
         pthread_key_delete(exit_key);
 }
 
-void hpu_lane_name(struct hpu_lane *lane, const char *name)
+void hpu_lane_name(struct hpu_thread_buffer *lane, const char *name)
 {
     char batches[HPU_NAME_SIZE];
 
@@ -148,10 +148,10 @@ void hpu_lane_name(struct hpu_lane *lane, const char *name)
 }
 
 /* It takes the lowest free number, so that short-lived threads do not use up the names. */
-static void join_timing(struct hpu_lane *lane)
+static void join_timing(struct hpu_thread_buffer *lane)
 {
     struct hpu_timing *timing = lane->timing;
-    struct hpu_lane **link = &timing->lanes;
+    struct hpu_thread_buffer **link = &timing->lanes;
     char name[32];
 
     pthread_mutex_lock(&timing->lock);
@@ -164,9 +164,9 @@ static void join_timing(struct hpu_lane *lane)
     hpu_lane_name(lane, name);
 }
 
-static struct hpu_lane *new_lane(struct hpu_timing *timing)
+static struct hpu_thread_buffer *new_lane(struct hpu_timing *timing)
 {
-    struct hpu_lane *lane = calloc(1, sizeof *lane);
+    struct hpu_thread_buffer *lane = calloc(1, sizeof *lane);
     struct hpu_lane_memory *memory = aligned_alloc(sizeof(struct hpu_span), sizeof *memory);
 
     if (!lane || !memory || !has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
@@ -175,7 +175,7 @@ static struct hpu_lane *new_lane(struct hpu_timing *timing)
         return NULL;
     }
     memset(memory->cache, 0, sizeof memory->cache);
-    *lane = (struct hpu_lane){timing->writer, timing, memory, .step = HPU_SPAN_NO_STEP};
+    *lane = (struct hpu_thread_buffer){timing->writer, timing, memory, .step = HPU_SPAN_NO_STEP};
     join_timing(lane);
     pthread_mutex_lock(&lives);
     forget_orphans();
@@ -190,10 +190,10 @@ struct hpu_timing *hpu_timing_of(const struct hputrace *writer)
     return timing && timing->started ? timing : NULL;
 }
 
-struct hpu_lane *hpu_lane_find(const struct hputrace *writer)
+struct hpu_thread_buffer *hpu_lane_find(const struct hputrace *writer)
 {
     struct hpu_timing *timing = hpu_timing_of(writer);
-    struct hpu_lane **link = &hpu_lanes, *lane;
+    struct hpu_thread_buffer **link = &hpu_lanes, *lane;
     int hosts_errno = errno;
 
     if (!timing)
@@ -240,7 +240,7 @@ bool hpu_timing_stop(struct hpu_timing *timing)
     if (!timing || !atomic_exchange(&timing->started, false))
         return true;
     pthread_mutex_lock(&timing->lock);
-    for (const struct hpu_lane *lane = timing->lanes; lane; lane = lane->next_of_timing)
+    for (const struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing)
         timing->unbalanced += left_open(lane);
     timing->unbalanced += (uint64_t)timing->in_run + (timing->epoch != HPU_SPAN_NO_STEP);
     hpu_timing_drain(timing);
@@ -255,7 +255,7 @@ void hpu_timing_free(struct hpu_timing *timing)
     if (!timing)
         return;
     pthread_mutex_lock(&lives);
-    for (struct hpu_lane *lane = timing->lanes; lane; lane = lane->next_of_timing) {
+    for (struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing) {
         free(lane->memory);
         lane->writer = NULL;
     }

@@ -34,11 +34,11 @@ struct hpu_lane_memory {
 };
 
 /* It belongs to its thread, and outlives a handle that is freed first. */
-struct hpu_lane {
+struct hpu_thread_buffer {
     _Atomic(const struct hputrace *) writer; /* NULL once the handle is freed. */
     struct hpu_timing *timing;
     struct hpu_lane_memory *memory;
-    struct hpu_lane *next_of_thread, *next_of_timing;
+    struct hpu_thread_buffer *next_of_thread, *next_of_timing;
     unsigned number;
     uint32_t track, batch_track;
 
@@ -60,15 +60,15 @@ struct hpu_timing {
     _Atomic uint32_t last_step;            /* Of this run. */
     _Atomic uint64_t unbalanced, too_deep; /* Not yet reported. */
 
-    pthread_mutex_t lock;   /* Guards all below. */
-    struct hpu_lane *lanes; /* By number. */
+    pthread_mutex_t lock;            /* Guards all below. */
+    struct hpu_thread_buffer *lanes; /* By number. */
     bool in_run, lost_some;
     struct hpu_opening open_run, open_epoch;
     uint32_t last_epoch;
 };
 
 /* The lane that this thread used last. */
-extern _Thread_local struct hpu_lane *hpu_lanes;
+extern _Thread_local struct hpu_thread_buffer *hpu_lanes;
 
 /* For the writer. All but the first take NULL too. */
 struct hpu_timing *hpu_timing_new(struct hputrace *writer);
@@ -84,18 +84,18 @@ struct hpu_timing *hpu_timing_of(const struct hputrace *writer);
 void hpu_timing_drain(struct hpu_timing *timing);
 void hpu_timing_send(struct hpu_timing *timing, const struct hpu_span *spans, size_t count);
 
-struct hpu_lane *hpu_lane_find(const struct hputrace *writer);
-void hpu_lane_name(struct hpu_lane *lane, const char *name);
+struct hpu_thread_buffer *hpu_lane_find(const struct hputrace *writer);
+void hpu_lane_name(struct hpu_thread_buffer *lane, const char *name);
 /* Sees that the ring has room for HPU_LANE_WAKE_EVERY more. */
-void hpu_lane_make_room(struct hpu_lane *lane);
+void hpu_lane_make_room(struct hpu_thread_buffer *lane);
 
 #define HPU_PEEK(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 #define HPU_POKE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
 
 /* The calling thread's; NULL if there is nothing to do. */
-HPU_INLINE struct hpu_lane *hpu_lane_of(const struct hputrace *writer)
+HPU_INLINE struct hpu_thread_buffer *hpu_lane_of(const struct hputrace *writer)
 {
-    struct hpu_lane *lane = hpu_lanes;
+    struct hpu_thread_buffer *lane = hpu_lanes;
 
     if (!writer)
         return NULL;
@@ -103,12 +103,12 @@ HPU_INLINE struct hpu_lane *hpu_lane_of(const struct hputrace *writer)
 }
 
 /* A span is written in place, since a copy would stall on the stores that made it. */
-HPU_INLINE struct hpu_span *hpu_lane_next(struct hpu_lane *lane)
+HPU_INLINE struct hpu_span *hpu_lane_next(struct hpu_thread_buffer *lane)
 {
     return &lane->memory->ring[HPU_PEEK(lane->head) % HPU_LANE_SPANS];
 }
 
-HPU_INLINE void hpu_lane_publish(struct hpu_lane *lane)
+HPU_INLINE void hpu_lane_publish(struct hpu_thread_buffer *lane)
 {
     uint32_t head = HPU_PEEK(lane->head) + 1;
 

@@ -109,7 +109,7 @@ void hputrace_epoch_end_at(struct hputrace *trace, int64_t time)
 
 void hputrace_batch_begin_at(struct hputrace *trace, int64_t time)
 {
-    struct hpu_lane *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
 
     if (!lane)
         return;
@@ -123,7 +123,7 @@ void hputrace_batch_begin_at(struct hputrace *trace, int64_t time)
 
 void hputrace_batch_end_at(struct hputrace *trace, uint64_t samples, int64_t time)
 {
-    struct hpu_lane *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
 
     if (!lane)
         return;

@@ -7,7 +7,7 @@
 #include "clients/mockup/circuit.h"
 
 #include "clients/mockup/hardware.h"
-#include "proto/lut.h"
+#include "hpu/lut.h"
 
 #define HEAP_TOP 32767
 #define NOWHERE UINT32_MAX

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "proto/insn.h"
+#include "hpu/insn.h"
 
 #define ASM_SIZE (2 * HPU_INSN_TEXT_SIZE)
 
@@ -268,7 +268,7 @@ static void put_h0_insn(struct json *json, uint32_t word)
     put_string(json, "insn_asm", text);
 }
 
-static void put_board_state(struct json *json, enum hpu_encoding dialect,
+static void put_board_state(struct json *json, enum hpu_record_layout dialect,
                             const struct hpu_logged *event)
 {
     enter(json, "state");
@@ -285,7 +285,7 @@ static void put_board_state(struct json *json, enum hpu_encoding dialect,
     leave(json);
 }
 
-static void write_h0_or_h1(struct json *json, enum hpu_encoding dialect,
+static void write_h0_or_h1(struct json *json, enum hpu_record_layout dialect,
                            const struct hpu_logged *event)
 {
     static const char *const cmds[] = {"NONE", "RDUNLOCK", "RETIRE", "REFILL", "ISSUE"};
@@ -390,7 +390,7 @@ static void write_m(struct json *json, const struct hpu_logged *event)
     leave(json);
 }
 
-void hpu_dialect_write(enum hpu_encoding dialect, const struct hpu_logged *event,
+void hpu_dialect_write(enum hpu_record_layout dialect, const struct hpu_logged *event,
                        struct hpu_buf *out)
 {
     struct json json = {out, .indented = dialect != HPU_ENCODE_M, .empty = true, .depth = 1};

@@ -14,5 +14,5 @@ struct hpu_logged {
 };
 
 /* Appends one element of the top-level array, without the comma before it. */
-void hpu_dialect_write(enum hpu_encoding dialect, const struct hpu_logged *event,
+void hpu_dialect_write(enum hpu_record_layout dialect, const struct hpu_logged *event,
                        struct hpu_buf *out);

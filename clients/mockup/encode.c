@@ -1,7 +1,7 @@
 #include "clients/mockup/encode.h"
 
 #include "clients/mockup/dialect.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 
 #define BOARD_SYNC 0x4000ffffU
 
@@ -27,28 +27,28 @@ int hpu_parse_encoding(const char *text, void *target, struct hpu_error *err)
 
     if (index < 0)
         return -1;
-    *(enum hpu_encoding *)target = (enum hpu_encoding)index;
+    *(enum hpu_record_layout *)target = (enum hpu_record_layout)index;
     return 0;
 }
 
-size_t hpu_encoding_stride(enum hpu_encoding encoding)
+size_t hpu_encoding_stride(enum hpu_record_layout encoding)
 {
     return layouts[encoding].stride;
 }
 
 /* Those of the boards of tfhe-rs 1.6 and earlier. */
-static bool is_early(enum hpu_encoding encoding)
+static bool is_early(enum hpu_record_layout encoding)
 {
     return encoding == HPU_ENCODE_P21 || encoding == HPU_ENCODE_P28 || encoding == HPU_ENCODE_H0 ||
            encoding == HPU_ENCODE_H1;
 }
 
-struct hpu_encoder hpu_encoder_for(enum hpu_encoding encoding)
+struct hpu_encoder hpu_encoder_for(enum hpu_record_layout encoding)
 {
     return (struct hpu_encoder){.encoding = encoding, .board = is_early(encoding)};
 }
 
-static uint32_t sync_word(enum hpu_encoding encoding, const struct hpu_event *event)
+static uint32_t sync_word(enum hpu_record_layout encoding, const struct hpu_event *event)
 {
     if (is_early(encoding))
         return BOARD_SYNC;
@@ -163,7 +163,7 @@ static void write_hex_line(const struct hpu_logged *logged, struct hpu_buf *out)
 void hpu_encode(struct hpu_encoder *encoder, const struct hpu_event *events, size_t count,
                 struct hpu_buf *out)
 {
-    enum hpu_encoding encoding = encoder->encoding;
+    enum hpu_record_layout encoding = encoder->encoding;
 
     for (size_t i = 0; i < count; i++) {
         if (events[i].kind > HPU_RETIRE && encoding != HPU_ENCODE_M)

@@ -12,9 +12,9 @@
 
 #include "base/buf.h"
 #include "base/parse.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
-enum hpu_encoding {
+enum hpu_record_layout {
     HPU_ENCODE_B16,
     HPU_ENCODE_P21,
     HPU_ENCODE_P28,
@@ -29,13 +29,13 @@ enum hpu_encoding {
 
 /* "b16" and so on, ending with NULL. */
 extern const char *const hpu_encoding_names[HPU_ENCODINGS + 1];
-hpu_parser hpu_parse_encoding; /* enum hpu_encoding */
+hpu_parser hpu_parse_encoding; /* enum hpu_record_layout */
 
 /* Bytes in a record; 0 for text. */
-size_t hpu_encoding_stride(enum hpu_encoding encoding);
+size_t hpu_encoding_stride(enum hpu_record_layout encoding);
 
 struct hpu_encoder {
-    enum hpu_encoding encoding;
+    enum hpu_record_layout encoding;
     /* Logs as a board does: stale Refills and a 4-bit sync_id. Preset for the formats that only
      * boards write; may be set for any other but M before the first event. */
     bool board;
@@ -50,7 +50,7 @@ struct hpu_encoder {
     unsigned freed_in, freed_out;
 };
 
-struct hpu_encoder hpu_encoder_for(enum hpu_encoding encoding);
+struct hpu_encoder hpu_encoder_for(enum hpu_record_layout encoding);
 void hpu_encode(struct hpu_encoder *encoder, const struct hpu_event *events, size_t count,
                 struct hpu_buf *out);
 void hpu_encode_end(struct hpu_encoder *encoder, struct hpu_buf *out);

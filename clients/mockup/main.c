@@ -77,8 +77,8 @@ static int save_program(const char *path, const struct hpu_program *program, str
     return fclose(file) == 0 && whole ? 0 : hpu_fail_errno(err, "cannot write %s", path);
 }
 
-static struct hpu_output *open_output(const struct hpu_mockup_options *options,
-                                      struct hpu_error *err)
+static struct hpu_event_output *open_output(const struct hpu_mockup_options *options,
+                                            struct hpu_error *err)
 {
     if (options->output)
         return hpu_output_file(options->output, options->encoding, err);
@@ -88,7 +88,7 @@ static struct hpu_output *open_output(const struct hpu_mockup_options *options,
 }
 
 /* After a signal the IOps under way finish flat out, so that the trace ends on a whole one. */
-static int play(struct hpu_model *model, struct hpu_pace *pace, struct hpu_output *output,
+static int play(struct hpu_model *model, struct hpu_pace *pace, struct hpu_event_output *output,
                 struct hpu_error *err)
 {
     struct hpu_model_block block = {0};
@@ -120,7 +120,7 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
 {
     catch_signals();
 
-    struct hpu_output *output = open_output(options, err);
+    struct hpu_event_output *output = open_output(options, err);
     if (!output)
         return -1;
     if (options->model.iops == HPU_NONE && isatty(STDERR_FILENO))

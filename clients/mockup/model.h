@@ -13,7 +13,7 @@
 
 #include "clients/mockup/hardware.h"
 #include "clients/mockup/workload.h"
-#include "proto/event.h"
+#include "hpu/event.h"
 
 struct hpu_model_config {
     struct hpu_hardware machine;

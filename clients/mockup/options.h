@@ -8,7 +8,7 @@
 struct hpu_mockup_options {
     const char *socket, *stream;
     const char *output, *ring, *save_program; /* At most one; with none, the stream is used. */
-    enum hpu_encoding encoding;
+    enum hpu_record_layout encoding;
     uint64_t ring_size;
 
     const char *workload;

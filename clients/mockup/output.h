@@ -5,22 +5,22 @@
 #include "clients/mockup/encode.h"
 #include "proto/params.h"
 
-struct hpu_output {
+struct hpu_event_output {
     /* `label`, unless NULL or empty, names the IOp that starts with the first event. */
-    int (*write)(struct hpu_output *output, const char *label, const struct hpu_event *events,
+    int (*write)(struct hpu_event_output *output, const char *label, const struct hpu_event *events,
                  size_t count, struct hpu_error *err);
     /* Completes the output, unless the run was `abandoned`, and frees it either way. */
-    int (*close)(struct hpu_output *output, bool abandoned, struct hpu_error *err);
+    int (*close)(struct hpu_event_output *output, bool abandoned, struct hpu_error *err);
 };
 
 /* These return NULL on failure. */
-struct hpu_output *hpu_output_stream(const char *socket, const char *name,
-                                     const struct hpu_params *params, struct hpu_error *err);
+struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
+                                           const struct hpu_params *params, struct hpu_error *err);
 
 /* A path of "-" is standard output. */
-struct hpu_output *hpu_output_file(const char *path, enum hpu_encoding encoding,
-                                   struct hpu_error *err);
+struct hpu_event_output *hpu_output_file(const char *path, enum hpu_record_layout encoding,
+                                         struct hpu_error *err);
 
 /* Starts at slot 0 and, like a board after a reset, clears nothing that the file already holds. */
-struct hpu_output *hpu_output_ring(const char *path, enum hpu_encoding layout, uint64_t size,
-                                   struct hpu_error *err);
+struct hpu_event_output *hpu_output_ring(const char *path, enum hpu_record_layout layout,
+                                         uint64_t size, struct hpu_error *err);

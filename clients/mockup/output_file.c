@@ -7,7 +7,7 @@
 #include "clients/mockup/output.h"
 
 struct file_output {
-    struct hpu_output output;
+    struct hpu_event_output output;
     const char *path;
     int fd;
     struct hpu_encoder encoder;
@@ -28,8 +28,8 @@ static int drain(struct file_output *file, struct hpu_error *err)
     return 0;
 }
 
-static int write_file(struct hpu_output *output, const char *label, const struct hpu_event *events,
-                      size_t count, struct hpu_error *err)
+static int write_file(struct hpu_event_output *output, const char *label,
+                      const struct hpu_event *events, size_t count, struct hpu_error *err)
 {
     struct file_output *file = HPU_OWNER(output, struct file_output, output);
 
@@ -38,7 +38,7 @@ static int write_file(struct hpu_output *output, const char *label, const struct
     return drain(file, err);
 }
 
-static int close_file(struct hpu_output *output, bool abandoned, struct hpu_error *err)
+static int close_file(struct hpu_event_output *output, bool abandoned, struct hpu_error *err)
 {
     struct file_output *file = HPU_OWNER(output, struct file_output, output);
     int status = 0;
@@ -54,8 +54,8 @@ static int close_file(struct hpu_output *output, bool abandoned, struct hpu_erro
     return status;
 }
 
-static struct hpu_output *new_output(const char *path, int fd, struct hpu_encoder encoder,
-                                     uint64_t ring_size)
+static struct hpu_event_output *new_output(const char *path, int fd, struct hpu_encoder encoder,
+                                           uint64_t ring_size)
 {
     struct file_output *file = hpu_alloc(1, sizeof *file);
 
@@ -64,8 +64,8 @@ static struct hpu_output *new_output(const char *path, int fd, struct hpu_encode
     return &file->output;
 }
 
-struct hpu_output *hpu_output_file(const char *path, enum hpu_encoding encoding,
-                                   struct hpu_error *err)
+struct hpu_event_output *hpu_output_file(const char *path, enum hpu_record_layout encoding,
+                                         struct hpu_error *err)
 {
     bool standard = strcmp(path, "-") == 0;
 
@@ -120,8 +120,8 @@ static int open_ring(const char *path, size_t stride, uint64_t size, struct hpu_
     return fd;
 }
 
-struct hpu_output *hpu_output_ring(const char *path, enum hpu_encoding layout, uint64_t size,
-                                   struct hpu_error *err)
+struct hpu_event_output *hpu_output_ring(const char *path, enum hpu_record_layout layout,
+                                         uint64_t size, struct hpu_error *err)
 {
     struct hpu_encoder encoder = hpu_encoder_for(layout);
     int fd = open_ring(path, hpu_encoding_stride(layout), size, err);

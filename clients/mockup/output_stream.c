@@ -2,7 +2,7 @@
 #include "clients/mockup/output.h"
 
 struct stream_output {
-    struct hpu_output output;
+    struct hpu_event_output output;
     struct hputrace *trace;
 };
 
@@ -12,7 +12,7 @@ static int report(const struct hputrace *trace, struct hpu_error *err)
     return -1;
 }
 
-static int write_stream(struct hpu_output *output, const char *label,
+static int write_stream(struct hpu_event_output *output, const char *label,
                         const struct hpu_event *events, size_t count, struct hpu_error *err)
 {
     struct hputrace *trace = HPU_OWNER(output, struct stream_output, output)->trace;
@@ -23,7 +23,7 @@ static int write_stream(struct hpu_output *output, const char *label,
     return 0;
 }
 
-static int close_stream(struct hpu_output *output, bool abandoned, struct hpu_error *err)
+static int close_stream(struct hpu_event_output *output, bool abandoned, struct hpu_error *err)
 {
     struct stream_output *stream = HPU_OWNER(output, struct stream_output, output);
     int status = !abandoned && hputrace_close(stream->trace) < 0 ? report(stream->trace, err) : 0;
@@ -33,8 +33,8 @@ static int close_stream(struct hpu_output *output, bool abandoned, struct hpu_er
     return status;
 }
 
-struct hpu_output *hpu_output_stream(const char *socket, const char *name,
-                                     const struct hpu_params *params, struct hpu_error *err)
+struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
+                                           const struct hpu_params *params, struct hpu_error *err)
 {
     struct hputrace *trace = hputrace_new(name);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clients/mockup/hardware.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 
 #define HPU_POOL_SLOTS 64
 

@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "clients/mockup/hardware.h"
-#include "proto/event.h"
-#include "proto/lut.h"
+#include "hpu/event.h"
+#include "hpu/lut.h"
 
 void hpu_program_append(struct hpu_program *program, uint32_t word)
 {

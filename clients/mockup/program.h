@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 #include "proto/mark.h"
 
 #define HPU_PROGRAM_SYNC ((uint32_t)HPU_OP_SYNC << 26)

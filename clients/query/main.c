@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "clients/query/commands.h"
+#include "clients/query/cli/commands.h"
 
 /* A socket or a pipe must not take the place of a standard descriptor that came closed. */
 static void occupy_standard_descriptors(void)

@@ -3,8 +3,8 @@
  * Times are cycles, and HPU_NONE where they are not known. */
 #pragma once
 
-#include "proto/event.h"
-#include "proto/insn.h"
+#include "hpu/event.h"
+#include "hpu/insn.h"
 #include "proto/mark.h"
 
 /* Raise this whenever the layout or meaning of anything here changes. */

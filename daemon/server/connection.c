@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/server/errand.h"
 #include "daemon/server/ingest.h"
+#include "daemon/server/pending_query.h"
 
 /* A writer's turn is one read of this size: about a tenth of a millisecond of analysis. */
 #define WRITER_READ (256 * HPU_KIB)
@@ -60,8 +60,8 @@ void hpu_connection_close(struct hpu_connection *connection, const struct hpu_er
         uv_try_write(stream_of(connection), &(uv_buf_t){(char *)bytes.data, bytes.size}, 1);
         hpu_buf_fini(&bytes);
     }
-    if (connection->errand)
-        hpu_errand_cancel(connection->errand);
+    if (connection->pending)
+        hpu_pending_query_cancel(connection->pending);
     if (connection->stream)
         hpu_ingest_detach(connection);
     TAILQ_REMOVE(&server->connections, connection, link);
@@ -157,7 +157,7 @@ static int dispatch(struct hpu_connection *connection, struct hpu_error *err)
         return hpu_ingest_message(connection, err);
     if (connection->stream)
         return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "a writer must ask on another connection");
-    hpu_errand_begin(connection);
+    hpu_pending_query_begin(connection);
     hpu_connection_yield(connection);
     return 0;
 }
@@ -206,7 +206,7 @@ static void set_reading(struct hpu_connection *connection, bool reading)
 
 static bool may_go_on(const struct hpu_connection *connection)
 {
-    return !connection->closed && !connection->yielded && !connection->errand &&
+    return !connection->closed && !connection->yielded && !connection->pending &&
            (connection->stream || connection->queued_bytes == 0);
 }
 
@@ -300,7 +300,7 @@ static bool make_room(struct hpu_server *server, const struct hpu_connection *ne
     TAILQ_FOREACH (connection, &server->connections, link) {
         if (connection == newcomer ||
             (!connection->stream &&
-             (!connection->errand || hpu_errand_is_stuck(connection->errand)))) {
+             (!connection->pending || hpu_pending_query_is_stuck(connection->pending)))) {
             hpu_connection_close(connection, &reason);
             break;
         }

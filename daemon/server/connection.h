@@ -25,8 +25,8 @@ struct hpu_connection {
     struct hpu_message message;
     size_t queued_bytes;
 
-    struct hpu_stream *stream; /* The one that it writes, if any. */
-    struct hpu_errand *errand; /* Its query, while that is not done. */
+    struct hpu_stream *stream;         /* The one that it writes, if any. */
+    struct hpu_pending_query *pending; /* Its query, while that is not done. */
     bool greeted, reading, closed;
     bool yielded; /* It has had its turn in this round of the loop. */
     bool held;    /* It waits for the recorder. */

@@ -1,6 +1,6 @@
 #include "daemon/server/ingest.h"
 
-#include "proto/event.h"
+#include "hpu/event.h"
 #include "proto/span.h"
 
 #define malformed(err, ...) hpu_fail_as(err, HPU_FAULT_PROTOCOL, __VA_ARGS__)

@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/errand.h"
 #include "daemon/server/ingest.h"
+#include "daemon/server/pending_query.h"
 
 #define TICK_MS 100
 /* Descriptors: the daemon's own, and the most that one connection keeps open with its files. */
@@ -28,7 +28,7 @@ static void collect_jobs(struct hpu_server *server)
         next = job->next;
         if (stream && stream->writer)
             hpu_ingest_report(stream->writer);
-        hpu_errands_job_done(server, job);
+        hpu_pending_queries_job_done(server, job);
         hpu_job_free(job);
     }
 }
@@ -36,7 +36,7 @@ static void collect_jobs(struct hpu_server *server)
 static void tend(struct hpu_server *server)
 {
     collect_jobs(server);
-    hpu_errands_tend(server);
+    hpu_pending_queries_tend(server);
     hpu_connections_tend(server);
     for (size_t i = 0; i < server->streams.count; i++)
         hpu_stream_tend(server->streams.all[i]);
@@ -78,7 +78,7 @@ static void stop(struct hpu_server *server)
         return;
     server->stopping = true;
     sd_notify(0, "STOPPING=1");
-    hpu_errands_cancel(server);
+    hpu_pending_queries_cancel(server);
     hpu_streams_stop(&server->streams);
     collect_jobs(server);
     hpu_listener_unlink(&server->listener);
@@ -201,7 +201,7 @@ int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
     server.started_ns = hpu_now_ns();
     server.connection_limit = connection_limit(config);
     TAILQ_INIT(&server.connections);
-    TAILQ_INIT(&server.errands);
+    TAILQ_INIT(&server.pending_queries);
 
     int result = start(&server, err);
     if (result == 0)

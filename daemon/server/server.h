@@ -7,7 +7,7 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/streams.h"
 
-struct hpu_errand;
+struct hpu_pending_query;
 
 struct hpu_server {
     const struct hpu_config *config;
@@ -23,9 +23,9 @@ struct hpu_server {
     struct hpu_streams streams;
     TAILQ_HEAD(, hpu_connection) connections; /* The longest silent first. */
     size_t connection_count, connection_limit;
-    size_t queued_bytes;              /* Of output, to all of them. */
-    TAILQ_HEAD(, hpu_errand) errands; /* The oldest first. */
-    size_t errand_threads;
+    size_t queued_bytes;                             /* Of output, to all of them. */
+    TAILQ_HEAD(, hpu_pending_query) pending_queries; /* The oldest first. */
+    size_t query_threads;
 
     uint64_t started_ns, watchdog_ns, petted_ns;
     bool stopping;

@@ -1,7 +1,7 @@
 /* A stream on the loop: its analysis, the records that await the recorder, and its state. */
 #pragma once
 
-#include "daemon/query/query.h"
+#include "daemon/answer/query.h"
 #include "daemon/store/ledger.h"
 #include "daemon/store/recorder.h"
 

@@ -3,7 +3,7 @@
 
 #include <uv.h>
 
-#include "daemon/query/query.h"
+#include "daemon/answer/query.h"
 
 struct hpu_worker;
 

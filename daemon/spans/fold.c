@@ -7,22 +7,22 @@ static void create(struct hpu_analysis *analysis)
 {
     struct hpu_span_fold *fold = analysis->fold = hpu_alloc(1, sizeof *fold);
 
-    fold->lexicon.limit_bytes = HPU_LEXICON_BYTES;
+    fold->writer_texts.limit_bytes = HPU_WRITER_TEXTS_BYTES;
     fold->steps.limits = HPU_LIVE_STEP_LIMITS;
 }
 
-struct hpu_lexicon *hpu_span_fold_follow(struct hpu_analysis *analysis)
+struct hpu_writer_texts *hpu_span_fold_follow(struct hpu_analysis *analysis)
 {
     struct hpu_span_fold *fold = analysis->fold;
 
-    fold->only_lexicon = true;
-    fold->lexicon.limit_bytes = HPU_LEXICON_REPLAY_BYTES;
-    return &fold->lexicon;
+    fold->only_writer_texts = true;
+    fold->writer_texts.limit_bytes = HPU_WRITER_TEXTS_REPLAY_BYTES;
+    return &fold->writer_texts;
 }
 
 static void empty(struct hpu_span_fold *fold)
 {
-    hpu_lexicon_fini(&fold->lexicon);
+    hpu_writer_texts_fini(&fold->writer_texts);
     hpu_span_groups_fini(&fold->groups);
     hpu_steps_fini(&fold->steps);
 }
@@ -38,10 +38,10 @@ static void take_records(void *state, uint64_t position, const void *records, si
     struct hpu_span_fold *fold = state;
 
     (void)position;
-    for (size_t at = 0; at < count && !fold->only_lexicon; at += TILE) {
+    for (size_t at = 0; at < count && !fold->only_writer_texts; at += TILE) {
         const uint8_t *tile = (const uint8_t *)records + at * sizeof(struct hpu_span);
 
-        hpu_span_groups_add(&fold->groups, &fold->lexicon, tile, HPU_MIN(TILE, count - at));
+        hpu_span_groups_add(&fold->groups, &fold->writer_texts, tile, HPU_MIN(TILE, count - at));
         hpu_steps_add(&fold->steps, tile, HPU_MIN(TILE, count - at));
     }
 }
@@ -51,7 +51,7 @@ static void take_mark(void *state, const struct hpu_mark *mark)
     struct hpu_span_fold *fold = state;
 
     if (mark->kind == HPU_MARK_NAME)
-        hpu_lexicon_define(&fold->lexicon, mark->id, mark->text);
+        hpu_writer_texts_define(&fold->writer_texts, mark->id, mark->text);
     else if (mark->kind == HPU_MARK_BREAK)
         hpu_steps_break(&fold->steps);
 }

@@ -7,16 +7,16 @@
 #include "daemon/spans/steps.h"
 
 struct hpu_span_fold {
-    struct hpu_lexicon lexicon;
-    /* For a scan, whose caller chooses among the spans: keep nothing but the lexicon, and leave
-     * its memos alone. */
-    bool only_lexicon;
+    struct hpu_writer_texts writer_texts;
+    /* For a scan, whose caller chooses among the spans: keep nothing but the writer's texts, and
+     * leave its memos alone. */
+    bool only_writer_texts;
     struct hpu_span_groups groups;
     struct hpu_steps steps;
 };
 
-/* Sets `only_lexicon` in a new analysis of spans. */
-struct hpu_lexicon *hpu_span_fold_follow(struct hpu_analysis *analysis);
+/* Sets `only_writer_texts` in a new analysis of spans. */
+struct hpu_writer_texts *hpu_span_fold_follow(struct hpu_analysis *analysis);
 
 /* A stored format; docs/capture.md describes it. `fold` starts empty. */
 void hpu_span_fold_pack(const struct hpu_span_fold *fold, struct hpu_buf *buf);

@@ -38,10 +38,10 @@ struct hpu_span_group *hpu_span_groups_append(struct hpu_span_groups *groups,
     return group;
 }
 
-static uint32_t intern(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon, uint32_t id,
-                       bool use_reserve)
+static uint32_t intern(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
+                       uint32_t id, bool use_reserve)
 {
-    struct hpu_term *term = hpu_lexicon_term(lexicon, id);
+    struct hpu_term *term = hpu_writer_texts_term(writer_texts, id);
 
     if (!term)
         return id ? HPU_POOLED_NAME : HPU_NO_NAME;
@@ -52,20 +52,20 @@ static uint32_t intern(struct hpu_span_groups *groups, struct hpu_lexicon *lexic
     return name;
 }
 
-HPU_INLINE uint32_t name_of(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+HPU_INLINE uint32_t name_of(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                             uint32_t id, bool use_reserve)
 {
-    uint32_t memo = id < lexicon->count ? lexicon->terms[id].memo : 0;
+    uint32_t memo = id < writer_texts->count ? writer_texts->terms[id].memo : 0;
 
-    return HPU_LIKELY(memo || !id) ? memo : intern(groups, lexicon, id, use_reserve);
+    return HPU_LIKELY(memo || !id) ? memo : intern(groups, writer_texts, id, use_reserve);
 }
 
 /* A group for keys that have none: a new one, or a pool. */
 static struct hpu_span_group *admit(struct hpu_span_groups *groups,
-                                    const struct hpu_lexicon *lexicon, uint32_t keys[HPU_SPAN_KEYS],
-                                    const struct hpu_span *span)
+                                    const struct hpu_writer_texts *writer_texts,
+                                    uint32_t keys[HPU_SPAN_KEYS], const struct hpu_span *span)
 {
-    const struct hpu_term *detail = hpu_lexicon_term(lexicon, span->detail);
+    const struct hpu_term *detail = hpu_writer_texts_term(writer_texts, span->detail);
     struct hpu_span_group *pool;
 
     if (groups->count < HPU_SPAN_GROUP_LIMIT && keys[HPU_KEY_NAME] != HPU_POOLED_NAME)
@@ -79,7 +79,7 @@ static struct hpu_span_group *admit(struct hpu_span_groups *groups,
     return pool ? pool : hpu_span_groups_append(groups, keys, span->role, NULL);
 }
 
-void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                          const void *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -87,23 +87,23 @@ void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lex
         struct hpu_span span;
 
         memcpy(&span, (const uint8_t *)spans + i * sizeof span, sizeof span);
-        keys[HPU_KEY_TYPE] = name_of(groups, lexicon, span.type, true);
-        keys[HPU_KEY_CATEGORY] = name_of(groups, lexicon, span.category, true);
-        keys[HPU_KEY_TRACK] = name_of(groups, lexicon, span.track, true);
-        keys[HPU_KEY_NAME] = name_of(groups, lexicon, span.name, false);
+        keys[HPU_KEY_TYPE] = name_of(groups, writer_texts, span.type, true);
+        keys[HPU_KEY_CATEGORY] = name_of(groups, writer_texts, span.category, true);
+        keys[HPU_KEY_TRACK] = name_of(groups, writer_texts, span.track, true);
+        keys[HPU_KEY_NAME] = name_of(groups, writer_texts, span.name, false);
 
         struct hpu_span_group *group = find(groups, keys, span.role);
         if (HPU_UNLIKELY(!group))
-            group = admit(groups, lexicon, keys, &span);
+            group = admit(groups, writer_texts, keys, &span);
         group->self = hpu_add_times(group->self, HPU_MIN(span.self, span.duration));
-        hpu_spread_add(&group->durations, span.duration, &groups->spent);
+        hpu_sparse_histogram_add(&group->durations, span.duration, &groups->spent);
     }
 }
 
 void hpu_span_groups_fini(struct hpu_span_groups *groups)
 {
     for (size_t i = 0; i < groups->count; i++) {
-        hpu_spread_fini(&groups->all[i].durations);
+        hpu_sparse_histogram_fini(&groups->all[i].durations);
         free(groups->all[i].detail);
     }
     free(groups->all);

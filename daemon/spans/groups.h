@@ -4,7 +4,7 @@
 #pragma once
 
 #include "daemon/spans/names.h"
-#include "daemon/spans/spread.h"
+#include "daemon/spans/sparse_histogram.h"
 #include "proto/span.h"
 
 #define HPU_SPAN_GROUP_LIMIT 65536
@@ -16,7 +16,7 @@ struct hpu_span_group {
     uint32_t keys[HPU_SPAN_KEYS]; /* In `names`. */
     uint8_t role;
     uint64_t self;
-    struct hpu_spread durations;
+    struct hpu_sparse_histogram durations;
     char *detail; /* Owned: its first span's. NULL if there was none, or no room. */
 };
 
@@ -33,8 +33,8 @@ static inline uint32_t hpu_span_id(const struct hpu_span *span, enum hpu_span_ke
     return (const uint32_t[]){span->name, span->type, span->category, span->track}[key];
 }
 
-/* `spans` need not be aligned. Uses the lexicon's memos. */
-void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_lexicon *lexicon,
+/* `spans` need not be aligned. Uses the memos of the writer's texts. */
+void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                          const void *spans, size_t count);
 void hpu_span_groups_fini(struct hpu_span_groups *groups);
 

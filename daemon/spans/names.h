@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/spans/index.h"
-#include "daemon/spans/lexicon.h"
+#include "daemon/spans/writer_texts.h"
 
 #define HPU_SPAN_NAME_LIMIT 65536
 #define HPU_SPAN_NAME_BYTES (4 * HPU_MIB)

@@ -13,19 +13,19 @@ static void pack_words(struct hpu_buf *buf, const void *words, size_t count)
         hpu_pack_uint(buf, ((const uint64_t *)words)[i]);
 }
 
-static void pack_lexicon(struct hpu_buf *buf, const struct hpu_lexicon *lexicon)
+static void pack_writer_texts(struct hpu_buf *buf, const struct hpu_writer_texts *writer_texts)
 {
     size_t defined = 0;
 
-    for (size_t id = 0; id < lexicon->count; id++)
-        defined += lexicon->terms[id].text != NULL;
+    for (size_t id = 0; id < writer_texts->count; id++)
+        defined += writer_texts->terms[id].text != NULL;
     hpu_pack_array(buf, defined);
-    for (size_t id = 0; id < lexicon->count; id++) {
-        if (!lexicon->terms[id].text)
+    for (size_t id = 0; id < writer_texts->count; id++) {
+        if (!writer_texts->terms[id].text)
             continue;
         hpu_pack_array(buf, 2);
         hpu_pack_uint(buf, id);
-        hpu_pack_text(buf, hpu_text_of(lexicon->terms[id].text));
+        hpu_pack_text(buf, hpu_text_of(writer_texts->terms[id].text));
     }
 }
 
@@ -39,7 +39,7 @@ static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
         hpu_pack_uint(buf, group->keys[key]);
     hpu_pack_uint(buf, group->role);
     hpu_pack_uint(buf, group->self);
-    hpu_spread_pack(buf, &group->durations);
+    hpu_sparse_histogram_pack(buf, &group->durations);
     if (group->detail)
         hpu_pack_text(buf, hpu_text_of(group->detail));
     else
@@ -76,7 +76,7 @@ void hpu_span_fold_pack(const struct hpu_span_fold *fold, struct hpu_buf *buf)
     struct hpu_map map = hpu_pack_map(buf);
 
     hpu_map_uint(map, "version", VERSION);
-    pack_lexicon(hpu_map_key(map, "ids"), &fold->lexicon);
+    pack_writer_texts(hpu_map_key(map, "ids"), &fold->writer_texts);
     hpu_pack_array(hpu_map_key(map, "names"), groups->names.count);
     for (size_t i = 0; i < groups->names.count; i++)
         hpu_pack_text(buf, hpu_text_of(groups->names.texts[i]));
@@ -103,7 +103,7 @@ static bool take_id(struct hpu_span_fold *fold, const msgpack_object *item)
     if (!hpu_unpack_uints(item, &id, 1) || item->via.array.size < 2 ||
         !copy_text(&item->via.array.ptr[1], text))
         return false;
-    hpu_lexicon_define(&fold->lexicon, id, hpu_text_of(text));
+    hpu_writer_texts_define(&fold->writer_texts, id, hpu_text_of(text));
     return true;
 }
 
@@ -133,7 +133,7 @@ static bool take_group(struct hpu_span_fold *fold, const msgpack_object *item)
     struct hpu_span_group *group = hpu_span_groups_append(
         &fold->groups, keys, (uint8_t)numbers[ROLE], copy_text(&items[DETAIL], detail));
     group->self = numbers[SELF];
-    return hpu_spread_unpack(&items[HISTOGRAM], &group->durations, &fold->groups.spent);
+    return hpu_sparse_histogram_unpack(&items[HISTOGRAM], &group->durations, &fold->groups.spent);
 }
 
 static bool take_period(struct hpu_periods *periods, const msgpack_object *item)
@@ -196,7 +196,7 @@ int hpu_span_fold_unpack(struct hpu_span_fold *fold, const msgpack_object *map,
         return -1;
     if (version > VERSION)
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "its statistics are from a later release");
-    for (size_t list = 0; list < (fold->only_lexicon ? 1 : HPU_COUNT(lists)); list++) {
+    for (size_t list = 0; list < (fold->only_writer_texts ? 1 : HPU_COUNT(lists)); list++) {
         msgpack_object_array items = {0};
 
         if (hpu_get_array(map, lists[list].key, &items, err) < 0)

@@ -104,7 +104,7 @@ Test(exporter, promtool_accepts_the_metrics_whatever_a_stream_is_called)
 Test(exporter, the_alert_rules_pass_their_tests)
 {
     require_program("promtool");
-    RUN_OK("promtool", "test", "rules", "monitoring/alerts_test.yml");
+    RUN_OK("promtool", "test", "rules", "clients/exporter/monitoring/alerts_test.yml");
 }
 
 Test(exporter, past_the_limit_the_freshest_streams_are_kept)
@@ -202,7 +202,8 @@ static const char *replaced(const char *all, const char *old, const char *new)
 
 static void assert_dashboard_has_data(const char *url)
 {
-    const char *json = replaced(read_file("monitoring/dashboard.json", NULL), "$instance", ".*");
+    const char *json =
+        replaced(read_file("clients/exporter/monitoring/dashboard.json", NULL), "$instance", ".*");
     yajl_val panels = member(
         parse_json(replaced(replaced(json, "$stream", ".*"), "$__rate_interval", "1m")), "panels");
 

@@ -12,7 +12,7 @@
 
 SUITE(feed);
 
-static const char *save(const char *name, struct events events, enum hpu_encoding encoding)
+static const char *save(const char *name, struct events events, enum hpu_record_layout encoding)
 {
     struct hpu_text file = encode_events(events, encoding);
 
@@ -81,7 +81,7 @@ Test(feed, a_wrapped_dump_gives_the_same_whole_iops_as_the_unwrapped_events)
         expected = strchr(expected, '\n') + 1;
     for (size_t i = oldest; i < events.count; i++)
         ring.at[i % slots] = events.at[i];
-    for (enum hpu_encoding encoding = 0; encoding < HPU_ENCODE_M; encoding++) {
+    for (enum hpu_record_layout encoding = 0; encoding < HPU_ENCODE_M; encoding++) {
         yajl_val iops = QUERY("--file", save("ring", ring, encoding), "iops");
 
         assert_same(whole_iops(iops), expected);
@@ -218,7 +218,7 @@ Test(feed, a_pipes_events_arrive_while_it_is_open_and_outlast_an_interrupt)
     struct events events = few_events();
 
     DAEMON(NULL);
-    for (enum hpu_encoding encoding = HPU_ENCODE_HEX; encoding <= HPU_ENCODE_H0; encoding++) {
+    for (enum hpu_record_layout encoding = HPU_ENCODE_HEX; encoding <= HPU_ENCODE_H0; encoding++) {
         const char *name = hpu_encoding_names[encoding];
         struct hpu_text file = encode_events(events, encoding);
 

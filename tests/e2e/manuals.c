@@ -48,7 +48,7 @@ static const char *complete(const char *const *words)
 
 static const char *manual_of(const char *name)
 {
-    return RUN_OK("sh", "-c", "cat man/\"$0\".[0-9].scd", name)->out;
+    return RUN_OK("sh", "-c", "cat docs/man/\"$0\".[0-9].scd", name)->out;
 }
 
 static void assert_documented(const char *name, const char *command)
@@ -58,7 +58,7 @@ static void assert_documented(const char *name, const char *command)
     assert_contains(options, "--version\n");
     assert_same(*command ? COMPLETE(name, command, "--") : COMPLETE(name, "--"), options);
     for (char **option = lines_of(options); *option; option++)
-        cr_expect(strstr(manual, text("*%s*", *option)), "man/%s lacks %s", name, *option);
+        cr_expect(strstr(manual, text("*%s*", *option)), "docs/man/%s lacks %s", name, *option);
 }
 
 Test(manuals, every_option_of_every_program_is_in_its_manual_and_completes)

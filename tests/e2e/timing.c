@@ -154,13 +154,13 @@ Test(timing, the_c_example_trains_with_a_daemon_or_without)
 
 Test(timing, the_python_example_trains_with_a_daemon_or_without)
 {
-    const struct process *alone = succeeded(finish(start_python("examples/train.py", "s")));
+    const struct process *alone = succeeded(finish(start_python("docs/examples/train.py", "s")));
     uint64_t began_ns = hpu_now_ns();
 
     assert_contains(alone->out, "epoch 5: loss 0.0000");
     assert_contains(alone->err, "not traced");
     start_daemon(NULL);
-    assert_same(succeeded(finish(start_python("examples/train.py", "s")))->err, "");
+    assert_same(succeeded(finish(start_python("docs/examples/train.py", "s")))->err, "");
     assert_example_figures(20, 10000, began_ns);
 }
 

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct hpu_source *source = hpu_source_of_memory(data, size, 1 + hpu_mix64(size) % 5000);
     struct hpu_error err;
-    int result = hpu_source_unwrap(&source, &err);
+    int result = hpu_source_decompress(&source, &err);
 
     while (result == 0 && !source->ended && source->offset < OUTPUT_LIMIT) {
         hpu_source_consume(source, source->size - source->size % 7);

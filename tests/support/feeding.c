@@ -134,7 +134,7 @@ struct events model_events(struct hpu_model_config config, const char *name, uin
     return events;
 }
 
-struct hpu_text encode_events(struct events events, enum hpu_encoding encoding)
+struct hpu_text encode_events(struct events events, enum hpu_record_layout encoding)
 {
     struct hpu_encoder encoder = hpu_encoder_for(encoding);
     struct hpu_buf out = {0};

@@ -43,7 +43,7 @@ void assert_read(struct reading *reading, struct events expected, const char *co
 /* A run of a generated workload. */
 struct events model_events(struct hpu_model_config config, const char *name, uint64_t bits,
                            uint64_t iops);
-struct hpu_text encode_events(struct events events, enum hpu_encoding encoding);
+struct hpu_text encode_events(struct events events, enum hpu_record_layout encoding);
 
 /* Three IOps of a few dozen events that cross a wrap of the counter. */
 struct events few_events(void);

@@ -3,7 +3,7 @@
  * counts from 0. */
 #pragma once
 
-#include "proto/event.h"
+#include "hpu/event.h"
 #include "proto/params.h"
 
 struct trace {

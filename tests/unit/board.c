@@ -1,12 +1,12 @@
 /* From the mockup's records in a ring to the events and marks of a stream, with a clock of the
  * test's own. */
-#include "clients/feed/board.h"
+#include "clients/feed/board/board.h"
 
 #include "base/clock.h"
 #include "base/random.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/model.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 #include "tests/support/answer.h"
 
 SUITE(board);
@@ -72,13 +72,13 @@ static void free_rig(void *memory)
     free(rig);
 }
 
-static void load_bitstream(struct rig *rig, enum hpu_encoding layout)
+static void load_bitstream(struct rig *rig, enum hpu_record_layout layout)
 {
     rig->encoder = (struct hpu_encoder){layout, .board = true};
     rig->head = 0;
 }
 
-static struct rig *new_rig(enum hpu_encoding layout)
+static struct rig *new_rig(enum hpu_record_layout layout)
 {
     struct rig *rig = keep(hpu_alloc(1, sizeof *rig), free_rig);
 
@@ -172,7 +172,7 @@ Test(board, every_layout_gives_the_events_that_were_written_across_laps_and_a_co
 {
     struct trace trace = simulate(40, UINT32_MAX - 30000000, 100000);
 
-    for (enum hpu_encoding layout = HPU_ENCODE_B16; layout <= HPU_ENCODE_P28; layout++) {
+    for (enum hpu_record_layout layout = HPU_ENCODE_B16; layout <= HPU_ENCODE_P28; layout++) {
         struct rig *rig = new_rig(layout);
 
         attach(rig, false);

@@ -2,13 +2,13 @@
 #include <ctype.h>
 
 #include "base/random.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 #include "tests/support/feeding.h"
 
 SUITE(feed_readers);
 
 /* The events as a format can hold them. */
-static struct events as_written(struct events events, enum hpu_encoding encoding,
+static struct events as_written(struct events events, enum hpu_record_layout encoding,
                                 struct events found)
 {
     struct events expected = {keep(hpu_alloc(events.count, sizeof *events.at), free), events.count};
@@ -38,7 +38,7 @@ Test(feed_readers, read_back_every_layout_and_dialect)
     config.jitter = 3;
 
     struct events events = model_events(config, "mix", 0, 18);
-    for (enum hpu_encoding encoding = 0; encoding < HPU_ENCODINGS; encoding++) {
+    for (enum hpu_record_layout encoding = 0; encoding < HPU_ENCODINGS; encoding++) {
         struct hpu_text file = encode_events(events, encoding);
         struct reading *reading = read_bytes(file.data, file.size);
 
@@ -82,7 +82,7 @@ Test(feed_readers, spell_each_instruction_as_the_board_dump_does)
 }
 
 /* How many events lie whole in the first `size` bytes. */
-static size_t whole_events(struct hpu_text file, size_t size, enum hpu_encoding encoding)
+static size_t whole_events(struct hpu_text file, size_t size, enum hpu_record_layout encoding)
 {
     size_t count = 0, depth = 0;
 
@@ -101,7 +101,7 @@ Test(feed_readers, give_every_whole_event_of_a_file_cut_at_any_byte)
 {
     struct events events = few_events();
 
-    for (enum hpu_encoding encoding = 0; encoding < HPU_ENCODINGS; encoding++) {
+    for (enum hpu_record_layout encoding = 0; encoding < HPU_ENCODINGS; encoding++) {
         bool json = encoding >= HPU_ENCODE_H0;
         struct hpu_text file = encode_events((struct events){events.at, json ? 5 : 30}, encoding);
         struct events all = read_bytes(file.data, file.size)->events;
@@ -163,7 +163,7 @@ Test(feed_readers, give_the_clean_result_however_the_json_is_spelt)
 {
     struct events events = model_events(hpu_model_defaults(), "cmp", 4, 2);
 
-    for (enum hpu_encoding encoding = HPU_ENCODE_H0; encoding < HPU_ENCODINGS; encoding++) {
+    for (enum hpu_record_layout encoding = HPU_ENCODE_H0; encoding < HPU_ENCODINGS; encoding++) {
         const char *file = encode_events(events, encoding).data;
         struct events clean = read_string(file)->events;
         yajl_val tree = parse_json(file);

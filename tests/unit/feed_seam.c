@@ -4,7 +4,8 @@
 
 SUITE(feed_seam);
 
-static struct hpu_text workload(uint64_t seed, uint64_t gap, bool queued, enum hpu_encoding layout)
+static struct hpu_text workload(uint64_t seed, uint64_t gap, bool queued,
+                                enum hpu_record_layout layout)
 {
     struct hpu_model_config config = hpu_model_defaults();
 

@@ -88,7 +88,7 @@ Test(feed_source, joins_surrogates_across_reads)
     struct hpu_source *source = hpu_source_of_memory(bytes, sizeof bytes - 1, 1);
     struct hpu_error err;
 
-    cr_assert(hpu_source_unwrap(&source, &err) == 0 && hpu_source_fill(source, 99, &err) == 0);
+    cr_assert(hpu_source_decompress(&source, &err) == 0 && hpu_source_fill(source, 99, &err) == 0);
     assert_same((const char *)source->data, "é😀\xef\xbf\xbd\xef\xbf\xbd");
     hpu_source_close(source);
 }

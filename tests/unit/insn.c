@@ -1,5 +1,5 @@
-#include "proto/insn.h"
-#include "proto/event.h"
+#include "hpu/insn.h"
+#include "hpu/event.h"
 #include "tests/support/answer.h"
 
 SUITE(insn);

@@ -370,7 +370,7 @@ static struct hpu_buf encoded(struct hpu_encoder encoder, struct trace trace)
     return out;
 }
 
-static struct hpu_buf encoded_issue(enum hpu_encoding encoding, uint32_t word, uint64_t time)
+static struct hpu_buf encoded_issue(enum hpu_record_layout encoding, uint32_t word, uint64_t time)
 {
     return encoded(hpu_encoder_for(encoding),
                    (struct trace){&(struct hpu_event){time, word, HPU_ISSUE}, 1});

@@ -1,4 +1,4 @@
-#include "clients/query/naming.h"
+#include "clients/query/cli/stream_names.h"
 
 #include "tests/support/answer.h"
 

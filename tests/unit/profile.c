@@ -2,9 +2,9 @@
 #include "base/random.h"
 #include "clients/feed/profiles/ahead.h"
 #include "clients/feed/profiles/decimal.h"
+#include "clients/feed/profiles/disk_sort.h"
 #include "clients/feed/profiles/launches.h"
 #include "clients/feed/profiles/nest.h"
-#include "clients/feed/profiles/pile.h"
 #include "tests/support/profiles.h"
 
 SUITE(profile);
@@ -21,7 +21,7 @@ static int compare_items(const void *left, const void *right)
     return 0;
 }
 
-Test(profile, a_pile_sorts_stably_however_much_it_spills)
+Test(profile, a_disk_sort_is_stable_however_much_it_spills)
 {
     static const size_t cases[][2] = {{0, 4},  {1, 4},   {4, 4},   {5, 4},
                                       {64, 8}, {999, 0}, {999, 1}, {60000, 7000}};
@@ -31,21 +31,22 @@ Test(profile, a_pile_sorts_stably_however_much_it_spills)
     for (size_t c = 0; c < HPU_COUNT(cases); c++) {
         size_t count = cases[c][0], wrong = 0;
         struct hpu_item *items = keep(hpu_alloc(count + 1, sizeof *items), free), item;
-        struct hpu_pile pile = {cases[c][1]};
+        struct hpu_disk_sort sort = {cases[c][1]};
 
         for (size_t i = 0; i < count; i++) {
             items[i] =
                 (struct hpu_item){hpu_random_below(&seed, 50) + i / 900, hpu_random_below(&seed, 3),
                                   i, .rank = (uint16_t)hpu_random_below(&seed, 2)};
-            wrong += hpu_pile_add(&pile, &items[i], &err) != 0;
+            wrong += hpu_disk_sort_add(&sort, &items[i], &err) != 0;
         }
-        cr_assert_eq(pile.spool.has_file, count == 60000);
+        cr_assert_eq(sort.spool.has_file, count == 60000);
         qsort(items, count, sizeof *items, compare_items);
         for (size_t i = 0; i < count; i++)
-            wrong += hpu_pile_take(&pile, &item, &err) != 1 || compare_items(&item, &items[i]) != 0;
+            wrong +=
+                hpu_disk_sort_take(&sort, &item, &err) != 1 || compare_items(&item, &items[i]) != 0;
         cr_assert_eq(wrong, 0, "with %zu items", count);
-        cr_assert_eq(hpu_pile_take(&pile, &item, &err), 0);
-        hpu_pile_fini(&pile);
+        cr_assert_eq(hpu_disk_sort_take(&sort, &item, &err), 0);
+        hpu_disk_sort_fini(&sort);
     }
 }
 
@@ -254,7 +255,7 @@ Test(profile, a_file_that_is_read_ahead_gives_what_memory_does)
     const char *path = write_file("large.json", json.data, json.size);
     struct reading *file = read_path(path), *memory = read_bytes(json.data, json.size);
 
-    cr_assert_gt(memory->events.count, HPU_PILE_RUN_ITEMS);
+    cr_assert_gt(memory->events.count, HPU_DISK_SORT_RUN_ITEMS);
     cr_assert_eq(file->records.size, memory->records.size);
     cr_assert_eq(memcmp(file->records.data, memory->records.data, file->records.size), 0);
     assert_contains(hpu_buf_text(&file->notes), text(": byte %zu: ", json.size));

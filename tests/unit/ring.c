@@ -1,6 +1,6 @@
 /* The ring follower against a board that the test plays. Record n carries n in every beat, so a
  * torn, repeated or misplaced one shows at once. */
-#include "clients/feed/ring.h"
+#include "clients/feed/board/ring.h"
 
 #include "base/alloc.h"
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-#include "clients/query/scale.h"
+#include "clients/common/render/scale.h"
 
 #include <math.h>
 

@@ -54,7 +54,7 @@ static void check_group(const struct hpu_span_group *group, struct model *model)
     struct hpu_histogram merged = {0};
 
     qsort(model->durations, model->count, sizeof(uint64_t), ascending);
-    hpu_spread_merge(&merged, &group->durations);
+    hpu_sparse_histogram_merge(&merged, &group->durations);
     cr_assert(merged.count == model->count && merged.sum == model->sum);
     cr_assert(merged.min == *model->durations && merged.max == model->durations[model->count - 1]);
     cr_assert_eq(group->self, model->self);

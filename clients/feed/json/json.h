@@ -22,8 +22,8 @@
  * its first byte. */
 #pragma once
 
+#include "clients/feed/bytes/source.h"
 #include "clients/feed/json/index.h"
-#include "clients/feed/source.h"
 
 #define HPU_JSON_DEPTH_LIMIT 256
 #define HPU_JSON_TOKEN_LIMIT (8 * HPU_MIB) /* A string or number, with the space after it. */

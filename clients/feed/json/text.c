@@ -1,6 +1,6 @@
 /* The meaning of the scanner's raw strings and numbers. No number passes through a double. */
+#include "clients/feed/bytes/unicode.h"
 #include "clients/feed/json/json.h"
-#include "clients/feed/unicode.h"
 
 /* Reads \uXXXX. */
 static bool read_unit(const char *at, const char *end, uint32_t *unit)

@@ -78,7 +78,7 @@ static int take_row(struct hpu_csv *csv, void *context, struct hpu_error *err)
     item.flags = (communicates ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES) |
                  (rounded ? 0 : HPU_SPAN_HAS_START);
     trace->has_kernel_table = true;
-    return hpu_pile_add(&trace->spans, &item, err);
+    return hpu_disk_sort_add(&trace->spans, &item, err);
 }
 
 /* The aliases are those of msprof's op_summary_*.csv. */

@@ -226,7 +226,7 @@ static int accept_span(struct chrome *chrome, struct hpu_error *err)
 
     item.value = event->slots.at[CORRELATION];
     item.rank = rank_span(describe(chrome, &item), start, start + duration);
-    return hpu_pile_add(&chrome->trace->spans, &item, err);
+    return hpu_disk_sort_add(&chrome->trace->spans, &item, err);
 }
 
 static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hpu_error *err)
@@ -246,7 +246,7 @@ static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hp
         item.major =
             XXH3_64bits_withSeed(chrome->id.data, chrome->id.size, hpu_mix64(scope)) | ASYNC_KEY;
     }
-    return hpu_pile_add(&chrome->trace->edges, &item, err);
+    return hpu_disk_sort_add(&chrome->trace->edges, &item, err);
 }
 
 /* torch_npu draws an arrow from an operator to each of its tasks, with the task's start as id. */
@@ -256,7 +256,7 @@ static int accept_launch(struct chrome *chrome, struct hpu_error *err)
 
     if (!hpu_json_whole(chrome->id, &item.value) || item.value == 0)
         return 0;
-    return hpu_pile_add(&chrome->trace->spans, &item, err);
+    return hpu_disk_sort_add(&chrome->trace->spans, &item, err);
 }
 
 static bool is_timed(char phase)

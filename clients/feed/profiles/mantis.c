@@ -4,7 +4,7 @@
  *
  * Each run is a stream, and the last takes the plain name. A run is therefore held back until the
  * next one begins, or the file ends. */
-#include "clients/feed/profiles/pile.h"
+#include "clients/feed/profiles/disk_sort.h"
 #include "clients/feed/profiles/profile.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
@@ -16,9 +16,9 @@ struct mantis {
     struct hpu_json json;
     char run[HPU_STREAM_NAME_SIZE / 2 - 1];
     unsigned run_count;
-    struct hpu_pile calls;    /* `value` is the duration. */
-    struct hpu_by_name types; /* Of each key: it may come after the durations. */
-    struct hpu_item call;     /* The key and the pass that are being read. */
+    struct hpu_disk_sort calls; /* `value` is the duration. */
+    struct hpu_by_name types;   /* Of each key: it may come after the durations. */
+    struct hpu_item call;       /* The key and the pass that are being read. */
 };
 
 /* Reads the value of an object's member. */
@@ -66,7 +66,7 @@ static int read_pass_member(struct mantis *mantis, struct hpu_text key, struct h
         if (duration < 0)
             hpu_input_note(mantis->profile->input, "invalid-duration", 1, offset,
                            "a duration is left out: it is negative, too large or no number");
-        else if (hpu_pile_add(&mantis->calls, &mantis->call, err) < 0)
+        else if (hpu_disk_sort_add(&mantis->calls, &mantis->call, err) < 0)
             return -1;
     }
     return 0;
@@ -106,7 +106,7 @@ static int send_run(struct mantis *mantis, const char *part, struct hpu_error *e
     struct hpu_item call;
     int result = hpu_profile_begin(mantis->profile, HPU_RECORD_SPAN, part, err);
 
-    while (result == 0 && (result = hpu_pile_take(&mantis->calls, &call, err)) > 0) {
+    while (result == 0 && (result = hpu_disk_sort_take(&mantis->calls, &call, err)) > 0) {
         struct hpu_span span = hpu_span_lasting(call.value);
 
         span.name = call.name;
@@ -114,7 +114,7 @@ static int send_run(struct mantis *mantis, const char *part, struct hpu_error *e
         span.category = call.category;
         result = hpu_profile_send(mantis->profile, &span, err);
     }
-    hpu_pile_fini(&mantis->calls);
+    hpu_disk_sort_fini(&mantis->calls);
     hpu_by_name_fini(&mantis->types);
     return result < 0 ? -1 : hpu_profile_flush(mantis->profile, err);
 }
@@ -158,7 +158,7 @@ static int read_file(struct hpu_input *input, struct hpu_error *err)
 
     int result = read_runs(&mantis, err);
     hpu_json_fini(&mantis.json);
-    hpu_pile_fini(&mantis.calls);
+    hpu_disk_sort_fini(&mantis.calls);
     hpu_by_name_fini(&mantis.types);
     hpu_profile_free(mantis.profile);
     return result;

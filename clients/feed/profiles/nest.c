@@ -62,14 +62,14 @@ static uint32_t new_node(struct hpu_nest *nest)
 static void note_overlap(const struct hpu_nest *nest, const struct hpu_span *span,
                          const struct hpu_span *other)
 {
-    const struct hpu_glossary *names = &nest->profile->names;
+    const struct hpu_text_table *names = &nest->profile->names;
 
     hpu_input_note(nest->profile->input, "overlap", 1, HPU_NONE,
                    "\"%.60s\" starts inside \"%.60s\" on track \"%.60s\" and outlasts it; neither "
                    "is the other's child",
-                   hpu_glossary_text(names, span->name).data,
-                   hpu_glossary_text(names, other->name).data,
-                   hpu_glossary_text(names, span->track).data);
+                   hpu_text_table_text(names, span->name).data,
+                   hpu_text_table_text(names, other->name).data,
+                   hpu_text_table_text(names, span->track).data);
 }
 
 static int adopt(struct hpu_nest *nest, uint32_t index, struct hpu_error *err)

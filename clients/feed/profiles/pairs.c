@@ -1,5 +1,5 @@
-/* Joins begins and ends. The pile gives those of one thread, or of one asynchronous id, together
- * and in order of time, so one stack serves them all.
+/* Joins begins and ends. The disk sort gives those of one thread, or of one asynchronous id,
+ * together and in order of time, so one stack serves them all.
  *
  * On a thread, an end closes the innermost begin whatever its name, since writers differ in what
  * they put there. Names are consulted only where the thread's counts show that something is amiss:
@@ -18,7 +18,7 @@ struct pairing {
 static void note_unmatched(const struct pairing *pairing, const struct hpu_item *edge)
 {
     struct hpu_profile *profile = pairing->trace->profile;
-    const char *name = hpu_glossary_text(&profile->names, edge->name).data;
+    const char *name = hpu_text_table_text(&profile->names, edge->name).data;
 
     if (edge->kind == HPU_ITEM_BEGIN || edge->kind == HPU_ITEM_ASYNC_BEGIN)
         hpu_input_note(profile->input, "unmatched-begin", 1, HPU_NONE,
@@ -77,7 +77,7 @@ static int join(struct pairing *pairing, size_t level, const struct hpu_item *en
         if (level > 1 && slot[-1].track == begin.track)
             slot[-1].value += duration;
     }
-    return hpu_pile_add(&pairing->trace->spans, &span, err);
+    return hpu_disk_sort_add(&pairing->trace->spans, &span, err);
 }
 
 /* The level of the begin that an E event closes, or 0. */
@@ -126,12 +126,12 @@ int hpu_trace_pair(struct hpu_trace *trace, struct hpu_error *err)
     struct hpu_item edge;
     int result;
 
-    while ((result = hpu_pile_take(&trace->edges, &edge, err)) > 0 &&
+    while ((result = hpu_disk_sort_take(&trace->edges, &edge, err)) > 0 &&
            (result = take_edge(&pairing, &edge, err)) == 0)
         continue;
     if (result == 0)
         abandon_above(&pairing, 0);
     free(pairing.open);
-    hpu_pile_fini(&trace->edges);
+    hpu_disk_sort_fini(&trace->edges);
     return result;
 }

@@ -14,24 +14,24 @@ struct hpu_profile *hpu_profile_new(struct hpu_input *input)
 
 void hpu_profile_free(struct hpu_profile *profile)
 {
-    hpu_glossary_fini(&profile->names);
+    hpu_text_table_fini(&profile->names);
     hpu_by_name_fini(&profile->defined);
     hpu_buf_fini(&profile->unescaped);
     free(profile);
 }
 
-static uint32_t find_or_add(struct hpu_glossary *names, struct hpu_text text)
+static uint32_t find_or_add(struct hpu_text_table *names, struct hpu_text text)
 {
-    uint32_t id = hpu_glossary_find(names, text);
+    uint32_t id = hpu_text_table_find(names, text);
 
-    return id ? id : hpu_glossary_add(names, text);
+    return id ? id : hpu_text_table_add(names, text);
 }
 
 /* `shares` is how many times the limits the table may hold. */
 static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsigned shares)
 {
-    struct hpu_glossary *names = &profile->names;
-    uint32_t id = hpu_glossary_find(names, text);
+    struct hpu_text_table *names = &profile->names;
+    uint32_t id = hpu_text_table_find(names, text);
     char valid[HPU_NAME_SIZE];
 
     if (HPU_LIKELY(id) || text.size == 0)
@@ -42,12 +42,12 @@ static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsign
         if (text.size < HPU_NAME_SIZE)
             hpu_input_note(profile->input, "bad-name", 1, HPU_NONE,
                            "\"%.60s\" is not valid UTF-8; its bad bytes are replaced", valid);
-        if ((id = hpu_glossary_find(names, kept)))
+        if ((id = hpu_text_table_find(names, kept)))
             return id;
     }
     if (names->count < shares * HPU_PROFILE_NAME_LIMIT &&
         names->texts.size < shares * HPU_PROFILE_TEXT_LIMIT)
-        return hpu_glossary_add(names, kept);
+        return hpu_text_table_add(names, kept);
     hpu_input_note(profile->input, "names-pooled", 1, HPU_NONE,
                    "past %d distinct names, or %zu MiB of them, new ones count as " POOL_NAME,
                    HPU_PROFILE_NAME_LIMIT, HPU_PROFILE_TEXT_LIMIT / HPU_MIB);
@@ -105,7 +105,7 @@ HPU_INLINE int define(struct hpu_profile *profile, uint32_t id, struct hpu_error
     *defined = true;
     return hpu_input_mark(
         profile->input,
-        (struct hpu_mark){HPU_MARK_NAME, hpu_glossary_text(&profile->names, id), .id = id}, err);
+        (struct hpu_mark){HPU_MARK_NAME, hpu_text_table_text(&profile->names, id), .id = id}, err);
 }
 
 int hpu_profile_send(struct hpu_profile *profile, const struct hpu_span *span,

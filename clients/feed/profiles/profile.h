@@ -1,7 +1,7 @@
 /* What every reader of a profile has: its names, and the way out for its spans. */
 #pragma once
 
-#include "clients/common/glossary.h"
+#include "base/text_table.h"
 #include "clients/feed/input.h"
 #include "proto/span.h"
 
@@ -13,7 +13,7 @@
 
 struct hpu_profile {
     struct hpu_input *input; /* Borrowed. */
-    struct hpu_glossary names;
+    struct hpu_text_table names;
     struct hpu_by_name defined; /* Whether the current stream has had its mark. */
     struct hpu_buf unescaped;
     struct hpu_span batch[HPU_PROFILE_BATCH];

@@ -1,12 +1,12 @@
 /* The event CSV of qnn-profile-viewer and of ONNX Runtime's QNN provider.
  *
  * The two mark an inference in different ways, but each reports its few figures once. So a figure
- * that the current inference already has opens the next one. Spans wait in a pile, since their
+ * that the current inference already has opens the next one. Spans wait in a disk sort, since their
  * names and steps depend on the rest of the file. */
 #include <stdio.h>
 
 #include "clients/feed/profiles/csv.h"
-#include "clients/feed/profiles/pile.h"
+#include "clients/feed/profiles/disk_sort.h"
 #include "clients/feed/profiles/profile.h"
 #include "clients/feed/reader.h"
 
@@ -21,7 +21,7 @@ struct events {
     struct hpu_profile *profile;
     /* `value` is the duration, `name` lacks the OpId that `type` has, and `category` is a detail.
      */
-    struct hpu_pile pile;
+    struct hpu_disk_sort sort;
     struct hpu_by_name owners; /* Of a name: its only operator's full name, or SHARED. */
 
     uint32_t inference;
@@ -35,7 +35,7 @@ static int hold(struct events *events, struct hpu_item item, uint64_t duration,
 {
     item.value = duration;
     item.step = events->inference;
-    return hpu_pile_add(&events->pile, &item, err);
+    return hpu_disk_sort_add(&events->sort, &item, err);
 }
 
 static int end_inference(struct events *events, struct hpu_error *err)
@@ -143,7 +143,7 @@ static int send_all(struct events *events, struct hpu_error *err)
     struct hpu_item item;
     int result = hpu_profile_begin(events->profile, HPU_RECORD_CYCLE_SPAN, NULL, err);
 
-    while (result == 0 && (result = hpu_pile_take(&events->pile, &item, err)) > 0) {
+    while (result == 0 && (result = hpu_disk_sort_take(&events->sort, &item, err)) > 0) {
         struct hpu_span span = hpu_span_lasting(item.value);
         bool shared = item.type && *hpu_by_name(&events->owners, item.name) == SHARED;
 
@@ -164,7 +164,7 @@ static int read_events(struct hpu_input *input, struct hpu_error *err)
 
     if (hpu_csv_read(&table, input, &events, err) == 0 && end_inference(&events, err) == 0)
         result = send_all(&events, err);
-    hpu_pile_fini(&events.pile);
+    hpu_disk_sort_fini(&events.sort);
     hpu_by_name_fini(&events.owners);
     hpu_profile_free(events.profile);
     return result;

@@ -77,7 +77,7 @@ static int read_layer(struct layers *layers, uint32_t name, struct hpu_error *er
     if (cycles < 0) {
         hpu_input_note(layers->profile->input, "invalid-layer", 1, offset,
                        "layer \"%.60s\" is left out: its latency is missing or no count of cycles",
-                       hpu_glossary_text(&layers->profile->names, name).data);
+                       hpu_text_table_text(&layers->profile->names, name).data);
         return 0;
     }
 

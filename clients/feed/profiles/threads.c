@@ -2,7 +2,7 @@
 
 static uint32_t add(struct hpu_threads *threads, struct hpu_text key, uint32_t process)
 {
-    uint32_t index = hpu_glossary_add(&threads->keys, key);
+    uint32_t index = hpu_text_table_add(&threads->keys, key);
 
     threads->at = hpu_grow(threads->at, &threads->capacity, index + 1, sizeof *threads->at);
     threads->at[index] = (struct hpu_thread){process};
@@ -20,25 +20,25 @@ uint32_t hpu_threads_find(struct hpu_threads *threads, struct hpu_text pid, stru
     memcpy(bytes + pid.size + 1, tid.data, tid.size);
 
     struct hpu_text key = {bytes, pid.size + 1 + tid.size};
-    uint32_t index = hpu_glossary_find(&threads->keys, key);
+    uint32_t index = hpu_text_table_find(&threads->keys, key);
 
     if (HPU_LIKELY(index) || threads->keys.count >= HPU_THREAD_LIMIT)
         return index;
 
-    uint32_t process = hpu_glossary_find(&threads->keys, pid);
+    uint32_t process = hpu_text_table_find(&threads->keys, pid);
     return add(threads, key, process ? process : add(threads, pid, 0));
 }
 
 static const char *either(const struct hpu_profile *profile, uint32_t name, const char *otherwise)
 {
-    return name ? hpu_glossary_text(&profile->names, name).data : otherwise;
+    return name ? hpu_text_table_text(&profile->names, name).data : otherwise;
 }
 
 static uint32_t name_track(struct hpu_threads *threads, struct hpu_profile *profile, uint32_t index,
                            bool async)
 {
     const struct hpu_thread *thread = &threads->at[index], *process = &threads->at[thread->process];
-    const char *pid = hpu_glossary_text(&threads->keys, index).data, *tid = pid + strlen(pid) + 1;
+    const char *pid = hpu_text_table_text(&threads->keys, index).data, *tid = pid + strlen(pid) + 1;
     const char *outer = either(profile, process->device ? process->device : process->name, pid);
     const char *inner = either(profile, thread->name, tid);
     struct hpu_buf text = {0};
@@ -66,7 +66,7 @@ uint32_t hpu_threads_track(struct hpu_threads *threads, struct hpu_profile *prof
 
 void hpu_threads_fini(struct hpu_threads *threads)
 {
-    hpu_glossary_fini(&threads->keys);
+    hpu_text_table_fini(&threads->keys);
     hpu_by_name_fini(&threads->taken);
     free(threads->at);
 }

@@ -21,7 +21,7 @@ struct hpu_thread {
 };
 
 struct hpu_threads {
-    struct hpu_glossary keys; /* "PID" for a process; "PID\0TID" for a thread. */
+    struct hpu_text_table keys; /* "PID" for a process; "PID\0TID" for a thread. */
     struct hpu_thread *at;
     size_t capacity;
     struct hpu_by_name taken; /* The names that tracks have. */

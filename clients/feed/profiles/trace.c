@@ -1,7 +1,7 @@
 #include "clients/feed/profiles/trace.h"
 
+#include "clients/feed/profiles/conventions.h"
 #include "clients/feed/profiles/launches.h"
-#include "clients/feed/profiles/meaning.h"
 #include "clients/feed/profiles/nest.h"
 
 struct sweep {
@@ -22,8 +22,8 @@ void hpu_trace_fini(struct hpu_trace *trace)
 {
     hpu_profile_free(trace->profile);
     hpu_threads_fini(&trace->threads);
-    hpu_pile_fini(&trace->spans);
-    hpu_pile_fini(&trace->edges);
+    hpu_disk_sort_fini(&trace->spans);
+    hpu_disk_sort_fini(&trace->edges);
 }
 
 static uint32_t step_at(const struct sweep *sweep, int64_t time)
@@ -40,7 +40,7 @@ static void enter_step(struct sweep *sweep, const struct hpu_span *span)
     sweep->step = span->step;
 }
 
-static void assign_step(struct sweep *sweep, struct hpu_span *span, enum hpu_place place,
+static void assign_step(struct sweep *sweep, struct hpu_span *span, enum hpu_task_place place,
                         uint64_t link)
 {
     if (span->role == HPU_SPAN_STEP)
@@ -58,7 +58,7 @@ static int take_event(struct sweep *sweep, const struct hpu_item *item, struct h
                       struct hpu_error *err)
 {
     struct hpu_trace *trace = sweep->trace;
-    enum hpu_place place = hpu_trace_interpret(trace, &sweep->traits, item->track, span);
+    enum hpu_task_place place = hpu_trace_interpret(trace, &sweep->traits, item->track, span);
     bool async = item->kind == HPU_ITEM_ASYNC;
 
     if (trace->has_kernel_table && span->flags & (HPU_SPAN_COMPUTES | HPU_SPAN_COMMUNICATES))
@@ -107,7 +107,7 @@ int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
     struct hpu_item item;
     int result = hpu_trace_pair(trace, err);
 
-    while (result == 0 && (result = hpu_pile_take(&trace->spans, &item, err)) > 0)
+    while (result == 0 && (result = hpu_disk_sort_take(&trace->spans, &item, err)) > 0)
         result = take_item(&sweep, &item, err) < 0 ? -1 : 0;
     if (result == 0)
         result = hpu_nest_drain(&sweep.nest, err);

@@ -1,13 +1,13 @@
 /* A profile whose spans have start times: a Chrome trace, Ascend's kernel table, or both.
  *
  * Events come in any order and may name their threads last, so it takes three passes:
- *   1. chrome.c and ascend.c read files into the piles `spans` and `edges`.
+ *   1. chrome.c and ascend.c read files into the disk sorts `spans` and `edges`.
  *   2. pairs.c joins the begins and ends in `edges`, and adds the results to `spans`.
- *   3. trace.c sweeps `spans` in order of start. It asks meaning.c what each one is, gives it its
- *      step and passes it to nest.c, which sends it. */
+ *   3. trace.c sweeps `spans` in order of start. It asks conventions.c what each one is, gives it
+ * its step and passes it to nest.c, which sends it. */
 #pragma once
 
-#include "clients/feed/profiles/pile.h"
+#include "clients/feed/profiles/disk_sort.h"
 #include "clients/feed/profiles/profile.h"
 #include "clients/feed/profiles/threads.h"
 
@@ -29,7 +29,7 @@ enum hpu_item_kind {
 struct hpu_trace {
     struct hpu_profile *profile;
     struct hpu_threads threads;
-    struct hpu_pile spans, edges;
+    struct hpu_disk_sort spans, edges;
     int64_t base_ns;       /* Added to the times of a Chrome trace. */
     bool has_steps;        /* Some event is named as a step is. */
     bool has_kernel_table; /* Then the kernels in a Chrome trace are copies. */

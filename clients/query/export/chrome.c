@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/quote.h"
 
 static const struct hpu_scale as_it_is = {1, 1};
 
@@ -173,7 +173,7 @@ static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)
     for (size_t i = 0; i < chrome->track_names.count; i++)
         hpu_lanes_fini(&chrome->tracks[i].lanes);
     chrome->earlier_tracks += chrome->track_names.count;
-    hpu_glossary_fini(&chrome->track_names);
+    hpu_text_table_fini(&chrome->track_names);
     return status;
 }
 

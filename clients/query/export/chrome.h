@@ -20,7 +20,7 @@ struct hpu_chrome {
     struct hpu_scale microseconds;
     uint64_t pid;
     uint64_t earlier_tracks; /* Of other processes: Perfetto wants no thread id twice. */
-    struct hpu_glossary track_names;
+    struct hpu_text_table track_names;
     struct hpu_chrome_track *tracks;
     size_t track_capacity;
     int64_t base_ns;    /* Taken from times that count from the Unix epoch. */

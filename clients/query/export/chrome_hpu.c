@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "clients/query/export/chrome.h"
-#include "proto/insn.h"
+#include "hpu/insn.h"
 
 #define SHIFT_GAP_CYCLES 100000
 

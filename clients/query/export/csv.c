@@ -1,6 +1,6 @@
 /* One listing, as `--format csv` prints it. */
+#include "clients/common/render/formats.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/formats.h"
 
 struct sheet {
     struct hpu_export *job;

@@ -6,10 +6,10 @@
  * starts afresh, since readers of the format add repeated lines. */
 #include <inttypes.h>
 
+#include "clients/common/render/quote.h"
 #include "clients/common/spool.h"
 #include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/quote.h"
 
 #define BLOCK_SPANS 4096
 #define MOST_STACKS 250000
@@ -34,7 +34,7 @@ struct folder {
     struct hpu_export *job;
     const struct hpu_export_stream *stream;
     struct hpu_buf text;
-    struct hpu_glossary roots, frames, stacks;
+    struct hpu_text_table roots, frames, stacks;
     uint64_t *sums; /* For each of `stacks`. */
     size_t sum_capacity;
     struct hpu_spool spool;
@@ -129,7 +129,7 @@ static int write_stacks(struct folder *folder, struct hpu_error *err)
         status = hpu_outfile_drain(file, err);
     }
     free(order);
-    hpu_glossary_fini(&folder->stacks);
+    hpu_text_table_fini(&folder->stacks);
     return status;
 }
 
@@ -206,9 +206,9 @@ static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *s
     const int status =
         hpu_export_list(job, stream, &listing, folder, err) < 0 ? -1 : fold_backwards(folder, err);
     hpu_buf_fini(&folder->text);
-    hpu_glossary_fini(&folder->roots);
-    hpu_glossary_fini(&folder->frames);
-    hpu_glossary_fini(&folder->stacks);
+    hpu_text_table_fini(&folder->roots);
+    hpu_text_table_fini(&folder->frames);
+    hpu_text_table_fini(&folder->stacks);
     hpu_spool_fini(&folder->spool);
     free(folder->sums);
     free(folder);

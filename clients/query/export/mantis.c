@@ -1,10 +1,10 @@
 /* The JSON that mantis saves: a run for each stream, a node for each name, and under it a pass for
  * each category with every duration in seconds. Durations arrive mixed, so each pass gathers its
  * own as text, and all of that moves to a spool whenever there is much of it. */
+#include "clients/common/render/quote.h"
 #include "clients/common/spool.h"
 #include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/quote.h"
 
 #define HELD_BYTES (8 * HPU_MIB)
 #define NO_PASS UINT32_MAX
@@ -32,19 +32,19 @@ struct run {
     struct hpu_export *job;
     bool by_type;
     struct hpu_scale seconds;
-    struct hpu_glossary words, keys;
-    struct hpu_glossary node_ids, pass_ids; /* Of pairs of numbers. They index the next two. */
+    struct hpu_text_table words, keys;
+    struct hpu_text_table node_ids, pass_ids; /* Of pairs of numbers. They index the next two. */
     struct node *nodes;
     struct pass *passes;
     size_t node_capacity, pass_capacity, held_size;
     struct hpu_spool spool;
 };
 
-static uint32_t number_pair(struct hpu_glossary *glossary, uint32_t first, uint32_t second)
+static uint32_t number_pair(struct hpu_text_table *text_table, uint32_t first, uint32_t second)
 {
     const uint32_t pair[] = {first, second};
 
-    return hpu_number_of(glossary, (struct hpu_text){(const char *)pair, sizeof pair});
+    return hpu_number_of(text_table, (struct hpu_text){(const char *)pair, sizeof pair});
 }
 
 /* A name that comes with a second type needs a second key. */
@@ -186,10 +186,10 @@ static void release(struct run *run)
     }
     free(run->passes);
     free(run->nodes);
-    hpu_glossary_fini(&run->words);
-    hpu_glossary_fini(&run->keys);
-    hpu_glossary_fini(&run->node_ids);
-    hpu_glossary_fini(&run->pass_ids);
+    hpu_text_table_fini(&run->words);
+    hpu_text_table_fini(&run->keys);
+    hpu_text_table_fini(&run->node_ids);
+    hpu_text_table_fini(&run->pass_ids);
     hpu_spool_fini(&run->spool);
 }
 

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <regex.h>
 
+#include "clients/common/render/quote.h"
 #include "clients/query/export/numbering.h"
-#include "clients/query/quote.h"
 
 #define TRACK_PATTERN "^device( ([0-9]+))?( / stream [0-9]+)?$"
 #define RECEIVE_PREFIX "hcom_receive"
@@ -166,7 +166,7 @@ int hpu_ascend_write_operators(struct hpu_export *job, struct hpu_error *err)
 /* The time that a stage of a pipeline waits for the one before it, by step. */
 struct bubbles {
     const struct device *device;
-    struct hpu_glossary steps;
+    struct hpu_text_table steps;
     uint64_t *sums;
     size_t capacity;
 };
@@ -243,7 +243,7 @@ static int write_steps(struct hpu_export *job, const struct devices *devices,
         put_step(&job->file.out, result.tables, row, &bubbles);
     }
     hpu_result_fini(&result);
-    hpu_glossary_fini(&bubbles.steps);
+    hpu_text_table_fini(&bubbles.steps);
     free(bubbles.sums);
     return status;
 }

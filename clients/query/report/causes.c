@@ -13,7 +13,7 @@ struct group {
 };
 
 struct groups {
-    struct hpu_glossary keys;
+    struct hpu_text_table keys;
     struct group *all;
     size_t capacity;
 };
@@ -89,7 +89,7 @@ int hpu_causes_tabulate(struct hpu_export *job, struct hpu_result *result, struc
 
         status = hpu_result_receiver.row(result, cells, err);
     }
-    hpu_glossary_fini(&groups.keys);
+    hpu_text_table_fini(&groups.keys);
     free(groups.all);
     return status;
 }

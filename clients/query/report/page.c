@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/quote.h"
 #include "clients/query/report/causes.h"
-#include "clients/query/report/exhibits.h"
+#include "clients/query/report/page_data.h"
 
 #define TABLE_BYTES 100000
 #define SPAN_TABLE_BYTES 500000
@@ -20,7 +20,7 @@
 #define MOST_TIMELINES 8
 #define MOST_WARNINGS 40
 
-/* make/report.mk names these files too, so that a change to one rebuilds this. */
+/* scripts/make/report.mk names these files too, so that a change to one rebuilds this. */
 #define EMBED(name, file)                                                       \
     __asm__(".pushsection .rodata\n" #name ":\n"                                \
             ".incbin \"clients/query/report/" file "\"\n.byte 0\n.popsection"); \
@@ -67,7 +67,7 @@ static const struct question span_questions[] = {
 };
 
 struct page {
-    struct hpu_exhibits exhibits;
+    struct hpu_page_data page_data;
     struct hpu_export *job;
     struct hpu_error missing; /* Why answers that need the raw events are left out, if they are. */
 };
@@ -81,14 +81,14 @@ static int tolerate(struct page *page, int status, const struct hpu_error *err)
     return 0;
 }
 
-static int exhibit(struct page *page, const struct hpu_exhibit *what,
-                   const struct hpu_request *request, struct hpu_error *err)
+static int wanted(struct page *page, const struct hpu_page_answer *what,
+                  const struct hpu_request *request, struct hpu_error *err)
 {
-    hpu_exhibits_begin(&page->exhibits, what);
+    hpu_page_data_begin(&page->page_data, what);
 
     const int status =
-        hpu_export_query(page->job, request, &hpu_exhibits_receiver, &page->exhibits, err);
-    hpu_exhibits_end(&page->exhibits);
+        hpu_export_query(page->job, request, &hpu_page_data_receiver, &page->page_data, err);
+    hpu_page_data_end(&page->page_data);
     return tolerate(page, status, err);
 }
 
@@ -102,8 +102,8 @@ static int ask_all(struct page *page, const struct question *questions, size_t b
         request.by = question->by;
         request.sort = question->sort;
         request.details = question->details;
-        if (exhibit(page, &(struct hpu_exhibit){question->key, bytes, question->rows}, &request,
-                    err) < 0)
+        if (wanted(page, &(struct hpu_page_answer){question->key, bytes, question->rows}, &request,
+                   err) < 0)
             return -1;
     }
     return 0;
@@ -116,7 +116,7 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
                                                 "timeout_lost", "start", NULL};
     static const char *const instruction_columns[] = {"reltime", "latency", "opcode",
                                                       "args",    "unit",    NULL};
-    const struct hpu_exhibit parts[] = {
+    const struct hpu_page_answer parts[] = {
         {"explain", EXPLANATION_BYTES, 100, "critical_segments"},
         {"batches", BATCH_BYTES, .columns = batch_columns},
         {"instructions", TIMELINE_BYTES, .columns = instruction_columns},
@@ -124,10 +124,10 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
     const uint64_t iop = hpu_table_count(iops, row, "iop");
     struct hpu_request request;
 
-    hpu_buf_printf(&page->exhibits.json, "{\"iop\":%" PRIu64, iop);
+    hpu_buf_printf(&page->page_data.json, "{\"iop\":%" PRIu64, iop);
     for (size_t i = 0; i < HPU_COUNT(parts); i++) {
-        const size_t used = hpu_exhibits_size(&page->exhibits);
-        struct hpu_exhibit part = parts[i];
+        const size_t used = hpu_page_data_size(&page->page_data);
+        struct hpu_page_answer part = parts[i];
 
         hpu_export_request(page->job, page->job->source->streams, part.key, &request);
         request.iop = iop;
@@ -136,29 +136,29 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
         request.details = i == 0;
         part.origin = hpu_table_count(iops, row, "start");
         part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(used, limit));
-        if (exhibit(page, &part, &request, err) < 0)
+        if (wanted(page, &part, &request, err) < 0)
             return -1;
     }
-    hpu_buf_puts(&page->exhibits.json, "}");
+    hpu_buf_puts(&page->page_data.json, "}");
     return 0;
 }
 
 /* The slowest is always there, in part if need be. The next ones follow while they fit. */
 static int add_timelines(struct page *page, const struct hpu_table *iops, struct hpu_error *err)
 {
-    const size_t limit = hpu_exhibits_size(&page->exhibits) + TIMELINE_BYTES;
+    const size_t limit = hpu_page_data_size(&page->page_data) + TIMELINE_BYTES;
 
-    hpu_buf_puts(&page->exhibits.json, ",\n\"timelines\":[");
+    hpu_buf_puts(&page->page_data.json, ",\n\"timelines\":[");
     for (size_t row = 0; row < HPU_MIN(iops->row_count, MOST_TIMELINES); row++) {
         const uint64_t bytes = hpu_table_count(iops, row, "instructions") * BYTES_AN_INSTRUCTION;
 
-        if (row > 0 && hpu_exhibits_size(&page->exhibits) + bytes > limit)
+        if (row > 0 && hpu_page_data_size(&page->page_data) + bytes > limit)
             break;
-        hpu_buf_append(&page->exhibits.json, ",", row > 0);
+        hpu_buf_append(&page->page_data.json, ",", row > 0);
         if (add_timeline(page, iops, row, limit, err) < 0)
             return -1;
     }
-    hpu_buf_puts(&page->exhibits.json, "]");
+    hpu_buf_puts(&page->page_data.json, "]");
     return 0;
 }
 
@@ -172,7 +172,8 @@ static int add_iops(struct page *page, struct hpu_error *err)
     request.limit = 500;
     if (hpu_export_fetch(page->job, &request, &result, err) < 0)
         return tolerate(page, -1, err);
-    hpu_exhibits_add(&page->exhibits, &(struct hpu_exhibit){"iops", TABLE_BYTES}, result.tables);
+    hpu_page_data_add(&page->page_data, &(struct hpu_page_answer){"iops", TABLE_BYTES},
+                      result.tables);
 
     const int status = add_timelines(page, result.tables, err);
     hpu_result_fini(&result);
@@ -185,8 +186,8 @@ static int add_causes(struct page *page, struct hpu_error *err)
     const int status = hpu_causes_tabulate(page->job, &result, err);
 
     if (status == 0)
-        hpu_exhibits_add(&page->exhibits, &(struct hpu_exhibit){"causes", TABLE_BYTES},
-                         result.tables);
+        hpu_page_data_add(&page->page_data, &(struct hpu_page_answer){"causes", TABLE_BYTES},
+                          result.tables);
     hpu_result_fini(&result);
     return tolerate(page, status, err);
 }
@@ -198,7 +199,7 @@ static int gather(struct page *page, struct hpu_error *err)
 
     hpu_request_init(&request, "streams");
     request.streams = (struct hpu_list){{stream->name}, 1};
-    if (exhibit(page, &(struct hpu_exhibit){"streams", TABLE_BYTES}, &request, err) < 0)
+    if (wanted(page, &(struct hpu_page_answer){"streams", TABLE_BYTES}, &request, err) < 0)
         return -1;
     if (!stream->hpu)
         return ask_all(page, span_questions, SPAN_TABLE_BYTES, err);
@@ -226,17 +227,17 @@ static void put_data(const struct page *page, struct hpu_buf *out)
                    "{\"version\":\"" HPU_VERSION "\",\"made\":%" PRIu64 ",\"freq_mhz\":%.10g,"
                    "\"filtered\":%s,\"cut_texts\":%" PRIu64 ",\"missing\":",
                    hpu_wall_ns() / HPU_MS, source->streams->freq_mhz, filtered ? "true" : "false",
-                   page->exhibits.cut_texts);
+                   page->page_data.cut_texts);
     hpu_quote_json(out, hpu_text_of(page->missing.message));
-    hpu_buf_append(out, page->exhibits.json.data, page->exhibits.json.size);
+    hpu_buf_append(out, page->page_data.json.data, page->page_data.json.size);
     hpu_buf_puts(out, ",\n\"strings\":[");
-    hpu_buf_append(out, page->exhibits.quoted.data, page->exhibits.quoted.size);
+    hpu_buf_append(out, page->page_data.quoted.data, page->page_data.quoted.size);
     hpu_buf_puts(out, "]");
 }
 
 int hpu_page_gather(struct hpu_export *job, struct hpu_error *err)
 {
-    struct page page = {.exhibits.job = job, .job = job};
+    struct page page = {.page_data.job = job, .job = job};
     struct hpu_buf *out = &job->file.out;
     const int status = gather(&page, err);
 
@@ -245,11 +246,11 @@ int hpu_page_gather(struct hpu_export *job, struct hpu_error *err)
     hpu_buf_puts(out, page_figures_css);
     put_until(out, rest, DATA_MARK);
     put_data(&page, out);
-    hpu_exhibits_fini(&page.exhibits);
+    hpu_page_data_fini(&page.page_data);
     return status;
 }
 
-void hpu_page_finish(struct hpu_export *job, const struct hpu_part *others, size_t count)
+void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count)
 {
     const char *const scripts[] = {page_format_js, page_tables_js, page_charts_js, page_timeline_js,
                                    page_hpu_js,    page_spans_js,  page_js};
@@ -259,13 +260,13 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_part *others, size
     hpu_buf_printf(out, ",\n\"warning_count\":%zu,\"warnings\":[", said->warning_count);
     for (size_t i = 0; i < HPU_MIN(said->warning_count, MOST_WARNINGS); i++) {
         hpu_buf_append(out, ",", i > 0);
-        hpu_exhibits_quote(out, hpu_text_of(said->warnings[i].message));
+        hpu_page_data_quote(out, hpu_text_of(said->warnings[i].message));
     }
     hpu_buf_puts(out, "],\n\"files\":[");
     for (size_t i = 0; i < count; i++) {
         hpu_buf_printf(out, "%s{\"name\":\"%s\",\"bytes\":%" PRIu64 ",\"error\":", i ? "," : "",
                        others[i].name, others[i].bytes);
-        hpu_exhibits_quote(out, hpu_text_of(others[i].failed ? others[i].error.message : ""));
+        hpu_page_data_quote(out, hpu_text_of(others[i].failed ? others[i].error.message : ""));
         hpu_buf_puts(out, "}");
     }
     hpu_buf_puts(out, "]}");

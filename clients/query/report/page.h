@@ -5,4 +5,4 @@
 
 /* Writes all but the end, which is left to hpu_page_finish. */
 hpu_export_writer hpu_page_gather;
-void hpu_page_finish(struct hpu_export *job, const struct hpu_part *others, size_t count);
+void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count);

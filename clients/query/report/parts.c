@@ -11,7 +11,7 @@
 #define REDRAW_NS (100 * HPU_MS)
 #define BAR_WIDTH 20
 
-void hpu_part_commit(struct hpu_part *part)
+void hpu_part_commit(struct hpu_report_part *part)
 {
     struct stat file;
 
@@ -23,7 +23,7 @@ void hpu_part_commit(struct hpu_part *part)
 
 static void *work(void *argument)
 {
-    struct hpu_part *part = argument;
+    struct hpu_report_part *part = argument;
 
     part->failed = part->write(&part->job, &part->error) < 0;
     if (!part->deferred)
@@ -31,14 +31,14 @@ static void *work(void *argument)
     return NULL;
 }
 
-static void draw(const struct hpu_part *parts, size_t count, const struct hpu_terminal *terminal,
-                 uint64_t started_ns)
+static void draw(const struct hpu_report_part *parts, size_t count,
+                 const struct hpu_terminal *terminal, uint64_t started_ns)
 {
     struct hpu_buf bar = {0};
     double done = 0, whole = 0;
     size_t ended = 0;
 
-    for (const struct hpu_part *part = parts; part < parts + count; part++) {
+    for (const struct hpu_report_part *part = parts; part < parts + count; part++) {
         const uint64_t rows = part->running ? part->job.rows : HPU_NONE;
 
         done += (double)HPU_MIN(rows, part->expected_rows) + !part->running;
@@ -52,26 +52,26 @@ static void draw(const struct hpu_part *parts, size_t count, const struct hpu_te
 }
 
 /* Waits a moment for the first that runs, and only looks at the rest. Returns how many go on. */
-static size_t reap(struct hpu_part *parts, size_t count)
+static size_t reap(struct hpu_report_part *parts, size_t count)
 {
     const uint64_t deadline_ns = hpu_wall_ns() + REDRAW_NS;
     const struct timespec deadline = {(time_t)(deadline_ns / HPU_SECOND),
                                       (long)(deadline_ns % HPU_SECOND)};
     size_t running = 0;
 
-    for (struct hpu_part *part = parts; part < parts + count; part++) {
+    for (struct hpu_report_part *part = parts; part < parts + count; part++) {
         part->running = part->running && pthread_timedjoin_np(part->thread, NULL, &deadline) != 0;
         running += part->running;
     }
     return running;
 }
 
-void hpu_parts_run(struct hpu_part *parts, size_t count, uint64_t started_ns)
+void hpu_parts_run(struct hpu_report_part *parts, size_t count, uint64_t started_ns)
 {
     const struct hpu_terminal *terminal = &parts->job.source->session->style.terminal;
     const bool shown = isatty(STDERR_FILENO);
 
-    for (struct hpu_part *part = parts; part < parts + count; part++) {
+    for (struct hpu_report_part *part = parts; part < parts + count; part++) {
         if (part->failed)
             continue;
         part->running = (errno = pthread_create(&part->thread, NULL, work, part)) == 0;

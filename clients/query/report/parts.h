@@ -5,7 +5,7 @@
 
 #define HPU_PART_LIMIT 16
 
-struct hpu_part {
+struct hpu_report_part {
     const char *name; /* Of its file. */
     hpu_export_writer *write;
     uint64_t expected_rows; /* For the progress bar. */
@@ -21,6 +21,6 @@ struct hpu_part {
 };
 
 /* Returns when all have ended. Meanwhile it draws a bar, if standard error is a terminal. */
-void hpu_parts_run(struct hpu_part *parts, size_t count, uint64_t started_ns);
+void hpu_parts_run(struct hpu_report_part *parts, size_t count, uint64_t started_ns);
 
-void hpu_part_commit(struct hpu_part *part);
+void hpu_part_commit(struct hpu_report_part *part);

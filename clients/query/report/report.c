@@ -20,7 +20,7 @@ static struct {
 struct report {
     struct hpu_export_source source;
     struct hpu_folder folder;
-    struct hpu_part parts[HPU_PART_LIMIT]; /* The page first. */
+    struct hpu_report_part parts[HPU_PART_LIMIT]; /* The page first. */
     size_t count;
 };
 
@@ -49,12 +49,12 @@ const struct hpu_option hpu_report_options[] = {
     {NULL},
 };
 
-static struct hpu_part *add(struct report *report, const char *name, hpu_export_writer *write,
-                            uint64_t expected_rows)
+static struct hpu_report_part *add(struct report *report, const char *name,
+                                   hpu_export_writer *write, uint64_t expected_rows)
 {
-    struct hpu_part *part = &report->parts[report->count++];
+    struct hpu_report_part *part = &report->parts[report->count++];
 
-    *part = (struct hpu_part){name, write, expected_rows};
+    *part = (struct hpu_report_part){name, write, expected_rows};
     hpu_export_init(&part->job, &report->source);
     return part;
 }
@@ -78,7 +78,7 @@ static void add_format(struct report *report, const struct hpu_export_format *fo
 static int plan(struct report *report, struct hpu_error *err)
 {
     const struct hpu_export_stream *stream = report->source.streams;
-    struct hpu_part *page = add(report, "index.html", hpu_page_gather, stream->batches);
+    struct hpu_report_part *page = add(report, "index.html", hpu_page_gather, stream->batches);
     const int ascend = stream->hpu ? 0 : hpu_ascend_recognise(&page->job, err);
 
     page->deferred = true;
@@ -93,7 +93,7 @@ static int plan(struct report *report, struct hpu_error *err)
     return ascend;
 }
 
-static void open_file(struct report *report, struct hpu_part *part)
+static void open_file(struct report *report, struct hpu_report_part *part)
 {
     char *path = hpu_folder_path(&report->folder, part->name);
 
@@ -113,7 +113,7 @@ static int list_files(const struct report *report, struct hpu_error *err)
     int status = hpu_result_receiver.heading(&result, &heading, err);
 
     for (size_t i = 0; status == 0 && i < report->count; i++) {
-        const struct hpu_part *part = &report->parts[i];
+        const struct hpu_report_part *part = &report->parts[i];
         char *path = hpu_folder_path(&report->folder, part->name);
 
         if (!part->failed)
@@ -134,7 +134,7 @@ static int conclude(const struct report *report, uint64_t started_ns, struct hpu
     if (list_files(report, err) < 0)
         return -1;
     hpu_export_log_warnings(&report->source);
-    for (const struct hpu_part *part = report->parts; part < report->parts + report->count;
+    for (const struct hpu_report_part *part = report->parts; part < report->parts + report->count;
          part++) {
         if (part->failed)
             hpu_log("%s failed: %s", part->name, part->error.message);
@@ -148,7 +148,7 @@ static int conclude(const struct report *report, uint64_t started_ns, struct hpu
 static int make(struct report *report, struct hpu_error *err)
 {
     const uint64_t started_ns = hpu_now_ns();
-    struct hpu_part *page = report->parts;
+    struct hpu_report_part *page = report->parts;
 
     if (hpu_export_check_filters(&report->source, err) < 0 || plan(report, err) < 0 ||
         hpu_folder_open(&report->folder, given.path, err) < 0)

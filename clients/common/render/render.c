@@ -1,0 +1,176 @@
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "clients/common/render/formats.h"
+
+#define WRITE_SIZE (60 * HPU_KIB)
+
+struct hpu_renderer *hpu_render_new(const struct hpu_style *style, int fd)
+{
+    static const struct hpu_output_format *const formats[] = {&hpu_output_grid, &hpu_output_json,
+                                                              &hpu_output_csv, &hpu_output_grid};
+    struct hpu_renderer *renderer = hpu_alloc(1, sizeof *renderer);
+
+    *renderer = (struct hpu_renderer){.style = *style, .format = formats[style->format], .fd = fd};
+    if (style->format != HPU_AS_TABLE)
+        renderer->style.terminal = (struct hpu_terminal){0};
+    return renderer;
+}
+
+static void release_state(struct hpu_renderer *renderer)
+{
+    if (renderer->state)
+        renderer->format->release(renderer->state);
+    renderer->state = NULL;
+}
+
+void hpu_render_free(struct hpu_renderer *renderer)
+{
+    release_state(renderer);
+    hpu_result_fini(&renderer->seen);
+    hpu_buf_fini(&renderer->out);
+    free(renderer);
+}
+
+bool hpu_render_abandoned(const struct hpu_renderer *renderer)
+{
+    return renderer->abandoned;
+}
+
+static int flush(struct hpu_renderer *renderer, struct hpu_error *err)
+{
+    if (hpu_file_write_all(renderer->fd, renderer->out.data, renderer->out.size) < 0) {
+        renderer->abandoned = errno == EPIPE;
+        return hpu_fail_errno(err, "cannot write the output");
+    }
+    renderer->out.size = 0;
+    return 0;
+}
+
+static struct hpu_table *current(struct hpu_renderer *renderer)
+{
+    return &renderer->seen.tables[renderer->seen.table_count - 1];
+}
+
+static void end_table(struct hpu_renderer *renderer)
+{
+    if (renderer->showing)
+        renderer->format->end(renderer, current(renderer));
+    release_state(renderer);
+    renderer->showing = false;
+}
+
+static bool is_wanted(const struct hpu_renderer *renderer, const struct hpu_heading *heading)
+{
+    if (renderer->style.section)
+        return renderer->tables_shown == 0 && strcmp(heading->name, renderer->style.section) == 0;
+    return renderer->tables_shown == 0 || renderer->style.format != HPU_AS_CSV;
+}
+
+static int take_heading(void *context, const struct hpu_heading *given, struct hpu_error *err)
+{
+    struct hpu_renderer *renderer = context;
+
+    end_table(renderer);
+    if (hpu_result_receiver.heading(&renderer->seen, given, err) < 0)
+        return -1;
+
+    struct hpu_heading *heading = &current(renderer)->heading;
+    const struct hpu_heading *first = &renderer->seen.tables[0].heading;
+    if (heading != first && !*heading->stream && heading->freq_mhz == 0) {
+        memcpy(heading->stream, first->stream, sizeof heading->stream);
+        heading->freq_mhz = first->freq_mhz;
+    }
+    renderer->showing = is_wanted(renderer, heading);
+    if (!renderer->showing)
+        return 0;
+    for (size_t i = 0; i < heading->column_count; i++)
+        renderer->scales[i] = hpu_render_scale(renderer, heading, heading->columns[i].type);
+    renderer->tables_shown++;
+    renderer->rows_shown = 0;
+    renderer->format->begin(renderer, heading);
+    return 0;
+}
+
+static int take_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct hpu_renderer *renderer = context;
+
+    if (!renderer->showing)
+        return 0;
+    renderer->format->row(renderer, &current(renderer)->heading, cells);
+    renderer->rows_shown++;
+    return renderer->out.size >= WRITE_SIZE ? flush(renderer, err) : 0;
+}
+
+static int take_total(void *context, const struct hpu_total *total, struct hpu_error *err)
+{
+    return hpu_result_receiver.total(&((struct hpu_renderer *)context)->seen, total, err);
+}
+
+static int take_warning(void *context, const struct hpu_warning *warning, struct hpu_error *err)
+{
+    return hpu_result_receiver.warning(&((struct hpu_renderer *)context)->seen, warning, err);
+}
+
+const struct hpu_receiver hpu_render_receiver = {take_heading, take_row, take_total, take_warning};
+
+static int refuse_section(const struct hpu_renderer *renderer, struct hpu_error *err)
+{
+    struct hpu_buf names = {0};
+
+    for (size_t i = 0; i < renderer->seen.table_count; i++)
+        hpu_buf_printf(&names, "%s%s", i ? ", " : "", renderer->seen.tables[i].heading.name);
+    hpu_error_set(err, HPU_FAULT_USAGE, "--section: the answer has no '%s', only %s",
+                  renderer->style.section, hpu_buf_text(&names));
+    hpu_buf_fini(&names);
+    return -1;
+}
+
+int hpu_render_finish(struct hpu_renderer *renderer, struct hpu_error *err)
+{
+    if (renderer->seen.table_count == 0 &&
+        take_heading(renderer, &(struct hpu_heading){0}, err) < 0)
+        return -1;
+    end_table(renderer);
+    if (renderer->tables_shown == 0)
+        return refuse_section(renderer, err);
+    if (renderer->format->finish)
+        renderer->format->finish(renderer);
+
+    int result = flush(renderer, err);
+    for (size_t i = 0; i < renderer->seen.warning_count; i++)
+        hpu_warn("%s", renderer->seen.warnings[i].message);
+    return result;
+}
+
+static int replay(struct hpu_renderer *renderer, const struct hpu_table *table,
+                  struct hpu_error *err)
+{
+    int status = take_heading(renderer, &table->heading, err);
+
+    for (size_t i = 0; status == 0 && i < table->row_count; i++)
+        status = take_row(renderer, table->cells + i * table->heading.column_count, err);
+    for (size_t i = 0; status == 0 && i < table->total_count; i++)
+        status = take_total(renderer, &table->totals[i], err);
+    return status;
+}
+
+int hpu_render_result(const struct hpu_style *style, int fd, const struct hpu_result *result,
+                      struct hpu_error *err)
+{
+    struct hpu_renderer *renderer = hpu_render_new(style, fd);
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < result->table_count; i++)
+        status = replay(renderer, &result->tables[i], err);
+    for (size_t i = 0; status == 0 && i < result->warning_count; i++)
+        status = take_warning(renderer, &result->warnings[i], err);
+    if (status == 0)
+        status = hpu_render_finish(renderer, err);
+    if (renderer->abandoned)
+        status = 0;
+    hpu_render_free(renderer);
+    return status;
+}

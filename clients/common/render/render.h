@@ -1,0 +1,32 @@
+/* Writes an answer in one of the output formats as it arrives, in constant memory. */
+#pragma once
+
+#include "clients/common/render/scale.h"
+#include "clients/common/render/terminal.h"
+#include "clients/common/result.h"
+
+enum hpu_output { HPU_AS_TABLE, HPU_AS_JSON, HPU_AS_CSV, HPU_AS_MARKDOWN };
+
+struct hpu_style {
+    enum hpu_output format;
+    enum hpu_time_unit unit;
+    const char *section; /* Show this table alone. May be NULL. */
+    struct hpu_terminal terminal;
+};
+
+struct hpu_renderer;
+
+/* A receiver whose context is a renderer. A command that makes its own table calls it directly. */
+extern const struct hpu_receiver hpu_render_receiver;
+
+/* `fd` is borrowed. Once nobody reads it, rows fail and hpu_render_abandoned says so. */
+struct hpu_renderer *hpu_render_new(const struct hpu_style *style, int fd);
+/* Ends the output after a whole answer, and logs its warnings. */
+int hpu_render_finish(struct hpu_renderer *renderer, struct hpu_error *err);
+void hpu_render_free(struct hpu_renderer *renderer);
+
+bool hpu_render_abandoned(const struct hpu_renderer *renderer);
+
+/* Renders an answer that is already in memory. A reader that has left is no failure. */
+int hpu_render_result(const struct hpu_style *style, int fd, const struct hpu_result *result,
+                      struct hpu_error *err);

@@ -1,0 +1,253 @@
+#include "clients/feed/board/board.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "clients/feed/events/seam.h"
+
+#define RECORD_SIZE sizeof(struct hpu_ring_record)
+#define ENOUGH_RECORDS 8 /* To tell their layout. */
+#define COUNTER_PERIOD 0x1p32
+
+static struct hpu_board *board_of(struct hpu_ring_host *host)
+{
+    return HPU_OWNER(host, struct hpu_board, host);
+}
+
+static void send_mark(struct hpu_board *board, struct hpu_mark mark)
+{
+    if (mark.kind != HPU_MARK_NOTE)
+        board->previous.kind = 0;
+    board->failed = board->failed || board->sink->mark(board->sink, &mark, &board->error) < 0;
+}
+
+HPU_PRINTF(4, 5)
+static void send_note(struct hpu_board *board, const char *code, uint64_t count, const char *format,
+                      ...)
+{
+    char text[HPU_NOTE_TEXT_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    send_mark(board, (struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(text), hpu_text_of(code), count});
+}
+
+static void send_run(struct hpu_board *board, const struct hpu_event *events, size_t count)
+{
+    if (count == 0)
+        return;
+    board->failed =
+        board->failed || board->sink->records(board->sink, events, count, &board->error) < 0;
+    board->sent += count;
+}
+
+/* A backlog may hold the remains of several runs, and the board's FIFO drops events unannounced. */
+static void send_events(struct hpu_board *board, const struct hpu_event *events, size_t count)
+{
+    size_t done = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct hpu_event *before = i > 0 ? &events[i - 1] : &board->previous;
+
+        if (!before->kind || events[i].time - before->time < HPU_LONG_SILENCE ||
+            hpu_junction_judge(before, &events[i], count - i) != HPU_JUNCTION_BROKEN)
+            continue;
+        send_run(board, events + done, i - done);
+        send_mark(board, (struct hpu_mark){HPU_MARK_BREAK});
+        send_note(board, "discontinuous", 1, "events in the ring do not continue one another");
+        done = i;
+    }
+    send_run(board, events + done, count - done);
+    board->previous = events[count - 1];
+}
+
+/* The counter gives a silence modulo its period, and the host's clock gives it roughly. */
+static void add_hidden_wraps(struct hpu_board *board, uint64_t previous_time, size_t count)
+{
+    double counted = (double)(board->events[0].time - previous_time);
+    double clocked = (double)board->quiet_ns * board->settings.freq_mhz / 1e3;
+
+    board->quiet_ns = 0;
+    if (board->sent == 0 || clocked <= counted)
+        return;
+
+    uint64_t hidden = (uint64_t)((clocked - counted) / COUNTER_PERIOD + 0.5) << 32;
+    for (size_t i = 0; i < count; i++)
+        board->events[i].time += hidden;
+    board->decoder.time += hidden;
+}
+
+/* Before the first event they are whatever the memory held at power-up, and no loss. */
+static void drop_invalid(struct hpu_board *board, uint64_t count)
+{
+    if (count == 0)
+        return;
+    if (board->sent > 0)
+        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+    send_note(board, "invalid-record", count,
+              "the ring holds data that is no trace record; if no events arrive, check --offset");
+}
+
+static void decode(struct hpu_board *board, const uint8_t *bytes, size_t count)
+{
+    struct hpu_decoder *decoder = &board->decoder;
+    uint64_t invalid = 0;
+
+    for (size_t done = 0, decoded; done < count; done += HPU_MAX(decoded, 1)) {
+        const uint8_t *next = bytes + done * RECORD_SIZE;
+        uint64_t time = decoder->time;
+        size_t most = HPU_MIN(count - done, HPU_COUNT(board->events));
+
+        decoded =
+            decoder->layout < HPU_LAYOUTS ? hpu_decode(decoder, next, most, board->events) : 0;
+        if (decoded == 0) {
+            invalid += !hpu_layout_is_unwritten(next, RECORD_SIZE);
+            continue;
+        }
+        drop_invalid(board, invalid);
+        invalid = 0;
+        add_hidden_wraps(board, time, decoded);
+        send_events(board, board->events, decoded);
+    }
+    drop_invalid(board, invalid);
+    if (decoder->doubtful_syncs > 0)
+        send_note(board, "sync-format", decoder->doubtful_syncs,
+                  "SYNC words fit both formats, and were read as tfhe-rs 1.7 has them; if IOps are "
+                  "joined or split, give --sync-format");
+    decoder->doubtful_syncs = 0;
+}
+
+/* No board writes the wide layout. */
+static enum hpu_layout layout_of(const struct hpu_board *board, const void *records, size_t count)
+{
+    enum hpu_layout layout = board->settings.layout;
+
+    if (layout == HPU_LAYOUTS)
+        layout = hpu_layout_detect(records, count * RECORD_SIZE);
+    return hpu_layout_stride(layout) == RECORD_SIZE ? layout : HPU_LAYOUTS;
+}
+
+static void release_held(struct hpu_board *board)
+{
+    size_t count = board->held.size / RECORD_SIZE;
+
+    if (count == 0)
+        return;
+    board->decoder.layout = layout_of(board, board->held.data, count);
+    decode(board, board->held.data, count);
+    hpu_buf_fini(&board->held);
+}
+
+static void take_records(struct hpu_ring_host *host, const struct hpu_ring_record *records,
+                         size_t count, uint64_t quiet_ns)
+{
+    struct hpu_board *board = board_of(host);
+
+    board->quiet_ns += quiet_ns;
+    if (board->decoder.layout < HPU_LAYOUTS) {
+        decode(board, (const uint8_t *)records, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!hpu_layout_is_unwritten((const uint8_t *)&records[i], RECORD_SIZE))
+            hpu_buf_append(&board->held, &records[i], RECORD_SIZE);
+    if (board->held.size >= ENOUGH_RECORDS * RECORD_SIZE)
+        release_held(board);
+}
+
+/* Another bitstream may have been loaded meanwhile. */
+static void start_afresh(struct hpu_board *board)
+{
+    board->decoder.layout = board->settings.layout;
+    board->decoder.sync_format = board->settings.sync_format;
+}
+
+static void take_news(struct hpu_ring_host *host, enum hpu_ring_news news, uint64_t count)
+{
+    struct hpu_board *board = board_of(host);
+    uint64_t kib = count * RECORD_SIZE / HPU_KIB;
+
+    release_held(board);
+    switch (news) {
+    case HPU_RING_LAPPED:
+        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+        send_note(board, "ring-lapped", 1,
+                  "the board overwrote records before they were read; `lost` may be short by whole "
+                  "laps of the ring");
+        start_afresh(board);
+        break;
+    case HPU_RING_SKIPPED:
+        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+        break;
+    case HPU_RING_RESET:
+        send_mark(board, (struct hpu_mark){HPU_MARK_BREAK});
+        send_note(board, "board-reset", 1,
+                  "the board went on at another place in its ring, as after a reset");
+        start_afresh(board);
+        break;
+    case HPU_RING_LARGER:
+        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = 1});
+        send_note(board, "ring-size", 1,
+                  "the board writes beyond %" PRIu64 " KiB, and those records are lost; raise "
+                  "--ring-size",
+                  kib);
+        break;
+    case HPU_RING_RESIZED:
+        break; /* Nothing was lost. */
+    }
+}
+
+/* Decodes the ring up to the first stretch that the board has not written. An invalid record before
+ * that repeats its neighbour, so that events and slots keep the same numbers. */
+static size_t decode_written(enum hpu_layout layout, const struct hpu_ring_record *records,
+                             size_t count, struct hpu_event *events)
+{
+    struct hpu_decoder decoder = {layout};
+    size_t end = 0;
+
+    for (size_t at = 0; at < count && at - end < ENOUGH_RECORDS;) {
+        size_t decoded =
+            hpu_decode(&decoder, (const uint8_t *)&records[at], count - at, events + at);
+
+        if (decoded == 0 && at > 0)
+            events[at] = events[at - 1];
+        at += HPU_MAX(decoded, 1);
+        end = decoded > 0 ? at : end;
+    }
+    return end;
+}
+
+static size_t find_head(struct hpu_ring_host *host, const struct hpu_ring_record *records,
+                        size_t count)
+{
+    enum hpu_layout layout = layout_of(board_of(host), records, count);
+
+    if (layout == HPU_LAYOUTS)
+        return 0;
+
+    struct hpu_event *events = hpu_alloc(count, sizeof *events);
+    size_t head = decode_written(layout, records, count, events);
+    if (head == count) {
+        struct hpu_seam_search search = {0};
+
+        hpu_seam_consider(&search, events, count, count, 1);
+        head = hpu_seam_choose(&search, hpu_seam_join(&events[count - 1], events, count));
+    }
+    free(events);
+    return head;
+}
+
+void hpu_board_init(struct hpu_board *board, struct hpu_sink *sink,
+                    struct hpu_board_settings settings)
+{
+    *board = (struct hpu_board){{NULL, take_records, take_news, find_head}, sink, settings};
+    start_afresh(board);
+}
+
+void hpu_board_fini(struct hpu_board *board)
+{
+    release_held(board);
+}

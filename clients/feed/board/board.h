@@ -1,0 +1,34 @@
+/* Turns what a ring follower finds into a stream: events with 64-bit time, losses, breaks and
+ * notes. No I/O but through the two tables that it is given. */
+#pragma once
+
+#include "base/buf.h"
+#include "clients/feed/board/ring.h"
+#include "clients/feed/events/layout.h"
+#include "clients/feed/sink.h"
+
+struct hpu_board_settings {
+    enum hpu_layout layout; /* HPU_LAYOUTS to detect it, and again after each reset or lap. */
+    enum hpu_sync_format sync_format;
+    double freq_mhz; /* Tells how often the counter wrapped in a long silence. */
+};
+
+struct hpu_board {
+    struct hpu_ring_host host; /* For hpu_ring_new. The owner sets `read`. */
+    struct hpu_sink *sink;     /* Borrowed. Its `begin` is the owner's to call. */
+    struct hpu_board_settings settings;
+    bool failed; /* The sink did, with this error; nothing more goes to it. */
+    struct hpu_error error;
+
+    struct hpu_decoder decoder;
+    struct hpu_buf held; /* Records too few to show their layout. */
+    uint64_t quiet_ns;   /* Before the next event. */
+    uint64_t sent;
+    struct hpu_event previous; /* Of kind 0 after a loss or a break. */
+    struct hpu_event events[4096];
+};
+
+void hpu_board_init(struct hpu_board *board, struct hpu_sink *sink,
+                    struct hpu_board_settings settings);
+/* Sends what is held back, and frees it. */
+void hpu_board_fini(struct hpu_board *board);

@@ -1,0 +1,247 @@
+/* The I/O around the ring follower: opening the device again and again, and the polling loop. The
+ * board does not wait for us, so nothing here waits for the daemon. */
+#include "clients/feed/board/device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "clients/feed/board/board.h"
+#include "clients/feed/reader.h"
+#include "clients/feed/stop.h"
+
+#define RECORD_SIZE sizeof(struct hpu_ring_record)
+#define V80_OFFSET UINT64_C(0x4460000000)
+#define V80_RING_SIZE (HPU_RING_RECORDS * RECORD_SIZE)
+#define SMALLEST_RING HPU_KIB
+#define LARGEST_RING (512 * HPU_MIB)         /* One channel of the card's memory. */
+#define BUFFER_BYTES (V80_RING_SIZE * 3 / 2) /* A backlog arrives all at once. */
+
+#define POLL_NS (25 * HPU_MS)
+#define SHORTEST_POLL_NS HPU_MS
+#define STARTUP_PATIENCE_NS (2 * HPU_SECOND)
+
+struct device {
+    const struct hpu_device_options *options;
+    int fd;               /* -1 while it is away. */
+    struct stat opened;   /* What the path named then. */
+    struct hpu_error why; /* Of the latest failure to open or read it. */
+
+    uint64_t offset, size; /* The ring's, in bytes. */
+    struct hpu_ring *ring;
+    struct hpu_board board;
+};
+
+static long read_device(struct hpu_ring_host *host, void *out, size_t size, uint64_t offset)
+{
+    struct device *device = HPU_OWNER(host, struct device, board.host);
+    uint64_t address = device->offset + offset;
+    ssize_t got;
+
+    do
+        got = pread(device->fd, out, size, (off_t)address);
+    while (got < 0 && errno == EINTR);
+    if (got <= 0)
+        hpu_error_set(&device->why, HPU_FAULT_FAILED, "cannot read %s at 0x%" PRIx64 ": %s",
+                      device->options->path, address, got < 0 ? strerror(errno) : "it ends there");
+    return got;
+}
+
+/* A regular file is the ring itself, unless it is large enough to be an image of the card. */
+static int locate_ring(struct device *device, uint64_t *size)
+{
+    const struct hpu_device_options *options = device->options;
+    uint64_t end = S_ISREG(device->opened.st_mode) ? (uint64_t)device->opened.st_size : HPU_NONE;
+
+    device->offset = options->offset != HPU_NONE ? options->offset
+                     : end > V80_OFFSET          ? V80_OFFSET
+                                                 : 0;
+
+    uint64_t available = end - HPU_MIN(end, device->offset);
+    uint64_t natural = available > LARGEST_RING ? V80_RING_SIZE : available;
+    *size = options->ring_size != HPU_NONE ? options->ring_size : natural - natural % RECORD_SIZE;
+    if (available < HPU_MAX(*size, SMALLEST_RING))
+        return hpu_fail_as(&device->why, HPU_FAULT_NOT_FOUND,
+                           "%s has %" PRIu64 " bytes from offset 0x%" PRIx64
+                           ", too few for the ring; check --offset and --ring-size",
+                           options->path, available, device->offset);
+    return 0;
+}
+
+static void close_device(struct device *device)
+{
+    if (device->fd >= 0)
+        close(device->fd);
+    device->fd = -1;
+}
+
+/* The fault is NOT_FOUND if waiting may help. A ring of the same size is taken for the same one,
+ * and the follower works out what has happened to it meanwhile. */
+static int open_device(struct device *device, bool backlog)
+{
+    const char *path = device->options->path;
+    uint64_t size;
+
+    device->fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (device->fd < 0 || fstat(device->fd, &device->opened) < 0 ||
+        fcntl(device->fd, F_SETFL, 0) < 0)
+        return hpu_fail_as(&device->why, errno == ENOENT ? HPU_FAULT_NOT_FOUND : HPU_FAULT_FAILED,
+                           "cannot open %s: %s", path, strerror(errno));
+    if (locate_ring(device, &size) < 0)
+        return -1;
+    if (size == device->size)
+        return 0;
+    if (device->ring)
+        device->board.host.news(&device->board.host, HPU_RING_RESET, 1);
+    hpu_ring_free(device->ring);
+    device->ring = hpu_ring_new(&device->board.host, size / RECORD_SIZE, backlog);
+    device->size = size;
+    return 0;
+}
+
+/* A descriptor goes on reading a file that has been removed or replaced. */
+static int check_still_there(struct device *device)
+{
+    const char *path = device->options->path;
+    struct stat now;
+
+    if (stat(path, &now) < 0)
+        return hpu_fail_errno(&device->why, "%s", path);
+    if (now.st_dev != device->opened.st_dev || now.st_ino != device->opened.st_ino ||
+        now.st_size != device->opened.st_size)
+        return hpu_fail(&device->why, "%s has been replaced", path);
+    return 0;
+}
+
+/* Returns how many records arrived, or -1 with the device closed. */
+static long poll_device(struct device *device, bool backlog)
+{
+    int status = device->fd < 0 ? open_device(device, backlog) : check_still_there(device);
+    long delivered = status < 0 ? -1 : hpu_ring_poll(device->ring, hpu_now_ns());
+
+    if (delivered < 0)
+        close_device(device);
+    return delivered;
+}
+
+/* A wrong path should fail, but a ring that is just being made should not. All that such a ring
+ * holds is newer than we are. */
+static int first_poll(struct device *device, struct hpu_error *err)
+{
+    uint64_t deadline_ns = hpu_now_ns() + STARTUP_PATIENCE_NS;
+
+    for (bool backlog = device->options->backlog; poll_device(device, backlog) < 0;
+         backlog = true) {
+        if (device->why.fault != HPU_FAULT_NOT_FOUND || hpu_now_ns() > deadline_ns ||
+            hpu_stop_requested()) {
+            *err = device->why;
+            return -1;
+        }
+        hpu_sleep_ns(POLL_NS);
+    }
+    return 0;
+}
+
+/* Aims to find at most a sixteenth of the ring new, and slows down again by degrees. */
+static uint64_t next_pause_ns(const struct device *device, uint64_t pause_ns, long delivered)
+{
+    bool hurry = delivered > (long)(device->size / RECORD_SIZE / 16);
+
+    return hurry ? HPU_MAX(pause_ns / 4, SHORTEST_POLL_NS) : HPU_MIN(pause_ns * 5 / 4, POLL_NS);
+}
+
+static void keep_polling(struct device *device, struct hputrace *writer)
+{
+    uint64_t pause_ns = POLL_NS;
+    bool away = false;
+
+    while (!hpu_stop_requested() && !device->board.failed) {
+        long delivered = poll_device(device, true);
+
+        if (away != (delivered < 0)) {
+            away = !away;
+            hpu_writer_pause_heartbeat(writer, away);
+            if (away)
+                hpu_warn("%s; waiting for it", device->why.message);
+            else
+                hpu_log("%s is back", device->options->path);
+        }
+        hpu_sleep_ns(pause_ns = next_pause_ns(device, pause_ns, delivered));
+    }
+    if (device->fd >= 0)
+        hpu_ring_finish(device->ring, hpu_now_ns());
+}
+
+static void never_wait(struct hputrace *writer)
+{
+    hputrace_set(writer, HPUTRACE_NEVER_WAIT, 1);
+    hputrace_set(writer, HPUTRACE_BUFFER_BYTES, BUFFER_BYTES);
+}
+
+static int check_options(const struct hpu_device_options *options, struct hpu_error *err)
+{
+    uint64_t size = options->ring_size;
+
+    if (options->offset != HPU_NONE && options->offset > INT64_MAX - LARGEST_RING)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--offset is beyond any address");
+    if (size != HPU_NONE && (size < SMALLEST_RING || size > LARGEST_RING || size % RECORD_SIZE))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--ring-size must be a multiple of 16 bytes, from 1KiB to 512MiB");
+    return 0;
+}
+
+static int choose_layout(const struct hpu_reader *format, enum hpu_layout *layout,
+                         struct hpu_error *err)
+{
+    *layout = HPU_LAYOUTS;
+    for (enum hpu_layout each = 0; format && each < HPU_LAYOUTS; each++)
+        if (hpu_layout_stride(each) == RECORD_SIZE &&
+            strcasecmp(format->name, hpu_layout_name(each)) == 0)
+            *layout = each;
+    if (format && *layout == HPU_LAYOUTS)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "a ring holds p21, p28 or b16 records");
+    return 0;
+}
+
+/* The stream opens after the first poll, so once it shows, nothing that the board does is missed.
+ */
+static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_error *err)
+{
+    delivery->configure = never_wait;
+    if (first_poll(device, err) < 0 ||
+        delivery->sink.begin(&delivery->sink, &(struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+        return -1;
+    keep_polling(device, delivery->writer);
+    hpu_board_fini(&device->board);
+    if (device->board.failed)
+        *err = device->board.error;
+    return device->board.failed ? -1 : 0;
+}
+
+int hpu_device_follow(const struct hpu_device_options *options, const struct hpu_feed *feed,
+                      struct hpu_delivery *delivery, struct hpu_error *err)
+{
+    struct hpu_params params = hpu_default_params;
+    enum hpu_layout layout;
+
+    if (check_options(options, err) < 0 || choose_layout(feed->format, &layout, err) < 0)
+        return -1;
+    hpu_params_apply(&params, &delivery->params);
+
+    struct device *device = hpu_alloc(1, sizeof *device);
+    device->options = options;
+    device->fd = -1;
+    hpu_board_init(&device->board, &delivery->sink,
+                   (struct hpu_board_settings){layout, feed->sync_format, params.freq_mhz});
+    device->board.host.read = read_device;
+
+    int status = run(device, delivery, err);
+    close_device(device);
+    hpu_ring_free(device->ring);
+    free(device);
+    return status;
+}

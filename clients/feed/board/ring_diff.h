@@ -1,0 +1,30 @@
+/* What has changed between two images of a ring. */
+#pragma once
+
+#include <string.h>
+
+#include "clients/feed/board/ring.h"
+#include "clients/feed/events/layout.h"
+
+/* Consecutive slots, which may go on from the last to the first. */
+struct hpu_ring_run {
+    size_t start, length;
+};
+
+static inline bool hpu_ring_same(const struct hpu_ring_record *a, const struct hpu_ring_record *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* Memory that has been cleared has changed, but holds nothing new. */
+static inline bool hpu_ring_is_new(const struct hpu_ring_record *now,
+                                   const struct hpu_ring_record *before)
+{
+    return !hpu_ring_same(now, before) &&
+           !hpu_layout_is_unwritten((const uint8_t *)now, sizeof *now);
+}
+
+/* Returns the number of runs of new slots. `latest` gets the one that the longest stretch of old
+ * slots follows, or is empty if there is none. */
+size_t hpu_ring_diff(const struct hpu_ring_record *now, const struct hpu_ring_record *before,
+                     size_t slots, struct hpu_ring_run *latest);

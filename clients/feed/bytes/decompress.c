@@ -1,0 +1,237 @@
+/* The layers that hpu_source_decompress finds by itself: zstd, gzip and UTF-16. */
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "clients/feed/bytes/source.h"
+#include "clients/feed/bytes/unicode.h"
+
+#define COMPRESSION_LAYERS 3
+#define SNIFF_BYTES (4 * HPU_KIB)
+
+static ssize_t end_compressed(struct hpu_source *source, bool whole)
+{
+    if (!whole)
+        hpu_source_damaged(source, "truncated", "the %s data is cut short", source->layer->name);
+    return 0;
+}
+
+static void corrupt(struct hpu_source *source, const char *cause)
+{
+    hpu_source_damaged(source, "corrupt", "the %s data is corrupt (%s); the rest is not read",
+                       source->layer->name, cause);
+}
+
+struct zstd {
+    ZSTD_DCtx *context;
+    bool in_frame;
+};
+
+static ssize_t produce_zstd(struct hpu_source *source, uint8_t *out, size_t room,
+                            struct hpu_error *err)
+{
+    struct zstd *zstd = source->state;
+    struct hpu_source *below = source->below;
+    ZSTD_outBuffer output = {out, room, 0};
+
+    while (!source->damage_code) {
+        ZSTD_inBuffer input = {below->data, below->size, 0};
+        size_t result = ZSTD_decompressStream(zstd->context, &output, &input);
+
+        hpu_source_consume(below, input.pos);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+            return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                               "its zstd window is above the limit of %d MiB; pipe it through "
+                               "`zstd -dc --long=31`",
+                               1 << (HPU_ZSTD_WINDOW_LOG - 20));
+        if (ZSTD_isError(result))
+            corrupt(source, ZSTD_getErrorName(result));
+        if (input.pos > 0 || output.pos > 0)
+            zstd->in_frame = result != 0;
+        if (output.pos > 0 || source->damage_code)
+            break;
+        if (hpu_source_fill(below, 1, err) < 0)
+            return -1;
+        if (below->size == 0)
+            return end_compressed(source, !zstd->in_frame);
+    }
+    return (ssize_t)output.pos;
+}
+
+static void release_zstd(void *state)
+{
+    ZSTD_freeDCtx(((struct zstd *)state)->context);
+    free(state);
+}
+
+static int push_zstd(struct hpu_source **source, struct hpu_error *err)
+{
+    static const struct hpu_layer layer = {"zstd", produce_zstd, release_zstd};
+    struct zstd *zstd = hpu_alloc(1, sizeof *zstd);
+
+    hpu_source_push(source, &layer, zstd);
+    if (!(zstd->context = ZSTD_createDCtx()))
+        return hpu_fail(err, "no memory for zstd");
+    ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax, HPU_ZSTD_WINDOW_LOG);
+    return 0;
+}
+
+static ssize_t produce_gzip(struct hpu_source *source, uint8_t *out, size_t room,
+                            struct hpu_error *err)
+{
+    z_stream *stream = source->state;
+    struct hpu_source *below = source->below;
+
+    stream->next_out = out;
+    stream->avail_out = (uInt)room;
+    while (!source->damage_code) {
+        /* Tape and block devices pad the last member with zeros. */
+        while (stream->total_in == 0 && below->size > 0 && below->data[0] == 0)
+            hpu_source_consume(below, 1);
+        stream->next_in = below->data;
+        stream->avail_in = (uInt)below->size;
+
+        int result = inflate(stream, Z_NO_FLUSH);
+        hpu_source_consume(below, below->size - stream->avail_in);
+        if (result == Z_STREAM_END)
+            inflateReset(stream);
+        else if (result != Z_OK && result != Z_BUF_ERROR)
+            corrupt(source, stream->msg ? stream->msg : zError(result));
+        if (stream->avail_out < room || source->damage_code)
+            break;
+        if (hpu_source_fill(below, 1, err) < 0)
+            return -1;
+        if (below->size == 0)
+            return end_compressed(source, stream->total_in == 0);
+    }
+    return (ssize_t)(room - stream->avail_out);
+}
+
+static void release_gzip(void *state)
+{
+    inflateEnd(state);
+    free(state);
+}
+
+static int push_gzip(struct hpu_source **source, struct hpu_error *err)
+{
+    static const struct hpu_layer layer = {"gzip", produce_gzip, release_gzip};
+    z_stream *stream = hpu_alloc(1, sizeof *stream);
+
+    hpu_source_push(source, &layer, stream);
+    return inflateInit2(stream, MAX_WBITS + 16) == Z_OK ? 0 : hpu_fail(err, "no memory for gzip");
+}
+
+static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
+{
+    return (uint32_t)bytes[!big_endian] << 8 | bytes[big_endian];
+}
+
+static ssize_t produce_utf16(struct hpu_source *source, uint8_t *out, size_t room, bool big_endian,
+                             struct hpu_error *err)
+{
+    struct hpu_source *below = source->below;
+    size_t used = 0, made = 0;
+
+    if (hpu_source_fill(below, 2, err) < 0 ||
+        (hpu_is_high_surrogate(unit_at(below->data, big_endian)) &&
+         hpu_source_fill(below, 4, err) < 0))
+        return -1;
+    while (below->size - used >= 2 && room - made >= 4) {
+        uint32_t code = unit_at(below->data + used, big_endian);
+
+        if (hpu_is_high_surrogate(code)) {
+            if (below->size - used < 4 && !below->ended)
+                break;
+            if (below->size - used >= 4 &&
+                hpu_join_surrogates(&code, unit_at(below->data + used + 2, big_endian)))
+                used += 2;
+        }
+        used += 2;
+        made += hpu_utf8_put(out + made, code);
+    }
+    hpu_source_consume(below, used);
+    if (made == 0 && below->size > 0)
+        hpu_source_damaged(source, "truncated", "the UTF-16 text ends inside a character");
+    return (ssize_t)made;
+}
+
+static ssize_t produce_utf16le(struct hpu_source *source, uint8_t *out, size_t room,
+                               struct hpu_error *err)
+{
+    return produce_utf16(source, out, room, false, err);
+}
+
+static ssize_t produce_utf16be(struct hpu_source *source, uint8_t *out, size_t room,
+                               struct hpu_error *err)
+{
+    return produce_utf16(source, out, room, true, err);
+}
+
+static bool starts_with(const struct hpu_source *source, const char *magic)
+{
+    return source->size >= strlen(magic) && memcmp(source->data, magic, strlen(magic)) == 0;
+}
+
+/* Every text format that we read opens with ASCII, and no binary one with anything like it. */
+static bool is_utf16(const struct hpu_source *source, bool big_endian)
+{
+    size_t units = HPU_MIN(source->size / 2, 8);
+
+    if (units > 0 && unit_at(source->data, big_endian) == 0xfeff)
+        return true;
+    for (size_t i = 0; i < units; i++) {
+        uint32_t unit = unit_at(source->data + 2 * i, big_endian);
+
+        if ((unit < ' ' || unit > '~') && unit != '\n' && unit != '\r' && unit != '\t')
+            return false;
+    }
+    return units > 0;
+}
+
+/* A skippable frame opens what pzstd writes, but also a capture, which has a reader of its own. */
+static bool is_zstd(const struct hpu_source *source)
+{
+    uint32_t magic;
+
+    memcpy(&magic, source->data, sizeof magic);
+    if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
+        return source->size >= 12 && !memmem(source->data, source->size, "HPUC", 4);
+    return magic == ZSTD_MAGICNUMBER;
+}
+
+static int decompress(struct hpu_source **source, struct hpu_error *err)
+{
+    for (unsigned layers = 0;; layers++) {
+        if (hpu_source_fill(*source, 4, err) < 0 || hpu_source_peek(*source, SNIFF_BYTES, err) < 0)
+            return -1;
+
+        bool gzip = starts_with(*source, "\x1f\x8b\x08");
+        if (!gzip && !is_zstd(*source))
+            return 0;
+        if (layers == COMPRESSION_LAYERS)
+            return hpu_fail_as(err, HPU_FAULT_LIMIT, "it is compressed more than %d times over",
+                               COMPRESSION_LAYERS);
+        if ((gzip ? push_gzip : push_zstd)(source, err) < 0)
+            return -1;
+    }
+}
+
+int hpu_source_decompress(struct hpu_source **source, struct hpu_error *err)
+{
+    static const struct hpu_layer little = {"UTF-16", produce_utf16le};
+    static const struct hpu_layer big = {"UTF-16", produce_utf16be};
+
+    if (decompress(source, err) < 0)
+        return -1;
+    if (is_utf16(*source, false))
+        hpu_source_push(source, &little, NULL);
+    else if (is_utf16(*source, true))
+        hpu_source_push(source, &big, NULL);
+    if (hpu_source_fill(*source, 3, err) < 0)
+        return -1;
+    if (starts_with(*source, "\xef\xbb\xbf"))
+        hpu_source_consume(*source, 3);
+    return 0;
+}

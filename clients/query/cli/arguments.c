@@ -1,0 +1,361 @@
+/* The command line. Options may come before the command and differ from one command to the next, so
+ * it is read twice: with every option there is, to find the command, then with that command's. */
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/socket.h"
+#include "clients/query/cli/commands.h"
+#include "clients/query/cli/range_end.h"
+
+struct table {
+    struct hpu_option *options; /* Ends with an empty row. */
+    size_t count;
+};
+
+/* What needs more work before it goes into the session. */
+struct draft {
+    struct hpu_range_end since, until;
+    bool by_batch_size;
+};
+
+static int parse_format(const char *text, void *target, struct hpu_error *err)
+{
+    static const char *const names[] = {"table", "json", "csv", "markdown", NULL};
+    const int index = hpu_parse_choice(text, names, err);
+
+    *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
+    return index;
+}
+
+static int parse_unit(const char *text, void *target, struct hpu_error *err)
+{
+    const int index = hpu_parse_choice(text, hpu_time_unit_names, err);
+
+    *(enum hpu_time_unit *)target = (enum hpu_time_unit)HPU_MAX(index, 0);
+    return index;
+}
+
+static int parse_name(const char *text, void *target, struct hpu_error *err)
+{
+    return hpu_parse_text(text, &text, err) < 0 ? -1 : hpu_parse_list(text, target, err);
+}
+
+static int parse_batch_size(const char *text, void *target, struct hpu_error *err)
+{
+    *(uint64_t *)target = HPU_NONE;
+    return text ? hpu_parse_positive(text, target, err) : 0;
+}
+
+static int parse_top(const char *text, void *target, struct hpu_error *err)
+{
+    uint64_t *limit = target;
+
+    if (hpu_parse_count(text, limit, err) < 0)
+        return -1;
+    if (*limit == 0)
+        *limit = HPU_NONE;
+    return 0;
+}
+
+/* Returns what follows a number of 0 or more, or NULL. */
+static const char *after_number(const char *text, double *number)
+{
+    char *end;
+
+    *number = strtod(text, &end);
+    return isdigit((unsigned char)*text) && isfinite(*number) ? end + strspn(end, " ") : NULL;
+}
+
+static int parse_fail_above(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_request *request = target;
+    double percent;
+    const char *rest = after_number(text, &percent);
+
+    if (!rest || (strcmp(rest, "%") != 0 && (*rest || percent != 0)))
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is not a percentage such as 2%%", text);
+    request->fail_above = percent / 100;
+    request->gate = true;
+    return 0;
+}
+
+int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, const char *unit,
+                               struct hpu_error *err)
+{
+    const bool cycles = strcmp(unit, "cycles") == 0;
+    char *time = hpu_format("%.*s%s", (int)strspn(number, "0123456789.eE+-"), number,
+                            cycles ? "ns" : unit); /* Either way, a count of the smallest unit. */
+    const int result =
+        hpu_parse_duration(time, cycles ? &request->min_avg_cycles : &request->min_avg_ns, err);
+
+    free(time);
+    return result;
+}
+
+static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_session *session = target;
+    double number;
+    const char *unit = after_number(text, &number);
+
+    session->request.min_avg_ns = session->request.min_avg_cycles = HPU_NONE;
+    session->bare_min_avg = unit && !*unit ? text : NULL;
+    if (!unit || (*unit && hpu_subcommand_set_min_avg(&session->request, text, unit, err) < 0))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "'%s' is not a time such as 3.3us or 500cycles, or a number", text);
+    return 0;
+}
+
+static void add(struct table *table, const struct hpu_option *option)
+{
+    table->options = hpu_realloc(table->options, table->count + 2, sizeof *option);
+    table->options[table->count++] = *option;
+    table->options[table->count] = (struct hpu_option){0};
+}
+
+static bool lists(const char *list, const char *name)
+{
+    const size_t length = strlen(name);
+
+    for (const char *at = list; (at = strchr(at, ' ')); at++)
+        if (strncmp(at + 1, name, length) == 0 && (at[length + 1] == ' ' || !at[length + 1]))
+            return true;
+    return false;
+}
+
+/* The options of one command; with NULL, all the shared ones. */
+static struct table options_of(const struct hpu_subcommand *command, struct hpu_session *session,
+                               struct draft *draft)
+{
+    struct hpu_request *request = &session->request;
+    const struct hpu_option shared[] = {
+        {"socket", "PATH", hpu_parse_text, &session->socket, HPU_SOCKET_HELP},
+        {"stream", "NAME", parse_name, &request->streams,
+         "the stream (default: the one last written)"},
+        {"file", "PATH", parse_name, &session->files,
+         "read a file, a directory or - instead; needs no daemon"},
+        {"input-format", "NAME", hpu_parse_text, &session->reading.input_format,
+         "the file's format (default: told by its content)"},
+        {"seam", "auto|none|N", hpu_parse_text, &session->reading.seam,
+         "where a dump of a ring that has wrapped starts"},
+        {"sync-format", "1.7|v2|auto", hpu_parse_text, &session->reading.sync_format,
+         "the SYNC words of tfhe-rs 1.7, or of later releases"},
+        {"pattern", "TEXT", hpu_parse_text, &session->pattern,
+         "name each file by what follows TEXT in its path"},
+        {"format", "FORMAT", parse_format, &session->style.format,
+         "table (default), json, csv or markdown"},
+        {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},
+        {"section", "NAME", hpu_parse_text, &request->section,
+         "show only this table of the answer"},
+        {"by", "KEYS", hpu_parse_text, &request->by, "what to group by"},
+        {"batch-size", "N", parse_batch_size, &request->batch_size,
+         "by PBS batch size; with N, that size alone", .optional = true},
+        {"stage", "STAGE", hpu_parse_text, &request->stage, "retire (default), issue or refill"},
+        {"details", NULL, hpu_parse_flag, &request->details, "show more of each row"},
+        {"iop", "N", hpu_parse_count, &request->iop, "only this IOp, counted from 0"},
+        {"since", "WHEN", hpu_parse_moment, &draft->since,
+         "from an RFC 3339 time, an age (10m) or @CYCLES"},
+        {"until", "WHEN", hpu_parse_moment, &draft->until, "up to such a moment"},
+        {"name", "NAME", hpu_parse_list, &request->names, "only spans of this name (repeatable)"},
+        {"type", "TYPE", hpu_parse_list, &request->types, "only this type (repeatable)"},
+        {"category", "NAME", hpu_parse_list, &request->categories,
+         "only this category (repeatable)"},
+        {"track", "NAME", hpu_parse_list, &request->tracks, "only this track (repeatable)"},
+        {"exclude-category", "NAME", hpu_parse_list, &request->excluded_categories,
+         "leave this category out (repeatable)"},
+        {"sort", "COLUMN", hpu_parse_text, &request->sort,
+         "order by it: numbers descending, text ascending"},
+        {"reverse", NULL, hpu_parse_flag, &request->reverse, "turn the order round"},
+        {"limit", "N", hpu_parse_count, &request->limit, "show at most N rows"},
+        {"top", "N", parse_top, &request->limit, "show the first N rows; 0 for all", 'k'},
+        {"min-avg", "TIME", parse_min_avg, session, "hide rows whose average is below this"},
+        {"fail-above", "PERCENT", parse_fail_above, request,
+         "exit 3 if something is slower by more, as in 2%"},
+        HPU_PARAMS_OPTIONS(&request->params),
+    };
+    struct table table = {0};
+
+    for (const struct hpu_option *own = command ? command->options : NULL; own && own->name; own++)
+        add(&table, own);
+    for (size_t i = 0; i < HPU_COUNT(shared); i++)
+        if (i == 0 || !command || lists(command->accepts, shared[i].name))
+            add(&table, &shared[i]);
+    return table;
+}
+
+static bool has_option(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->options[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static int ignore(const char *text, void *target, struct hpu_error *err)
+{
+    (void)text, (void)target, (void)err;
+    return 0;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+/* Returns the first operand, or NULL, and marks in `all` the options that were given. */
+static const char *find_command_name(struct table *all, int argc, char **argv)
+{
+    static char blank[] = "";
+    char **words = hpu_alloc((size_t)argc, sizeof *words);
+    const char *name = NULL;
+
+    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
+        for (const struct hpu_option *own = command->options; own && own->name; own++)
+            add(all, own);
+    for (size_t i = 0; i < all->count; i++)
+        all->options[i].parse = ignore;
+    for (int i = 0; i < argc; i++)
+        words[i] = asks_for_help(argv[i]) ? blank : argv[i];
+
+    const size_t count = hpu_cli_parse(&(struct hpu_cli){.options = all->options}, argc, words);
+    for (size_t i = 0; !name && i < count; i++)
+        name = words[i] == blank ? NULL : words[i];
+    free(words);
+    return name;
+}
+
+static noreturn void help_or_refuse(struct table shared, int argc, char **argv)
+{
+    static struct hpu_buf about;
+
+    hpu_buf_puts(&about,
+                 "Asks hputraced about a stream, or answers about a file by itself.\n"
+                 "'hputrace-query COMMAND --help' lists one command's options.\n\nCommands:");
+    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
+        hpu_buf_printf(&about, "\n  %-14s%s", command->name, command->help);
+    for (int i = 1; i < argc; i++)
+        if (asks_for_help(argv[i]))
+            hpu_cli_parse(
+                &(struct hpu_cli){"COMMAND [OPTION]...", hpu_buf_text(&about), shared.options}, 2,
+                (char *[]){argv[0], argv[i]});
+    hpu_cli_refuse("name a command, such as 'streams' or 'latency'");
+}
+
+static const struct hpu_subcommand *command_named(const char *name)
+{
+    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
+        if (strcmp(command->name, name) == 0)
+            return command;
+    hpu_cli_refuse("unknown command '%s'", name);
+}
+
+/* Operands are files beside a --file and streams beside a --stream. Alone, they are files if one of
+ * them exists. */
+static bool operands_are_files(const struct hpu_session *session)
+{
+    if (session->files.count > 0 || session->request.streams.count > 0)
+        return session->files.count > 0;
+    for (size_t i = 0; i < session->operand_count; i++)
+        if (strcmp(session->operands[i], "-") == 0 || access(session->operands[i], F_OK) == 0)
+            return true;
+    return false;
+}
+
+static void take_operands(const struct hpu_subcommand *command, struct hpu_session *session)
+{
+    const bool many = command->subject == HPU_ABOUT_MANY;
+    struct hpu_list *list =
+        many && operands_are_files(session) ? &session->files : &session->request.streams;
+    struct hpu_error err;
+
+    if (command->operands || session->operand_count == 0)
+        return;
+    if (!many && command->subject != HPU_ABOUT_NAMED)
+        hpu_cli_refuse("unexpected '%s'; a file goes after --file, and a stream after --stream",
+                       session->operands[0]);
+    for (size_t i = 0; i < session->operand_count; i++)
+        if (parse_name(session->operands[i], list, &err) < 0)
+            hpu_cli_refuse("a stream or file: %s", err.message);
+    session->operand_count = 0;
+}
+
+static void settle_subject(const struct hpu_subcommand *command, struct hpu_session *session)
+{
+    const struct hpu_private_reading *reading = &session->reading;
+    struct hpu_list *streams = &session->request.streams;
+
+    take_operands(command, session);
+    if (command->subject == HPU_ABOUT_NAMED && streams->count != 1)
+        hpu_cli_refuse("%s needs the name of one stream", command->name);
+    if (session->files.count == 0 &&
+        (reading->input_format || reading->seam || reading->sync_format || session->pattern))
+        hpu_cli_refuse("--input-format, --seam, --sync-format and --pattern apply only to files");
+    if (command->subject != HPU_ABOUT_ONE)
+        return;
+    if (session->files.count > 1 && streams->count == 0)
+        hpu_cli_refuse("%s reads one file; 'compare' takes several", command->name);
+    if (streams->count > 1) {
+        streams->items[0] = streams->items[streams->count - 1];
+        streams->count = 1;
+    }
+}
+
+static void settle_request(struct hpu_request *request, const struct draft *draft)
+{
+    struct hpu_error err;
+
+    request->since_wall_ns = draft->since.wall_ns;
+    request->since_time = draft->since.time;
+    request->until_wall_ns = draft->until.wall_ns;
+    request->until_time = draft->until.time;
+    if (draft->by_batch_size && request->by && strcmp(request->by, "batch-size") != 0)
+        hpu_cli_refuse("--batch-size does not go with --by %s", request->by);
+    if (draft->by_batch_size)
+        request->by = "batch-size";
+    if (hpu_params_check(&request->params, &err) < 0)
+        hpu_cli_refuse("%s", err.message);
+}
+
+static const char *operands_of(const struct hpu_subcommand *command)
+{
+    static const char *const usual[] = {"", "STREAM", "[STREAM... | FILE...]", ""};
+
+    return command->operands ? command->operands : usual[command->subject];
+}
+
+const struct hpu_subcommand *hpu_subcommand_parse(struct hpu_session *session, int argc,
+                                                  char **argv)
+{
+    static struct table all, own; /* Static, like all that is still held when a refusal exits. */
+    struct draft draft = {{HPU_NONE, HPU_NONE}, {HPU_NONE, HPU_NONE}};
+    char synopsis[128], about[128];
+
+    all = options_of(NULL, session, &draft);
+    const char *name = find_command_name(&all, argc, argv);
+    if (!name)
+        help_or_refuse(own = options_of(NULL, session, &draft), argc, argv);
+
+    const struct hpu_subcommand *command = command_named(name);
+    own = options_of(command, session, &draft);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.options[i].given && !has_option(&own, all.options[i].name))
+            hpu_cli_refuse("--%s does not apply to %s", all.options[i].name, name);
+
+    snprintf(synopsis, sizeof synopsis, "%s [OPTION]... %s", name, operands_of(command));
+    snprintf(about, sizeof about, "%c%s.", toupper((unsigned char)*command->help),
+             command->help + 1);
+    const struct hpu_cli cli = {synopsis, about, own.options};
+    session->operand_count = hpu_cli_parse(&cli, argc, argv) - 1;
+    session->operands = argv + 1;
+    session->unit_given = hpu_cli_given(&cli, "unit");
+    session->style.section = session->request.section;
+    session->request.command = command->name;
+    draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
+    settle_request(&session->request, &draft);
+    settle_subject(command, session);
+    free(all.options);
+    free(own.options);
+    return command;
+}

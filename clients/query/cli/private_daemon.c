@@ -1,0 +1,151 @@
+#include "clients/query/cli/private_daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/cli.h"
+#include "base/file.h"
+#include "base/log.h"
+
+/* With the names below it, the socket's path still fits in a sockaddr_un. */
+#define LONGEST_PARENT 64
+
+static int make_directory(struct hpu_private *daemon, struct hpu_error *err)
+{
+    const char *parent = getenv("TMPDIR");
+
+    if (!parent || !*parent || strlen(parent) > LONGEST_PARENT)
+        parent = "/tmp";
+
+    char *directory = hpu_format("%s/hputrace-XXXXXX", parent);
+    if (!mkdtemp(directory)) {
+        hpu_error_set_errno(err, "cannot make a directory in %s", parent);
+        free(directory);
+        return -1;
+    }
+    daemon->directory = directory;
+    daemon->socket = hpu_format("%s/socket", directory);
+    return 0;
+}
+
+/* Runs one of our programs, which gets SIGTERM if we die first. */
+static pid_t spawn(const char *const *arguments, int input, int output, struct hpu_error *err)
+{
+    char *path = hpu_file_sibling(arguments[0]);
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        signal(SIGPIPE, SIG_DFL);
+        if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
+            execvp(path, (char *const *)arguments);
+        hpu_log("cannot run %s: %s", path, strerror(errno));
+        _exit(HPU_EXIT_FAILED);
+    }
+    if (pid < 0)
+        hpu_error_set_errno(err, "cannot run %s", path);
+    free(path);
+    return pid;
+}
+
+static int wait_for(pid_t pid)
+{
+    int status = 0;
+
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
+static bool read_line(int fd)
+{
+    char chunk[256];
+
+    for (;;) {
+        ssize_t got = read(fd, chunk, sizeof chunk);
+
+        if (got > 0 && memchr(chunk, '\n', (size_t)got))
+            return true;
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+    }
+}
+
+int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err)
+{
+    int input[2], output[2];
+
+    if (make_directory(daemon, err) < 0)
+        return -1;
+    if (pipe2(input, O_CLOEXEC) < 0)
+        return hpu_fail_errno(err, "cannot make a pipe");
+    if (pipe2(output, O_CLOEXEC) < 0) {
+        hpu_error_set_errno(err, "cannot make a pipe");
+        close(input[0]);
+        close(input[1]);
+        return -1;
+    }
+    /* An inherited SIG_IGN would discard the children's exit status. */
+    signal(SIGCHLD, SIG_DFL);
+    daemon->lifeline = input[1];
+    daemon->pid = spawn((const char *[]){"hputraced", "--private", "--socket", daemon->socket,
+                                         "--data-dir", daemon->directory, NULL},
+                        input[0], output[1], err);
+    close(input[0]);
+    close(output[1]);
+
+    const bool listening = read_line(output[0]);
+    close(output[0]);
+    if (daemon->pid < 0)
+        return -1;
+    return listening ? 0 : hpu_fail(err, "the daemon that reads files did not start");
+}
+
+void hpu_private_stop(struct hpu_private *daemon)
+{
+    if (daemon->pid != 0)
+        close(daemon->lifeline);
+    if (daemon->pid > 0)
+        wait_for(daemon->pid);
+    if (daemon->directory)
+        hpu_file_remove_tree(daemon->directory); /* Still there if the daemon failed. */
+    free(daemon->directory);
+    free(daemon->socket);
+    *daemon = (struct hpu_private){0};
+}
+
+int hpu_private_feed(const struct hpu_private *daemon, const char *path, const char *stream,
+                     const struct hpu_private_reading *reading, struct hpu_error *err)
+{
+    const char *const options[][2] = {
+        {"--socket", daemon->socket},
+        {"--stream", stream},
+        {"--input-format", reading->input_format},
+        {"--seam", reading->seam},
+        {"--sync-format", reading->sync_format},
+    };
+    const char *arguments[2 * HPU_COUNT(options) + 5] = {"hputrace-feed", "--quiet"};
+    size_t count = 2;
+
+    for (size_t i = 0; i < HPU_COUNT(options); i++) {
+        if (options[i][1]) {
+            arguments[count++] = options[i][0];
+            arguments[count++] = options[i][1];
+        }
+    }
+    arguments[count++] = "--";
+    arguments[count] = path;
+
+    pid_t pid = spawn(arguments, STDIN_FILENO, STDERR_FILENO, err);
+    if (pid < 0)
+        return -1;
+
+    const int status = wait_for(pid);
+    if (WIFSIGNALED(status))
+        return hpu_fail(err, "%s: hputrace-feed: %s", path, strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status);
+}

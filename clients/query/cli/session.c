@@ -1,0 +1,68 @@
+#include "clients/query/cli/session.h"
+
+#include "clients/query/cli/stream_names.h"
+
+void hpu_session_init(struct hpu_session *session)
+{
+    *session = (struct hpu_session){.style.unit = HPU_IN_US, .client.fd = -1};
+    hpu_request_init(&session->request, NULL);
+}
+
+void hpu_session_fini(struct hpu_session *session)
+{
+    hpu_client_close(&session->client);
+    hpu_private_stop(&session->daemon);
+    for (size_t i = 0; i < session->files.count; i++)
+        free(session->file_streams[i]);
+}
+
+int hpu_session_start(struct hpu_session *session, struct hpu_error *err)
+{
+    struct hpu_list *streams = &session->request.streams;
+    const bool picked = streams->count > 0;
+
+    if (session->files.count == 0)
+        return 0;
+    hpu_name_files(&session->files, session->pattern, session->file_streams);
+    if (hpu_private_start(&session->daemon, err) < 0)
+        return -1;
+    session->socket = session->daemon.socket;
+    for (size_t i = 0; i < session->files.count; i++) {
+        const int status = hpu_private_feed(&session->daemon, session->files.items[i],
+                                            session->file_streams[i], &session->reading, err);
+
+        if (status != 0)
+            return status;
+        if (!picked)
+            streams->items[streams->count++] = session->file_streams[i];
+    }
+    return 0;
+}
+
+int hpu_session_connect(const struct hpu_session *session, struct hpu_client *client,
+                        struct hpu_error *err)
+{
+    return hpu_client_open(client, session->socket, 0, err);
+}
+
+static int stay_connected(struct hpu_session *session, struct hpu_error *err)
+{
+    return session->client.fd < 0 ? hpu_session_connect(session, &session->client, err) : 0;
+}
+
+int hpu_session_query(struct hpu_session *session, const struct hpu_request *request,
+                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
+{
+    if (stay_connected(session, err) < 0)
+        return -1;
+    return hpu_client_query(&session->client, request, receiver, context, err);
+}
+
+int hpu_session_fetch(struct hpu_session *session, const struct hpu_request *request,
+                      struct hpu_result *result, struct hpu_error *err)
+{
+    *result = (struct hpu_result){0};
+    if (stay_connected(session, err) < 0)
+        return -1;
+    return hpu_result_fetch(result, &session->client, request, err);
+}

@@ -1,0 +1,51 @@
+/* Answers as the page's script reads them, within a budget of bytes:
+ *
+ *     {"TABLE": {"title": ..., "columns": [[name, type]...], "rows": [[cell...]...],
+ *                "omitted": rows, "totals": [[name, type, value]...]}, ...}
+ *
+ * The main table is called "main". A cell of text is an index into one list of strings, and times
+ * stay in the stream's unit. */
+#pragma once
+
+#include "clients/query/export/job.h"
+#include "clients/query/export/numbering.h"
+
+struct hpu_page_data {
+    struct hpu_export *job;
+    struct hpu_buf json;
+    struct hpu_text_table strings;
+    struct hpu_buf quoted; /* The same, as the items of a JSON array. */
+    uint64_t cut_texts;
+
+    /* Of the answer in hand. */
+    const struct hpu_page_answer *wanted;
+    size_t size_limit, table_count, total_count;
+    size_t places[HPU_COLUMN_LIMIT], column_count;
+    uint64_t readings; /* A bit for each column that the origin applies to. */
+    uint64_t rows, most_rows, omitted;
+    bool in_rows;
+};
+
+struct hpu_page_answer {
+    const char *key;
+    size_t bytes;               /* Rows are left out once it has taken this many, */
+    uint64_t rows;              /* or a table has this many, if that is not 0. */
+    const char *long_table;     /* That number does not apply to this one. May be NULL. */
+    const char *const *columns; /* Of the main table; ends with NULL. NULL for all. */
+    uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
+};
+
+size_t hpu_page_data_size(const struct hpu_page_data *page_data);
+void hpu_page_data_fini(struct hpu_page_data *page_data);
+
+/* Appends `,"key":{...}`. Between these two, the receiver takes an answer. */
+void hpu_page_data_begin(struct hpu_page_data *page_data, const struct hpu_page_answer *wanted);
+void hpu_page_data_end(struct hpu_page_data *page_data);
+extern const struct hpu_receiver hpu_page_data_receiver;
+
+/* All three steps, for a table that is in memory. */
+void hpu_page_data_add(struct hpu_page_data *page_data, const struct hpu_page_answer *wanted,
+                       const struct hpu_table *table);
+
+/* Quotes a text for the page, cut short if it is long. Returns whether it was. */
+bool hpu_page_data_quote(struct hpu_buf *out, struct hpu_text text);

@@ -1,0 +1,268 @@
+#include "daemon/answer/answer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "daemon/answer/query.h"
+#include "daemon/answer/sorter.h"
+#include "proto/message.h"
+
+#define MESSAGE_SIZE (64 * HPU_KIB)
+#define WARNING_BYTES (HPU_MESSAGE_LIMIT / 2)
+
+#define refuse(answer, ...) \
+    ((answer)->failed = true, hpu_error_set(&(answer)->error, HPU_FAULT_USAGE, __VA_ARGS__))
+
+static void end_rows(struct hpu_answer *answer)
+{
+    uint32_t big_endian = __builtin_bswap32(answer->rows_count);
+
+    if (!answer->rows.buf)
+        return;
+    memcpy(answer->out.data + answer->rows_count_at, &big_endian, sizeof big_endian);
+    hpu_message_end(answer->rows);
+    answer->rows.buf = NULL;
+}
+
+static void drain(struct hpu_answer *answer)
+{
+    end_rows(answer);
+    if (answer->drain && !answer->failed)
+        answer->failed = answer->drain(answer->context, &answer->out, &answer->error) < 0;
+}
+
+/* The caller packs one row into the buffer that this returns. */
+static struct hpu_buf *next_row(struct hpu_answer *answer)
+{
+    static const uint8_t empty_array32[] = {0xdd, 0, 0, 0, 0};
+
+    if (answer->rows.buf && answer->out.size - answer->rows.offset >= MESSAGE_SIZE)
+        drain(answer);
+    if (!answer->rows.buf) {
+        answer->rows = hpu_message_begin(&answer->out, "rows");
+        hpu_buf_append(hpu_map_key(answer->rows, "rows"), empty_array32, sizeof empty_array32);
+        answer->rows_count_at = answer->out.size - sizeof answer->rows_count;
+        answer->rows_count = 0;
+    }
+    answer->rows_count++;
+    return &answer->out;
+}
+
+static void put_list(struct hpu_answer *answer, const char *type, const char *key,
+                     struct hpu_buf *items, size_t count)
+{
+    struct hpu_map message = hpu_message_begin(&answer->out, type);
+
+    hpu_pack_array(hpu_map_key(message, key), count);
+    hpu_buf_append(&answer->out, items->data, items->size);
+    hpu_message_end(message);
+}
+
+static void end_table(struct hpu_answer *answer)
+{
+    if (answer->sorter) {
+        size_t count = answer->failed ? 0 : hpu_sorter_finish(answer->sorter);
+
+        for (size_t i = 0; i < count && !answer->failed; i++) {
+            struct hpu_text row = hpu_sorter_row(answer->sorter, i);
+
+            hpu_buf_append(next_row(answer), row.data, row.size);
+        }
+        hpu_sorter_free(answer->sorter);
+        answer->sorter = NULL;
+    }
+    end_rows(answer);
+    if (answer->total_count > 0 && !answer->failed)
+        put_list(answer, "totals", "totals", &answer->totals, answer->total_count);
+    answer->totals.size = answer->total_count = 0;
+}
+
+static double clock_mhz(const struct hpu_answer *answer, const struct hpu_view *view)
+{
+    double asked = answer->request->params.freq_mhz;
+
+    return asked > 0 || !view ? asked : view->analysis->params.freq_mhz;
+}
+
+static void begin_table(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+                        const char *title, const struct hpu_column *columns, size_t count)
+{
+    end_table(answer);
+    if (answer->failed)
+        return;
+    answer->column_count = count;
+    answer->rows_left = UINT64_MAX;
+    answer->min_average = 0;
+
+    struct hpu_map message = hpu_message_begin(&answer->out, "table");
+    hpu_map_text(message, "name", name);
+    if (title)
+        hpu_map_text(message, "title", title);
+    if (view) {
+        hpu_map_text(message, "stream", view->name);
+        hpu_map_text(message, "record", hpu_record_name(view->analysis->record_type));
+    }
+    if (clock_mhz(answer, view) > 0)
+        hpu_pack_double(hpu_map_key(message, "freq_mhz"), clock_mhz(answer, view));
+    hpu_pack_array(hpu_map_key(message, "columns"), count);
+    for (size_t i = 0; i < count; i++)
+        hpu_column_pack(hpu_pack_map(&answer->out), &columns[i]);
+    hpu_message_end(message);
+}
+
+/* Returns `count`, having failed the answer, if there is none. */
+static size_t find_column(struct hpu_answer *answer, const char *option, const char *name,
+                          const struct hpu_column *columns, size_t count)
+{
+    struct hpu_buf names = {0};
+
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(columns[i].name, name) == 0)
+            return i;
+    for (size_t i = 0; i < count; i++)
+        hpu_buf_printf(&names, "%s%s", i ? ", " : "", columns[i].name);
+    refuse(answer, "%s: there is no column '%s'; there are %s", option, name, hpu_buf_text(&names));
+    hpu_buf_fini(&names);
+    return count;
+}
+
+/* --min-avg in the unit of `column`. */
+static double min_average(struct hpu_answer *answer, const struct hpu_column *column, double mhz)
+{
+    const struct hpu_request *request = answer->request;
+    bool cycles = column->type == HPU_TYPE_CYCLES;
+    uint64_t same = cycles ? request->min_avg_cycles : request->min_avg_ns;
+    uint64_t other = cycles ? request->min_avg_ns : request->min_avg_cycles;
+
+    if (same != HPU_NONE)
+        return (double)same;
+    if (mhz <= 0)
+        refuse(answer, "--min-avg: with no clock, give it in %s", cycles ? "cycles" : "time");
+    return cycles ? (double)other * mhz / 1e3 : (double)other * 1e3 / mhz;
+}
+
+void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+                        const char *title, const struct hpu_column *columns, size_t count)
+{
+    const struct hpu_request *request = answer->request;
+
+    if (strcmp(name, request->section ? request->section : request->command) != 0) {
+        begin_table(answer, view, name, title, columns, count);
+        return;
+    }
+
+    size_t key =
+        request->sort ? find_column(answer, "--sort", request->sort, columns, count) : count;
+    double least = 0;
+
+    if ((request->min_avg_ns & request->min_avg_cycles) != HPU_NONE) {
+        answer->average_column = find_column(answer, "--min-avg", "avg", columns, count);
+        if (!answer->failed)
+            least = min_average(answer, &columns[answer->average_column], clock_mhz(answer, view));
+    }
+    begin_table(answer, view, name, title, columns, count);
+    answer->min_average = least;
+    if (request->sort || request->reverse)
+        answer->sorter = hpu_sorter_new(key, request->reverse, request->limit);
+    else
+        answer->rows_left = request->limit;
+}
+
+void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
+                      const struct hpu_column *columns, size_t count)
+{
+    hpu_answer_section(answer, view, answer->request->command, NULL, columns, count);
+}
+
+void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells)
+{
+    if (hpu_answer_is_full(answer) ||
+        (answer->min_average > 0 &&
+         hpu_value_number(&cells[answer->average_column]) < answer->min_average))
+        return;
+    if (answer->sorter) {
+        answer->failed =
+            hpu_sorter_add(answer->sorter, cells, answer->column_count, &answer->error) < 0;
+        return;
+    }
+    answer->rows_left--;
+    hpu_row_pack(next_row(answer), cells, answer->column_count);
+}
+
+void hpu_answer_total(struct hpu_answer *answer, const char *name, enum hpu_column_type type,
+                      struct hpu_value value)
+{
+    struct hpu_map total = hpu_pack_map(&answer->totals);
+    struct hpu_column column = {.type = type};
+
+    hpu_text_copy(column.name, sizeof column.name, hpu_text_of(name));
+    hpu_column_pack(total, &column);
+    hpu_value_pack(hpu_map_key(total, "value"), &value);
+    answer->total_count++;
+}
+
+void hpu_answer_warn(struct hpu_answer *answer, const char *code, uint64_t count,
+                     const char *format, ...)
+{
+    char text[sizeof(((struct hpu_warning *)NULL)->message)], valid[sizeof text];
+    va_list arguments;
+
+    if (count == 0 || answer->warnings.size > WARNING_BYTES)
+        return;
+
+    int used = answer->subject ? snprintf(text, sizeof text, "%.255s: ", answer->subject) : 0;
+    va_start(arguments, format);
+    vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
+    va_end(arguments);
+    hpu_text_copy(valid, sizeof valid, hpu_text_of(text));
+
+    struct hpu_map warning = hpu_pack_map(&answer->warnings);
+    hpu_map_text(warning, "code", code);
+    hpu_map_uint(warning, "count", count);
+    hpu_map_text(warning, "message", valid);
+    answer->warning_count++;
+}
+
+void hpu_answer_data(struct hpu_answer *answer, const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size && !answer->failed; at += MESSAGE_SIZE) {
+        struct hpu_map message = hpu_message_begin(&answer->out, "data");
+
+        hpu_pack_bin(hpu_map_key(message, "data"), (const uint8_t *)bytes + at,
+                     HPU_MIN(size - at, MESSAGE_SIZE));
+        hpu_message_end(message);
+        drain(answer);
+    }
+}
+
+bool hpu_answer_is_full(const struct hpu_answer *answer)
+{
+    return answer->failed || answer->rows_left == 0;
+}
+
+int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err)
+{
+    drain(answer);
+    if (!answer->failed)
+        return 0;
+    *err = answer->error;
+    return -1;
+}
+
+void hpu_answer_finish(struct hpu_answer *answer, const struct hpu_error *error)
+{
+    if (error && !answer->failed) {
+        answer->error = *error;
+        answer->failed = true;
+    }
+    end_table(answer);
+    if (answer->failed)
+        hpu_message_error(&answer->out, &answer->error);
+    else
+        put_list(answer, "done", "warnings", &answer->warnings, answer->warning_count);
+    if (answer->drain)
+        answer->drain(answer->context, &answer->out, &answer->error);
+    hpu_buf_fini(&answer->totals);
+    hpu_buf_fini(&answer->warnings);
+}

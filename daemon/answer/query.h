@@ -1,0 +1,63 @@
+/* What a command is given. A new one is a file that defines a struct hpu_command, and a line in
+ * commands.c. Nothing here knows of libuv: a command runs on the loop if the live state can answer
+ * it, and on a thread of its own if it reads the capture. */
+#pragma once
+
+#include "daemon/analysis/analysis.h"
+#include "daemon/answer/answer.h"
+#include "daemon/store/segment.h"
+
+/* A stream, as it was when the query began. All of it is borrowed. */
+struct hpu_view {
+    const char *name;
+    const struct hpu_analysis *analysis; /* Its lifetime figures. */
+    const char *state;
+    uint64_t age_ns; /* Since its newest data; HPU_NONE if there is none. */
+
+    const char *directory; /* NULL under --no-record. */
+    struct hpu_place end;  /* Of what may be read there. */
+    uint64_t end_position; /* Records that should be found up to there. */
+    uint64_t stored_bytes, segments, unrecorded;
+    const char *problem; /* Why it is not being recorded; NULL if it is. */
+};
+
+struct hpu_daemon_facts {
+    uint64_t uptime_ns;
+    const char *data_dir; /* NULL under --no-record. */
+    uint64_t retain_size, retain_ns;
+    uint64_t connections, queries;
+};
+
+struct hpu_query {
+    const struct hpu_request *request;
+    const struct hpu_view *views;
+    size_t view_count;
+    struct hpu_daemon_facts daemon;
+    struct hpu_answer answer;
+};
+
+enum hpu_scope {
+    HPU_ONE_STREAM,   /* By default, the one last written. */
+    HPU_SOME_STREAMS, /* The same, but the request may name several. */
+    HPU_ALL_STREAMS,  /* Those that the request names, or else all. */
+};
+
+enum hpu_records { HPU_ANY_RECORDS, HPU_EVENTS_ONLY, HPU_SPANS_ONLY };
+
+struct hpu_command {
+    const char *name;
+    enum hpu_scope scope;
+    enum hpu_records records;
+    bool (*needs_capture)(const struct hpu_query *query); /* NULL if it never does. */
+    int (*run)(struct hpu_query *query, struct hpu_error *err);
+};
+
+const struct hpu_command *hpu_command_find(const char *name, struct hpu_error *err);
+
+/* For `needs_capture`: always; and whenever lifetime statistics would not answer the request. */
+bool hpu_query_always(const struct hpu_query *query);
+bool hpu_query_narrows(const struct hpu_query *query);
+
+/* The index of `value` in `names`, which ends with NULL; 0 if `value` is NULL. */
+int hpu_query_choice(const char *option, const char *value, const char *const *names,
+                     struct hpu_error *err);

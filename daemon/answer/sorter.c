@@ -1,0 +1,137 @@
+#include "daemon/answer/sorter.h"
+
+#include <stdatomic.h>
+
+/* Rows gathered before the first are thrown out, at the least. */
+#define BATCH 4096
+
+struct entry {
+    struct hpu_value key; /* Text stands in the arena, after the row. */
+    uint32_t offset, size;
+};
+
+struct hpu_sorter {
+    size_t column;
+    bool reverse;
+    uint64_t limit, seen;
+    struct entry *entries;
+    size_t count, capacity;
+    struct hpu_buf arena; /* In order of arrival, among equal keys. */
+    size_t charged;
+};
+
+static atomic_size_t memory_in_use;
+
+void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count)
+{
+    hpu_pack_array(buf, count);
+    for (size_t i = 0; i < count; i++)
+        hpu_value_pack(buf, &cells[i]);
+}
+
+struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit)
+{
+    struct hpu_sorter *sorter = hpu_alloc(1, sizeof *sorter);
+
+    *sorter = (struct hpu_sorter){.column = column, .reverse = reverse, .limit = limit};
+    return sorter;
+}
+
+void hpu_sorter_free(struct hpu_sorter *sorter)
+{
+    memory_in_use -= sorter->charged;
+    hpu_buf_fini(&sorter->arena);
+    free(sorter->entries);
+    free(sorter);
+}
+
+static size_t key_size(const struct entry *entry)
+{
+    return entry->key.kind == HPU_TEXT ? entry->key.text.size : 0;
+}
+
+static struct hpu_text key_text(const struct hpu_sorter *sorter, const struct entry *entry)
+{
+    return (struct hpu_text){(const char *)sorter->arena.data + entry->offset + entry->size,
+                             key_size(entry)};
+}
+
+/* A long double holds any 64-bit integer on the machines that matter; a double does not. */
+static long double number(const struct hpu_value *value)
+{
+    if (value->kind == HPU_UINT)
+        return (long double)value->uint;
+    return value->kind == HPU_NEGATIVE ? (long double)value->negative : hpu_value_number(value);
+}
+
+static int compare(const void *a, const void *b, void *context)
+{
+    const struct hpu_sorter *sorter = context;
+    const struct entry *left = a, *right = b;
+    int order = (left->key.kind == HPU_NULL) - (right->key.kind == HPU_NULL);
+
+    if (order != 0)
+        return order;
+    if (left->key.kind == HPU_TEXT)
+        order = hpu_text_compare_natural(key_text(sorter, left), key_text(sorter, right));
+    else
+        order =
+            (number(&left->key) < number(&right->key)) - (number(&left->key) > number(&right->key));
+    if (order != 0)
+        return sorter->reverse ? -order : order;
+    return left->offset < right->offset ? -1 : 1;
+}
+
+size_t hpu_sorter_finish(struct hpu_sorter *sorter)
+{
+    if (sorter->count > 0)
+        qsort_r(sorter->entries, sorter->count, sizeof *sorter->entries, compare, sorter);
+    return sorter->count = HPU_MIN(sorter->count, sorter->limit);
+}
+
+static void keep_best(struct hpu_sorter *sorter)
+{
+    struct hpu_buf kept = {0};
+
+    for (size_t i = 0, count = hpu_sorter_finish(sorter); i < count; i++) {
+        struct entry *entry = &sorter->entries[i];
+        size_t offset = kept.size;
+
+        hpu_buf_append(&kept, sorter->arena.data + entry->offset, entry->size + key_size(entry));
+        entry->offset = (uint32_t)offset;
+    }
+    hpu_buf_fini(&sorter->arena);
+    sorter->arena = kept;
+}
+
+int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, size_t count,
+                   struct hpu_error *err)
+{
+    struct entry entry = {.offset = (uint32_t)sorter->arena.size};
+
+    entry.key = sorter->column < count ? cells[sorter->column] : hpu_int(-(int64_t)sorter->seen++);
+    hpu_row_pack(&sorter->arena, cells, count);
+    entry.size = (uint32_t)(sorter->arena.size - entry.offset);
+    if (entry.key.kind == HPU_TEXT)
+        hpu_buf_append(&sorter->arena, entry.key.text.data, entry.key.text.size);
+    sorter->entries = hpu_grow(sorter->entries, &sorter->capacity, sorter->count + 1, sizeof entry);
+    sorter->entries[sorter->count++] = entry;
+    if (sorter->count >= BATCH && sorter->count / 2 >= sorter->limit)
+        keep_best(sorter);
+
+    if (sorter->arena.size + sorter->count * sizeof entry <= sorter->charged)
+        return 0;
+    sorter->charged += HPU_MIB;
+    if (atomic_fetch_add(&memory_in_use, HPU_MIB) + HPU_MIB <= HPU_SORT_MEMORY)
+        return 0;
+    return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                       "too many rows to sort in %zu MiB: add --limit, or narrow the range",
+                       HPU_SORT_MEMORY / HPU_MIB);
+}
+
+struct hpu_text hpu_sorter_row(const struct hpu_sorter *sorter, size_t index)
+{
+    const struct entry *entry = &sorter->entries[index];
+
+    return (struct hpu_text){(const char *)sorter->arena.data + entry->offset, entry->size};
+}

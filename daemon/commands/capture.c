@@ -1,0 +1,227 @@
+/* A stream, or a range of it, as one capture file. For an IOp that is every event from its first to
+ * its SYNC, whosever they are, since a queued IOp's batches make no sense without the others. */
+#include "daemon/replay/replay.h"
+#include "daemon/replay/spans.h"
+
+struct output {
+    struct hpu_replay replay; /* For spans, only its scan. */
+    struct hpu_writer_texts
+        *writer_texts; /* Of spans. A memo says that the output has the definition. */
+    struct hpu_codec codec;
+    struct hpu_frame frame; /* The one that is filling. */
+    struct hpu_extent whole;
+    struct hpu_buf records, marks, bytes;
+
+    uint64_t next_position; /* In the stream, of the record that would continue the output. */
+    bool begun;
+    uint64_t labelled; /* IOps below this number have had their label. */
+};
+
+static size_t pending_count(const struct output *output)
+{
+    return output->frame.extent.end_position - output->frame.extent.position;
+}
+
+static void send_bytes(struct output *output)
+{
+    hpu_answer_data(&output->replay.scan.query->answer, output->bytes.data, output->bytes.size);
+    output->bytes.size = 0;
+}
+
+static void write_records(struct output *output)
+{
+    struct hpu_extent *extent = &output->frame.extent;
+
+    if (output->records.size == 0 && output->marks.size == 0)
+        return;
+    output->frame.type = HPU_FRAME_RECORDS;
+    hpu_frame_write_records(&output->codec, &output->frame, output->records.data, &output->marks,
+                            &output->bytes);
+    send_bytes(output);
+    hpu_extent_append(&output->whole, extent);
+    extent->position = extent->end_position;
+    output->records.size = output->marks.size = 0;
+}
+
+static void add_mark(struct output *output, const struct hpu_mark *mark)
+{
+    if (output->marks.size >= HPU_FRAME_RECORD_BYTES)
+        write_records(output);
+    hpu_frame_add_mark(&output->marks, pending_count(output), mark);
+}
+
+static void begin(struct output *output, const struct hpu_params *params)
+{
+    const struct hpu_scan *scan = &output->replay.scan;
+    const struct hpu_analysis *lifetime = scan->view->analysis;
+    struct hpu_buf payload = {0};
+    struct hpu_map map = hpu_pack_map(&payload);
+
+    hpu_map_text(map, "stream", scan->view->name);
+    hpu_params_pack(map, params);
+    output->frame.type = HPU_FRAME_BEGIN;
+    output->frame.record_type = (uint8_t)lifetime->record_type;
+    output->frame.extent = output->whole = (struct hpu_extent){.wall_ns = scan->extent.wall_ns,
+                                                               .end_wall_ns = scan->extent.wall_ns,
+                                                               .min_time = UINT64_MAX};
+    hpu_frame_write_map(&output->codec, &output->frame, &payload, &output->bytes);
+    hpu_buf_fini(&payload);
+    output->begun = true;
+
+    for (size_t i = 0; i < lifetime->note_count; i++) {
+        const struct hpu_note *note = &lifetime->notes[i];
+
+        add_mark(output, &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(note->text),
+                                            hpu_text_of(note->code), note->count});
+    }
+}
+
+static void move_to(struct output *output, uint64_t position)
+{
+    const struct hpu_params *params = &output->replay.scan.analysis->params;
+
+    if (!output->begun) {
+        begin(output, params);
+    } else if (position != output->next_position && output->replay.machine) {
+        add_mark(output, &(struct hpu_mark){HPU_MARK_BREAK});
+        add_mark(output, &(struct hpu_mark){HPU_MARK_PARAMS, .params = *params});
+    }
+    output->next_position = position + 1;
+}
+
+static void add_record(struct output *output, const void *record, size_t size)
+{
+    const struct hpu_extent *source = &output->replay.scan.extent;
+    struct hpu_extent *extent = &output->frame.extent;
+
+    if (output->records.size + size > HPU_FRAME_RECORD_BYTES)
+        write_records(output);
+    if (pending_count(output) == 0)
+        extent->wall_ns = source->wall_ns;
+    extent->end_wall_ns = source->end_wall_ns;
+    extent->end_position++;
+    hpu_buf_append(&output->records, record, size);
+}
+
+static bool selected_iop_is_running(const struct hpu_replay *replay)
+{
+    HPU_EACH_SLOT (slot, replay->machine)
+        if (replay->machine->iops[slot].end == HPU_NONE &&
+            hpu_replay_selects_iop(replay, &replay->machine->iops[slot]))
+            return true;
+    return false;
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct output *output = context;
+    const struct hpu_replay *replay = &output->replay;
+
+    (void)flight;
+    if (!hpu_scan_selects(&replay->scan, replay->machine->position, event->time) ||
+        (hpu_range_limits_iops(&replay->scan.range) && !selected_iop_is_running(replay)))
+        return;
+    move_to(output, replay->machine->position);
+    if (iop && iop->number >= output->labelled) {
+        output->labelled = iop->number + 1;
+        if (*iop->label)
+            add_mark(output, &(struct hpu_mark){HPU_MARK_LABEL, hpu_text_of(iop->label)});
+    }
+    add_record(output, event, sizeof *event);
+}
+
+/* Each goes just before its first use, so that a range has the names defined ahead of it. */
+static void add_names(struct output *output, const struct hpu_span *span)
+{
+    const uint32_t ids[] = {span->name, span->type, span->category, span->track, span->detail};
+
+    for (size_t i = 0; i < HPU_COUNT(ids); i++) {
+        struct hpu_term *term = hpu_writer_texts_term(output->writer_texts, ids[i]);
+
+        if (term && !term->memo) {
+            term->memo = 1;
+            add_mark(output,
+                     &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(term->text), .id = ids[i]});
+        }
+    }
+}
+
+static void add_spans(struct output *output, const struct hpu_piece *piece)
+{
+    const struct hpu_scan *scan = &output->replay.scan;
+    uint64_t position = scan->analysis->position - piece->count;
+
+    for (size_t i = 0; i < piece->count; i++) {
+        struct hpu_span span;
+
+        if (hpu_scan_selects_span(scan, piece, i, &span)) {
+            move_to(output, position + i);
+            add_names(output, &span);
+            add_record(output, &span, sizeof span);
+        }
+    }
+}
+
+static void on_piece(void *replay, const struct hpu_piece *piece)
+{
+    struct output *output = HPU_OWNER(replay, struct output, replay);
+    const struct hpu_scan *scan = &output->replay.scan;
+    struct hpu_mark mark = piece->mark;
+
+    if (piece->count > 0) {
+        if (!output->replay.machine)
+            add_spans(output, piece);
+        return;
+    }
+    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || mark.kind == HPU_MARK_END ||
+        mark.kind == HPU_MARK_NAME)
+        return;
+    if (mark.kind == HPU_MARK_PARAMS)
+        mark.params = scan->analysis->params;
+    if (!output->begun && !hpu_request_has_range(scan->query->request)) {
+        begin(output, &scan->analysis->params);
+        output->next_position = scan->analysis->position;
+    }
+    if (output->begun && ((output->writer_texts && mark.kind == HPU_MARK_BREAK) ||
+                          output->next_position == scan->analysis->position ||
+                          !hpu_request_has_range(scan->query->request)))
+        add_mark(output, &mark);
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    struct output output = {0};
+    struct hpu_replay *replay = &output.replay;
+    bool events = query->views->analysis->record_type == HPU_RECORD_EVENT;
+
+    if (events) {
+        hpu_replay_init(replay, query, query->views);
+    } else {
+        hpu_scan_init(&replay->scan, query, query->views);
+        output.writer_texts = hpu_span_fold_follow(replay->scan.analysis);
+    }
+    replay->all = (struct hpu_observer){&output, on_event};
+    replay->scan.context = replay;
+    replay->scan.piece = on_piece;
+
+    int result = events ? hpu_replay_run(replay, err) : hpu_scan_run(&replay->scan, err);
+    if (result == 0) {
+        if (!output.begun)
+            begin(&output, &query->views->analysis->params);
+        write_records(&output);
+        output.frame.type = HPU_FRAME_END;
+        output.frame.extent = output.whole;
+        hpu_frame_write_map(&output.codec, &output.frame, &output.marks, &output.bytes);
+        send_bytes(&output);
+    }
+    hpu_replay_fini(replay);
+    hpu_codec_fini(&output.codec);
+    hpu_buf_fini(&output.records);
+    hpu_buf_fini(&output.marks);
+    hpu_buf_fini(&output.bytes);
+    return result;
+}
+
+const struct hpu_command hpu_capture_command = {"capture", HPU_ONE_STREAM, HPU_ANY_RECORDS,
+                                                hpu_query_always, run};

@@ -1,0 +1,63 @@
+/* Every event, as it was logged. */
+#include <stdio.h>
+
+#include "daemon/answer/cells.h"
+#include "daemon/replay/replay.h"
+
+static const struct hpu_column columns[] = {
+    {"timestamp", HPU_TYPE_CYCLES}, {"reltime", HPU_TYPE_CYCLES}, {"event", HPU_TYPE_TEXT},
+    {"insn", HPU_TYPE_TEXT},        {"iop", HPU_TYPE_INTEGER},    {"pool", HPU_TYPE_INTEGER},
+};
+
+static const char *describe(const struct hpu_event *event, char text[HPU_INSN_TEXT_SIZE])
+{
+    static const char *const elements[] = {"LD/ST", "ALU", "PBS", "UNKNOWN"};
+
+    if (hpu_event_is_named(event))
+        return hpu_insn_text(event->word, event->flags, text);
+    if (event->kind == HPU_BATCH_START)
+        snprintf(text, HPU_INSN_TEXT_SIZE, "%s x%u", elements[HPU_MIN(event->word >> 16, 3)],
+                 event->word & 0xffff);
+    else if (event->kind == HPU_REQ_TIMEOUT)
+        snprintf(text, HPU_INSN_TEXT_SIZE, "in %u cycles", event->word);
+    else
+        return NULL;
+    return text;
+}
+
+/* How many instructions the pool holds after the event. A simulator's timer has no say in it. */
+static struct hpu_value pool_cell(const struct hpu_machine *machine, const struct hpu_event *event)
+{
+    return event->kind > HPU_RETIRE ? hpu_null() : hpu_int(HPU_MAX(machine->pool, 0));
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    const struct hpu_replay *replay = context;
+    struct hpu_answer *answer = &replay->scan.query->answer;
+    char text[HPU_INSN_TEXT_SIZE];
+
+    (void)flight;
+    if (hpu_answer_is_full(answer))
+        return;
+    hpu_answer_row(answer, (struct hpu_value[]){
+                               hpu_uint(event->time),
+                               hpu_reltime_cell(iop, event->time),
+                               hpu_string(hpu_event_name(event->kind)),
+                               hpu_string(describe(event, text)),
+                               hpu_iop_cell(iop),
+                               pool_cell(replay->machine, event),
+                           });
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    const size_t count = HPU_COUNT(columns) - !query->request->details; /* `pool` is a detail. */
+
+    hpu_answer_table(&query->answer, query->views, columns, count);
+    return hpu_replay_list(query, &(struct hpu_observer){NULL, on_event}, true, err);
+}
+
+const struct hpu_command hpu_events_command = {"events", HPU_ONE_STREAM, HPU_EVENTS_ONLY,
+                                               hpu_query_always, run};

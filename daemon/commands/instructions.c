@@ -1,0 +1,187 @@
+/* A row for each instruction, as it passes one stage.
+ *
+ * Its waits are known only once it has retired and, for a PBS, its batch has closed. So rows stand
+ * in a ring until the tracker is done with their instructions, and leave it in order. */
+#include "daemon/answer/cells.h"
+#include "daemon/explain/tracker.h"
+#include "daemon/replay/replay.h"
+
+/* Past this many rows, the oldest leaves with what is known of it. */
+#define RING_ROWS ((size_t)1 << 16)
+
+static const struct hpu_column columns[] = {
+    {"timestamp", HPU_TYPE_CYCLES},     {"latency", HPU_TYPE_CYCLES},
+    {"delta", HPU_TYPE_CYCLES},         {"reltime", HPU_TYPE_CYCLES},
+    {"opcode", HPU_TYPE_TEXT},          {"args", HPU_TYPE_TEXT},
+    {"iop", HPU_TYPE_INTEGER},          {"unit", HPU_TYPE_TEXT},
+    {"issued", HPU_TYPE_CYCLES},        {"dependency_wait", HPU_TYPE_CYCLES},
+    {"dispatch_wait", HPU_TYPE_CYCLES}, {"queue_wait", HPU_TYPE_CYCLES},
+    {"service", HPU_TYPE_CYCLES},
+};
+
+struct row {
+    struct hpu_event event;
+    uint64_t iop, iop_start, previous;
+    uint64_t issued, retired;
+    struct hpu_waits waits;
+    bool final;
+};
+
+struct listing {
+    struct hpu_replay replay;
+    struct hpu_answer *answer;
+    enum hpu_event_kind stage;
+    struct hpu_tracker *tracker;
+    struct hpu_life *life; /* Of the event in hand. */
+    struct row *ring;
+    uint64_t head, tail; /* A life's tag is its row's number plus 1. */
+};
+
+static void send_oldest(struct listing *listing)
+{
+    const struct row *row = &listing->ring[listing->head++ % RING_ROWS];
+    const struct hpu_event *event = &row->event;
+    bool named = hpu_event_is_named(event);
+    char args[HPU_INSN_TEXT_SIZE];
+
+    hpu_answer_row(listing->answer,
+                   (struct hpu_value[]){
+                       hpu_uint(event->time),
+                       hpu_elapsed_cell(row->issued, row->retired),
+                       hpu_elapsed_cell(row->previous, event->time),
+                       hpu_elapsed_cell(row->iop_start, event->time),
+                       hpu_string(named ? hpu_opcode_name(hpu_insn_opcode(event->word)) : NULL),
+                       hpu_string(named ? hpu_insn_args(event->word, event->flags, args) : NULL),
+                       hpu_uint(row->iop),
+                       hpu_string(named ? hpu_unit_name(hpu_insn_unit(event->word)) : NULL),
+                       hpu_uint(row->issued),
+                       hpu_uint(row->waits.dependencies),
+                       hpu_uint(row->waits.dispatch),
+                       hpu_uint(row->waits.queue),
+                       hpu_uint(row->waits.service),
+                   });
+}
+
+static void send_final(struct listing *listing)
+{
+    while (listing->head < listing->tail && listing->ring[listing->head % RING_ROWS].final)
+        send_oldest(listing);
+}
+
+static void fill(struct row *row, const struct hpu_life *life)
+{
+    row->issued = life->issued;
+    row->retired = life->retired;
+    row->waits = hpu_life_waits(life);
+}
+
+static void on_life(void *context, const struct hpu_life *life)
+{
+    struct listing *listing = context;
+
+    if (life->tag <= listing->head)
+        return;
+
+    struct row *row = &listing->ring[(life->tag - 1) % RING_ROWS];
+    fill(row, life);
+    row->final = true;
+    send_final(listing);
+}
+
+static void on_selected(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                        const struct hpu_flight *flight)
+{
+    static const struct hpu_life unknown = {
+        .entered = HPU_NONE, .issued = HPU_NONE, .retired = HPU_NONE, .begun = HPU_NONE};
+    struct listing *listing = context;
+    struct hpu_life *life = listing->life;
+
+    (void)flight;
+    if (event->kind != listing->stage ||
+        (event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_SYNC))
+        return;
+    if (listing->tail - listing->head == RING_ROWS)
+        send_oldest(listing);
+
+    struct row *row = &listing->ring[listing->tail++ % RING_ROWS];
+    row->event = *event;
+    row->iop = iop ? iop->number : HPU_NONE;
+    row->iop_start = iop ? iop->start : HPU_NONE;
+    row->previous = iop ? iop->latest[event->kind] : HPU_NONE;
+    row->final = !life;
+    fill(row, life ? life : &unknown);
+    if (life)
+        life->tag = listing->tail;
+    send_final(listing);
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct listing *listing = context;
+
+    listing->life = hpu_tracker_event(listing->tracker, event, iop, flight);
+}
+
+static void on_batch(void *listing, const struct hpu_batch *batch, const struct hpu_iop *iop)
+{
+    (void)iop;
+    hpu_tracker_batch(((struct listing *)listing)->tracker, batch);
+}
+
+static void on_iop(void *listing, const struct hpu_iop *iop)
+{
+    hpu_tracker_iop(((struct listing *)listing)->tracker, iop);
+}
+
+static void on_dropped(void *listing, const struct hpu_flight *flight, const struct hpu_iop *iop)
+{
+    (void)iop;
+    hpu_tracker_dropped(((struct listing *)listing)->tracker, flight);
+}
+
+static bool wants_more(void *context)
+{
+    const struct listing *listing = context;
+
+    return listing->head < listing->tail;
+}
+
+static void stop_when_full(void *context, const struct hpu_piece *piece)
+{
+    struct listing *listing = HPU_OWNER(context, struct listing, replay);
+
+    (void)piece;
+    listing->replay.scan.stop = hpu_answer_is_full(listing->answer);
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    static const char *const names[] = {"retire", "issue", "refill", NULL};
+    static const enum hpu_event_kind stages[] = {HPU_RETIRE, HPU_ISSUE, HPU_REFILL};
+    int stage = hpu_query_choice("--stage", query->request->stage, names, err);
+
+    if (stage < 0)
+        return -1;
+
+    struct listing listing = {.answer = &query->answer, .stage = stages[stage]};
+    struct hpu_replay *replay = &listing.replay;
+    listing.tracker = hpu_tracker_new(on_life, &listing);
+    listing.ring = hpu_alloc(RING_ROWS, sizeof *listing.ring);
+    hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
+    hpu_replay_init(replay, query, query->views);
+    replay->all = (struct hpu_observer){&listing, on_event, on_batch, on_iop, on_dropped};
+    replay->selected = (struct hpu_observer){&listing, on_selected};
+    replay->wants_more = wants_more;
+    replay->scan.piece = stop_when_full;
+
+    int result = hpu_replay_run(replay, err);
+    hpu_tracker_flush(listing.tracker);
+    hpu_tracker_free(listing.tracker);
+    hpu_replay_fini(replay);
+    free(listing.ring);
+    return result;
+}
+
+const struct hpu_command hpu_instructions_command = {"instructions", HPU_ONE_STREAM,
+                                                     HPU_EVENTS_ONLY, hpu_query_always, run};

@@ -1,0 +1,276 @@
+#include "daemon/commands/summary_rows.h"
+
+#include <inttypes.h>
+
+#include "daemon/answer/warnings.h"
+#include "daemon/replay/replay.h"
+#include "daemon/replay/spans.h"
+
+struct builder {
+    struct hpu_summary *summary;
+    struct hpu_query *query;
+    const struct hpu_view *view;
+    bool filtered; /* The groups hold only what counts. */
+};
+
+/* What the bounds have cost the answer, in spans. */
+struct blur {
+    uint64_t pooled, rough;
+};
+
+static bool bears_on(const struct hpu_request *request, const struct hpu_span_grouping *grouping,
+                     enum hpu_span_key key)
+{
+    return hpu_span_grouping_has(grouping, key) || hpu_request_filters_key(request, key);
+}
+
+static struct blur blur_of(const struct hpu_span_groups *groups, const struct hpu_request *request,
+                           const struct hpu_span_grouping *grouping)
+{
+    struct blur blur = {0};
+
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct hpu_span_group *group = &groups->all[i];
+        bool pooled = false;
+
+        if (!hpu_span_role_counts(request, group->role, false))
+            continue;
+        for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++)
+            pooled |= group->keys[key] == HPU_POOLED_NAME && bears_on(request, grouping, key);
+        blur.pooled += pooled ? group->durations.histogram.count : 0;
+        blur.rough += group->durations.rough ? group->durations.histogram.count : 0;
+    }
+    return blur;
+}
+
+static bool must_walk(const struct hpu_request *request, const struct hpu_view *view,
+                      const struct hpu_span_grouping *grouping)
+{
+    return hpu_request_has_range(request) ||
+           (!hpu_span_fold_of(view) && bears_on(request, grouping, HPU_KEY_NAME));
+}
+
+bool hpu_summary_needs_capture(const struct hpu_request *request, const struct hpu_view *view,
+                               const struct hpu_span_grouping *grouping)
+{
+    const struct hpu_span_fold *fold = hpu_span_fold_of(view);
+    struct blur blur = {0};
+
+    if (fold && view->directory)
+        blur = blur_of(&fold->groups, request, grouping);
+    return must_walk(request, view, grouping) || blur.pooled || blur.rough;
+}
+
+static bool role_counts(const struct builder *builder, unsigned role)
+{
+    return hpu_span_role_counts(builder->query->request, role,
+                                hpu_span_time_type(builder->view) == HPU_TYPE_CYCLES);
+}
+
+static void note_role(struct hpu_summary *summary, unsigned role, uint64_t count, uint64_t time)
+{
+    summary->has_work |= role == HPU_SPAN_WORK && time > 0;
+    if (role == HPU_SPAN_MODEL) {
+        summary->inferences += count;
+        summary->inference_ns = hpu_add_times(summary->inference_ns, time);
+    }
+}
+
+/* Keys that the answer does not show are left out, so that they use up no bound. */
+static void take_span(void *context, struct hpu_writer_texts *writer_texts,
+                      const struct hpu_span *span)
+{
+    struct builder *builder = context;
+    struct hpu_summary *summary = builder->summary;
+    struct hpu_span kept = {.duration = span->duration, .self = span->self, .detail = span->detail};
+    uint32_t *const ids[] = {&kept.name, &kept.type, &kept.category, &kept.track};
+
+    note_role(summary, span->role, 1, span->duration);
+    if (!role_counts(builder, span->role) ||
+        !hpu_span_passes(builder->query->request, writer_texts, span))
+        return;
+    for (size_t i = 0; i < summary->grouping.count; i++)
+        *ids[summary->grouping.keys[i]] = hpu_span_id(span, summary->grouping.keys[i]);
+    hpu_span_groups_add(&summary->own, writer_texts, &kept, 1);
+}
+
+static void take_opcodes(struct hpu_span_groups *groups, const struct hpu_stats *stats)
+{
+    for (unsigned opcode = 0; opcode < HPU_OPCODES; opcode++) {
+        if (stats->opcodes[opcode].count == 0)
+            continue;
+
+        uint32_t type = hpu_names_intern(&groups->names, hpu_opcode_name(opcode), true);
+        uint32_t unit =
+            hpu_names_intern(&groups->names, hpu_unit_name(hpu_opcode_units[opcode]), true);
+        struct hpu_span_group *group = hpu_span_groups_append(
+            groups, (uint32_t[]){HPU_NO_NAME, type, unit, unit}, HPU_SPAN_WORK, NULL);
+
+        hpu_histogram_merge(&group->durations.histogram, &stats->opcodes[opcode]);
+        group->self = stats->opcodes[opcode].sum;
+    }
+}
+
+static void take_lifetime(struct builder *builder)
+{
+    struct hpu_summary *summary = builder->summary;
+    const struct hpu_span_fold *fold = hpu_span_fold_of(builder->view);
+
+    hpu_span_groups_fini(&summary->own);
+    *summary = (struct hpu_summary){summary->grouping};
+    summary->groups = fold ? &fold->groups : &summary->own;
+    if (!fold)
+        take_opcodes(&summary->own,
+                     &((const struct hpu_fold *)builder->view->analysis->fold)->stats);
+    for (size_t i = 0; i < summary->groups->count; i++) {
+        const struct hpu_span_group *group = &summary->groups->all[i];
+
+        note_role(summary, group->role, group->durations.histogram.count,
+                  group->durations.histogram.sum);
+    }
+}
+
+static int gather(struct builder *builder, struct hpu_error *err)
+{
+    struct hpu_summary *summary = builder->summary;
+    const struct hpu_request *request = builder->query->request;
+    bool optional = !must_walk(request, builder->view, &summary->grouping);
+    struct hpu_span_walk walk = {builder->query, builder->view, builder, take_span,
+                                 .whole_or_nothing = optional};
+    int walked = 0;
+
+    summary->groups = &summary->own;
+    if (hpu_summary_needs_capture(request, builder->view, &summary->grouping) &&
+        (walked = hpu_span_walk(&walk, err)) < 0)
+        return -1;
+    builder->filtered = walked;
+    if (!walked)
+        take_lifetime(builder);
+    if (optional)
+        hpu_warn_of_lifetime(&builder->query->answer, builder->view);
+    return 0;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct hpu_summary_member *a = left, *b = right;
+    int order = memcmp(a->keys, b->keys, sizeof a->keys);
+
+    return order ? order : (a->group > b->group) - (a->group < b->group);
+}
+
+int hpu_summary_rank(const struct hpu_summary_row *a, uint64_t a_figure,
+                     const struct hpu_summary_row *b, uint64_t b_figure)
+{
+    if (a_figure != b_figure)
+        return a_figure > b_figure ? -1 : 1;
+    return (a->members->group > b->members->group) - (a->members->group < b->members->group);
+}
+
+static int compare_sums(const void *left, const void *right)
+{
+    const struct hpu_summary_row *a = left, *b = right;
+
+    return hpu_summary_rank(a, a->sum, b, b->sum);
+}
+
+static size_t choose_members(const struct builder *builder)
+{
+    struct hpu_summary *summary = builder->summary;
+    const struct hpu_span_groups *groups = summary->groups;
+    size_t count = 0;
+
+    summary->members = hpu_alloc(groups->count + 1, sizeof *summary->members);
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct hpu_span_group *group = &groups->all[i];
+
+        if (!builder->filtered &&
+            !(role_counts(builder, group->role) &&
+              hpu_span_group_passes(builder->query->request, &groups->names, group)))
+            continue;
+        for (size_t key = 0; key < summary->grouping.count; key++)
+            summary->members[count].keys[key] = group->keys[summary->grouping.keys[key]];
+        summary->members[count++].group = group;
+    }
+    qsort(summary->members, count, sizeof *summary->members, compare_members);
+    return count;
+}
+
+static void join(struct hpu_summary_row *row, const struct hpu_summary_member *member)
+{
+    if (row->member_count++ == 0)
+        row->members = member;
+    row->count += member->group->durations.histogram.count;
+    row->sum = hpu_add_times(row->sum, member->group->durations.histogram.sum);
+    row->self = hpu_add_times(row->self, member->group->self);
+}
+
+static void make_rows(struct hpu_summary *summary, size_t count)
+{
+    const struct hpu_summary_member *members = summary->members;
+
+    summary->rows = hpu_alloc(count + 1, sizeof *summary->rows);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || memcmp(members[i].keys, members[i - 1].keys, sizeof members->keys) != 0)
+            summary->row_count++;
+        join(&summary->rows[summary->row_count - 1], &members[i]);
+        join(&summary->whole, &members[i]);
+    }
+    qsort(summary->rows, summary->row_count, sizeof *summary->rows, compare_sums);
+}
+
+int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
+                      const struct hpu_view *view, struct hpu_error *err)
+{
+    struct builder builder = {summary, query, view};
+
+    if (gather(&builder, err) < 0)
+        return -1;
+    make_rows(summary, choose_members(&builder));
+
+    uint64_t pooled = blur_of(summary->groups, query->request, &summary->grouping).pooled;
+    hpu_answer_warn(&query->answer, "pooled", pooled,
+                    "%" PRIu64 " spans are pooled as " HPU_POOLED_TEXT ": their names are past the "
+                    "bound of %d names or groups, or were never defined",
+                    pooled, HPU_SPAN_NAME_LIMIT);
+    hpu_answer_warn(&query->answer, "overflow", summary->whole.sum == HPU_NONE,
+                    "some sums are unknown, since they do not fit 64 bits; look at max for spans "
+                    "whose start and end are from different clocks");
+    return 0;
+}
+
+void hpu_summary_fini(struct hpu_summary *summary)
+{
+    hpu_span_groups_fini(&summary->own);
+    free(summary->members);
+    free(summary->rows);
+}
+
+const char *hpu_summary_key(const struct hpu_summary *summary, const struct hpu_summary_row *row,
+                            size_t index)
+{
+    return hpu_names_text(&summary->groups->names, row->members->keys[index]);
+}
+
+size_t hpu_summary_key_columns(const struct hpu_span_grouping *grouping, struct hpu_column *columns)
+{
+    for (size_t i = 0; i < grouping->count; i++) {
+        columns[i].type = HPU_TYPE_TEXT;
+        stpcpy(columns[i].name, hpu_span_key_names[grouping->keys[i]]);
+    }
+    return grouping->count;
+}
+
+void hpu_summary_warn_of_model(struct hpu_answer *answer, const struct hpu_summary *summary,
+                               const struct hpu_view *view)
+{
+    if (summary->inferences == 0 || hpu_span_time_type(view) != HPU_TYPE_CYCLES)
+        return;
+    if (summary->has_work)
+        hpu_answer_warn(answer, "unreliable-latency", 1,
+                        "the latency is unreliable: counting each operator's cycles slows the run");
+    else
+        hpu_answer_warn(
+            answer, "unreliable-cycles", 1,
+            "the total of cycles is unreliable: the run did not count them by operator");
+}

@@ -1,0 +1,39 @@
+/* Sorts the IOps of several streams into kinds, and finds each stream's median run of each kind.
+ * Within a stream, a kind is a label, or else a fingerprint. Across streams, kinds are matched by
+ * label, and those that this leaves over by fingerprint. */
+#pragma once
+
+#include "daemon/explain/median.h"
+#include "daemon/explain/named_set.h"
+
+#define HPU_KIND_LIMIT 4096
+
+struct hpu_kind {
+    char label[HPU_LABEL_SIZE]; /* The first that a stream gave it; may be empty. */
+    uint64_t fingerprint;       /* Likewise; HPU_NONE if none was common to a stream's runs. */
+    struct hpu_run *medians;    /* By stream. The weight is 0 where a stream has no such IOp. */
+};
+
+struct hpu_iop_matcher {
+    size_t streams;
+    struct hpu_kind *kinds;
+    size_t count, capacity;
+
+    uint64_t nameless;    /* Runs left out for lack of both a label and a fingerprint, */
+    uint64_t crowded_out; /* and for lack of room. */
+    uint64_t approximate; /* Medians that are not exact. */
+
+    size_t stream; /* In hand, with its kinds so far. */
+    struct hpu_named_set own;
+};
+
+void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams);
+void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher);
+
+/* Takes an IOp of the stream in hand. An incomplete one is ignored. */
+void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop,
+                         uint64_t fingerprint, const struct hpu_budget *budget);
+void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher);
+
+/* Whether every stream has it. */
+bool hpu_iop_matcher_is_common(const struct hpu_iop_matcher *matcher, const struct hpu_kind *kind);

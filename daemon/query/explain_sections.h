@@ -1,7 +1,0 @@
-/* The tables that follow the time budget in the answer to `explain`. */
-#pragma once
-
-#include "daemon/explain/window.h"
-#include "daemon/query/query.h"
-
-void hpu_explain_sections(struct hpu_query *query, const struct hpu_window *window);

@@ -1,0 +1,202 @@
+#include "daemon/replay/replay.h"
+
+#include "daemon/answer/warnings.h"
+
+#define TELL(observer, function, ...)                             \
+    do {                                                          \
+        if ((observer).function)                                  \
+            (observer).function((observer).context, __VA_ARGS__); \
+    } while (0)
+
+static bool has_number(const struct hpu_replay *replay, const struct hpu_iop *iop)
+{
+    const struct hpu_range *range = &replay->scan.range;
+
+    return iop ? iop->number >= range->first_iop && iop->number <= range->last_iop
+               : !hpu_range_limits_iops(range);
+}
+
+static bool selects(const struct hpu_replay *replay, const struct hpu_iop *iop, uint64_t position,
+                    uint64_t time)
+{
+    return has_number(replay, iop) && hpu_scan_selects(&replay->scan, position, time);
+}
+
+bool hpu_replay_selects_iop(const struct hpu_replay *replay, const struct hpu_iop *iop)
+{
+    return selects(replay, iop, iop->position, iop->start);
+}
+
+static bool selects_batch(const struct hpu_replay *replay, const struct hpu_batch *batch)
+{
+    return batch->size > 0 && selects(replay, &replay->machine->iops[batch->slot], batch->position,
+                                      batch->first_retire);
+}
+
+static bool selects_moment(const struct hpu_replay *replay, const struct hpu_iop *iop)
+{
+    return selects(replay, iop, replay->machine->position, replay->machine->time) ||
+           (iop && hpu_replay_selects_iop(replay, iop));
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct hpu_replay *replay = context;
+
+    TELL(replay->all, event, event, iop, flight);
+    if (!selects(replay, iop, replay->machine->position, event->time))
+        return;
+    if (flight && event->kind == HPU_RETIRE)
+        hpu_stats_add_instruction(&replay->stats, event->word, event->time - flight->issued);
+    TELL(replay->selected, event, event, iop, flight);
+}
+
+static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
+{
+    struct hpu_replay *replay = context;
+
+    TELL(replay->all, batch, batch, iop);
+    if (!selects_batch(replay, batch))
+        return;
+    hpu_stats_add_batch(&replay->stats, batch);
+    TELL(replay->selected, batch, batch, iop);
+}
+
+static void on_iop(void *context, const struct hpu_iop *iop)
+{
+    struct hpu_replay *replay = context;
+
+    TELL(replay->all, iop, iop);
+    if (!hpu_replay_selects_iop(replay, iop))
+        return;
+    hpu_stats_add_iop(&replay->stats, iop);
+    TELL(replay->selected, iop, iop);
+}
+
+static void on_dropped(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop)
+{
+    struct hpu_replay *replay = context;
+
+    TELL(replay->all, dropped, flight, iop);
+    if (selects_moment(replay, iop))
+        TELL(replay->selected, dropped, flight, iop);
+}
+
+static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
+{
+    struct hpu_replay *replay = context;
+
+    TELL(replay->all, anomaly, anomaly, iop);
+    if (!selects_moment(replay, iop))
+        return;
+    replay->stats.anomalies[anomaly]++;
+    TELL(replay->selected, anomaly, anomaly, iop);
+}
+
+static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
+{
+    TELL(((struct hpu_replay *)context)->all, merged, into, from);
+}
+
+static bool is_busy(void *context)
+{
+    const struct hpu_replay *replay = context;
+
+    HPU_EACH_SLOT (slot, replay->machine)
+        if (hpu_replay_selects_iop(replay, &replay->machine->iops[slot]))
+            return true;
+    return selects_batch(replay, &replay->machine->batch) ||
+           (replay->wants_more && replay->wants_more(replay->all.context));
+}
+
+void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
+                     const struct hpu_view *view)
+{
+    memset(replay, 0, sizeof *replay);
+    hpu_scan_init(&replay->scan, query, view);
+    replay->scan.context = replay;
+    replay->scan.is_busy = is_busy;
+    replay->tap = (struct hpu_observer){replay,     on_event,   on_batch, on_iop,
+                                        on_dropped, on_anomaly, on_merged};
+
+    struct hpu_fold *fold = replay->scan.analysis->fold;
+    fold->observer = &replay->tap;
+    replay->machine = &fold->machine;
+}
+
+void hpu_replay_fini(struct hpu_replay *replay)
+{
+    hpu_scan_fini(&replay->scan);
+    hpu_stats_fini(&replay->stats);
+}
+
+static void report_unfinished(struct hpu_replay *replay)
+{
+    const struct hpu_machine *machine = replay->machine;
+
+    for (uint64_t from = 0;;) {
+        const struct hpu_iop *next = NULL;
+
+        HPU_EACH_SLOT (slot, machine)
+            if (machine->iops[slot].number >= from &&
+                (!next || machine->iops[slot].number < next->number))
+                next = &machine->iops[slot];
+        if (!next)
+            return;
+        on_iop(replay, next);
+        from = next->number + 1;
+    }
+}
+
+int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
+{
+    struct hpu_scan *scan = &replay->scan;
+
+    if (hpu_scan_run(scan, err) < 0)
+        return -1;
+    if (scan->reached_end)
+        report_unfinished(replay);
+    if (!scan->quiet) {
+        hpu_warn_of_source(&scan->query->answer, scan->view, scan->analysis);
+        hpu_warn_of_anomalies(&scan->query->answer, &replay->stats, scan->analysis,
+                              scan->reached_end && is_busy(replay));
+    }
+    return 0;
+}
+
+static void stop_when_full(void *context, const struct hpu_piece *piece)
+{
+    struct hpu_scan *scan = &((struct hpu_replay *)context)->scan;
+
+    (void)piece;
+    scan->stop = hpu_answer_is_full(&scan->query->answer);
+}
+
+int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected, bool until_full,
+                    struct hpu_error *err)
+{
+    struct hpu_replay replay;
+
+    hpu_replay_init(&replay, query, query->views);
+    replay.selected = *selected;
+    if (!selected->context)
+        replay.selected.context = &replay;
+    replay.scan.piece = until_full ? stop_when_full : NULL;
+
+    int result = hpu_replay_run(&replay, err);
+    hpu_replay_fini(&replay);
+    return result;
+}
+
+const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_query *query,
+                                         const struct hpu_view *view, struct hpu_error *err)
+{
+    if (hpu_query_narrows(query)) {
+        hpu_replay_init(replay, query, view);
+        return hpu_replay_run(replay, err) < 0 ? NULL : &replay->stats;
+    }
+    memset(replay, 0, sizeof *replay);
+    hpu_warn_of_lifetime(&query->answer, view);
+    return &((const struct hpu_fold *)view->analysis->fold)->stats;
+}

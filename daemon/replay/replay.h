@@ -1,0 +1,39 @@
+/* A scan of an HPU stream, which passes on what the range selects: an event by its own time, a
+ * batch by its first Retire, an IOp by its first event, and each of them by its IOp's number. */
+#pragma once
+
+#include "daemon/analysis/fold.h"
+#include "daemon/replay/scan.h"
+
+struct hpu_replay {
+    struct hpu_scan scan; /* Its `context` and `is_busy` are the replay's. */
+    const struct hpu_machine *machine;
+    struct hpu_stats stats; /* Of what is selected. */
+
+    /* The caller may set these before the run. */
+    struct hpu_observer selected; /* IOps unfinished at the end come last, in order. */
+    struct hpu_observer all;      /* Sees all that is replayed, before `selected` does. */
+    /* Whether to read on though nothing selected is open. Gets `all.context`. */
+    bool (*wants_more)(void *context);
+
+    struct hpu_observer tap;
+};
+
+void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
+                     const struct hpu_view *view);
+void hpu_replay_fini(struct hpu_replay *replay);
+
+/* Adds the warnings that bear on what is selected. */
+int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err);
+
+/* The whole of it, for a command that needs only the selected. If `until_full`, it ends as soon as
+ * the answer takes no more rows. An observer with no context of its own gets the replay. */
+int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected, bool until_full,
+                    struct hpu_error *err);
+
+/* The statistics that the request asks for, with their warnings: the lifetime ones unless
+ * hpu_query_narrows, else a replay's. NULL on failure. The caller finishes `replay` in any case. */
+const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_query *query,
+                                         const struct hpu_view *view, struct hpu_error *err);
+
+bool hpu_replay_selects_iop(const struct hpu_replay *replay, const struct hpu_iop *iop);

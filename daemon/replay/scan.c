@@ -1,0 +1,332 @@
+#include "daemon/replay/scan.h"
+
+#include <inttypes.h>
+
+struct walk {
+    struct hpu_scan *scan;
+    uint64_t *numbers; /* Of the segments; places here hold an index into it. */
+    size_t count;
+    struct hpu_codec codec;
+
+    bool started; /* The fold has been given a place in the stream. */
+    bool behind;  /* Frames have been passed over since `resume`. */
+    struct hpu_place resume;
+    bool has_checkpoint; /* There is one among them. */
+    struct hpu_place checkpoint;
+    bool only_first; /* Later checkpoints were made under another threshold. */
+
+    bool saw_oldest;
+    struct hpu_extent
+        opening; /* Of the BEGIN before it, which stands at the end of what is gone. */
+    uint64_t pruned, missing, damaged;
+    struct hpu_error damage; /* The first. */
+};
+
+void hpu_scan_init(struct hpu_scan *scan, struct hpu_query *query, const struct hpu_view *view)
+{
+    const struct hpu_request *request = query->request;
+
+    *scan = (struct hpu_scan){query, view, hpu_analysis_new(view->analysis->record_type)};
+    scan->range = (struct hpu_range){
+        .first_iop = request->iop == HPU_NONE ? 0 : request->iop,
+        .last_iop = request->iop,
+        .since_wall_ns = request->since_wall_ns == HPU_NONE ? 0 : request->since_wall_ns,
+        .until_wall_ns = request->until_wall_ns,
+        .since_time = request->since_time == HPU_NONE ? 0 : request->since_time,
+        .until_time = request->until_time,
+    };
+    scan->from = HPU_NONE;
+    scan->analysis->pinned = request->params;
+    hpu_analysis_set_params(scan->analysis, &request->params);
+}
+
+void hpu_scan_fini(struct hpu_scan *scan)
+{
+    hpu_analysis_free(scan->analysis);
+    scan->analysis = NULL;
+}
+
+static bool is_in_wall_range(const struct hpu_range *range, const struct hpu_extent *extent)
+{
+    return extent->end_wall_ns >= range->since_wall_ns && extent->wall_ns <= range->until_wall_ns;
+}
+
+static bool is_wanted(const struct hpu_scan *scan, const struct hpu_extent *extent)
+{
+    const struct hpu_range *range = &scan->range;
+
+    if (hpu_range_limits_iops(range) &&
+        (extent->end_iops <= range->first_iop || extent->iops > range->last_iop))
+        return false;
+    return is_in_wall_range(range, extent) && extent->max_time >= range->since_time &&
+           extent->min_time <= range->until_time;
+}
+
+static bool is_needed(const struct walk *walk, const struct hpu_extent *extent)
+{
+    const struct hpu_scan *scan = walk->scan;
+
+    return is_wanted(scan, extent) ||
+           (!walk->behind && scan->is_busy && scan->is_busy(scan->context));
+}
+
+static void note_damage(struct walk *walk, const struct hpu_error *err)
+{
+    if (walk->damaged++ == 0)
+        walk->damage = *err;
+}
+
+/* Returns 0 if retention has just removed it. */
+static int open_segment(struct walk *walk, size_t index, struct hpu_segment *segment,
+                        struct hpu_error *err)
+{
+    const struct hpu_view *view = walk->scan->view;
+    uint64_t number = walk->numbers[index];
+
+    if (hpu_segment_open(segment, view->directory, number,
+                         number == view->end.segment ? view->end.offset : UINT64_MAX, err) == 0)
+        return 1;
+    return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1;
+}
+
+static void move_to(struct walk *walk, const struct hpu_extent *extent)
+{
+    struct hpu_scan *scan = walk->scan;
+    uint64_t position = scan->analysis->position;
+
+    if (extent->position != position) {
+        struct hpu_piece loss = {.mark = {HPU_MARK_LOSS, .count = extent->position - position}};
+
+        hpu_analysis_skip_to(scan->analysis, extent);
+        if (walk->started && extent->position > position) {
+            walk->missing += loss.mark.count;
+            if (scan->piece)
+                scan->piece(scan->context, &loss);
+        }
+    }
+    walk->started = true;
+}
+
+static int fold_records(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
+{
+    struct hpu_scan *scan = walk->scan;
+    struct hpu_content content;
+
+    if (hpu_segment_records(segment, &walk->codec, &content, err) < 0)
+        return -1;
+    scan->extent = segment->frame.extent;
+    move_to(walk, &scan->extent);
+    for (struct hpu_piece piece; hpu_content_next(&content, &piece);) {
+        if (piece.count > 0)
+            hpu_analysis_records(scan->analysis, piece.records, piece.count);
+        else
+            hpu_analysis_mark(scan->analysis, &piece.mark);
+        if (scan->piece)
+            scan->piece(scan->context, &piece);
+    }
+    return 0;
+}
+
+/* Where a segment does not continue the last, its first frames say what has changed meanwhile. */
+static int take_up_segment(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
+{
+    struct hpu_analysis *analysis = walk->scan->analysis;
+    const msgpack_object *map;
+    struct hpu_params params;
+
+    if (hpu_segment_map(segment, &walk->codec, &map, err) < 0 ||
+        hpu_params_unpack(map, &params, err) < 0)
+        return -1;
+    move_to(walk, &segment->frame.extent);
+    hpu_analysis_set_params(analysis, &params);
+    if (!analysis->type->unpack_checkpoint)
+        hpu_analysis_unpack_checkpoint(analysis, map);
+    return 0;
+}
+
+static int fold_frame(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
+{
+    const struct hpu_frame *frame = &segment->frame;
+    const struct hpu_analysis *analysis = walk->scan->analysis;
+    int result = 0;
+
+    if (frame->record_type != analysis->record_type)
+        return 0;
+    if (frame->type == HPU_FRAME_RECORDS)
+        result = fold_records(walk, segment, err);
+    else if (frame->type == HPU_FRAME_STATE &&
+             (!walk->started || frame->extent.position != analysis->position))
+        result = take_up_segment(walk, segment, err);
+    if (result < 0 && err->fault != HPU_FAULT_PROTOCOL)
+        return -1;
+    if (result < 0)
+        note_damage(walk, err);
+    return hpu_answer_check(&walk->scan->query->answer, err);
+}
+
+static bool restore_checkpoint(struct walk *walk, struct hpu_place *after)
+{
+    struct hpu_segment segment;
+    const msgpack_object *map;
+    struct hpu_error ignored;
+
+    if (open_segment(walk, walk->checkpoint.segment, &segment, &ignored) <= 0)
+        return false;
+    segment.next = walk->checkpoint.offset;
+
+    bool restored = hpu_segment_next(&segment, &ignored) == HPU_SEGMENT_FRAME &&
+                    hpu_segment_map(&segment, &walk->codec, &map, &ignored) == 0 &&
+                    hpu_analysis_unpack_checkpoint(walk->scan->analysis, map);
+    if (restored)
+        *after = (struct hpu_place){walk->checkpoint.segment, segment.next};
+    hpu_segment_close(&segment);
+    return restored;
+}
+
+/* Brings the fold to `here`: from a checkpoint if one will do, else through all that it missed. */
+static int catch_up(struct walk *walk, struct hpu_place here, struct hpu_error *err)
+{
+    struct hpu_place at = walk->resume;
+    int result = 0;
+
+    if (walk->has_checkpoint && restore_checkpoint(walk, &at))
+        walk->started = true;
+    for (; result >= 0 && at.segment <= here.segment; at = (struct hpu_place){at.segment + 1, 0}) {
+        struct hpu_segment segment;
+
+        if ((result = open_segment(walk, at.segment, &segment, err)) <= 0)
+            continue;
+        segment.next = at.offset;
+        if (at.segment == here.segment)
+            segment.size = here.offset;
+        while (result >= 0 && (result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END)
+            if (result == HPU_SEGMENT_FRAME)
+                result = fold_frame(walk, &segment, err);
+        hpu_segment_close(&segment);
+    }
+    walk->behind = walk->has_checkpoint = false;
+    return HPU_MIN(result, 0);
+}
+
+static void fall_behind(struct walk *walk, struct hpu_place here)
+{
+    if (!walk->behind)
+        walk->resume = here;
+    walk->behind = true;
+}
+
+static void note_oldest(struct walk *walk, const struct hpu_extent *oldest)
+{
+    const struct hpu_range *range = &walk->scan->range;
+    bool adjoins = walk->opening.position == oldest->position;
+
+    if (walk->saw_oldest)
+        return;
+    walk->saw_oldest = true;
+    if (range->since_wall_ns <= (adjoins ? walk->opening.wall_ns : oldest->wall_ns) &&
+        (range->first_iop < oldest->iops || !hpu_range_limits_iops(range)) &&
+        range->since_time < oldest->min_time)
+        walk->pruned = oldest->position;
+}
+
+static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segment,
+                       struct hpu_error *err)
+{
+    struct hpu_scan *scan = walk->scan;
+    const struct hpu_frame *frame = &segment->frame;
+    struct hpu_place here = {index, segment->offset};
+
+    if (frame->type == HPU_FRAME_STATE || frame->type == HPU_FRAME_CHECKPOINT) {
+        if (walk->behind && !(walk->only_first && (walk->has_checkpoint || walk->started))) {
+            walk->checkpoint = here;
+            walk->has_checkpoint = true;
+        }
+        return walk->behind ? 0 : fold_frame(walk, segment, err);
+    }
+    if (frame->type == HPU_FRAME_BEGIN && !walk->saw_oldest)
+        walk->opening = frame->extent;
+    if (frame->type != HPU_FRAME_RECORDS)
+        return 0;
+    note_oldest(walk, &frame->extent);
+    if (!is_needed(walk, &frame->extent)) {
+        fall_behind(walk, here);
+        return 0;
+    }
+    if (walk->behind && catch_up(walk, here, err) < 0)
+        return -1;
+    if (is_in_wall_range(&scan->range, &frame->extent)) {
+        scan->from = HPU_MIN(scan->from, frame->extent.position);
+        scan->to = frame->extent.end_position;
+    }
+    return fold_frame(walk, segment, err);
+}
+
+static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
+{
+    struct hpu_segment segment;
+    int result = open_segment(walk, index, &segment, err);
+
+    if (result <= 0)
+        return result;
+    /* The first one is always entered, for its checkpoint and for how far back the capture goes. */
+    if (index > 0 && hpu_segment_summary(&segment) && !is_needed(walk, &segment.frame.extent)) {
+        fall_behind(walk, (struct hpu_place){index, 0});
+        segment.next = segment.size;
+    }
+    while (!walk->scan->stop && result >= 0 &&
+           (result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END) {
+        if (result == HPU_SEGMENT_FRAME)
+            result = visit_frame(walk, index, &segment, err);
+        else
+            note_damage(walk, err);
+    }
+    hpu_segment_close(&segment);
+    return HPU_MIN(result, 0);
+}
+
+static void warn(struct walk *walk)
+{
+    const struct hpu_scan *scan = walk->scan;
+    const struct hpu_view *view = scan->view;
+    struct hpu_answer *answer = &scan->query->answer;
+
+    if (walk->opening.position == view->end_position)
+        note_oldest(walk, &walk->opening);
+    if (!walk->saw_oldest && !view->problem)
+        walk->pruned = view->end_position;
+    if (scan->reached_end && view->end_position > scan->analysis->position)
+        walk->missing += view->end_position - scan->analysis->position;
+    hpu_answer_warn(answer, "pruned", walk->pruned,
+                    "the first %" PRIu64 " records are no longer stored; only lifetime "
+                    "statistics count them",
+                    walk->pruned);
+    hpu_answer_warn(answer, "damaged", walk->damaged, "the capture is damaged: %s",
+                    walk->damage.message);
+    hpu_answer_warn(answer, "missing", walk->missing,
+                    "%" PRIu64 " records are missing from the capture, and from this answer",
+                    walk->missing);
+    if (view->problem)
+        hpu_answer_warn(answer, "not-recording", 1, "the stream is not being recorded: %s",
+                        view->problem);
+}
+
+int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
+{
+    const struct hpu_view *view = scan->view;
+    uint64_t threshold = scan->analysis->pinned.threshold;
+    struct walk walk = {.scan = scan, .behind = true};
+    int result =
+        hpu_list_numbered(view->directory, HPU_SEGMENT_SUFFIX, &walk.numbers, &walk.count, err);
+
+    walk.only_first = threshold && (view->analysis->params_varied ||
+                                    threshold != view->analysis->params.threshold);
+    for (size_t i = 0; result == 0 && !scan->stop && i < walk.count; i++)
+        if (walk.numbers[i] <= view->end.segment)
+            result = visit_segment(&walk, i, err);
+    scan->reached_end = !scan->stop && !walk.behind;
+    if (result == 0 && !scan->quiet)
+        warn(&walk);
+    hpu_codec_fini(&walk.codec);
+    free(walk.numbers);
+    return result;
+}

@@ -1,0 +1,178 @@
+#include "daemon/replay/spans.h"
+
+#include "daemon/answer/warnings.h"
+#include "daemon/replay/replay.h"
+
+/* An instruction's text is made once, and kept under an id that its word hashes to. */
+#define WORD_BITS 14
+enum {
+    IOP_ID = 1,
+    FIRST_UNIT_ID,
+    FIRST_OPCODE_ID = FIRST_UNIT_ID + HPU_UNITS + 1,
+    FIRST_WORD_ID = FIRST_OPCODE_ID + HPU_OPCODES,
+};
+
+struct walker {
+    const struct hpu_span_walk *walk;
+    struct hpu_replay replay; /* For spans, only its scan. */
+    struct hpu_writer_texts *writer_texts;
+    uint32_t *words; /* What each of those ids stands for. */
+    uint64_t spans;
+};
+
+enum hpu_column_type hpu_span_time_type(const struct hpu_view *view)
+{
+    return view->analysis->record_type == HPU_RECORD_SPAN ? HPU_TYPE_NANOSECONDS : HPU_TYPE_CYCLES;
+}
+
+const struct hpu_span_fold *hpu_span_fold_of(const struct hpu_view *view)
+{
+    return view->analysis->record_type == HPU_RECORD_EVENT ? NULL : view->analysis->fold;
+}
+
+static void describe_opcode(struct hpu_span *span, struct hpu_writer_texts *writer_texts,
+                            unsigned opcode)
+{
+    enum hpu_unit unit = hpu_opcode_units[opcode];
+
+    span->type = FIRST_OPCODE_ID + opcode;
+    span->category = span->track = FIRST_UNIT_ID + unit;
+    span->flags =
+        HPU_SPAN_HAS_START |
+        (unit == HPU_UNIT_LD || unit == HPU_UNIT_ST ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES);
+    if (!hpu_writer_texts_term(writer_texts, span->type)) {
+        hpu_writer_texts_define(writer_texts, span->type, hpu_text_of(hpu_opcode_name(opcode)));
+        hpu_writer_texts_define(writer_texts, span->track, hpu_text_of(hpu_unit_name(unit)));
+    }
+}
+
+static struct hpu_span span_between(uint64_t start, uint64_t end, const struct hpu_iop *iop)
+{
+    return (struct hpu_span){
+        .start = (int64_t)start,
+        .duration = end - start,
+        .self = end - start,
+        .step = iop ? (uint32_t)(iop->number % HPU_SPAN_NO_STEP) : HPU_SPAN_NO_STEP,
+        .epoch = HPU_SPAN_NO_STEP,
+        .flags = HPU_SPAN_HAS_START,
+    };
+}
+
+static void pass_on(struct walker *walker, const struct hpu_span *span)
+{
+    const struct hpu_span_walk *walk = walker->walk;
+
+    walk->span(walk->context, walker->writer_texts, span);
+    walker->replay.scan.stop |= walk->until_full && hpu_answer_is_full(&walk->query->answer);
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct walker *walker = context;
+    uint32_t slot = event->word * 0x9e3779b1U >> (32 - WORD_BITS);
+    char text[HPU_INSN_TEXT_SIZE];
+
+    if (!flight || event->kind != HPU_RETIRE)
+        return;
+
+    struct hpu_span span = span_between(flight->issued, event->time, iop);
+    describe_opcode(&span, walker->writer_texts, hpu_insn_opcode(event->word));
+    span.name = FIRST_WORD_ID + slot;
+    if (walker->words[slot] != event->word ||
+        !hpu_writer_texts_term(walker->writer_texts, span.name)) {
+        walker->words[slot] = event->word;
+        hpu_writer_texts_define(walker->writer_texts, span.name,
+                                hpu_text_of(hpu_insn_text(event->word, event->flags, text)));
+    }
+    pass_on(walker, &span);
+}
+
+static void on_iop(void *context, const struct hpu_iop *iop)
+{
+    if (iop->end == HPU_NONE)
+        return;
+
+    struct hpu_span span = span_between(iop->start, iop->end, iop);
+    span.name = IOP_ID;
+    span.role = HPU_SPAN_STEP;
+    pass_on(context, &span);
+}
+
+static int walk_events(struct walker *walker, struct hpu_error *err)
+{
+    const struct hpu_span_walk *walk = walker->walk;
+    struct hpu_writer_texts writer_texts = {.limit_bytes = HPU_WRITER_TEXTS_BYTES};
+
+    hpu_writer_texts_define(&writer_texts, IOP_ID, hpu_text_of("IOp"));
+    walker->writer_texts = &writer_texts;
+    walker->words = hpu_alloc(1 << WORD_BITS, sizeof *walker->words);
+    hpu_replay_init(&walker->replay, walk->query, walk->view);
+    walker->replay.selected =
+        (struct hpu_observer){walker, on_event, .iop = walk->with_iops ? on_iop : NULL};
+
+    int result = hpu_replay_run(&walker->replay, err);
+    free(walker->words);
+    hpu_writer_texts_fini(&writer_texts);
+    walker->writer_texts = NULL;
+    return result < 0 ? -1 : 1;
+}
+
+bool hpu_scan_selects_span(const struct hpu_scan *scan, const struct hpu_piece *piece, size_t index,
+                           struct hpu_span *span)
+{
+    memcpy(span, (const uint8_t *)piece->records + index * sizeof *span, sizeof *span);
+    return hpu_scan_selects(scan, scan->analysis->position - piece->count + index,
+                            (uint64_t)HPU_MAX(span->start, 0));
+}
+
+static void on_piece(void *context, const struct hpu_piece *piece)
+{
+    struct walker *walker = context;
+    const struct hpu_span_walk *walk = walker->walk;
+    struct hpu_scan *scan = &walker->replay.scan;
+    uint64_t position = scan->analysis->position - piece->count;
+
+    if (piece->count == 0 && piece->mark.kind == HPU_MARK_BREAK && walk->interrupted)
+        walk->interrupted(walk->context);
+    scan->stop |= walk->whole_or_nothing && position != walker->spans;
+    for (size_t i = 0; i < piece->count && !scan->stop; i++) {
+        struct hpu_span span;
+
+        if (hpu_scan_selects_span(scan, piece, i, &span)) {
+            walker->spans++;
+            pass_on(walker, &span);
+        }
+    }
+}
+
+static int walk_spans(struct walker *walker, struct hpu_error *err)
+{
+    const struct hpu_span_walk *walk = walker->walk;
+    struct hpu_scan *scan = &walker->replay.scan;
+
+    if (walk->query->request->iop != HPU_NONE)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--iop needs HPU events, and stream %s holds spans", walk->view->name);
+    hpu_scan_init(scan, walk->query, walk->view);
+    scan->context = walker;
+    scan->piece = on_piece;
+    scan->quiet = walk->whole_or_nothing;
+    walker->writer_texts = hpu_span_fold_follow(scan->analysis);
+    if (hpu_scan_run(scan, err) < 0)
+        return -1;
+    if (walk->whole_or_nothing)
+        return !scan->stop && walker->spans >= walk->view->end_position;
+    hpu_warn_of_source(&walk->query->answer, walk->view, scan->analysis);
+    return 1;
+}
+
+int hpu_span_walk(const struct hpu_span_walk *walk, struct hpu_error *err)
+{
+    struct walker walker = {walk};
+    int result =
+        hpu_span_fold_of(walk->view) ? walk_spans(&walker, err) : walk_events(&walker, err);
+
+    hpu_replay_fini(&walker.replay);
+    return result;
+}

@@ -1,0 +1,40 @@
+#include "daemon/spans/writer_texts.h"
+
+#include "proto/mark.h"
+
+/* What a text costs besides its bytes. */
+#define OVERHEAD 16
+
+void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
+                             struct hpu_text text)
+{
+    char valid[HPU_NAME_SIZE];
+
+    if (id == 0 || id >= HPU_SPAN_ID_LIMIT)
+        return;
+    if (id >= writer_texts->count) {
+        writer_texts->terms = hpu_grow(writer_texts->terms, &writer_texts->capacity, id + 1,
+                                       sizeof *writer_texts->terms);
+        while (writer_texts->count <= id)
+            writer_texts->terms[writer_texts->count++] = (struct hpu_term){0};
+    }
+
+    struct hpu_term *term = &writer_texts->terms[id];
+    size_t cost = hpu_text_copy(valid, sizeof valid, text) + OVERHEAD;
+
+    writer_texts->bytes -= term->text ? strlen(term->text) + OVERHEAD : 0;
+    free(term->text);
+    *term = (struct hpu_term){0};
+    if (writer_texts->bytes + cost <= writer_texts->limit_bytes) {
+        term->text = hpu_strdup(valid);
+        writer_texts->bytes += cost;
+    }
+}
+
+void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts)
+{
+    for (size_t id = 0; id < writer_texts->count; id++)
+        free(writer_texts->terms[id].text);
+    free(writer_texts->terms);
+    *writer_texts = (struct hpu_writer_texts){.limit_bytes = writer_texts->limit_bytes};
+}

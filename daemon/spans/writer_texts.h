@@ -1,0 +1,47 @@
+/* What the writer's ids stand for at this point of the stream. */
+#pragma once
+
+#include "base/text.h"
+
+#define HPU_SPAN_ID_LIMIT (UINT32_C(1) << 20)
+#define HPU_WRITER_TEXTS_BYTES (8 * HPU_MIB)
+#define HPU_WRITER_TEXTS_REPLAY_BYTES (128 * HPU_MIB)
+
+/* Stands in for a text that is not known, or past a bound. */
+#define HPU_POOLED_TEXT "(other)"
+
+struct hpu_term {
+    char *text; /* Owned; NULL if the id is not defined, or its text did not fit. */
+    /* For whoever reads the writer's texts, to keep what it has worked out about the text. Both are
+     * 0 again whenever the id is defined. */
+    uint32_t memo;
+    uint8_t verdict;
+};
+
+struct hpu_writer_texts {
+    struct hpu_term *terms; /* By id. */
+    size_t count, capacity;
+    size_t bytes, limit_bytes;
+};
+
+void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
+                             struct hpu_text text);
+/* Leaves it empty, with its limit. */
+void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts);
+
+/* NULL for 0, and for an id that has no text. */
+static inline struct hpu_term *hpu_writer_texts_term(const struct hpu_writer_texts *writer_texts,
+                                                     uint32_t id)
+{
+    return id < writer_texts->count && writer_texts->terms[id].text ? &writer_texts->terms[id]
+                                                                    : NULL;
+}
+
+/* NULL only for 0. */
+static inline const char *hpu_writer_texts_text(const struct hpu_writer_texts *writer_texts,
+                                                uint32_t id)
+{
+    const struct hpu_term *term = hpu_writer_texts_term(writer_texts, id);
+
+    return term ? term->text : id ? HPU_POOLED_TEXT : NULL;
+}
