@@ -8,7 +8,7 @@ SUITE(export_chrome);
 
 struct slice {
     int64_t pid, tid;
-    double start, end;
+    int64_t start, end; /* In nanoseconds, as Perfetto has them. */
     const char *name, *category;
     yajl_val event;
 };
@@ -29,6 +29,12 @@ static const char *string_at(yajl_val event, const char *key)
 static double number_at(yajl_val event, const char *key)
 {
     return yajl_tree_get(event, (const char *[]){key, NULL}, yajl_t_number)->u.number.d;
+}
+
+/* Perfetto reads a double, and rounds `ts` and `dur` each by itself. */
+static int64_t ns_at(yajl_val event, const char *key)
+{
+    return llround(number_at(event, key) * 1000);
 }
 
 static int in_order(const void *left, const void *right)
@@ -54,8 +60,8 @@ static struct timeline read_timeline(const char *path)
             timeline.slices[timeline.count++] =
                 (struct slice){(int64_t)number_at(event, "pid"),
                                (int64_t)number_at(event, "tid"),
-                               number_at(event, "ts"),
-                               number_at(event, "ts") + number_at(event, "dur"),
+                               ns_at(event, "ts"),
+                               ns_at(event, "ts") + ns_at(event, "dur"),
                                string_at(event, "name"),
                                string_at(event, "cat"),
                                event};
@@ -67,18 +73,16 @@ static struct timeline read_timeline(const char *path)
 /* Fails if two slices of a thread overlap without nesting. Returns how many lie inside another. */
 static size_t count_nested(struct timeline timeline)
 {
-    const double slack = 1e-5; /* Of a double's sum: a hundredth of a nanosecond. */
     size_t *open = keep(hpu_alloc(timeline.count + 1, sizeof *open), free), depth = 0, nested = 0;
 
     for (size_t i = 0; i < timeline.count; i++) {
         const struct slice *slice = &timeline.slices[i];
 
         while (depth > 0 && (timeline.slices[open[depth - 1]].tid != slice->tid ||
-                             timeline.slices[open[depth - 1]].end <= slice->start + slack))
+                             timeline.slices[open[depth - 1]].end <= slice->start))
             depth--;
-        if (slice->start < 0 ||
-            (depth > 0 && slice->end > timeline.slices[open[depth - 1]].end + slack))
-            cr_assert_fail("%s at %f does not nest", slice->name, slice->start);
+        if (slice->start < 0 || (depth > 0 && slice->end > timeline.slices[open[depth - 1]].end))
+            cr_assert_fail("%s at %jd ns does not nest", slice->name, (intmax_t)slice->start);
         nested += depth > 0;
         open[depth++] = i;
     }
@@ -92,8 +96,8 @@ static const char *durations_of(struct timeline timeline, const char *prefix)
     for (const struct slice *slice = timeline.slices; slice < timeline.slices + timeline.count;
          slice++)
         if (strncmp(slice->name, prefix, strlen(prefix)) == 0)
-            cycles =
-                text("%s%s%.0f", cycles, *cycles ? " " : "", (slice->end - slice->start) * 400);
+            cycles = text("%s%s%.0f", cycles, *cycles ? " " : "",
+                          (double)(slice->end - slice->start) * 0.4);
     return cycles;
 }
 
@@ -138,6 +142,58 @@ Test(export_chrome, reads_back_with_the_counts_and_sums_of_real_traces)
     assert_hpu_reads_back(sample("mockup/v80-tuniform/mockup_rpt/MUL     .json.zst"));
 }
 
+Test(export_chrome, slices_that_touch_do_not_overlap_in_whole_nanoseconds_at_any_clock)
+{
+    const char *trace = MOCKUP_TRACE("trace.bin", "--iops", "12", "--jitter", "3");
+    const char *path = scratch("timeline.json");
+
+    for (const char *const *mhz = ARGS("400", "350", "300", "333.33"); *mhz; mhz++) {
+        RUN_OK("hputrace-query", "export", "--to=chrome", "-o", path, "--freq-mhz", *mhz, trace);
+        cr_assert_eq(count_nested(read_timeline(path)), 0, "at %s MHz", *mhz);
+    }
+}
+
+#define PAIRS 200
+
+/* Parents that touch, each with a child that ends when it does. */
+static const char *touching_spans(const char *name, uint64_t ns)
+{
+    const char *json = "";
+
+    for (unsigned i = 0; i < 2 * PAIRS; i++) {
+        const unsigned duration = i % 2 ? 7 : 20;
+
+        json = text("%s%c{\"ph\":\"X\",\"name\":\"a\",\"ts\":\"%ju.%03ju\",\"dur\":0.%03u}", json,
+                    i ? ',' : '[', (uintmax_t)ns / 1000, (uintmax_t)ns % 1000, duration);
+        ns += i % 2 ? 7 : 13;
+    }
+    json = text("%s]", json);
+    return write_file(name, json, strlen(json));
+}
+
+Test(export_chrome, spans_that_touch_do_not_overlap_after_a_year_of_uptime_or_since_1970)
+{
+    const char *uptime = touching_spans("uptime.json", 31536000000000001);
+    const char *epoch = touching_spans("epoch.json", 1736408883704643001);
+    const char *path = scratch("both.json");
+
+    cr_assert_eq(count_nested(read_timeline(export_file(uptime, "chrome"))), PAIRS);
+    assert_contains(
+        RUN_OK("hputrace-query", "export", "--to=chrome", "-o", path, epoch, uptime)->err,
+        "they are moved");
+    cr_assert_eq(count_nested(read_timeline(path)), 2 * PAIRS);
+}
+
+Test(export_chrome, spans_that_count_cycles_do_not_overlap_at_a_given_clock)
+{
+    const char *path = scratch("timeline.json");
+
+    RUN_OK("hputrace-query", "export", "--to=chrome", "-o", path, "--freq-mhz=350",
+           "tests/fuzz/seeds/qnn_events/viewer.csv");
+    cr_assert_gt(read_timeline(path).count, 1);
+    count_nested(read_timeline(path));
+}
+
 Test(export_chrome, draws_iops_batches_and_timeouts_in_true_microseconds)
 {
     const struct timeline timeline =
@@ -146,7 +202,7 @@ Test(export_chrome, draws_iops_batches_and_timeouts_in_true_microseconds)
     assert_same(durations_of(timeline, "IOp"), "888551 2346755 1469490");
     cr_assert_eq(cycles_of(timeline, "timeout wait"), 593768 + 291693);
     assert_same(durations_of(timeline, "2 PBS, flush"), "287985");
-    cr_assert_float_eq(timeline.slices[0].start, 1350109813 / 400.0, 1e-6);
+    cr_assert_eq(timeline.slices[0].start, llround(1350109813 * 2.5));
 }
 
 Test(export_chrome, counts_the_pool_up_to_its_size_and_back_to_nothing)

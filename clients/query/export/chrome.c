@@ -5,7 +5,7 @@
 #include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
 
-static const struct hpu_scale as_it_is = {1, 1};
+static const struct hpu_scale as_it_is = {1, 1}, ns_as_us = {1, 1, 3};
 
 static void put_number(struct hpu_chrome *chrome, const char *before, const struct hpu_scale *scale,
                        struct hpu_value value)
@@ -91,7 +91,7 @@ static int find_lane(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
                      struct hpu_error *err)
 {
     /* Two nanoseconds at least, so that rounding cannot make neighbours overlap. */
-    const uint64_t margin = slice->rounded ? 1 + (uint64_t)(chrome->stream->freq_mhz / 500) : 0;
+    const uint64_t margin = slice->summed ? 1 + (uint64_t)(chrome->stream->freq_mhz / 500) : 0;
     const uint64_t length = slice->duration == HPU_NONE ? 0 : slice->duration + margin;
     struct hpu_slice extent = {slice->start, .depth = slice->depth};
 
@@ -108,16 +108,25 @@ static int find_lane(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
                        chrome->stream->name, (int)name.size, name.data, HPU_LANE_LIMIT);
 }
 
-/* Readers keep whole nanoseconds, and at 400 MHz every other duration ends in half of one. Left to
- * them, those would all round the same way. Rounding the running sum keeps a track's total true. */
-static void put_rounded(struct hpu_chrome *chrome, struct hpu_chrome_track *track, uint64_t cycles)
+/* Viewers round a slice's start and its duration to nanoseconds, each by itself, after which slices
+ * that touched may overlap. So we round, and we round the ends: that keeps every order. */
+static int64_t whole_ns(const struct hpu_chrome *chrome, long double time)
 {
-    static const struct hpu_scale microseconds = {1, 1, 3};
-    const uint64_t before = track->ns;
+    const struct hpu_export_stream *stream = chrome->stream;
 
-    track->cycles += cycles;
-    track->ns = (uint64_t)((long double)track->cycles * 1000 / chrome->stream->freq_mhz + 0.5L);
-    put_number(chrome, ",\"dur\":", &microseconds, hpu_uint(track->ns - before));
+    if (stream->time_type == HPU_TYPE_CYCLES && stream->freq_mhz > 0)
+        time = time * 1000 / stream->freq_mhz + (time < 0 ? -0.5L : 0.5L);
+    return time >= INT64_MAX ? INT64_MAX : time <= INT64_MIN ? INT64_MIN : (int64_t)time;
+}
+
+static uint64_t duration_ns(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice)
+{
+    uint64_t *total = &chrome->tracks[slice->track].summed;
+    const long double from = slice->summed ? (long double)*total : slice->start;
+
+    if (slice->summed)
+        *total += slice->duration;
+    return (uint64_t)whole_ns(chrome, from + slice->duration) - (uint64_t)whole_ns(chrome, from);
 }
 
 int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice,
@@ -142,18 +151,16 @@ int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
         hpu_quote_json(chrome->out, slice->category);
     }
     put_number(chrome, ",\"tid\":", &as_it_is, hpu_uint(tid));
-    put_number(chrome, ",\"ts\":", &chrome->microseconds, hpu_int(slice->start));
-    if (slice->rounded)
-        put_rounded(chrome, &chrome->tracks[slice->track], slice->duration);
-    else if (!instant)
-        put_number(chrome, ",\"dur\":", &chrome->microseconds, hpu_uint(slice->duration));
+    put_number(chrome, ",\"ts\":", &ns_as_us, hpu_int(whole_ns(chrome, slice->start)));
+    if (!instant)
+        put_number(chrome, ",\"dur\":", &ns_as_us, hpu_uint(duration_ns(chrome, slice)));
     return 0;
 }
 
 void hpu_chrome_begin_counter(struct hpu_chrome *chrome, const char *name, int64_t time)
 {
     begin_event(chrome, ",\n{\"ph\":\"C\",\"pid\":", hpu_text_of(name));
-    put_number(chrome, ",\"ts\":", &chrome->microseconds, hpu_int(time));
+    put_number(chrome, ",\"ts\":", &ns_as_us, hpu_int(whole_ns(chrome, time)));
 }
 
 static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)

@@ -10,7 +10,7 @@
 
 struct hpu_chrome_track {
     struct hpu_lanes lanes;
-    uint64_t cycles, ns; /* Sums of its `rounded` slices: true, and as written. */
+    uint64_t summed; /* The durations of its `summed` slices so far. */
 };
 
 struct hpu_chrome {
@@ -23,7 +23,7 @@ struct hpu_chrome {
     struct hpu_text_table track_names;
     struct hpu_chrome_track *tracks;
     size_t track_capacity;
-    int64_t base_ns;    /* Taken from times that count from the Unix epoch. */
+    int64_t base_ns;    /* Taken from times that are too large for a double. */
     bool has_arguments; /* The event in hand. */
 };
 
@@ -36,7 +36,8 @@ struct hpu_chrome_slice {
     int64_t start;
     uint64_t duration; /* HPU_NONE makes it an instant. */
     uint64_t depth;
-    bool rounded; /* Its cycles are written as whole nanoseconds. It has no children. */
+    /* Its duration is rounded so that the track's total stays true. It has no children. */
+    bool summed;
 };
 
 /* An event is a begin, any number of arguments, of which null ones are left out, and an end. */

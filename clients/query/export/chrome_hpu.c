@@ -177,7 +177,7 @@ static int put_instruction(void *context, const struct hpu_value *cells, struct 
         .category = hpu_cell_text(&cells[UNIT]),
         .start = earlier(time_of(process, cells), cells[LATENCY].uint),
         .duration = cells[LATENCY].uint,
-        .rounded = process->chrome->stream->freq_mhz > 0,
+        .summed = process->chrome->stream->freq_mhz > 0,
     };
     if (hpu_chrome_begin(process->chrome, &slice, err) < 0)
         return -1;

@@ -5,6 +5,7 @@
 #define STEP_PREFIX "ProfilerStep#"
 #define DAY_NS ((int64_t)HPU_SECOND * 86400)
 #define LONGEST_UPTIME_NS (DAY_NS * 365 * 10)
+#define EXACT_NS (DAY_NS * 12)
 
 enum { NAME, TYPE, CATEGORY, TRACK, START, DURATION, DEPTH, STEP, EPOCH, ITEMS, ROLE, DETAIL };
 static const char *const columns[] = {"name",     "type",   "category", "track", "start",
@@ -13,18 +14,35 @@ static const char *const columns[] = {"name",     "type",   "category", "track",
 
 struct process {
     struct hpu_chrome *chrome;
-    int64_t laid; /* The end of the latest span that had no start. */
-    bool has_laid;
+    int64_t laid;    /* The end of the latest span that had no start. */
+    int64_t base_ns; /* Chosen at the first start, and again for one of another clock. */
+    bool has_laid, has_base;
 };
 
-/* Viewers read times as doubles, which resolve only a quarter of a microsecond since 1970. */
-static int64_t rebase(struct hpu_chrome *chrome, int64_t start)
+/* Viewers read times as doubles, which lose nanoseconds after a few weeks. A file has one base, so
+ * what lies far from it is moved. */
+static int64_t choose_base(struct hpu_chrome *chrome, int64_t start)
 {
-    if (chrome->stream->time_type != HPU_TYPE_NANOSECONDS || start < LONGEST_UPTIME_NS)
-        return start;
+    const int64_t own = (start / DAY_NS - 1) * DAY_NS;
+
+    if (chrome->stream->time_type != HPU_TYPE_NANOSECONDS || start < EXACT_NS)
+        return 0;
     if (chrome->base_ns == 0)
-        chrome->base_ns = (start / DAY_NS - 1) * DAY_NS;
-    return start - chrome->base_ns;
+        chrome->base_ns = own;
+    if (start >= chrome->base_ns && start - chrome->base_ns < EXACT_NS)
+        return chrome->base_ns;
+    hpu_export_warn(chrome->job->source, chrome->stream, "shifted",
+                    "its times lie days from those before; on the timeline they are moved");
+    return own;
+}
+
+static int64_t rebase(struct process *process, int64_t start)
+{
+    if (!process->has_base || start < process->base_ns ||
+        start - process->base_ns > LONGEST_UPTIME_NS)
+        process->base_ns = choose_base(process->chrome, start);
+    process->has_base = true;
+    return start - process->base_ns;
 }
 
 static int64_t lay_next(struct process *process, uint64_t duration, bool work)
@@ -76,7 +94,7 @@ static int put_span(void *context, const struct hpu_value *cells, struct hpu_err
         .name = hpu_cell_text(&cells[NAME]),
         .category = category_of(cells, work),
         .start = cells[START].kind == HPU_NULL ? lay_next(process, duration, work)
-                                               : rebase(chrome, cells[START].negative),
+                                               : rebase(process, cells[START].negative),
         .duration = duration,
         .depth = hpu_cell_count(&cells[DEPTH]),
     };
