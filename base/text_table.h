@@ -1,25 +1,38 @@
-/* Texts, numbered from 1 in the order in which they were added. All zeros is an empty table. */
+/* Interned texts: each has one id, counted from 1 in order of arrival, and may have an item of the
+ * caller's. All zeros is an empty table. Texts and items move when a text is added. */
 #pragma once
 
+#include "base/hash_index.h"
 #include "base/text.h"
 
 struct hpu_text_table {
+    size_t item_size; /* Set it, or leave it 0, before the first text. */
     uint32_t count;
     struct hpu_buf texts; /* Back to back, each with a terminator. */
     uint32_t *ends;       /* Text n lies between ends[n - 1] and ends[n]. */
     size_t ends_capacity;
-    struct hpu_text_table_slot *slots;
-    uint32_t slot_count;
-    uint64_t seed;
+    struct hpu_buf items;
+    struct hpu_hash_index index;
 };
 
 /* 0 if the text is not there. */
-uint32_t hpu_text_table_find(const struct hpu_text_table *names, struct hpu_text text);
-/* For a text that is not there. The caller bounds `count` and `texts.size`. */
-uint32_t hpu_text_table_add(struct hpu_text_table *names, struct hpu_text text);
-/* Terminated, and valid until the next addition. 0 gives "". */
-struct hpu_text hpu_text_table_text(const struct hpu_text_table *names, uint32_t id);
-void hpu_text_table_fini(struct hpu_text_table *names);
+uint32_t hpu_text_table_find(const struct hpu_text_table *table, struct hpu_text text);
+/* For a text that is not there. Its item is all zeros. The caller bounds `count` and `texts`. */
+uint32_t hpu_text_table_add(struct hpu_text_table *table, struct hpu_text text);
+/* Finds it, or else adds it. */
+uint32_t hpu_text_table_intern(struct hpu_text_table *table, struct hpu_text text);
+/* Terminated. 0 gives "". */
+struct hpu_text hpu_text_table_text(const struct hpu_text_table *table, uint32_t id);
+/* Leaves it empty, with its item size. */
+void hpu_text_table_fini(struct hpu_text_table *table);
+
+static inline void *hpu_text_table_item(const struct hpu_text_table *table, uint32_t id)
+{
+    return table->items.data + (id - 1) * table->item_size;
+}
+
+/* The item of a text, which is added if it is new. NULL if that would make more than `limit`. */
+void *hpu_text_table_get(struct hpu_text_table *table, struct hpu_text text, uint32_t limit);
 
 /* A number for each name, 0 until it is set. All zeros is an empty one. */
 struct hpu_by_name {

@@ -9,11 +9,11 @@ HPU_INLINE uint32_t id_of(struct hpu_thread_buffer *lane, const char *text, bool
         return 0;
 
     size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_LANE_CACHE_BITS);
-    const struct hpu_entry **cached = &lane->memory->cache[slot];
+    const struct hpu_text_with_id **cached = &lane->memory->cache[slot];
 
     if (HPU_UNLIKELY(!*cached || strcmp((*cached)->text, text) != 0))
-        *cached = hpu_catalog_entry(&lane->timing->catalog, text, is_name);
-    return hpu_entry_id(*cached);
+        *cached = hpu_text_ids_get(&lane->timing->ids, text, is_name);
+    return hpu_id_or_pooled(*cached);
 }
 
 HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,

@@ -143,8 +143,8 @@ void hpu_lane_name(struct hpu_thread_buffer *lane, const char *name)
     char batches[HPU_NAME_SIZE];
 
     snprintf(batches, sizeof batches, "batches of %s", name);
-    lane->track = hpu_entry_id(hpu_catalog_entry(&lane->timing->catalog, name, false));
-    lane->batch_track = hpu_entry_id(hpu_catalog_entry(&lane->timing->catalog, batches, false));
+    lane->track = hpu_id_or_pooled(hpu_text_ids_get(&lane->timing->ids, name, false));
+    lane->batch_track = hpu_id_or_pooled(hpu_text_ids_get(&lane->timing->ids, batches, false));
 }
 
 /* It takes the lowest free number, so that short-lived threads do not use up the names. */
@@ -217,7 +217,7 @@ struct hpu_timing *hpu_timing_new(struct hputrace *writer)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct hpu_timing *timing = calloc(1, sizeof *timing);
 
-    if (!timing || !hpu_catalog_init(&timing->catalog, writer)) {
+    if (!timing || !hpu_text_ids_init(&timing->ids, writer)) {
         free(timing);
         return NULL;
     }
@@ -261,7 +261,7 @@ void hpu_timing_free(struct hpu_timing *timing)
     }
     forget_orphans();
     pthread_mutex_unlock(&lives);
-    hpu_catalog_fini(&timing->catalog);
+    hpu_text_ids_fini(&timing->ids);
     pthread_mutex_destroy(&timing->lock);
     free(timing);
 }

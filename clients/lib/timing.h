@@ -4,13 +4,13 @@
  * ending a span touches only the lane. The keeper thread empties the rings into the writer on every
  * tick, and sooner when a lane wakes it; a thread that finds its ring full empties it itself.
  *
- * Locks, outermost first: the one in timing.c for the life of lanes; a timing's; its catalog's;
+ * Locks, outermost first: the one in timing.c for the life of lanes; a timing's; that of its ids;
  * the writer's. */
 #pragma once
 
 #include <time.h>
 
-#include "clients/lib/catalog.h"
+#include "clients/lib/text_ids.h"
 #include "proto/span.h"
 
 #define HPU_LANE_SPANS 8192U
@@ -30,7 +30,7 @@ struct hpu_lane_memory {
     struct hpu_span ring[HPU_LANE_SPANS];
     struct hpu_opening stack[HPU_LANE_DEPTH];
     /* By a hash of the caller's pointer, which is only a hint: the text there may have changed. */
-    const struct hpu_entry *cache[1 << HPU_LANE_CACHE_BITS];
+    const struct hpu_text_with_id *cache[1 << HPU_LANE_CACHE_BITS];
 };
 
 /* It belongs to its thread, and outlives a handle that is freed first. */
@@ -55,7 +55,7 @@ struct hpu_timing {
     struct hputrace *writer;
     int64_t clock_offset;
     atomic_bool started;
-    struct hpu_catalog catalog;
+    struct hpu_text_ids ids;
     _Atomic uint32_t epoch;                /* The open one, or HPU_SPAN_NO_STEP. */
     _Atomic uint32_t last_step;            /* Of this run. */
     _Atomic uint64_t unbalanced, too_deep; /* Not yet reported. */

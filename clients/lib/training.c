@@ -6,7 +6,7 @@
 
 static uint32_t id_of(struct hpu_timing *timing, const char *text)
 {
-    return hpu_entry_id(hpu_catalog_entry(&timing->catalog, text, false));
+    return hpu_id_or_pooled(hpu_text_ids_get(&timing->ids, text, false));
 }
 
 static struct hpu_opening opening_of(struct hpu_timing *timing, const char *name, uint32_t step,

@@ -137,12 +137,12 @@ static void add_names(struct output *output, const struct hpu_span *span)
     const uint32_t ids[] = {span->name, span->type, span->category, span->track, span->detail};
 
     for (size_t i = 0; i < HPU_COUNT(ids); i++) {
-        struct hpu_term *term = hpu_writer_texts_term(output->writer_texts, ids[i]);
+        struct hpu_writer_text *known = hpu_writer_texts_find(output->writer_texts, ids[i]);
 
-        if (term && !term->memo) {
-            term->memo = 1;
+        if (known && !known->memo) {
+            known->memo = 1;
             add_mark(output,
-                     &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(term->text), .id = ids[i]});
+                     &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(known->text), .id = ids[i]});
         }
     }
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text_table.h"
 #include "daemon/answer/statistics.h"
-#include "daemon/explain/named_set.h"
 #include "daemon/replay/iops.h"
 
 #define GROUP_LIMIT 16384
@@ -21,7 +21,7 @@ struct group {
 
 struct grouping {
     enum key key;
-    struct hpu_named_set groups;
+    struct hpu_text_table groups;
     struct group rest; /* IOps that have no such key, or found no room. */
     struct group all;
     uint64_t crowded_out;
@@ -52,7 +52,8 @@ static void on_iop(void *context, const struct hpu_iop *iop, uint64_t fingerprin
     char text[HPU_FINGERPRINT_SIZE];
     const char *keys[] = {iop->label, hpu_fingerprint_text(fingerprint, text) ? text : ""};
     const char *key = keys[grouping->key];
-    struct group *group = *key ? hpu_named_set_get(&grouping->groups, key) : NULL;
+    struct group *group =
+        *key ? hpu_text_table_get(&grouping->groups, hpu_text_of(key), GROUP_LIMIT) : NULL;
 
     grouping->crowded_out += *key && !group;
     add_to(group ? group : &grouping->rest, iop, keys[!grouping->key]);
@@ -103,14 +104,14 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
     if (key < 0)
         return -1;
 
-    struct grouping grouping = {(enum key)key, {sizeof(struct group), GROUP_LIMIT}};
-    struct hpu_named_set *groups = &grouping.groups;
+    struct grouping grouping = {(enum key)key, {sizeof(struct group)}};
+    struct hpu_text_table *groups = &grouping.groups;
     begin(query, grouping.key);
 
     int result =
         hpu_iops_replay_run(&(struct hpu_iops_replay){&grouping, on_iop}, query, query->views, err);
-    for (size_t i = 0; i < groups->count; i++)
-        hand_over(answer, hpu_named_set_name(groups, groups->items[i]), groups->items[i]);
+    for (uint32_t id = 1; id <= groups->count; id++)
+        hand_over(answer, hpu_text_table_text(groups, id).data, hpu_text_table_item(groups, id));
     hand_over(answer, NULL, &grouping.rest);
     hpu_statistics_totals(answer, HPU_TYPE_CYCLES, &grouping.all.spans);
     hpu_answer_total(answer, "slowest", HPU_TYPE_INTEGER, slowest_cell(&grouping.all));
@@ -120,6 +121,6 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
                     "there are more than %d groups; %" PRIu64 " IOps are in the row with no %s",
                     GROUP_LIMIT, grouping.crowded_out, key_names[key]);
     hpu_histogram_fini(&grouping.all.spans);
-    hpu_named_set_fini(groups);
+    hpu_text_table_fini(groups);
     return result;
 }

@@ -100,9 +100,8 @@ static void take_opcodes(struct hpu_span_groups *groups, const struct hpu_stats 
         if (stats->opcodes[opcode].count == 0)
             continue;
 
-        uint32_t type = hpu_names_intern(&groups->names, hpu_opcode_name(opcode), true);
-        uint32_t unit =
-            hpu_names_intern(&groups->names, hpu_unit_name(hpu_opcode_units[opcode]), true);
+        uint32_t type = hpu_span_groups_key(groups, hpu_opcode_name(opcode), true);
+        uint32_t unit = hpu_span_groups_key(groups, hpu_unit_name(hpu_opcode_units[opcode]), true);
         struct hpu_span_group *group = hpu_span_groups_append(
             groups, (uint32_t[]){HPU_NO_NAME, type, unit, unit}, HPU_SPAN_WORK, NULL);
 
@@ -184,9 +183,8 @@ static size_t choose_members(const struct builder *builder)
     for (size_t i = 0; i < groups->count; i++) {
         const struct hpu_span_group *group = &groups->all[i];
 
-        if (!builder->filtered &&
-            !(role_counts(builder, group->role) &&
-              hpu_span_group_passes(builder->query->request, &groups->names, group)))
+        if (!builder->filtered && !(role_counts(builder, group->role) &&
+                                    hpu_span_group_passes(builder->query->request, groups, group)))
             continue;
         for (size_t key = 0; key < summary->grouping.count; key++)
             summary->members[count].keys[key] = group->keys[summary->grouping.keys[key]];
@@ -249,7 +247,7 @@ void hpu_summary_fini(struct hpu_summary *summary)
 const char *hpu_summary_key(const struct hpu_summary *summary, const struct hpu_summary_row *row,
                             size_t index)
 {
-    return hpu_names_text(&summary->groups->names, row->members->keys[index]);
+    return hpu_span_groups_text(summary->groups, row->members->keys[index]);
 }
 
 size_t hpu_summary_key_columns(const struct hpu_span_grouping *grouping, struct hpu_column *columns)

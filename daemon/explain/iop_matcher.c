@@ -12,7 +12,7 @@ struct own_kind {
 
 void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams)
 {
-    *matcher = (struct hpu_iop_matcher){streams, .own = {sizeof(struct own_kind), HPU_KIND_LIMIT}};
+    *matcher = (struct hpu_iop_matcher){streams, .own = {sizeof(struct own_kind)}};
 }
 
 void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher)
@@ -36,7 +36,7 @@ void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *
         return;
     }
 
-    struct own_kind *own = hpu_named_set_get(&matcher->own, name);
+    struct own_kind *own = hpu_text_table_get(&matcher->own, hpu_text_of(name), HPU_KIND_LIMIT);
     if (!own) {
         matcher->crowded_out++;
         return;
@@ -78,9 +78,10 @@ static struct hpu_kind *find_kind(struct hpu_iop_matcher *matcher, enum pass pas
     return NULL;
 }
 
-static void place(struct hpu_iop_matcher *matcher, struct own_kind *own, enum pass pass)
+static void place(struct hpu_iop_matcher *matcher, uint32_t id, enum pass pass)
 {
-    const char *name = hpu_named_set_name(&matcher->own, own),
+    struct own_kind *own = hpu_text_table_item(&matcher->own, id);
+    const char *name = hpu_text_table_text(&matcher->own, id).data,
                *label = *name == 'L' ? name + 1 : "";
     uint64_t fingerprint = own->varied ? HPU_NONE : own->fingerprint;
     struct hpu_kind *kind = own->placed ? NULL : find_kind(matcher, pass, label, fingerprint);
@@ -99,15 +100,15 @@ static void place(struct hpu_iop_matcher *matcher, struct own_kind *own, enum pa
 void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher)
 {
     for (enum pass pass = 0; pass < PASSES; pass++)
-        for (size_t i = 0; i < matcher->own.count; i++)
-            place(matcher, matcher->own.items[i], pass);
-    for (size_t i = 0; i < matcher->own.count; i++) {
-        struct own_kind *own = matcher->own.items[i];
+        for (uint32_t id = 1; id <= matcher->own.count; id++)
+            place(matcher, id, pass);
+    for (uint32_t id = 1; id <= matcher->own.count; id++) {
+        struct own_kind *own = hpu_text_table_item(&matcher->own, id);
 
         matcher->crowded_out += own->placed ? 0 : own->median.total;
         hpu_median_fini(&own->median);
     }
-    hpu_named_set_fini(&matcher->own);
+    hpu_text_table_fini(&matcher->own);
     matcher->stream++;
 }
 

@@ -3,8 +3,8 @@
  * label, and those that this leaves over by fingerprint. */
 #pragma once
 
+#include "base/text_table.h"
 #include "daemon/explain/median.h"
-#include "daemon/explain/named_set.h"
 
 #define HPU_KIND_LIMIT 4096
 
@@ -24,7 +24,7 @@ struct hpu_iop_matcher {
     uint64_t approximate; /* Medians that are not exact. */
 
     size_t stream; /* In hand, with its kinds so far. */
-    struct hpu_named_set own;
+    struct hpu_text_table own;
 };
 
 void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams);

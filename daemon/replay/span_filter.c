@@ -92,22 +92,22 @@ bool hpu_span_passes(const struct hpu_request *request, const struct hpu_writer_
             continue;
 
         uint32_t id = hpu_span_id(span, key);
-        struct hpu_term *term = hpu_writer_texts_term(writer_texts, id);
-        if (term && !term->verdict)
-            term->verdict = judge(request, term->text);
-        if (term ? !(term->verdict >> key & 1)
-                 : !passes(request, key, hpu_writer_texts_text(writer_texts, id)))
+        struct hpu_writer_text *known = hpu_writer_texts_find(writer_texts, id);
+        if (known && !known->verdict)
+            known->verdict = judge(request, known->text);
+        if (known ? !(known->verdict >> key & 1)
+                  : !passes(request, key, hpu_writer_texts_text(writer_texts, id)))
             return false;
     }
     return true;
 }
 
-bool hpu_span_group_passes(const struct hpu_request *request, const struct hpu_names *names,
+bool hpu_span_group_passes(const struct hpu_request *request, const struct hpu_span_groups *groups,
                            const struct hpu_span_group *group)
 {
     for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++)
         if (hpu_request_filters_key(request, key) &&
-            !passes(request, key, hpu_names_text(names, group->keys[key])))
+            !passes(request, key, hpu_span_groups_text(groups, group->keys[key])))
             return false;
     return true;
 }

@@ -23,7 +23,7 @@ bool hpu_request_filters_spans(const struct hpu_request *request);
 /* Whether the filters let a span through. Uses the verdicts of the writer's texts. */
 bool hpu_span_passes(const struct hpu_request *request, const struct hpu_writer_texts *writer_texts,
                      const struct hpu_span *span);
-bool hpu_span_group_passes(const struct hpu_request *request, const struct hpu_names *names,
+bool hpu_span_group_passes(const struct hpu_request *request, const struct hpu_span_groups *groups,
                            const struct hpu_span_group *group);
 
 /* Whether statistics count a span that passes: work does, and the rest only if asked for. */

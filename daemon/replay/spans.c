@@ -40,7 +40,7 @@ static void describe_opcode(struct hpu_span *span, struct hpu_writer_texts *writ
     span->flags =
         HPU_SPAN_HAS_START |
         (unit == HPU_UNIT_LD || unit == HPU_UNIT_ST ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES);
-    if (!hpu_writer_texts_term(writer_texts, span->type)) {
+    if (!hpu_writer_texts_find(writer_texts, span->type)) {
         hpu_writer_texts_define(writer_texts, span->type, hpu_text_of(hpu_opcode_name(opcode)));
         hpu_writer_texts_define(writer_texts, span->track, hpu_text_of(hpu_unit_name(unit)));
     }
@@ -80,7 +80,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     describe_opcode(&span, walker->writer_texts, hpu_insn_opcode(event->word));
     span.name = FIRST_WORD_ID + slot;
     if (walker->words[slot] != event->word ||
-        !hpu_writer_texts_term(walker->writer_texts, span.name)) {
+        !hpu_writer_texts_find(walker->writer_texts, span.name)) {
         walker->words[slot] = event->word;
         hpu_writer_texts_define(walker->writer_texts, span.name,
                                 hpu_text_of(hpu_insn_text(event->word, event->flags, text)));

@@ -4,7 +4,7 @@
 
 static uint32_t hash_of(const struct hpu_period *key)
 {
-    return hpu_index_hash(key->run, key->epoch << 32 | key->step);
+    return hpu_hash_pair(key->run, key->epoch << 32 | key->step);
 }
 
 static struct hpu_period *find(const struct hpu_periods *periods, const struct hpu_period *key,
@@ -12,7 +12,8 @@ static struct hpu_period *find(const struct hpu_periods *periods, const struct h
 {
     uint32_t hash = hash_of(key);
 
-    for (uint32_t item; (item = hpu_index_next(&periods->index, hash, probes)) < periods->count;) {
+    for (uint32_t item;
+         (item = hpu_hash_index_next(&periods->index, hash, probes)) < periods->count;) {
         struct hpu_period *period = &periods->all[item];
 
         if (period->run == key->run && period->epoch == key->epoch && period->step == key->step)
@@ -26,9 +27,9 @@ struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct 
     uint32_t item = (uint32_t)periods->count, probes = 0;
 
     if (find(periods, period, &probes))
-        hpu_index_replace(&periods->index, hash_of(period), probes, item);
+        hpu_hash_index_replace(&periods->index, hash_of(period), probes, item);
     else
-        hpu_index_add(&periods->index, hash_of(period), item);
+        hpu_hash_index_add(&periods->index, hash_of(period), item);
     periods->all =
         hpu_grow(periods->all, &periods->capacity, ++periods->count, sizeof *periods->all);
     periods->all[item] = *period;
@@ -38,7 +39,7 @@ struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct 
 static void periods_fini(struct hpu_periods *periods)
 {
     free(periods->all);
-    hpu_index_fini(&periods->index);
+    hpu_hash_index_fini(&periods->index);
 }
 
 /* All of them from number `first` on. */

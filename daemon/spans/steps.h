@@ -7,7 +7,7 @@
  * larger limits. */
 #pragma once
 
-#include "daemon/spans/index.h"
+#include "base/hash_index.h"
 #include "proto/span.h"
 
 struct hpu_step_limits {
@@ -34,7 +34,7 @@ struct hpu_periods {
     struct hpu_period *all; /* In order of appearance. */
     size_t count, capacity;
     uint64_t dropped;
-    struct hpu_index index; /* Of the latest with each run, epoch and step. */
+    struct hpu_hash_index index; /* Of the latest with each run, epoch and step. */
 };
 
 struct hpu_task {

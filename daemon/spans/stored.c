@@ -18,14 +18,14 @@ static void pack_writer_texts(struct hpu_buf *buf, const struct hpu_writer_texts
     size_t defined = 0;
 
     for (size_t id = 0; id < writer_texts->count; id++)
-        defined += writer_texts->terms[id].text != NULL;
+        defined += writer_texts->by_id[id].text != NULL;
     hpu_pack_array(buf, defined);
     for (size_t id = 0; id < writer_texts->count; id++) {
-        if (!writer_texts->terms[id].text)
+        if (!writer_texts->by_id[id].text)
             continue;
         hpu_pack_array(buf, 2);
         hpu_pack_uint(buf, id);
-        hpu_pack_text(buf, hpu_text_of(writer_texts->terms[id].text));
+        hpu_pack_text(buf, hpu_text_of(writer_texts->by_id[id].text));
     }
 }
 
@@ -78,8 +78,8 @@ void hpu_span_fold_pack(const struct hpu_span_fold *fold, struct hpu_buf *buf)
     hpu_map_uint(map, "version", VERSION);
     pack_writer_texts(hpu_map_key(map, "ids"), &fold->writer_texts);
     hpu_pack_array(hpu_map_key(map, "names"), groups->names.count);
-    for (size_t i = 0; i < groups->names.count; i++)
-        hpu_pack_text(buf, hpu_text_of(groups->names.texts[i]));
+    for (uint32_t id = 1; id <= groups->names.count; id++)
+        hpu_pack_text(buf, hpu_text_table_text(&groups->names, id));
     hpu_pack_array(hpu_map_key(map, "groups"), groups->count);
     for (size_t i = 0; i < groups->count; i++)
         pack_group(buf, &groups->all[i]);
@@ -109,10 +109,10 @@ static bool take_id(struct hpu_span_fold *fold, const msgpack_object *item)
 
 static bool take_name(struct hpu_span_fold *fold, const msgpack_object *item)
 {
-    size_t expected = HPU_FIRST_NAME + fold->groups.names.count;
+    size_t expected = HPU_POOLED_NAME + fold->groups.names.count + 1;
     char text[HPU_NAME_SIZE];
 
-    return copy_text(item, text) && hpu_names_intern(&fold->groups.names, text, true) == expected;
+    return copy_text(item, text) && hpu_span_groups_key(&fold->groups, text, true) == expected;
 }
 
 static bool take_group(struct hpu_span_fold *fold, const msgpack_object *item)
@@ -124,7 +124,7 @@ static bool take_group(struct hpu_span_fold *fold, const msgpack_object *item)
     if (!hpu_unpack_uints(item, numbers, GROUP_NUMBERS) || item->via.array.size < GROUP_ITEMS)
         return false;
     for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++) {
-        if (numbers[key] >= HPU_FIRST_NAME + fold->groups.names.count)
+        if (numbers[key] > HPU_POOLED_NAME + fold->groups.names.count)
             return false;
         keys[key] = (uint32_t)numbers[key];
     }

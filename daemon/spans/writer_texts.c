@@ -13,20 +13,20 @@ void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
     if (id == 0 || id >= HPU_SPAN_ID_LIMIT)
         return;
     if (id >= writer_texts->count) {
-        writer_texts->terms = hpu_grow(writer_texts->terms, &writer_texts->capacity, id + 1,
-                                       sizeof *writer_texts->terms);
+        writer_texts->by_id = hpu_grow(writer_texts->by_id, &writer_texts->capacity, id + 1,
+                                       sizeof *writer_texts->by_id);
         while (writer_texts->count <= id)
-            writer_texts->terms[writer_texts->count++] = (struct hpu_term){0};
+            writer_texts->by_id[writer_texts->count++] = (struct hpu_writer_text){0};
     }
 
-    struct hpu_term *term = &writer_texts->terms[id];
+    struct hpu_writer_text *known = &writer_texts->by_id[id];
     size_t cost = hpu_text_copy(valid, sizeof valid, text) + OVERHEAD;
 
-    writer_texts->bytes -= term->text ? strlen(term->text) + OVERHEAD : 0;
-    free(term->text);
-    *term = (struct hpu_term){0};
+    writer_texts->bytes -= known->text ? strlen(known->text) + OVERHEAD : 0;
+    free(known->text);
+    *known = (struct hpu_writer_text){0};
     if (writer_texts->bytes + cost <= writer_texts->limit_bytes) {
-        term->text = hpu_strdup(valid);
+        known->text = hpu_strdup(valid);
         writer_texts->bytes += cost;
     }
 }
@@ -34,7 +34,7 @@ void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
 void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts)
 {
     for (size_t id = 0; id < writer_texts->count; id++)
-        free(writer_texts->terms[id].text);
-    free(writer_texts->terms);
+        free(writer_texts->by_id[id].text);
+    free(writer_texts->by_id);
     *writer_texts = (struct hpu_writer_texts){.limit_bytes = writer_texts->limit_bytes};
 }

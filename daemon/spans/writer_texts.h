@@ -10,7 +10,7 @@
 /* Stands in for a text that is not known, or past a bound. */
 #define HPU_POOLED_TEXT "(other)"
 
-struct hpu_term {
+struct hpu_writer_text {
     char *text; /* Owned; NULL if the id is not defined, or its text did not fit. */
     /* For whoever reads the writer's texts, to keep what it has worked out about the text. Both are
      * 0 again whenever the id is defined. */
@@ -19,7 +19,7 @@ struct hpu_term {
 };
 
 struct hpu_writer_texts {
-    struct hpu_term *terms; /* By id. */
+    struct hpu_writer_text *by_id;
     size_t count, capacity;
     size_t bytes, limit_bytes;
 };
@@ -30,10 +30,10 @@ void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
 void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts);
 
 /* NULL for 0, and for an id that has no text. */
-static inline struct hpu_term *hpu_writer_texts_term(const struct hpu_writer_texts *writer_texts,
-                                                     uint32_t id)
+static inline struct hpu_writer_text *
+hpu_writer_texts_find(const struct hpu_writer_texts *writer_texts, uint32_t id)
 {
-    return id < writer_texts->count && writer_texts->terms[id].text ? &writer_texts->terms[id]
+    return id < writer_texts->count && writer_texts->by_id[id].text ? &writer_texts->by_id[id]
                                                                     : NULL;
 }
 
@@ -41,7 +41,7 @@ static inline struct hpu_term *hpu_writer_texts_term(const struct hpu_writer_tex
 static inline const char *hpu_writer_texts_text(const struct hpu_writer_texts *writer_texts,
                                                 uint32_t id)
 {
-    const struct hpu_term *term = hpu_writer_texts_term(writer_texts, id);
+    const struct hpu_writer_text *known = hpu_writer_texts_find(writer_texts, id);
 
-    return term ? term->text : id ? HPU_POOLED_TEXT : NULL;
+    return known ? known->text : id ? HPU_POOLED_TEXT : NULL;
 }

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/parse.h"
-#include "base/text.h"
+#include "base/text_table.h"
 #include "tests/support/answer.h"
 
 SUITE(base);
@@ -57,4 +57,23 @@ Test(base, numbers_in_names_sort_by_value)
     for (size_t i = 0; i + 1 < HPU_COUNT(ordered); i++)
         cr_assert_lt(hpu_text_compare_natural(hpu_text_of(ordered[i]), hpu_text_of(ordered[i + 1])),
                      0);
+}
+
+Test(base, a_text_table_keeps_ids_and_items_as_it_grows)
+{
+    struct hpu_text_table table = {sizeof(uint64_t)};
+    const uint32_t limit = 1000;
+
+    for (uint32_t n = 0; n < 3 * (limit + 1); n++) {
+        const uint32_t key = n % (limit + 1); /* Its bytes include NUL. */
+        const struct hpu_text text = {(const char *)&key, sizeof key};
+        uint64_t *seen = hpu_text_table_get(&table, text, limit);
+
+        cr_assert_eq(hpu_text_table_find(&table, text), key < limit ? key + 1 : 0);
+        cr_assert(key < limit ? (*seen)++ == n / (limit + 1) : !seen);
+    }
+    hpu_text_table_fini(&table);
+    cr_assert_eq(hpu_text_table_intern(&table, hpu_text_of("")), 1);
+    cr_assert_eq(*(uint64_t *)hpu_text_table_item(&table, 1), 0);
+    hpu_text_table_fini(&table);
 }

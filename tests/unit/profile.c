@@ -11,7 +11,7 @@ SUITE(profile);
 
 static int compare_items(const void *left, const void *right)
 {
-    const struct hpu_item *a = left, *b = right;
+    const struct hpu_sort_item *a = left, *b = right;
     const uint64_t keys[][2] = {
         {a->major, b->major}, {a->minor, b->minor}, {a->rank, b->rank}, {a->value, b->value}};
 
@@ -30,13 +30,13 @@ Test(profile, a_disk_sort_is_stable_however_much_it_spills)
 
     for (size_t c = 0; c < HPU_COUNT(cases); c++) {
         size_t count = cases[c][0], wrong = 0;
-        struct hpu_item *items = keep(hpu_alloc(count + 1, sizeof *items), free), item;
+        struct hpu_sort_item *items = keep(hpu_alloc(count + 1, sizeof *items), free), item;
         struct hpu_disk_sort sort = {cases[c][1]};
 
         for (size_t i = 0; i < count; i++) {
-            items[i] =
-                (struct hpu_item){hpu_random_below(&seed, 50) + i / 900, hpu_random_below(&seed, 3),
-                                  i, .rank = (uint16_t)hpu_random_below(&seed, 2)};
+            items[i] = (struct hpu_sort_item){hpu_random_below(&seed, 50) + i / 900,
+                                              hpu_random_below(&seed, 3), i,
+                                              .rank = (uint16_t)hpu_random_below(&seed, 2)};
             wrong += hpu_disk_sort_add(&sort, &items[i], &err) != 0;
         }
         cr_assert_eq(sort.spool.has_file, count == 60000);

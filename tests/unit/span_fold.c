@@ -36,7 +36,7 @@ static const struct hpu_span_groups *groups_of(const struct hpu_analysis *analys
 
 static const char *key_of(const struct hpu_span_groups *groups, size_t index, enum hpu_span_key key)
 {
-    return hpu_names_text(&groups->names, groups->all[index].keys[key]);
+    return hpu_span_groups_text(groups, groups->all[index].keys[key]);
 }
 
 static int ascending(const void *a, const void *b)

@@ -63,7 +63,8 @@ static int take_row(struct hpu_csv *csv, void *context, struct hpu_error *err)
 
     bool rounded = is_rounded(hpu_csv_text(csv, START));
     bool communicates = hpu_csv_is(csv, CORE, "HCCL") || hpu_csv_is(csv, CORE, "COMMUNICATION");
-    struct hpu_item item = hpu_item_at(HPU_ITEM_KERNEL, rounded ? 0 : start, (uint64_t)duration);
+    struct hpu_sort_item item =
+        hpu_sort_item_at(HPU_ITEM_KERNEL, rounded ? 0 : start, (uint64_t)duration);
 
     if (rounded)
         hpu_input_note(profile->input, "rounded-start", 1, HPU_NONE,

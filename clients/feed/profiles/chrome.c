@@ -175,7 +175,7 @@ static void accept_metadata(struct chrome *chrome)
 }
 
 /* Sets the item's name, category and track, and returns its thread. */
-HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_item *item)
+HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_item *item)
 {
     struct hpu_thread *thread = &chrome->trace->threads.at[chrome->event.thread];
     struct hpu_text name = hpu_profile_unescape(chrome->profile, chrome->name);
@@ -222,7 +222,7 @@ static int accept_span(struct chrome *chrome, struct hpu_error *err)
     if (event->has_duration == UNREADABLE || !hpu_times_fit(start, duration))
         return skip_event(chrome, "invalid-event", "its dur is negative, too large or no number");
 
-    struct hpu_item item = hpu_item_at(HPU_ITEM_SPAN, start, (uint64_t)duration);
+    struct hpu_sort_item item = hpu_sort_item_at(HPU_ITEM_SPAN, start, (uint64_t)duration);
 
     item.value = event->slots.at[CORRELATION];
     item.rank = rank_span(describe(chrome, &item), start, start + duration);
@@ -232,8 +232,8 @@ static int accept_span(struct chrome *chrome, struct hpu_error *err)
 static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hpu_error *err)
 {
     const struct event *event = &chrome->event;
-    struct hpu_item item = {.minor = hpu_key_of_time(time_of(chrome, START)),
-                            .kind = (uint8_t)kind};
+    struct hpu_sort_item item = {.minor = hpu_key_of_time(time_of(chrome, START)),
+                                 .kind = (uint8_t)kind};
     struct hpu_thread *thread = describe(chrome, &item);
 
     if (kind == HPU_ITEM_BEGIN || kind == HPU_ITEM_END) {
@@ -252,7 +252,7 @@ static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hp
 /* torch_npu draws an arrow from an operator to each of its tasks, with the task's start as id. */
 static int accept_launch(struct chrome *chrome, struct hpu_error *err)
 {
-    struct hpu_item item = hpu_item_at(HPU_ITEM_LAUNCH, time_of(chrome, START), 0);
+    struct hpu_sort_item item = hpu_sort_item_at(HPU_ITEM_LAUNCH, time_of(chrome, START), 0);
 
     if (!hpu_json_whole(chrome->id, &item.value) || item.value == 0)
         return 0;

@@ -9,21 +9,21 @@
 #define LEAST_WINDOW_ITEMS 32
 
 struct hpu_disk_sort_run {
-    const struct hpu_item *at, *end; /* In its window. */
-    uint64_t next, stop;             /* Items of the spool that are still to be read. */
+    const struct hpu_sort_item *at, *end; /* In its window. */
+    uint64_t next, stop;                  /* Items of the spool that are still to be read. */
 };
 
-HPU_INLINE bool precedes(const struct hpu_item *a, const struct hpu_item *b)
+HPU_INLINE bool precedes(const struct hpu_sort_item *a, const struct hpu_sort_item *b)
 {
     if (a->major != b->major)
         return a->major < b->major;
     return a->minor != b->minor ? a->minor < b->minor : a->rank < b->rank;
 }
 
-static void sort_by_insertion(struct hpu_item *items, size_t count)
+static void sort_by_insertion(struct hpu_sort_item *items, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct hpu_item item = items[i];
+        struct hpu_sort_item item = items[i];
         size_t at = i;
 
         for (; at > 0 && precedes(&item, &items[at - 1]); at--)
@@ -33,21 +33,21 @@ static void sort_by_insertion(struct hpu_item *items, size_t count)
 }
 
 /* `scratch` has room for half of the items. */
-static void sort_items(struct hpu_item *items, size_t count, struct hpu_item *scratch)
+static void sort_items(struct hpu_sort_item *items, size_t count, struct hpu_sort_item *scratch)
 {
     if (count <= INSERTION_ITEMS) {
         sort_by_insertion(items, count);
         return;
     }
 
-    struct hpu_item *right = items + count / 2, *end = items + count, *out = right;
+    struct hpu_sort_item *right = items + count / 2, *end = items + count, *out = right;
 
     sort_items(items, count / 2, scratch);
     sort_items(right, count - count / 2, scratch);
     while (out > items && precedes(right, out - 1))
         out--;
 
-    const struct hpu_item *left = scratch, *left_end = scratch + (right - out);
+    const struct hpu_sort_item *left = scratch, *left_end = scratch + (right - out);
 
     memcpy(scratch, out, (size_t)(right - out) * sizeof *out);
     while (left < left_end)
@@ -75,7 +75,7 @@ static int spill(struct hpu_disk_sort *sort, struct hpu_error *err)
     return hpu_spool_append(&sort->spool, sort->items, size, err);
 }
 
-int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_item *item,
+int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_sort_item *item,
                       struct hpu_error *err)
 {
     if (HPU_UNLIKELY(sort->count == run_items(sort)) && spill(sort, err) < 0)
@@ -96,7 +96,7 @@ HPU_INLINE bool run_precedes(const void *context, uint32_t a, uint32_t b)
 static int fill_window(struct hpu_disk_sort *sort, uint32_t index, struct hpu_error *err)
 {
     struct hpu_disk_sort_run *run = &sort->runs[index];
-    struct hpu_item *window = sort->items + index * sort->window_items;
+    struct hpu_sort_item *window = sort->items + index * sort->window_items;
     uint64_t first = run->next;
     size_t count = HPU_MIN(sort->window_items, run->stop - first);
 
@@ -142,7 +142,8 @@ static int start_draining(struct hpu_disk_sort *sort, struct hpu_error *err)
     return result;
 }
 
-int hpu_disk_sort_take(struct hpu_disk_sort *sort, struct hpu_item *item, struct hpu_error *err)
+int hpu_disk_sort_take(struct hpu_disk_sort *sort, struct hpu_sort_item *item,
+                       struct hpu_error *err)
 {
     if (HPU_UNLIKELY(!sort->draining) && start_draining(sort, err) < 0)
         return -1;

@@ -8,7 +8,7 @@
 #define HPU_DISK_SORT_RUN_ITEMS ((size_t)1 << 17)
 
 /* Sorted by `major`, `minor`, `rank` and then order of arrival. The rest is the reader's own. */
-struct hpu_item {
+struct hpu_sort_item {
     uint64_t major, minor;
     uint64_t value;
     uint32_t name, type, category, track, step;
@@ -18,7 +18,7 @@ struct hpu_item {
 
 struct hpu_disk_sort {
     size_t run_items; /* 0 for HPU_DISK_SORT_RUN_ITEMS. */
-    struct hpu_item *items, *scratch;
+    struct hpu_sort_item *items, *scratch;
     size_t count, capacity;
     struct hpu_spool spool;
 
@@ -29,10 +29,11 @@ struct hpu_disk_sort {
     size_t heap_count, window_items;
 };
 
-int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_item *item,
+int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_sort_item *item,
                       struct hpu_error *err);
 /* Gives the next item and returns 1, or 0 at the end. Nothing may be added after the first call. */
-int hpu_disk_sort_take(struct hpu_disk_sort *sort, struct hpu_item *item, struct hpu_error *err);
+int hpu_disk_sort_take(struct hpu_disk_sort *sort, struct hpu_sort_item *item,
+                       struct hpu_error *err);
 /* Leaves it empty. */
 void hpu_disk_sort_fini(struct hpu_disk_sort *sort);
 

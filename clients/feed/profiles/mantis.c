@@ -18,7 +18,7 @@ struct mantis {
     unsigned run_count;
     struct hpu_disk_sort calls; /* `value` is the duration. */
     struct hpu_by_name types;   /* Of each key: it may come after the durations. */
-    struct hpu_item call;       /* The key and the pass that are being read. */
+    struct hpu_sort_item call;  /* The key and the pass that are being read. */
 };
 
 /* Reads the value of an object's member. */
@@ -103,7 +103,7 @@ static int read_run_member(struct mantis *mantis, struct hpu_text key, struct hp
 
 static int send_run(struct mantis *mantis, const char *part, struct hpu_error *err)
 {
-    struct hpu_item call;
+    struct hpu_sort_item call;
     int result = hpu_profile_begin(mantis->profile, HPU_RECORD_SPAN, part, err);
 
     while (result == 0 && (result = hpu_disk_sort_take(&mantis->calls, &call, err)) > 0) {

@@ -11,11 +11,11 @@
 
 struct pairing {
     struct hpu_trace *trace;
-    struct hpu_item *open; /* Begins. An asynchronous one's `value` is its children's time. */
+    struct hpu_sort_item *open; /* Begins. An asynchronous one's `value` is its children's time. */
     size_t count, capacity;
 };
 
-static void note_unmatched(const struct pairing *pairing, const struct hpu_item *edge)
+static void note_unmatched(const struct pairing *pairing, const struct hpu_sort_item *edge)
 {
     struct hpu_profile *profile = pairing->trace->profile;
     const char *name = hpu_text_table_text(&profile->names, edge->name).data;
@@ -36,13 +36,13 @@ static void abandon_above(struct pairing *pairing, size_t count)
 
 /* The level, from 1, of the innermost begin with the end's name, on its thread if possible; or 0.
  */
-static size_t find_namesake(const struct pairing *pairing, const struct hpu_item *end)
+static size_t find_namesake(const struct pairing *pairing, const struct hpu_sort_item *end)
 {
     size_t found = 0;
 
     for (size_t level = pairing->count; level > 0 && pairing->count - level < SEARCH_DEPTH;
          level--) {
-        const struct hpu_item *begin = &pairing->open[level - 1];
+        const struct hpu_sort_item *begin = &pairing->open[level - 1];
 
         if (end->name && begin->name != end->name)
             continue;
@@ -54,12 +54,13 @@ static size_t find_namesake(const struct pairing *pairing, const struct hpu_item
 }
 
 /* Takes the begin at `level` off the stack, and makes a span of it. */
-static int join(struct pairing *pairing, size_t level, const struct hpu_item *end,
+static int join(struct pairing *pairing, size_t level, const struct hpu_sort_item *end,
                 struct hpu_error *err)
 {
-    struct hpu_item *slot = &pairing->open[level - 1], begin = *slot;
+    struct hpu_sort_item *slot = &pairing->open[level - 1], begin = *slot;
     uint64_t duration = end->minor - begin.minor;
-    struct hpu_item span = hpu_item_at(HPU_ITEM_SPAN, hpu_time_of_key(begin.minor), duration);
+    struct hpu_sort_item span =
+        hpu_sort_item_at(HPU_ITEM_SPAN, hpu_time_of_key(begin.minor), duration);
 
     memmove(slot, slot + 1, (pairing->count-- - level) * sizeof *slot);
     if (duration > INT64_MAX) {
@@ -81,7 +82,7 @@ static int join(struct pairing *pairing, size_t level, const struct hpu_item *en
 }
 
 /* The level of the begin that an E event closes, or 0. */
-static size_t choose_on_thread(struct pairing *pairing, const struct hpu_item *end)
+static size_t choose_on_thread(struct pairing *pairing, const struct hpu_sort_item *end)
 {
     int64_t *surplus = &pairing->trace->threads.at[end->track].surplus_ends;
     size_t namesake = find_namesake(pairing, end);
@@ -97,7 +98,8 @@ static size_t choose_on_thread(struct pairing *pairing, const struct hpu_item *e
     return pairing->count;
 }
 
-static int take_edge(struct pairing *pairing, const struct hpu_item *edge, struct hpu_error *err)
+static int take_edge(struct pairing *pairing, const struct hpu_sort_item *edge,
+                     struct hpu_error *err)
 {
     if (pairing->count > 0 && pairing->open[0].major != edge->major)
         abandon_above(pairing, 0);
@@ -123,7 +125,7 @@ static int take_edge(struct pairing *pairing, const struct hpu_item *edge, struc
 int hpu_trace_pair(struct hpu_trace *trace, struct hpu_error *err)
 {
     struct pairing pairing = {trace};
-    struct hpu_item edge;
+    struct hpu_sort_item edge;
     int result;
 
     while ((result = hpu_disk_sort_take(&trace->edges, &edge, err)) > 0 &&

@@ -20,13 +20,6 @@ void hpu_profile_free(struct hpu_profile *profile)
     free(profile);
 }
 
-static uint32_t find_or_add(struct hpu_text_table *names, struct hpu_text text)
-{
-    uint32_t id = hpu_text_table_find(names, text);
-
-    return id ? id : hpu_text_table_add(names, text);
-}
-
 /* `shares` is how many times the limits the table may hold. */
 static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsigned shares)
 {
@@ -51,7 +44,7 @@ static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsign
     hpu_input_note(profile->input, "names-pooled", 1, HPU_NONE,
                    "past %d distinct names, or %zu MiB of them, new ones count as " POOL_NAME,
                    HPU_PROFILE_NAME_LIMIT, HPU_PROFILE_TEXT_LIMIT / HPU_MIB);
-    return find_or_add(names, hpu_text_of(POOL_NAME));
+    return hpu_text_table_intern(names, hpu_text_of(POOL_NAME));
 }
 
 _Static_assert(2 * HPU_PROFILE_NAME_LIMIT + 1 < 1 << 20, "the protocol's limit on ids");

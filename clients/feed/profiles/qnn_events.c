@@ -30,7 +30,7 @@ struct events {
     uint64_t operators, operator_cycles;
 };
 
-static int hold(struct events *events, struct hpu_item item, uint64_t duration,
+static int hold(struct events *events, struct hpu_sort_item item, uint64_t duration,
                 struct hpu_error *err)
 {
     item.value = duration;
@@ -41,7 +41,7 @@ static int hold(struct events *events, struct hpu_item item, uint64_t duration,
 static int end_inference(struct events *events, struct hpu_error *err)
 {
     unsigned times = events->seen & ((1U << TIMES) - 1);
-    struct hpu_item model = {.kind = HPU_SPAN_MODEL};
+    struct hpu_sort_item model = {.kind = HPU_SPAN_MODEL};
 
     if (!events->seen && events->operators == 0)
         return 0;
@@ -64,7 +64,7 @@ static int take_operator(struct events *events, struct hpu_text full, uint64_t c
                          struct hpu_error *err)
 {
     static const char suffix[] = " (cycles)", tag[] = "OpId_";
-    struct hpu_item item = {.kind = HPU_SPAN_WORK};
+    struct hpu_sort_item item = {.kind = HPU_SPAN_WORK};
     const char *at = memmem(full.data, full.size, suffix, strlen(suffix));
 
     full.size = at ? (size_t)(at - full.data) : full.size;
@@ -140,7 +140,7 @@ static const struct hpu_csv_table table = {
 
 static int send_all(struct events *events, struct hpu_error *err)
 {
-    struct hpu_item item;
+    struct hpu_sort_item item;
     int result = hpu_profile_begin(events->profile, HPU_RECORD_CYCLE_SPAN, NULL, err);
 
     while (result == 0 && (result = hpu_disk_sort_take(&events->sort, &item, err)) > 0) {

@@ -54,7 +54,7 @@ static void assign_step(struct sweep *sweep, struct hpu_span *span, enum hpu_tas
         hpu_launches_add(&sweep->launches, link, span->step);
 }
 
-static int take_event(struct sweep *sweep, const struct hpu_item *item, struct hpu_span *span,
+static int take_event(struct sweep *sweep, const struct hpu_sort_item *item, struct hpu_span *span,
                       struct hpu_error *err)
 {
     struct hpu_trace *trace = sweep->trace;
@@ -78,7 +78,7 @@ static int take_event(struct sweep *sweep, const struct hpu_item *item, struct h
     return hpu_nest_add(&sweep->nest, span, nests ? item->track : 0, err);
 }
 
-static int take_item(struct sweep *sweep, const struct hpu_item *item, struct hpu_error *err)
+static int take_item(struct sweep *sweep, const struct hpu_sort_item *item, struct hpu_error *err)
 {
     struct hpu_span span = hpu_span_lasting(~item->minor);
 
@@ -104,7 +104,7 @@ static int take_item(struct sweep *sweep, const struct hpu_item *item, struct hp
 int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
 {
     struct sweep sweep = {trace, {trace->profile}, .step = HPU_SPAN_NO_STEP};
-    struct hpu_item item;
+    struct hpu_sort_item item;
     int result = hpu_trace_pair(trace, err);
 
     while (result == 0 && (result = hpu_disk_sort_take(&trace->spans, &item, err)) > 0)

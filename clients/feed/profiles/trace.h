@@ -13,7 +13,7 @@
 
 /* An item's `track` is the number of a thread, except in a kernel. */
 enum hpu_item_kind {
-    /* In `spans`, keyed by hpu_item_at. Of spans with the same times, the least `rank` is
+    /* In `spans`, keyed by hpu_sort_item_at. Of spans with the same times, the least `rank` is
        outermost. */
     HPU_ITEM_SPAN,   /* `value` ties a launch to its device task; 0 if there is none. */
     HPU_ITEM_ASYNC,  /* `value` is its self time and `rank` its depth. */
@@ -52,9 +52,10 @@ int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err);
 int hpu_trace_read(struct hpu_input *input, hpu_trace_loader *load, struct hpu_error *err);
 
 /* An item that sorts by start, the longer first. */
-static inline struct hpu_item hpu_item_at(enum hpu_item_kind kind, int64_t start, uint64_t duration)
+static inline struct hpu_sort_item hpu_sort_item_at(enum hpu_item_kind kind, int64_t start,
+                                                    uint64_t duration)
 {
-    return (struct hpu_item){hpu_key_of_time(start), ~duration, .kind = (uint8_t)kind};
+    return (struct hpu_sort_item){hpu_key_of_time(start), ~duration, .kind = (uint8_t)kind};
 }
 
 /* Whether a span with these times can be represented. */
