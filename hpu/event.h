@@ -33,5 +33,8 @@ struct hpu_event {
 
 _Static_assert(sizeof(struct hpu_event) == 16, "the wire format");
 
+/* Of the text that names an IOp, with its terminator. */
+#define HPU_LABEL_SIZE 128
+
 /* "Refill", "BatchStart" and so on; "Unknown" for any other kind. */
 const char *hpu_event_name(unsigned kind);

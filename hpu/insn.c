@@ -41,20 +41,77 @@ static const char *const mnemonics[HPU_OPCODES] = {
 };
 /* clang-format on */
 
-static uint32_t bits(uint32_t word, unsigned high, unsigned low)
+static uint32_t field(enum hpu_field which, uint32_t value)
 {
-    return word >> low & ((UINT32_C(2) << (high - low)) - 1);
+    return hpu_insn_set(0, which, value);
 }
 
-static bool has_immediate(uint32_t word)
+uint32_t hpu_word_memory(enum hpu_opcode opcode, unsigned reg, unsigned slot)
 {
-    return hpu_insn_opcode(word) >= HPU_OP_ADDS;
+    return hpu_word_memory_in(opcode, reg, HPU_MEMORY_ABSOLUTE, slot);
+}
+
+uint32_t hpu_word_memory_in(enum hpu_opcode opcode, unsigned reg, enum hpu_memory_mode mode,
+                            unsigned slot)
+{
+    return HPU_WORD(opcode) | field(HPU_FIELD_REG, reg) | field(HPU_FIELD_MODE, mode) |
+           field(HPU_FIELD_SLOT, slot);
+}
+
+static uint32_t with_registers(unsigned opcode, unsigned target, unsigned source)
+{
+    return HPU_WORD(opcode) | field(HPU_FIELD_REG, target) | field(HPU_FIELD_A, source);
+}
+
+uint32_t hpu_word_arith(enum hpu_opcode opcode, unsigned target, unsigned a, unsigned b,
+                        unsigned factor)
+{
+    return with_registers(opcode, target, a) | field(HPU_FIELD_B, b) |
+           field(HPU_FIELD_FACTOR, factor);
+}
+
+uint32_t hpu_word_scalar(enum hpu_opcode opcode, unsigned target, unsigned source, unsigned value)
+{
+    return with_registers(opcode, target, source) | field(HPU_FIELD_VALUE, value);
+}
+
+uint32_t hpu_word_pbs(unsigned target, unsigned source, unsigned lut)
+{
+    unsigned opcode = HPU_OP_PBS + (unsigned)__builtin_ctz(HPU_MAX(hpu_lut_outputs(lut), 1));
+
+    return with_registers(opcode, target, source) | field(HPU_FIELD_LUT, lut);
+}
+
+uint32_t hpu_word_sync_16(unsigned sid)
+{
+    return HPU_WORD(HPU_OP_SYNC) | field(HPU_FIELD_SID, sid);
+}
+
+uint32_t hpu_word_sync_17(unsigned iid, bool inner, unsigned flag)
+{
+    return HPU_WORD(HPU_OP_SYNC_17) | field(HPU_FIELD_SYNC_IID, iid) |
+           field(HPU_FIELD_SYNC_INNER, inner) | field(HPU_FIELD_SYNC_FLAG, flag);
+}
+
+uint32_t hpu_word_sync_v2(unsigned iid, bool inner, unsigned node, unsigned flag)
+{
+    return HPU_WORD(HPU_OP_SYNC_17) | field(HPU_FIELD_SYNC2_IID, iid) |
+           field(HPU_FIELD_SYNC2_INNER, inner) | field(HPU_FIELD_SYNC2_NODE, node) |
+           field(HPU_FIELD_SYNC2_FLAG, flag);
+}
+
+uint32_t hpu_word_transfer(enum hpu_opcode opcode, unsigned node, unsigned flag,
+                           enum hpu_memory_mode mode, unsigned slot)
+{
+    return HPU_WORD(opcode) | field(HPU_FIELD_TRANSFER_NODE, node) |
+           field(HPU_FIELD_TRANSFER_FLAG, flag) | field(HPU_FIELD_TRANSFER_MODE, mode) |
+           field(HPU_FIELD_TRANSFER_SLOT, slot);
 }
 
 struct hpu_operands hpu_insn_operands(uint32_t word)
 {
-    uint32_t first = bits(word, 6, 0), second = bits(word, 13, 7);
-    uint32_t slot = HPU_REGISTERS + bits(word, 25, 8);
+    uint32_t first = hpu_insn_get(word, HPU_FIELD_REG), second = hpu_insn_get(word, HPU_FIELD_A);
+    uint32_t slot = HPU_REGISTERS + hpu_insn_get(word, HPU_FIELD_ADDRESS);
 
     switch (hpu_insn_unit(word)) {
     case HPU_UNIT_LD:
@@ -62,14 +119,14 @@ struct hpu_operands hpu_insn_operands(uint32_t word)
     case HPU_UNIT_ST:
         return (struct hpu_operands){{first}, 1, slot, 1};
     case HPU_UNIT_ALU:
-        if (has_immediate(word))
+        if (hpu_insn_is_scalar(word))
             return (struct hpu_operands){{second}, 1, first, 1};
-        return (struct hpu_operands){{second, bits(word, 20, 14)}, 2, first, 1};
+        return (struct hpu_operands){{second, hpu_insn_get(word, HPU_FIELD_B)}, 2, first, 1};
     case HPU_UNIT_PBS: {
         uint32_t outputs = hpu_lut_outputs(hpu_insn_lut(word));
 
         if (outputs == 0)
-            outputs = 1U << bits(word, 27, 26);
+            outputs = 1U << hpu_insn_get(word, HPU_FIELD_LOG_OUTPUTS);
         return (struct hpu_operands){{second}, 1, first & ~(outputs - 1), outputs};
     }
     default:
@@ -117,49 +174,51 @@ static char *put_number(char *out, const char *prefix, uint32_t value, uint32_t 
 
 static char *put_template(char *out, const char *prefix, uint32_t value)
 {
-    return put_number(put_number(out, prefix, value >> 8, 10), "].", value & 0xff, 10);
+    return put_number(put_number(out, prefix, hpu_template_operand(value), 10), "].",
+                      hpu_template_digit(value), 10);
 }
 
 static char *put_memory(char *out, uint32_t word)
 {
-    uint32_t mode = bits(word, 9, 8), slot = bits(word, 25, 10);
+    uint32_t mode = hpu_insn_get(word, HPU_FIELD_MODE), slot = hpu_insn_get(word, HPU_FIELD_SLOT);
 
-    if (mode == 0)
+    if (mode == HPU_MEMORY_ABSOLUTE)
         return put_number(out, "@0x", slot, 16);
-    if (mode == 1)
+    if (mode == HPU_MEMORY_HEAP)
         return put_number(out, "TH.", slot, 10);
-    return put_template(out, mode == 2 ? "TS[" : "TD[", slot);
+    return put_template(out, mode == HPU_MEMORY_SOURCE ? "TS[" : "TD[", slot);
 }
 
 static char *put_registers(char *out, uint32_t word)
 {
-    return put_number(put_number(out, "R", bits(word, 6, 0), 10), " R", bits(word, 13, 7), 10);
+    return put_number(put_number(out, "R", hpu_insn_get(word, HPU_FIELD_REG), 10), " R",
+                      hpu_insn_get(word, HPU_FIELD_A), 10);
 }
 
 static void put_alu(char *out, uint32_t word)
 {
     out = put_registers(out, word);
-    if (!has_immediate(word)) {
-        out = put_number(out, " R", bits(word, 20, 14), 10);
-        if (bits(word, 25, 21))
-            put_number(out, " ", bits(word, 25, 21), 10);
-    } else if (bits(word, 14, 14)) {
-        put_template(out, " TI[", bits(word, 25, 15));
+    if (!hpu_insn_is_scalar(word)) {
+        out = put_number(out, " R", hpu_insn_get(word, HPU_FIELD_B), 10);
+        if (hpu_insn_get(word, HPU_FIELD_FACTOR))
+            put_number(out, " ", hpu_insn_get(word, HPU_FIELD_FACTOR), 10);
+    } else if (hpu_insn_get(word, HPU_FIELD_IS_TI)) {
+        put_template(out, " TI[", hpu_insn_get(word, HPU_FIELD_VALUE));
     } else {
-        put_number(out, " ", bits(word, 25, 15), 10);
+        put_number(out, " ", hpu_insn_get(word, HPU_FIELD_VALUE), 10);
     }
 }
 
 static void put_sync(char *out, uint32_t word, unsigned flags)
 {
     if (hpu_insn_opcode(word) == HPU_OP_SYNC) {
-        put_number(out, "", bits(word, 25, 0), 10);
+        put_number(out, "", hpu_insn_get(word, HPU_FIELD_SID), 10);
     } else if (flags & HPU_EVENT_SYNC_V2) {
-        out = put_number(out, "iid", bits(word, 23, 16), 10);
-        if (bits(word, 24, 24))
-            put_number(out, " F", bits(word, 5, 0), 10);
+        out = put_number(out, "iid", hpu_insn_get(word, HPU_FIELD_SYNC2_IID), 10);
+        if (hpu_insn_get(word, HPU_FIELD_SYNC2_INNER))
+            put_number(out, " F", hpu_insn_get(word, HPU_FIELD_SYNC2_FLAG), 10);
     } else {
-        put_number(out, "iid", bits(word, 25, 18), 10);
+        put_number(out, "iid", hpu_insn_get(word, HPU_FIELD_SYNC_IID), 10);
     }
 }
 
@@ -169,10 +228,10 @@ static void put_args(char *out, uint32_t word, unsigned flags)
 
     switch (hpu_insn_unit(word)) {
     case HPU_UNIT_LD:
-        put_memory(stpcpy(put_number(out, "R", bits(word, 6, 0), 10), " "), word);
+        put_memory(stpcpy(put_number(out, "R", hpu_insn_get(word, HPU_FIELD_REG), 10), " "), word);
         break;
     case HPU_UNIT_ST:
-        put_number(put_memory(out, word), " R", bits(word, 6, 0), 10);
+        put_number(put_memory(out, word), " R", hpu_insn_get(word, HPU_FIELD_REG), 10);
         break;
     case HPU_UNIT_ALU:
         put_alu(out, word);

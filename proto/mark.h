@@ -1,6 +1,7 @@
 /* Whatever a stream holds between its records. A mark is the same map on the socket and on disk. */
 #pragma once
 
+#include "hpu/event.h"
 #include "proto/params.h"
 
 enum hpu_mark_kind {
@@ -14,8 +15,7 @@ enum hpu_mark_kind {
     HPU_MARK_KINDS,
 };
 
-/* Longer texts are cut. These count the terminator. */
-#define HPU_LABEL_SIZE 128
+/* Longer texts are cut, as labels are. These count the terminator. */
 #define HPU_NOTE_CODE_SIZE 32
 #define HPU_NOTE_TEXT_SIZE 512
 #define HPU_NAME_SIZE 4096

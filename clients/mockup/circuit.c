@@ -6,7 +6,7 @@
  * wait for a batch that cannot fill. */
 #include "clients/mockup/circuit.h"
 
-#include "clients/mockup/hardware.h"
+#include "hpu/hardware.h"
 #include "hpu/lut.h"
 
 #define HEAP_TOP 32767

@@ -1,7 +1,7 @@
 /* Programs as upstream stores them: an instruction word a line, in hexadecimal. */
 #pragma once
 
-#include "clients/mockup/program.h"
+#include "hpu/program.h"
 
 /* Fills an empty `program`, which gets a closing SYNC if it has none, and stays empty on failure.
  * Errors name the line. */

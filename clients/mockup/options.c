@@ -2,6 +2,7 @@
 
 #include "base/cli.h"
 #include "base/socket.h"
+#include "proto/params.h"
 
 static const char about[] =
     "Models the HPU's instruction scheduler, running a generated workload or programs from\n"

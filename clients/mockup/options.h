@@ -3,7 +3,8 @@
 
 #include "clients/common/pace.h"
 #include "clients/mockup/encode.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 
 struct hpu_mockup_options {
     const char *socket, *stream;

@@ -21,40 +21,6 @@ static const struct {
     {HPU_INTEGER_MUL, 16, true}, {HPU_INTEGER_MUL, 32, true},  {HPU_INTEGER_DIV, 8, false},
 };
 
-void hpu_workload_add(struct hpu_workload *workload, struct hpu_program program)
-{
-    hpu_program_close(&program);
-    workload->programs =
-        hpu_grow(workload->programs, &workload->capacity, workload->count + 1, sizeof program);
-    workload->programs[workload->count++] = program;
-}
-
-int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint64_t bits,
-                          uint64_t seed, struct hpu_error *err)
-{
-    int choice = hpu_parse_choice(name, names, err);
-
-    if (choice < 0)
-        return -1;
-    if (bits % 2 || bits > HPU_INTEGER_MAX_BITS)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "the width must be even, from 2 to %d bits",
-                           HPU_INTEGER_MAX_BITS);
-
-    *workload = (struct hpu_workload){.generated = true, .random = seed};
-    if (choice != MIX) {
-        hpu_workload_add(workload, hpu_integer_program((enum hpu_integer_op)choice,
-                                                       bits ? (unsigned)bits : DEFAULT_BITS));
-        return 0;
-    }
-    for (size_t i = 0; i < HPU_COUNT(mix); i++) {
-        hpu_workload_add(workload,
-                         hpu_integer_program(mix[i].op, bits ? (unsigned)bits : mix[i].bits));
-        if (!mix[i].flushes)
-            hpu_program_remove_flushes(&workload->programs[i]);
-    }
-    return 0;
-}
-
 /* Like dealing cards: every program comes once before any comes again, so a short run has all. */
 static void draw_program(struct hpu_workload *workload)
 {
@@ -83,30 +49,43 @@ static const struct hpu_program *relocate(struct hpu_workload *workload,
     copy->words = hpu_grow(copy->words, &copy->capacity, program->count, sizeof *copy->words);
     copy->count = program->count;
     for (size_t i = 0; i < program->count; i++) {
-        uint32_t word = program->words[i], operand = (word >> 10 & 0xffff) / SIZE;
+        uint32_t word = program->words[i], slot = hpu_insn_get(word, HPU_FIELD_SLOT);
 
-        if (hpu_insn_unit(word) <= HPU_UNIT_ST && operand < HPU_INTEGER_OPERANDS)
-            word += moves[operand] << 10;
+        if (hpu_insn_unit(word) <= HPU_UNIT_ST && slot / SIZE < HPU_INTEGER_OPERANDS)
+            word = hpu_insn_set(word, HPU_FIELD_SLOT, slot + moves[slot / SIZE]);
         copy->words[i] = word;
     }
     return copy;
 }
 
-const struct hpu_program *hpu_workload_next(struct hpu_workload *workload)
+static const struct hpu_program *deal(struct hpu_workload *workload)
 {
-    if (workload->generated)
-        draw_program(workload);
-
-    const struct hpu_program *program = &workload->programs[workload->turn];
-    workload->turn = (workload->turn + 1) % workload->count;
-    return workload->generated ? relocate(workload, program) : program;
+    draw_program(workload);
+    return relocate(workload, &workload->programs[workload->turn]);
 }
 
-void hpu_workload_fini(struct hpu_workload *workload)
+int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint64_t bits,
+                          uint64_t seed, struct hpu_error *err)
 {
-    for (size_t i = 0; i < workload->count; i++)
-        hpu_program_fini(&workload->programs[i]);
-    free(workload->programs);
-    hpu_program_fini(&workload->relocated);
-    *workload = (struct hpu_workload){0};
+    int choice = hpu_parse_choice(name, names, err);
+
+    if (choice < 0)
+        return -1;
+    if (bits % 2 || bits > HPU_INTEGER_MAX_BITS)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the width must be even, from 2 to %d bits",
+                           HPU_INTEGER_MAX_BITS);
+
+    *workload = (struct hpu_workload){.deal = deal, .random = seed};
+    if (choice != MIX) {
+        hpu_workload_add(workload, hpu_integer_program((enum hpu_integer_op)choice,
+                                                       bits ? (unsigned)bits : DEFAULT_BITS));
+        return 0;
+    }
+    for (size_t i = 0; i < HPU_COUNT(mix); i++) {
+        hpu_workload_add(workload,
+                         hpu_integer_program(mix[i].op, bits ? (unsigned)bits : mix[i].bits));
+        if (!mix[i].flushes)
+            hpu_program_remove_flushes(&workload->programs[i]);
+    }
+    return 0;
 }

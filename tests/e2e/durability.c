@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/random.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 #include "tests/support/peer.h"
 
 SUITE(durability);

@@ -1,8 +1,9 @@
 /* Runs programs in the mockup's model and explains them, without a daemon. */
 #pragma once
 
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
 #include "daemon/explain/window.h"
+#include "hpu/model.h"
 #include "tests/support/harness.h"
 
 struct modelled {

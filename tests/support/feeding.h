@@ -3,7 +3,8 @@
 
 #include "clients/feed/reader.h"
 #include "clients/mockup/encode.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 #include "tests/support/answer.h"
 
 struct events {

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 #include "tests/support/harness.h"
 
 struct naive {

@@ -5,8 +5,9 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "clients/mockup/encode.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
 #include "hpu/insn.h"
+#include "hpu/model.h"
 #include "tests/support/answer.h"
 
 SUITE(board);

@@ -1,5 +1,6 @@
 #include "base/random.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 #include "tests/support/folded.h"
 
 SUITE(fold);

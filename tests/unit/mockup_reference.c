@@ -5,7 +5,8 @@
 
 #include "clients/mockup/encode.h"
 #include "clients/mockup/hexfile.h"
-#include "clients/mockup/model.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model.h"
 #include "tests/support/answer.h"
 
 SUITE(mockup_reference);

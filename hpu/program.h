@@ -3,10 +3,10 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "hpu/event.h"
 #include "hpu/insn.h"
-#include "proto/mark.h"
 
-#define HPU_PROGRAM_SYNC ((uint32_t)HPU_OP_SYNC << 26)
+#define HPU_PROGRAM_SYNC HPU_WORD(HPU_OP_SYNC)
 
 struct hpu_program {
     uint32_t *words;
@@ -34,10 +34,3 @@ void hpu_program_remove_flushes(struct hpu_program *program);
 /* Returns `length` instructions and a SYNC, and advances `*seed`. The mix of units, the share of
  * flushes and the density of dependencies differ from one program to the next. */
 struct hpu_program hpu_program_random(uint64_t *seed, size_t length);
-
-/* Instruction words. A PBS has as many outputs as its table. */
-uint32_t hpu_word_memory(enum hpu_opcode opcode, unsigned reg, unsigned slot);
-uint32_t hpu_word_arith(enum hpu_opcode opcode, unsigned target, unsigned a, unsigned b,
-                        unsigned factor);
-uint32_t hpu_word_scalar(enum hpu_opcode opcode, unsigned target, unsigned source, unsigned value);
-uint32_t hpu_word_pbs(unsigned target, unsigned source, unsigned lut);

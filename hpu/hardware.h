@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
-#include "proto/params.h"
+#include "hpu/params.h"
 
 #define HPU_HARDWARE_REGISTERS 64
 #define HPU_HARDWARE_PBS_PLACES 32

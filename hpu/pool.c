@@ -1,4 +1,4 @@
-#include "clients/mockup/pool.h"
+#include "hpu/pool.h"
 
 /* Those of `set` that load from or store to `place`. */
 static hpu_slots at_address(const struct hpu_pool *pool, hpu_slots set, uint32_t place)

@@ -2,7 +2,7 @@
  * slots, so a set of them is one word. */
 #pragma once
 
-#include "clients/mockup/hardware.h"
+#include "hpu/hardware.h"
 #include "hpu/insn.h"
 
 #define HPU_POOL_SLOTS 64

@@ -11,9 +11,9 @@
  */
 #pragma once
 
-#include "clients/mockup/hardware.h"
-#include "clients/mockup/workload.h"
 #include "hpu/event.h"
+#include "hpu/hardware.h"
+#include "hpu/workload.h"
 
 struct hpu_model_config {
     struct hpu_hardware machine;

@@ -8,12 +8,12 @@
  *
  * Locks point only at older instructions and the timer starts any partial batch, so a program of
  * valid words always ends. */
-#include "clients/mockup/model.h"
+#include "hpu/model.h"
 
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "clients/mockup/pool.h"
+#include "hpu/pool.h"
 
 #define NEVER UINT64_MAX
 #define QUERY_PERIOD 12

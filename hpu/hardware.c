@@ -1,4 +1,4 @@
-#include "clients/mockup/hardware.h"
+#include "hpu/hardware.h"
 
 #define PARAMS(mhz, capacity)                                                    \
     {                                                                            \

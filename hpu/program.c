@@ -1,10 +1,10 @@
-#include "clients/mockup/program.h"
+#include "hpu/program.h"
 
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "clients/mockup/hardware.h"
 #include "hpu/event.h"
+#include "hpu/hardware.h"
 #include "hpu/lut.h"
 
 void hpu_program_append(struct hpu_program *program, uint32_t word)
@@ -19,14 +19,15 @@ void hpu_program_fini(struct hpu_program *program)
     *program = (struct hpu_program){0};
 }
 
-/* Only the format that follows tfhe-rs 1.7 uses the low 11 bits. */
+/* Only the format that follows tfhe-rs 1.7 uses the low bits. */
 uint8_t hpu_program_word_flags(uint32_t word)
 {
     if (hpu_insn_opcode(word) != HPU_OP_SYNC_17)
         return 0;
-    if (word & 0x7ff)
-        return HPU_EVENT_SYNC_V2 | (word >> 24 & 1 ? HPU_EVENT_INNER : 0);
-    return word >> 17 & 1 ? HPU_EVENT_INNER : 0;
+    if (hpu_insn_get(word, HPU_FIELD_SYNC_UNUSED))
+        return HPU_EVENT_SYNC_V2 |
+               (hpu_insn_get(word, HPU_FIELD_SYNC2_INNER) ? HPU_EVENT_INNER : 0);
+    return hpu_insn_get(word, HPU_FIELD_SYNC_INNER) ? HPU_EVENT_INNER : 0;
 }
 
 bool hpu_program_word_ends_iop(uint32_t word)
@@ -81,29 +82,6 @@ void hpu_program_remove_flushes(struct hpu_program *program)
     for (size_t i = 0; i < program->count; i++)
         if (hpu_insn_flushes(program->words[i]))
             program->words[i] &= ~HPU_FLUSH_BIT;
-}
-
-uint32_t hpu_word_memory(enum hpu_opcode opcode, unsigned reg, unsigned slot)
-{
-    return (uint32_t)opcode << 26 | slot << 10 | reg;
-}
-
-uint32_t hpu_word_arith(enum hpu_opcode opcode, unsigned target, unsigned a, unsigned b,
-                        unsigned factor)
-{
-    return (uint32_t)opcode << 26 | factor << 21 | b << 14 | a << 7 | target;
-}
-
-uint32_t hpu_word_scalar(enum hpu_opcode opcode, unsigned target, unsigned source, unsigned value)
-{
-    return (uint32_t)opcode << 26 | value << 15 | source << 7 | target;
-}
-
-uint32_t hpu_word_pbs(unsigned target, unsigned source, unsigned lut)
-{
-    uint32_t opcode = HPU_OP_PBS + (uint32_t)__builtin_ctz(HPU_MAX(hpu_lut_outputs(lut), 1));
-
-    return opcode << 26 | lut << 14 | source << 7 | target;
 }
 
 /* What sets one random program apart from another. */
