@@ -10,14 +10,17 @@
 void hpu_params_pack(struct hpu_map map, const struct hpu_params *params);
 int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, struct hpu_error *err);
 
-/* Rows for a program's table of options. */
+/* Rows for a program's table of options, and for the keys of a query. */
 /* clang-format off */
-#define HPU_PARAMS_OPTIONS(params) \
-    {"freq-mhz", "MHZ", hpu_parse_number, &(params)->freq_mhz, "the HPU's clock (default 400)"}, \
-    {"threshold", "CYCLES", hpu_parse_positive, &(params)->threshold, \
-     "the gap between PBS Retires that ends a batch (default 5000)"}, \
-    {"batch-capacity", "N", hpu_parse_positive, &(params)->batch_capacity, \
-     "PBS in a full batch (default 12)"}, \
-    {"batch-timeout", "CYCLES", hpu_parse_positive, &(params)->batch_timeout, \
-     "how long a partial batch waits (default 100000)"}
+#define HPU_PARAMS_ROWS(X, at) \
+    X(at, freq_mhz, REAL, "freq-mhz", "MHZ", hpu_parse_number, "the HPU's clock (default 400)"), \
+    X(at, threshold, POSITIVE, "threshold", "CYCLES", hpu_parse_positive, \
+      "the gap between PBS Retires that ends a batch (default 5000)"), \
+    X(at, batch_capacity, POSITIVE, "batch-capacity", "N", hpu_parse_positive, \
+      "PBS in a full batch (default 12)"), \
+    X(at, batch_timeout, POSITIVE, "batch-timeout", "CYCLES", hpu_parse_positive, \
+      "how long a partial batch waits (default 100000)")
+#define HPU_PARAMS_OPTION(params, member, type, option, argument, parse, help) \
+    {option, argument, parse, &(params)->member, help}
+#define HPU_PARAMS_OPTIONS(params) HPU_PARAMS_ROWS(HPU_PARAMS_OPTION, params)
 /* clang-format on */

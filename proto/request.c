@@ -2,48 +2,54 @@
 
 #include "proto/message.h"
 
-enum field_type { TEXT, LIST, UINT, REAL, FLAG };
+/* A key has the name of its field. */
+#define KEY(member, type, ...)                                                       \
+    {                                                                                \
+#member, HPU_##type##_KEY, offsetof(struct hpu_request, member), __VA_ARGS__ \
+    }
+#define PARAM(at, member, type, option, argument, parse, help)                                    \
+    {                                                                                             \
+#member, HPU_##type##_KEY, offsetof(struct hpu_request, params.member), option, argument, \
+            help                                                                                  \
+    }
 
-#define AT(member) offsetof(struct hpu_request, member)
-
-static const struct field {
-    const char *key;
-    enum field_type type;
-    size_t offset;
-} fields[] = {
-    {"command", TEXT, AT(command)},
-    {"streams", LIST, AT(streams)},
-    {"iop", UINT, AT(iop)},
-    {"since_wall_ns", UINT, AT(since_wall_ns)},
-    {"until_wall_ns", UINT, AT(until_wall_ns)},
-    {"since_time", UINT, AT(since_time)},
-    {"until_time", UINT, AT(until_time)},
-    {"batch_size", UINT, AT(batch_size)},
-    {"names", LIST, AT(names)},
-    {"types", LIST, AT(types)},
-    {"categories", LIST, AT(categories)},
-    {"tracks", LIST, AT(tracks)},
-    {"excluded_categories", LIST, AT(excluded_categories)},
-    {"by", TEXT, AT(by)},
-    {"stage", TEXT, AT(stage)},
-    {"details", FLAG, AT(details)},
-    {"distribution", FLAG, AT(distribution)},
-    {"section", TEXT, AT(section)},
-    {"sort", TEXT, AT(sort)},
-    {"reverse", FLAG, AT(reverse)},
-    {"limit", UINT, AT(limit)},
-    {"min_avg_ns", UINT, AT(min_avg_ns)},
-    {"min_avg_cycles", UINT, AT(min_avg_cycles)},
-    {"fail_above", REAL, AT(fail_above)},
-    {"gate", FLAG, AT(gate)},
+const struct hpu_key hpu_keys[] = {
+    KEY(streams, LIST, "stream", "NAME", "the stream (default: the one last written)"),
+    KEY(iop, COUNT, "iop", "N", "only this IOp, counted from 0"),
+    KEY(since_wall_ns, COUNT, "since", "WHEN", "from an RFC 3339 time, an age (10m) or @CYCLES"),
+    KEY(until_wall_ns, COUNT, "until", "WHEN", "up to such a moment"),
+    KEY(since_time, COUNT, "since"),
+    KEY(until_time, COUNT, "until"),
+    KEY(batch_size, COUNT, "batch-size", "N", "by PBS batch size; with N, that size alone"),
+    KEY(names, LIST, "name", "NAME", "only spans of this name (repeatable)"),
+    KEY(types, LIST, "type", "TYPE", "only this type (repeatable)"),
+    KEY(categories, LIST, "category", "NAME", "only this category (repeatable)"),
+    KEY(tracks, LIST, "track", "NAME", "only this track (repeatable)"),
+    KEY(excluded_categories, LIST, "exclude-category", "NAME",
+        "leave this category out (repeatable)"),
+    KEY(by, TEXT, "by", "KEYS", "what to group by"),
+    KEY(stage, TEXT, "stage", "STAGE", "retire (default), issue or refill"),
+    KEY(details, FLAG, "details", NULL, "show more of each row"),
+    KEY(distribution, FLAG, .help = "add a column that draws the distribution"),
+    KEY(section, TEXT, "section", "NAME", "show only this table of the answer"),
+    KEY(sort, TEXT, "sort", "COLUMN", "order by it: numbers descending, text ascending"),
+    KEY(reverse, FLAG, "reverse", NULL, "turn the order round"),
+    KEY(limit, COUNT, "limit", "N", "show at most N rows"),
+    KEY(min_avg_ns, COUNT, "min-avg", "TIME", "hide rows whose average is below this"),
+    KEY(min_avg_cycles, COUNT, "min-avg"),
+    KEY(fail_above, REAL, "fail-above", "PERCENT",
+        "exit 3 if something is slower by more, as in 2%"),
+    KEY(gate, FLAG, "fail-above"),
+    HPU_PARAMS_ROWS(PARAM, ),
+    {NULL},
 };
 
 void hpu_request_init(struct hpu_request *request, const char *command)
 {
     *request = (struct hpu_request){.command = command};
-    for (size_t i = 0; i < HPU_COUNT(fields); i++)
-        if (fields[i].type == UINT)
-            *(uint64_t *)((char *)request + fields[i].offset) = HPU_NONE;
+    for (const struct hpu_key *key = hpu_keys; key->name; key++)
+        if (key->type == HPU_COUNT_KEY)
+            *(uint64_t *)((char *)request + key->offset) = HPU_NONE;
 }
 
 void hpu_request_fini(struct hpu_request *request)
@@ -52,22 +58,40 @@ void hpu_request_fini(struct hpu_request *request)
     request->storage = NULL;
 }
 
-static void pack_field(struct hpu_map map, const struct field *field, const void *value)
+bool hpu_request_sets(const struct hpu_request *request, const struct hpu_key *key)
+{
+    const void *value = (const char *)request + key->offset;
+
+    switch (key->type) {
+    case HPU_TEXT_KEY:
+        return *(const char *const *)value && **(const char *const *)value;
+    case HPU_LIST_KEY:
+        return ((const struct hpu_list *)value)->count > 0;
+    case HPU_REAL_KEY:
+        return *(const double *)value != 0;
+    case HPU_FLAG_KEY:
+        return *(const bool *)value;
+    default:
+        return *(const uint64_t *)value != (key->type == HPU_COUNT_KEY ? HPU_NONE : 0);
+    }
+}
+
+static void pack_field(struct hpu_map map, const struct hpu_key *key, const void *value)
 {
     const struct hpu_list *list = value;
 
-    if (field->type == TEXT && *(const char *const *)value) {
-        hpu_map_text(map, field->key, *(const char *const *)value);
-    } else if (field->type == UINT && *(const uint64_t *)value != HPU_NONE) {
-        hpu_map_uint(map, field->key, *(const uint64_t *)value);
-    } else if (field->type == REAL && *(const double *)value != 0) {
-        hpu_pack_double(hpu_map_key(map, field->key), *(const double *)value);
-    } else if (field->type == FLAG && *(const bool *)value) {
-        hpu_map_bool(map, field->key, true);
-    } else if (field->type == LIST && list->count > 0) {
-        hpu_pack_array(hpu_map_key(map, field->key), list->count);
+    if (key->type == HPU_TEXT_KEY) {
+        hpu_map_text(map, key->name, *(const char *const *)value);
+    } else if (key->type == HPU_REAL_KEY) {
+        hpu_pack_double(hpu_map_key(map, key->name), *(const double *)value);
+    } else if (key->type == HPU_FLAG_KEY) {
+        hpu_map_bool(map, key->name, true);
+    } else if (key->type == HPU_LIST_KEY) {
+        hpu_pack_array(hpu_map_key(map, key->name), list->count);
         for (size_t i = 0; i < list->count; i++)
             hpu_pack_text(map.buf, hpu_text_of(list->items[i]));
+    } else {
+        hpu_map_uint(map, key->name, *(const uint64_t *)value);
     }
 }
 
@@ -75,9 +99,10 @@ void hpu_request_pack(struct hpu_buf *buf, const struct hpu_request *request)
 {
     struct hpu_map message = hpu_message_begin(buf, "query");
 
-    for (size_t i = 0; i < HPU_COUNT(fields); i++)
-        pack_field(message, &fields[i], (const char *)request + fields[i].offset);
-    hpu_params_pack(message, &request->params);
+    hpu_map_text(message, "command", request->command);
+    for (const struct hpu_key *key = hpu_keys; key->name; key++)
+        if (hpu_request_sets(request, key))
+            pack_field(message, key, (const char *)request + key->offset);
     hpu_message_end(message);
 }
 
@@ -111,38 +136,42 @@ static int keep_list(const msgpack_object *map, const char *key, char **storage,
     return 0;
 }
 
-static int unpack_field(const msgpack_object *map, const struct field *field, char **storage,
+static int unpack_field(const msgpack_object *map, const struct hpu_key *key, char **storage,
                         void *target, struct hpu_error *err)
 {
-    const msgpack_object *value = hpu_get(map, field->key);
+    const msgpack_object *value = hpu_get(map, key->name);
 
-    switch (field->type) {
-    case TEXT:
-        return value ? keep_text(value, field->key, storage, target, err) : 0;
-    case LIST:
-        return keep_list(map, field->key, storage, target, err);
-    case UINT:
-        return hpu_get_uint(map, field->key, target, err);
-    case REAL:
-        return hpu_get_double(map, field->key, target, err);
+    switch (key->type) {
+    case HPU_TEXT_KEY:
+        return value ? keep_text(value, key->name, storage, target, err) : 0;
+    case HPU_LIST_KEY:
+        return keep_list(map, key->name, storage, target, err);
+    case HPU_REAL_KEY:
+        return hpu_get_double(map, key->name, target, err);
+    case HPU_FLAG_KEY:
+        return hpu_get_bool(map, key->name, target, err);
     default:
-        return hpu_get_bool(map, field->key, target, err);
+        return hpu_get_uint(map, key->name, target, err);
     }
 }
 
 int hpu_request_unpack(const msgpack_object *map, size_t message_size, struct hpu_request *request,
                        struct hpu_error *err)
 {
+    const msgpack_object *command = hpu_get(map, "command");
+
     hpu_request_init(request, NULL);
     request->storage = hpu_alloc(message_size, WORST_GROWTH);
 
     char *storage = request->storage;
-    for (size_t i = 0; i < HPU_COUNT(fields); i++)
-        if (unpack_field(map, &fields[i], &storage, (char *)request + fields[i].offset, err) < 0)
-            return -1;
-    if (!request->command)
+    if (!command)
         return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "a query needs a 'command'");
-    return hpu_params_unpack(map, &request->params, err);
+    if (keep_text(command, "command", &storage, &request->command, err) < 0)
+        return -1;
+    for (const struct hpu_key *key = hpu_keys; key->name; key++)
+        if (unpack_field(map, key, &storage, (char *)request + key->offset, err) < 0)
+            return -1;
+    return hpu_params_check(&request->params, err);
 }
 
 bool hpu_request_has_range(const struct hpu_request *request)

@@ -1,4 +1,4 @@
-/* A query. One table in request.c maps each field to its key in the message. */
+/* A query. Each field has a row in request.c, which gives its key in the message and its option. */
 #pragma once
 
 #include "proto/params.h"
@@ -40,6 +40,27 @@ struct hpu_request {
 
     char *storage; /* Owned; holds the texts of an unpacked request. */
 };
+
+enum hpu_key_type {
+    HPU_TEXT_KEY,
+    HPU_LIST_KEY,
+    HPU_COUNT_KEY,
+    HPU_POSITIVE_KEY, /* An integer that is not set while it is 0. */
+    HPU_REAL_KEY,
+    HPU_FLAG_KEY,
+};
+
+struct hpu_key {
+    const char *name; /* NULL ends the table. */
+    enum hpu_key_type type;
+    size_t offset;      /* Of its field. */
+    const char *option; /* NULL if none sets it. Of several rows for one, the first describes it. */
+    const char *argument, *help;
+};
+
+extern const struct hpu_key hpu_keys[];
+
+bool hpu_request_sets(const struct hpu_request *request, const struct hpu_key *key);
 
 void hpu_request_init(struct hpu_request *request, const char *command);
 void hpu_request_fini(struct hpu_request *request);

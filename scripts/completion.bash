@@ -31,31 +31,33 @@ _hputrace_choices() {
     "$@" '?' 2>&1 | sed -n '1s/.* is not one of //p' | tr -d ,
 }
 
+# The values in an option's line of help: its argument a|b|N, or a text that ends "a, b or c".
+_hputrace_listed() {
+    sed -En -e 's/ \(default\)//' -e 's/^  (-., )?[^ ]+ ([^ ]+\|[^ ]+) .*/\2/p' \
+        -e 's/.*(  |: )(([a-z0-9-]+, )*[a-z0-9-]+) or ([a-z0-9-]+)$/\2 \4/p' |
+        tr -s '|, ' '\n' | grep -v '[A-Z]'
+}
+
+# Takes the program, the option and its line of help.
 _hputrace_values() {
     local values
     case $2 in
     --stream) _hputrace_streams "$1" && return ;;
-    --format) values='table json csv markdown' ;;
-    --unit) values='cycles ns us ms s' ;;
-    --stage) values='retire issue refill' ;;
-    --by) values='opcode unit lut batch-size flush label fingerprint name type category track epoch' ;;
-    --table) values='instructions batches iops events spans' ;;
     --rate) values='max realtime' ;;
-    --seam) values='auto none' ;;
-    --sync-format) values='auto 1.7 v2' ;;
     --flush) values='strict opportunistic' ;;
     --workload) values='add cmp mul div mix' ;;
     --output-format) values='b16 p21 p28 w32 hex h0 h1 h2 m' ;;
     --input-format) values=$(_hputrace_choices "${1%hputrace*}hputrace-feed" "$2") ;;
     --params) values=$(_hputrace_choices "$1" "$2") ;;
     --to) values=$(_hputrace_choices "$1" export --output - --to) ;;
+    *) values=$(_hputrace_listed <<<"$3") ;;
     esac
     [[ -z ${values-} ]] || tr ' ' '\n' <<<"$values"
 }
 
 # With no offer, bash completes a file's name.
 _hputrace() {
-    local program=${1/#\~/$HOME} word=$2 previous=$3 commands command='' each help
+    local program=${1/#\~/$HOME} word=$2 previous=$3 commands command='' each help line
     COMPREPLY=()
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     commands=$("$program" --help 2>/dev/null | _hputrace_commands)
@@ -67,11 +69,11 @@ _hputrace() {
     help=$("$program" ${command:+"$command"} --help 2>/dev/null)
 
     if [[ $previous =~ ^--[a-z-]+$ ]] &&
-        grep -Eq -- "^  (-., )?$previous [^[ ]" <<<"$help"; then
-        _hputrace_offer "$word" < <(_hputrace_values "$program" "$previous")
+        line=$(grep -E -- "^  (-., )?$previous [^[ ]" <<<"$help"); then
+        _hputrace_offer "$word" < <(_hputrace_values "$program" "$previous" "$line")
     elif [[ $word == -* ]]; then
         _hputrace_offer "$word" < <(sed -En 's/^  (-., )?(--[a-z-]+).*/\2/p' <<<"$help")
-    elif [[ $command == @(compare|prune|delete) ]]; then
+    elif [[ -n $command && ${help%%$'\n'*} == *STREAM* ]]; then
         _hputrace_offer "$word" < <(_hputrace_streams "$program")
     elif [[ -z $command && -n $commands ]]; then
         _hputrace_offer "$word" <<<"$commands"

@@ -19,8 +19,8 @@ int main(int argc, char **argv)
     struct hpu_error err;
 
     hpu_session_init(&session);
-    const struct hpu_subcommand *command = hpu_subcommand_parse(&session, argc, argv);
-    const bool about_all = command->subject == HPU_ABOUT_ALL && session.request.streams.count == 0;
+    const struct hpu_command_spec *command = hpu_subcommand_parse(&session, argc, argv);
+    const bool about_all = command->scope == HPU_ALL_STREAMS && session.request.streams.count == 0;
 
     occupy_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
     if (about_all)
         session.request.streams.count = 0; /* A file may hold streams beside the one of its name. */
     if (status == 0)
-        status = command->run(&session, &err);
+        status = hpu_subcommand_of(command).run(&session, &err);
     if (status < 0)
         status = hpu_cli_report(&err);
     hpu_session_fini(&session);

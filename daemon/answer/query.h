@@ -1,11 +1,12 @@
-/* What a command is given. A new one is a file that defines a struct hpu_command, and a line in
- * commands.c. Nothing here knows of libuv: a command runs on the loop if the live state can answer
- * it, and on a thread of its own if it reads the capture. */
+/* What a command is given. A new one is a file that defines a struct hpu_command, and a row in
+ * proto/commands.def. Nothing here knows of libuv: a command runs on the loop if the live state can
+ * answer it, and on a thread of its own if it reads the capture. */
 #pragma once
 
 #include "daemon/analysis/analysis.h"
 #include "daemon/answer/answer.h"
 #include "daemon/store/segment.h"
+#include "proto/commands.h"
 
 /* A stream, as it was when the query began. All of it is borrowed. */
 struct hpu_view {
@@ -36,18 +37,7 @@ struct hpu_query {
     struct hpu_answer answer;
 };
 
-enum hpu_scope {
-    HPU_ONE_STREAM,   /* By default, the one last written. */
-    HPU_SOME_STREAMS, /* The same, but the request may name several. */
-    HPU_ALL_STREAMS,  /* Those that the request names, or else all. */
-};
-
-enum hpu_records { HPU_ANY_RECORDS, HPU_EVENTS_ONLY, HPU_SPANS_ONLY };
-
 struct hpu_command {
-    const char *name;
-    enum hpu_scope scope;
-    enum hpu_records records;
     bool (*needs_capture)(const struct hpu_query *query); /* NULL if it never does. */
     int (*run)(struct hpu_query *query, struct hpu_error *err);
 };

@@ -223,5 +223,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_capture_command = {"capture", HPU_ONE_STREAM, HPU_ANY_RECORDS,
-                                                hpu_query_always, run};
+const struct hpu_command hpu_capture_command = {hpu_query_always, run};

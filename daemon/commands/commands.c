@@ -1,36 +1,17 @@
 #include "daemon/answer/query.h"
 
-/* Each is defined as hpu_NAME_command, in the file of that name. */
-#define COMMANDS(X) \
-    X(batches)      \
-    X(capture)      \
-    X(compare)      \
-    X(events)       \
-    X(explain)      \
-    X(histogram)    \
-    X(inflight)     \
-    X(instructions) \
-    X(iops)         \
-    X(latency)      \
-    X(spans)        \
-    X(status)       \
-    X(steps)        \
-    X(streams)      \
-    X(summary)      \
-    X(top)
-
-#define DECLARE(name) extern const struct hpu_command hpu_##name##_command;
-#define ADDRESS(name) &hpu_##name##_command,
-
-COMMANDS(DECLARE)
-
-static const struct hpu_command *const commands[] = {COMMANDS(ADDRESS) NULL};
+#define SERVER(...)
+#define CLIENT(...)
+#define ANSWER(name, ...) extern const struct hpu_command hpu_##name##_command;
+#include "proto/commands.def"
+#undef ANSWER
 
 const struct hpu_command *hpu_command_find(const char *name, struct hpu_error *err)
 {
-    for (size_t i = 0; commands[i]; i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+#define ANSWER(each, ...)         \
+    if (strcmp(name, #each) == 0) \
+        return &hpu_##each##_command;
+#include "proto/commands.def"
     hpu_error_set(err, HPU_FAULT_USAGE, "this daemon has no command '%s'", name);
     return NULL;
 }

@@ -90,5 +90,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return (hpu_compare_spans_applies(query) ? hpu_compare_spans : compare_events)(query, err);
 }
 
-const struct hpu_command hpu_compare_command = {"compare", HPU_SOME_STREAMS, HPU_ANY_RECORDS,
-                                                needs_capture, run};
+const struct hpu_command hpu_compare_command = {needs_capture, run};

@@ -59,5 +59,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return hpu_replay_list(query, &(struct hpu_observer){NULL, on_event}, true, err);
 }
 
-const struct hpu_command hpu_events_command = {"events", HPU_ONE_STREAM, HPU_EVENTS_ONLY,
-                                               hpu_query_always, run};
+const struct hpu_command hpu_events_command = {hpu_query_always, run};

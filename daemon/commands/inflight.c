@@ -45,5 +45,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return 0;
 }
 
-const struct hpu_command hpu_inflight_command = {"inflight", HPU_ONE_STREAM, HPU_EVENTS_ONLY, NULL,
-                                                 run};
+const struct hpu_command hpu_inflight_command = {NULL, run};

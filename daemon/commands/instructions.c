@@ -183,5 +183,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_instructions_command = {"instructions", HPU_ONE_STREAM,
-                                                     HPU_EVENTS_ONLY, hpu_query_always, run};
+const struct hpu_command hpu_instructions_command = {hpu_query_always, run};

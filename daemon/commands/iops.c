@@ -109,5 +109,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_iops_command = {"iops", HPU_ONE_STREAM, HPU_EVENTS_ONLY,
-                                             hpu_query_always, run};
+const struct hpu_command hpu_iops_command = {hpu_query_always, run};

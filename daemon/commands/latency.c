@@ -94,5 +94,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return stats ? 0 : -1;
 }
 
-const struct hpu_command hpu_latency_command = {"latency", HPU_ONE_STREAM, HPU_EVENTS_ONLY,
-                                                hpu_query_narrows, run};
+const struct hpu_command hpu_latency_command = {hpu_query_narrows, run};

@@ -58,5 +58,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return hpu_span_walk(&walk, err) < 0 ? -1 : 0;
 }
 
-const struct hpu_command hpu_spans_command = {"spans", HPU_ONE_STREAM, HPU_ANY_RECORDS,
-                                              hpu_query_always, run};
+const struct hpu_command hpu_spans_command = {hpu_query_always, run};

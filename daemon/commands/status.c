@@ -61,5 +61,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return 0;
 }
 
-const struct hpu_command hpu_status_command = {"status", HPU_ALL_STREAMS, HPU_ANY_RECORDS, NULL,
-                                               run};
+const struct hpu_command hpu_status_command = {NULL, run};

@@ -301,5 +301,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_steps_command = {"steps", HPU_ONE_STREAM, HPU_ANY_RECORDS,
-                                              needs_capture, run};
+const struct hpu_command hpu_steps_command = {needs_capture, run};

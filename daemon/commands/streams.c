@@ -98,5 +98,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return 0;
 }
 
-const struct hpu_command hpu_streams_command = {"streams", HPU_ALL_STREAMS, HPU_ANY_RECORDS, NULL,
-                                                run};
+const struct hpu_command hpu_streams_command = {NULL, run};

@@ -101,5 +101,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_summary_command = {"summary", HPU_ONE_STREAM, HPU_ANY_RECORDS,
-                                                needs_capture, run};
+const struct hpu_command hpu_summary_command = {needs_capture, run};

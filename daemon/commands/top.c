@@ -80,5 +80,4 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
-const struct hpu_command hpu_top_command = {"top", HPU_ONE_STREAM, HPU_ANY_RECORDS, needs_capture,
-                                            run};
+const struct hpu_command hpu_top_command = {needs_capture, run};

@@ -17,17 +17,12 @@ struct hpu_pending_query {
     struct hpu_worker *worker; /* NULL until it starts. */
 };
 
-static int check_records(const struct hpu_command *command, const struct hpu_view *view,
-                         struct hpu_error *err)
+static int check_records(const char *command, const struct hpu_view *view, struct hpu_error *err)
 {
-    bool events = view->analysis->record_type == HPU_RECORD_EVENT;
-
-    if (command->records == HPU_EVENTS_ONLY && !events)
+    if (hpu_command_named(command)->scope == HPU_ONE_HPU_STREAM &&
+        view->analysis->record_type != HPU_RECORD_EVENT)
         return hpu_fail(err, "'%s' needs HPU events, and stream %s holds spans; try 'summary'",
-                        command->name, view->name);
-    if (command->records == HPU_SPANS_ONLY && events)
-        return hpu_fail(err, "'%s' needs spans, and stream %s holds HPU events", command->name,
-                        view->name);
+                        command, view->name);
     return 0;
 }
 
@@ -36,11 +31,11 @@ static int find_streams(struct hpu_server *server, const struct hpu_pending_quer
                         struct hpu_stream **streams, struct hpu_error *err)
 {
     const struct hpu_list *names = &pending->request.streams;
-    enum hpu_scope scope = pending->command->scope;
+    enum hpu_scope scope = hpu_command_named(pending->request.command)->scope;
     size_t count = HPU_MAX(names->count, 1);
 
-    if (scope == HPU_ONE_STREAM && count > 1)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' takes one stream", pending->command->name);
+    if (scope != HPU_SOME_STREAMS && scope != HPU_ALL_STREAMS && count > 1)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' takes one stream", pending->request.command);
     if (scope == HPU_ALL_STREAMS && names->count == 0) {
         for (size_t i = 0; i < server->streams.count; i++)
             streams[i] = server->streams.all[i];
@@ -79,10 +74,10 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
     int count = find_streams(server, pending, subject->streams, err);
     for (int i = 0; i < count; i++) {
         subject->views[subject->query.view_count++] = hpu_stream_view(subject->streams[i]);
-        if (check_records(pending->command, &subject->views[i], err) < 0)
+        if (check_records(pending->request.command, &subject->views[i], err) < 0)
             return -1;
     }
-    return HPU_MIN(count, 0);
+    return count < 0 ? -1 : hpu_command_check(&pending->request, err);
 }
 
 static void subject_fini(struct subject *subject)
@@ -145,8 +140,9 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
     if (hpu_request_unpack(message->body, message->size, &pending->request, err) < 0)
         return -1;
     if (hpu_removal_is(pending->request.command))
-        return hpu_removal_begin(&pending->removal, &server->streams, &pending->request,
-                                 connection->user, err) < 0
+        return hpu_command_check(&pending->request, err) < 0 ||
+                       hpu_removal_begin(&pending->removal, &server->streams, &pending->request,
+                                         connection->user, err) < 0
                    ? -1
                    : 1;
     if (!(pending->command = hpu_command_find(pending->request.command, err)))

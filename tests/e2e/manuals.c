@@ -114,6 +114,9 @@ Test(manuals, values_complete)
 {
     assert_same(COMPLETE("hputrace-query", "latency", "--format", "m"), "markdown\n");
     assert_same(COMPLETE("hputrace-query", "latency", "--unit", "=", "c"), "cycles\n");
+    assert_same(COMPLETE("hputrace-query", "iops", "--by", ""), "label\nfingerprint\n");
+    assert_same(COMPLETE("hputrace-query", "instructions", "--stage", "re"), "retire\nrefill\n");
+    assert_same(COMPLETE("hputrace-feed", "--seam", ""), "auto\nnone\n");
     assert_same(COMPLETE("hputrace-query", "--reverse", "lat"), "latency\n");
     assert_same(COMPLETE("hputrace-query", "latency", "--input-format", "p2"), "p21\np28\n");
     assert_same(COMPLETE("hputrace-query", "export", "--to", "cap"), "capture\n");

@@ -1,4 +1,5 @@
 /* Any bytes as records of any type, and then every query about them. */
+#include "proto/commands.h"
 #include "tests/fuzz/daemon.h"
 
 static void write_stream(const char *name, enum hpu_record_type type, const uint8_t *data,
@@ -55,6 +56,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         request.details = request.distribution = data[size - 1] & 4;
         request.iop = data[size - 1] & 8 ? 1 : HPU_NONE;
         request.streams = (struct hpu_list){{"whole", "half"}, i + 1 == HPU_COUNT(queries) ? 2 : 1};
+        for (const struct hpu_key *key = hpu_keys; key->name; key++)
+            if (key->type == HPU_FLAG_KEY)
+                *(bool *)((char *)&request + key->offset) &=
+                    hpu_command_takes(hpu_command_named(request.command), key);
         hpu_request_pack(&bytes, &request);
     }
     converse(&bytes);

@@ -108,34 +108,60 @@ static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
     return 0;
 }
 
-static void add(struct table *table, const struct hpu_option *option)
+static void add(struct table *table, struct hpu_option option)
 {
-    table->options = hpu_realloc(table->options, table->count + 2, sizeof *option);
-    table->options[table->count++] = *option;
+    table->options = hpu_realloc(table->options, table->count + 2, sizeof option);
+    table->options[table->count++] = option;
     table->options[table->count] = (struct hpu_option){0};
 }
 
-static bool lists(const char *list, const char *name)
+static void add_own(struct table *table, const struct hpu_command_spec *command)
 {
-    const size_t length = strlen(name);
+    for (const struct hpu_option *own = hpu_subcommand_of(command).options; own && own->name; own++)
+        add(table, *own);
+}
 
-    for (const char *at = list; (at = strchr(at, ' ')); at++)
-        if (strncmp(at + 1, name, length) == 0 && (at[length + 1] == ' ' || !at[length + 1]))
-            return true;
-    return false;
+static struct hpu_option *find(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->options[i].name, name) == 0)
+            return &table->options[i];
+    return NULL;
+}
+
+/* An option as its key describes it. A few are read into something else than their key's field. */
+static struct hpu_option option_for(const struct hpu_key *key, struct hpu_session *session,
+                                    struct draft *draft)
+{
+    static hpu_parser *const usual[] = {hpu_parse_text,     hpu_parse_list,   hpu_parse_count,
+                                        hpu_parse_positive, hpu_parse_number, hpu_parse_flag};
+    void *field = (char *)&session->request + key->offset;
+    struct hpu_option special[] = {
+        {"stream", NULL, parse_name, field},
+        {"batch-size", NULL, parse_batch_size, field, .optional = true},
+        {"since", NULL, hpu_parse_moment, &draft->since},
+        {"until", NULL, hpu_parse_moment, &draft->until},
+        {"min-avg", NULL, parse_min_avg, session},
+        {"fail-above", NULL, parse_fail_above, &session->request},
+    };
+    const struct hpu_option *found =
+        find(&(struct table){special, HPU_COUNT(special)}, key->option);
+    struct hpu_option option =
+        found ? *found : (struct hpu_option){key->option, NULL, usual[key->type], field};
+
+    option.argument = key->argument;
+    option.help = key->help;
+    return option;
 }
 
 /* The options of one command; with NULL, all the shared ones. */
-static struct table options_of(const struct hpu_subcommand *command, struct hpu_session *session,
+static struct table options_of(const struct hpu_command_spec *command, struct hpu_session *session,
                                struct draft *draft)
 {
-    struct hpu_request *request = &session->request;
-    const struct hpu_option shared[] = {
+    const struct hpu_option keyless[] = {
         {"socket", "PATH", hpu_parse_text, &session->socket, HPU_SOCKET_HELP},
-        {"stream", "NAME", parse_name, &request->streams,
-         "the stream (default: the one last written)"},
         {"file", "PATH", parse_name, &session->files,
-         "read a file, a directory or - instead; needs no daemon"},
+         "read a file, a directory or - instead of a stream; needs no daemon"},
         {"input-format", "NAME", hpu_parse_text, &session->reading.input_format,
          "the file's format (default: told by its content)"},
         {"seam", "auto|none|N", hpu_parse_text, &session->reading.seam,
@@ -147,50 +173,25 @@ static struct table options_of(const struct hpu_subcommand *command, struct hpu_
         {"format", "FORMAT", parse_format, &session->style.format,
          "table (default), json, csv or markdown"},
         {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},
-        {"section", "NAME", hpu_parse_text, &request->section,
-         "show only this table of the answer"},
-        {"by", "KEYS", hpu_parse_text, &request->by, "what to group by"},
-        {"batch-size", "N", parse_batch_size, &request->batch_size,
-         "by PBS batch size; with N, that size alone", .optional = true},
-        {"stage", "STAGE", hpu_parse_text, &request->stage, "retire (default), issue or refill"},
-        {"details", NULL, hpu_parse_flag, &request->details, "show more of each row"},
-        {"iop", "N", hpu_parse_count, &request->iop, "only this IOp, counted from 0"},
-        {"since", "WHEN", hpu_parse_moment, &draft->since,
-         "from an RFC 3339 time, an age (10m) or @CYCLES"},
-        {"until", "WHEN", hpu_parse_moment, &draft->until, "up to such a moment"},
-        {"name", "NAME", hpu_parse_list, &request->names, "only spans of this name (repeatable)"},
-        {"type", "TYPE", hpu_parse_list, &request->types, "only this type (repeatable)"},
-        {"category", "NAME", hpu_parse_list, &request->categories,
-         "only this category (repeatable)"},
-        {"track", "NAME", hpu_parse_list, &request->tracks, "only this track (repeatable)"},
-        {"exclude-category", "NAME", hpu_parse_list, &request->excluded_categories,
-         "leave this category out (repeatable)"},
-        {"sort", "COLUMN", hpu_parse_text, &request->sort,
-         "order by it: numbers descending, text ascending"},
-        {"reverse", NULL, hpu_parse_flag, &request->reverse, "turn the order round"},
-        {"limit", "N", hpu_parse_count, &request->limit, "show at most N rows"},
-        {"top", "N", parse_top, &request->limit, "show the first N rows; 0 for all", 'k'},
-        {"min-avg", "TIME", parse_min_avg, session, "hide rows whose average is below this"},
-        {"fail-above", "PERCENT", parse_fail_above, request,
-         "exit 3 if something is slower by more, as in 2%"},
-        HPU_PARAMS_OPTIONS(&request->params),
+        {"top", "N", parse_top, &session->request.limit, "show the first N rows; 0 for all", 'k'},
     };
+    static char by_help[160];
     struct table table = {0};
 
-    for (const struct hpu_option *own = command ? command->options : NULL; own && own->name; own++)
-        add(&table, own);
-    for (size_t i = 0; i < HPU_COUNT(shared); i++)
-        if (i == 0 || !command || lists(command->accepts, shared[i].name))
-            add(&table, &shared[i]);
+    if (command)
+        add_own(&table, command);
+    for (size_t i = 0; i < HPU_COUNT(keyless); i++)
+        if (i == 0 || !command || hpu_command_has_option(command, keyless[i].name))
+            add(&table, keyless[i]);
+    for (const struct hpu_key *key = hpu_keys; key->name; key++)
+        if (key->option && !find(&table, key->option) &&
+            (!command || hpu_command_has_option(command, key->option)))
+            add(&table, option_for(key, session, draft));
+    if (command && command->groupings) {
+        snprintf(by_help, sizeof by_help, "what to group by: %s", command->groupings);
+        find(&table, "by")->help = by_help;
+    }
     return table;
-}
-
-static bool has_option(const struct table *table, const char *name)
-{
-    for (size_t i = 0; i < table->count; i++)
-        if (strcmp(table->options[i].name, name) == 0)
-            return true;
-    return false;
 }
 
 static int ignore(const char *text, void *target, struct hpu_error *err)
@@ -211,9 +212,8 @@ static const char *find_command_name(struct table *all, int argc, char **argv)
     char **words = hpu_alloc((size_t)argc, sizeof *words);
     const char *name = NULL;
 
-    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
-        for (const struct hpu_option *own = command->options; own && own->name; own++)
-            add(all, own);
+    for (const struct hpu_command_spec *command = hpu_commands; command->name; command++)
+        add_own(all, command);
     for (size_t i = 0; i < all->count; i++)
         all->options[i].parse = ignore;
     for (int i = 0; i < argc; i++)
@@ -233,22 +233,15 @@ static noreturn void help_or_refuse(struct table shared, int argc, char **argv)
     hpu_buf_puts(&about,
                  "Asks hputraced about a stream, or answers about a file by itself.\n"
                  "'hputrace-query COMMAND --help' lists one command's options.\n\nCommands:");
-    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
-        hpu_buf_printf(&about, "\n  %-14s%s", command->name, command->help);
+    for (const struct hpu_command_spec *command = hpu_commands; command->name; command++)
+        if (!command->socket_only)
+            hpu_buf_printf(&about, "\n  %-14s%s", command->name, command->help);
     for (int i = 1; i < argc; i++)
         if (asks_for_help(argv[i]))
             hpu_cli_parse(
                 &(struct hpu_cli){"COMMAND [OPTION]...", hpu_buf_text(&about), shared.options}, 2,
                 (char *[]){argv[0], argv[i]});
     hpu_cli_refuse("name a command, such as 'streams' or 'latency'");
-}
-
-static const struct hpu_subcommand *command_named(const char *name)
-{
-    for (const struct hpu_subcommand *command = hpu_subcommands; command->name; command++)
-        if (strcmp(command->name, name) == 0)
-            return command;
-    hpu_cli_refuse("unknown command '%s'", name);
 }
 
 /* Operands are files beside a --file and streams beside a --stream. Alone, they are files if one of
@@ -263,16 +256,16 @@ static bool operands_are_files(const struct hpu_session *session)
     return false;
 }
 
-static void take_operands(const struct hpu_subcommand *command, struct hpu_session *session)
+static void take_operands(const struct hpu_command_spec *command, struct hpu_session *session)
 {
-    const bool many = command->subject == HPU_ABOUT_MANY;
+    const bool many = command->scope == HPU_SOME_STREAMS;
     struct hpu_list *list =
         many && operands_are_files(session) ? &session->files : &session->request.streams;
     struct hpu_error err;
 
     if (command->operands || session->operand_count == 0)
         return;
-    if (!many && command->subject != HPU_ABOUT_NAMED)
+    if (!many && command->scope != HPU_NAMED_STREAM)
         hpu_cli_refuse("unexpected '%s'; a file goes after --file, and a stream after --stream",
                        session->operands[0]);
     for (size_t i = 0; i < session->operand_count; i++)
@@ -281,18 +274,18 @@ static void take_operands(const struct hpu_subcommand *command, struct hpu_sessi
     session->operand_count = 0;
 }
 
-static void settle_subject(const struct hpu_subcommand *command, struct hpu_session *session)
+static void settle_subject(const struct hpu_command_spec *command, struct hpu_session *session)
 {
     const struct hpu_private_reading *reading = &session->reading;
     struct hpu_list *streams = &session->request.streams;
 
     take_operands(command, session);
-    if (command->subject == HPU_ABOUT_NAMED && streams->count != 1)
+    if (command->scope == HPU_NAMED_STREAM && streams->count != 1)
         hpu_cli_refuse("%s needs the name of one stream", command->name);
     if (session->files.count == 0 &&
         (reading->input_format || reading->seam || reading->sync_format || session->pattern))
         hpu_cli_refuse("--input-format, --seam, --sync-format and --pattern apply only to files");
-    if (command->subject != HPU_ABOUT_ONE)
+    if (command->scope != HPU_ONE_STREAM && command->scope != HPU_ONE_HPU_STREAM)
         return;
     if (session->files.count > 1 && streams->count == 0)
         hpu_cli_refuse("%s reads one file; 'compare' takes several", command->name);
@@ -302,7 +295,8 @@ static void settle_subject(const struct hpu_subcommand *command, struct hpu_sess
     }
 }
 
-static void settle_request(struct hpu_request *request, const struct draft *draft)
+static void settle_request(const struct hpu_command_spec *command, struct hpu_request *request,
+                           const struct draft *draft)
 {
     struct hpu_error err;
 
@@ -312,21 +306,26 @@ static void settle_request(struct hpu_request *request, const struct draft *draf
     request->until_time = draft->until.time;
     if (draft->by_batch_size && request->by && strcmp(request->by, "batch-size") != 0)
         hpu_cli_refuse("--batch-size does not go with --by %s", request->by);
-    if (draft->by_batch_size)
-        request->by = "batch-size";
+    if (draft->by_batch_size) /* Where it is no grouping, it only filters. */
+        request->by = strstr(command->groupings, "batch-size") ? "batch-size" : NULL;
+    if (draft->by_batch_size && !request->by && request->batch_size == HPU_NONE)
+        hpu_cli_refuse("%s needs a size after --batch-size; 'latency --batch-size' groups by size",
+                       command->name);
     if (hpu_params_check(&request->params, &err) < 0)
         hpu_cli_refuse("%s", err.message);
 }
 
-static const char *operands_of(const struct hpu_subcommand *command)
+static const char *operands_of(const struct hpu_command_spec *command)
 {
-    static const char *const usual[] = {"", "STREAM", "[STREAM... | FILE...]", ""};
-
-    return command->operands ? command->operands : usual[command->subject];
+    if (command->operands)
+        return command->operands;
+    return command->scope == HPU_SOME_STREAMS   ? "[STREAM... | FILE...]"
+           : command->scope == HPU_NAMED_STREAM ? "STREAM"
+                                                : "";
 }
 
-const struct hpu_subcommand *hpu_subcommand_parse(struct hpu_session *session, int argc,
-                                                  char **argv)
+const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session, int argc,
+                                                    char **argv)
 {
     static struct table all, own; /* Static, like all that is still held when a refusal exits. */
     struct draft draft = {{HPU_NONE, HPU_NONE}, {HPU_NONE, HPU_NONE}};
@@ -337,10 +336,12 @@ const struct hpu_subcommand *hpu_subcommand_parse(struct hpu_session *session, i
     if (!name)
         help_or_refuse(own = options_of(NULL, session, &draft), argc, argv);
 
-    const struct hpu_subcommand *command = command_named(name);
+    const struct hpu_command_spec *command = hpu_command_named(name);
+    if (!command || command->socket_only)
+        hpu_cli_refuse("unknown command '%s'", name);
     own = options_of(command, session, &draft);
     for (size_t i = 0; i < all.count; i++)
-        if (all.options[i].given && !has_option(&own, all.options[i].name))
+        if (all.options[i].given && !find(&own, all.options[i].name))
             hpu_cli_refuse("--%s does not apply to %s", all.options[i].name, name);
 
     snprintf(synopsis, sizeof synopsis, "%s [OPTION]... %s", name, operands_of(command));
@@ -353,7 +354,7 @@ const struct hpu_subcommand *hpu_subcommand_parse(struct hpu_session *session, i
     session->style.section = session->request.section;
     session->request.command = command->name;
     draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
-    settle_request(&session->request, &draft);
+    settle_request(command, &session->request, &draft);
     settle_subject(command, session);
     free(all.options);
     free(own.options);

@@ -1,5 +1,4 @@
-#include "clients/query/export/export.h"
-
+#include "clients/query/cli/commands.h"
 #include "clients/query/export/writers.h"
 
 static struct {
@@ -22,8 +21,10 @@ static int parse_table(const char *text, void *target, struct hpu_error *err)
     return hpu_parse_choice(text, names, err);
 }
 
+#define NAME(name, ...) " " #name
+
 const struct hpu_option hpu_export_options[] = {
-    {"to", "FORMAT", parse_format, &given.format, "chrome, sqlite, csv, folded, mantis or capture"},
+    {"to", "FORMAT", parse_format, &given.format, "one of:" HPU_EXPORT_FORMATS(NAME)},
     {"output", "PATH", hpu_parse_text, &given.path, "the file, or - for standard output", 'o'},
     {"table", "NAME", parse_table, &given.table,
      "for csv: instructions, batches, iops, events or spans"},

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "clients/query/cli/commands.h"
 #include "clients/query/export/database.h"
-#include "clients/query/export/export.h"
 #include "clients/query/export/writers.h"
 
 #define READ_ONLY "sql runs one statement that only reads, such as SELECT"
@@ -133,6 +133,8 @@ static int answer(sqlite3_stmt *statement, struct hpu_export_source *source, str
     hpu_render_free(renderer);
     return status;
 }
+
+const struct hpu_option hpu_sql_options[] = {{NULL}};
 
 int hpu_sql_run(struct hpu_session *session, struct hpu_error *err)
 {

@@ -1,6 +1,6 @@
 #include "clients/query/export/writers.h"
 
-static int write_capture(struct hpu_export *job, struct hpu_error *err)
+int hpu_export_capture(struct hpu_export *job, struct hpu_error *err)
 {
     if (hpu_export_filters_spans(&job->source->session->request))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
@@ -9,15 +9,8 @@ static int write_capture(struct hpu_export *job, struct hpu_error *err)
                            err);
 }
 
-const struct hpu_export_format hpu_export_formats[] = {
-    {"chrome", "trace.json", hpu_export_chrome},
-    {"sqlite", "trace.sqlite", hpu_export_sqlite},
-    {"csv", "spans.csv", hpu_export_csv, .one_stream = true},
-    {"folded", "stacks.folded", hpu_export_folded, .spans_only = true},
-    {"mantis", "mantis.json", hpu_export_mantis, .spans_only = true},
-    {"capture", "trace.hpuc", write_capture, .one_stream = true},
-    {NULL},
-};
+#define ROW(name, ...) {#name, hpu_export_##name, __VA_ARGS__},
+const struct hpu_export_format hpu_export_formats[] = {HPU_EXPORT_FORMATS(ROW){NULL}};
 
 const struct hpu_export_format *hpu_export_format_named(struct hpu_text name, struct hpu_error *err)
 {
