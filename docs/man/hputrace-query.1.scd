@@ -16,218 +16,525 @@ hputrace-query - ask about HPU traces and span profiles
 tables, their totals, and warnings. With *--file* it needs no running daemon.
 
 Options go before or after the command. *hputrace-query* _command_ *--help*
-lists those that a command takes.
+lists those that a command takes; any other is a usage error. If an option is
+repeated the last value counts, except for the span filters and for the streams
+and files of a command that takes several.
 
-Count, min, max and sum are exact. Percentiles are nearest-rank, within 1%.
+Each command's columns and totals are defined below. Later releases may add
+some, so find them by name. Where they are called _statistics_, *count*, *min*,
+*max* and *sum* are exact, and *p50*, *p90* and *p99* are nearest-rank
+percentiles, within 1% and never outside *min* to *max*.
 
-# COMMANDS
+# COMMANDS FOR HPU EVENTS
 
-## HPU events
+_concepts.md_ explains the terms, and _figures.md_ the rules by which batches
+and IOps are told from events.
+
+## latency
+
+A row for each group of *--by opcode* (the default), *unit*, *lut* or
+*batch-size*. On a terminal, each row also draws its distribution.
+
+*opcode*, *unit*, *lut*, *batch_size*
+	The group. A *lut* is the look-up table of a PBS.
+
+*count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
+	Statistics of the instructions' latency, or by batch size of the batches'.
+
+*full*, *flush*, *timeout*, *service_avg*
+	By batch size: how many batches had each cause, and their mean service.
+
+*pbs*, *fill*
+	Totals by batch size: the PBS in those batches, and that over what the
+	batches could have held.
+
+## histogram
+
+A row for each bucket behind those percentiles. The default is *--by unit*.
+
+*opcode*, *unit*, *lut*, *batch_size*
+	The group.
+
+*le*, *count*
+	The largest value in the bucket, and how many it holds. Not cumulative.
+
+## batches
+
+A row for each PBS batch. *--by flush* gives one for each run of PBS up to one
+that flushes, or up to idle; a batch's *service* and *timeout_lost* then go to
+the run of its first member.
+
+*iop*, *size*
+	The IOp of its first member, and the number of members.
+
+*cause*
+	What started it: full, flush or timeout.
+
+*start*, *service*
+	When it began to run, and the time from then to its first Retire.
+
+*timestamp*, *reltime*
+	Of its last Retire.
 
 *latency*
-	Statistics of latency by opcode, unit, table or PBS batch size.
+	From the previous batch's last Retire to its own, so waiting is included.
 
-*histogram*
-	The buckets behind those percentiles.
+*timeout_lost*
+	How long it was ready and waited for the timer.
 
-*batches*
-	List PBS batches with their size and cause: full, flush or timeout.
+*count*
+	Total: the number of batches.
 
-*iops*
-	List IOps, or group them by label or fingerprint.
+## iops
 
-*instructions*
-	List instructions with their latency and waits.
+A row for each IOp.
 
-*events*
-	List the scheduler's events.
+*iop*, *label*, *fingerprint*
+	Its number from 0, the name that its producer gave it, and a hash of its
+	dataflow.
 
-*explain*
-	Say where an IOp's time went, and what would save some. The default is the
-	slowest IOp.
+*start*, *span*
+	The timestamp of its first event, and the time from there to its SYNC.
 
-*inflight*
-	List what has been issued and has not retired.
+*runtime*
+	From its first Retire to its last. This is upstream's figure.
 
-## Spans
+*complete*
+	Whether its start and its SYNC were both captured. If not, *span* and
+	*runtime* are null.
 
-Spans come from the profiles of PyTorch, clang, Ascend, QNN, mantis and any
-writer of Chrome traces (see *hputrace-feed*(1)), or from a program that uses
-*libhputrace*(3). A retired HPU instruction is a span too.
+*instructions*, *pbs*, *batches*, *timeouts*
+	Its Issues, the SYNC left out; its PBS; its batches, and those that timed out.
 
-*summary*
-	Statistics of spans, by any of name, type, category and track.
+*--by label* and *--by fingerprint* give a row for each group, with the other
+key too if all its runs share it. IOps without the key are in a row where it is
+null, as are those beyond 16,384 groups.
 
-*top*
-	The names with the most self time, and a model's latency.
+*count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
+	Statistics of the span, over complete IOps.
 
-*steps*
-	Time and throughput by step or epoch.
+*slowest*, *incomplete*
+	The number of the IOp with the longest span, and how many were left out.
 
-*spans*
-	List spans.
+## instructions
 
-## Any stream
+A row as each instruction passes the event that *--stage* names. A board's
+Refill has only its time.
 
-*streams*
-	List the streams, with their counts and state: running, idle, stalled,
-	feed-lost or closed.
+*opcode*, *args*, *unit*, *iop*
+	The instruction, the unit that runs it, and its IOp.
+
+*timestamp*, *reltime*, *delta*
+	The event's time: on the stream's clock, from the IOp's first event, and from
+	the IOp's previous event of this stage, or else its first.
+
+*issued*, *latency*
+	The timestamp of its Issue, and the time from there to its Retire.
+
+*dependency_wait*
+	From its Refill to the opening of its last lock.
+
+*dispatch_wait*
+	From then to its Issue. This includes waiting for a full unit to accept it.
+
+*queue_wait*
+	From its Issue to the Retire of the unit's previous instruction, or to the
+	start of its batch.
+
+*service*
+	From then to its Retire.
+
+## events
+
+A row for each event, as it was logged.
+
+*event*, *insn*, *iop*
+	Its kind, its instruction in assembly, and that one's IOp.
+
+*timestamp*, *reltime*
+	Its time on the stream's clock, and from the IOp's first event.
+
+## explain
+
+Where the time of one IOp went: the slowest, unless *--iop* names another.
+_explain.md_ has the method. The main table is the time budget.
+
+*part*, *time*, *share*
+	A state of the PBS unit, the time in it, and its part of the span.
+
+*iop*, *label*, *fingerprint*, *start*, *span*, *instructions*, *pbs*, *batches*, *timeouts*
+	Totals, as in *iops*.
+
+*fill*
+	Members over capacity, in the batches that hold one of its PBS.
+
+*pbs_depth*
+	The longest chain of PBS in which each needs the result of the one before.
+
+*min_batches*
+	The larger of that and *pbs* over the capacity, rounded up.
+
+*lower_bound*
+	The larger of *min_batches* times its shortest batch service, and *pbs* times
+	its best service per member. No order of these instructions beats it, unless
+	a batch can cost less than any that was seen.
+
+The section _units_ has a row for each of LD, ST, ALU and PBS.
+
+*unit*, *instructions*
+	The unit, and how many of the IOp's instructions it ran.
+
+*busy*, *share*
+	The time with at least one of them between Issue and Retire, and its part of
+	the span.
+
+*working*
+	The time with at least one in service, which leaves out queueing and timeouts.
+
+The section _critical_path_ has a row for each kind of segment and each table or
+opcode, longest first. After 16 rows the rest are summed by kind.
+
+*kind*, *unit*, *operation*
+	What the path waited for, where, and the table or opcode.
+
+*count*, *time*, *share*
+	The segments, their time, and its part of the span.
+
+*--details* adds the section _critical_segments_, with each in order of time.
+
+*start*, *duration*
+	A timestamp, and the segment's length.
+
+*insn*, *issued*, *iop*
+	The instruction, the timestamp of its Issue, and its IOp.
+
+*index*
+	Its place in the program, from 0. Null with stale Refills, and for another
+	IOp's.
+
+The section _timeouts_ has a row for each batch that timed out and either counts
+for the IOp or waited during its span. Its *insn* and *index* are those of the
+batch's last PBS in program order.
+
+*batch*
+	Its place among the batches of the span, from 0.
+
+*iop*, *size*, *reltime*
+	The IOp that it counts for, its members, and its last Retire from the start of
+	the explained IOp.
+
+*timeout_lost*
+	The part of its wait that lies in the span. These sum to the budget's timeout.
+
+The section _advice_ has a row for each of those batches whose last PBS is the
+IOp's own: flushes first, then by cycles.
+
+*action*
+	"add flush" if all PBS of earlier batches precede that PBS and all of later
+	ones follow it. Otherwise "needs reordering": a flush is a barrier, and there
+	it would split other batches.
+
+*saving*
+	What the flush should save: the batch's wait. Work that the wait was hiding
+	makes the real saving smaller.
+
+*verified*
+	Whether the rule was checked against the program's order, in an IOp that ran
+	alone and lost no event. A board's stale Refills hide that order, so Issue
+	order stands in for it, and every batch seems to pass.
+
+*flushes*, *add_flush*
+	Totals: the number of flushes, and their indexes as
+	*hputrace-mockup --add-flush* takes them.
+
+## inflight
+
+A row for each instruction that is issued and not retired, oldest first in each
+unit.
+
+*unit*, *insn*, *iop*, *label*
+	Where it is, its assembly text, and its IOp's number and label.
+
+*stage*, *age*
+	Either issued or read-unlocked, and the time from its Issue to the stream's
+	latest event.
+
+*issued*, *waiting*, *state*, *silent_for*
+	Totals: the number of rows, how many more wait in the pool, the stream's
+	state, and how long it has been silent.
+
+# COMMANDS FOR SPANS
+
+_spans.md_ explains the terms. A retired HPU instruction is a span too.
+
+## summary
+
+A row for each group, by descending *sum*, with ties in order of appearance. The
+totals are over all groups, hidden ones too.
+
+*name*, *type*, *category*, *track*
+	The group. *--by* takes any of these, joined by commas; the default is *name*.
+
+*count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
+	Statistics of the durations.
+
+*self*, *share*
+	The sum of the self times, and that over the *self* of all groups.
+
+*groups*
+	Total: their number.
+
+## top
+
+A row for each name, by descending *self*.
+
+*name*, *count*, *avg*, *sum*, *self*, *share*
+	As in *summary*. For QNN, the total *sum* is that of all cycles.
+
+*detail*
+	With *--details*: that of the name's first span.
+
+*operators*
+	Total: the number of names, those that took no time included. Pooled ones
+	count as one.
+
+*inferences*, *per_inference*, *latency*
+	Totals for a model: how often it ran, *self* over that, and its mean latency.
+
+## steps
+
+A row for each step, or with *--by epoch* for each epoch that has ended. An
+epoch has the sums of its steps' device times. Without device tasks, *computing*
+to *free* are null and the three after them are left out. A rate that cannot be
+known is null, not 0.
+
+*step*, *epoch*
+	Their numbers. Device tasks in a profile with no steps are one step with no
+	number.
+
+*duration*
+	Of its own span. For a step that has none, *stage*.
+
+*samples*
+	Null unless the program gave them. The total is of the steps that have ended.
+
+*batches*, *batch_avg*
+	Of an epoch or in total: the steps that have ended, and the mean of their own
+	durations. If no step has a span, the total counts those that tasks name.
+
+*computing*, *communication*
+	The length of the union of the device tasks of that kind, on all tracks.
+
+*overlapped*, *free*
+	While both kinds ran, and while neither did within *stage*.
+
+*not_overlapped*
+	*communication* less *overlapped*.
+
+*stage*
+	From the first task's start to the last one's end.
+
+*preparing*
+	From the step's start to its first task's.
+
+*total_time*
+	Total: the runs' durations. For a run with no span, or none yet, from its
+	first step's start to its last one's end.
+
+*batches_per_second*, *samples_per_second*
+	Over an epoch's *duration*, or in total over *total_time*.
+
+*time_per_batch*
+	Total: *total_time* over *batches*, so validation and gaps are in it.
+
+*epochs*, *epoch_min*, *epoch_avg*, *epoch_max*
+	Totals of the epochs that have ended.
+
+## spans
+
+A row for each span, of any role, as it was stored: on each track, in order of
+end.
+
+*name*, *type*, *category*, *track*
+	Texts to group and filter by; any may be missing. A track is a thread or a
+	device's queue.
+
+*start*, *duration*, *self*
+	Nanoseconds, or cycles where the source has no clock. Some sources give no
+	start. *self* is the duration less that of its direct children.
+
+*depth*
+	How many spans of its track contain it.
+
+*step*, *epoch*, *items*
+	The step and the epoch that it is or belongs to, and the samples in a batch.
+
+*role*
+	One of work; a summary of other spans; a training run, epoch or step; or one
+	inference of a model.
+
+*detail*
+	Further fields, as text.
+
+*latency*
+	In a stream of cycles, the time of a model's span.
+
+# COMMANDS FOR ANY STREAM
+
+## compare
+
+Compares streams or files with the first of them. The main table has a row for
+each. For HPU events it sums the groups of IOps that every stream has, and the
+section _iops_ has a row for each group in each stream; see _explain.md_.
+
+*stream*, *runs*
+	The stream, and how many IOps the row stands for.
+
+*label*, *fingerprint*
+	The group's, from the first stream that gives it one.
+
+*total*, *delta*, *ratio*
+	The median span, and that less and over the first stream's.
+
+*compute*, *timeout*, *filling*, *starved*
+	The change in each part of the median run's budget. They sum to *delta*.
 
 *status*
-	Show the daemon's version, storage and problems.
+	One of baseline, same, faster, slower and regression; absent from this stream;
+	or new, if the first lacks it.
 
-*watch*
-	Follow the streams live. In a pipe, print a line for each sample.
+*matched*, *one_sided*, *regressions*
+	Totals: the groups that are in every stream, the rest, and with *--fail-above*
+	those that are slower by more.
 
-*compare* [_stream_...|_file_...]
-	Compare streams or files with the first of them.
+With *--by* and a key of *latency*, each of its groups has a row for each
+stream. A stream that lacks the group has a *count* of 0 and nulls.
 
-*export* [_stream_...|_file_...]
-	Write a timeline, a database, a capture or another format.
+*opcode*, *unit*, *lut*, *batch_size*
+	The group.
 
-*report* [_stream_...|_file_...]
-	Write a folder of exports, with a page to look at.
+*count*, *total*
+	Its instructions or batches, and the sum of their latencies.
 
-*sql* _statement_
-	Run a read-only SQL statement on the tables of a sqlite export.
+*avg*, *avg_delta*, *avg_ratio*
+	Their average, and its change. *--fail-above* judges this, since sums depend
+	on how long each stream ran.
 
-*prune* _stream_
-	Drop a stream's raw events and keep its statistics.
+For spans, the rows are in natural order (run2 before run10). With *--by* and
+keys of *summary*, each group has a row for each stream.
 
-*delete* _stream_
-	Remove a stream.
+*name*, *type*, *category*, *track*
+	The group.
+
+*total*
+	The model's mean latency if the stream has one and there is no filter;
+	otherwise the *self* of all its work. With *--by*, the group's *sum*, or null
+	where a stream lacks it. A model's work is divided by its inferences.
+
+*baseline*, *measure*
+	Totals: the first stream, and what *total* is: latency, work or mixed.
+
+## streams
+
+A row for each stream.
+
+*name*, *record*
+	The stream, and what it holds: hpu, span or cycle-span.
+
+*state*
+	One of running, idle, stalled, feed-lost and closed; see _daemon.md_.
+
+*events*, *instructions*, *pbs*
+	Records of any kind; instructions and PBS that were issued and retired.
+
+*iops*, *batches*, *timeouts*
+	IOps begun; batches closed, and those that timed out.
+
+*unmatched*, *lost*
+	Events without their partner, and records that a producer reported missing.
+
+*batch_capacity*, *freq_mhz*
+	The parameters in force.
+
+*age*
+	Since the daemon last received anything to store.
+
+*stored_bytes*, *unrecorded*, *recording*
+	As in *status*.
+
+## status
+
+A row for each stream, and totals about the daemon.
+
+*name*, *stored_bytes*, *segments*
+	The stream, and the size and number of its files.
+
+*recording*, *problem*
+	Whether new records reach the disk, and why that has stopped.
+
+*unrecorded*
+	Records that were analysed but could not be stored.
+
+*version*, *uptime*, *data_dir*, *retain_size*, *retain_time*
+	The daemon's release, the time since it started, and its settings.
+
+*connections*, *streams*, *queries*
+	How many it has. Only queries that are reading captures count.
+
+## watch
+
+Follows the streams live; see _watch.md_. In JSON, each sample has these keys
+for each stream.
+
+*name*, *record*, *state*
+	As in *streams*.
+
+*events*, *lost*, *batches*, *timeouts*, *fill*, *batch_sizes*
+	Since the stream began. The last is the number of batches of each size.
+
+*events_per_s*, *pbs_per_s*, *timeouts_per_s*
+	Over the last interval.
+
+*recent_fill*, *recent_latency*
+	Of the batches that closed in the last interval.
+
+*unit*, *freq_mhz*
+	The unit of *recent_latency*, and the clock behind it.
+
+## export
+
+Writes streams or files in another format, and prints no table; see _export.md_.
+
+## sql
+
+Runs one statement on the tables of a sqlite export, which _export.md_ lists.
+The statement chooses the columns.
+
+## report
+
+Writes a folder of exports, with a page to look at; see _report.md_.
+
+*file*, *bytes*
+	Each file that was written, and its size.
+
+## prune
+
+Drops the records of the stream that is named, and keeps its lifetime
+statistics. It answers once the disk has the change.
+
+*name*, *freed_bytes*
+	The stream, and the space that it gave back.
+
+## delete
+
+Removes the stream that is named, unless it has a writer.
+
+*name*, *freed_bytes*
+	As in *prune*.
 
 # OPTIONS
 
-## What to ask about
-
-*--socket* _path_
-	The daemon's socket. The default is *$HPUTRACE_SOCKET*, then
-	_$XDG_RUNTIME_DIR/hputrace.sock_ if it exists, then
-	_/run/hputrace/hputrace.sock_.
-
-*--stream* _name_
-	The default is the stream last written.
-
-*--file* _path_
-	Read a file, a directory, or standard input for *-*.
-
-*--input-format* _name_, *--seam* _where_, *--sync-format* _name_
-	How to read each file, as for *hputrace-feed*(1).
-
-*--pattern* _text_
-	Name each file of *compare* by what follows this text in its path.
-
-## Grouping
-
-*--by* _keys_
-	What to group by. *latency*, *histogram*: opcode, unit, lut or batch-size.
-	*batches*: flush. *iops*: label or fingerprint. *summary*: any of name, type,
-	category and track, joined by commas. *steps*: epoch. *compare*: those of
-	*latency* or of *summary*.
-
-*--batch-size* [_n_]
-	Group by PBS batch size; with _n_, keep that size alone.
-
-*--stage* *retire*|*issue*|*refill*
-	The event at which *instructions* lists each. The default is retire.
-
-*--details*
-	*top*: add a name's other fields. *explain*: list each segment of the critical
-	path.
-
-## Filters
-
-These change totals and shares.
-
-*--iop* _n_
-	Only this IOp, counted from 0.
-
-*--since* _when_, *--until* _when_
-	A range, with both ends. Each is an RFC 3339 time, an age such as 10m, or
-	*@* and a reading of the stream's own clock, in cycles or nanoseconds.
-
-*--name* _name_, *--type* _type_, *--category* _name_, *--track* _name_
-	Only spans with one of the given values. Each may be repeated, or be a list
-	joined by commas.
-
-*--exclude-category* _name_
-	Leave this category out. It may be repeated, or be a list.
-
-## Output
-
-*--format* *table*|*json*|*csv*|*markdown*
-	The default is table.
-
-*--unit* *cycles*|*ns*|*us*|*ms*|*s*
-	Of every time. The default is us. A time that cannot be converted, for lack
-	of a clock, keeps its own unit.
-
-*--section* _name_
-	Show only this table of an answer that has several. *--sort*, *--reverse* and
-	*--limit* then apply to it.
-
-*--sort* _column_
-	Order by it: numbers descending, text ascending.
-
-*--reverse*
-	Turn the order round.
-
-*--limit* _n_
-	Show at most _n_ rows.
-
-*-k*, *--top* _n_
-	The number of rows of *top*, or 0 for all.
-
-*--min-avg* _time_
-	Hide rows whose average is below this.
-
-## Parameters
-
-These override the stream's own for one question.
-
-*--freq-mhz* _mhz_
-	The HPU's clock. No trace states it. The default is 400.
-
-*--threshold* _cycles_
-	The gap between PBS Retires that ends a batch. The default is 5000.
-
-*--batch-capacity* _n_
-	PBS in a full batch. The default is 12.
-
-*--batch-timeout* _cycles_
-	How long a partial batch waits. The default is 100000.
-
-## Of one command
-
-*--fail-above* _percent_
-	*compare*: exit 3 if something is slower by more than this, as in 2%.
-
-*--interval* _time_
-	*watch*: the time between samples. The default is 1s.
-
-*--count* _n_
-	*watch*: stop after _n_ samples.
-
-*--every* _n_
-	*watch*: print one in every _n_ epochs of a run, as it ends.
-
-*--to* *chrome*|*sqlite*|*csv*|*folded*|*mantis*|*capture*
-	*export*: the format. *report*: the exports beside _index.html_, joined by
-	commas, or *none*; the default is all but capture.
-
-*--table* *instructions*|*batches*|*iops*|*events*|*spans*
-	*export*: the table to write as csv.
-
-*-o*, *--output* _path_
-	*export*: the file to write, or *-* for standard output. *report*: the
-	directory, which is made if need be.
-
-*-h*, *--help*
-	Print a summary of the options.
-
-*--version*
-	Print the version.
+; options of hputrace-query
 
 # ENVIRONMENT
 
@@ -240,22 +547,31 @@ These override the stream's own for one question.
 
 # EXIT STATUS
 
-0 if it answered, perhaps with warnings. 1 on failure, 2 on wrong usage, and 3
-if *compare* found a regression.
+*0*
+	It answered, perhaps with warnings or with no rows. Also when the reader
+	leaves early, as *head*(1) does.
+
+*1*
+	It failed: no daemon, no such stream, an unreadable file, an answer that broke
+	off, a full disk.
+
+*2*
+	Wrong usage.
+
+*3*
+	*compare --fail-above* found a regression.
 
 # EXAMPLES
 
 ```
 hputrace-query --file trace.json latency --batch-size
 hputrace-query --stream fpga0 iops --since 10m --sort span --limit 5
-hputrace-query compare before.bin after.bin --fail-above 2%
+hputrace-query compare before.json after.json --fail-above 2%
 hputrace-query --file trace.json explain --section advice
-hputrace-query --file pytorch.json.gz top -k 20
-hputrace-query --file worker_ascend_pt/ steps
-hputrace-query report -o out trace.json
+hputrace-query --file profile.json.gz top -k 20
 ```
 
 # SEE ALSO
 
-*hputraced*(8), *hputrace-feed*(1), and _commands.md_, _output.md_, _spans.md_,
-_explain.md_ and _export.md_ in _/usr/share/doc/hputrace/docs_
+*hputraced*(8), *hputrace-feed*(1), and in _/usr/share/doc/hputrace/docs_ the
+pages named above, _output.md_ for filters and formats, and _warnings.md_

@@ -14,10 +14,9 @@ hputraced - analyse and record HPU traces and span profiles
 statistics of each, records them to disk, and answers *hputrace-query*(1). It
 runs in the foreground and logs to standard error.
 
-It acknowledges a record once that is on disk. After a crash it recovers all
-that it acknowledged, and producers resume with no gap and no repeat. On a full
-or failing disk the statistics go on, *hputrace-query status* says what is not
-being recorded, and recording resumes by itself.
+It replaces a stale socket, and refuses a socket or data directory that another
+daemon is using. _daemon.md_ says what it keeps and what survives a crash, and
+_service.md_ who may do what.
 
 Under systemd it takes its socket from *hputraced.socket*, says when it is
 ready, and feeds the watchdog.
@@ -27,51 +26,18 @@ ready, and feeds the watchdog.
 Those before *--config* are also settings of *hputraced.conf*(5). The command
 line wins.
 
-*--socket* _path_
-	Where to listen. The default is *$HPUTRACE_SOCKET*, then
-	_$XDG_RUNTIME_DIR/hputrace.sock_, then _/run/hputrace/hputrace.sock_. A stale
-	socket is replaced, and a live one is refused.
+; options of hputraced
 
-*--data-dir* _dir_
-	Where captures are kept. The default is *$STATE_DIRECTORY*, then
+# ENVIRONMENT
+
+*HPUTRACE_SOCKET*, *XDG_RUNTIME_DIR*
+	Without *--socket*, every hputrace program uses *$HPUTRACE_SOCKET*, then
+	_$XDG_RUNTIME_DIR/hputrace.sock_, then _/run/hputrace/hputrace.sock_. A client
+	takes the second only if it exists.
+
+*STATE_DIRECTORY*, *XDG_STATE_HOME*
+	Without *--data-dir*, captures go to *$STATE_DIRECTORY*, then
 	_$XDG_STATE_HOME/hputrace_, then _~/.local/state/hputrace_.
-
-*--no-record*
-	Keep statistics only, in memory.
-
-*--retain-size* _size_
-	The most to keep on disk, or 0 for no limit. The default is 10GiB.
-
-*--retain-time* _time_
-	Remove records older than this. The default is 0, for no limit.
-
-*--stall-after* _time_
-	The silence, with work outstanding and a live feed, that counts as a stall.
-	The default is 5s.
-
-*--max-connections* _n_
-	The default is 512.
-
-*--max-streams* _n_
-	The default is 1024.
-
-*--config* _file_
-	Read settings from a file. None is read without this option.
-
-*--private*
-	Serve one *hputrace-query --file*, and end when standard input closes.
-
-*-h*, *--help*
-	Print a summary of the options.
-
-*--version*
-	Print the version.
-
-# ACCESS
-
-The socket has mode 0660. Whoever can open it may ask about every stream and
-create new ones. Only a stream's creator, the daemon's user and root may write
-to it, prune it or delete it.
 
 # SIGNALS
 
@@ -94,4 +60,4 @@ _/var/lib/hputrace_
 
 *hputraced.conf*(5), *hputrace-query*(1), *hputrace-feed*(1),
 *hputrace-mockup*(1), *hputrace-exporter*(1), *libhputrace*(3),
-_/usr/share/doc/hputrace/docs/service.md_
+and the pages in _/usr/share/doc/hputrace/docs_

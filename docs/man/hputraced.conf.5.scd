@@ -11,7 +11,8 @@ _/etc/hputrace/hputraced.conf_
 # DESCRIPTION
 
 *hputraced*(8) reads the file that its *--config* option names, once, as it
-starts. Each line is _setting_ *=* _value_. A comment starts with *#* or *;*. A
+starts; without that option it reads none.
+Each line is _setting_ *=* _value_. A comment starts with *#* or *;*. A
 value may be in quotes, and the settings may follow a line *[hputraced]*. The
 file is UTF-8, of at most 64 KiB, and a setting's line has at most 199 bytes.
 
@@ -22,35 +23,17 @@ A size is written as 4096, 2MiB or 1.5GB, and a time as 500ms, 10m or 30d.
 
 # SETTINGS
 
-*retain-size* = _size_
-	The most to keep on disk, over all streams, or 0 for no limit. The oldest
-	records go first, and lifetime statistics stay. The default is 10GiB.
+Each is also an option of *hputraced*(8), and the option wins.
 
-*retain-time* = _time_
-	Also remove records older than this. The default is 0, for no limit.
+; settings of hputraced
 
-*no-record* = *yes*|*no*
-	Keep statistics only, in memory. They end with the daemon, and listings and
-	time ranges have nothing to read. The default is no.
+# UNDER SYSTEMD
 
-*data-dir* = _dir_
-	Where captures are kept. The service's default is _/var/lib/hputrace_; it can
-	write elsewhere only if its unit has *ReadWritePaths=* for that place.
+*socket* is not used, since *hputraced.socket* sets it.
 
-*stall-after* = _time_
-	A stream with work outstanding, a live feed and no event for this long is
-	stalled. The default is 5s.
-
-*max-connections* = _n_
-	Past it, the longest silent client that is not at work is closed, or else the
-	newcomer is refused. The default is 512. The daemon lowers it to what
-	its limit of descriptors allows.
-
-*max-streams* = _n_
-	Further streams are refused. The default is 1024.
-
-*socket* = _path_
-	Where to listen. Not used under systemd, where *hputraced.socket* sets it.
+*data-dir* defaults to _/var/lib/hputrace_. For another place, let the user
+hputrace own it, and add *ReadWritePaths=* for it with *systemctl edit
+hputraced*. The service cannot see _/home_.
 
 # EXAMPLE
 

@@ -44,10 +44,11 @@ $(BUILD)/lib/libhputrace.a: $(LIBRARY_OBJECTS) $(ARCHIVE)
 	@$(OBJCOPY) --localize-hidden $(BUILD)/obj/hputrace.o
 	@$(AR) rcs $@ $(BUILD)/obj/hputrace.o
 
-$(BUILD)/man/%: docs/man/%.scd | $(AFTER_SETUP)
+$(BUILD)/man/%: docs/man/%.scd docs/man/expand $(PROGRAMS) | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo "  MAN   $<"
-	@scdoc <$< >$@
+	@docs/man/expand $(BUILD)/bin <$< >$@.scd
+	@scdoc <$@.scd >$@
 
 install: all
 install uninstall:

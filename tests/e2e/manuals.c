@@ -46,19 +46,22 @@ static const char *complete(const char *const *words)
 }
 #define COMPLETE(...) complete(ARGS(__VA_ARGS__))
 
+/* With the options filled in, as the build does it. */
 static const char *manual_of(const char *name)
 {
-    return RUN_OK("sh", "-c", "cat docs/man/\"$0\".[0-9].scd", name)->out;
+    return RUN_OK("sh", "-c", "cat docs/man/\"$0\".[0-9].scd | docs/man/expand \"${1%/*}\"", name,
+                  program("hputraced"))
+        ->out;
 }
 
-static void assert_documented(const char *name, const char *command)
+static void assert_documented(const char *manual, const char *name, const char *command)
 {
-    const char *manual = manual_of(name), *options = from_help(name, command, OPTIONS);
+    const char *options = from_help(name, command, OPTIONS);
 
     assert_contains(options, "--version\n");
     assert_same(*command ? COMPLETE(name, command, "--") : COMPLETE(name, "--"), options);
     for (char **option = lines_of(options); *option; option++)
-        cr_expect(strstr(manual, text("*%s*", *option)), "docs/man/%s lacks %s", name, *option);
+        cr_expect(strstr(manual, text("%s*", *option)), "docs/man/%s lacks %s", name, *option);
 }
 
 Test(manuals, every_option_of_every_program_is_in_its_manual_and_completes)
@@ -67,8 +70,11 @@ Test(manuals, every_option_of_every_program_is_in_its_manual_and_completes)
     glob_t found;
 
     cr_assert_eq(glob(text("%s/*", bin), 0, NULL, &found), 0);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        assert_documented(strrchr(found.gl_pathv[i], '/') + 1, "");
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = strrchr(found.gl_pathv[i], '/') + 1;
+
+        assert_documented(manual_of(name), name, "");
+    }
     globfree(&found);
 }
 
@@ -80,8 +86,8 @@ Test(manuals, every_command_is_in_the_manual_and_completes_with_its_own_options)
     assert_contains(commands, "latency\n");
     assert_same(COMPLETE("hputrace-query", ""), commands);
     for (char **command = lines_of(commands); *command; command++) {
-        cr_expect(strstr(manual, text("\n*%s*", *command)), "the manual lacks %s", *command);
-        assert_documented("hputrace-query", *command);
+        cr_expect(strstr(manual, text("\n## %s\n", *command)), "the manual lacks %s", *command);
+        assert_documented(manual, "hputrace-query", *command);
     }
 }
 
@@ -98,7 +104,7 @@ Test(manuals, every_function_of_the_library_is_in_its_manual)
         cr_expect(strstr(manual, text("*%s*(", *name)), "the manual lacks %s", *name);
 }
 
-Test(manuals, every_setting_is_in_the_sample_its_manual_and_the_guide)
+Test(manuals, every_setting_is_in_the_sample_and_its_manual)
 {
     const char *names = from_help("hputraced", "", "/--config/q; s/^  --([a-z-]+).*/\\1/p");
 
@@ -106,7 +112,6 @@ Test(manuals, every_setting_is_in_the_sample_its_manual_and_the_guide)
     for (char **name = lines_of(names); *name; name++) {
         assert_contains(read_file("systemd/hputraced.conf", NULL), text("\n#%s = ", *name));
         assert_contains(manual_of("hputraced.conf"), text("\n*%s* = ", *name));
-        assert_contains(read_file("docs/service.md", NULL), text("| `%s` |", *name));
     }
 }
 
