@@ -6,7 +6,8 @@
 /* Batch sizes from here up share one label, which keeps the number of series bounded. */
 #define POOLED_SIZE 33
 #define GROUP_LIMIT 40
-#define BOUND_LIMIT 24
+#define COARSE_LIMIT 10
+#define BOUND_LIMIT 160
 
 struct metric {
     const char *name; /* After "hputrace_". It is a counter if it ends in "_total". */
@@ -18,11 +19,13 @@ struct metric {
 struct histogram {
     const char *name, *help;
     const char *label, *key;
-    double bounds[BOUND_LIMIT]; /* Seconds, ascending; 0 ends them. */
+    /* Bounds in seconds, ascending, up to a 0. Fine ones join the last below to the first above. */
+    double below[COARSE_LIMIT], above[COARSE_LIMIT];
 };
 
 /* One stream's rows of `latency` and `histogram`, added up under each value of a label. */
 struct groups {
+    double bounds[BOUND_LIMIT]; /* 0 ends them. */
     struct group {
         char label[24];
         uint64_t buckets[BOUND_LIMIT]; /* Not cumulative; the one after the bounds is +Inf. */
@@ -61,14 +64,22 @@ static const struct histogram histograms[HPU_SCRAPE_GROUPINGS] = {
      "From an instruction's Issue to its Retire.",
      "unit",
      "unit",
-     {1e-7, 2.5e-7, 5e-7, 1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3,
-      5e-3, 1e-2, 2.5e-2, 0.1}},
+     {1e-7, 2.5e-7, 5e-7},
+     {1e-2, 2.5e-2, 0.1}},
     {"batch_latency_seconds",
      "From the end of the previous PBS batch to the end of this one.",
      "size",
      "batch_size",
-     {5e-5, 1e-4, 2.5e-4, 5e-4, 7.5e-4, 1e-3, 1.25e-3, 1.5e-3, 2e-3, 3e-3, 5e-3, 1e-2, 0.1}},
+     {5e-5, 1e-4, 2.5e-4, 5e-4},
+     {1e-2, 0.1}},
 };
+
+/* A decade's fine bounds, in hundredths. A quantile may be put anywhere in its bucket, and the
+ * daemon's own buckets add 1.6%, so steps of at most 8% keep its error under 10%. Queries name
+ * bounds, so none may ever go. */
+static const unsigned decade[] = {100, 108, 116, 125, 133, 141, 150, 162, 174, 186, 200,
+                                  216, 232, 250, 266, 282, 300, 324, 348, 375, 404, 434,
+                                  466, 500, 535, 570, 610, 655, 700, 750, 805, 865, 930};
 
 static const char *const causes[] = {"full", "flush", "timeout"};
 static const char *const states[] = {"running", "idle", "stalled", "feed-lost", "closed"};
@@ -191,6 +202,24 @@ static double seconds_of(const struct hpu_table *table, uint64_t cycles)
     return (double)cycles / (table->heading.freq_mhz * 1e6);
 }
 
+static void list_bounds(const struct histogram *histogram, double *bounds)
+{
+    size_t count = 0;
+
+    for (const double *bound = histogram->below; *bound > 0; bound++)
+        bounds[count++] = *bound;
+    for (uint64_t divisor = 1000000000; divisor > 1; divisor /= 10) {
+        for (size_t i = 0; i < HPU_COUNT(decade); i++) {
+            const double bound = decade[i] / (double)divisor;
+
+            if (bound > bounds[count - 1] && bound < histogram->above[0])
+                bounds[count++] = bound;
+        }
+    }
+    for (const double *bound = histogram->above; *bound > 0; bound++)
+        bounds[count++] = *bound;
+}
+
 static void add_up(struct groups *groups, const struct hpu_scraped_stream *stream,
                    enum hpu_scrape_grouping grouping)
 {
@@ -199,6 +228,7 @@ static void add_up(struct groups *groups, const struct hpu_scraped_stream *strea
     const struct hpu_table *buckets = stream->histogram[grouping].tables;
 
     *groups = (struct groups){0};
+    list_bounds(histogram, groups->bounds);
     if (!latency || !buckets)
         return;
     for (size_t row = 0; row < latency->row_count; row++) {
@@ -212,7 +242,7 @@ static void add_up(struct groups *groups, const struct hpu_scraped_stream *strea
         const double top = seconds_of(buckets, hpu_table_count(buckets, row, "le"));
         size_t at = 0;
 
-        while (histogram->bounds[at] > 0 && top > histogram->bounds[at])
+        while (groups->bounds[at] > 0 && top > groups->bounds[at])
             at++;
         group_of(groups, hpu_table_cell(buckets, row, histogram->key))->buckets[at] +=
             hpu_table_count(buckets, row, "count");
@@ -251,10 +281,10 @@ static void put_histograms(struct hpu_buf *out, const struct hpu_scraped_stream 
         uint64_t count = 0;
         size_t at = 0;
 
-        for (; histogram->bounds[at] > 0; at++) {
+        for (; groups.bounds[at] > 0; at++) {
             count += group->buckets[at];
             open_part(out, histogram, "_bucket", stream, group);
-            hpu_buf_printf(out, ",le=\"%g\"} %" PRIu64 "\n", histogram->bounds[at], count);
+            hpu_buf_printf(out, ",le=\"%g\"} %" PRIu64 "\n", groups.bounds[at], count);
         }
         count += group->buckets[at];
         open_part(out, histogram, "_bucket", stream, group);

@@ -90,6 +90,63 @@ Test(exporter, histograms_agree_with_the_list_of_instructions)
     }
 }
 
+/* As Prometheus's histogram_quantile: linear within the bucket that holds the rank. */
+static double quantile(const char *page, const char *family, const char *labels, double share)
+{
+    const char *start = text("\nhputrace_%s_bucket{%s,le=\"", family, labels);
+    const double rank = share * metric(page, text("%s_count{%s}", family, labels));
+    double low = 0, before = 0;
+
+    for (char *at = strstr(page, start); at; at = strstr(at, start)) {
+        const double high = strtod(at + strlen(start), &at), count = strtod(at + 2, NULL);
+
+        if (count >= rank)
+            return low + (high - low) * (rank - before) / (count - before);
+        low = high, before = count;
+    }
+    return NAN;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void assert_quantiles(const char *page, const char *family, yajl_val listing,
+                             const char *key, const char *value)
+{
+    double *seconds = keep(calloc(row_count(listing), sizeof *seconds), free);
+    const char *labels = text("stream=\"s\",%s=\"%s\"", key, value);
+    size_t count = 0;
+
+    for (size_t row = 0; row < row_count(listing); row++)
+        if (strcmp(scalar_text(cell(listing, row, key)), value) == 0)
+            seconds[count++] = cell_real(listing, row, "latency") / 400e6;
+    cr_assert_gt(count, 0, "%s", labels);
+    qsort(seconds, count, sizeof *seconds, ascending);
+    for (unsigned percent = 1; percent <= 100; percent++) {
+        const double share = percent / 100.0, seen = quantile(page, family, labels, share);
+        const double truth = seconds[(size_t)ceil(share * (double)count) - 1];
+
+        cr_assert_lt(fabs(seen / truth - 1), 0.1, "%s p%u: %g for %g", labels, percent, seen,
+                     truth);
+    }
+}
+
+Test(exporter, every_percentile_is_within_a_tenth_of_the_true_one)
+{
+    start_daemon(NULL);
+    run_mockup("socket", "s", "1");
+
+    const char *page = metrics(EXPORTER("--timeout", "1m"));
+    yajl_val instructions = QUERY("instructions"), batches = QUERY("batches");
+    for (const char *const *unit = ARGS("LD", "ST", "ALU", "PBS"); *unit; unit++)
+        assert_quantiles(page, "instruction_latency_seconds", instructions, "unit", *unit);
+    for (size_t row = 0; row < row_count(batches); row += 10)
+        assert_quantiles(page, "batch_latency_seconds", batches, "size",
+                         scalar_text(cell(batches, row, "size")));
+}
+
 Test(exporter, promtool_accepts_the_metrics_whatever_a_stream_is_called)
 {
     require_program("promtool");
