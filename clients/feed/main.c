@@ -53,8 +53,9 @@ static void check_device_usage(const struct job *job)
     if (device->path && (job->path_count > 0 || job->follow || job->loops > 1 ||
                          job->delivery.pace.mode != HPU_PACE_MAX || job->feed.seam.mode))
         hpu_cli_refuse("--device goes with no other input, and no --loop, --rate or --seam");
-    if (!device->path && (device->backlog || (device->offset & device->ring_size) != HPU_NONE))
-        hpu_cli_refuse("--offset, --ring-size and --backlog need --device");
+    if (!device->path &&
+        (device->backlog || device->wait || (device->offset & device->ring_size) != HPU_NONE))
+        hpu_cli_refuse("--offset, --ring-size, --backlog and --wait need --device");
 }
 
 static void check_usage(const struct job *job)
@@ -91,6 +92,8 @@ static void parse_arguments(struct job *job, int argc, char **argv)
          "where the board wraps (default 32MiB; all of a regular file)"},
         {"backlog", NULL, hpu_parse_flag, &job->device.backlog,
          "also send what the ring holds at the start"},
+        {"wait", NULL, hpu_parse_flag, &job->device.wait,
+         "wait for the device to appear, then send all that its ring holds"},
         {"input-format", "NAME", hpu_parse_input_format, &job->feed.format,
          "such as h1, m, p28, b16, hex or capture (default: by content)"},
         {"seam", "auto|none|N", parse_seam, &job->feed.seam,

@@ -1,5 +1,7 @@
 /* hputrace-feed --device on a ring that hputrace-mockup writes. */
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/support/answer.h"
@@ -175,6 +177,60 @@ Test(device, finds_the_ring_at_the_v80s_address_or_at_a_given_one)
     }
 }
 
+/* The kernel grants a write lease only on a file that nobody else has open. */
+static bool is_left_alone(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    signal(SIGIO, SIG_IGN);
+
+    const bool alone = fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+    close(fd);
+    return alone;
+}
+
+Test(device, is_open_only_within_a_poll)
+{
+    DAEMON(NULL);
+    if (!is_left_alone(write_file("unopened", "", 0)))
+        skip_test("this file system grants no leases");
+
+    struct process *feed = start_feed("2MiB");
+    EVENTUALLY(is_left_alone(RING));
+    write_iops("2", "0");
+    await_iops(2);
+    EVENTUALLY(is_left_alone(RING));
+    succeeded(stop(feed, SIGTERM));
+}
+
+static struct process *start_waiting(void)
+{
+    struct process *feed =
+        start(ARGS("hputrace-feed", "--stream=board", "--device", RING, "--wait"));
+
+    EVENTUALLY(strstr(read_file(feed->err_path, NULL), "waiting for it"));
+    return feed;
+}
+
+Test(device, with_wait_takes_a_whole_job_that_ran_as_the_device_appeared)
+{
+    DAEMON(NULL);
+    succeeded(stop(start_waiting(), SIGTERM));
+
+    struct process *feed = start_waiting();
+    assert_contains(RUN("hputrace-feed", "--device", RING)->err, "No such file"); /* Gave up. */
+    MOCKUP("--ring", scratch("node"), "--workload=add", "--iops=7");
+    cr_assert_eq(rename(scratch("node"), RING), 0);
+    await_iops(7);
+    succeeded(stop(feed, SIGTERM));
+
+    /* Started again with the device there, it repeats nothing. */
+    feed = start(ARGS("hputrace-feed", "--stream=board", "--device", RING, "--wait"));
+    EVENTUALLY(strcmp(stream_cell("board", "state"), "closed") != 0);
+    succeeded(stop(feed, SIGTERM));
+    await_iops(7);
+}
+
 static void assert_fails(int status, const char *reason, const char *device, const char *option)
 {
     const struct process *feed = RUN("hputrace-feed", "--stream=board", "--device", device, option);
@@ -188,8 +244,8 @@ Test(device, says_why_it_cannot_follow_one)
     DAEMON(NULL);
     start_feed("2MiB");
     assert_fails(1, "board", RING, NULL); /* It has a writer. */
-    assert_fails(1, "No such file", scratch("absent"), NULL);
     assert_fails(1, "Is a directory", scratch("data"), NULL);
+    assert_fails(1, "Is a directory", scratch("data"), "--wait");
     assert_fails(2, "multiple of 16", RING, "--ring-size=1000");
     assert_fails(2, "p21, p28 or b16", RING, "--input-format=h1");
     assert_fails(2, "no other input", RING, RING);

@@ -446,3 +446,44 @@ Test(ring, no_mixture_of_laps_outages_and_racing_writes_makes_a_gap_silent)
         cr_assert_leq(board->received + lost(board), board->written, "seed %ju", (uintmax_t)seed);
     }
 }
+
+/* Polls as the ring asks for this long, and returns how often that was. */
+static unsigned poll_for(struct board *board, uint64_t ns)
+{
+    unsigned polls = 0;
+
+    for (const uint64_t end_ns = board->now_ns + ns; board->now_ns < end_ns; polls++)
+        hpu_ring_poll(board->ring, board->now_ns += hpu_ring_pause_ns(board->ring));
+    return polls;
+}
+
+Test(ring, an_idle_board_is_polled_four_times_a_second_until_it_writes)
+{
+    struct board *board = new_board(1 << 21, 1 << 21);
+
+    write_records(board, 1500000);
+    attach(board, 1 << 21, false);
+    for (int job = 0; job < 2; job++) { /* First with the head unknown. */
+        poll_for(board, 5 * HPU_SECOND);
+        cr_assert_eq(poll_for(board, 2 * HPU_SECOND), 8);
+        write_records(board, 6);
+        poll_for(board, 275 * HPU_MS);
+        assert_whole_from(board, 1500001, 0);
+        cr_assert_eq(poll_for(board, HPU_SECOND / 2), 20);
+    }
+}
+
+Test(ring, a_small_idle_ring_is_not_lapped_by_a_board_that_wakes_at_a_record_a_microsecond)
+{
+    struct board *board = new_board(1 << 17, 1 << 17);
+
+    attach(board, 1 << 17, false);
+    write_and_poll(board, 100, 100);
+    poll_for(board, 5 * HPU_SECOND);
+    for (int i = 0; i < 20; i++) {
+        write_records(board, hpu_ring_pause_ns(board->ring) / HPU_US);
+        poll_for(board, 1);
+    }
+    settle(board);
+    assert_whole_from(board, 1, 0);
+}

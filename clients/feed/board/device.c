@@ -1,5 +1,8 @@
-/* The I/O around the ring follower: opening the device again and again, and the polling loop. The
- * board does not wait for us, so nothing here waits for the daemon. */
+/* The I/O around the ring follower: the polling loop, and waiting for the device. The board does
+ * not wait for us, so nothing here waits for the daemon.
+ *
+ * The device is open only within a poll. An open QDMA node pins its driver, which the application
+ * unloads to change the bitstream, and closing one whose queue was deleted can crash the kernel. */
 #include "clients/feed/board/device.h"
 
 #include <errno.h>
@@ -21,15 +24,14 @@
 #define LARGEST_RING (512 * HPU_MIB)         /* One channel of the card's memory. */
 #define BUFFER_BYTES (V80_RING_SIZE * 3 / 2) /* A backlog arrives all at once. */
 
-#define POLL_NS (25 * HPU_MS)
-#define SHORTEST_POLL_NS HPU_MS
+#define RETRY_NS (25 * HPU_MS)
 #define STARTUP_PATIENCE_NS (2 * HPU_SECOND)
 
 struct device {
     const struct hpu_device_options *options;
-    int fd;               /* -1 while it is away. */
-    struct stat opened;   /* What the path named then. */
+    int fd;               /* -1 between polls. */
     struct hpu_error why; /* Of the latest failure to open or read it. */
+    bool hopeless;        /* It is a kind of file that holds no ring. */
 
     uint64_t offset, size; /* The ring's, in bytes. */
     struct hpu_ring *ring;
@@ -52,10 +54,10 @@ static long read_device(struct hpu_ring_host *host, void *out, size_t size, uint
 }
 
 /* A regular file is the ring itself, unless it is large enough to be an image of the card. */
-static int locate_ring(struct device *device, uint64_t *size)
+static int locate_ring(struct device *device, const struct stat *file, uint64_t *size)
 {
     const struct hpu_device_options *options = device->options;
-    uint64_t end = S_ISREG(device->opened.st_mode) ? (uint64_t)device->opened.st_size : HPU_NONE;
+    uint64_t end = S_ISREG(file->st_mode) ? (uint64_t)file->st_size : HPU_NONE;
 
     device->offset = options->offset != HPU_NONE ? options->offset
                      : end > V80_OFFSET          ? V80_OFFSET
@@ -79,19 +81,20 @@ static void close_device(struct device *device)
     device->fd = -1;
 }
 
-/* The fault is NOT_FOUND if waiting may help. A ring of the same size is taken for the same one,
- * and the follower works out what has happened to it meanwhile. */
+/* The fault is NOT_FOUND if the ring is not there yet. A ring of the same size is taken for the
+ * same one, and the follower works out what has happened to it meanwhile. */
 static int open_device(struct device *device, bool backlog)
 {
     const char *path = device->options->path;
+    struct stat file;
     uint64_t size;
 
     device->fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (device->fd < 0 || fstat(device->fd, &device->opened) < 0 ||
-        fcntl(device->fd, F_SETFL, 0) < 0)
+    if (device->fd < 0 || fstat(device->fd, &file) < 0 || fcntl(device->fd, F_SETFL, 0) < 0)
         return hpu_fail_as(&device->why, errno == ENOENT ? HPU_FAULT_NOT_FOUND : HPU_FAULT_FAILED,
                            "cannot open %s: %s", path, strerror(errno));
-    if (locate_ring(device, &size) < 0)
+    device->hopeless = !S_ISREG(file.st_mode) && !S_ISCHR(file.st_mode) && !S_ISBLK(file.st_mode);
+    if (locate_ring(device, &file, &size) < 0)
         return -1;
     if (size == device->size)
         return 0;
@@ -103,66 +106,63 @@ static int open_device(struct device *device, bool backlog)
     return 0;
 }
 
-/* A descriptor goes on reading a file that has been removed or replaced. */
-static int check_still_there(struct device *device)
+static int poll_device(struct device *device, bool backlog)
 {
-    const char *path = device->options->path;
-    struct stat now;
+    const bool read =
+        open_device(device, backlog) == 0 && hpu_ring_poll(device->ring, hpu_now_ns()) >= 0;
 
-    if (stat(path, &now) < 0)
-        return hpu_fail_errno(&device->why, "%s", path);
-    if (now.st_dev != device->opened.st_dev || now.st_ino != device->opened.st_ino ||
-        now.st_size != device->opened.st_size)
-        return hpu_fail(&device->why, "%s has been replaced", path);
-    return 0;
+    close_device(device);
+    return read ? 0 : -1;
 }
 
-/* Returns how many records arrived, or -1 with the device closed. */
-static long poll_device(struct device *device, bool backlog)
+/* Says each reason once. A new node may refuse us until udev has set its mode, or its queue runs.
+ */
+static void tell_of_waiting(const struct device *device, struct hpu_error *told)
 {
-    int status = device->fd < 0 ? open_device(device, backlog) : check_still_there(device);
-    long delivered = status < 0 ? -1 : hpu_ring_poll(device->ring, hpu_now_ns());
-
-    if (delivered < 0)
-        close_device(device);
-    return delivered;
+    if (strcmp(told->message, device->why.message) != 0)
+        hpu_log("%s; waiting for it", device->why.message);
+    *told = device->why;
 }
 
 /* A wrong path should fail, but a ring that is just being made should not. All that such a ring
- * holds is newer than we are. */
+ * holds is taken, as the board may have been at work since it appeared. Returns 1 after a poll,
+ * and 0 if --wait was interrupted. */
 static int first_poll(struct device *device, struct hpu_error *err)
 {
-    uint64_t deadline_ns = hpu_now_ns() + STARTUP_PATIENCE_NS;
+    const uint64_t deadline_ns = hpu_now_ns() + STARTUP_PATIENCE_NS;
+    const bool wait = device->options->wait;
+    bool backlog = device->options->backlog;
+    struct hpu_error told = {0};
 
-    for (bool backlog = device->options->backlog; poll_device(device, backlog) < 0;
-         backlog = true) {
-        if (device->why.fault != HPU_FAULT_NOT_FOUND || hpu_now_ns() > deadline_ns ||
-            hpu_stop_requested()) {
+    while (poll_device(device, backlog) < 0) {
+        const bool absent = device->why.fault == HPU_FAULT_NOT_FOUND;
+
+        backlog |= absent;
+        hpu_ring_free(device->ring);
+        device->ring = NULL;
+        device->size = 0;
+        if (wait ? device->hopeless
+                 : !absent || hpu_now_ns() > deadline_ns || hpu_stop_requested()) {
             *err = device->why;
             return -1;
         }
-        hpu_sleep_ns(POLL_NS);
+        if (hpu_stop_requested())
+            return 0;
+        if (wait)
+            tell_of_waiting(device, &told);
+        hpu_sleep_ns(RETRY_NS);
     }
-    return 0;
-}
-
-/* Aims to find at most a sixteenth of the ring new, and slows down again by degrees. */
-static uint64_t next_pause_ns(const struct device *device, uint64_t pause_ns, long delivered)
-{
-    bool hurry = delivered > (long)(device->size / RECORD_SIZE / 16);
-
-    return hurry ? HPU_MAX(pause_ns / 4, SHORTEST_POLL_NS) : HPU_MIN(pause_ns * 5 / 4, POLL_NS);
+    if (*told.message)
+        hpu_log("following %s", device->options->path);
+    return 1;
 }
 
 static void keep_polling(struct device *device, struct hputrace *writer)
 {
-    uint64_t pause_ns = POLL_NS;
     bool away = false;
 
     while (!hpu_stop_requested() && !device->board.failed) {
-        long delivered = poll_device(device, true);
-
-        if (away != (delivered < 0)) {
+        if (away != (poll_device(device, true) < 0)) {
             away = !away;
             hpu_writer_pause_heartbeat(writer, away);
             if (away)
@@ -170,10 +170,11 @@ static void keep_polling(struct device *device, struct hputrace *writer)
             else
                 hpu_log("%s is back", device->options->path);
         }
-        hpu_sleep_ns(pause_ns = next_pause_ns(device, pause_ns, delivered));
+        hpu_sleep_ns(HPU_MAX(hpu_ring_pause_ns(device->ring), away ? RETRY_NS : 0));
     }
-    if (device->fd >= 0)
+    if (open_device(device, true) == 0)
         hpu_ring_finish(device->ring, hpu_now_ns());
+    close_device(device);
 }
 
 static void never_wait(struct hputrace *writer)
@@ -211,9 +212,12 @@ static int choose_layout(const struct hpu_reader *format, enum hpu_layout *layou
  */
 static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_error *err)
 {
+    const int polled = first_poll(device, err);
+
+    if (polled <= 0)
+        return polled;
     delivery->configure = never_wait;
-    if (first_poll(device, err) < 0 ||
-        delivery->sink.begin(&delivery->sink, &(struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+    if (delivery->sink.begin(&delivery->sink, &(struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
         return -1;
     keep_polling(device, delivery->writer);
     hpu_board_fini(&device->board);
@@ -240,7 +244,6 @@ int hpu_device_follow(const struct hpu_device_options *options, const struct hpu
     device->board.host.read = read_device;
 
     int status = run(device, delivery, err);
-    close_device(device);
     hpu_ring_free(device->ring);
     free(device);
     return status;

@@ -8,6 +8,7 @@ struct hpu_device_options {
     const char *path;
     uint64_t offset, ring_size; /* HPU_NONE for the V80's, or for all of a regular file. */
     bool backlog;
+    bool wait; /* Without limit, for a device that cannot be read at the start. */
 };
 
 /* Polls the ring until a stop is requested. The caller closes the delivery. */

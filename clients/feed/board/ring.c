@@ -23,6 +23,7 @@
 #include "clients/feed/board/ring.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "clients/feed/board/ring_diff.h"
 
 /* In slots. */
@@ -33,6 +34,11 @@
 #define SMALLEST_BOARD_RING 65536
 
 #define MOST_READINGS 4 /* In one survey. */
+
+#define SHORTEST_PAUSE_NS HPU_MS
+#define USUAL_PAUSE_NS (25 * HPU_MS)
+#define IDLE_PAUSE_NS (250 * HPU_MS)
+#define IDLE_AFTER_NS HPU_SECOND
 
 typedef struct hpu_ring_record record;
 
@@ -49,6 +55,7 @@ struct hpu_ring {
     bool salvage;    /* The shadow holds records that are still to be delivered, */
     bool lapped;     /* and some before them were lost. */
     size_t searched; /* Where the search goes on. */
+    size_t seam;     /* Where the first copy's content put the head. */
     bool blocked;    /* The last poll saw new records ahead of an unchanged head. */
 
     record unsettled[UNSETTLED]; /* From `head` on, as the last poll saw them. */
@@ -57,7 +64,9 @@ struct hpu_ring {
     bool reads_beyond; /* The slot after the ring can be read. The shadow has it too. */
 
     uint64_t now_ns, active_ns, quiet_ns;
-    size_t delivered; /* By this poll. */
+    size_t delivered;    /* By this poll. */
+    uint64_t stirred_ns; /* When a poll last saw anything happen. */
+    uint64_t pause_ns;
 };
 
 /* For a position less than two laps from slot 0. */
@@ -254,13 +263,15 @@ static int differs(struct hpu_ring *ring, size_t first, size_t count)
     return 0;
 }
 
-/* Slot 0 and the expected head are the likeliest places, so every poll tries them. */
+/* Slot 0, the expected head and the seam are the likeliest places, so every poll tries them. */
 static int search(struct hpu_ring *ring, size_t stretch)
 {
     int found = ring->salvage ? 1 : differs(ring, 0, 1);
 
     if (found == 0)
         found = differs(ring, ring->head, 1);
+    if (found == 0 && !ring->expected)
+        found = differs(ring, ring->seam, 1);
     if (found == 0)
         found = differs(ring, ring->searched, stretch);
     if (found != 0)
@@ -412,6 +423,8 @@ static int take_first_copy(struct hpu_ring *ring)
     if (read_slots(ring, 0, ring->slots, ring->shadow) < 0)
         return -1;
     ring->reads_beyond = read_slots(ring, ring->slots, 1, &ring->shadow[ring->slots]) == 0;
+    if (!ring->salvage)
+        ring->seam = ring->host->find_head(ring->host, ring->shadow, ring->slots);
     ring->state = SEARCHING;
     ring->active_ns = ring->now_ns;
     return 0;
@@ -430,9 +443,35 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
     return (long)ring->delivered;
 }
 
+/* Aims to find at most a sixteenth of the ring new, and slows down again by degrees. An idle board
+ * that wakes at a record a microsecond must not fill more than half the ring. */
+static uint64_t next_pause_ns(const struct hpu_ring *ring)
+{
+    uint64_t longest_ns = USUAL_PAUSE_NS;
+
+    if (ring->delivered > ring->slots / 16)
+        return HPU_MAX(HPU_MIN(ring->pause_ns, longest_ns) / 4, SHORTEST_PAUSE_NS);
+    if (ring->now_ns - ring->stirred_ns >= IDLE_AFTER_NS)
+        longest_ns = HPU_MAX(longest_ns, HPU_MIN(ring->slots / 2 * HPU_US, IDLE_PAUSE_NS));
+    return HPU_MIN(ring->pause_ns * 5 / 4, longest_ns);
+}
+
 long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns)
 {
-    return poll_ring(ring, now_ns, SEARCH_STRETCH);
+    const enum state state = ring->state;
+    const size_t unsettled = ring->unsettled_count;
+    const long delivered = poll_ring(ring, now_ns, SEARCH_STRETCH);
+
+    if (delivered > 0 || ring->state != state || ring->unsettled_count != unsettled ||
+        ring->blocked)
+        ring->stirred_ns = now_ns;
+    ring->pause_ns = next_pause_ns(ring);
+    return delivered;
+}
+
+uint64_t hpu_ring_pause_ns(const struct hpu_ring *ring)
+{
+    return ring->pause_ns;
 }
 
 /* Enough polls to notice a lap, salvage the ring, pass an obstacle and settle what follows. */
@@ -456,6 +495,7 @@ struct hpu_ring *hpu_ring_new(struct hpu_ring_host *host, size_t slots, bool bac
     ring->slots = ring->most_slots = slots;
     ring->shadow = hpu_alloc(slots + 1, sizeof *ring->shadow);
     ring->salvage = backlog;
+    ring->pause_ns = USUAL_PAUSE_NS;
     return ring;
 }
 

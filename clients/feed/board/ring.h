@@ -40,5 +40,9 @@ void hpu_ring_free(struct hpu_ring *ring);
  * how many were delivered, or -1 if the device could not be read, which harms no later poll. */
 long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns);
 
+/* How long to leave the board alone before the next poll. The application reads its results
+ * through the same queue, so an idle board is polled seldom. */
+uint64_t hpu_ring_pause_ns(const struct hpu_ring *ring);
+
 /* Polls until nothing more can be confirmed, and reports what cannot. */
 void hpu_ring_finish(struct hpu_ring *ring, uint64_t now_ns);
