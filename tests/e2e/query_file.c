@@ -1,8 +1,12 @@
 /* hputrace-query --file, and the private daemon behind it. */
+#include <fcntl.h>
 #include <glob.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "tests/support/answer.h"
 #include "tests/support/tmux.h"
 
@@ -90,15 +94,38 @@ Test(query_file, a_file_that_cannot_be_read_fails_by_name_and_leaves_nothing)
     cr_assert_not(exists("tmp/*"));
 }
 
-Test(query_file, a_killed_client_leaves_nothing)
+/* The feed is in mid-stream, on a pipe that stays open. A negative `whom` is the process group. */
+static void assert_leaves_nothing(const char *trace, int whom, int number)
 {
+    size_t size;
+    const char *bytes = read_file(trace, &size);
+    struct process *client =
+        start(ARGS("env", "--default-signal", "setsid", program("hputrace-query"), "latency",
+                   "--file", scratch("endless")));
+    struct pollfd pipe = {open(scratch("endless"), O_WRONLY | O_CLOEXEC)};
+
+    cr_assert_eq(hpu_file_write_all(pipe.fd, bytes, size), 0);
+    EVENTUALLY(exists("tmp/*/streams/*"));
+    cr_assert_eq(kill(whom * client->pid, number), 0);
+    cr_assert_eq(finish(client)->status, 128 + number);
+    /* Well short of the half minute for which a feed waits for a daemon. */
+    cr_assert_eq(poll(&pipe, 1, 15000), 1, "signal %d left the feed reading", number);
+    close(pipe.fd);
+    EVENTUALLY(!exists("tmp/*"));
+}
+
+Test(query_file, a_signal_to_the_client_or_its_group_leaves_no_feed_and_no_directory)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL};
+    const char *trace = scratch("trace.json");
+
+    RUN_OK("hputrace-mockup", "--iops=60", "--output", trace);
     cr_assert_eq(mkfifo(scratch("endless"), 0600), 0);
     use_own_tmpdir("tmp");
-
-    struct process *client = start(ARGS("hputrace-query", "latency", "--file", scratch("endless")));
-    EVENTUALLY(exists("tmp/*/socket"));
-    stop(client, SIGKILL);
-    EVENTUALLY(!exists("tmp/*"));
+    for (size_t i = 0; i < HPU_COUNT(signals); i++) {
+        assert_leaves_nothing(trace, -1, signals[i]);
+        assert_leaves_nothing(trace, 1, signals[i]);
+    }
 }
 
 Test(query_file, the_batch_size_table_fits_80_columns)

@@ -32,14 +32,47 @@ static int make_directory(struct hpu_private *daemon, struct hpu_error *err)
     return 0;
 }
 
-/* Runs one of our programs, which gets SIGTERM if we die first. */
-static pid_t spawn(const char *const *arguments, int input, int output, struct hpu_error *err)
+/* What a terminal or a supervisor sends to our whole process group. */
+static const int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+static void mask_fatal_signals(int how, sigset_t *before)
+{
+    sigset_t fatal;
+
+    sigemptyset(&fatal);
+    for (size_t i = 0; i < HPU_COUNT(fatal_signals); i++)
+        sigaddset(&fatal, fatal_signals[i]);
+    sigprocmask(how, &fatal, before);
+}
+
+/* The daemon must outlive whatever ends us, to remove the directory. Ignoring a signal discards one
+ * that came before it left our group. */
+static void outlive(pid_t parent)
+{
+    (void)parent;
+    setsid();
+    for (size_t i = 0; i < HPU_COUNT(fatal_signals); i++)
+        signal(fatal_signals[i], SIG_IGN);
+    mask_fatal_signals(SIG_UNBLOCK, NULL);
+}
+
+/* A feed has nothing to save. Asked politely, it would wait for the daemon to come back. */
+static void die_with(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(HPU_EXIT_FAILED);
+}
+
+/* Runs one of our programs. `fate` settles what becomes of it if we die first. */
+static pid_t spawn(const char *const *arguments, void (*fate)(pid_t parent), int input, int output,
+                   struct hpu_error *err)
 {
     char *path = hpu_file_sibling(arguments[0]);
-    pid_t pid = fork();
+    const pid_t parent = getpid(), pid = fork();
 
     if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        fate(parent);
         signal(SIGPIPE, SIG_DFL);
         if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0)
             execvp(path, (char *const *)arguments);
@@ -75,7 +108,8 @@ static bool read_line(int fd)
     }
 }
 
-int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err)
+/* Returns the read end of the daemon's standard output, or -1. */
+static int launch(struct hpu_private *daemon, struct hpu_error *err)
 {
     int input[2], output[2];
 
@@ -94,12 +128,25 @@ int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err)
     daemon->lifeline = input[1];
     daemon->pid = spawn((const char *[]){"hputraced", "--private", "--socket", daemon->socket,
                                          "--data-dir", daemon->directory, NULL},
-                        input[0], output[1], err);
+                        outlive, input[0], output[1], err);
     close(input[0]);
     close(output[1]);
+    return output[0];
+}
 
-    const bool listening = read_line(output[0]);
-    close(output[0]);
+int hpu_private_start(struct hpu_private *daemon, struct hpu_error *err)
+{
+    sigset_t before;
+
+    /* From the directory's making until the daemon runs, nobody would remove it. */
+    mask_fatal_signals(SIG_BLOCK, &before);
+    const int output = launch(daemon, err);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    if (output < 0)
+        return -1;
+
+    const bool listening = read_line(output);
+    close(output);
     if (daemon->pid < 0)
         return -1;
     return listening ? 0 : hpu_fail(err, "the daemon that reads files did not start");
@@ -140,7 +187,7 @@ int hpu_private_feed(const struct hpu_private *daemon, const char *path, const c
     arguments[count++] = "--";
     arguments[count] = path;
 
-    pid_t pid = spawn(arguments, STDIN_FILENO, STDERR_FILENO, err);
+    pid_t pid = spawn(arguments, die_with, STDIN_FILENO, STDERR_FILENO, err);
     if (pid < 0)
         return -1;
 
