@@ -1,14 +1,19 @@
 #include "clients/common/client.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "base/socket.h"
 
 #define READ_SIZE (128 * HPU_KIB)
+#define PATIENCE_NS (60 * HPU_SECOND)
+#define CHECK_NS (3 * HPU_SECOND)
 
 struct exchange {
     const struct hpu_receiver *receiver;
@@ -16,9 +21,60 @@ struct exchange {
     size_t column_count;
 };
 
+static void say_hello(int fd)
+{
+    struct hpu_buf hello = {0};
+
+    hpu_message_hello(&hello);
+    hpu_socket_send(fd, hello.data, hello.size);
+    hpu_buf_fini(&hello);
+}
+
+/* A long query is silent too, but its daemon still greets a newcomer. */
+static bool is_at_work(const struct hpu_client *client)
+{
+    struct hpu_error err;
+    char greeting[1024];
+    const int fd = hpu_socket_connect(client->path, &err);
+
+    if (fd < 0)
+        return err.fault != HPU_FAULT_BUSY;
+    say_hello(fd);
+
+    struct pollfd either[] = {{fd, POLLIN}, {client->fd, POLLIN}};
+    const bool heard = poll(either, HPU_COUNT(either), (int)(client->check_ns / HPU_MS)) != 0;
+    recv(fd, greeting, sizeof greeting, MSG_DONTWAIT);
+    close(fd);
+    return heard;
+}
+
+/* Called after each `check_ns` of silence. Fails when it is time to give up. */
+static int bear_silence(struct hpu_client *client, uint64_t *silent_ns, struct hpu_error *err)
+{
+    const bool first = *silent_ns == 0;
+
+    if (client->patience_ns == 0)
+        return hpu_fail_as(err, HPU_FAULT_BUSY, "the daemon does not answer");
+    if (client->greeted && is_at_work(client)) {
+        *silent_ns = 0;
+        return 0;
+    }
+    *silent_ns += client->check_ns * (client->greeted ? 2 : 1);
+    if (*silent_ns >= client->patience_ns)
+        return hpu_fail_as(err, HPU_FAULT_BUSY,
+                           "the daemon has not answered for %g s; HPUTRACE_TIMEOUT sets how long "
+                           "to wait",
+                           (double)client->patience_ns / HPU_SECOND);
+    if (first)
+        hpu_log("waiting for the daemon at %s, which may be stopped or still starting",
+                client->path);
+    return 0;
+}
+
 static int receive(struct hpu_client *client, struct hpu_error *err)
 {
     struct hpu_buf *input = &client->input;
+    uint64_t silent_ns = 0;
 
     for (;;) {
         int found = hpu_message_next(&client->message, input->data + client->consumed,
@@ -35,40 +91,52 @@ static int receive(struct hpu_client *client, struct hpu_error *err)
             input->size += (size_t)got;
         else if (got == 0 || errno == ECONNRESET)
             return hpu_fail_as(err, HPU_FAULT_NO_DAEMON, "the daemon closed the connection");
-        else if (errno == EAGAIN)
-            return hpu_fail_as(err, HPU_FAULT_BUSY, "the daemon does not answer");
-        else if (errno != EINTR)
+        else if (errno != EAGAIN && errno != EINTR)
             return hpu_fail_errno(err, "cannot read from the daemon");
+        else if (errno == EAGAIN && bear_silence(client, &silent_ns, err) < 0)
+            return -1;
     }
 }
 
-/* A daemon that has hung up may have said why, so a failure to send is left to `receive`. */
-static void send_and_release(struct hpu_client *client, struct hpu_buf *message)
+static int choose_patience(struct hpu_client *client, struct hpu_error *err)
 {
-    hpu_socket_send(client->fd, message->data, message->size);
-    hpu_buf_fini(message);
+    const char *given = getenv("HPUTRACE_TIMEOUT");
+    uint64_t patience_ns = PATIENCE_NS;
+
+    if (given && *given && hpu_parse_duration(given, &patience_ns, err) < 0) {
+        hpu_error_prefix(err, "HPUTRACE_TIMEOUT");
+        return -1;
+    }
+    client->patience_ns = patience_ns ? patience_ns : UINT64_MAX;
+    client->check_ns = HPU_MAX(HPU_MIN(client->patience_ns / 4, CHECK_NS), HPU_MS);
+    return 0;
+}
+
+/* A daemon that has hung up may have said why, so a failure to send is left to `receive`. */
+static int greet(struct hpu_client *client, struct hpu_error *err)
+{
+    const struct timeval timeout = {(time_t)(client->check_ns / HPU_SECOND),
+                                    (suseconds_t)(client->check_ns % HPU_SECOND / HPU_US)};
+
+    setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    hpu_buf_reserve(&client->input, READ_SIZE);
+    say_hello(client->fd);
+    client->greeted = receive(client, err) >= 0 && hpu_message_check(&client->message, err) >= 0;
+    if (!client->greeted)
+        hpu_error_prefix(err, "%s", client->path);
+    return client->greeted ? 0 : -1;
 }
 
 int hpu_client_open(struct hpu_client *client, const char *socket_path, uint64_t timeout_ns,
                     struct hpu_error *err)
 {
-    const struct timeval timeout = {(time_t)(timeout_ns / HPU_SECOND),
-                                    (suseconds_t)(timeout_ns % HPU_SECOND / HPU_US)};
-    char *path = hpu_socket_path(socket_path, HPU_SOCKET_CLIENT);
-    struct hpu_buf hello = {0};
-
-    *client = (struct hpu_client){.fd = hpu_socket_connect(path, err)};
-    if (client->fd >= 0) {
-        setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-        hpu_buf_reserve(&client->input, READ_SIZE);
-        hpu_message_hello(&hello);
-        send_and_release(client, &hello);
-        if (receive(client, err) < 0 || hpu_message_check(&client->message, err) < 0) {
-            hpu_error_prefix(err, "%s", path);
-            hpu_client_close(client);
-        }
-    }
-    free(path);
+    *client = (struct hpu_client){.fd = -1, .check_ns = timeout_ns};
+    if (timeout_ns == 0 && choose_patience(client, err) < 0)
+        return -1;
+    client->path = hpu_socket_path(socket_path, HPU_SOCKET_CLIENT);
+    client->fd = hpu_socket_connect(client->path, err);
+    if (client->fd < 0 || greet(client, err) < 0)
+        hpu_client_close(client);
     return client->fd < 0 ? -1 : 0;
 }
 
@@ -76,6 +144,7 @@ void hpu_client_close(struct hpu_client *client)
 {
     if (client->fd >= 0)
         close(client->fd);
+    free(client->path);
     hpu_buf_fini(&client->input);
     hpu_message_fini(&client->message);
     *client = (struct hpu_client){.fd = -1};
@@ -180,7 +249,8 @@ int hpu_client_query(struct hpu_client *client, const struct hpu_request *reques
     if (client->fd < 0)
         return hpu_fail_as(err, HPU_FAULT_NO_DAEMON, "not connected to a daemon");
     hpu_request_pack(&query, request);
-    send_and_release(client, &query);
+    hpu_socket_send(client->fd, query.data, query.size);
+    hpu_buf_fini(&query);
     do {
         if (receive(client, err) < 0 || take_message(&exchange, &client->message, err) < 0) {
             hpu_client_close(client);

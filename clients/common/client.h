@@ -7,6 +7,10 @@
 
 struct hpu_client {
     int fd; /* -1 when closed. */
+    char *path;
+    bool greeted;
+    uint64_t check_ns;    /* The longest that one read waits. */
+    uint64_t patience_ns; /* For a daemon that shows no life; 0 if one such read is the end. */
     struct hpu_buf input;
     size_t consumed; /* Of `input`. */
     struct hpu_message message;
@@ -33,7 +37,9 @@ struct hpu_receiver {
     int (*data)(void *context, const void *bytes, size_t size, struct hpu_error *err);
 };
 
-/* A NULL path means the default socket. With a `timeout_ns` above 0, any longer silence fails. */
+/* A NULL path means the default socket. With a `timeout_ns` above 0, any longer silence fails.
+ * With 0 an answer may take any time, but a daemon that shows no life is waited for aloud, and only
+ * for $HPUTRACE_TIMEOUT. */
 int hpu_client_open(struct hpu_client *client, const char *socket_path, uint64_t timeout_ns,
                     struct hpu_error *err);
 void hpu_client_close(struct hpu_client *client);
