@@ -6,12 +6,15 @@ TYPED_PYTHON := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -rlIE '^(.!.*[/ ](ba)?sh$$|. shellcheck shell=)' . \
 	--exclude-dir=.git --exclude-dir=build)
 
-.PHONY: lint lint-format lint-scripts typecheck format
+.PHONY: lint lint-format lint-includes lint-scripts typecheck format
 
-lint: lint-format lint-scripts $(patsubst %,tidy/%,$(filter %.c,$(FILES)))
+lint: lint-format lint-includes lint-scripts $(patsubst %,tidy/%,$(filter %.c,$(FILES)))
 
 lint-format: | $(AFTER_SETUP)
 	@clang-format --dry-run --Werror $(FILES)
+
+lint-includes:
+	@scripts/check-includes $(FILES)
 
 lint-scripts: | $(AFTER_SETUP)
 	shellcheck -x $(SHELL_FILES)
