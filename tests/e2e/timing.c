@@ -34,14 +34,8 @@ static void close_timing(struct hputrace *trace)
 /* The first on PATH may lack the distribution's packages. */
 static struct process *start_python(const char *script, const char *argument)
 {
-    static const char *const pythons[] = {"python3", "/usr/bin/python3"};
-
-    for (size_t i = 0; i < HPU_COUNT(pythons); i++)
-        if (RUN("env", pythons[i], "-c", "import msgpack")->status == 0)
-            return start(
-                ARGS("env", "PYTHONPATH=clients/python", pythons[i], "-B", script, argument));
-    skip_test("no python3 has msgpack");
-    return NULL;
+    return start(
+        ARGS("env", "PYTHONPATH=clients/python", python_with_msgpack(), "-B", script, argument));
 }
 
 static struct process *start_scenario(const char *name)

@@ -95,6 +95,15 @@ void require_program(const char *name)
         skip_test(text("%s is not installed", name));
 }
 
+const char *python_with_msgpack(void)
+{
+    for (const char *const *python = ARGS("python3", "/usr/bin/python3"); *python; python++)
+        if (RUN("env", *python, "-c", "import msgpack")->status == 0)
+            return *python;
+    skip_test("no python3 has msgpack");
+    return NULL;
+}
+
 const char *write_file(const char *name, const void *bytes, size_t size)
 {
     const char *path = scratch(name);
