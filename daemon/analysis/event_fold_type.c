@@ -1,5 +1,6 @@
 /* The HPU fold, behind the interface that all record types share. */
 #include "daemon/analysis/analysis.h"
+#include "daemon/analysis/checkpoint.h"
 #include "daemon/analysis/fold.h"
 
 static void create(struct hpu_analysis *analysis)
@@ -36,12 +37,12 @@ static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_er
 
 static void pack_checkpoint(const void *fold, struct hpu_buf *buf)
 {
-    hpu_machine_pack(buf, &((const struct hpu_fold *)fold)->machine);
+    hpu_checkpoint_pack(buf, &((const struct hpu_fold *)fold)->machine);
 }
 
 static bool unpack_checkpoint(void *fold, const msgpack_object *checkpoint)
 {
-    return hpu_machine_unpack(checkpoint, &((struct hpu_fold *)fold)->machine);
+    return hpu_checkpoint_unpack(checkpoint, &((struct hpu_fold *)fold)->machine);
 }
 
 static uint64_t *iops_begun(void *fold)

@@ -1,14 +1,11 @@
 /* What the fold knows of the HPU at one point of a stream: the instructions in flight, the open
- * IOps and the open batch. It is bounded and holds no pointer, so a copy of it is a checkpoint.
+ * IOps and the open batch. It is bounded and holds no pointer, and checkpoint.c stores every field.
  * Times are cycles, and HPU_NONE where they are not known. */
 #pragma once
 
 #include "hpu/event.h"
 #include "hpu/insn.h"
 #include "proto/mark.h"
-
-/* Raise this whenever the layout or meaning of anything here changes. */
-#define HPU_MACHINE_VERSION 1
 
 #define HPU_QUEUE_SIZE 128 /* Twice the scheduler's pool. */
 #define HPU_IOP_SLOTS 64   /* Slot 0 stands for none. */
@@ -156,7 +153,3 @@ uint64_t hpu_machine_in_flight(const struct hpu_machine *machine);
 
 /* As at the start of a stream in which `iops_begun` IOps have gone before. */
 void hpu_machine_init(struct hpu_machine *machine, uint64_t iops_begun);
-
-void hpu_machine_pack(struct hpu_buf *buf, const struct hpu_machine *machine);
-/* Returns false, and leaves `machine` alone, for a checkpoint of another version. */
-bool hpu_machine_unpack(const msgpack_object *packed, struct hpu_machine *machine);

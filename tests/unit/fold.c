@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "clients/mockup/workload.h"
+#include "daemon/analysis/checkpoint.h"
 #include "hpu/model.h"
 #include "tests/support/folded.h"
 
@@ -289,7 +290,7 @@ static void assert_express_lane_changes_nothing(struct trace trace)
         for (size_t at = 0; at < trace.count; at += 500) {
             hpu_fold_events(fold, at, trace.events + at, HPU_MIN(500, trace.count - at));
             fold->machine.position = 0;
-            hpu_machine_pack(&states[observed], &fold->machine);
+            hpu_checkpoint_pack(&states[observed], &fold->machine);
         }
         hpu_stats_pack(&states[observed], &fold->stats);
         hpu_fold_fini(fold);

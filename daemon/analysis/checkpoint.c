@@ -1,0 +1,149 @@
+/* The names below are a stored format. Fields may move and widen freely. A new one is optional, so
+ * that older checkpoints still serve; one whose meaning changes takes a new name. */
+#include "daemon/analysis/checkpoint.h"
+
+#include "daemon/analysis/checkpoint_1.h"
+
+#define VERSION 2
+
+#define FLIGHT(X, type)             \
+    X(type, NUMBER, issued, NULL)   \
+    X(type, NUMBER, unlocked, NULL) \
+    X(type, NUMBER, word, NULL)     \
+    X(type, NUMBER, sync_id, NULL)  \
+    X(type, NUMBER, slot, NULL)
+HPU_DESCRIBE(hpu_flight, FLIGHT);
+
+#define QUEUE(X, type)                 \
+    X(type, NUMBER, head, NULL)        \
+    X(type, NUMBER, tail, NULL)        \
+    X(type, NUMBER, next_unlock, NULL) \
+    X(type, BYTES, latest, NULL)       \
+    X(type, STRUCTS, flights, hpu_flight_fields)
+HPU_DESCRIBE(hpu_queue, QUEUE);
+
+#define IOP(X, type)                    \
+    X(type, NUMBER, number, NULL)       \
+    X(type, NUMBER, position, NULL)     \
+    X(type, NUMBER, start, NULL)        \
+    X(type, NUMBER, end, NULL)          \
+    X(type, NUMBER, first_retire, NULL) \
+    X(type, NUMBERS, latest, NULL)      \
+    X(type, NUMBER, instructions, NULL) \
+    X(type, NUMBER, pbs, NULL)          \
+    X(type, NUMBER, batches, NULL)      \
+    X(type, NUMBER, timeouts, NULL)     \
+    X(type, NUMBER, awaited_id, NULL)   \
+    X(type, NUMBER, sealed, NULL)       \
+    X(type, NUMBER, stale, NULL)        \
+    X(type, NUMBER, late_start, NULL)   \
+    X(type, NUMBER, cold, NULL)         \
+    X(type, NUMBER, headless, NULL)     \
+    X(type, BYTES, label, NULL)
+HPU_DESCRIBE(hpu_iop, IOP);
+
+#define BATCH(X, type)                  \
+    X(type, NUMBER, size, NULL)         \
+    X(type, NUMBER, position, NULL)     \
+    X(type, NUMBER, origin, NULL)       \
+    X(type, NUMBER, free, NULL)         \
+    X(type, NUMBER, first_issue, NULL)  \
+    X(type, NUMBER, first_unlock, NULL) \
+    X(type, NUMBER, last_unlock, NULL)  \
+    X(type, NUMBER, first_retire, NULL) \
+    X(type, NUMBER, last_retire, NULL)  \
+    X(type, NUMBER, slot, NULL)         \
+    X(type, NUMBER, after_idle, NULL)   \
+    X(type, NUMBER, flushed, NULL)      \
+    X(type, NUMBER, partial, NULL)      \
+    X(type, NUMBER, cause, NULL)        \
+    X(type, NUMBER, ready, NULL)        \
+    X(type, NUMBER, start, NULL)
+HPU_DESCRIBE(hpu_batch, BATCH);
+
+#define MACHINE(X, type)                       \
+    X(type, NUMBER, position, NULL)            \
+    X(type, NUMBER, time, NULL)                \
+    X(type, NUMBER, pool, NULL)                \
+    X(type, NUMBER, quiet_limit, NULL)         \
+    X(type, NUMBER, batch_deadline, NULL)      \
+    X(type, NUMBER, idle, NULL)                \
+    X(type, NUMBER, cold, NULL)                \
+    X(type, NUMBER, stale, NULL)               \
+    X(type, NUMBER, midway, NULL)              \
+    X(type, NUMBER, cold_at, NULL)             \
+    X(type, NUMBER, woke, NULL)                \
+    X(type, NUMBER, woke_at, NULL)             \
+    X(type, NUMBER, first_named, NULL)         \
+    X(type, NUMBER, resumed, NULL)             \
+    X(type, STRUCT, batch, hpu_batch_fields)   \
+    X(type, NUMBER, iops_begun, NULL)          \
+    X(type, NUMBER, used_slots, NULL)          \
+    X(type, BYTES, slot_by_id, NULL)           \
+    X(type, NUMBER, newest, NULL)              \
+    X(type, NUMBER, newest_id, NULL)           \
+    X(type, NUMBER, filling, NULL)             \
+    X(type, NUMBER, filling_id, NULL)          \
+    X(type, NUMBER, entered, NULL)             \
+    X(type, NUMBER, ids_step, NULL)            \
+    X(type, BYTES, next_label, NULL)           \
+    X(type, NUMBER, waiting_count, NULL)       \
+    X(type, NUMBERS, waiting_words, NULL)      \
+    X(type, BYTES, waiting_slots, NULL)        \
+    X(type, STRUCTS, queues, hpu_queue_fields) \
+    X(type, STRUCTS, iops, hpu_iop_fields)
+HPU_DESCRIBE(hpu_machine, MACHINE);
+
+_Static_assert(HPU_CAUSE_FULL == 0 && HPU_CAUSE_FLUSH == 1 && HPU_CAUSE_TIMEOUT == 2 &&
+                   HPU_ENTERED_OTHER == 0 && HPU_ENTERED_INNER_SYNC == 1 && HPU_ENTERED_SYNC == 2,
+               "checkpoints hold these numbers");
+_Static_assert(HPU_UNIT_LD == 0 && HPU_UNIT_ST == 1 && HPU_UNIT_ALU == 2 && HPU_UNIT_PBS == 3 &&
+                   HPU_UNIT_UNKNOWN == 4,
+               "checkpoints hold the queues in this order");
+
+void hpu_checkpoint_pack(struct hpu_buf *buf, const struct hpu_machine *machine)
+{
+    struct hpu_machine *copy = memcpy(hpu_realloc(NULL, 1, sizeof *copy), machine, sizeof *copy);
+
+    /* What has retired would be most of the packed size. */
+    for (struct hpu_queue *queue = copy->queues; queue < copy->queues + HPU_UNITS; queue++)
+        for (uint32_t at = queue->tail; at != queue->head + HPU_QUEUE_SIZE; at++)
+            memset(&queue->flights[at % HPU_QUEUE_SIZE], 0, sizeof *queue->flights);
+    hpu_pack_array(buf, 2);
+    hpu_pack_uint(buf, VERSION);
+    hpu_fields_pack(buf, hpu_machine_fields, copy);
+    free(copy);
+}
+
+static bool unpack_version_1(const msgpack_object *image, struct hpu_machine *machine)
+{
+    struct hpu_buf map = {0};
+    msgpack_unpacked unpacked = {0};
+    struct hpu_error ignored;
+    bool read = hpu_checkpoint_1_to_map(image, &map) &&
+                hpu_unpack(&unpacked, map.data, map.size, &ignored) == 0 &&
+                hpu_fields_unpack(&unpacked.data, hpu_machine_fields, machine);
+
+    msgpack_unpacked_destroy(&unpacked);
+    hpu_buf_fini(&map);
+    return read;
+}
+
+/* The frame's checksum vouches for the values. */
+bool hpu_checkpoint_unpack(const msgpack_object *packed, struct hpu_machine *machine)
+{
+    uint64_t version;
+
+    if (!hpu_unpack_uints(packed, &version, 1) || packed->via.array.size != 2)
+        return false;
+
+    const msgpack_object *content = &packed->via.array.ptr[1];
+    struct hpu_machine *fresh = hpu_alloc(1, sizeof *fresh);
+    bool read = version == 1
+                    ? unpack_version_1(content, fresh)
+                    : version == VERSION && hpu_fields_unpack(content, hpu_machine_fields, fresh);
+    if (read)
+        *machine = *fresh;
+    free(fresh);
+    return read;
+}
