@@ -113,8 +113,9 @@ null, as are those beyond 16,384 groups.
 *count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
 	Statistics of the span, over complete IOps.
 
-*slowest*, *incomplete*
-	The number of the IOp with the longest span, and how many were left out.
+*slowest*, *timeouts*, *incomplete*
+	The number of the IOp with the longest span, the group's timed-out batches,
+	and how many IOps were left out.
 
 ## instructions
 
@@ -160,7 +161,8 @@ Where the time of one IOp went: the slowest, unless *--iop* names another.
 _explain.md_ has the method. The main table is the time budget.
 
 *part*, *time*, *share*
-	A state of the PBS unit, the time in it, and its part of the span.
+	A state of the PBS unit, the time in it, and its part of the span. The total
+	*time* is the sum of the parts.
 
 *iop*, *label*, *fingerprint*, *start*, *span*, *instructions*, *pbs*, *batches*, *timeouts*
 	Totals, as in *iops*.
@@ -520,7 +522,8 @@ Writes a folder of exports, with a page to look at; see _report.md_.
 ## prune
 
 Drops the records of the stream that is named, and keeps its lifetime
-statistics. It answers once the disk has the change.
+statistics. It answers once the disk has the change. Like *delete*, it takes the
+name as its operand or from *--stream*, and has no default.
 
 *name*, *freed_bytes*
 	The stream, and the space that it gave back.

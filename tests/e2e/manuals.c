@@ -1,4 +1,4 @@
-/* The manuals, the completion and the sample configuration keep up with each program's --help. */
+/* The manual, the completion and the sample configuration keep up with the programs. */
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,6 +113,39 @@ Test(manuals, every_setting_is_in_the_sample_and_its_manual)
         assert_contains(read_file("systemd/hputraced.conf", NULL), text("\n#%s = ", *name));
         assert_contains(manual_of("hputraced.conf"), text("\n*%s* = ", *name));
     }
+}
+
+/* Prints the codes that are given to any function with a parameter `code`, or to such a field. */
+#define CODES_IN_SOURCE                                                                      \
+    "find() { grep -rPzoh --include='*.[ch]' --include='*.py' \"$1\" base hpu proto daemon " \
+    "clients; };"                                                                            \
+    "takers=$(find '\\w+(?=\\([^()]*const char \\*code\\b)' | sort -zu | tr '\\0' '|');"     \
+    "code='\"[a-z][a-z0-9-]*\"';"                                                            \
+    "find \"(\\b(${takers%|})\\([^;\\\"]*|\\bcode ?[=,] ?)\\K$code(\\s*:\\s*$code)?\" |"     \
+    "grep -zoE '[a-z0-9-]+' | tr '\\0' '\\n' | sort -u"
+
+Test(manuals, the_index_of_warnings_has_every_code_of_the_source_and_no_other)
+{
+    const char *source = RUN_OK("sh", "-c", CODES_IN_SOURCE)->out;
+    const char *index =
+        RUN_OK("sh", "-c", "sed -En 's/^\\| `([^`]+)` \\|.*/\\1/p' docs/warnings.md")->out;
+
+    assert_contains(source, "\nunmatched\n");
+    for (char **code = lines_of(source); *code; code++)
+        cr_expect(strstr(text("\n%s", index), text("\n%s\n", *code)), "docs/warnings.md lacks %s",
+                  *code);
+    for (char **code = lines_of(index); *code; code++) {
+        cr_expect(strstr(text("\n%s", source), text("\n%s\n", *code)), "nothing warns of %s",
+                  *code);
+        for (char **later = code + 1; *later; later++)
+            cr_expect_str_neq(*code, *later, "docs/warnings.md has %s twice", *code);
+    }
+}
+
+Test(manuals, links_and_paths_lead_somewhere)
+{
+    require_program("python3");
+    assert_same(RUN_OK("python3", "tests/examples/links.py")->out, "");
 }
 
 Test(manuals, values_complete)
