@@ -72,7 +72,8 @@ int hpu_scrape_take(struct hpu_scrape *scrape, const struct hpu_scrape_settings 
     struct hpu_client client;
 
     *scrape = (struct hpu_scrape){0};
-    if (hpu_client_open(&client, settings->socket, settings->timeout_ns, err) < 0)
+    if (hpu_client_open(&client, settings->socket,
+                        settings->timeout_ns ? settings->timeout_ns : UINT64_MAX, err) < 0)
         return -1;
 
     const int result = ask_everything(scrape, &client, settings->stream_limit, err);

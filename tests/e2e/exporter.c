@@ -147,6 +147,18 @@ Test(exporter, every_percentile_is_within_a_tenth_of_the_true_one)
                          scalar_text(cell(batches, row, "size")));
 }
 
+Test(exporter, timeout_0_outwaits_what_a_query_would_bear)
+{
+    const struct process *daemon = start_daemon(NULL);
+
+    setenv("HPUTRACE_TIMEOUT", "1ms", 1);
+
+    const unsigned port = EXPORTER("--timeout", "0");
+    kill(daemon->pid, SIGSTOP);
+    start(ARGS("sh", "-c", "sleep 0.5; kill -CONT $0", text("%d", daemon->pid)));
+    cr_assert_eq(metric(metrics(port), "up"), 1);
+}
+
 Test(exporter, promtool_accepts_the_metrics_whatever_a_stream_is_called)
 {
     require_program("promtool");
