@@ -18,6 +18,10 @@ hputrace-feed - stream traces, profiles and live boards to hputraced
 the records to *hputraced*(8). _feed.md_ and _profiles.md_ list the formats.
 *--device* has not run on a real board; see _board.md_.
 
+Stop a feed of *--device* before a planned reload of the bitstream or the driver.
+It has the device open only within a poll, but a reload at that moment can make
+the application panic, or crash the kernel.
+
 The stream takes the name that a capture holds, or else the first input's name
 without its extension (stdin for *-*). Parameters given here override a
 capture's own. A stream holds one kind of record: HPU events, spans in time, or
