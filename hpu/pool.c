@@ -1,5 +1,7 @@
 #include "hpu/pool.h"
 
+#include "hpu/locks.h"
+
 /* Those of `set` that load from or store to `place`. */
 static hpu_slots at_address(const struct hpu_pool *pool, hpu_slots set, uint32_t place)
 {
@@ -15,15 +17,14 @@ static hpu_slots at_address(const struct hpu_pool *pool, hpu_slots set, uint32_t
     return found;
 }
 
-static hpu_slots writers_of(const struct hpu_pool *pool, uint32_t place)
+/* The set that has the lock's holders. Those of all memory slots are in one. */
+HPU_INLINE hpu_slots *set_of(struct hpu_pool *pool, enum hpu_lock lock, uint32_t key)
 {
-    return place < HPU_REGISTERS ? pool->writers[place] : at_address(pool, pool->stores, place);
-}
-
-static hpu_slots readers_of(const struct hpu_pool *pool, uint32_t place)
-{
-    return place < HPU_REGISTERS ? pool->readers[place]
-                                 : at_address(pool, pool->unread_loads, place);
+    if (lock == HPU_LOCK_READ)
+        return key < HPU_REGISTERS ? &pool->readers[key] : &pool->unread_loads;
+    if (lock == HPU_LOCK_WRITE)
+        return key < HPU_REGISTERS ? &pool->writers[key] : &pool->stores;
+    return lock == HPU_LOCK_ISSUE ? &pool->unissued_pbs[key] : &pool->since_sync;
 }
 
 static void put(hpu_slots *set, unsigned slot, bool member)
@@ -31,26 +32,33 @@ static void put(hpu_slots *set, unsigned slot, bool member)
     *set = member ? *set | hpu_slot_bit(slot) : *set & ~hpu_slot_bit(slot);
 }
 
-HPU_INLINE void set_reading(struct hpu_pool *pool, unsigned slot, bool reading)
+/* One instruction's dealings with the locks. */
+struct visit {
+    struct hpu_pool *pool;
+    unsigned slot;
+    hpu_slots holders[HPU_LOCK_SYNC + 1]; /* Of what it awaits, by kind of lock. */
+};
+
+static inline void find_holders(void *context, enum hpu_lock lock, uint32_t key)
 {
-    const struct hpu_operands *operands = &pool->slots[slot].operands;
+    struct visit *visit = context;
+    hpu_slots set = *set_of(visit->pool, lock, key);
 
-    for (uint32_t i = 0; i < operands->source_count; i++) {
-        uint32_t place = operands->sources[i];
-
-        put(place < HPU_REGISTERS ? &pool->readers[place] : &pool->unread_loads, slot, reading);
-    }
+    visit->holders[lock] |= key < HPU_REGISTERS ? set : at_address(visit->pool, set, key);
 }
 
-HPU_INLINE void set_writing(struct hpu_pool *pool, unsigned slot, bool writing)
+static inline void hold(void *context, enum hpu_lock lock, uint32_t key)
 {
-    const struct hpu_operands *operands = &pool->slots[slot].operands;
+    const struct visit *visit = context;
 
-    for (uint32_t i = 0; i < operands->target_count; i++) {
-        uint32_t place = operands->target + i;
+    put(set_of(visit->pool, lock, key), visit->slot, true);
+}
 
-        put(place < HPU_REGISTERS ? &pool->writers[place] : &pool->stores, slot, writing);
-    }
+static inline void let_go(void *context, enum hpu_lock lock, uint32_t key)
+{
+    const struct visit *visit = context;
+
+    put(set_of(visit->pool, lock, key), visit->slot, false);
 }
 
 /* Makes the newcomer wait for the Issue, the RdUnlock and the Retire of these older ones. */
@@ -70,34 +78,19 @@ static void lock(struct hpu_pool *pool, unsigned slot, hpu_slots issues, hpu_slo
     put(&pool->unlocked, slot, locks == 0);
 }
 
-static void release(struct hpu_pool *pool, hpu_slots waiting)
+/* Opens the locks that the instruction held until this event, for which `waiting` wait. */
+HPU_INLINE void release(struct hpu_pool *pool, unsigned holder, enum hpu_event_kind kind,
+                        hpu_slots waiting)
 {
+    const struct hpu_pool_slot *entry = &pool->slots[holder];
+
+    hpu_locks_held_until(kind, entry->word, &entry->operands, let_go,
+                         &(struct visit){pool, holder});
     while (waiting) {
         unsigned slot = hpu_slots_take(&waiting);
 
         pool->unlocked |= (hpu_slots)(--pool->slots[slot].locks == 0) << slot;
     }
-}
-
-static void admit_operation(struct hpu_pool *pool, unsigned slot, uint32_t word)
-{
-    const struct hpu_operands *operands = &pool->slots[slot].operands;
-    hpu_slots issues = 0, reads = 0, retires = 0;
-
-    for (uint32_t i = 0; i < operands->source_count; i++)
-        retires |= writers_of(pool, operands->sources[i]);
-    for (uint32_t i = 0; i < operands->target_count; i++) {
-        retires |= writers_of(pool, operands->target + i);
-        reads |= readers_of(pool, operands->target + i);
-    }
-    if (hpu_insn_unit(word) == HPU_UNIT_PBS) {
-        issues = pool->unissued_pbs[!hpu_insn_flushes(word)];
-        put(&pool->unissued_pbs[hpu_insn_flushes(word)], slot, true);
-    }
-    lock(pool, slot, issues, reads, retires);
-    set_reading(pool, slot, true);
-    set_writing(pool, slot, true);
-    put(&pool->since_sync, slot, true);
 }
 
 unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
@@ -111,12 +104,15 @@ unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
     entry->operands = hpu_insn_operands(word);
     entry->await_issue = entry->await_read = entry->await_retire = 0;
     put(&pool->used, slot, true);
+
+    struct visit visit = {pool, slot};
+    hpu_locks_awaited(word, &entry->operands, find_holders, &visit);
+    lock(pool, slot, visit.holders[HPU_LOCK_ISSUE], visit.holders[HPU_LOCK_READ],
+         visit.holders[HPU_LOCK_WRITE] | visit.holders[HPU_LOCK_SYNC]);
+    hpu_locks_held(word, &entry->operands, hold, &visit);
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC) {
-        lock(pool, slot, 0, 0, pool->since_sync);
         pool->since_sync = 0;
         pool->sync_id++;
-    } else {
-        admit_operation(pool, slot, word);
     }
     return slot;
 }
@@ -127,23 +123,18 @@ void hpu_pool_issue(struct hpu_pool *pool, unsigned slot)
 
     entry->rank = pool->next_rank++;
     put(&pool->unlocked, slot, false);
-    put(&pool->unissued_pbs[0], slot, false);
-    put(&pool->unissued_pbs[1], slot, false);
     put(&pool->used, slot, hpu_insn_unit(entry->word) != HPU_UNIT_SYNC);
-    release(pool, entry->await_issue);
+    release(pool, slot, HPU_ISSUE, entry->await_issue);
 }
 
 void hpu_pool_rd_unlock(struct hpu_pool *pool, unsigned slot)
 {
     pool->slots[slot].rank = pool->next_rank++;
-    set_reading(pool, slot, false);
-    release(pool, pool->slots[slot].await_read);
+    release(pool, slot, HPU_RD_UNLOCK, pool->slots[slot].await_read);
 }
 
 void hpu_pool_retire(struct hpu_pool *pool, unsigned slot)
 {
-    set_writing(pool, slot, false);
-    put(&pool->since_sync, slot, false);
     put(&pool->used, slot, false);
-    release(pool, pool->slots[slot].await_retire);
+    release(pool, slot, HPU_RETIRE, pool->slots[slot].await_retire);
 }

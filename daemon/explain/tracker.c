@@ -9,6 +9,8 @@
  * line gives up on its oldest. */
 #include "daemon/explain/tracker.h"
 
+#include "hpu/locks.h"
+
 #define LINE_SIZE HPU_QUEUE_SIZE
 #define LIVES ((HPU_UNITS + 2) * LINE_SIZE + 2)
 #define RECENT_IOPS 256
@@ -22,15 +24,14 @@ struct line {
     struct hpu_life *lives[LINE_SIZE];
 };
 
-/* A register or a memory slot. */
-struct place {
-    struct hpu_moment written, read;
-    uint32_t writers, readers; /* Issued, and yet to do so. */
+struct lock {
+    struct hpu_moment opened; /* When it last was. */
+    uint32_t holders;         /* That have been issued. Counted for reads and writes only. */
 };
 
 struct progress {
     uint64_t iop, refills;
-    struct hpu_moment retire; /* Its latest. */
+    struct lock sync;
 };
 
 struct hpu_tracker {
@@ -45,7 +46,6 @@ struct hpu_tracker {
     uint64_t time, awake_since, last_refill;
     bool logs_unlocks;
     struct hpu_moment departure, refill_room;
-    struct hpu_moment pbs_issue[2]; /* By flush bit. */
     struct hpu_moment batch_retire; /* The first of the latest closed batch. */
     struct {
         struct hpu_moment retire;
@@ -56,7 +56,7 @@ struct hpu_tracker {
     size_t spare_count;
     struct hpu_life *spare[LIVES];
     struct hpu_life lives[LIVES];
-    struct place places[HPU_PLACES]; /* Only the pages in use take memory. */
+    struct lock locks[HPU_LOCKS]; /* Only the pages in use take memory. */
 };
 
 static uint64_t elapsed(uint64_t since, uint64_t time)
@@ -115,16 +115,73 @@ static struct hpu_life *new_life(struct hpu_tracker *tracker, const struct hpu_e
     return life;
 }
 
-/* Adds 1 or -1 to the counts of the places that it has yet to read and to write. */
-static void count_locks(struct hpu_tracker *tracker, const struct hpu_life *life,
-                        const struct hpu_operands *operands, int reads, int writes)
+static struct progress *progress_of(struct hpu_tracker *tracker, uint64_t iop)
+{
+    struct progress *progress = &tracker->iops[iop % RECENT_IOPS];
+
+    if (progress->iop != iop)
+        *progress = (struct progress){iop};
+    return progress;
+}
+
+/* One life's dealings with the locks. */
+struct visit {
+    struct hpu_tracker *tracker;
+    struct hpu_life *life;
+    int change;
+    struct hpu_moment now;
+};
+
+HPU_INLINE struct lock *lock_of(const struct visit *visit, enum hpu_lock lock, uint32_t key)
+{
+    return lock == HPU_LOCK_SYNC ? &progress_of(visit->tracker, visit->life->iop)->sync
+                                 : &visit->tracker->locks[hpu_lock_number(lock, key)];
+}
+
+static inline void count_holder(void *context, enum hpu_lock lock, uint32_t key)
+{
+    const struct visit *visit = context;
+
+    if (lock <= HPU_LOCK_WRITE)
+        lock_of(visit, lock, key)->holders += (uint32_t)visit->change;
+}
+
+static inline void note_opening(void *context, enum hpu_lock lock, uint32_t key)
+{
+    const struct visit *visit = context;
+
+    lock_of(visit, lock, key)->opened = visit->now;
+}
+
+static inline void note_wait(void *context, enum hpu_lock kind, uint32_t key)
+{
+    const struct visit *visit = context;
+    const struct lock *lock = lock_of(visit, kind, key);
+
+    keep_later(visit->tracker, &visit->life->release, lock->opened);
+    visit->life->early |=
+        lock->holders > 0 && (kind != HPU_LOCK_READ || visit->tracker->logs_unlocks);
+}
+
+/* Adds 1 or -1 to the holders of the places that it has yet to read and to write. */
+HPU_INLINE void count_locks(struct hpu_tracker *tracker, struct hpu_life *life,
+                            const struct hpu_operands *operands, int reads, int writes)
 {
     if (life->issued == HPU_NONE)
         return;
-    for (uint32_t i = 0; life->unlocked == HPU_NONE && i < operands->source_count; i++)
-        tracker->places[operands->sources[i]].readers += (uint32_t)reads;
-    for (uint32_t i = 0; writes && i < operands->target_count; i++)
-        tracker->places[operands->target + i].writers += (uint32_t)writes;
+    if (life->unlocked == HPU_NONE)
+        hpu_locks_held_until(HPU_RD_UNLOCK, life->word, operands, count_holder,
+                             &(struct visit){tracker, life, reads});
+    if (writes)
+        hpu_locks_held_until(HPU_RETIRE, life->word, operands, count_holder,
+                             &(struct visit){tracker, life, writes});
+}
+
+HPU_INLINE void open_locks(struct hpu_tracker *tracker, struct hpu_life *life,
+                           const struct hpu_operands *operands, uint8_t kind, uint64_t time)
+{
+    hpu_locks_held_until(kind, life->word, operands, note_opening,
+                         &(struct visit){tracker, life, .now = moment(life, kind, time)});
 }
 
 static void finish(struct hpu_tracker *tracker, struct hpu_life *life)
@@ -181,15 +238,6 @@ static uint32_t find_flight(const struct line *line, const struct hpu_flight *fl
     return at;
 }
 
-static struct progress *progress_of(struct hpu_tracker *tracker, uint64_t iop)
-{
-    struct progress *progress = &tracker->iops[iop % RECENT_IOPS];
-
-    if (progress->iop != iop)
-        *progress = (struct progress){iop};
-    return progress;
-}
-
 static struct hpu_life *refill(struct hpu_tracker *tracker, const struct hpu_event *event,
                                const struct hpu_iop *iop)
 {
@@ -218,28 +266,6 @@ static struct hpu_life *take_waiting(struct hpu_tracker *tracker, const struct h
     return new_life(tracker, event, iop);
 }
 
-static void find_release(struct hpu_tracker *tracker, struct hpu_life *life,
-                         const struct hpu_operands *operands)
-{
-    for (uint32_t i = 0; i < operands->source_count; i++) {
-        const struct place *source = &tracker->places[operands->sources[i]];
-
-        keep_later(tracker, &life->release, source->written);
-        life->early |= source->writers > 0;
-    }
-    for (uint32_t i = 0; i < operands->target_count; i++) {
-        const struct place *target = &tracker->places[operands->target + i];
-
-        keep_later(tracker, &life->release, target->read);
-        keep_later(tracker, &life->release, target->written);
-        life->early |= target->writers > 0 || (target->readers > 0 && tracker->logs_unlocks);
-    }
-    if (hpu_insn_unit(life->word) == HPU_UNIT_PBS)
-        keep_later(tracker, &life->release, tracker->pbs_issue[!hpu_insn_flushes(life->word)]);
-    if (hpu_insn_unit(life->word) == HPU_UNIT_SYNC)
-        keep_later(tracker, &life->release, progress_of(tracker, life->iop)->retire);
-}
-
 static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_event *event,
                               const struct hpu_iop *iop)
 {
@@ -248,7 +274,8 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
     enum hpu_unit unit = hpu_insn_unit(event->word);
 
     life->issued = event->time;
-    find_release(tracker, life, &operands);
+    hpu_locks_awaited(life->word, &operands, note_wait, &(struct visit){tracker, life});
+    open_locks(tracker, life, &operands, HPU_ISSUE, event->time);
     count_locks(tracker, life, &operands, 1, 1);
 
     /* Had it been in the pool with its locks open, the scheduler would not have slept. */
@@ -256,8 +283,6 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
         tracker->last_refill >= tracker->awake_since)
         keep_later(tracker, &life->room, tracker->refill_room);
 
-    if (unit == HPU_UNIT_PBS)
-        tracker->pbs_issue[hpu_insn_flushes(event->word)] = moment(life, HPU_ISSUE, event->time);
     if (unit == HPU_UNIT_SYNC) {
         tracker->departure = moment(life, HPU_ISSUE, event->time);
         tracker->finished = life;
@@ -304,8 +329,7 @@ static void unlock(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t 
     struct hpu_operands operands = hpu_insn_operands(life->word);
 
     count_locks(tracker, life, &operands, -1, 0);
-    for (uint32_t i = 0; i < operands.source_count; i++)
-        tracker->places[operands.sources[i]].read = moment(life, HPU_RD_UNLOCK, time);
+    open_locks(tracker, life, &operands, HPU_RD_UNLOCK, time);
     tracker->logs_unlocks = true;
     life->unlocked = time;
     life->read_gate = turn_of(tracker, life);
@@ -323,8 +347,7 @@ static void retire(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t 
     struct hpu_moment now = moment(life, HPU_RETIRE, time);
 
     count_locks(tracker, life, &operands, -1, -1);
-    for (uint32_t i = 0; i < operands.target_count; i++)
-        tracker->places[operands.target + i].written = now;
+    open_locks(tracker, life, &operands, HPU_RETIRE, time);
     life->retired = time;
     if (unit == HPU_UNIT_PBS) {
         join(tracker, &tracker->members, life);
@@ -333,8 +356,7 @@ static void retire(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t 
         life->begun = life->gate.time;
         tracker->finished = life;
     }
-    tracker->departure = tracker->latest[unit].retire = progress_of(tracker, life->iop)->retire =
-        now;
+    tracker->departure = tracker->latest[unit].retire = now;
     tracker->latest[unit].issued = life->issued;
 }
 
@@ -421,8 +443,8 @@ void hpu_tracker_merged(struct hpu_tracker *tracker, const struct hpu_iop *into,
     for (size_t i = 0; i < LIVES; i++)
         if (tracker->lives[i].iop == from->number)
             tracker->lives[i].iop = into->number;
-    keep_later(tracker, &progress_of(tracker, into->number)->retire,
-               progress_of(tracker, from->number)->retire);
+    keep_later(tracker, &progress_of(tracker, into->number)->sync.opened,
+               progress_of(tracker, from->number)->sync.opened);
 }
 
 void hpu_tracker_flush(struct hpu_tracker *tracker)

@@ -109,7 +109,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     window->issued = hpu_grow(window->issued, &window->issued_capacity, window->issued_count + 1,
                               sizeof *window->issued);
     window->issued[window->issued_count++] = life->id;
-    hpu_dataflow_event(window->dataflow, event, iop);
+    hpu_iop_words_event(window->words, event, iop);
 }
 
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
@@ -135,7 +135,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     begin_at(window, iop);
     window->ended = true;
     window->iop = *iop;
-    window->shape = hpu_dataflow_iop(window->dataflow, iop);
+    window->shape = hpu_iop_words_shape(window->words, iop);
 }
 
 static void on_dropped(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop)
@@ -151,7 +151,7 @@ static void on_dropped(void *context, const struct hpu_flight *flight, const str
 
 static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
 {
-    hpu_dataflow_anomaly(((struct hpu_window *)context)->dataflow, anomaly, iop);
+    hpu_iop_words_anomaly(((struct hpu_window *)context)->words, anomaly, iop);
 }
 
 /* Only a board's IOps merge, and its lives are in Issue order. */
@@ -160,7 +160,7 @@ static void on_merged(void *context, const struct hpu_iop *into, const struct hp
     struct hpu_window *window = context;
 
     hpu_tracker_merged(window->tracker, into, from);
-    hpu_dataflow_merged(window->dataflow, into, from);
+    hpu_iop_words_merged(window->words, into, from);
     if (!hpu_window_is_open(window))
         return;
     for (size_t i = window->life_count; i-- > 0;) {
@@ -186,7 +186,7 @@ struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_
                                     uint64_t number)
 {
     *window = (struct hpu_window){machine, number, .tracker = hpu_tracker_new(keep_life, window),
-                                  .dataflow = hpu_dataflow_new(machine)};
+                                  .words = hpu_iop_words_new(machine)};
     return (struct hpu_observer){window,     on_event,   on_batch, on_iop,
                                  on_dropped, on_anomaly, on_merged};
 }
@@ -203,7 +203,7 @@ void hpu_window_fini(struct hpu_window *window)
 {
     if (window->tracker) {
         hpu_tracker_free(window->tracker);
-        hpu_dataflow_free(window->dataflow);
+        hpu_iop_words_free(window->words);
     }
     free(window->lives);
     free(window->issued);

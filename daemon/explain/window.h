@@ -3,7 +3,7 @@
 
 #include "daemon/analysis/fold.h"
 #include "daemon/explain/budget.h"
-#include "daemon/explain/dataflow.h"
+#include "daemon/explain/iop_words.h"
 #include "daemon/explain/tracker.h"
 
 struct hpu_window_batch {
@@ -37,7 +37,7 @@ struct hpu_window {
     size_t batch_count, batch_capacity;
 
     struct hpu_tracker *tracker;
-    struct hpu_dataflow *dataflow;
+    struct hpu_iop_words *words;
 };
 
 /* Returns what must observe the machine's fold, from the IOp's first event or before. */

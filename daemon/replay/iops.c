@@ -40,7 +40,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     (void)flight;
     if (iops->unsettled_count > 0)
         settle(iops, iops->unsettled_count >= UNSETTLED_LIMIT);
-    hpu_dataflow_event(iops->dataflow, event, iop);
+    hpu_iop_words_event(iops->words, event, iop);
 }
 
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *owner)
@@ -58,7 +58,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
 static void on_iop(void *context, const struct hpu_iop *iop)
 {
     struct hpu_iops_replay *iops = context;
-    uint64_t fingerprint = hpu_dataflow_iop(iops->dataflow, iop).fingerprint;
+    uint64_t fingerprint = hpu_iop_words_shape(iops->words, iop).fingerprint;
     struct hpu_budget *budget = budget_of(iops, iop);
     bool selected = hpu_replay_selects_iop(&iops->replay, iop);
 
@@ -74,12 +74,12 @@ static void on_iop(void *context, const struct hpu_iop *iop)
 
 static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
 {
-    hpu_dataflow_anomaly(((struct hpu_iops_replay *)context)->dataflow, anomaly, iop);
+    hpu_iop_words_anomaly(((struct hpu_iops_replay *)context)->words, anomaly, iop);
 }
 
 static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
 {
-    hpu_dataflow_merged(((struct hpu_iops_replay *)context)->dataflow, into, from);
+    hpu_iop_words_merged(((struct hpu_iops_replay *)context)->words, into, from);
 }
 
 static bool wants_more(void *context)
@@ -94,7 +94,7 @@ int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
                         const struct hpu_view *view, struct hpu_error *err)
 {
     hpu_replay_init(&iops->replay, query, view);
-    iops->dataflow = hpu_dataflow_new(iops->replay.machine);
+    iops->words = hpu_iop_words_new(iops->replay.machine);
     iops->replay.all = (struct hpu_observer){
         iops, on_event, iops->budgeted ? on_batch : NULL, on_iop, .anomaly = on_anomaly, on_merged};
     iops->replay.wants_more = wants_more;
@@ -102,7 +102,7 @@ int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
     int result = hpu_replay_run(&iops->replay, err);
     settle(iops, true);
     free(iops->unsettled);
-    hpu_dataflow_free(iops->dataflow);
+    hpu_iop_words_free(iops->words);
     hpu_replay_fini(&iops->replay);
     return result;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/explain/budget.h"
-#include "daemon/explain/dataflow.h"
+#include "daemon/explain/iop_words.h"
 #include "daemon/replay/replay.h"
 
 struct hpu_iops_replay {
@@ -14,7 +14,7 @@ struct hpu_iops_replay {
                      const struct hpu_budget *budget);
 
     struct hpu_replay replay;
-    struct hpu_dataflow *dataflow;
+    struct hpu_iop_words *words;
     struct hpu_account {
         struct hpu_iop iop;
         uint64_t fingerprint;
