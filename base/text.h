@@ -14,6 +14,12 @@ static inline struct hpu_text hpu_text_of(const char *string)
     return (struct hpu_text){string, strlen(string)};
 }
 
+/* Valid until the buffer changes. */
+static inline struct hpu_text hpu_text_in(const struct hpu_buf *buf)
+{
+    return (struct hpu_text){buf->data ? (const char *)buf->data : "", buf->size};
+}
+
 static inline bool hpu_text_is(struct hpu_text text, const char *string)
 {
     return text.size == strlen(string) && (!text.size || !memcmp(text.data, string, text.size));

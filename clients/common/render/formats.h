@@ -1,6 +1,7 @@
 /* Between the renderer and its formats. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "clients/common/render/render.h"
 
 struct hpu_renderer {
@@ -16,6 +17,7 @@ struct hpu_renderer {
     size_t tables_shown; /* The current one included. */
     uint64_t rows_shown; /* Of the current table. */
     struct hpu_scale scales[HPU_COLUMN_LIMIT];
+    struct hpu_json_writer json;
     void *state; /* The format's own, from `begin` until `release`. */
 };
 

@@ -1,107 +1,120 @@
 /* One object, a row to a line. An answer that breaks off leaves it open, so no parser takes it for
  * whole. */
-#include <inttypes.h>
-
 #include "clients/common/render/formats.h"
 #include "clients/common/render/quote.h"
 
-/* Each column's key with its punctuation, quoted once for all rows. */
+/* The columns' names, quoted once for all rows. */
 struct keys {
     struct hpu_buf text;
-    size_t offsets[HPU_COLUMN_LIMIT + 1];
+    size_t ends[HPU_COLUMN_LIMIT + 1];
 };
 
-static void put_string(struct hpu_buf *out, const char *before, const char *string)
+static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
-    hpu_buf_puts(out, before);
-    hpu_quote_json(out, hpu_text_of(string));
-}
+    struct hpu_json_writer *json = &renderer->json;
 
-static void open_answer(struct hpu_buf *out, const struct hpu_heading *heading)
-{
-    const struct hpu_scale plain = {1, 1};
-    const struct hpu_value stream = hpu_string(*heading->stream ? heading->stream : NULL);
-    const struct hpu_value clock = heading->freq_mhz > 0 ? hpu_real(heading->freq_mhz) : hpu_null();
-
-    hpu_buf_puts(out, "{\"schema\": 1, \"stream\": ");
-    hpu_quote_json_value(out, &plain, &stream);
-    hpu_buf_puts(out, ", \"freq_mhz\": ");
-    hpu_quote_json_value(out, &plain, &clock);
-    hpu_buf_puts(out, ",");
+    if (renderer->tables_shown == 1) {
+        *json = (struct hpu_json_writer){&renderer->out, HPU_JSON_SPACED};
+        hpu_json_open_object(json, NULL);
+        hpu_json_put_uint(json, "schema", 1);
+        hpu_json_put_string(json, "stream", *heading->stream ? heading->stream : NULL);
+        hpu_json_put_value(json, "freq_mhz",
+                           heading->freq_mhz > 0 ? hpu_real(heading->freq_mhz) : hpu_null());
+        return;
+    }
+    if (renderer->tables_shown == 2) {
+        hpu_json_break(json, 1);
+        hpu_json_open_object(json, "sections");
+    }
+    hpu_json_break(json, 1);
+    hpu_json_put_key(json, hpu_text_of(heading->name));
+    hpu_json_open_object(json, NULL);
 }
 
 static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
-    struct hpu_buf *out = &renderer->out;
+    struct hpu_json_writer *json = &renderer->json;
     struct keys *keys = renderer->state = hpu_alloc(1, sizeof *keys);
 
-    if (renderer->tables_shown == 1) {
-        open_answer(out, heading);
-    } else {
-        put_string(out, renderer->tables_shown == 2 ? ",\n \"sections\": {\n " : ",\n ",
-                   heading->name);
-        hpu_buf_puts(out, ": {");
-    }
-    if (*heading->title) {
-        put_string(out, "\n \"title\": ", heading->title);
-        hpu_buf_puts(out, ",");
-    }
-    hpu_buf_puts(out, "\n \"columns\": [");
+    open_table(renderer, heading);
+    hpu_json_break(json, 1);
+    if (*heading->title)
+        hpu_json_put_string(json, "title", heading->title);
+    hpu_json_break(json, 1);
+    hpu_json_open_array(json, "columns");
     for (size_t i = 0; i < heading->column_count; i++) {
-        const struct hpu_column *column = &heading->columns[i];
-
-        put_string(out, i ? ", {\"name\": " : "{\"name\": ", column->name);
-        put_string(out, ", \"type\": ", hpu_column_type_name(column->type));
+        hpu_json_open_object(json, NULL);
+        hpu_json_put_string(json, "name", heading->columns[i].name);
+        hpu_json_put_string(json, "type", hpu_column_type_name(heading->columns[i].type));
         if (renderer->scales[i].unit)
-            put_string(out, ", \"unit\": ", renderer->scales[i].unit);
-        hpu_buf_puts(out, "}");
-
-        put_string(&keys->text, i ? ", " : "", column->name);
-        hpu_buf_puts(&keys->text, ": ");
-        keys->offsets[i + 1] = keys->text.size;
+            hpu_json_put_string(json, "unit", renderer->scales[i].unit);
+        hpu_json_close(json);
+        hpu_json_quote(&keys->text, hpu_text_of(heading->columns[i].name));
+        keys->ends[i + 1] = keys->text.size;
     }
-    hpu_buf_puts(out, "],\n \"rows\": [");
+    hpu_json_close(json);
+    hpu_json_break(json, 1);
+    hpu_json_open_array(json, "rows");
 }
 
 static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading,
                 const struct hpu_value *cells)
 {
-    struct hpu_buf *out = &renderer->out;
+    struct hpu_json_writer *json = &renderer->json;
     const struct keys *keys = renderer->state;
 
-    hpu_buf_append(out, ",", renderer->rows_shown > 0);
-    hpu_buf_puts(out, "\n  {");
+    hpu_json_break(json, 2);
+    hpu_json_open_object(json, NULL);
     for (size_t i = 0; i < heading->column_count; i++) {
-        hpu_buf_append(out, keys->text.data + keys->offsets[i],
-                       keys->offsets[i + 1] - keys->offsets[i]);
-        hpu_quote_json_value(out, &renderer->scales[i], &cells[i]);
+        const char *key = (const char *)keys->text.data + keys->ends[i] + 1;
+        const size_t size = keys->ends[i + 1] - keys->ends[i] - 2; /* Without its quotes. */
+
+        hpu_quote_json_value(hpu_json_put_sized(json, key, size), &renderer->scales[i], &cells[i]);
     }
-    hpu_buf_puts(out, "}");
+    hpu_json_close(json);
+}
+
+/* Of the totals that have no column to give it. */
+static void put_total_units(struct hpu_renderer *renderer, const struct hpu_table *table)
+{
+    struct hpu_json_writer *json = &renderer->json;
+    const unsigned depth = json->depth;
+
+    for (size_t i = 0; i < table->total_count; i++) {
+        const struct hpu_column *total = &table->totals[i].column;
+        const char *unit = hpu_render_scale(renderer, &table->heading, total->type).unit;
+
+        if (!unit || hpu_heading_find(&table->heading, total->name) >= 0)
+            continue;
+        if (json->depth == depth) {
+            hpu_json_break(json, 1);
+            hpu_json_open_object(json, "total_units");
+        }
+        hpu_json_put_key(json, hpu_text_of(total->name));
+        hpu_json_put_string(json, NULL, unit);
+    }
+    hpu_json_close_to(json, depth);
 }
 
 static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
 {
-    struct hpu_buf *out = &renderer->out, units = {0};
+    struct hpu_json_writer *json = &renderer->json;
 
-    hpu_buf_puts(out, "],\n \"totals\": {");
+    hpu_json_close(json);
+    hpu_json_break(json, 1);
+    hpu_json_open_object(json, "totals");
     for (size_t i = 0; i < table->total_count; i++) {
         const struct hpu_total *total = &table->totals[i];
         const struct hpu_scale scale =
             hpu_render_scale(renderer, &table->heading, total->column.type);
 
-        put_string(out, i ? ", " : "", total->column.name);
-        hpu_buf_puts(out, ": ");
-        hpu_quote_json_value(out, &scale, &total->value);
-        if (scale.unit && hpu_heading_find(&table->heading, total->column.name) < 0) {
-            put_string(&units, units.size ? ", " : "", total->column.name);
-            put_string(&units, ": ", scale.unit);
-        }
+        hpu_json_put_key(json, hpu_text_of(total->column.name));
+        hpu_quote_json_value(hpu_json_put(json, NULL), &scale, &total->value);
     }
-    hpu_buf_puts(out, "}");
-    if (units.size > 0)
-        hpu_buf_printf(out, ",\n \"total_units\": {%s}", hpu_buf_text(&units));
-    hpu_buf_append(out, "}", renderer->tables_shown > 1);
-    hpu_buf_fini(&units);
+    hpu_json_close(json);
+    put_total_units(renderer, table);
+    if (renderer->tables_shown > 1)
+        hpu_json_close(json);
 }
 
 static void release(void *state)
@@ -112,19 +125,23 @@ static void release(void *state)
 
 static void finish(struct hpu_renderer *renderer)
 {
-    struct hpu_buf *out = &renderer->out;
+    struct hpu_json_writer *json = &renderer->json;
 
-    hpu_buf_append(out, "}", renderer->tables_shown > 1);
-    hpu_buf_puts(out, ",\n \"warnings\": [");
+    hpu_json_close_to(json, 1);
+    hpu_json_break(json, 1);
+    hpu_json_open_array(json, "warnings");
     for (size_t i = 0; i < renderer->seen.warning_count; i++) {
         const struct hpu_warning *warning = &renderer->seen.warnings[i];
 
-        put_string(out, i ? ",\n  {\"code\": " : "\n  {\"code\": ", warning->code);
-        hpu_buf_printf(out, ", \"count\": %" PRIu64, warning->count);
-        put_string(out, ", \"message\": ", warning->message);
-        hpu_buf_puts(out, "}");
+        hpu_json_break(json, 2);
+        hpu_json_open_object(json, NULL);
+        hpu_json_put_string(json, "code", warning->code);
+        hpu_json_put_uint(json, "count", warning->count);
+        hpu_json_put_string(json, "message", warning->message);
+        hpu_json_close(json);
     }
-    hpu_buf_puts(out, "]}\n");
+    hpu_json_close_to(json, 0);
+    hpu_buf_puts(json->out, "\n");
 }
 
 const struct hpu_output_format hpu_output_json = {begin, row, end, release, finish};

@@ -28,48 +28,17 @@ void hpu_quote_plain(struct hpu_buf *out, struct hpu_text text)
         hpu_text_escape(out, slice(text, plain, text.size));
 }
 
-/* Returns how many bytes it took. */
-static size_t put_json_character(struct hpu_buf *out, struct hpu_text text)
-{
-    uint32_t c;
-    size_t length = hpu_utf8_next(text, &c);
-
-    if (length == 0)
-        hpu_buf_puts(out, "\\ufffd");
-    else if (c == '"' || c == '\\' || c == '\n')
-        hpu_buf_printf(out, "\\%c", c == '\n' ? 'n' : (int)c);
-    else if (c < 0xa0 || (c >= 0x2028 && c < 0x2070))
-        hpu_buf_printf(out, "\\u%04x", c);
-    else
-        hpu_buf_append(out, text.data, length);
-    return HPU_MAX(length, 1);
-}
-
-void hpu_quote_json(struct hpu_buf *out, struct hpu_text text)
-{
-    hpu_buf_puts(out, "\"");
-    for (size_t at = 0; at < text.size;) {
-        const size_t start = at;
-
-        while (at < text.size && is_printable(text.data[at]) && text.data[at] != '"' &&
-               text.data[at] != '\\' && text.data[at] != '<')
-            at++;
-        hpu_buf_append(out, text.data + start, at - start);
-        if (at < text.size)
-            at += put_json_character(out, slice(text, at, text.size));
-    }
-    hpu_buf_puts(out, "\"");
-}
-
 void hpu_quote_json_value(struct hpu_buf *out, const struct hpu_scale *scale,
                           const struct hpu_value *value)
 {
-    if (value->kind == HPU_NULL)
+    if (value->kind == HPU_UINT && scale->multiplier == scale->divisor && !scale->decimals)
+        hpu_json_spell(out, value->uint);
+    else if (value->kind == HPU_TEXT)
+        hpu_json_quote(out, value->text);
+    else if (value->kind == HPU_NULL)
         hpu_buf_puts(out, "null");
     else if (value->kind == HPU_BOOL)
         hpu_buf_puts(out, value->boolean ? "true" : "false");
-    else if (value->kind == HPU_TEXT)
-        hpu_quote_json(out, value->text);
     else
         hpu_scale_put(out, scale, value);
 }

@@ -1,12 +1,17 @@
 /* Users' text in each output format, such that it stays text. */
 #pragma once
 
+#include "base/json_writer.h"
 #include "clients/common/render/scale.h"
 
-/* With its quotes. Also safe inside an HTML script element and on a terminal. */
-void hpu_quote_json(struct hpu_buf *out, struct hpu_text text);
 void hpu_quote_json_value(struct hpu_buf *out, const struct hpu_scale *scale,
                           const struct hpu_value *value);
+
+static inline void hpu_json_put_value(struct hpu_json_writer *json, const char *key,
+                                      struct hpu_value value)
+{
+    hpu_quote_json_value(hpu_json_put(json, key), &(struct hpu_scale){1, 1}, &value);
+}
 
 /* One field. What a spreadsheet would take for a formula gets an apostrophe before it. Line feeds
  * and tabs are kept, and other control characters spelt out. */

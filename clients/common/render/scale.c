@@ -72,16 +72,17 @@ static wide divide_rounding(wide dividend, wide divisor)
 /* Writes backwards from `end`, two digits to a division, and returns the first. None for 0. */
 static char *spell(char *end, wide figure)
 {
+    static const char pairs[] =
+        "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+        "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+        "8081828384858687888990919293949596979899";
+
     for (; HPU_UNLIKELY(figure >> 64); figure /= 10)
         *--end = (char)('0' + figure % 10);
 
     uint64_t rest = (uint64_t)figure;
-    for (; rest >= 10; rest /= 100) {
-        const uint8_t pair = (uint8_t)(rest % 100);
-
-        *--end = (char)('0' + pair % 10);
-        *--end = (char)('0' + pair / 10);
-    }
+    for (; rest >= 10; rest /= 100)
+        end = memcpy(end - 2, pairs + 2 * (rest % 100), 2);
     if (rest > 0)
         *--end = (char)('0' + rest);
     return end;
@@ -89,16 +90,20 @@ static char *spell(char *end, wide figure)
 
 static void put_fixed(struct hpu_buf *out, wide figure, unsigned decimals)
 {
-    char digits[48];
-    char *const point = digits + sizeof digits - decimals;
+    enum { MOST = 48 }; /* Copying that many, a constant, is quicker than copying what is needed. */
+    char digits[2 * MOST];
+    char *const point = digits + MOST - decimals;
 
-    memset(digits, '0', sizeof digits);
+    memset(digits, '0', MOST);
 
-    const char *first = spell(digits + sizeof digits, figure);
+    const char *first = spell(digits + MOST, figure);
     first = HPU_MIN(first, point - 1);
-    hpu_buf_append(out, first, (size_t)(point - first));
-    hpu_buf_append(out, ".", decimals > 0);
-    hpu_buf_append(out, point, decimals);
+
+    uint8_t *at =
+        (uint8_t *)memcpy(hpu_buf_reserve(out, 2 * MOST + 1), first, MOST) + (point - first);
+    *at = '.';
+    memcpy(at + 1, point, MOST);
+    out->size = (size_t)(at - out->data) + (decimals ? 1 + decimals : 0);
 }
 
 /* `decimals` is at most the scale's. */

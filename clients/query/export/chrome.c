@@ -1,25 +1,35 @@
 #include "clients/query/export/chrome.h"
 
-#include <inttypes.h>
-
 #include "clients/common/render/quote.h"
+#include "clients/query/export/lanes.h"
 #include "clients/query/export/writers.h"
 
-static const struct hpu_scale as_it_is = {1, 1}, ns_as_us = {1, 1, 3};
+/* An event's depth, inside the file's object and its array. */
+#define IN_EVENT 3
 
-static void put_number(struct hpu_chrome *chrome, const char *before, const struct hpu_scale *scale,
-                       struct hpu_value value)
+struct track {
+    struct hpu_lanes lanes;
+    uint64_t summed; /* The durations of its `summed` slices so far. */
+};
+
+HPU_INLINE void put_time(struct hpu_chrome *chrome, const char *key, struct hpu_value ns)
 {
-    hpu_buf_puts(chrome->out, before);
-    hpu_scale_put(chrome->out, scale, &value);
+    static const struct hpu_scale ns_as_us = {1, 1, 3};
+
+    hpu_scale_put(hpu_json_put(&chrome->json, key), &ns_as_us, &ns);
 }
 
-static void begin_event(struct hpu_chrome *chrome, const char *opening, struct hpu_text name)
+static void begin_event(struct hpu_chrome *chrome, char phase, struct hpu_text name)
 {
-    put_number(chrome, opening, &as_it_is, hpu_uint(chrome->pid));
-    hpu_buf_puts(chrome->out, ",\"name\":");
-    hpu_quote_json(chrome->out, name);
-    chrome->has_arguments = false;
+    struct hpu_json_writer *json = &chrome->json;
+
+    hpu_json_break(json, 0);
+    hpu_json_open_object(json, NULL);
+    hpu_json_put_text(json, "ph", (struct hpu_text){&phase, 1});
+    if (phase == 'i')
+        hpu_json_put_string(json, "s", "t");
+    hpu_json_put_uint(json, "pid", chrome->pid);
+    hpu_json_put_text(json, "name", name);
 }
 
 static void put_argument(struct hpu_chrome *chrome, const char *key, const struct hpu_scale *scale,
@@ -27,16 +37,14 @@ static void put_argument(struct hpu_chrome *chrome, const char *key, const struc
 {
     if (value->kind == HPU_NULL)
         return;
-    hpu_buf_puts(chrome->out, chrome->has_arguments ? ",\"" : ",\"args\":{\"");
-    hpu_buf_puts(chrome->out, key);
-    hpu_buf_puts(chrome->out, "\":");
-    hpu_quote_json_value(chrome->out, scale, value);
-    chrome->has_arguments = true;
+    if (chrome->json.depth == IN_EVENT)
+        hpu_json_open_object(&chrome->json, "args");
+    hpu_quote_json_value(hpu_json_put(&chrome->json, key), scale, value);
 }
 
 void hpu_chrome_argument(struct hpu_chrome *chrome, const char *key, const struct hpu_value *value)
 {
-    put_argument(chrome, key, &as_it_is, value);
+    put_argument(chrome, key, &(struct hpu_scale){1, 1}, value);
 }
 
 void hpu_chrome_time_argument(struct hpu_chrome *chrome, const char *key,
@@ -47,35 +55,32 @@ void hpu_chrome_time_argument(struct hpu_chrome *chrome, const char *key,
 
 int hpu_chrome_end(struct hpu_chrome *chrome)
 {
-    hpu_buf_append(chrome->out, "}}", chrome->has_arguments ? 2 : 1);
+    hpu_json_close_to(&chrome->json, IN_EVENT - 1);
     return 0;
 }
 
 uint32_t hpu_chrome_track(struct hpu_chrome *chrome, struct hpu_text name)
 {
-    const size_t fresh = chrome->track_names.count;
-    const uint32_t track = hpu_number_of(&chrome->track_names, name);
+    return hpu_text_table_intern(&chrome->tracks, name);
+}
 
-    if (track == fresh) {
-        chrome->tracks =
-            hpu_grow(chrome->tracks, &chrome->track_capacity, fresh + 1, sizeof *chrome->tracks);
-        chrome->tracks[track] = (struct hpu_chrome_track){0};
-    }
-    return track;
+static struct track *track_of(const struct hpu_chrome *chrome, uint32_t id)
+{
+    return hpu_text_table_item(&chrome->tracks, id);
 }
 
 static void describe_thread(struct hpu_chrome *chrome, uint64_t tid, const char *what,
                             const char *key, struct hpu_value value)
 {
-    begin_event(chrome, ",\n{\"ph\":\"M\",\"pid\":", hpu_text_of(what));
-    put_number(chrome, ",\"tid\":", &as_it_is, hpu_uint(tid));
+    begin_event(chrome, 'M', hpu_text_of(what));
+    hpu_json_put_uint(&chrome->json, "tid", tid);
     hpu_chrome_argument(chrome, key, &value);
     hpu_chrome_end(chrome);
 }
 
 static void name_lane(struct hpu_chrome *chrome, uint32_t track, int lane, uint64_t tid)
 {
-    const struct hpu_text track_name = hpu_numbered(&chrome->track_names, track);
+    const struct hpu_text track_name = hpu_text_table_text(&chrome->tracks, track);
     struct hpu_buf name = {0};
 
     hpu_buf_append(&name, track_name.data, track_name.size);
@@ -98,11 +103,11 @@ static int find_lane(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
     if (__builtin_add_overflow(slice->start, length, &extent.end))
         extent.end = INT64_MAX;
 
-    const int lane = hpu_lanes_place(&chrome->tracks[slice->track].lanes, extent);
+    const int lane = hpu_lanes_place(&track_of(chrome, slice->track)->lanes, extent);
     if (lane >= 0)
         return lane;
 
-    const struct hpu_text name = hpu_numbered(&chrome->track_names, slice->track);
+    const struct hpu_text name = hpu_text_table_text(&chrome->tracks, slice->track);
     return hpu_fail_as(err, HPU_FAULT_LIMIT,
                        "%s: track '%.*s' needs more than %d lanes; export a part of it",
                        chrome->stream->name, (int)name.size, name.data, HPU_LANE_LIMIT);
@@ -121,7 +126,7 @@ static int64_t whole_ns(const struct hpu_chrome *chrome, long double time)
 
 static uint64_t duration_ns(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice)
 {
-    uint64_t *total = &chrome->tracks[slice->track].summed;
+    uint64_t *total = &track_of(chrome, slice->track)->summed;
     const long double from = slice->summed ? (long double)*total : slice->start;
 
     if (slice->summed)
@@ -132,35 +137,30 @@ static uint64_t duration_ns(struct hpu_chrome *chrome, const struct hpu_chrome_s
 int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice,
                      struct hpu_error *err)
 {
-    const size_t known = chrome->tracks[slice->track].lanes.count;
+    const size_t known = track_of(chrome, slice->track)->lanes.count;
     const bool instant = slice->duration == HPU_NONE;
     const int lane = find_lane(chrome, slice, err);
 
     if (lane < 0)
         return -1;
 
-    const uint64_t tid =
-        (1 + chrome->earlier_tracks + slice->track) * HPU_LANE_LIMIT + (size_t)lane;
+    const uint64_t tid = (chrome->earlier_tracks + slice->track) * HPU_LANE_LIMIT + (size_t)lane;
     if ((size_t)lane == known)
         name_lane(chrome, slice->track, lane, tid);
-    begin_event(chrome,
-                instant ? ",\n{\"ph\":\"i\",\"s\":\"t\",\"pid\":" : ",\n{\"ph\":\"X\",\"pid\":",
-                slice->name);
-    if (slice->category.size > 0) {
-        hpu_buf_puts(chrome->out, ",\"cat\":");
-        hpu_quote_json(chrome->out, slice->category);
-    }
-    put_number(chrome, ",\"tid\":", &as_it_is, hpu_uint(tid));
-    put_number(chrome, ",\"ts\":", &ns_as_us, hpu_int(whole_ns(chrome, slice->start)));
+    begin_event(chrome, instant ? 'i' : 'X', slice->name);
+    if (slice->category.size > 0)
+        hpu_json_put_text(&chrome->json, "cat", slice->category);
+    hpu_json_put_uint(&chrome->json, "tid", tid);
+    put_time(chrome, "ts", hpu_int(whole_ns(chrome, slice->start)));
     if (!instant)
-        put_number(chrome, ",\"dur\":", &ns_as_us, hpu_uint(duration_ns(chrome, slice)));
+        put_time(chrome, "dur", hpu_uint(duration_ns(chrome, slice)));
     return 0;
 }
 
 void hpu_chrome_begin_counter(struct hpu_chrome *chrome, const char *name, int64_t time)
 {
-    begin_event(chrome, ",\n{\"ph\":\"C\",\"pid\":", hpu_text_of(name));
-    put_number(chrome, ",\"ts\":", &ns_as_us, hpu_int(whole_ns(chrome, time)));
+    begin_event(chrome, 'C', hpu_text_of(name));
+    put_time(chrome, "ts", hpu_int(whole_ns(chrome, time)));
 }
 
 static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)
@@ -169,35 +169,38 @@ static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)
     const struct hpu_value name = hpu_string(stream->name);
 
     chrome->microseconds = hpu_export_scale(chrome->job, stream, HPU_IN_US);
-    hpu_buf_append(chrome->out, ",", chrome->pid > 1);
-    begin_event(chrome, "\n{\"ph\":\"M\",\"pid\":", hpu_text_of("process_name"));
+    begin_event(chrome, 'M', hpu_text_of("process_name"));
     hpu_chrome_argument(chrome, "name", &name);
     if (stream->freq_mhz > 0)
-        hpu_buf_printf(chrome->out, ",\"freq_mhz\":%.10g", stream->freq_mhz);
+        hpu_buf_printf(hpu_json_put(&chrome->json, "freq_mhz"), "%.10g", stream->freq_mhz);
     hpu_chrome_end(chrome);
 
     const int status = (stream->hpu ? hpu_chrome_write_hpu : hpu_chrome_write_spans)(chrome, err);
-    for (size_t i = 0; i < chrome->track_names.count; i++)
-        hpu_lanes_fini(&chrome->tracks[i].lanes);
-    chrome->earlier_tracks += chrome->track_names.count;
-    hpu_text_table_fini(&chrome->track_names);
+    for (uint32_t id = 1; id <= chrome->tracks.count; id++)
+        hpu_lanes_fini(&track_of(chrome, id)->lanes);
+    chrome->earlier_tracks += chrome->tracks.count;
+    hpu_text_table_fini(&chrome->tracks);
     return status;
 }
 
 int hpu_export_chrome(struct hpu_export *job, struct hpu_error *err)
 {
-    struct hpu_chrome chrome = {job, &job->file.out};
+    struct hpu_chrome chrome = {job, {&job->file.out}, .tracks = {sizeof(struct track)}};
+    struct hpu_json_writer *json = &chrome.json;
     int status = 0;
 
-    hpu_buf_puts(chrome.out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+    hpu_json_open_object(json, NULL);
+    hpu_json_put_string(json, "displayTimeUnit", "ns");
+    hpu_json_open_array(json, "traceEvents");
     while (status == 0 && chrome.pid < job->source->stream_count) {
         chrome.stream = &job->source->streams[chrome.pid++];
         status = write_process(&chrome, err);
     }
-    hpu_buf_puts(chrome.out, "\n]");
+    hpu_json_break(json, 0);
+    hpu_json_close(json);
     if (chrome.base_ns != 0)
-        hpu_buf_printf(chrome.out, ",\"baseTimeNanoseconds\":%" PRId64, chrome.base_ns);
-    hpu_buf_puts(chrome.out, "}\n");
-    free(chrome.tracks);
+        hpu_json_put_value(json, "baseTimeNanoseconds", hpu_int(chrome.base_ns));
+    hpu_json_close(json);
+    hpu_buf_puts(json->out, "\n");
     return status;
 }

@@ -1,30 +1,22 @@
 /* Writes Chrome trace events. A stream is a process, and each lane of each track a thread. */
 #pragma once
 
+#include "base/json_writer.h"
+#include "base/text_table.h"
 #include "clients/query/export/job.h"
-#include "clients/query/export/lanes.h"
-#include "clients/query/export/numbering.h"
 
 /* Slices of this category repeat time that others account for, and our reader knows it. */
 #define HPU_CHROME_SUMMARY "hputrace.summary"
 
-struct hpu_chrome_track {
-    struct hpu_lanes lanes;
-    uint64_t summed; /* The durations of its `summed` slices so far. */
-};
-
 struct hpu_chrome {
     struct hpu_export *job;
-    struct hpu_buf *out;
+    struct hpu_json_writer json;
     const struct hpu_export_stream *stream;
     struct hpu_scale microseconds;
     uint64_t pid;
     uint64_t earlier_tracks; /* Of other processes: Perfetto wants no thread id twice. */
-    struct hpu_text_table track_names;
-    struct hpu_chrome_track *tracks;
-    size_t track_capacity;
-    int64_t base_ns;    /* Taken from times that are too large for a double. */
-    bool has_arguments; /* The event in hand. */
+    struct hpu_text_table tracks;
+    int64_t base_ns; /* Taken from times that are too large for a double. */
 };
 
 /* Tracks are shown in the order of their first mention. */

@@ -6,9 +6,9 @@
  * starts afresh, since readers of the format add repeated lines. */
 #include <inttypes.h>
 
+#include "base/text_table.h"
 #include "clients/common/render/quote.h"
 #include "clients/common/spool.h"
-#include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
 
 #define BLOCK_SPANS 4096
@@ -22,7 +22,7 @@ static const char *const columns[] = {"name", "type",  "category", "track", "sta
 struct span {
     int64_t start;
     uint64_t self, depth;
-    uint32_t root, frames; /* Numbers in the glossaries of the same names. */
+    uint32_t root, frames; /* Ids in the tables of the same names. */
 };
 
 struct track {
@@ -34,9 +34,8 @@ struct folder {
     struct hpu_export *job;
     const struct hpu_export_stream *stream;
     struct hpu_buf text;
-    struct hpu_text_table roots, frames, stacks;
-    uint64_t *sums; /* For each of `stacks`. */
-    size_t sum_capacity;
+    struct hpu_text_table roots, frames;
+    struct hpu_text_table stacks; /* Each with its sum. */
     struct hpu_spool spool;
     struct span block[BLOCK_SPANS];
     size_t block_count;
@@ -55,7 +54,7 @@ static void put_frame(struct hpu_buf *out, struct hpu_text name)
             out->data[i] = ':';
 }
 
-static uint32_t number_root(struct folder *folder, const struct hpu_value *cells)
+static uint32_t intern_root(struct folder *folder, const struct hpu_value *cells)
 {
     const struct hpu_text track = hpu_cell_text(&cells[TRACK]);
 
@@ -63,11 +62,11 @@ static uint32_t number_root(struct folder *folder, const struct hpu_value *cells
     if (folder->job->source->stream_count > 1)
         put_frame(&folder->text, hpu_text_of(folder->stream->name));
     put_frame(&folder->text, track.size ? track : hpu_cell_text(&cells[CATEGORY]));
-    return hpu_number_of(&folder->roots, hpu_text_in(&folder->text));
+    return hpu_text_table_intern(&folder->roots, hpu_text_in(&folder->text));
 }
 
 /* An instruction's operands would split the picture into slivers, so its opcode stands for it. */
-static uint32_t number_frames(struct folder *folder, const struct hpu_value *cells)
+static uint32_t intern_frames(struct folder *folder, const struct hpu_value *cells)
 {
     const struct hpu_text type = hpu_cell_text(&cells[TYPE]), name = hpu_cell_text(&cells[NAME]);
     const bool same = type.size == name.size && memcmp(type.data, name.data, name.size) == 0;
@@ -78,7 +77,7 @@ static uint32_t number_frames(struct folder *folder, const struct hpu_value *cel
         put_frame(&folder->text, name);
     if (folder->text.size == 0)
         hpu_buf_puts(&folder->text, "(unnamed)");
-    return hpu_number_of(&folder->frames, hpu_text_in(&folder->text));
+    return hpu_text_table_intern(&folder->frames, hpu_text_in(&folder->text));
 }
 
 static int hold_span(void *context, const struct hpu_value *cells, struct hpu_error *err)
@@ -96,16 +95,16 @@ static int hold_span(void *context, const struct hpu_value *cells, struct hpu_er
         .start = cells[START].kind == HPU_NULL ? 0 : cells[START].negative,
         .self = hpu_cell_count(&cells[SELF]),
         .depth = hpu_cell_count(&cells[DEPTH]),
-        .root = number_root(folder, cells),
-        .frames = number_frames(folder, cells),
+        .root = intern_root(folder, cells),
+        .frames = intern_frames(folder, cells),
     };
     return 0;
 }
 
 static int compare_stacks(const void *left, const void *right, void *stacks)
 {
-    const struct hpu_text a = hpu_numbered(stacks, *(const uint32_t *)left);
-    const struct hpu_text b = hpu_numbered(stacks, *(const uint32_t *)right);
+    const struct hpu_text a = hpu_text_table_text(stacks, *(const uint32_t *)left);
+    const struct hpu_text b = hpu_text_table_text(stacks, *(const uint32_t *)right);
     const int order = memcmp(a.data, b.data, HPU_MIN(a.size, b.size));
 
     return order ? order : (a.size > b.size) - (a.size < b.size);
@@ -119,13 +118,14 @@ static int write_stacks(struct folder *folder, struct hpu_error *err)
     int status = 0;
 
     for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
+        order[i] = i + 1;
     qsort_r(order, count, sizeof *order, compare_stacks, &folder->stacks);
     for (size_t i = 0; status == 0 && i < count; i++) {
-        const struct hpu_text stack = hpu_numbered(&folder->stacks, order[i]);
+        const struct hpu_text stack = hpu_text_table_text(&folder->stacks, order[i]);
+        const uint64_t *sum = hpu_text_table_item(&folder->stacks, order[i]);
 
         hpu_buf_append(&file->out, stack.data, stack.size);
-        hpu_buf_printf(&file->out, " %" PRIu64 "\n", folder->sums[order[i]]);
+        hpu_buf_printf(&file->out, " %" PRIu64 "\n", *sum);
         status = hpu_outfile_drain(file, err);
     }
     free(order);
@@ -146,8 +146,7 @@ static void enter(struct track *track, const struct span *span)
 static int add_span(struct folder *folder, struct track *track, const struct span *span,
                     struct hpu_error *err)
 {
-    const struct hpu_text root = hpu_numbered(&folder->roots, span->root);
-    const size_t known = folder->stacks.count;
+    const struct hpu_text root = hpu_text_table_text(&folder->roots, span->root);
     struct hpu_buf *text = &folder->text;
 
     enter(track, span);
@@ -156,15 +155,14 @@ static int add_span(struct folder *folder, struct track *track, const struct spa
     text->size = 0;
     hpu_buf_append(text, root.data, root.size);
     for (size_t i = 0; i < track->count; i++) {
-        const struct hpu_text frames = hpu_numbered(&folder->frames, track->open[i].frames);
+        const struct hpu_text frames = hpu_text_table_text(&folder->frames, track->open[i].frames);
 
         hpu_buf_append(text, ";", text->size > 0);
         hpu_buf_append(text, frames.data, frames.size);
     }
 
-    const uint32_t stack = hpu_number_of(&folder->stacks, hpu_text_in(text));
-    folder->sums = hpu_grow(folder->sums, &folder->sum_capacity, known + 1, sizeof *folder->sums);
-    folder->sums[stack] = span->self + (stack < known ? folder->sums[stack] : 0);
+    uint64_t *sum = hpu_text_table_get(&folder->stacks, hpu_text_in(text), MOST_STACKS);
+    *sum += span->self;
     if (folder->stacks.count < MOST_STACKS && folder->stacks.texts.size < STACK_BYTES)
         return 0;
     return write_stacks(folder, err);
@@ -188,8 +186,8 @@ static int fold_backwards(struct folder *folder, struct hpu_error *err)
                 hpu_spool_read(&folder->spool, unread, folder->block, sizeof folder->block, err);
         }
     }
-    for (size_t i = 0; i < folder->roots.count; i++)
-        free(tracks[i].open);
+    for (size_t id = 1; id <= folder->roots.count; id++)
+        free(tracks[id].open);
     free(tracks);
     return status < 0 ? -1 : write_stacks(folder, err);
 }
@@ -202,6 +200,7 @@ static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *s
 
     folder->job = job;
     folder->stream = stream;
+    folder->stacks.item_size = sizeof(uint64_t);
 
     const int status =
         hpu_export_list(job, stream, &listing, folder, err) < 0 ? -1 : fold_backwards(folder, err);
@@ -210,7 +209,6 @@ static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *s
     hpu_text_table_fini(&folder->frames);
     hpu_text_table_fini(&folder->stacks);
     hpu_spool_fini(&folder->spool);
-    free(folder->sums);
     free(folder);
     return status;
 }

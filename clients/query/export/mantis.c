@@ -1,13 +1,12 @@
 /* The JSON that mantis saves: a run for each stream, a node for each name, and under it a pass for
  * each category with every duration in seconds. Durations arrive mixed, so each pass gathers its
  * own as text, and all of that moves to a spool whenever there is much of it. */
-#include "clients/common/render/quote.h"
+#include "base/json_writer.h"
+#include "base/text_table.h"
 #include "clients/common/spool.h"
-#include "clients/query/export/numbering.h"
 #include "clients/query/export/writers.h"
 
 #define HELD_BYTES (8 * HPU_MIB)
-#define NO_PASS UINT32_MAX
 
 enum { NAME, TYPE, CATEGORY, DURATION, ROLE };
 static const char *const columns[] = {"name", "type", "category", "duration", "role", NULL};
@@ -18,7 +17,7 @@ struct piece {
 
 struct pass {
     uint32_t category;
-    uint32_t next;         /* Of the same node. */
+    uint32_t next;         /* Of the same node, or 0. */
     struct hpu_buf pieces; /* In the spool; */
     struct hpu_buf held;   /* these durations follow them. */
 };
@@ -30,78 +29,78 @@ struct node {
 
 struct run {
     struct hpu_export *job;
+    struct hpu_json_writer *json;
     bool by_type;
     struct hpu_scale seconds;
+    struct hpu_text_table nodes, passes; /* Their texts are pairs of ids. */
     struct hpu_text_table words, keys;
-    struct hpu_text_table node_ids, pass_ids; /* Of pairs of numbers. They index the next two. */
-    struct node *nodes;
-    struct pass *passes;
-    size_t node_capacity, pass_capacity, held_size;
+    size_t held_size;
     struct hpu_spool spool;
 };
 
-static uint32_t number_pair(struct hpu_text_table *text_table, uint32_t first, uint32_t second)
+static uint32_t intern_pair(struct hpu_text_table *table, uint32_t first, uint32_t second)
 {
     const uint32_t pair[] = {first, second};
 
-    return hpu_number_of(text_table, (struct hpu_text){(const char *)pair, sizeof pair});
+    return hpu_text_table_intern(table, (struct hpu_text){(const char *)pair, sizeof pair});
+}
+
+static struct pass *pass_of(const struct run *run, uint32_t id)
+{
+    return hpu_text_table_item(&run->passes, id);
 }
 
 /* A name that comes with a second type needs a second key. */
 static uint32_t new_key(struct run *run, struct hpu_text name)
 {
-    const size_t fresh = run->keys.count;
-    uint32_t key = hpu_number_of(&run->keys, name);
-    struct hpu_buf other = {0};
+    struct hpu_buf key = {0};
 
-    for (unsigned suffix = 2; key != fresh; suffix++) {
-        other.size = 0;
-        hpu_buf_append(&other, name.data, name.size);
-        hpu_buf_printf(&other, "#%u", suffix);
-        key = hpu_number_of(&run->keys, hpu_text_in(&other));
+    hpu_buf_append(&key, name.data, name.size);
+    for (unsigned suffix = 2; hpu_text_table_find(&run->keys, hpu_text_in(&key)); suffix++) {
+        key.size = name.size;
+        hpu_buf_printf(&key, "#%u", suffix);
     }
-    hpu_buf_fini(&other);
-    return key;
+
+    const uint32_t id = hpu_text_table_add(&run->keys, hpu_text_in(&key));
+    hpu_buf_fini(&key);
+    return id;
 }
 
-static uint32_t number_node(struct run *run, const struct hpu_value *cells)
+static uint32_t intern_node(struct run *run, const struct hpu_value *cells)
 {
     const struct hpu_text name = hpu_cell_text(&cells[run->by_type ? TYPE : NAME]);
     const struct hpu_text given = hpu_cell_text(&cells[TYPE]);
-    const uint32_t type = hpu_number_of(&run->words, given.size ? given : name);
-    const size_t fresh = run->node_ids.count;
-    const uint32_t node = number_pair(&run->node_ids, hpu_number_of(&run->words, name), type);
+    const uint32_t type = hpu_text_table_intern(&run->words, given.size ? given : name);
+    const uint32_t id = intern_pair(&run->nodes, hpu_text_table_intern(&run->words, name), type);
+    struct node *node = hpu_text_table_item(&run->nodes, id);
 
-    if (node == fresh) {
-        run->nodes = hpu_grow(run->nodes, &run->node_capacity, fresh + 1, sizeof *run->nodes);
-        run->nodes[node] = (struct node){new_key(run, name), type, NO_PASS, NO_PASS};
-    }
-    return node;
+    if (!node->key)
+        *node = (struct node){new_key(run, name), type};
+    return id;
 }
 
 static struct pass *find_pass(struct run *run, const struct hpu_value *cells)
 {
     const struct hpu_text given = hpu_cell_text(&cells[CATEGORY]);
     const uint32_t category =
-        hpu_number_of(&run->words, given.size ? given : hpu_text_of("default"));
-    const uint32_t number = number_node(run, cells);
-    const size_t fresh = run->pass_ids.count;
-    const uint32_t pass = number_pair(&run->pass_ids, number, category);
-    struct node *node = &run->nodes[number];
+        hpu_text_table_intern(&run->words, given.size ? given : hpu_text_of("default"));
+    const uint32_t node_id = intern_node(run, cells);
+    const uint32_t id = intern_pair(&run->passes, node_id, category);
+    struct node *node = hpu_text_table_item(&run->nodes, node_id);
+    struct pass *pass = pass_of(run, id);
 
-    if (pass == fresh) {
-        run->passes = hpu_grow(run->passes, &run->pass_capacity, fresh + 1, sizeof *run->passes);
-        run->passes[pass] = (struct pass){category, NO_PASS};
-        *(node->last == NO_PASS ? &node->first : &run->passes[node->last].next) = pass;
-        node->last = pass;
+    if (!pass->category) {
+        pass->category = category;
+        *(node->last ? &pass_of(run, node->last)->next : &node->first) = id;
+        node->last = id;
     }
-    return &run->passes[pass];
+    return pass;
 }
 
 static int spill(struct run *run, struct hpu_error *err)
 {
-    for (size_t i = 0; i < run->pass_ids.count; i++) {
-        struct pass *pass = &run->passes[i];
+    for (uint32_t id = 1; id <= run->passes.count; id++) {
+        struct pass *pass = pass_of(run, id);
         const struct piece piece = {run->spool.size, pass->held.size};
 
         if (piece.size == 0)
@@ -130,21 +129,22 @@ static int add_span(void *context, const struct hpu_value *cells, struct hpu_err
     return run->held_size > HELD_BYTES ? spill(run, err) : 0;
 }
 
-static void put_quoted(struct hpu_buf *out, const char *before, struct hpu_text text)
+static void open_named(struct hpu_json_writer *json, struct hpu_text name)
 {
-    hpu_buf_puts(out, before);
-    hpu_quote_json(out, text);
+    hpu_json_put_key(json, name);
+    hpu_json_open_object(json, NULL);
 }
 
 static int write_pass(struct run *run, const struct pass *pass, struct hpu_error *err)
 {
-    const struct hpu_text name = hpu_numbered(&run->words, pass->category);
+    const struct hpu_text name = hpu_text_table_text(&run->words, pass->category);
     const struct piece *pieces = (const struct piece *)pass->pieces.data;
     struct hpu_outfile *file = &run->job->file;
 
-    put_quoted(&file->out, "\n   ", name);
-    put_quoted(&file->out, ": {\"pass_name\": ", name);
-    hpu_buf_puts(&file->out, ", \"durations\": [");
+    hpu_json_break(run->json, 3);
+    open_named(run->json, name);
+    hpu_json_put_text(run->json, "pass_name", name);
+    hpu_json_open_array(run->json, "durations");
     for (size_t i = 0; i < pass->pieces.size / sizeof *pieces; i++) {
         uint8_t *room = hpu_buf_reserve(&file->out, pieces[i].size);
 
@@ -155,62 +155,74 @@ static int write_pass(struct run *run, const struct pass *pass, struct hpu_error
             return -1;
     }
     hpu_buf_append(&file->out, pass->held.data, pass->held.size);
-    hpu_buf_puts(&file->out, pass->next == NO_PASS ? "]}}}" : "]},");
+    hpu_json_close_to(run->json, run->json->depth - 2);
     return hpu_outfile_drain(file, err);
 }
 
 static int write_nodes(struct run *run, struct hpu_error *err)
 {
-    struct hpu_buf *out = &run->job->file.out;
+    struct hpu_json_writer *json = run->json;
 
-    for (size_t i = 0; i < run->node_ids.count; i++) {
-        const struct node *node = &run->nodes[i];
-        const struct hpu_text key = hpu_numbered(&run->keys, node->key);
+    for (uint32_t id = 1; id <= run->nodes.count; id++) {
+        const struct node *node = hpu_text_table_item(&run->nodes, id);
+        const struct hpu_text key = hpu_text_table_text(&run->keys, node->key);
 
-        put_quoted(out, i ? ",\n  " : "\n  ", key);
-        put_quoted(out, ": {\"node_type\": ", hpu_numbered(&run->words, node->type));
-        put_quoted(out, ", \"node_id\": [null, ", key);
-        hpu_buf_puts(out, "], \"passes\": {");
-        for (uint32_t pass = node->first; pass != NO_PASS; pass = run->passes[pass].next)
-            if (write_pass(run, &run->passes[pass], err) < 0)
+        hpu_json_break(json, 2);
+        open_named(json, key);
+        hpu_json_put_text(json, "node_type", hpu_text_table_text(&run->words, node->type));
+        hpu_json_open_array(json, "node_id");
+        hpu_json_put_string(json, NULL, NULL);
+        hpu_json_put_text(json, NULL, key);
+        hpu_json_close(json);
+        hpu_json_open_object(json, "passes");
+        for (uint32_t pass = node->first; pass; pass = pass_of(run, pass)->next)
+            if (write_pass(run, pass_of(run, pass), err) < 0)
                 return -1;
+        hpu_json_close_to(json, json->depth - 2);
     }
     return 0;
 }
 
 static void release(struct run *run)
 {
-    for (size_t i = 0; i < run->pass_ids.count; i++) {
-        hpu_buf_fini(&run->passes[i].pieces);
-        hpu_buf_fini(&run->passes[i].held);
+    for (uint32_t id = 1; id <= run->passes.count; id++) {
+        hpu_buf_fini(&pass_of(run, id)->pieces);
+        hpu_buf_fini(&pass_of(run, id)->held);
     }
-    free(run->passes);
-    free(run->nodes);
     hpu_text_table_fini(&run->words);
     hpu_text_table_fini(&run->keys);
-    hpu_text_table_fini(&run->node_ids);
-    hpu_text_table_fini(&run->pass_ids);
+    hpu_text_table_fini(&run->nodes);
+    hpu_text_table_fini(&run->passes);
     hpu_spool_fini(&run->spool);
 }
 
 int hpu_export_mantis(struct hpu_export *job, struct hpu_error *err)
 {
     static const struct hpu_export_listing listing = {"spans", columns, .receiver.row = add_span};
-    struct hpu_buf *out = &job->file.out;
+    struct hpu_json_writer json = {&job->file.out, HPU_JSON_SPACED};
     int status = 0;
 
+    hpu_json_open_object(&json, NULL);
     for (size_t i = 0; status == 0 && i < job->source->stream_count; i++) {
         const struct hpu_export_stream *stream = &job->source->streams[i];
-        struct run run = {job, stream->hpu, hpu_export_scale(job, stream, HPU_IN_S)};
+        struct run run = {job,
+                          &json,
+                          stream->hpu,
+                          hpu_export_scale(job, stream, HPU_IN_S),
+                          .nodes = {sizeof(struct node)},
+                          .passes = {sizeof(struct pass)}};
 
-        put_quoted(out, i ? ",\n" : "{", hpu_text_of(stream->name));
-        put_quoted(out, ": {\"name\": ", hpu_text_of(stream->name));
-        hpu_buf_puts(out, ", \"nodes\": {");
+        if (i > 0)
+            hpu_json_break(&json, 0);
+        open_named(&json, hpu_text_of(stream->name));
+        hpu_json_put_string(&json, "name", stream->name);
+        hpu_json_open_object(&json, "nodes");
         status =
             hpu_export_list(job, stream, &listing, &run, err) < 0 ? -1 : write_nodes(&run, err);
-        hpu_buf_puts(out, "}}");
+        hpu_json_close_to(&json, 1);
         release(&run);
     }
-    hpu_buf_puts(out, "}\n");
+    hpu_json_close(&json);
+    hpu_buf_puts(json.out, "\n");
     return status;
 }

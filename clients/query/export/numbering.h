@@ -16,8 +16,3 @@ static inline struct hpu_text hpu_numbered(const struct hpu_text_table *text_tab
 {
     return hpu_text_table_text(text_table, number + 1);
 }
-
-static inline struct hpu_text hpu_text_in(const struct hpu_buf *buf)
-{
-    return (struct hpu_text){buf->data ? (const char *)buf->data : "", buf->size};
-}

@@ -2,11 +2,8 @@
  * Each answer has a budget of bytes, and those add up to well under the 5 MB that are promised. */
 #include "clients/query/report/page.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/version.h"
-#include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/report/causes.h"
 #include "clients/query/report/page_data.h"
@@ -67,7 +64,7 @@ static const struct question span_questions[] = {
 };
 
 struct page {
-    struct hpu_page_data page_data;
+    struct hpu_page_data data;
     struct hpu_export *job;
     struct hpu_error missing; /* Why answers that need the raw events are left out, if they are. */
 };
@@ -81,14 +78,14 @@ static int tolerate(struct page *page, int status, const struct hpu_error *err)
     return 0;
 }
 
-static int wanted(struct page *page, const struct hpu_page_answer *what,
-                  const struct hpu_request *request, struct hpu_error *err)
+static int ask(struct page *page, const struct hpu_page_answer *what,
+               const struct hpu_request *request, struct hpu_error *err)
 {
-    hpu_page_data_begin(&page->page_data, what);
+    hpu_page_data_begin(&page->data, what);
 
     const int status =
-        hpu_export_query(page->job, request, &hpu_page_data_receiver, &page->page_data, err);
-    hpu_page_data_end(&page->page_data);
+        hpu_export_query(page->job, request, &hpu_page_data_receiver, &page->data, err);
+    hpu_page_data_end(&page->data);
     return tolerate(page, status, err);
 }
 
@@ -102,8 +99,8 @@ static int ask_all(struct page *page, const struct question *questions, size_t b
         request.by = question->by;
         request.sort = question->sort;
         request.details = question->details;
-        if (wanted(page, &(struct hpu_page_answer){question->key, bytes, question->rows}, &request,
-                   err) < 0)
+        if (ask(page, &(struct hpu_page_answer){question->key, bytes, question->rows}, &request,
+                err) < 0)
             return -1;
     }
     return 0;
@@ -124,9 +121,10 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
     const uint64_t iop = hpu_table_count(iops, row, "iop");
     struct hpu_request request;
 
-    hpu_buf_printf(&page->page_data.json, "{\"iop\":%" PRIu64, iop);
+    hpu_json_open_object(&page->data.json, NULL);
+    hpu_json_put_uint(&page->data.json, "iop", iop);
     for (size_t i = 0; i < HPU_COUNT(parts); i++) {
-        const size_t used = hpu_page_data_size(&page->page_data);
+        const size_t used = hpu_page_data_size(&page->data);
         struct hpu_page_answer part = parts[i];
 
         hpu_export_request(page->job, page->job->source->streams, part.key, &request);
@@ -136,29 +134,29 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
         request.details = i == 0;
         part.origin = hpu_table_count(iops, row, "start");
         part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(used, limit));
-        if (wanted(page, &part, &request, err) < 0)
+        if (ask(page, &part, &request, err) < 0)
             return -1;
     }
-    hpu_buf_puts(&page->page_data.json, "}");
+    hpu_json_close(&page->data.json);
     return 0;
 }
 
 /* The slowest is always there, in part if need be. The next ones follow while they fit. */
 static int add_timelines(struct page *page, const struct hpu_table *iops, struct hpu_error *err)
 {
-    const size_t limit = hpu_page_data_size(&page->page_data) + TIMELINE_BYTES;
+    const size_t limit = hpu_page_data_size(&page->data) + TIMELINE_BYTES;
 
-    hpu_buf_puts(&page->page_data.json, ",\n\"timelines\":[");
+    hpu_json_break(&page->data.json, 0);
+    hpu_json_open_array(&page->data.json, "timelines");
     for (size_t row = 0; row < HPU_MIN(iops->row_count, MOST_TIMELINES); row++) {
         const uint64_t bytes = hpu_table_count(iops, row, "instructions") * BYTES_AN_INSTRUCTION;
 
-        if (row > 0 && hpu_page_data_size(&page->page_data) + bytes > limit)
+        if (row > 0 && hpu_page_data_size(&page->data) + bytes > limit)
             break;
-        hpu_buf_append(&page->page_data.json, ",", row > 0);
         if (add_timeline(page, iops, row, limit, err) < 0)
             return -1;
     }
-    hpu_buf_puts(&page->page_data.json, "]");
+    hpu_json_close(&page->data.json);
     return 0;
 }
 
@@ -172,8 +170,7 @@ static int add_iops(struct page *page, struct hpu_error *err)
     request.limit = 500;
     if (hpu_export_fetch(page->job, &request, &result, err) < 0)
         return tolerate(page, -1, err);
-    hpu_page_data_add(&page->page_data, &(struct hpu_page_answer){"iops", TABLE_BYTES},
-                      result.tables);
+    hpu_page_data_add(&page->data, &(struct hpu_page_answer){"iops", TABLE_BYTES}, result.tables);
 
     const int status = add_timelines(page, result.tables, err);
     hpu_result_fini(&result);
@@ -186,7 +183,7 @@ static int add_causes(struct page *page, struct hpu_error *err)
     const int status = hpu_causes_tabulate(page->job, &result, err);
 
     if (status == 0)
-        hpu_page_data_add(&page->page_data, &(struct hpu_page_answer){"causes", TABLE_BYTES},
+        hpu_page_data_add(&page->data, &(struct hpu_page_answer){"causes", TABLE_BYTES},
                           result.tables);
     hpu_result_fini(&result);
     return tolerate(page, status, err);
@@ -199,7 +196,7 @@ static int gather(struct page *page, struct hpu_error *err)
 
     hpu_request_init(&request, "streams");
     request.streams = (struct hpu_list){{stream->name}, 1};
-    if (wanted(page, &(struct hpu_page_answer){"streams", TABLE_BYTES}, &request, err) < 0)
+    if (ask(page, &(struct hpu_page_answer){"streams", TABLE_BYTES}, &request, err) < 0)
         return -1;
     if (!stream->hpu)
         return ask_all(page, span_questions, SPAN_TABLE_BYTES, err);
@@ -222,31 +219,36 @@ static void put_data(const struct page *page, struct hpu_buf *out)
     const struct hpu_export_source *source = page->job->source;
     const struct hpu_request *request = &source->session->request;
     const bool filtered = hpu_request_has_range(request) || hpu_export_filters_spans(request);
+    struct hpu_json_writer json = {out};
 
-    hpu_buf_printf(out,
-                   "{\"version\":\"" HPU_VERSION "\",\"made\":%" PRIu64 ",\"freq_mhz\":%.10g,"
-                   "\"filtered\":%s,\"cut_texts\":%" PRIu64 ",\"missing\":",
-                   hpu_wall_ns() / HPU_MS, source->streams->freq_mhz, filtered ? "true" : "false",
-                   page->page_data.cut_texts);
-    hpu_quote_json(out, hpu_text_of(page->missing.message));
-    hpu_buf_append(out, page->page_data.json.data, page->page_data.json.size);
-    hpu_buf_puts(out, ",\n\"strings\":[");
-    hpu_buf_append(out, page->page_data.quoted.data, page->page_data.quoted.size);
-    hpu_buf_puts(out, "]");
+    hpu_json_open_object(&json, NULL);
+    hpu_json_put_string(&json, "version", HPU_VERSION);
+    hpu_json_put_uint(&json, "made", hpu_wall_ns() / HPU_MS);
+    hpu_buf_printf(hpu_json_put(&json, "freq_mhz"), "%.10g", source->streams->freq_mhz);
+    hpu_json_put_bool(&json, "filtered", filtered);
+    hpu_json_put_uint(&json, "cut_texts", page->data.cut_texts);
+    hpu_json_put_string(&json, "missing", page->missing.message);
+    hpu_buf_append(out, page->data.answers.data, page->data.answers.size);
+    hpu_json_break(&json, 0);
+    hpu_json_open_array(&json, "strings");
+    hpu_buf_append(out, page->data.quoted.data, page->data.quoted.size);
+    hpu_json_close(&json);
 }
 
 int hpu_page_gather(struct hpu_export *job, struct hpu_error *err)
 {
-    struct page page = {.page_data.job = job, .job = job};
+    struct page page = {.job = job};
     struct hpu_buf *out = &job->file.out;
-    const int status = gather(&page, err);
 
+    hpu_page_data_init(&page.data, job);
+
+    const int status = gather(&page, err);
     const char *rest = put_until(out, page_html, STYLE_MARK);
     hpu_buf_puts(out, page_css);
     hpu_buf_puts(out, page_figures_css);
     put_until(out, rest, DATA_MARK);
     put_data(&page, out);
-    hpu_page_data_fini(&page.page_data);
+    hpu_page_data_fini(&page.data);
     return status;
 }
 
@@ -256,20 +258,24 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
                                    page_hpu_js,    page_spans_js,  page_js};
     const struct hpu_result *said = &job->source->said;
     struct hpu_buf *out = &job->file.out;
+    struct hpu_json_writer json = {out, .depth = 1, .comma_due = true};
 
-    hpu_buf_printf(out, ",\n\"warning_count\":%zu,\"warnings\":[", said->warning_count);
-    for (size_t i = 0; i < HPU_MIN(said->warning_count, MOST_WARNINGS); i++) {
-        hpu_buf_append(out, ",", i > 0);
-        hpu_page_data_quote(out, hpu_text_of(said->warnings[i].message));
+    hpu_json_break(&json, 0);
+    hpu_json_put_uint(&json, "warning_count", said->warning_count);
+    hpu_json_open_array(&json, "warnings");
+    for (size_t i = 0; i < HPU_MIN(said->warning_count, MOST_WARNINGS); i++)
+        hpu_page_put_text(&json, NULL, hpu_text_of(said->warnings[i].message));
+    hpu_json_close(&json);
+    hpu_json_break(&json, 0);
+    hpu_json_open_array(&json, "files");
+    for (const struct hpu_report_part *part = others; part < others + count; part++) {
+        hpu_json_open_object(&json, NULL);
+        hpu_json_put_string(&json, "name", part->name);
+        hpu_json_put_uint(&json, "bytes", part->bytes);
+        hpu_page_put_text(&json, "error", hpu_text_of(part->failed ? part->error.message : ""));
+        hpu_json_close(&json);
     }
-    hpu_buf_puts(out, "],\n\"files\":[");
-    for (size_t i = 0; i < count; i++) {
-        hpu_buf_printf(out, "%s{\"name\":\"%s\",\"bytes\":%" PRIu64 ",\"error\":", i ? "," : "",
-                       others[i].name, others[i].bytes);
-        hpu_page_data_quote(out, hpu_text_of(others[i].failed ? others[i].error.message : ""));
-        hpu_buf_puts(out, "}");
-    }
-    hpu_buf_puts(out, "]}");
+    hpu_json_close_to(&json, 0);
 
     const char *rest =
         put_until(out, strstr(page_html, DATA_MARK) + strlen(DATA_MARK), SCRIPT_MARK);

@@ -7,19 +7,21 @@
  * stay in the stream's unit. */
 #pragma once
 
+#include "base/json_writer.h"
+#include "base/text_table.h"
 #include "clients/query/export/job.h"
-#include "clients/query/export/numbering.h"
 
 struct hpu_page_data {
     struct hpu_export *job;
-    struct hpu_buf json;
     struct hpu_text_table strings;
-    struct hpu_buf quoted; /* The same, as the items of a JSON array. */
+    struct hpu_buf answers, quoted; /* Members of the page's object; items of its strings. */
+    struct hpu_json_writer json, quoted_json; /* Into those two. */
     uint64_t cut_texts;
 
     /* Of the answer in hand. */
     const struct hpu_page_answer *wanted;
-    size_t size_limit, table_count, total_count;
+    size_t size_limit, table_count;
+    unsigned depth;
     size_t places[HPU_COLUMN_LIMIT], column_count;
     uint64_t readings; /* A bit for each column that the origin applies to. */
     uint64_t rows, most_rows, omitted;
@@ -35,17 +37,18 @@ struct hpu_page_answer {
     uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
 };
 
-size_t hpu_page_data_size(const struct hpu_page_data *page_data);
-void hpu_page_data_fini(struct hpu_page_data *page_data);
+void hpu_page_data_init(struct hpu_page_data *data, struct hpu_export *job);
+size_t hpu_page_data_size(const struct hpu_page_data *data);
+void hpu_page_data_fini(struct hpu_page_data *data);
 
-/* Appends `,"key":{...}`. Between these two, the receiver takes an answer. */
-void hpu_page_data_begin(struct hpu_page_data *page_data, const struct hpu_page_answer *wanted);
-void hpu_page_data_end(struct hpu_page_data *page_data);
+/* Between these two, the receiver takes an answer, which becomes a member of `json`. */
+void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answer *wanted);
+void hpu_page_data_end(struct hpu_page_data *data);
 extern const struct hpu_receiver hpu_page_data_receiver;
 
 /* All three steps, for a table that is in memory. */
-void hpu_page_data_add(struct hpu_page_data *page_data, const struct hpu_page_answer *wanted,
+void hpu_page_data_add(struct hpu_page_data *data, const struct hpu_page_answer *wanted,
                        const struct hpu_table *table);
 
-/* Quotes a text for the page, cut short if it is long. Returns whether it was. */
-bool hpu_page_data_quote(struct hpu_buf *out, struct hpu_text text);
+/* Puts a text on the page, cut short if it is long. Returns whether it was. */
+bool hpu_page_put_text(struct hpu_json_writer *json, const char *key, struct hpu_text text);

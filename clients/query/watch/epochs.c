@@ -35,20 +35,20 @@ static void put_text(struct hpu_buf *out, const struct hpu_watch *watch, const c
 static void put_json(struct hpu_buf *out, const struct hpu_watch *watch, const char *stream,
                      const struct hpu_table *table, size_t row)
 {
-    const struct hpu_value unit = hpu_string(scale_of(watch, &table->heading, "duration").unit);
+    struct hpu_json_writer json = {out, HPU_JSON_SPACED};
 
-    hpu_buf_puts(out, "{\"schema\": 1, \"stream\": ");
-    hpu_quote_json(out, hpu_text_of(stream));
+    hpu_json_open_object(&json, NULL);
+    hpu_json_put_uint(&json, "schema", 1);
+    hpu_json_put_string(&json, "stream", stream);
     for (size_t i = 0; i < HPU_COUNT(figures); i++) {
         const struct hpu_value value = hpu_table_cell(table, row, figures[i]);
         const struct hpu_scale scale = scale_of(watch, &table->heading, figures[i]);
 
-        hpu_buf_printf(out, ", \"%s\": ", figures[i]);
-        hpu_quote_json_value(out, &scale, &value);
+        hpu_quote_json_value(hpu_json_put(&json, figures[i]), &scale, &value);
     }
-    hpu_buf_puts(out, ", \"unit\": ");
-    hpu_quote_json_value(out, &(struct hpu_scale){1, 1}, &unit);
-    hpu_buf_puts(out, "}\n");
+    hpu_json_put_string(&json, "unit", scale_of(watch, &table->heading, "duration").unit);
+    hpu_json_close(&json);
+    hpu_buf_puts(out, "\n");
 }
 
 static void put_new_epochs(struct hpu_buf *out, const struct hpu_watch *watch,

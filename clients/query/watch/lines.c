@@ -1,6 +1,7 @@
 /* `watch` into a pipe. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -14,6 +15,7 @@ struct figure {
 };
 
 #define FIGURES 10
+#define TIME_SIZE 40
 
 static void list_figures(const struct hpu_watch *watch, const struct hpu_watched *stream,
                          struct figure *out)
@@ -38,15 +40,15 @@ static void list_figures(const struct hpu_watch *watch, const struct hpu_watched
     memcpy(out, figures, sizeof figures);
 }
 
-static void put_time(struct hpu_buf *out)
+static const char *time_now(char text[TIME_SIZE])
 {
     const uint64_t now_ns = hpu_wall_ns();
     const time_t seconds = (time_t)(now_ns / HPU_SECOND);
     struct tm fields;
-    char text[32];
+    const size_t size = strftime(text, TIME_SIZE, "%FT%T", gmtime_r(&seconds, &fields));
 
-    strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &fields));
-    hpu_buf_printf(out, "%s.%03uZ", text, (unsigned)(now_ns % HPU_SECOND / HPU_MS));
+    snprintf(text + size, TIME_SIZE - size, ".%03uZ", (unsigned)(now_ns % HPU_SECOND / HPU_MS));
+    return text;
 }
 
 static void put_stream_text(struct hpu_buf *out, const struct hpu_watch *watch,
@@ -71,7 +73,7 @@ static void put_stream_text(struct hpu_buf *out, const struct hpu_watch *watch,
 
 void hpu_watch_put_line(struct hpu_buf *out, const struct hpu_watch *watch)
 {
-    put_time(out);
+    hpu_buf_puts(out, time_now((char[TIME_SIZE]){0}));
     if (!hpu_watch_is_up(watch)) {
         hpu_buf_puts(out, " down: ");
         hpu_quote_plain(out, hpu_text_of(watch->problem.message));
@@ -85,48 +87,44 @@ void hpu_watch_put_line(struct hpu_buf *out, const struct hpu_watch *watch)
     hpu_buf_puts(out, "\n");
 }
 
-static void put_member(struct hpu_buf *out, const char *name, struct hpu_value value)
-{
-    hpu_buf_printf(out, ", \"%s\": ", name);
-    hpu_quote_json_value(out, &(struct hpu_scale){1, 1}, &value);
-}
-
-static void put_stream_json(struct hpu_buf *out, const struct hpu_watch *watch,
+static void put_stream_json(struct hpu_json_writer *json, const struct hpu_watch *watch,
                             const struct hpu_watched *stream)
 {
     const struct hpu_table *sizes = stream->sizes.tables;
     struct figure figures[FIGURES];
+    char size[24];
 
     list_figures(watch, stream, figures);
-    hpu_buf_puts(out, "{\"name\": ");
-    hpu_quote_json(out, hpu_text_of(stream->name));
-    put_member(out, "record", hpu_string(stream->record));
-    put_member(out, "state", hpu_string(stream->state));
+    hpu_json_open_object(json, NULL);
+    hpu_json_put_string(json, "name", stream->name);
+    hpu_json_put_string(json, "record", stream->record);
+    hpu_json_put_string(json, "state", stream->state);
     for (size_t i = 0; i < FIGURES; i++)
-        put_member(out, figures[i].name, figures[i].value);
-    put_member(out, "unit", hpu_string(sizes ? hpu_watched_scale(watch, stream).unit : NULL));
-    put_member(out, "freq_mhz", hpu_real(stream->freq_mhz > 0 ? stream->freq_mhz : NAN));
-    hpu_buf_puts(out, ", \"batch_sizes\": {");
-    for (size_t row = 0; sizes && row < sizes->row_count; row++)
-        hpu_buf_printf(out, "%s\"%" PRIu64 "\": %" PRIu64, row ? ", " : "",
-                       hpu_table_count(sizes, row, "batch_size"),
-                       hpu_table_count(sizes, row, "count"));
-    hpu_buf_puts(out, "}}");
+        hpu_json_put_value(json, figures[i].name, figures[i].value);
+    hpu_json_put_string(json, "unit", sizes ? hpu_watched_scale(watch, stream).unit : NULL);
+    hpu_json_put_value(json, "freq_mhz", hpu_real(stream->freq_mhz > 0 ? stream->freq_mhz : NAN));
+    hpu_json_open_object(json, "batch_sizes");
+    for (size_t row = 0; sizes && row < sizes->row_count; row++) {
+        snprintf(size, sizeof size, "%" PRIu64, hpu_table_count(sizes, row, "batch_size"));
+        hpu_json_put_uint(json, size, hpu_table_count(sizes, row, "count"));
+    }
+    hpu_json_close_to(json, json->depth - 2);
 }
 
 void hpu_watch_put_json(struct hpu_buf *out, const struct hpu_watch *watch)
 {
     const bool up = hpu_watch_is_up(watch);
+    struct hpu_json_writer json = {out, HPU_JSON_SPACED};
+    char now[TIME_SIZE];
 
-    hpu_buf_puts(out, "{\"schema\": 1, \"time\": \"");
-    put_time(out);
-    hpu_buf_puts(out, "\"");
-    put_member(out, "up", hpu_bool(up));
-    put_member(out, "error", hpu_string(up ? NULL : watch->problem.message));
-    hpu_buf_puts(out, ", \"streams\": [");
-    for (size_t i = 0; up && i < watch->count; i++) {
-        hpu_buf_puts(out, i ? ", " : "");
-        put_stream_json(out, watch, watch->streams[i]);
-    }
-    hpu_buf_puts(out, "]}\n");
+    hpu_json_open_object(&json, NULL);
+    hpu_json_put_uint(&json, "schema", 1);
+    hpu_json_put_string(&json, "time", time_now(now));
+    hpu_json_put_bool(&json, "up", up);
+    hpu_json_put_string(&json, "error", up ? NULL : watch->problem.message);
+    hpu_json_open_array(&json, "streams");
+    for (size_t i = 0; up && i < watch->count; i++)
+        put_stream_json(&json, watch, watch->streams[i]);
+    hpu_json_close_to(&json, 0);
+    hpu_buf_puts(out, "\n");
 }
