@@ -13,9 +13,9 @@
 /* The keys that the daemon applies to whatever table it sends. */
 #define ANY_TABLE " section sort reverse limit min_avg_ns min_avg_cycles freq_mhz"
 
-#define ANSWER(name, ...) {#name, false, __VA_ARGS__},
+#define ANSWER(name, help, about, ...) {#name, help, __VA_ARGS__, .scope = (about)},
 #define SERVER ANSWER
-#define CLIENT(name, ...) {#name, true, __VA_ARGS__},
+#define CLIENT(...) ANSWER(__VA_ARGS__, .in_client = true)
 
 const struct hpu_command_spec hpu_commands[] = {
 #include "proto/commands.def"

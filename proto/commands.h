@@ -13,14 +13,14 @@ enum hpu_scope {
 
 struct hpu_command_spec {
     const char *name; /* NULL ends the table. */
-    bool in_client;   /* The daemon does not know it. */
     const char *help;
-    enum hpu_scope scope;
     const char *options;   /* Each after a space. The daemon takes their keys, */
     const char *more_keys; /* and these, for which the command has no option. May be NULL. */
     const char *groupings; /* What --by takes, as "a, b or c"; NULL if there is no --by. */
     const char *operands;  /* As --help shows them, if they are not streams or files. */
-    bool socket_only;      /* hputrace-query does not offer it. */
+    enum hpu_scope scope;
+    bool in_client;   /* The daemon does not know it. */
+    bool socket_only; /* hputrace-query does not offer it. */
 };
 
 extern const struct hpu_command_spec hpu_commands[];

@@ -40,6 +40,10 @@ const struct hpu_key hpu_keys[] = {
     KEY(fail_above, REAL, "fail-above", "PERCENT",
         "exit 3 if something is slower by more, as in 2%"),
     KEY(gate, FLAG, "fail-above"),
+    KEY(on, TEXT, "on", "FIGURE", "what is compared and judged: p50, p90, p99 or max"),
+    KEY(pair, TEXT, "pair", "HOW", "how IOps are paired: kind (default) or order"),
+    KEY(strict, FLAG, "strict", NULL,
+        "exit 3 if a baseline's group is absent, or an IOp incomplete"),
     HPU_PARAMS_ROWS(PARAM, ),
     {NULL},
 };

@@ -37,6 +37,8 @@ struct hpu_request {
 
     double fail_above; /* compare: a fraction of 1. */
     bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */
+    const char *on, *pair;
+    bool strict;
 
     char *storage; /* Owned; holds the texts of an unpacked request. */
 };

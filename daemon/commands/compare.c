@@ -43,28 +43,14 @@ struct hpu_value hpu_comparison_cell(double time)
     return fabs(time) < 0x1p62 && time == floor(time) ? hpu_int((int64_t)time) : hpu_real(time);
 }
 
-bool hpu_comparison_regressed(const struct hpu_comparison *comparison, double before, double after)
-{
-    const struct hpu_request *request = comparison->query->request;
-
-    return request->gate && after - before > before * request->fail_above;
-}
-
-void hpu_comparison_verdict(struct hpu_comparison *comparison)
-{
-    if (comparison->query->request->gate)
-        hpu_answer_total(&comparison->query->answer, "regressions", HPU_TYPE_INTEGER,
-                         hpu_uint(comparison->regressions));
-}
-
 static bool is_grouped(const struct hpu_request *request)
 {
     return request->by || request->batch_size != HPU_NONE;
 }
 
-static int compare_events(struct hpu_query *query, struct hpu_error *err)
+static int compare_events(struct hpu_query *query, struct hpu_gate *gate, struct hpu_error *err)
 {
-    struct hpu_comparison comparison = {query, HPU_TYPE_CYCLES, query->views[0]};
+    struct hpu_comparison comparison = {query, HPU_TYPE_CYCLES, query->views[0], gate};
 
     if (query->view_count < 2)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "compare needs two or more streams or files");
@@ -87,7 +73,15 @@ static bool needs_capture(const struct hpu_query *query)
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    return (hpu_compare_spans_applies(query) ? hpu_compare_spans : compare_events)(query, err);
+    const bool spans = hpu_compare_spans_applies(query);
+    struct hpu_gate gate;
+
+    if (hpu_gate_init(&gate, query, err) < 0)
+        return -1;
+    if (gate.by_order && (spans || is_grouped(query->request)))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--pair order pairs IOps, so it takes no spans, --by or span filter");
+    return (spans ? hpu_compare_spans : compare_events)(query, &gate, err);
 }
 
 const struct hpu_command hpu_compare_command = {needs_capture, run};

@@ -10,10 +10,11 @@ struct entry {
     char name[KEY_SIZE];
     uint64_t size; /* Of a batch; then there is no name. */
     size_t stream;
-    uint64_t count, sum;
+    uint64_t count, sum, percentile;
 };
 
 struct entries {
+    const struct hpu_gate *gate;
     struct entry *items;
     size_t count, capacity;
     size_t stream; /* In hand. */
@@ -22,7 +23,10 @@ struct entries {
 static void note_group(void *context, const struct hpu_group *group)
 {
     struct entries *entries = context;
-    struct entry entry = {.stream = entries->stream, group->latency->count, group->latency->sum};
+    struct entry entry = {.stream = entries->stream,
+                          group->latency->count,
+                          group->latency->sum,
+                          hpu_gate_percentile(entries->gate, group->latency)};
 
     if (group->key.kind == HPU_TEXT)
         hpu_text_copy(entry.name, sizeof entry.name, group->key.text);
@@ -68,15 +72,20 @@ static int gather(struct hpu_query *query, enum hpu_grouping grouping, struct en
     return result;
 }
 
-/* Sums depend on how long each stream ran, so the gate looks at averages. */
+/* Sums depend on how long each stream ran, so the gate looks at averages, or at --on. */
 static void add_row(struct hpu_comparison *comparison, const struct entry *entry,
                     const struct entry *base)
 {
     double total = hpu_comparison_time(comparison, entry->stream, entry->sum);
     double base_total = hpu_comparison_time(comparison, 0, base->sum);
     double average = total / (double)entry->count, base_average = base_total / (double)base->count;
+    double on = hpu_comparison_time(comparison, entry->stream, entry->percentile);
+    double base_on = hpu_comparison_time(comparison, 0, base->percentile);
+    struct hpu_gate *gate = comparison->gate;
 
-    comparison->regressions += hpu_comparison_regressed(comparison, base_average, average);
+    hpu_gate_judge(gate, entry->stream,
+                   (struct hpu_figure){base->count > 0, gate->percent ? base_on : base_average},
+                   (struct hpu_figure){entry->count > 0, gate->percent ? on : average});
     hpu_answer_row(&comparison->query->answer,
                    (struct hpu_value[]){
                        entry->size ? hpu_uint(entry->size) : hpu_string(entry->name),
@@ -88,6 +97,9 @@ static void add_row(struct hpu_comparison *comparison, const struct entry *entry
                        hpu_real(average),
                        hpu_real(average - base_average),
                        hpu_real(average / base_average),
+                       hpu_comparison_cell(on),
+                       hpu_comparison_cell(on - base_on),
+                       hpu_real(on / base_on),
                    });
 }
 
@@ -98,7 +110,7 @@ static size_t add_group(struct hpu_comparison *comparison, const struct entries 
     const struct entry *base = absent.stream == 0 ? &entries->items[at] : &absent;
 
     absent.count = 0;
-    absent.sum = HPU_NONE;
+    absent.sum = absent.percentile = HPU_NONE;
     for (absent.stream = 0; absent.stream < comparison->query->view_count; absent.stream++) {
         const struct entry *next = &entries->items[at];
         bool present =
@@ -113,12 +125,12 @@ static size_t add_group(struct hpu_comparison *comparison, const struct entries 
 int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
 {
     int grouping = hpu_grouping_of(comparison->query->request, HPU_BY_OPCODE, err);
-    struct entries entries = {0};
+    struct entries entries = {comparison->gate};
 
     if (grouping < 0)
         return -1;
 
-    const struct hpu_column columns[] = {
+    struct hpu_column columns[HPU_COLUMN_LIMIT] = {
         hpu_grouping_column((enum hpu_grouping)grouping),
         {"stream", HPU_TYPE_TEXT},
         {"count", HPU_TYPE_INTEGER},
@@ -129,12 +141,19 @@ int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
         {"avg_delta", HPU_TYPE_CYCLES},
         {"avg_ratio", HPU_TYPE_NUMBER},
     };
-    hpu_comparison_table(comparison, NULL, NULL, columns, HPU_COUNT(columns));
+    size_t count = 0;
+    while (*columns[count].name)
+        count++;
+    hpu_comparison_table(comparison, NULL, NULL, columns,
+                         hpu_gate_columns(comparison->gate, HPU_TYPE_CYCLES, columns, count));
+    comparison->gate->how_to_pair =
+        "Groups pair by their key: try --by unit, or no --by and --pair order";
 
     int result = gather(comparison->query, (enum hpu_grouping)grouping, &entries, err);
     for (size_t at = 0; result == 0 && at < entries.count;)
         at = add_group(comparison, &entries, at);
-    hpu_comparison_verdict(comparison);
     free(entries.items);
-    return result;
+    if (result < 0 || hpu_gate_count_incomplete(comparison->gate, err) < 0)
+        return -1;
+    return hpu_gate_verdict(comparison->gate, err);
 }

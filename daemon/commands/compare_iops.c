@@ -1,6 +1,8 @@
-/* Compares IOps by their median runs: a row for each stream, then one for each kind in each. */
+/* Compares IOps by their median runs, or those of --on: a row for each stream, then one for each
+ * kind in each. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "daemon/commands/compare.h"
 #include "daemon/explain/iop_matcher.h"
@@ -80,7 +82,7 @@ static const char *status_of(const struct hpu_comparison *comparison, const stru
         return "absent";
     if (stream == 0 || base.runs == 0)
         return stream == 0 ? "baseline" : "new";
-    if (hpu_comparison_regressed(comparison, base.span, own.span))
+    if (hpu_gate_regressed(comparison->gate, base.span, own.span))
         return "regression";
     return own.span > base.span ? "slower" : own.span < base.span ? "faster" : "same";
 }
@@ -96,37 +98,42 @@ static void add_streams(struct hpu_comparison *comparison, const struct hpu_iop_
         change_cells(cells, &comparison->query->views[stream], base,
                      of_common_kinds(comparison, matcher, stream));
         hpu_answer_row(answer, cells);
-        for (size_t i = 0; i < matcher->count; i++)
-            comparison->regressions += hpu_comparison_regressed(
-                comparison, of_kind(comparison, &matcher->kinds[i], 0).span,
-                of_kind(comparison, &matcher->kinds[i], stream).span);
+        for (size_t i = 0; i < matcher->count; i++) {
+            struct figures before = of_kind(comparison, &matcher->kinds[i], 0);
+            struct figures after = of_kind(comparison, &matcher->kinds[i], stream);
+
+            hpu_gate_judge(comparison->gate, stream,
+                           (struct hpu_figure){before.runs > 0, before.span},
+                           (struct hpu_figure){after.runs > 0, after.span});
+        }
     }
     for (size_t i = 0; i < matcher->count; i++)
         common += hpu_iop_matcher_is_common(matcher, &matcher->kinds[i]);
     hpu_answer_total(answer, "matched", HPU_TYPE_INTEGER, hpu_uint(common));
     hpu_answer_total(answer, "one_sided", HPU_TYPE_INTEGER, hpu_uint(matcher->count - common));
-    hpu_comparison_verdict(comparison);
     hpu_answer_warn(answer, "nothing-matched", common == 0,
-                    "no label or fingerprint is in every stream, so there are no totals");
+                    "no %s is in every stream, so there are no totals",
+                    matcher->by_order ? "complete IOp" : "label or fingerprint");
 }
 
 static void add_kinds(struct hpu_comparison *comparison, const struct hpu_iop_matcher *matcher)
 {
     static const struct hpu_column columns[] = {
-        {"label", HPU_TYPE_TEXT},
-        {"fingerprint", HPU_TYPE_TEXT},
-        CHANGE_COLUMNS,
-        {"status", HPU_TYPE_TEXT},
+        {"label", HPU_TYPE_TEXT},  {"fingerprint", HPU_TYPE_TEXT}, CHANGE_COLUMNS,
+        {"status", HPU_TYPE_TEXT}, {"place", HPU_TYPE_INTEGER}, /* Only by order. */
     };
-    char text[HPU_FINGERPRINT_SIZE];
+    const char *on = comparison->query->request->on;
+    char text[HPU_FINGERPRINT_SIZE], title[64];
 
-    hpu_comparison_table(comparison, "iops", "The median run of each IOp", columns,
-                         HPU_COUNT(columns));
+    snprintf(title, sizeof title, "The %s run of each IOp", on ? on : "median");
+    hpu_comparison_table(comparison, "iops", matcher->by_order ? "Each IOp, in order" : title,
+                         columns, HPU_COUNT(columns) - !matcher->by_order);
     for (size_t i = 0; i < matcher->count; i++) {
         const struct hpu_kind *kind = &matcher->kinds[i];
         struct hpu_value cells[HPU_COUNT(columns)] = {
             hpu_string(*kind->label ? kind->label : NULL),
             hpu_string(hpu_fingerprint_text(kind->fingerprint, text)),
+            [HPU_COUNT(columns) - 1] = hpu_uint(i),
         };
 
         for (size_t stream = 0; stream < matcher->streams; stream++) {
@@ -151,6 +158,18 @@ static void warn(struct hpu_answer *answer, const struct hpu_iop_matcher *matche
                     HPU_MEDIAN_SPANS, matcher->approximate);
 }
 
+/* Pairs by order and a strict gate promise to leave nothing out. */
+static int check_room(const struct hpu_request *request, const struct hpu_iop_matcher *matcher,
+                      struct hpu_error *err)
+{
+    if (matcher->crowded_out == 0 || !(matcher->by_order || request->strict))
+        return 0;
+    return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                       "there are more than %d %s; narrow them with --since and --until",
+                       matcher->by_order ? HPU_PAIR_LIMIT : HPU_KIND_LIMIT,
+                       matcher->by_order ? "IOps to pair by order" : "kinds of IOp to judge");
+}
+
 static void on_iop(void *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
                    const struct hpu_budget *budget)
 {
@@ -161,11 +180,17 @@ int hpu_compare_iops(struct hpu_comparison *comparison, struct hpu_error *err)
 {
     static const struct hpu_column columns[] = {CHANGE_COLUMNS};
     struct hpu_query *query = comparison->query;
+    struct hpu_gate *gate = comparison->gate;
     struct hpu_iop_matcher matcher;
     int result = 0;
 
     hpu_comparison_table(comparison, NULL, NULL, columns, HPU_COUNT(columns));
-    hpu_iop_matcher_init(&matcher, query->view_count);
+    gate->how_to_pair = gate->by_order
+                            ? "Only complete IOps pair"
+                            : "Complete IOps pair by label, or else by fingerprint: give both runs "
+                              "the same labels, or pair the nth with the nth by --pair order";
+    hpu_iop_matcher_init(&matcher, query->view_count, gate->percent ? gate->percent : 50,
+                         gate->by_order);
     for (size_t i = 0; result == 0 && i < query->view_count; i++) {
         query->answer.subject = query->views[i].name;
         result = hpu_iops_replay_run(&(struct hpu_iops_replay){&matcher, .budgeted = on_iop}, query,
@@ -173,8 +198,14 @@ int hpu_compare_iops(struct hpu_comparison *comparison, struct hpu_error *err)
         hpu_iop_matcher_end_stream(&matcher);
     }
     query->answer.subject = NULL;
+    if (result == 0)
+        result = check_room(query->request, &matcher, err);
     if (result == 0) {
+        gate->incomplete = matcher.incomplete + matcher.nameless;
         add_streams(comparison, &matcher);
+        result = hpu_gate_verdict(gate, err);
+    }
+    if (result == 0) {
         add_kinds(comparison, &matcher);
         warn(&query->answer, &matcher);
     }

@@ -5,12 +5,17 @@
  * inference, so that runs of different lengths compare. */
 #include "daemon/commands/compare_spans.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "daemon/commands/summary_rows.h"
 #include "daemon/replay/spans.h"
 
 struct side {
     const struct hpu_view *view;
     struct hpu_summary summary;
+    struct hpu_histogram latencies; /* Of a model's inferences, for --on. */
+    bool rough_latencies;
     bool by_latency;
     bool in_cycles;
 };
@@ -19,18 +24,20 @@ struct side {
 struct entry {
     const char *keys[HPU_SPAN_KEYS];
     size_t place; /* In `order`. */
-    struct hpu_value total;
+    struct hpu_value total, percentile;
+    double count; /* Of its spans; a model's are per inference. */
 };
 
 struct comparison {
     struct hpu_query *query;
+    struct hpu_gate *gate;
     struct hpu_span_grouping grouping; /* With no keys unless --by gives some. */
     struct side *sides;
     size_t *order; /* Of the sides, as they are listed: natural, by name. */
     bool in_cycles;
     struct entry *entries;
     size_t entry_count, entry_capacity;
-    uint64_t regressions;
+    uint64_t thinner; /* Groups that have fewer spans than in the baseline. */
 };
 
 static int grouping_of(const struct hpu_request *request, struct hpu_span_grouping *grouping,
@@ -75,6 +82,38 @@ static int compare_names(const void *a, const void *b, void *context)
                                     hpu_text_of(views[*(const size_t *)b].name));
 }
 
+static void note_inference(void *latencies, struct hpu_writer_texts *texts,
+                           const struct hpu_span *span)
+{
+    (void)texts;
+    if (span->role == HPU_SPAN_MODEL)
+        hpu_histogram_add(latencies, span->duration);
+}
+
+/* From where the summary came: the capture, or the stream's lifetime statistics. */
+static int gather_latencies(struct hpu_query *query, struct side *side, struct hpu_error *err)
+{
+    const struct hpu_span_groups *groups = side->summary.groups;
+    const struct hpu_span_walk walk = {query, side->view, &side->latencies, note_inference};
+    const size_t warning_bytes = query->answer.warnings.size,
+                 warnings = query->answer.warning_count;
+
+    if (groups == &side->summary.own) {
+        const int result = hpu_span_walk(&walk, err);
+
+        query->answer.warnings.size = warning_bytes; /* The summary has given the same ones. */
+        query->answer.warning_count = warnings;
+        return HPU_MIN(result, 0);
+    }
+    for (size_t i = 0; i < groups->count; i++) {
+        if (groups->all[i].role == HPU_SPAN_MODEL) {
+            hpu_sparse_histogram_merge(&side->latencies, &groups->all[i].durations);
+            side->rough_latencies |= groups->all[i].durations.rough;
+        }
+    }
+    return 0;
+}
+
 static int measure(struct comparison *comparison, struct side *side, struct hpu_error *err)
 {
     struct hpu_query *query = comparison->query;
@@ -89,7 +128,7 @@ static int measure(struct comparison *comparison, struct side *side, struct hpu_
     /* Only if the figure that is compared is the unreliable one. */
     if (side->by_latency == side->summary.has_work)
         hpu_summary_warn_of_model(&query->answer, &side->summary, side->view);
-    return 0;
+    return side->by_latency && comparison->gate->percent ? gather_latencies(query, side, err) : 0;
 }
 
 static double clock_mhz(const struct comparison *comparison, const struct side *side)
@@ -113,26 +152,52 @@ static bool share_a_clock(const struct comparison *comparison)
     return true;
 }
 
-static struct hpu_value total_of(const struct comparison *comparison, const struct side *side,
-                                 uint64_t time)
+static struct hpu_value in_common_unit(const struct comparison *comparison, const struct side *side,
+                                       struct hpu_value time)
 {
-    uint64_t inferences = side->summary.inferences;
-    struct hpu_value total = inferences > 1 ? hpu_ratio(time, inferences) : hpu_uint(time);
-
     if (side->in_cycles && !comparison->in_cycles)
-        return hpu_real(hpu_value_number(&total) * 1e3 / clock_mhz(comparison, side));
-    return total;
+        return hpu_real(hpu_value_number(&time) * 1e3 / clock_mhz(comparison, side));
+    return time;
 }
 
-static struct entry *add_entry(struct comparison *comparison, size_t place, uint64_t time)
+/* What --on asks for: of a model's inferences, or else of the row's spans. */
+static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *side,
+                              const struct hpu_summary_row *row)
 {
+    struct hpu_histogram merged = {0};
+    bool rough = side->by_latency && side->rough_latencies;
+
+    for (size_t i = 0; gate->percent && !side->by_latency && i < row->member_count; i++) {
+        hpu_sparse_histogram_merge(&merged, &row->members[i].group->durations);
+        rough |= row->members[i].group->durations.rough;
+    }
+
+    const uint64_t time =
+        rough && gate->percent < 100
+            ? HPU_NONE
+            : hpu_gate_percentile(gate, side->by_latency ? &side->latencies : &merged);
+    hpu_histogram_fini(&merged);
+    return time;
+}
+
+static struct entry *add_entry(struct comparison *comparison, size_t place,
+                               const struct hpu_summary_row *row, uint64_t time)
+{
+    const struct side *side = &comparison->sides[comparison->order[place]];
+    const uint64_t runs = HPU_MAX(side->summary.inferences, 1);
+
     comparison->entries = hpu_grow(comparison->entries, &comparison->entry_capacity,
                                    comparison->entry_count + 1, sizeof *comparison->entries);
 
     struct entry *entry = &comparison->entries[comparison->entry_count++];
     *entry = (struct entry){
         .place = place,
-        .total = total_of(comparison, &comparison->sides[comparison->order[place]], time)};
+        .total =
+            in_common_unit(comparison, side, runs > 1 ? hpu_ratio(time, runs) : hpu_uint(time)),
+        .percentile =
+            in_common_unit(comparison, side, hpu_uint(percentile_of(comparison->gate, side, row))),
+        .count = side->by_latency ? 1 : (double)row->count / (double)runs,
+    };
     return entry;
 }
 
@@ -147,12 +212,12 @@ static void add_entries(struct comparison *comparison, size_t place)
                     "--freq-mhz",
                     side->view->name);
     if (comparison->grouping.count == 0) {
-        add_entry(comparison, place,
+        add_entry(comparison, place, &summary->whole,
                   side->by_latency ? summary->inference_ns : summary->whole.self);
         return;
     }
     for (size_t i = 0; i < summary->row_count; i++) {
-        struct entry *entry = add_entry(comparison, place, summary->rows[i].sum);
+        struct entry *entry = add_entry(comparison, place, &summary->rows[i], summary->rows[i].sum);
 
         for (size_t key = 0; key < comparison->grouping.count; key++)
             entry->keys[key] = hpu_summary_key(summary, &summary->rows[i], key);
@@ -187,28 +252,52 @@ static struct hpu_value difference(const struct hpu_value *total, const struct h
     return hpu_real(hpu_value_number(total) - hpu_value_number(baseline));
 }
 
+/* Three cells: the figure, its change and its ratio. */
+static void change_cells(struct hpu_value *cells, const struct hpu_value *figure,
+                         const struct hpu_value *baseline)
+{
+    cells[0] = *figure;
+    cells[1] = difference(figure, baseline);
+    cells[2] = hpu_real(hpu_value_number(figure) / hpu_value_number(baseline));
+}
+
+static struct hpu_figure figure_of(const struct hpu_gate *gate, const struct entry *entry)
+{
+    return (struct hpu_figure){
+        entry->count > 0, hpu_value_number(gate->percent ? &entry->percentile : &entry->total)};
+}
+
+static void judge(struct comparison *comparison, size_t stream, const struct entry *baseline,
+                  const struct entry *entry)
+{
+    struct hpu_figure after = figure_of(comparison->gate, entry);
+
+    if (comparison->sides[stream].by_latency != comparison->sides->by_latency)
+        after.value = NAN;
+    hpu_gate_judge(comparison->gate, stream, figure_of(comparison->gate, baseline), after);
+    comparison->thinner += after.present && entry->count < baseline->count;
+}
+
 /* A row for every stream, even one that lacks the group. Returns the next group's entry. */
 static const struct entry *add_group(struct comparison *comparison, const struct entry *entry)
 {
-    const struct entry *end = entry;
+    const struct entry absent = {.total = hpu_null(), hpu_null()}, *baseline = &absent,
+                       *end = entry;
     struct hpu_query *query = comparison->query;
-    struct hpu_value cells[HPU_SPAN_KEYS + 4], *own = cells + comparison->grouping.count;
-    struct hpu_value baseline = hpu_null();
+    struct hpu_value cells[HPU_SPAN_KEYS + 7], *own = cells + comparison->grouping.count;
 
     for (; end < comparison->entries + comparison->entry_count && !compare_keys(end, entry); end++)
         if (comparison->order[end->place] == 0)
-            baseline = end->total;
+            baseline = end;
     for (size_t key = 0; key < comparison->grouping.count; key++)
         cells[key] = hpu_string(entry->keys[key]);
     for (size_t place = 0; place < query->view_count; place++) {
-        struct hpu_value total = entry < end && entry->place == place ? entry++->total : hpu_null();
-        double before = hpu_value_number(&baseline), after = hpu_value_number(&total);
+        const struct entry *here = entry < end && entry->place == place ? entry++ : &absent;
 
         own[0] = hpu_string(query->views[comparison->order[place]].name);
-        own[1] = total;
-        own[2] = difference(&total, &baseline);
-        own[3] = hpu_real(after / before);
-        comparison->regressions += after - before > before * query->request->fail_above;
+        change_cells(own + 1, &here->total, &baseline->total);
+        change_cells(own + 4, &here->percentile, &baseline->percentile);
+        judge(comparison, comparison->order[place], baseline, here);
         hpu_answer_row(&query->answer, cells);
     }
     return entry;
@@ -220,14 +309,14 @@ static void answer(struct comparison *comparison)
     enum hpu_column_type time = comparison->in_cycles ? HPU_TYPE_CYCLES : HPU_TYPE_NANOSECONDS;
     const struct hpu_column own[] = {
         {"stream", HPU_TYPE_TEXT}, {"total", time}, {"delta", time}, {"ratio", HPU_TYPE_NUMBER}};
-    struct hpu_column columns[HPU_SPAN_KEYS + HPU_COUNT(own)];
+    struct hpu_column columns[HPU_COLUMN_LIMIT];
     size_t keys = hpu_summary_key_columns(&comparison->grouping, columns), models = 0;
     struct hpu_view clock = query->views[0]; /* The baseline lends the table only that. */
 
     memcpy(columns + keys, own, sizeof own);
     clock.name = "";
     hpu_answer_table(&query->answer, comparison->in_cycles ? &clock : NULL, columns,
-                     keys + HPU_COUNT(own));
+                     hpu_gate_columns(comparison->gate, time, columns, keys + HPU_COUNT(own)));
     for (size_t place = 0; place < query->view_count; place++) {
         add_entries(comparison, place);
         models += comparison->sides[place].by_latency;
@@ -244,14 +333,17 @@ static void answer(struct comparison *comparison)
                      hpu_string(models == 0                   ? "work"
                                 : models == query->view_count ? "latency"
                                                               : "mixed"));
-    if (query->request->gate)
-        hpu_answer_total(&query->answer, "regressions", HPU_TYPE_INTEGER,
-                         hpu_uint(comparison->regressions));
+    if (query->request->gate && !comparison->gate->percent)
+        hpu_answer_warn(&query->answer, "fewer-spans", comparison->thinner,
+                        "totals of fewer spans than the baseline's: %" PRIu64
+                        ". A shorter run passes "
+                        "for a faster one; --on p50 judges each span's time instead",
+                        comparison->thinner);
 }
 
-int hpu_compare_spans(struct hpu_query *query, struct hpu_error *err)
+int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu_error *err)
 {
-    struct comparison comparison = {query, .in_cycles = true};
+    struct comparison comparison = {query, gate, .in_cycles = true};
     int result = grouping_of(query->request, &comparison.grouping, err);
 
     comparison.sides = hpu_alloc(query->view_count, sizeof *comparison.sides);
@@ -263,14 +355,21 @@ int hpu_compare_spans(struct hpu_query *query, struct hpu_error *err)
         result = measure(&comparison, &comparison.sides[i], err);
     }
     query->answer.subject = NULL;
+    if (result == 0)
+        result = hpu_gate_count_incomplete(gate, err);
     if (result == 0) {
         comparison.in_cycles &= share_a_clock(&comparison);
         qsort_r(comparison.order, query->view_count, sizeof *comparison.order, compare_names,
                 query);
         answer(&comparison);
+        gate->how_to_pair =
+            "Spans pair by the keys of --by: try others, or none to compare whole runs";
+        result = hpu_gate_verdict(gate, err);
     }
-    for (size_t i = 0; i < query->view_count; i++)
+    for (size_t i = 0; i < query->view_count; i++) {
         hpu_summary_fini(&comparison.sides[i].summary);
+        hpu_histogram_fini(&comparison.sides[i].latencies);
+    }
     free(comparison.sides);
     free(comparison.order);
     free(comparison.entries);

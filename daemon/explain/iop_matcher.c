@@ -10,9 +10,17 @@ struct own_kind {
     bool placed;
 };
 
-void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams)
+struct listed_iop {
+    uint64_t number, fingerprint;
+    struct hpu_run run; /* Of weight 0 if it is incomplete. */
+    char label[HPU_LABEL_SIZE];
+};
+
+void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams, unsigned percent,
+                          bool by_order)
 {
-    *matcher = (struct hpu_iop_matcher){streams, .own = {sizeof(struct own_kind)}};
+    *matcher =
+        (struct hpu_iop_matcher){streams, percent, by_order, .own = {sizeof(struct own_kind)}};
 }
 
 void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher)
@@ -22,12 +30,29 @@ void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher)
     free(matcher->kinds);
 }
 
+static void list(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
+                 const struct hpu_budget *budget)
+{
+    struct listed_iop listed = {
+        iop->number, fingerprint, {hpu_iop_span(iop), .weight = hpu_iop_complete(iop)}};
+
+    memcpy(listed.run.parts, budget->parts, sizeof listed.run.parts);
+    stpcpy(listed.label, iop->label);
+    if (matcher->listed.size < HPU_PAIR_LIMIT * sizeof listed)
+        hpu_buf_append(&matcher->listed, &listed, sizeof listed);
+    else
+        matcher->crowded_out++;
+}
+
 void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop,
                          uint64_t fingerprint, const struct hpu_budget *budget)
 {
     char name[1 + HPU_LABEL_SIZE] = {*iop->label ? 'L' : 'F'};
 
-    if (!hpu_iop_complete(iop))
+    matcher->incomplete += !hpu_iop_complete(iop);
+    if (matcher->by_order)
+        list(matcher, iop, fingerprint, budget);
+    if (matcher->by_order || !hpu_iop_complete(iop))
         return;
     if (*iop->label) {
         stpcpy(name + 1, iop->label);
@@ -51,7 +76,7 @@ enum pass { BY_LABEL, BY_FINGERPRINT, AS_NEW, PASSES };
 
 static struct hpu_kind *new_kind(struct hpu_iop_matcher *matcher)
 {
-    if (matcher->count == HPU_KIND_LIMIT)
+    if (matcher->count == HPU_KIND_LIMIT && !matcher->by_order)
         return NULL;
     matcher->kinds =
         hpu_grow(matcher->kinds, &matcher->capacity, matcher->count + 1, sizeof *matcher->kinds);
@@ -78,6 +103,37 @@ static struct hpu_kind *find_kind(struct hpu_iop_matcher *matcher, enum pass pas
     return NULL;
 }
 
+static void fill(struct hpu_iop_matcher *matcher, struct hpu_kind *kind, const char *label,
+                 uint64_t fingerprint, struct hpu_run run)
+{
+    if (!*kind->label)
+        stpcpy(kind->label, label);
+    if (kind->fingerprint == HPU_NONE)
+        kind->fingerprint = fingerprint;
+    kind->medians[matcher->stream] = run;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const struct listed_iop *a = left, *b = right;
+
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/* Queued IOps may end in another order than they entered. */
+static void place_in_order(struct hpu_iop_matcher *matcher)
+{
+    struct listed_iop *all = (struct listed_iop *)matcher->listed.data;
+    const size_t count = matcher->listed.size / sizeof *all;
+
+    if (count > 0)
+        qsort(all, count, sizeof *all, by_number);
+    for (size_t i = 0; i < count; i++)
+        fill(matcher, i < matcher->count ? &matcher->kinds[i] : new_kind(matcher), all[i].label,
+             all[i].fingerprint, all[i].run);
+    hpu_buf_fini(&matcher->listed);
+}
+
 static void place(struct hpu_iop_matcher *matcher, uint32_t id, enum pass pass)
 {
     struct own_kind *own = hpu_text_table_item(&matcher->own, id);
@@ -88,17 +144,14 @@ static void place(struct hpu_iop_matcher *matcher, uint32_t id, enum pass pass)
 
     if (!kind)
         return;
-    if (!*kind->label)
-        stpcpy(kind->label, label);
-    if (kind->fingerprint == HPU_NONE)
-        kind->fingerprint = fingerprint;
-    kind->medians[matcher->stream] = hpu_median_run(&own->median);
-    matcher->approximate += own->median.coarseness > 0;
+    fill(matcher, kind, label, fingerprint, hpu_median_run(&own->median, matcher->percent));
+    matcher->approximate += own->median.coarseness > 0 && matcher->percent < 100;
     own->placed = true;
 }
 
 void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher)
 {
+    place_in_order(matcher);
     for (enum pass pass = 0; pass < PASSES; pass++)
         for (uint32_t id = 1; id <= matcher->own.count; id++)
             place(matcher, id, pass);

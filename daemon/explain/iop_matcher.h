@@ -1,12 +1,14 @@
 /* Sorts the IOps of several streams into kinds, and finds each stream's median run of each kind.
  * Within a stream, a kind is a label, or else a fingerprint. Across streams, kinds are matched by
- * label, and those that this leaves over by fingerprint. */
+ * label, and those that this leaves over by fingerprint. Or else by order: the nth IOp of every
+ * stream is one kind. */
 #pragma once
 
 #include "base/text_table.h"
 #include "daemon/explain/median.h"
 
 #define HPU_KIND_LIMIT 4096
+#define HPU_PAIR_LIMIT 65536 /* Of kinds by order. */
 
 struct hpu_kind {
     char label[HPU_LABEL_SIZE]; /* The first that a stream gave it; may be empty. */
@@ -16,21 +18,26 @@ struct hpu_kind {
 
 struct hpu_iop_matcher {
     size_t streams;
+    unsigned percent; /* The percentile that stands for the median. */
+    bool by_order;
     struct hpu_kind *kinds;
     size_t count, capacity;
 
-    uint64_t nameless;    /* Runs left out for lack of both a label and a fingerprint, */
+    uint64_t incomplete;  /* Runs left out for lack of a start or an end, */
+    uint64_t nameless;    /* for lack of both a label and a fingerprint, */
     uint64_t crowded_out; /* and for lack of room. */
     uint64_t approximate; /* Medians that are not exact. */
 
     size_t stream; /* In hand, with its kinds so far. */
     struct hpu_text_table own;
+    struct hpu_buf listed; /* By order: its IOps, as they ended. */
 };
 
-void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams);
+void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams, unsigned percent,
+                          bool by_order);
 void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher);
 
-/* Takes an IOp of the stream in hand. An incomplete one is ignored. */
+/* Takes an IOp of the stream in hand. An incomplete one only keeps its place in the order. */
 void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop,
                          uint64_t fingerprint, const struct hpu_budget *budget);
 void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher);

@@ -53,17 +53,19 @@ void hpu_median_add(struct hpu_median *median, uint64_t span, const struct hpu_b
     median->runs = hpu_grow(median->runs, &median->capacity, median->count + 1, sizeof run);
     median->runs[median->count++] = run;
     median->total++;
+    if (run.span >= median->slowest.span)
+        median->slowest = run;
 }
 
-struct hpu_run hpu_median_run(struct hpu_median *median)
+struct hpu_run hpu_median_run(struct hpu_median *median, unsigned percent)
 {
     const struct hpu_run *at = median->runs;
 
     qsort(median->runs, median->count, sizeof *at, by_span);
-    for (uint64_t rank = (median->total + 1) / 2; rank > at->weight; at++)
+    for (uint64_t rank = (median->total * percent + 99) / 100; rank > at->weight; at++)
         rank -= at->weight;
 
-    struct hpu_run run = *at;
+    struct hpu_run run = percent == 100 ? median->slowest : *at;
     run.weight = median->total;
     return run;
 }

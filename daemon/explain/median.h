@@ -1,4 +1,5 @@
-/* The run of an IOp that has the median span, in bounded memory. All zeros is an empty set. */
+/* The run of an IOp that has the median span, or another percentile, in bounded memory. All zeros
+ * is an empty set. */
 #pragma once
 
 #include "daemon/explain/budget.h"
@@ -16,6 +17,7 @@ struct hpu_median {
     struct hpu_run *runs;
     size_t count, capacity;
     uint64_t total;
+    struct hpu_run slowest; /* Kept apart, so that it stays exact. */
     unsigned
         coarseness; /* How many of a span's 64 leading bits are ignored; 0 while it is exact. */
 };
@@ -23,6 +25,6 @@ struct hpu_median {
 void hpu_median_add(struct hpu_median *median, uint64_t span, const struct hpu_budget *budget);
 
 /* Nearest-rank, of a set that is not empty. Its weight is the number of all runs. */
-struct hpu_run hpu_median_run(struct hpu_median *median);
+struct hpu_run hpu_median_run(struct hpu_median *median, unsigned percent);
 
 void hpu_median_fini(struct hpu_median *median);

@@ -396,7 +396,7 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	The group's, from the first stream that gives it one.
 
 *total*, *delta*, *ratio*
-	The median span, and that less and over the first stream's.
+	The median span, or that of *--on*; and that less and over the first stream's.
 
 *compute*, *timeout*, *filling*, *starved*
 	The change in each part of the median run's budget. They sum to *delta*.
@@ -405,9 +405,16 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	One of baseline, same, faster, slower and regression; absent from this stream;
 	or new, if the first lacks it.
 
-*matched*, *one_sided*, *regressions*
-	Totals: the groups that are in every stream, the rest, and with *--fail-above*
-	those that are slower by more.
+*place*
+	With *--pair order*, the pair's number, from 0.
+
+*matched*, *one_sided*
+	Totals: the groups that are in every stream, and the rest.
+
+*judged*, *regressions*, *absent*, *incomplete*
+	Totals of the gate, in every kind of comparison: the groups that it paired with
+	the first stream's, and those that are slower by more than *--fail-above*. With
+	*--strict*, the first stream's groups that another lacks, and incomplete IOps.
 
 With *--by* and a key of *latency*, each of its groups has a row for each
 stream. A stream that lacks the group has a *count* of 0 and nulls.
@@ -421,6 +428,10 @@ stream. A stream that lacks the group has a *count* of 0 and nulls.
 *avg*, *avg_delta*, *avg_ratio*
 	Their average, and its change. *--fail-above* judges this, since sums depend
 	on how long each stream ran.
+
+*p50*, *p50_delta*, *p50_ratio*
+	With *--on p50*, that percentile and its change, which are then judged instead.
+	Likewise for p90, p99 and max, and for spans.
 
 For spans, the rows are in natural order (run2 before run10). With *--by* and
 keys of *summary*, each group has a row for each stream.
@@ -556,13 +567,13 @@ Removes the stream that is named, unless it has a writer.
 
 *1*
 	It failed: no daemon, no such stream, an unreadable file, an answer that broke
-	off, a full disk.
+	off, a full disk, a gate that could not judge.
 
 *2*
 	Wrong usage.
 
 *3*
-	*compare --fail-above* found a regression.
+	*compare --fail-above* found a regression, or *--strict* something missing.
 
 # EXAMPLES
 

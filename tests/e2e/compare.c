@@ -59,7 +59,7 @@ Test(compare, a_labelled_stream_matches_a_file_by_fingerprint_and_the_rest_is_li
     cr_assert_eq(row_count(iops_of(answer)), 24);
     assert_column(answer, "runs", "3 1");
 
-    answer = QUERY("compare", "labelled", "other", "labelled", "--fail-above", "0%");
+    answer = QUERY("compare", "labelled", "other", "labelled");
     assert_column(answer, "total", "null null null");
     assert_column(iops_of(answer), "status", "baseline absent same absent new absent");
     assert_same(warning_codes(answer), "nothing-matched");

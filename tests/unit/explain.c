@@ -323,9 +323,10 @@ static struct hpu_run median_of(uint64_t different, uint64_t runs, bool exact)
     cr_assert_leq(median.capacity, 4 * HPU_MEDIAN_SPANS);
     cr_assert_eq(median.coarseness == 0, exact);
 
-    struct hpu_run run = hpu_median_run(&median);
+    struct hpu_run run = hpu_median_run(&median, 50);
     cr_assert_eq(run.weight, runs);
     cr_assert_eq(run.parts[0] + run.parts[1], run.span);
+    cr_assert_eq(hpu_median_run(&median, 100).span, 1000000 + different - 1);
     hpu_median_fini(&median);
     return run;
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/log.h"
+
 /* Which unit a bare --min-avg is in shows only in the answer, so ask for its first row. */
 static int settle_min_avg(struct hpu_session *session, struct hpu_error *err)
 {
@@ -36,6 +38,29 @@ static int ask_and_render(struct hpu_session *session, struct hpu_error *err)
     return status;
 }
 
+static bool counts(const struct hpu_table *table, const char *total)
+{
+    const struct hpu_value value = hpu_table_total(table, total);
+
+    return hpu_value_number(&value) > 0;
+}
+
+/* A daemon of release 1.0 ignores the later options, and counts no regression in nothing. */
+static int check_judged(const struct hpu_request *request, const struct hpu_table *table,
+                        struct hpu_error *err)
+{
+    if (hpu_table_total(table, "judged").kind != HPU_NULL)
+        return 0;
+    if (request->on || request->pair || request->strict)
+        return hpu_fail(err, "the daemon is too old for --on, --pair and --strict; restart it");
+
+    const struct hpu_value matched = hpu_table_total(table, "matched");
+    if (hpu_value_number(&matched) == 0 && !counts(table, "regressions"))
+        return hpu_fail(err, "the gate judged nothing: no label or fingerprint is in every stream");
+    hpu_warn("the daemon is too old to say how much the gate judged; restart it");
+    return 0;
+}
+
 /* The verdict is in the totals, and must not depend on how much of the output is read. */
 static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
 {
@@ -44,9 +69,12 @@ static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
     if (hpu_session_fetch(session, &session->request, &result, err) < 0)
         return -1;
 
-    const struct hpu_value regressions = hpu_table_total(result.tables, "regressions");
-    int status = hpu_render_result(&session->style, STDOUT_FILENO, &result, err);
-    if (status == 0 && hpu_value_number(&regressions) > 0)
+    const struct hpu_table *table = result.tables;
+    int status = check_judged(&session->request, table, err);
+    if (status == 0)
+        status = hpu_render_result(&session->style, STDOUT_FILENO, &result, err);
+    if (status == 0 &&
+        (counts(table, "regressions") || counts(table, "absent") || counts(table, "incomplete")))
         status = HPU_EXIT_REGRESSION;
     hpu_result_fini(&result);
     return status;
@@ -54,16 +82,18 @@ static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
 
 static int ask(struct hpu_session *session, struct hpu_error *err)
 {
-    const struct hpu_command_spec *command = hpu_command_named(session->request.command);
+    struct hpu_request *request = &session->request;
+    const struct hpu_command_spec *command = hpu_command_named(request->command);
     const bool as_table = session->style.format == HPU_AS_TABLE;
 
     /* Ages and uptimes are for reading in seconds. */
     if (command->scope == HPU_ALL_STREAMS && as_table && !session->unit_given)
         session->style.unit = HPU_IN_S;
-    session->request.distribution = as_table && session->style.terminal.present &&
-                                    command->more_keys &&
-                                    strstr(command->more_keys, " distribution");
-    return (session->request.gate ? ask_and_judge : ask_and_render)(session, err);
+    request->distribution = as_table && session->style.terminal.present && command->more_keys &&
+                            strstr(command->more_keys, " distribution");
+    return (request->gate || request->strict || request->on || request->pair
+                ? ask_and_judge
+                : ask_and_render)(session, err);
 }
 
 struct hpu_subcommand hpu_subcommand_of(const struct hpu_command_spec *command)

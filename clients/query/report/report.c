@@ -1,11 +1,10 @@
 /* Plans a report's parts, runs them, and says what became of each. The page is gathered alongside
  * the others but finished last, so that it links only to files that are there. */
-#include "clients/query/report/report.h"
-
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "clients/query/cli/commands.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/report/ascend.h"
 #include "clients/query/report/folder.h"

@@ -67,6 +67,3 @@ struct hpu_watch_screen *hpu_watch_screen_open(const struct hpu_watch *watch);
 /* Acts on the keys that wait and draws. Returns false if the user wants to leave. */
 bool hpu_watch_screen_update(struct hpu_watch_screen *screen);
 void hpu_watch_screen_close(struct hpu_watch_screen *screen);
-
-hpu_subcommand_run hpu_watch_run;
-extern const struct hpu_option hpu_watch_options[];
