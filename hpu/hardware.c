@@ -1,5 +1,8 @@
 #include "hpu/hardware.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #define PARAMS(mhz, capacity)                                                    \
     {                                                                            \
         .freq_mhz = (mhz), .batch_capacity = (capacity), .batch_timeout = 100000 \
@@ -18,12 +21,26 @@ const struct hpu_hardware hpu_hardware_sets[] = {
     {NULL},
 };
 
+/* Upstream spells a set both as tuniform_64b_fast and as TUniform64bFast. */
+static bool is_spelling_of(const char *text, const char *name)
+{
+    for (;; text++, name++) {
+        text += strspn(text, "_-");
+        name += strspn(name, "_");
+        if (!*name || tolower((unsigned char)*text) != *name)
+            return !*name && !*text;
+    }
+}
+
 int hpu_parse_hardware(const char *text, void *target, struct hpu_error *err)
 {
     const char *names[HPU_COUNT(hpu_hardware_sets)];
 
-    for (size_t i = 0; i < HPU_COUNT(names); i++)
+    for (size_t i = 0; i < HPU_COUNT(names); i++) {
         names[i] = hpu_hardware_sets[i].name;
+        if (names[i] && is_spelling_of(text, names[i]))
+            text = names[i];
+    }
 
     int index = hpu_parse_choice(text, names, err);
     if (index < 0)

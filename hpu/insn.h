@@ -154,6 +154,13 @@ static inline bool hpu_insn_is_scalar(uint32_t word)
     return hpu_insn_unit(word) == HPU_UNIT_ALU && hpu_insn_opcode(word) >= HPU_OP_ADDS;
 }
 
+/* A load or a store with an @ operand. */
+static inline bool hpu_insn_is_absolute(uint32_t word)
+{
+    return hpu_insn_unit(word) <= HPU_UNIT_ST &&
+           hpu_insn_get(word, HPU_FIELD_MODE) == HPU_MEMORY_ABSOLUTE;
+}
+
 /* NOTIFY, WAIT or LD_B2B. The microcontroller runs these, so they have no unit, and no trace holds
  * them. */
 static inline bool hpu_insn_is_transfer(uint32_t word)

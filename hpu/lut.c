@@ -1,8 +1,7 @@
 #include "hpu/lut.h"
 
 #include <stdio.h>
-
-#include "base/util.h"
+#include <strings.h>
 
 static const struct {
     const char *name;
@@ -100,4 +99,13 @@ const char *hpu_lut_name(unsigned lut, char spare[HPU_LUT_NAME_SIZE])
         return luts[lut].name;
     snprintf(spare, HPU_LUT_NAME_SIZE, "Lut%u", lut);
     return spare;
+}
+
+int hpu_lut_named(struct hpu_text name)
+{
+    for (size_t lut = 0; lut < HPU_COUNT(luts); lut++)
+        if (luts[lut].name && strlen(luts[lut].name) == name.size &&
+            strncasecmp(luts[lut].name, name.data, name.size) == 0)
+            return (int)lut;
+    return -1;
 }

@@ -52,6 +52,8 @@ struct hpu_model {
     const uint32_t *next_word, *end_word;
     bool in_iop; /* The latest IOp's SYNC has yet to enter the pool. */
     uint64_t iops_started;
+    bool notified;         /* The latest IOp has had a NOTIFY. */
+    hpu_slots inner_syncs; /* Those in the pool. */
 
     const uint32_t *stall_word; /* The machine hangs at its Issue. */
     hpu_slots stall_slot;
@@ -251,11 +253,25 @@ static void start_iop(struct hpu_model *model)
         model->stall_word = choose_stall_word(model->next_word);
     model->label = model->program->label;
     model->in_iop = true;
+    model->notified = false;
+}
+
+/* The microcontroller hands over a NOTIFY as an inner SYNC, with the iid of the closing one. An iid
+ * of 64 or more would also read as an inner SYNC of the format after 1.7. */
+static uint32_t as_scheduled(struct hpu_model *model, uint32_t word)
+{
+    const unsigned iid = model->iops_started % 64;
+
+    if (hpu_insn_opcode(word) == HPU_OP_NOTIFY) {
+        model->notified = true;
+        return hpu_word_sync_17(iid, true, hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG));
+    }
+    return model->notified && word == HPU_PROGRAM_SYNC ? hpu_word_sync_17(iid, false, 0) : word;
 }
 
 static void refill(struct hpu_model *model)
 {
-    uint32_t word = *model->next_word;
+    uint32_t word = as_scheduled(model, *model->next_word);
     unsigned slot = hpu_pool_refill(&model->pool, word), pe = unit_pes[hpu_insn_unit(word)];
 
     if (model->next_word++ == model->stall_word)
@@ -264,7 +280,31 @@ static void refill(struct hpu_model *model)
         model->pes[pe].members |= hpu_slot_bit(slot);
     else if (hpu_program_word_ends_iop(word))
         model->in_iop = false;
+    else
+        model->inner_syncs |= hpu_slot_bit(slot);
     log_query(model, HPU_REFILL, slot);
+}
+
+/* A SYNC's lock covers only what came since the SYNC before it. So one that follows an inner SYNC
+ * waits for that too, or notices would leave out of order and an IOp end before its work. */
+static hpu_slots behind_inner_syncs(const struct hpu_model *model, hpu_slots candidates)
+{
+    const struct hpu_pool_slot *slots = model->pool.slots;
+    uint64_t oldest = NEVER;
+    hpu_slots behind = 0;
+
+    for (hpu_slots inner = model->inner_syncs; inner;) {
+        const uint64_t rank = slots[hpu_slots_take(&inner)].rank;
+
+        oldest = HPU_MIN(oldest, rank);
+    }
+    while (candidates) {
+        const unsigned slot = hpu_slots_take(&candidates);
+
+        if (hpu_insn_unit(slots[slot].word) == HPU_UNIT_SYNC && slots[slot].rank > oldest)
+            behind |= hpu_slot_bit(slot);
+    }
+    return behind;
 }
 
 static bool issue(struct hpu_model *model)
@@ -275,6 +315,8 @@ static bool issue(struct hpu_model *model)
     for (const struct pe *pe = model->pes; pe < model->pes + PES; pe++)
         if (pe->issued - pe->written >= pe->places + PE_QUEUE)
             candidates &= ~pe->members;
+    if (HPU_UNLIKELY(model->inner_syncs))
+        candidates &= ~behind_inner_syncs(model, candidates);
     if (!candidates)
         return false;
 
@@ -290,6 +332,7 @@ static bool issue(struct hpu_model *model)
     if (model->stalled && id == PES)
         return false;
     hpu_pool_issue(&model->pool, first);
+    model->inner_syncs &= ~hpu_slot_bit(first);
     log_query(model, HPU_ISSUE, first);
     if (id < PES) {
         struct pe *pe = &model->pes[id];

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "hpu/event.h"
+#include "hpu/assembly.h"
 #include "hpu/hardware.h"
 #include "hpu/lut.h"
 
@@ -36,9 +36,16 @@ bool hpu_program_word_ends_iop(uint32_t word)
            !(hpu_program_word_flags(word) & HPU_EVENT_INNER);
 }
 
+size_t hpu_program_body(const struct hpu_program *program)
+{
+    const size_t count = program->count;
+
+    return count - (count > 0 && hpu_program_word_ends_iop(program->words[count - 1]));
+}
+
 void hpu_program_close(struct hpu_program *program)
 {
-    if (program->count == 0 || !hpu_program_word_ends_iop(program->words[program->count - 1]))
+    if (hpu_program_body(program) == program->count)
         hpu_program_append(program, HPU_PROGRAM_SYNC);
 }
 
@@ -52,6 +59,11 @@ int hpu_program_check_word(uint32_t word, struct hpu_error *err)
     struct hpu_operands operands = hpu_insn_operands(word);
     char text[HPU_INSN_TEXT_SIZE];
 
+    if (hpu_insn_opcode(word) == HPU_OP_NOTIFY)
+        return 0;
+    if (hpu_insn_is_transfer(word))
+        return hpu_fail(err, "%s needs another board, and the model has only one",
+                        hpu_assembly_text(word, text));
     if (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN)
         return hpu_fail(err, "%08" PRIx32 " has opcode 0x%02x, which no unit runs", word,
                         hpu_insn_opcode(word));
@@ -72,7 +84,7 @@ int hpu_program_add_flush(struct hpu_program *program, uint64_t index, struct hp
                            index, program->count);
     if (hpu_insn_unit(program->words[index]) != HPU_UNIT_PBS)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "instruction %" PRIu64 " is %s, not a PBS", index,
-                           hpu_insn_text(program->words[index], 0, text));
+                           hpu_assembly_text(program->words[index], text));
     program->words[index] |= HPU_FLUSH_BIT;
     return 0;
 }

@@ -20,7 +20,10 @@ void hpu_program_fini(struct hpu_program *program);
 /* Appends a SYNC unless the last word already ends an IOp. */
 void hpu_program_close(struct hpu_program *program);
 
-/* Fails on a word that the machine cannot run. */
+/* How many words precede the closing SYNC, if it has one. */
+size_t hpu_program_body(const struct hpu_program *program);
+
+/* Fails on a word that the machine cannot run. It runs NOTIFY, as an inner SYNC. */
 int hpu_program_check_word(uint32_t word, struct hpu_error *err);
 
 /* The flags of this word's events: HPU_EVENT_INNER and HPU_EVENT_SYNC_V2, or 0. */

@@ -61,7 +61,7 @@ _hputrace() {
     COMPREPLY=()
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     commands=$("$program" --help 2>/dev/null | _hputrace_commands)
-    if [[ $program == *hputrace-query ]]; then
+    if [[ $program == *hputrace-@(query|tune) ]]; then
         for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
             [[ -n $command || $'\n'$commands$'\n' != *$'\n'"$each"$'\n'* ]] || command=$each
         done
@@ -81,4 +81,5 @@ _hputrace() {
 }
 
 complete -o default -F _hputrace \
-    hputraced hputrace-bench hputrace-exporter hputrace-feed hputrace-mockup hputrace-query
+    hputraced hputrace-bench hputrace-exporter hputrace-feed hputrace-mockup hputrace-query \
+    hputrace-tune

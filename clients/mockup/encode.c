@@ -43,6 +43,11 @@ static bool is_early(enum hpu_record_layout encoding)
            encoding == HPU_ENCODE_H1;
 }
 
+bool hpu_encoding_has_inner_sync(enum hpu_record_layout encoding)
+{
+    return !is_early(encoding) && encoding != HPU_ENCODE_M;
+}
+
 struct hpu_encoder hpu_encoder_for(enum hpu_record_layout encoding)
 {
     return (struct hpu_encoder){.encoding = encoding, .board = is_early(encoding)};
@@ -53,11 +58,11 @@ static uint32_t sync_word(enum hpu_record_layout encoding, const struct hpu_even
     if (is_early(encoding))
         return BOARD_SYNC;
     if (encoding == HPU_ENCODE_M)
-        return (uint32_t)HPU_OP_SYNC << 26;
+        return hpu_word_sync_16(0);
     if (hpu_insn_opcode(event->word) == HPU_OP_SYNC_17)
         return event->word;
     /* An iid of 64 or more would also read as an inner SYNC of the format after 1.7. */
-    return (uint32_t)HPU_OP_SYNC_17 << 26 | (event->sync_id + 1U) % 64 << 18;
+    return hpu_word_sync_17((event->sync_id + 1U) % 64, false, 0);
 }
 
 /* A board logs a slot as it was before the event, and the simulators as it is after. */

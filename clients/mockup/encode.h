@@ -34,6 +34,9 @@ hpu_parser hpu_parse_encoding; /* enum hpu_record_layout */
 /* Bytes in a record; 0 for text. */
 size_t hpu_encoding_stride(enum hpu_record_layout encoding);
 
+/* Those of tfhe-rs 1.6 and earlier have none. */
+bool hpu_encoding_has_inner_sync(enum hpu_record_layout encoding);
+
 struct hpu_encoder {
     enum hpu_record_layout encoding;
     /* Logs as a board does: stale Refills and a 4-bit sync_id. Preset for the formats that only

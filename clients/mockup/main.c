@@ -1,13 +1,12 @@
 /* hputrace-mockup: pulls events from the model and hands them to an output, at a chosen pace. */
 #include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/cli.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "clients/mockup/hexfile.h"
+#include "clients/common/program_file.h"
 #include "clients/mockup/options.h"
 #include "clients/mockup/output.h"
 
@@ -29,6 +28,25 @@ static void catch_signals(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
+/* In a format from before inner SYNCs, each would end the IOp. */
+static int check_encodable(const struct hpu_mockup_options *options,
+                           const struct hpu_program_text *listing, struct hpu_error *err)
+{
+    char place[HPU_PLACE_TEXT_SIZE];
+
+    for (size_t i = 0;
+         !hpu_encoding_has_inner_sync(options->encoding) && i < listing->program.count; i++) {
+        const uint32_t word = listing->program.words[i];
+
+        if (hpu_insn_opcode(word) == HPU_OP_NOTIFY ||
+            hpu_program_word_flags(word) & HPU_EVENT_INNER)
+            return hpu_fail(
+                err, "%s: this runs as an inner SYNC, which format %s cannot hold; use b16 or h2",
+                hpu_program_text_place(listing, i, place), hpu_encoding_names[options->encoding]);
+    }
+    return 0;
+}
+
 static int load_programs(const struct hpu_mockup_options *options, struct hpu_workload *workload,
                          struct hpu_error *err)
 {
@@ -38,11 +56,17 @@ static int load_programs(const struct hpu_mockup_options *options, struct hpu_wo
         return hpu_workload_generate(workload, options->workload, options->width,
                                      options->model.seed, err);
     for (size_t i = 0; i < options->programs.size / sizeof *paths; i++) {
-        struct hpu_program program = {0};
+        struct hpu_program_text listing = {0};
 
-        if (hpu_hexfile_load(paths[i], &program, err) < 0)
+        if (hpu_program_file_load(&listing, paths[i], options->hex_version, err) < 0)
             return -1;
-        hpu_workload_add(workload, program);
+        if (hpu_program_text_check(&listing, err) < 0 ||
+            check_encodable(options, &listing, err) < 0) {
+            hpu_program_text_fini(&listing);
+            return hpu_error_wrap(err, "%s", paths[i]);
+        }
+        hpu_workload_add(workload, listing.program);
+        free(listing.lines);
     }
     return 0;
 }
@@ -63,18 +87,23 @@ static int edit_flushes(const struct hpu_mockup_options *options, struct hpu_wor
     return 0;
 }
 
+/* Assembly is for upstream's loader, which takes no SYNC. Hex is what the scheduler receives. */
 static int save_program(const char *path, const struct hpu_program *program, struct hpu_error *err)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
     struct hpu_buf text = {0};
+    int status = 0;
 
-    if (!file)
-        return hpu_fail_errno(err, "cannot create %s", path);
-    hpu_hexfile_format(program, &text);
-
-    bool whole = fwrite(text.data, 1, text.size, file) == text.size;
+    if (hpu_path_ends_with(path, ".asm")) {
+        status =
+            hpu_program_text_put_assembly(&text, program->words, hpu_program_body(program), err);
+        hpu_buf_puts(&text, "\n");
+    } else {
+        hpu_program_text_put_hex(&text, program->words, program->count);
+    }
+    if (status == 0)
+        status = hpu_program_file_save(path, &text, err);
     hpu_buf_fini(&text);
-    return fclose(file) == 0 && whole ? 0 : hpu_fail_errno(err, "cannot write %s", path);
+    return status;
 }
 
 static struct hpu_event_output *open_output(const struct hpu_mockup_options *options,

@@ -2,11 +2,12 @@
 
 #include "base/cli.h"
 #include "base/socket.h"
+#include "clients/common/program_file.h"
 #include "proto/params.h"
 
 static const char about[] =
     "Models the HPU's instruction scheduler, running a generated workload or programs from\n"
-    "hex files. The events go to hputraced, to a file, or to a ring like a board's.";
+    "files. The events go to hputraced, to a file, or to a ring like a board's.";
 
 static int parse_program(const char *text, void *target, struct hpu_error *err)
 {
@@ -98,12 +99,13 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
         {"width", "BITS", hpu_parse_positive, &options->width,
          "of the workload's integers (default 16; several for mix)"},
         {"program", "FILE", parse_program, &options->programs,
-         "run a hex file instead; several run in turn"},
+         "run an .asm or .hex file instead; several run in turn"},
+        HPU_HEX_VERSION_OPTION(&options->hex_version),
         {"no-flush", NULL, hpu_parse_flag, &options->no_flush, "clear the programs' flush bits"},
         {"add-flush", "N,N...", parse_indexes, &options->flushes,
          "then set those of these instructions, counted from 0"},
         {"save-program", "FILE", hpu_parse_text, &options->save_program,
-         "write the first IOp's program as a hex file, and run nothing"},
+         "write the first IOp's program (assembly for .asm, else hex), and run nothing"},
         {"iops", "N", hpu_parse_count, &model->iops, "how many (default: until interrupted)"},
         {"queued", NULL, hpu_parse_flag, &model->queued, "let IOps overlap"},
         {"gap", "CYCLES", hpu_parse_count, &model->gap,

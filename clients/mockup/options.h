@@ -5,6 +5,7 @@
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
 #include "hpu/model.h"
+#include "hpu/program_text.h"
 
 struct hpu_mockup_options {
     const char *socket, *stream;
@@ -15,6 +16,7 @@ struct hpu_mockup_options {
     const char *workload;
     uint64_t width;
     struct hpu_buf programs; /* const char *: paths, which replace the workload. */
+    enum hpu_hex_version hex_version;
     bool no_flush;
     struct hpu_buf flushes; /* uint64_t: indexes of instructions. */
 

@@ -11,8 +11,8 @@ hputrace-mockup - model the HPU's scheduler and produce its traces
 # DESCRIPTION
 
 *hputrace-mockup* is a discrete-event model of the HPU's instruction scheduler
-and its processing elements. It runs a generated workload or programs from hex
-files.
+and its processing elements. It runs a generated workload or programs from files
+of assembly or hex.
 
 # OPTIONS
 
@@ -29,4 +29,5 @@ closed. The same signal again ends the program on the spot.
 
 # SEE ALSO
 
-*hputrace-query*(1), *hputrace-feed*(1), _/usr/share/doc/hputrace/docs/mockup.md_
+*hputrace-query*(1), *hputrace-feed*(1), *hputrace-tune*(1),
+_/usr/share/doc/hputrace/docs/mockup.md_

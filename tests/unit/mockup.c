@@ -1,7 +1,6 @@
 /* The model, its workloads and its programs. */
 #include "base/random.h"
 #include "clients/mockup/encode.h"
-#include "clients/mockup/hexfile.h"
 #include "clients/mockup/workload.h"
 #include "hpu/model.h"
 #include "tests/support/answer.h"
@@ -315,49 +314,6 @@ Test(mockup, refuses_a_program_that_cannot_run)
     assert_same(err.message,
                 "program 'ADD 8', instruction 3: fc000001 has opcode 0x3f, which no unit runs");
     hpu_workload_fini(&workload);
-}
-
-/* The program as it would be saved, or the error. */
-static const char *parsed(const char *content, size_t size)
-{
-    struct hpu_program program = {0};
-    struct hpu_buf out = {0};
-    struct hpu_error err;
-
-    if (hpu_hexfile_parse((struct hpu_text){content, size}, &program, &err) < 0)
-        return text("%s", err.message);
-    hpu_hexfile_format(&program, &out);
-    hpu_program_fini(&program);
-    hpu_buf_text(&out);
-    return keep(out.data, free);
-}
-
-#define PARSED(literal) parsed((const char *)(literal), sizeof(literal) - sizeof((literal)[0]))
-
-Test(mockup, reads_a_hex_file_however_it_was_saved)
-{
-    const char *clean = "80002800\n4004002\n40000000\n";
-
-    assert_same(PARSED("80002800\n4004002\n40000000\n"), clean);
-    assert_same(PARSED("80002800\r4004002"), clean);
-    assert_same(PARSED("\xef\xbb\xbf; é\r\n\r\n\t0X80002800 # LD\r\n0x04004002// ADD\r\n"), clean);
-    assert_same(PARSED(u"\xfeff"
-                       "80002800\r\n4004002\r\n"),
-                clean);
-    assert_same(parsed("\xfe\xff\0C\0000\0000\0000\0004\0000\0008\0001", 18),
-                "c0004081\n40000000\n");
-    assert_same(PARSED("BC040000"), "bc040000\n");
-    assert_same(PARSED("bc060000"), "bc060000\n40000000\n"); /* An inner SYNC ends nothing. */
-}
-
-Test(mockup, names_the_line_and_the_fault_in_a_bad_hex_file)
-{
-    assert_same(PARSED("80002800\r\n\r\n12g4\r\n"), "line 3: '12g4' is not one hexadecimal word");
-    assert_same(PARSED("180002800"), "line 1: '180002800' does not fit 32 bits");
-    assert_same(PARSED("4004042"), "line 1: ADD R66 R0 R1 names a register beyond R63");
-    assert_same(PARSED("\x1b[2J"), "line 1: '?[2J' is not one hexadecimal word");
-    assert_same(PARSED("; nothing\n"), "there are no instructions");
-    assert_contains(PARSED("LD        R0     @0x13b"), "give the .hex file, not the .asm");
 }
 
 static struct hpu_buf encoded(struct hpu_encoder encoder, struct trace trace)

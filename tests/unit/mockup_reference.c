@@ -3,8 +3,8 @@
 #include <glob.h>
 #include <zstd.h>
 
+#include "clients/common/program_file.h"
 #include "clients/mockup/encode.h"
-#include "clients/mockup/hexfile.h"
 #include "clients/mockup/workload.h"
 #include "hpu/model.h"
 #include "tests/support/answer.h"
@@ -60,12 +60,14 @@ static const char *simulate(const struct run *run)
     size_t count;
 
     for (size_t i = 0; i < 2 && run->programs[i]; i++) {
-        struct hpu_program loaded = {0};
+        struct hpu_program_text loaded = {0};
         const char *path = text("%s/%s/mockup_out/dop/dop_patched_%s.hex", sample("programs"),
                                 run->folder, run->programs[i]);
 
-        cr_assert_eq(hpu_hexfile_load(path, &loaded, &err), 0, "%s", err.message);
-        hpu_workload_add(&workload, loaded);
+        cr_assert_eq(hpu_program_file_load(&loaded, path, HPU_HEX_AUTO, &err), 0, "%s",
+                     err.message);
+        hpu_workload_add(&workload, loaded.program);
+        free(loaded.lines);
     }
     cr_assert_eq(hpu_parse_hardware(run->params, &config.machine, &err), 0);
     config.opportunistic = run->opportunistic;

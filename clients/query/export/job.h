@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "clients/common/outfile.h"
 #include "clients/query/cli/session.h"
-#include "clients/query/export/outfile.h"
 
 struct hpu_export_stream {
     char *name; /* Owned. */

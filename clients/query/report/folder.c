@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "clients/query/export/outfile.h"
+#include "clients/common/outfile.h"
 
 #define LIST_NAME ".hputrace-report"
 #define LIST_LIMIT (64 * HPU_KIB)

@@ -1,4 +1,4 @@
-#include "clients/query/export/outfile.h"
+#include "clients/common/outfile.h"
 
 #include <errno.h>
 #include <fcntl.h>

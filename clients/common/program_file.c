@@ -1,0 +1,91 @@
+#include "clients/common/program_file.h"
+
+#include <strings.h>
+
+#include "clients/common/outfile.h"
+#include "clients/feed/bytes/source.h"
+
+static int read_whole(struct hpu_source *source, struct hpu_buf *content, struct hpu_error *err)
+{
+    do {
+        if (hpu_source_fill(source, 64 * HPU_KIB, err) < 0)
+            return -1;
+        hpu_buf_append(content, source->data, source->size);
+        hpu_source_consume(source, source->size);
+        if (content->size > HPU_PROGRAM_TEXT_LIMIT)
+            return hpu_fail_as(err, HPU_FAULT_LIMIT, "larger than the limit of %d MiB",
+                               (int)(HPU_PROGRAM_TEXT_LIMIT / HPU_MIB));
+    } while (!source->ended);
+
+    /* The start of a trace is still worth reading. The start of a program is another program. */
+    for (; source; source = source->below)
+        if (source->damage_code)
+            return hpu_fail(err, "%s", source->damage);
+    return 0;
+}
+
+bool hpu_path_ends_with(const char *path, const char *extension)
+{
+    const size_t length = strlen(path), tail = strlen(extension);
+
+    return length >= tail && strcasecmp(path + length - tail, extension) == 0;
+}
+
+static struct hpu_text stem(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct hpu_text name = hpu_text_of(slash ? slash + 1 : path);
+    const bool compressed = hpu_path_ends_with(path, ".zst") || hpu_path_ends_with(path, ".gz");
+
+    for (int extensions = 1 + compressed; extensions > 0; extensions--) {
+        const char *dot = memrchr(name.data, '.', name.size);
+
+        if (dot && dot > name.data)
+            name.size = (size_t)(dot - name.data);
+    }
+    return name;
+}
+
+int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
+                          enum hpu_hex_version version, struct hpu_error *err)
+{
+    struct hpu_source *source = hpu_source_open(path, err);
+    struct hpu_buf content = {0};
+
+    if (!source)
+        return -1;
+
+    int status = hpu_source_decompress(&source, err);
+    if (status >= 0)
+        status = read_whole(source, &content, err);
+    hpu_source_close(source);
+    if (status >= 0)
+        status = hpu_program_text_parse(
+            listing, (struct hpu_text){(char *)content.data, content.size}, version, err);
+    hpu_buf_fini(&content);
+    if (status < 0)
+        return hpu_error_wrap(err, "%s", path);
+    hpu_text_copy(listing->program.label, sizeof listing->program.label, stem(path));
+    return 0;
+}
+
+int hpu_program_file_save(const char *path, const struct hpu_buf *text, struct hpu_error *err)
+{
+    struct hpu_outfile file;
+    int status = hpu_outfile_open(&file, path, err);
+
+    hpu_buf_append(&file.out, text->data, text->size);
+    if (status == 0 && hpu_outfile_commit(&file, err) < 0 && !file.abandoned)
+        status = -1;
+    hpu_outfile_close(&file);
+    return status;
+}
+
+int hpu_parse_hex_version(const char *text, void *target, struct hpu_error *err)
+{
+    const int index =
+        hpu_parse_choice(text, (const char *const[]){"auto", "1.6", "1.7", NULL}, err);
+
+    *(enum hpu_hex_version *)target = (enum hpu_hex_version)HPU_MAX(index, 0);
+    return index;
+}

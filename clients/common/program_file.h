@@ -1,0 +1,25 @@
+/* Programs on disk. */
+#pragma once
+
+#include "base/parse.h"
+#include "hpu/program_text.h"
+
+/* Reads assembly or hex, which may be compressed; "-" is standard input. The file's name, without
+ * directory and extensions, becomes the label. `listing` is empty before, and after a failure. */
+int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
+                          enum hpu_hex_version version, struct hpu_error *err);
+
+/* Replaces the file whole or not at all; "-" is standard output. */
+int hpu_program_file_save(const char *path, const struct hpu_buf *text, struct hpu_error *err);
+
+/* `extension` has its dot. Letter case is ignored. */
+bool hpu_path_ends_with(const char *path, const char *extension);
+
+hpu_parser hpu_parse_hex_version; /* enum hpu_hex_version */
+
+/* A row for a program's table of options. */
+/* clang-format off */
+#define HPU_HEX_VERSION_OPTION(version) \
+    {"hex-version", "auto|1.6|1.7", hpu_parse_hex_version, version, \
+     "whether opcode 0x10 in a hex file is SYNC (1.6) or NOTIFY (1.7)"}
+/* clang-format on */

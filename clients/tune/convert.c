@@ -1,0 +1,65 @@
+/* Assembles, prints or extracts a program. */
+#include "clients/tune/input.h"
+
+static const struct hpu_column columns[] = {
+    {"iop", HPU_TYPE_INTEGER},     {"label", HPU_TYPE_TEXT},
+    {"order", HPU_TYPE_TEXT},      {"instructions", HPU_TYPE_INTEGER},
+    {"pbs", HPU_TYPE_INTEGER},     {"flushes", HPU_TYPE_INTEGER},
+    {"measured", HPU_TYPE_CYCLES}, {"overlapped", HPU_TYPE_BOOLEAN},
+};
+
+static void add_table(struct hpu_tune *tune, const struct hpu_tune_input *input)
+{
+    static const char *const orders[] = {"file", "refill", "issue"};
+    const struct hpu_program *program = &input->listing.program;
+    uint64_t pbs = 0, flushes = 0;
+
+    for (size_t i = 0; i < program->count; i++) {
+        pbs += hpu_insn_unit(program->words[i]) == HPU_UNIT_PBS;
+        flushes += hpu_insn_flushes(program->words[i]);
+    }
+    hpu_tune_table(tune, "convert", input->freq_mhz, columns, HPU_COUNT(columns));
+    hpu_tune_row(tune, (struct hpu_value[]){
+                           hpu_uint(input->iop),
+                           hpu_string(*program->label ? program->label : NULL),
+                           hpu_string(orders[input->order]),
+                           hpu_uint(program->count),
+                           hpu_uint(pbs),
+                           hpu_uint(flushes),
+                           hpu_uint(input->measured),
+                           input->iop == HPU_NONE ? hpu_null() : hpu_bool(input->overlapped),
+                       });
+}
+
+/* The file outlives the terminal, so it carries its origin and the warnings itself. */
+static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *input,
+                     struct hpu_buf *comment)
+{
+    if (input->order != HPU_ORDER_FILE)
+        hpu_buf_printf(comment, "%s, in %s\n", input->name,
+                       input->order == HPU_ORDER_REFILL
+                           ? "Refill order, which is the program's own"
+                           : "Issue order, since its Refills do not hold the words");
+    for (size_t i = 0; i < tune->answer.warning_count; i++)
+        hpu_buf_printf(comment, "Warning: %s\n", tune->answer.warnings[i].message);
+}
+
+static int run(struct hpu_tune *tune, struct hpu_error *err)
+{
+    struct hpu_tune_input input;
+    struct hpu_buf comment = {0};
+    int status = hpu_tune_input_load(tune, 0, &input, err);
+
+    if (status == 0) {
+        describe(tune, &input, &comment);
+        add_table(tune, &input);
+        status = hpu_tune_write(tune, &input.listing.program, hpu_buf_text(&comment), err);
+    }
+    hpu_buf_fini(&comment);
+    hpu_tune_input_fini(&input);
+    return status;
+}
+
+const struct hpu_tune_command hpu_tune_convert = {
+    "convert",   "INPUT -o OUT", "assemble a program, print it, or extract it from a trace",
+    .inputs = 1, .writes = true, .run = run};

@@ -1,0 +1,32 @@
+/* Turns a command's INPUT into a program. */
+#pragma once
+
+#include "clients/tune/tune.h"
+
+enum hpu_tune_order {
+    HPU_ORDER_FILE,
+    HPU_ORDER_REFILL, /* The program's own. */
+    HPU_ORDER_ISSUE,  /* One with the same results. */
+};
+
+struct hpu_tune_input {
+    struct hpu_program_text listing; /* Not empty, and with no closing SYNC. */
+    char *name;                      /* Owned. For messages: the path, or "IOp 3 of STREAM". */
+    enum hpu_tune_order order;
+
+    /* The rest is of a captured IOp, which is always a complete one. */
+    uint64_t iop;      /* HPU_NONE for a program file, like the next. */
+    uint64_t measured; /* Its span, in cycles. */
+    double freq_mhz;
+    bool overlapped; /* Another IOp ran during that span. */
+};
+
+/* Reads input number `index`, applies --operands, and warns of what a trace cannot give back. The
+ * caller finishes `input` even on failure. */
+int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_input *input,
+                        struct hpu_error *err);
+void hpu_tune_input_fini(struct hpu_tune_input *input);
+
+/* The part of the above that asks a daemon. */
+int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,
+                           struct hpu_error *err);

@@ -1,0 +1,173 @@
+/* hputrace-tune: works on programs, from a file or from one IOp of a trace. */
+#include <ctype.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/socket.h"
+#include "clients/common/program_file.h"
+#include "clients/tune/tune.h"
+
+#define MOST_OPTIONS 64
+
+static const struct hpu_tune_command *const commands[] = {
+    &hpu_tune_convert,
+};
+
+static int parse_format(const char *text, void *target, struct hpu_error *err)
+{
+    const int index = hpu_parse_choice(
+        text, (const char *const[]){"table", "json", "csv", "markdown", NULL}, err);
+
+    *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
+    return index;
+}
+
+static int parse_unit(const char *text, void *target, struct hpu_error *err)
+{
+    const int index = hpu_parse_choice(text, hpu_time_unit_names, err);
+
+    *(enum hpu_time_unit *)target = (enum hpu_time_unit)HPU_MAX(index, 0);
+    return index;
+}
+
+/* Fills a zeroed table with the command's options, or with the shared ones if there is none yet. */
+static void list_options(struct hpu_tune *tune, struct hpu_option *table)
+{
+    const struct hpu_tune_command *command = tune->command;
+    const struct hpu_option shared[] = {
+        {"file", "TRACE", hpu_parse_text, &tune->file,
+         "take an IOp of this trace; needs no daemon"},
+        {"stream", "NAME", hpu_parse_text, &tune->stream, "take an IOp of this stream"},
+        {"iop", "N", hpu_parse_count, &tune->iop, "which, counted from 0 (default: the slowest)"},
+        {"operands", "REQUEST", hpu_parse_operands, &tune->operands,
+         "restore TS, TD and TH; as in '<I8@0x8> <I8@0x0 I8@0x4>'"},
+        {"last-slot", "N", hpu_parse_count, &tune->last_slot, "where TH.0 lies (default 32767)"},
+        HPU_HEX_VERSION_OPTION(&tune->hex_version),
+        {"socket", "PATH", hpu_parse_text, &tune->socket, HPU_SOCKET_HELP},
+        {"input-format", "NAME", hpu_parse_text, &tune->reading.input_format,
+         "the trace's format (default: told by its content)"},
+        {"seam", "auto|none|N", hpu_parse_text, &tune->reading.seam,
+         "where a dump of a ring that has wrapped starts"},
+        {"sync-format", "1.7|v2|auto", hpu_parse_text, &tune->reading.sync_format,
+         "the trace's SYNC words: tfhe-rs 1.7's, or later ones"},
+        {"format", "FORMAT", parse_format, &tune->style.format,
+         "table (default), json, csv or markdown"},
+        {"unit", "UNIT", parse_unit, &tune->style.unit, "cycles, ns, us (default), ms or s"},
+        {"section", "NAME", hpu_parse_text, &tune->style.section,
+         "show only this table of the answer"},
+        {"sort", "COLUMN", hpu_parse_text, &tune->sort,
+         "order by it: numbers descending, text ascending"},
+        {"reverse", NULL, hpu_parse_flag, &tune->reverse, "turn the order round"},
+        {"limit", "N", hpu_parse_count, &tune->limit, "show at most N rows"},
+    };
+
+    if (!command || command->writes)
+        *table++ = (struct hpu_option){"output",
+                                       "OUT",
+                                       hpu_parse_text,
+                                       &tune->output,
+                                       "a name.asm, a name.hex, or - to print assembly",
+                                       'o'};
+    for (const struct hpu_option *own = command ? command->options : NULL; own && own->name; own++)
+        *table++ = *own;
+    memcpy(table, shared, sizeof shared);
+}
+
+static const struct hpu_tune_command *command_named(const char *name)
+{
+    for (size_t i = 0; i < HPU_COUNT(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static void describe(const struct hpu_tune_command *command, struct hpu_buf *synopsis,
+                     struct hpu_buf *about)
+{
+    if (command) {
+        hpu_buf_printf(synopsis, "%s [OPTION]... %s", command->name, command->operands);
+        hpu_buf_printf(about, "%c%s.\n", toupper((unsigned char)*command->help), command->help + 1);
+    } else {
+        hpu_buf_puts(synopsis, "COMMAND [OPTION]... INPUT");
+        hpu_buf_puts(about, "Works on the HPU's programs.\n");
+    }
+    hpu_buf_puts(about, "An input is an .asm or .hex file, or one IOp of a --file or a --stream.");
+    for (size_t i = 0; !command && i < HPU_COUNT(commands); i++)
+        hpu_buf_printf(about, "%s\n  %-14s%s", i ? "" : "\n\nCommands:", commands[i]->name,
+                       commands[i]->help);
+}
+
+static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *tune)
+{
+    static const char *const needs[][2] = {{"input-format", "file"},
+                                           {"seam", "file"},
+                                           {"sync-format", "file"},
+                                           {"last-slot", "operands"}};
+    const struct hpu_tune_command *command = tune->command;
+    const bool captured = tune->file || tune->stream;
+
+    for (size_t i = 0; i < HPU_COUNT(needs); i++)
+        if (hpu_cli_given(cli, needs[i][0]) && !hpu_cli_given(cli, needs[i][1]))
+            hpu_cli_refuse("--%s needs --%s", needs[i][0], needs[i][1]);
+    if (tune->file && tune->stream)
+        hpu_cli_refuse("--file and --stream exclude each other");
+    if (hpu_cli_given(cli, "iop") && !captured)
+        hpu_cli_refuse("--iop needs --file or --stream");
+    if (tune->last_slot > hpu_field_max(HPU_FIELD_SLOT))
+        hpu_cli_refuse("--last-slot is at most %u", hpu_field_max(HPU_FIELD_SLOT));
+    if (tune->path_count + captured != command->inputs)
+        hpu_cli_refuse(
+            "%s takes %zu input%s, not %zu: a program's file, --file TRACE or --stream NAME",
+            command->name, command->inputs, command->inputs == 1 ? "" : "s",
+            tune->path_count + captured);
+    if (command->writes && !tune->output)
+        hpu_cli_refuse("%s needs -o: a name.asm, a name.hex, or - to print assembly",
+                       command->name);
+}
+
+/* Exits on wrong usage. */
+static void parse(struct hpu_tune *tune, int argc, char **argv)
+{
+    static struct hpu_buf synopsis, about; /* Static, since a refusal exits while they are held. */
+    struct hpu_option table[MOST_OPTIONS] = {0};
+
+    for (int i = 1; !tune->command && i < argc; i++)
+        tune->command = command_named(argv[i]);
+    if (!tune->command && argc > 1 && *argv[1] != '-')
+        hpu_cli_refuse("unknown command '%s'", argv[1]);
+    list_options(tune, table);
+    describe(tune->command, &synopsis, &about);
+
+    const struct hpu_cli cli = {hpu_buf_text(&synopsis), hpu_buf_text(&about), table};
+    const size_t count = hpu_cli_parse(&cli, argc, argv);
+    if (!tune->command || count == 0 || command_named(argv[0]) != tune->command)
+        hpu_cli_refuse("name a command first, such as 'convert'");
+    tune->paths = argv + 1;
+    tune->path_count = count - 1;
+    refuse_conflicts(&cli, tune);
+}
+
+int main(int argc, char **argv)
+{
+    static struct hpu_tune tune = {.iop = HPU_NONE,
+                                   .last_slot = HPU_V80_LAST_SLOT,
+                                   .style.unit = HPU_IN_US,
+                                   .limit = HPU_NONE};
+    struct hpu_error err;
+
+    parse(&tune, argc, argv);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) /* Or the output file would take its place. */
+            open("/dev/null", O_RDONLY);
+    signal(SIGPIPE, SIG_IGN);
+    tune.style.terminal = hpu_terminal_detect();
+
+    int status = tune.output ? hpu_tune_check_output(&tune, &err) : 0;
+    if (status == 0)
+        status = tune.command->run(&tune, &err);
+    if (status < 0 || hpu_tune_show(&tune, &err) < 0)
+        status = hpu_cli_report(&err);
+    hpu_result_fini(&tune.answer);
+    return status;
+}

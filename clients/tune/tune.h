@@ -1,0 +1,72 @@
+/* What the commands of hputrace-tune share. A command is one file that defines a struct
+ * hpu_tune_command, and a line in main.c's list:
+ *
+ *     hpu_tune_input_load(tune, 0, &input, err);            INPUT as a program
+ *     hpu_tune_write(tune, &program, comment, err);         -o
+ *     hpu_tune_table(tune, ...), _row, _total, _warn        the answer, which main.c renders
+ */
+#pragma once
+
+#include "base/cli.h"
+#include "clients/common/render/render.h"
+#include "clients/query/cli/private_daemon.h"
+#include "hpu/operands.h"
+#include "hpu/program_text.h"
+
+struct hpu_tune {
+    const struct hpu_tune_command *command;
+
+    /* INPUT: program files, or one IOp of a trace or a stream. */
+    char **paths;
+    size_t path_count;
+    enum hpu_hex_version hex_version;
+    const char *file, *stream, *socket;
+    struct hpu_private_reading reading;
+    uint64_t iop;                    /* HPU_NONE: the slowest. */
+    struct hpu_operand_map operands; /* Empty unless given. */
+    uint64_t last_slot;
+
+    const char *output; /* NULL unless given. */
+
+    struct hpu_style style;
+    const char *sort;
+    bool reverse;
+    uint64_t limit;
+    struct hpu_result answer;
+};
+
+struct hpu_tune_command {
+    const char *name;
+    const char *operands; /* For the synopsis. */
+    const char *help;
+    size_t inputs; /* How many programs it reads. A captured IOp counts as the first. */
+    bool writes;   /* It takes -o. */
+    const struct hpu_option *options; /* Its own, ending with an empty row; or NULL. */
+    /* Returns an exit status, or -1. Unless it fails, its answer is then shown. */
+    int (*run)(struct hpu_tune *tune, struct hpu_error *err);
+};
+
+extern const struct hpu_tune_command hpu_tune_convert;
+
+/* Adds a table to the answer. Cycles are converted at `freq_mhz`, unless that is 0. */
+void hpu_tune_table(struct hpu_tune *tune, const char *name, double freq_mhz,
+                    const struct hpu_column *columns, size_t count);
+/* These two add to the latest table, and copy texts. */
+void hpu_tune_row(struct hpu_tune *tune, const struct hpu_value *cells);
+void hpu_tune_total(struct hpu_tune *tune, const char *name, enum hpu_column_type type,
+                    struct hpu_value value);
+HPU_PRINTF(4, 5)
+void hpu_tune_warn(struct hpu_tune *tune, const char *code, uint64_t count, const char *format,
+                   ...);
+
+/* Sorts, cuts and renders the answer. If the program went to standard output, only warnings show.
+ */
+int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err);
+
+/* Fails unless -o names a kind of file that can be written, and none of the inputs. */
+int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err);
+
+/* Writes -o, whole or not at all and without a closing SYNC. Assembly starts with the lines of
+ * `comment`, which may be NULL. Warns of what upstream's loader would refuse. */
+int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, const char *comment,
+                   struct hpu_error *err);
