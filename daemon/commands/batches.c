@@ -1,4 +1,6 @@
-/* A row for each PBS batch, or for each run of PBS up to one that flushes. */
+/* A row for each PBS batch, for each run of PBS up to one that flushes, or for each size and cause.
+ */
+#include "base/text_table.h"
 #include "daemon/answer/cells.h"
 #include "daemon/replay/replay.h"
 
@@ -134,20 +136,94 @@ static void add_to_runs(void *context, const struct hpu_batch *batch, const stru
     }
 }
 
+static const struct hpu_column cause_columns[] = {
+    {"batch_size", HPU_TYPE_INTEGER},  {"cause", HPU_TYPE_TEXT},
+    {"count", HPU_TYPE_INTEGER},       {"min", HPU_TYPE_CYCLES},
+    {"avg", HPU_TYPE_CYCLES},          {"max", HPU_TYPE_CYCLES},
+    {"sum", HPU_TYPE_CYCLES},          {"service_avg", HPU_TYPE_CYCLES},
+    {"timeout_lost", HPU_TYPE_CYCLES},
+};
+
+struct group {
+    uint64_t key; /* Its size times HPU_CAUSES, plus its cause. */
+    uint64_t count, min, max, sum, service, serviced, timeout_lost;
+};
+
+static void add_to_group(void *groups, const struct hpu_batch *batch, const struct hpu_iop *iop)
+{
+    const struct row row = row_of(batch, iop);
+    const struct hpu_value latency = hpu_elapsed_cell(row.origin, row.end);
+    const uint64_t key = row.size * HPU_CAUSES + batch->cause;
+
+    if (latency.kind == HPU_NULL)
+        return;
+
+    struct group *group =
+        hpu_text_table_get(groups, (struct hpu_text){(const char *)&key, sizeof key}, UINT32_MAX);
+    group->key = key;
+    group->min = group->count++ ? HPU_MIN(group->min, latency.uint) : latency.uint;
+    group->max = HPU_MAX(group->max, latency.uint);
+    group->sum += latency.uint;
+    group->service += row.service == HPU_NONE ? 0 : row.service;
+    group->serviced += row.service != HPU_NONE;
+    group->timeout_lost += row.timeout_lost == HPU_NONE ? 0 : row.timeout_lost;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
+{
+    const uint64_t only_size = query->request->batch_size;
+    struct hpu_text_table groups = {sizeof(struct group)};
+
+    hpu_answer_table(&query->answer, query->views, cause_columns, HPU_COUNT(cause_columns));
+
+    const int result =
+        hpu_replay_list(query, &(struct hpu_observer){&groups, .batch = add_to_group}, false, err);
+    if (groups.count > 0)
+        qsort(groups.items.data, groups.count, groups.item_size, compare_groups);
+    for (uint32_t id = 1; id <= groups.count; id++) {
+        const struct group *group = hpu_text_table_item(&groups, id);
+        const struct hpu_value cells[] = {
+            hpu_uint(group->key / HPU_CAUSES),
+            hpu_string(hpu_cause_name(group->key % HPU_CAUSES)),
+            hpu_uint(group->count),
+            hpu_uint(group->min),
+            hpu_ratio(group->sum, group->count),
+            hpu_uint(group->max),
+            hpu_uint(group->sum),
+            hpu_ratio(group->service, group->serviced),
+            hpu_uint(group->timeout_lost),
+        };
+
+        if (only_size == HPU_NONE || only_size == cells->uint)
+            hpu_answer_row(&query->answer, cells);
+    }
+    hpu_text_table_fini(&groups);
+    return result;
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    static const char *const groupings[] = {"batch", "flush", NULL};
-    int by_flush = hpu_query_choice("--by", query->request->by, groupings, err);
+    enum { BY_BATCH, BY_FLUSH, BY_CAUSE };
+    static const char *const groupings[] = {"batch", "flush", "cause", NULL};
+    int by = hpu_query_choice("--by", query->request->by, groupings, err);
     struct listing listing = {&query->answer, query->request->batch_size};
     struct hpu_replay replay;
 
-    if (by_flush < 0)
-        return -1;
+    if (by < 0 || by == BY_CAUSE)
+        return by < 0 ? -1 : run_by_cause(query, err);
     hpu_answer_table(listing.answer, query->views, columns, HPU_COUNT(columns));
     hpu_replay_init(&replay, query, query->views);
     listing.open = &replay.machine->batch;
-    replay.selected = (struct hpu_observer){&listing, .batch = by_flush ? add_to_runs : on_batch};
-    if (by_flush)
+    replay.selected =
+        (struct hpu_observer){&listing, .batch = by == BY_FLUSH ? add_to_runs : on_batch};
+    if (by == BY_FLUSH)
         replay.all = (struct hpu_observer){&listing, note_member};
 
     int result = hpu_replay_run(&replay, err);

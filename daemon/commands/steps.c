@@ -14,6 +14,14 @@ static const char *const device_names[] = {"computing", "communication",  "overl
 #define DEVICE_CELLS HPU_COUNT(device_names)
 #define FIXED_DEVICE_CELLS 4
 
+/* In tasks so named, a stage of a pipeline waits for the one before it. */
+#define RECEIVE_PREFIX "hcom_receive"
+#define BUBBLE_SLOTS (2 * HPU_REPLAY_STEP_LIMITS.periods) /* As many as there can be steps. */
+
+struct bubble {
+    uint64_t ordinal, time; /* Of its step, counting those that were dropped. */
+};
+
 struct table {
     struct hpu_query *query;
     bool by_epoch;
@@ -21,12 +29,13 @@ struct table {
     double ticks_per_second; /* NaN if the stream has no clock. */
     struct hpu_steps steps;  /* Its own, so that it can be settled and sorted. */
     size_t device_cells;
+    struct bubble *bubbles; /* A ring; NULL unless they were asked for. */
 };
 
 static bool must_walk(const struct hpu_query *query)
 {
     return !hpu_span_fold_of(query->views) || hpu_request_has_range(query->request) ||
-           hpu_request_filters_spans(query->request);
+           hpu_request_filters_spans(query->request) || query->request->details;
 }
 
 /* Whether the capture would give more than the lifetime statistics do. */
@@ -48,13 +57,28 @@ static bool needs_capture(const struct hpu_query *query)
             lifetime_falls_short(&hpu_span_fold_of(query->views)->steps, by_epoch));
 }
 
+static uint64_t *bubble_of(const struct table *table, size_t index)
+{
+    const uint64_t ordinal = table->steps.steps.dropped + index;
+    struct bubble *bubble = &table->bubbles[ordinal % BUBBLE_SLOTS];
+
+    if (bubble->ordinal != ordinal)
+        *bubble = (struct bubble){ordinal};
+    return &bubble->time;
+}
+
 static void take_span(void *context, struct hpu_writer_texts *writer_texts,
                       const struct hpu_span *span)
 {
     struct table *table = context;
 
-    if (span->role != HPU_SPAN_WORK || hpu_span_passes(table->query->request, writer_texts, span))
-        hpu_steps_add(&table->steps, span, 1);
+    if (span->role == HPU_SPAN_WORK && !hpu_span_passes(table->query->request, writer_texts, span))
+        return;
+    hpu_steps_add(&table->steps, span, 1);
+    if (table->bubbles && hpu_span_is_task(span) && span->name &&
+        strncmp(hpu_writer_texts_text(writer_texts, span->name), RECEIVE_PREFIX,
+                strlen(RECEIVE_PREFIX)) == 0)
+        *bubble_of(table, table->steps.tasks[table->steps.task_count - 1].step) += span->duration;
 }
 
 static void take_break(void *table)
@@ -76,6 +100,8 @@ static int gather(struct table *table, struct hpu_error *err)
     int walked = 0;
 
     table->steps.limits = HPU_REPLAY_STEP_LIMITS;
+    if (query->request->details && !table->by_epoch)
+        table->bubbles = hpu_alloc(BUBBLE_SLOTS, sizeof *table->bubbles);
     if (needs_capture(query) && (walked = hpu_span_walk(&walk, err)) < 0)
         return -1;
     if (!walked) {
@@ -113,6 +139,11 @@ static void begin(struct table *table)
     }
     if (has_tasks && !table->by_epoch)
         columns[count++] = (struct hpu_column){"preparing", table->time};
+    if (has_tasks && table->bubbles) {
+        columns[count++] = (struct hpu_column){"bubble", table->time};
+        columns[count++] = (struct hpu_column){"stage_less_bubble", table->time};
+        columns[count++] = (struct hpu_column){"not_overlapped_less_bubble", table->time};
+    }
     hpu_answer_table(&table->query->answer, table->query->views, columns, count);
 }
 
@@ -143,7 +174,7 @@ static struct hpu_value rate_cell(const struct table *table, struct hpu_value co
 
 static void add_step(struct table *table, const struct hpu_period *step)
 {
-    struct hpu_value cells[4 + DEVICE_CELLS + 1] = {
+    struct hpu_value cells[4 + DEVICE_CELLS + 4] = {
         hpu_step_cell(step->step),
         hpu_step_cell(step->epoch),
         hpu_uint(step->batches ? step->duration : step->stage),
@@ -155,6 +186,14 @@ static void add_step(struct table *table, const struct hpu_period *step)
     device_cells(step, cells + 4);
     if (step->tasks && step->start != HPU_NONE)
         cells[4 + DEVICE_CELLS] = hpu_int((int64_t)(step->first - step->start));
+    if (step->tasks && table->bubbles) {
+        const uint64_t bubble = *bubble_of(table, (size_t)(step - table->steps.steps.all));
+        const uint64_t exposed = step->busy - step->computing;
+
+        cells[5 + DEVICE_CELLS] = hpu_uint(bubble);
+        cells[6 + DEVICE_CELLS] = hpu_uint(step->stage - HPU_MIN(bubble, step->stage));
+        cells[7 + DEVICE_CELLS] = hpu_uint(exposed - HPU_MIN(bubble, exposed));
+    }
     hpu_answer_row(&table->query->answer, cells);
 }
 
@@ -298,6 +337,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         warn_of_tasks(&table);
     }
     hpu_steps_fini(&table.steps);
+    free(table.bubbles);
     return result;
 }
 

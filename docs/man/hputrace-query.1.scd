@@ -64,6 +64,10 @@ A row for each PBS batch. *--by flush* gives one for each run of PBS up to one
 that flushes, or up to idle; a batch's *service* and *timeout_lost* then go to
 the run of its first member.
 
+*--by cause* gives a row for each *batch_size* and *cause*, with the *count*,
+*min*, *avg*, *max* and *sum* of the known latencies, and those batches'
+*service_avg* and summed *timeout_lost*.
+
 *iop*, *size*
 	The IOp of its first member, and the number of members.
 
@@ -338,6 +342,11 @@ known is null, not 0.
 
 *preparing*
 	From the step's start to its first task's.
+
+*bubble*, *stage_less_bubble*, *not_overlapped_less_bubble*
+	By step, with *--details*, which reads the capture: the sum of the tasks
+	whose names start with hcom_receive, in which an Ascend pipeline's stage
+	waits for the one before it; and those two columns less it, or 0.
 
 *total_time*
 	Total: the runs' durations. For a run with no span, or none yet, from its

@@ -151,6 +151,27 @@ Test(report, has_the_vendors_tables_for_ascend_profiles)
     }
 }
 
+Test(report, batches_by_cause_add_up_to_latency_by_size)
+{
+    const char *trace = scratch("trace.bin");
+
+    RUN_OK("hputrace-mockup", "--output", trace, "--iops", "8");
+
+    yajl_val sizes = QUERY("--file", trace, "latency", "--batch-size", "--unit", "cycles");
+    yajl_val causes = QUERY("--file", trace, "batches", "--by", "cause", "--unit", "cycles");
+    int64_t sum = 0;
+
+    cr_assert_gt(row_count(causes), 1);
+    for (size_t row = 0; row < row_count(causes); row++) {
+        size_t size = find_row(sizes, "batch_size", scalar_text(cell(causes, row, "batch_size")));
+
+        cr_assert_eq(cell_int(causes, row, "count"),
+                     cell_int(sizes, size, scalar_text(cell(causes, row, "cause"))));
+        sum += cell_int(causes, row, "sum");
+    }
+    cr_assert_eq(sum, total_int(sizes, "sum"));
+}
+
 Test(report, takes_bubbles_out_of_each_devices_stage)
 {
     static const char kernels[] =

@@ -6,10 +6,8 @@
 #include <regex.h>
 
 #include "clients/common/render/quote.h"
-#include "clients/query/export/numbering.h"
 
 #define TRACK_PATTERN "^device( ([0-9]+))?( / stream [0-9]+)?$"
-#define RECEIVE_PREFIX "hcom_receive"
 
 struct device {
     char id[16]; /* May be empty. */
@@ -163,89 +161,38 @@ int hpu_ascend_write_operators(struct hpu_export *job, struct hpu_error *err)
                        write_operators, err);
 }
 
-/* The time that a stage of a pipeline waits for the one before it, by step. */
-struct bubbles {
-    const struct device *device;
-    struct hpu_text_table steps;
-    uint64_t *sums;
-    size_t capacity;
-};
-
-static uint64_t *bubble_of(struct bubbles *bubbles, const struct hpu_value *cell)
-{
-    const uint64_t step = cell->kind == HPU_UINT ? cell->uint : HPU_NONE;
-    const size_t fresh = bubbles->steps.count;
-    const uint32_t index =
-        hpu_number_of(&bubbles->steps, (struct hpu_text){(const char *)&step, sizeof step});
-
-    bubbles->sums = hpu_grow(bubbles->sums, &bubbles->capacity, fresh + 1, sizeof *bubbles->sums);
-    bubbles->sums[fresh] = 0;
-    return &bubbles->sums[index];
-}
-
-enum { NAME, TRACK, STEP, DURATION };
-static const char *const span_columns[] = {"name", "track", "step", "duration", NULL};
-
-static int add_bubble(void *context, const struct hpu_value *cells, struct hpu_error *err)
-{
-    struct bubbles *bubbles = context;
-    const struct hpu_list *tracks = &bubbles->device->tracks;
-    struct hpu_text name = hpu_cell_text(&cells[NAME]);
-
-    (void)err;
-    name.size = HPU_MIN(name.size, strlen(RECEIVE_PREFIX));
-    for (size_t i = 0; hpu_text_is(name, RECEIVE_PREFIX) && i < tracks->count; i++)
-        if (hpu_text_is(hpu_cell_text(&cells[TRACK]), tracks->items[i]))
-            *bubble_of(bubbles, &cells[STEP]) += hpu_cell_count(&cells[DURATION]);
-    return 0;
-}
-
-static void put_step(struct hpu_buf *out, const struct hpu_table *table, size_t row,
-                     struct bubbles *bubbles)
-{
-    static const char *const times[] = {"computing", "not_overlapped", "overlapped",
-                                        "communication", "free"};
-    const struct hpu_value step = hpu_table_cell(table, row, "step");
-    const uint64_t bubble = *bubble_of(bubbles, &step);
-    const uint64_t stage = hpu_table_count(table, row, "stage");
-    const uint64_t exposed = hpu_table_count(table, row, "not_overlapped");
-
-    if (step.kind == HPU_UINT)
-        hpu_buf_printf(out, "%" PRIu64, step.uint);
-    for (size_t i = 0; i < HPU_COUNT(times); i++)
-        put_thousandths(out, hpu_table_cell(table, row, times[i]));
-    put_thousandths(out, hpu_uint(stage - HPU_MIN(bubble, stage)));
-    put_thousandths(out, hpu_uint(bubble));
-    put_thousandths(out, hpu_uint(exposed - HPU_MIN(bubble, exposed)));
-    put_thousandths(out, hpu_table_cell(table, row, "preparing"));
-    hpu_buf_puts(out, "\n");
-}
-
 static int write_steps(struct hpu_export *job, const struct devices *devices,
                        const struct device *device, struct hpu_error *err)
 {
-    static const struct hpu_export_listing spans = {"spans", span_columns,
-                                                    .receiver.row = add_bubble};
-    struct bubbles bubbles = {device};
+    static const char *const times[] = {
+        "computing", "not_overlapped",    "overlapped", "communication",
+        "free",      "stage_less_bubble", "bubble",     "not_overlapped_less_bubble",
+        "preparing"};
+    struct hpu_buf *out = &job->file.out;
     struct hpu_request request;
-    struct hpu_result result = {0};
+    struct hpu_result result;
 
     hpu_export_request(job, job->source->streams, "steps", &request);
     request.tracks = device->tracks;
+    request.details = true;
+    if (hpu_export_fetch(job, &request, &result, err) < 0)
+        return -1;
 
-    int status = hpu_export_list(job, job->source->streams, &spans, &bubbles, err);
-    if (status == 0)
-        status = hpu_export_fetch(job, &request, &result, err);
-    for (size_t row = 0; status == 0 && row < result.tables->row_count; row++) {
-        if (hpu_table_cell(result.tables, row, "stage").kind == HPU_NULL)
+    const struct hpu_table *table = result.tables;
+    for (size_t row = 0; row < table->row_count; row++) {
+        const struct hpu_value step = hpu_table_cell(table, row, "step");
+
+        if (hpu_table_cell(table, row, "stage").kind == HPU_NULL)
             continue;
-        begin_row(&job->file.out, devices, device);
-        put_step(&job->file.out, result.tables, row, &bubbles);
+        begin_row(out, devices, device);
+        if (step.kind == HPU_UINT)
+            hpu_buf_printf(out, "%" PRIu64, step.uint);
+        for (size_t i = 0; i < HPU_COUNT(times); i++)
+            put_thousandths(out, hpu_table_cell(table, row, times[i]));
+        hpu_buf_puts(out, "\n");
     }
     hpu_result_fini(&result);
-    hpu_text_table_fini(&bubbles.steps);
-    free(bubbles.sums);
-    return status;
+    return 0;
 }
 
 int hpu_ascend_write_steps(struct hpu_export *job, struct hpu_error *err)

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "clients/query/export/writers.h"
-#include "clients/query/report/causes.h"
 #include "clients/query/report/page_data.h"
 
 #define TABLE_BYTES 100000
@@ -179,9 +178,14 @@ static int add_iops(struct page *page, struct hpu_error *err)
 
 static int add_causes(struct page *page, struct hpu_error *err)
 {
-    struct hpu_result result = {0};
-    const int status = hpu_causes_tabulate(page->job, &result, err);
+    struct hpu_request request;
+    struct hpu_result result;
 
+    hpu_export_request(page->job, page->job->source->streams, "batches", &request);
+    request.by = "cause";
+    request.until_wall_ns = page->job->source->streams->until_wall_ns;
+
+    const int status = hpu_export_fetch(page->job, &request, &result, err);
     if (status == 0)
         hpu_page_data_add(&page->data, &(struct hpu_page_answer){"causes", TABLE_BYTES},
                           result.tables);
