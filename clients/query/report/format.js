@@ -13,7 +13,7 @@ function visible(text) {
 
 const strings = data.strings.map(visible);
 
-// Unpacks a table of exhibits.h. One that is missing is empty.
+// Unpacks a table of page_data.h. One that is missing is empty.
 function tableOf(answer, name = "main") {
   const packed = answer?.[name] ?? { columns: [], rows: [], totals: [], omitted: 0 };
   const table = {
