@@ -50,7 +50,7 @@ static bool left_a_pbs_waiting(const struct hpu_machine *machine)
     const struct hpu_batch *batch = &machine->batch;
 
     if (batch->cause != HPU_CAUSE_TIMEOUT || batch->start == HPU_NONE ||
-        hpu_queue_length(queue) == 0)
+        hpu_queue_length(queue) == 0 || hpu_batch_may_be_cut(machine))
         return false;
 
     uint64_t unlocked = hpu_queue_at(queue, 0)->unlocked;
@@ -87,6 +87,7 @@ void hpu_batch_close(struct hpu_fold *fold)
     check(fold, batch);
 
     hpu_stats_add_batch(&fold->stats, batch);
+    hpu_evidence_add(&fold->stats.evidence, machine, fold->params);
     machine->iops[slot].batches += !batch->partial;
     machine->iops[slot].timeouts += !batch->partial && batch->cause == HPU_CAUSE_TIMEOUT;
     if (fold->observer && fold->observer->batch)
@@ -95,4 +96,10 @@ void hpu_batch_close(struct hpu_fold *fold)
     *batch = (struct hpu_batch){.origin = batch->last_retire, .free = batch->first_retire};
     machine->batch_deadline = HPU_NONE;
     hpu_iop_release_if_done(fold, slot);
+}
+
+void hpu_batch_cut(struct hpu_fold *fold)
+{
+    fold->machine.batch_deadline = HPU_NONE;
+    hpu_batch_close(fold);
 }

@@ -45,7 +45,7 @@ static void break_off(struct hpu_fold *fold)
 {
     struct hpu_machine *machine = &fold->machine;
 
-    hpu_batch_close(fold);
+    hpu_batch_cut(fold);
     hpu_iop_abandon_all(fold);
     go_idle(fold);
     machine->time = machine->resumed = 0;
@@ -256,7 +256,7 @@ void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
         break;
     case HPU_MARK_END:
         /* What is in flight stays, for `inflight` to show. */
-        hpu_batch_close(fold);
+        hpu_batch_cut(fold);
         machine->next_label[0] = '\0';
         break;
     default:

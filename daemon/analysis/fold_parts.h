@@ -74,6 +74,8 @@ void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
                    const struct hpu_flight *flight, unsigned slot);
 /* Does nothing if none is open. */
 void hpu_batch_close(struct hpu_fold *fold);
+/* The same where the stream breaks off, with no event to show that the batch was over. */
+void hpu_batch_cut(struct hpu_fold *fold);
 
 /* hpu_batch_add, for a batch that is open. */
 HPU_INLINE void hpu_batch_extend(struct hpu_fold *fold, const struct hpu_event *retire,

@@ -109,6 +109,7 @@ void hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats)
         hpu_map_uint(map, anomaly_keys[anomaly], stats->anomalies[anomaly]);
     hpu_map_uint(map, "slowest_iop", stats->slowest_iop);
     hpu_map_uint(map, "slowest_span", stats->slowest_span);
+    hpu_evidence_pack(hpu_map_key(map, "evidence"), &stats->evidence);
 }
 
 /* An entry is `count` integers, then a histogram, which this returns; NULL if it is not. */
@@ -171,6 +172,10 @@ static int unpack_list(const msgpack_object *map, const char *key,
 
 int hpu_stats_unpack(const msgpack_object *map, struct hpu_stats *stats, struct hpu_error *err)
 {
+    const msgpack_object *evidence = hpu_get(map, "evidence"); /* 1.0 stored none. */
+
+    if (evidence && !hpu_evidence_unpack(evidence, &stats->evidence))
+        return hpu_fail(err, "'evidence' is malformed");
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         if (hpu_get_uint(map, anomaly_keys[anomaly], &stats->anomalies[anomaly], err) < 0)
             return -1;

@@ -1,6 +1,7 @@
 /* The statistics of an HPU stream, or of a part of one. All zeros is an empty set. */
 #pragma once
 
+#include "daemon/analysis/evidence.h"
 #include "daemon/analysis/histogram.h"
 #include "daemon/analysis/machine.h"
 
@@ -33,6 +34,7 @@ struct hpu_stats {
     struct hpu_size_stats *sizes; /* Ascending. */
     size_t size_count;
     uint64_t anomalies[HPU_ANOMALIES];
+    struct hpu_evidence evidence;
     uint64_t slowest_iop, slowest_span; /* Of the complete ones; the span is 0 if there is none. */
 };
 

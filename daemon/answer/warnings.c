@@ -64,25 +64,79 @@ static void warn_of_pairing(struct hpu_answer *answer, const uint64_t *counts, u
     hpu_buf_fini(&text);
 }
 
-static void warn_of_batches(struct hpu_answer *answer, const uint64_t *counts,
+/* To three figures, which is as well as events tell a time. */
+static uint64_t rounded(uint64_t cycles)
+{
+    uint64_t unit = 1;
+
+    while (cycles / unit >= 1000)
+        unit *= 10;
+    return (cycles + unit / 2) / unit * unit;
+}
+
+static void add_suspect(struct hpu_buf *text, const char *joint, const char *option, uint64_t value,
+                        struct hpu_suspicion suspicion)
+{
+    uint64_t least = suspicion.least, most = suspicion.most;
+
+    if (!suspicion.suspect)
+        return;
+    hpu_buf_printf(text, "%s--%s is %" PRIu64 " where they suggest ", text->size ? joint : "",
+                   option, value);
+    if (most == HPU_NONE)
+        hpu_buf_printf(text, "%" PRIu64 " or more", least);
+    else if (least == most && most < 1000)
+        hpu_buf_printf(text, "%" PRIu64, most);
+    else if (most - least <= most / 20)
+        hpu_buf_printf(text, "about %" PRIu64, rounded(least + (most - least) / 2));
+    else if (least == 0)
+        hpu_buf_printf(text, "%" PRIu64 " or less", most);
+    else
+        hpu_buf_printf(text, "%" PRIu64 " to %" PRIu64, rounded(least), rounded(most));
+}
+
+static void warn_of_params(struct hpu_answer *answer, const struct hpu_doubts *doubts,
+                           const struct hpu_params *params)
+{
+    const char *joint = doubts->both ? ", and " : ", or ";
+    struct hpu_buf text = {0};
+
+    add_suspect(&text, joint, "batch-timeout", params->batch_timeout, doubts->timeout);
+    add_suspect(&text, joint, "batch-capacity", params->batch_capacity, doubts->capacity);
+    add_suspect(&text, joint, "threshold", params->threshold, doubts->threshold);
+    hpu_answer_warn(answer, "wrong-parameters", doubts->contradicted,
+                    "the events contradict the parameters: %s",
+                    text.size ? hpu_buf_text(&text)
+                              : "no --batch-timeout or --batch-capacity fits them all, so events "
+                                "may be missing");
+    hpu_buf_fini(&text);
+}
+
+static void warn_of_batches(struct hpu_answer *answer, const struct hpu_stats *stats,
                             const struct hpu_params *params)
 {
+    struct hpu_doubts doubts = hpu_evidence_doubts(&stats->evidence);
+    const uint64_t *counts = stats->anomalies;
+    bool named = doubts.timeout.suspect || doubts.capacity.suspect || doubts.threshold.suspect;
+    bool only_timeout = doubts.timeout.suspect && !doubts.capacity.suspect;
+
+    warn_of_params(answer, &doubts, &stats->evidence.params);
     hpu_answer_warn(answer, "over-capacity", counts[HPU_OVERSIZE_BATCH],
-                    N_THINGS " larger than the capacity of %" PRIu64 ": raise --batch-capacity, or "
-                             "lower --threshold (now %" PRIu64 ") if batches were merged",
+                    N_THINGS " larger than the capacity of %" PRIu64 "%s",
                     COUNTED(counts[HPU_OVERSIZE_BATCH], "batch is", "batches are"),
-                    params->batch_capacity, params->threshold);
-    hpu_answer_warn(answer, "under-capacity", counts[HPU_LEFT_WAITING],
-                    N_THINGS " counted as timed out but left a PBS waiting: lower --batch-capacity "
-                             "(now %" PRIu64 "), or raise --threshold (now %" PRIu64
-                             ") if batches were split",
+                    params->batch_capacity,
+                    named ? "" : ": --batch-capacity is too low, or --threshold too high");
+    hpu_answer_warn(answer, "under-capacity", only_timeout ? 0 : counts[HPU_LEFT_WAITING],
+                    N_THINGS " counted as timed out but left a PBS waiting%s",
                     COUNTED(counts[HPU_LEFT_WAITING], "batch is", "batches are"),
-                    params->batch_capacity, params->threshold);
+                    named ? ""
+                          : ": --batch-capacity or --batch-timeout is too high, --threshold is too "
+                            "low, or events were lost");
     hpu_answer_warn(answer, "unknown-start", counts[HPU_UNKNOWN_START],
-                    N_THINGS " no possible start, so no service time: events were lost, or "
-                             "--batch-timeout (now %" PRIu64 ") or --batch-capacity is wrong",
+                    N_THINGS " no possible start, so no service time%s",
                     COUNTED(counts[HPU_UNKNOWN_START], "batch has", "batches have"),
-                    params->batch_timeout);
+                    named ? ""
+                          : ": events were lost, or --batch-timeout or --batch-capacity is wrong");
     hpu_answer_warn(answer, "partial-batch", counts[HPU_PARTIAL_BATCH],
                     N_THINGS " cut by missing events, and left out of the statistics",
                     COUNTED(counts[HPU_PARTIAL_BATCH], "batch is", "batches are"));
@@ -107,7 +161,7 @@ void hpu_warn_of_anomalies(struct hpu_answer *answer, const struct hpu_stats *st
                     N_THINGS " timed from the first Issue, since stale Refills do not show when a "
                              "queued IOp enters",
                     COUNTED(counts[HPU_LATE_START], "IOp is", "IOps are"));
-    warn_of_batches(answer, counts, &analysis->params);
+    warn_of_batches(answer, stats, &analysis->params);
 }
 
 void hpu_warn_of_lifetime(struct hpu_answer *answer, const struct hpu_view *view)

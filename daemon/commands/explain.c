@@ -37,6 +37,18 @@ static void stop_when_done(void *context, const struct hpu_piece *piece)
     replay->scan.stop = window->settled || window->too_large;
 }
 
+/* One IOp may not show that a parameter is wrong where the rest of its run does. */
+static void recall_evidence(struct hpu_replay *replay, const struct hpu_view *view)
+{
+    const struct hpu_evidence *known = &((struct hpu_fold *)view->analysis->fold)->stats.evidence;
+    const struct hpu_params *pinned = &replay->scan.analysis->pinned;
+
+    if (pinned->threshold && pinned->threshold != known->params.threshold)
+        return;
+    replay->stats.evidence = *known;
+    hpu_params_apply(&replay->stats.evidence.params, pinned);
+}
+
 static int gather(struct hpu_query *query, uint64_t number, struct subject *subject,
                   struct hpu_error *err)
 {
@@ -49,9 +61,13 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     replay.all = hpu_window_init(window, replay.machine, number);
     replay.selected = (struct hpu_observer){&subject->found, .iop = note_found};
     replay.wants_more = wants_more;
+    recall_evidence(&replay, query->views);
 
     int result = hpu_replay_run(&replay, err);
     hpu_window_close(window);
+    window->misread = hpu_evidence_doubts(&replay.stats.evidence).contradicted ||
+                      replay.stats.anomalies[HPU_OVERSIZE_BATCH] ||
+                      replay.stats.anomalies[HPU_LEFT_WAITING];
     subject->capacity = replay.scan.analysis->params.batch_capacity;
     hpu_replay_fini(&replay);
     if (result == 0 && window->too_large)
@@ -132,6 +148,7 @@ static void add_totals(struct hpu_answer *answer, const struct subject *subject)
         {{"pbs_depth", HPU_TYPE_INTEGER}, hpu_uint(window->shape.pbs_depth)},
         {{"min_batches", HPU_TYPE_INTEGER}, hpu_uint(usage.min_batches)},
         {{"lower_bound", HPU_TYPE_CYCLES}, hpu_uint(usage.lower_bound)},
+        {{"live_pbs", HPU_TYPE_INTEGER}, hpu_uint(usage.live)},
     };
 
     for (size_t i = 0; i < HPU_COUNT(totals); i++)

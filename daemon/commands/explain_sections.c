@@ -145,7 +145,7 @@ static void add_timeouts(struct hpu_query *query, const struct hpu_window *windo
 
 static bool is_flush(const struct hpu_timeout *timeout)
 {
-    return timeout->remedy == HPU_REMEDY_FLUSH && timeout->lost != HPU_NONE;
+    return timeout->remedy == HPU_REMEDY_FLUSH;
 }
 
 /* As `hputrace-mockup --add-flush` takes them. */
@@ -166,12 +166,12 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
         {"action", HPU_TYPE_TEXT},         {"insn", HPU_TYPE_TEXT},
         {"index", HPU_TYPE_INTEGER},       {"batch", HPU_TYPE_INTEGER},
         {"timeout_lost", HPU_TYPE_CYCLES}, {"saving", HPU_TYPE_CYCLES},
-        {"verified", HPU_TYPE_BOOLEAN},
+        {"verified", HPU_TYPE_BOOLEAN},    {"occurrence", HPU_TYPE_INTEGER},
     };
     struct hpu_answer *answer = &query->answer;
     struct hpu_buf list = {0};
     char text[HPU_INSN_TEXT_SIZE];
-    uint64_t flushes = 0, saving = 0;
+    uint64_t flushes = 0, saving = 0, unknown = 0;
 
     list_flushes(advice, &list);
     hpu_advice_rank(advice);
@@ -180,26 +180,32 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
         const struct hpu_timeout *timeout = &advice->timeouts[i];
         bool flush = is_flush(timeout);
 
-        if (timeout->remedy == HPU_REMEDY_ELSEWHERE || timeout->lost == HPU_NONE)
+        if (timeout->remedy == HPU_REMEDY_NONE)
             continue;
-        ROW(query, hpu_string(flush ? "add flush" : "needs reordering"),
-            insn_cell(timeout->last, text), index_cell(window, timeout->last),
-            hpu_uint(timeout->number), hpu_uint(timeout->lost),
-            hpu_uint(flush ? timeout->lost : HPU_NONE), hpu_bool(advice->verified));
+        ROW(query, hpu_string(hpu_remedy_name(timeout->remedy)), insn_cell(timeout->last, text),
+            index_cell(window, timeout->last), hpu_uint(timeout->number), hpu_uint(timeout->lost),
+            hpu_uint(flush ? timeout->lost : HPU_NONE),
+            hpu_bool(timeout->remedy != HPU_REMEDY_UNKNOWN), hpu_uint(timeout->occurrence));
+        unknown += timeout->remedy == HPU_REMEDY_UNKNOWN;
         flushes += flush;
         saving += flush ? timeout->lost : 0;
     }
     hpu_answer_total(answer, "saving", HPU_TYPE_CYCLES,
-                     window->ended && !window->budget.unknown ? hpu_uint(saving) : hpu_null());
+                     window->ended && !window->budget.unknown && !window->misread ? hpu_uint(saving)
+                                                                                  : hpu_null());
     hpu_answer_total(answer, "flushes", HPU_TYPE_INTEGER, hpu_uint(flushes));
     hpu_answer_total(answer, "add_flush", HPU_TYPE_TEXT,
                      hpu_string(list.size ? hpu_buf_text(&list) : NULL));
-    if (!advice->verified)
-        hpu_answer_warn(answer, "unverified-advice", flushes,
-                        "the advice is unverified, since %s; a misplaced flush slows an IOp",
-                        window->iop.stale ? "stale Refills hide the program's order"
-                        : window->shared  ? "other IOps ran at the same time"
-                                          : "events are missing");
+    hpu_answer_warn(answer, "unverified-advice", unknown,
+                    "timeouts that get no advice: %" PRIu64
+                    ", since %s; a misplaced flush slows an IOp",
+                    unknown,
+                    hpu_advice_is_possible(window) ? "stale Refills hide the program's order"
+                    : window->shared               ? "other IOps ran at the same time"
+                                                   : "events are missing");
+    hpu_answer_warn(answer, "no-advice", window->misread,
+                    "there is no advice and no lower bound, since the events contradict the "
+                    "parameters; the time budget may be wrong too");
     hpu_buf_fini(&list);
 }
 

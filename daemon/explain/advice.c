@@ -1,7 +1,24 @@
-/* A flush is a barrier in program order. On a timed-out batch's last PBS it starts that batch at
- * once, and holds nothing back, provided that the barrier falls between batches: all PBS of earlier
- * ones precede it, and all of later ones follow it. Anywhere else it would split other batches. */
+/* A flush is advised only where its effect follows from the trace.
+ *
+ * It is a barrier in program order, so it must fall between batches: all PBS of its own and of
+ * earlier ones precede it, and all of later ones follow it. Anywhere else it would split a batch.
+ *
+ * It starts its batch sooner by the wait. If the other units had nothing to do for at least that
+ * long before the batch ended, it now ends with the machine in the same state, and all that follows
+ * is the same but that much sooner. So each flush saves its wait, whichever others are added. */
 #include "daemon/explain/advice.h"
+
+#include "daemon/explain/order.h"
+#include "hpu/locks.h"
+
+/* A shorter wait is within the error of a batch's inferred start. */
+#define LEAST_WAIT_CYCLES 256
+
+const char *hpu_remedy_name(enum hpu_remedy remedy)
+{
+    return (const char *[]){"add flush", "needs reordering", "no sure saving", "order unknown",
+                            NULL}[remedy];
+}
 
 static bool is_in_span(const struct hpu_window *window, const struct hpu_window_batch *entry)
 {
@@ -12,59 +29,179 @@ static bool is_in_span(const struct hpu_window *window, const struct hpu_window_
             hpu_iop_overlap(&window->iop, batch->ready, batch->first_retire) > 0);
 }
 
-/* For each batch, the first PBS in program order among all later ones. */
-static uint64_t *find_followers(const struct hpu_window *window)
+/* Both give, for each life, whether it is a PBS at which a barrier falls between batches if it is
+ * the last of its own. */
+static bool *pivots_by_refills(const struct hpu_window *window)
 {
-    uint64_t *followers = hpu_alloc(window->batch_count + 1, sizeof *followers), least = HPU_NONE;
+    bool *pivots = hpu_alloc(window->life_count + 1, sizeof *pivots);
+    uint64_t least = HPU_NONE, highest = 0;
 
     for (size_t i = window->batch_count; i-- > 0;) {
-        followers[i] = least;
-        least = HPU_MIN(least, window->batches[i].least_id);
+        const struct hpu_window_batch *entry = &window->batches[i];
+
+        if (hpu_window_life(window, entry->highest_id))
+            pivots[entry->highest_id - window->first_id] = entry->highest_id < least;
+        least = HPU_MIN(least, entry->least_id);
     }
-    return followers;
+    for (size_t i = 0; i < window->batch_count; i++) {
+        uint64_t id = window->batches[i].highest_id;
+
+        if (id < highest && hpu_window_life(window, id))
+            pivots[id - window->first_id] = false;
+        highest = HPU_MAX(highest, id);
+    }
+    return pivots;
 }
 
-static struct hpu_timeout judge(const struct hpu_window *window,
-                                const struct hpu_window_batch *entry, bool between_batches)
+static bool *pivots_by_locks(const struct hpu_window *window)
 {
-    const struct hpu_batch *batch = &entry->batch;
-    struct hpu_timeout timeout = {entry, .lost = HPU_NONE,
-                                  .last = hpu_window_life(window, entry->highest_id)};
+    uint32_t *words = hpu_alloc(window->life_count + 1, sizeof *words);
 
-    if (batch->start != HPU_NONE)
-        timeout.lost = hpu_iop_overlap(&window->iop, batch->ready, batch->start);
-    if (!timeout.last || timeout.last->iop != window->number)
-        timeout.remedy = HPU_REMEDY_ELSEWHERE;
-    else
-        timeout.remedy = between_batches ? HPU_REMEDY_FLUSH : HPU_REMEDY_REORDER;
-    return timeout;
+    for (size_t i = 0; i < window->life_count; i++)
+        words[i] = window->lives[i].iop == window->number ? window->lives[i].word : 0;
+
+    bool *pivots = hpu_order_find_pivots(words, window->life_count);
+    free(words);
+    return pivots;
+}
+
+/* Two flushed PBS are not ordered against each other, so one that only an earlier flush held back
+ * would overtake it, unless another member of its batch stands between them. */
+static bool would_overtake(const struct hpu_batch *batch, const struct hpu_life *last)
+{
+    return batch->size == 1 && last->release.kind == HPU_ISSUE &&
+           (last->entered == HPU_NONE || last->entered < last->release.time);
+}
+
+struct read_lock {
+    uint32_t place;
+    bool awaited;
+};
+
+static void note_awaited(void *context, enum hpu_lock lock, uint32_t key)
+{
+    struct read_lock *read = context;
+
+    read->awaited |= lock == HPU_LOCK_READ && key == read->place;
+}
+
+/* With a flush it issues after the other members. Whether work that went ahead would then wait. */
+static bool would_hold_up_work(const struct hpu_window *window, const struct hpu_batch *batch,
+                               const struct hpu_life *last)
+{
+    struct read_lock read = {hpu_insn_operands(last->word).sources[0]};
+    const struct hpu_life *end = window->lives + window->life_count;
+
+    if (last->unlocked == batch->last_unlock)
+        return false;
+    for (const struct hpu_life *life = last + 1; life < end && life->entered < batch->last_unlock;
+         life++) {
+        struct hpu_operands operands = hpu_insn_operands(life->word);
+
+        if (life->issued < batch->last_unlock)
+            hpu_locks_awaited(life->word, &operands, note_awaited, &read);
+    }
+    return read.awaited;
+}
+
+static enum hpu_remedy find_remedy(const struct hpu_window *window, const bool *pivots,
+                                   const struct hpu_timeout *timeout)
+{
+    const struct hpu_batch *batch = &timeout->batch->batch;
+    const struct hpu_life *last = timeout->last;
+
+    if (!last || last->iop != window->number || timeout->lost == HPU_NONE || window->misread)
+        return HPU_REMEDY_NONE;
+    if (!pivots[last - window->lives])
+        return window->iop.stale ? HPU_REMEDY_UNKNOWN : HPU_REMEDY_REORDER;
+    if (!hpu_advice_is_possible(window))
+        return HPU_REMEDY_UNKNOWN;
+    if (would_overtake(batch, last))
+        return HPU_REMEDY_REORDER;
+    if (timeout->lost < LEAST_WAIT_CYCLES || timeout->batch->silence < timeout->lost ||
+        would_hold_up_work(window, batch, last))
+        return HPU_REMEDY_UNSURE;
+    return HPU_REMEDY_FLUSH;
+}
+
+bool hpu_advice_is_possible(const struct hpu_window *window)
+{
+    return !window->shared && !window->budget.unknown && !window->early && !window->cut_short &&
+           window->shape.fingerprint != HPU_NONE;
+}
+
+static int by_word(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* For each of the IOp's PBS, how many up to it have its word. Those share a target, so they issue
+ * in program order. */
+static uint32_t *count_occurrences(const struct hpu_window *window)
+{
+    uint32_t *occurrences = hpu_alloc(window->life_count + 1, sizeof *occurrences);
+    uint64_t *keys = hpu_alloc(window->life_count + 1, sizeof *keys);
+    size_t count = 0;
+
+    for (size_t i = 0; i < window->life_count; i++) {
+        const struct hpu_life *life = &window->lives[i];
+
+        if (life->iop == window->number && hpu_insn_unit(life->word) == HPU_UNIT_PBS)
+            keys[count++] = (uint64_t)life->word << 32 | i;
+    }
+    qsort(keys, count, sizeof *keys, by_word);
+    for (size_t i = 0, first = 0; i < count; i++) {
+        first = keys[i] >> 32 == keys[first] >> 32 ? first : i;
+        occurrences[(uint32_t)keys[i]] = (uint32_t)(i - first + 1);
+    }
+    free(keys);
+    return occurrences;
+}
+
+static void judge(const struct hpu_window *window, struct hpu_advice *advice)
+{
+    bool *pivots = window->iop.stale ? pivots_by_locks(window) : pivots_by_refills(window);
+    uint32_t *occurrences = count_occurrences(window);
+
+    for (size_t i = 0; i < advice->count; i++) {
+        struct hpu_timeout *timeout = &advice->timeouts[i];
+
+        timeout->remedy = find_remedy(window, pivots, timeout);
+        timeout->occurrence =
+            timeout->remedy != HPU_REMEDY_NONE && window->shape.fingerprint != HPU_NONE
+                ? occurrences[timeout->last - window->lives]
+                : HPU_NONE;
+    }
+    free(occurrences);
+    free(pivots);
 }
 
 struct hpu_advice hpu_advise(const struct hpu_window *window)
 {
-    struct hpu_advice advice = {
-        hpu_alloc(window->batch_count + 1, sizeof *advice.timeouts),
-        .verified = !window->iop.stale && !window->shared && !window->budget.unknown &&
-                    window->shape.fingerprint != HPU_NONE,
-    };
-    uint64_t *followers = find_followers(window), highest = 0, number = 0;
+    struct hpu_advice advice = {hpu_alloc(window->batch_count + 1, sizeof *advice.timeouts)};
+    uint64_t number = 0;
 
     for (size_t i = 0; i < window->batch_count; i++) {
         const struct hpu_window_batch *entry = &window->batches[i];
+        const struct hpu_batch *batch = &entry->batch;
 
-        highest = HPU_MAX(highest, entry->highest_id);
         if (!is_in_span(window, entry))
             continue;
-        if (entry->batch.cause == HPU_CAUSE_TIMEOUT && !entry->batch.partial) {
-            struct hpu_timeout *timeout = &advice.timeouts[advice.count];
+        if (batch->cause == HPU_CAUSE_TIMEOUT && !batch->partial) {
+            uint64_t lost = batch->start == HPU_NONE
+                                ? HPU_NONE
+                                : hpu_iop_overlap(&window->iop, batch->ready, batch->start);
 
-            *timeout = judge(window, entry, highest == entry->highest_id && highest < followers[i]);
-            timeout->number = number;
-            advice.count += timeout->lost > 0 || entry->iop == window->number;
+            if (lost > 0 || entry->iop == window->number)
+                advice.timeouts[advice.count++] = (struct hpu_timeout){
+                    entry, number, lost, hpu_window_life(window, entry->highest_id)};
         }
         number++;
     }
-    free(followers);
+    if (advice.count > 0)
+        judge(window, &advice);
     return advice;
 }
 

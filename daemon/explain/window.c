@@ -89,6 +89,20 @@ static void begin_at(struct hpu_window *window, const struct hpu_iop *iop)
     window->first_id = hpu_tracker_oldest(window->tracker);
 }
 
+static void note_silence(struct hpu_window *window, const struct hpu_event *event)
+{
+    const struct hpu_machine *machine = window->machine;
+
+    if (event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_PBS &&
+        machine->batch.size == 1) {
+        bool alone =
+            hpu_machine_in_flight(machine) == hpu_queue_length(&machine->queues[HPU_UNIT_PBS]);
+
+        window->silence = alone && event->time > window->time ? event->time - window->time : 0;
+    }
+    window->time = event->time;
+}
+
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -100,8 +114,10 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
         settle(window);
         return;
     }
-    if (event->kind <= HPU_RETIRE)
+    if (event->kind <= HPU_RETIRE) {
         begin_at(window, iop);
+        note_silence(window, event);
+    }
 
     const struct hpu_life *life = hpu_tracker_event(window->tracker, event, iop, flight);
     if (!life || !window->begun || window->ended || event->kind != HPU_ISSUE)
@@ -119,8 +135,8 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     if (hpu_window_is_open(window)) {
         window->batches = hpu_grow(window->batches, &window->batch_capacity,
                                    window->batch_count + 1, sizeof *window->batches);
-        window->batches[window->batch_count++] =
-            (struct hpu_window_batch){*batch, iop->number, .least_id = HPU_NONE};
+        window->batches[window->batch_count++] = (struct hpu_window_batch){
+            *batch, iop->number, .least_id = HPU_NONE, .silence = window->silence};
     }
     hpu_tracker_batch(window->tracker, batch);
 }

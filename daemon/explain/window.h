@@ -12,6 +12,7 @@ struct hpu_window_batch {
     uint64_t own;        /* How many members are the window's IOp's. */
     uint64_t least_id;   /* Of its members; */
     uint64_t highest_id; /* 0 if none is known. */
+    uint64_t silence;    /* How long nothing else had happened, or been under way, when it ended. */
 };
 
 struct hpu_window {
@@ -22,6 +23,7 @@ struct hpu_window {
     bool too_large; /* It stopped at HPU_INSTRUCTION_LIMIT. */
     bool shared;    /* Another IOp ran in it. */
     bool cut_short; /* A PBS that was issued in it never retired. */
+    bool misread;   /* Set by the caller if the events contradict the parameters. */
     uint64_t early; /* Instructions that were issued against a lock. */
 
     struct hpu_iop iop; /* These three are set once it has ended. */
@@ -36,6 +38,7 @@ struct hpu_window {
     struct hpu_window_batch *batches;
     size_t batch_count, batch_capacity;
 
+    uint64_t time, silence; /* Of the latest event, and of the open batch. */
     struct hpu_tracker *tracker;
     struct hpu_iop_words *words;
 };

@@ -60,6 +60,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     if (!selects_batch(replay, batch))
         return;
     hpu_stats_add_batch(&replay->stats, batch);
+    hpu_evidence_add(&replay->stats.evidence, replay->machine, &replay->scan.analysis->params);
     TELL(replay->selected, batch, batch, iop);
 }
 

@@ -177,13 +177,12 @@ _explain.md_ has the method. The main table is the time budget.
 *pbs_depth*
 	The longest chain of PBS in which each needs the result of the one before.
 
-*min_batches*
-	The larger of that and *pbs* over the capacity, rounded up.
+*live_pbs*
+	The PBS whose results a store outside the heap needs.
 
-*lower_bound*
-	The larger of *min_batches* times its shortest batch service, and *pbs* times
-	its best service per member. No order of these instructions beats it, unless
-	a batch can cost less than any that was seen.
+*min_batches*, *lower_bound*
+	A number of batches and a time that no program with the same live operations
+	beats on that hardware.
 
 The section _units_ has a row for each of LD, ST, ALU and PBS.
 
@@ -220,7 +219,7 @@ opcode, longest first. After 16 rows the rest are summed by kind.
 
 The section _timeouts_ has a row for each batch that timed out and either counts
 for the IOp or waited during its span. Its *insn* and *index* are those of the
-batch's last PBS in program order.
+batch's last PBS in program order; with stale Refills, the last to issue.
 
 *batch*
 	Its place among the batches of the span, from 0.
@@ -236,18 +235,17 @@ The section _advice_ has a row for each of those batches whose last PBS is the
 IOp's own: flushes first, then by cycles.
 
 *action*
-	"add flush" if all PBS of earlier batches precede that PBS and all of later
-	ones follow it. Otherwise "needs reordering": a flush is a barrier, and there
-	it would split other batches.
+	"add flush" where the trace shows that this saves the batch's wait. Otherwise
+	"needs reordering", "no sure saving" or "order unknown".
 
 *saving*
-	What the flush should save: the batch's wait. Work that the wait was hiding
-	makes the real saving smaller.
+	For "add flush", that wait. Otherwise null.
 
 *verified*
-	Whether the rule was checked against the program's order, in an IOp that ran
-	alone and lost no event. A board's stale Refills hide that order, so Issue
-	order stands in for it, and every batch seems to pass.
+	False for "order unknown".
+
+*occurrence*
+	Which of the program's instructions with that text it is, from 1.
 
 *flushes*, *add_flush*
 	Totals: the number of flushes, and their indexes as

@@ -34,7 +34,7 @@ static const char *total_text(yajl_val table, const char *name)
     return scalar_text(member(member(table, "totals"), name));
 }
 
-Test(explain, a_board_trace_gives_its_timeouts_and_unverified_advice)
+Test(explain, a_board_trace_gives_its_timeouts_and_the_advice_that_its_dependencies_prove)
 {
     const char *trace = sample(CMP);
     yajl_val slowest = QUERY("--file", trace, "explain");
@@ -45,18 +45,20 @@ Test(explain, a_board_trace_gives_its_timeouts_and_unverified_advice)
     cr_assert_eq(timeout_of(slowest), 593768);
     assert_column(section(slowest, "timeouts"), "size", "4 1 1 1 1 1");
     cr_assert_eq(column_sum(section(slowest, "timeouts"), "timeout_lost"), 593768);
-    assert_column(section(slowest, "advice"), "verified", "false false false false false false");
+    assert_column(section(slowest, "advice"), "verified", "true true false false false false");
     assert_column(section(slowest, "advice"), "index", "null null null null null null");
+    assert_column(section(slowest, "advice"), "occurrence", "1 1 1 1 1 1");
+    cr_assert_eq(total_int(section(slowest, "advice"), "saving"), 200000);
     assert_same(warning_codes(slowest), "unverified-advice");
 }
 
 Test(explain, order_and_limit_apply_to_the_section_that_is_asked_for)
 {
-    yajl_val least = QUERY("--file", sample(CMP), "explain", "--section", "advice", "--sort",
-                           "saving", "--reverse", "--limit", "2");
+    yajl_val least = QUERY("--file", sample(CMP), "explain", "--section", "timeouts", "--sort",
+                           "timeout_lost", "--reverse", "--limit", "2");
 
-    assert_column(least, "saving", "93768 100000");
-    cr_assert_eq(total_int(least, "saving"), 593768);
+    assert_column(least, "timeout_lost", "93768 100000");
+    cr_assert_eq(total_int(least, "timeout_lost"), 593768);
     assert_column(QUERY("--file", sample(CMP), "explain", "--section", "timeouts", "--limit", "1"),
                   "size", "4");
 }
@@ -70,7 +72,7 @@ Test(explain, the_simulators_division_times_out_44_times)
     cr_assert_leq(row_count(section(answer, "critical_path")), 23);
 }
 
-static void assert_all_add_up(const char *stream)
+static void assert_all_add_up(const char *stream, bool misread)
 {
     yajl_val iops = QUERY("--stream", stream, "iops");
 
@@ -84,7 +86,9 @@ static void assert_all_add_up(const char *stream)
         cr_assert_eq(column_sum(section(answer, "critical_path"), "time"), span);
         cr_assert_eq(column_sum(section(answer, "critical_segments"), "duration"), span);
         cr_assert_eq(column_sum(section(answer, "timeouts"), "timeout_lost"), timeout_of(answer));
-        cr_assert_leq(total_int(answer, "lower_bound"), span);
+        if (!misread)
+            cr_assert_leq(total_int(answer, "lower_bound"), span);
+        cr_assert_eq(warning_count(answer, "wrong-parameters"), misread, "%s", stream);
         cr_assert_eq(warning_count(answer, "early-issue"), 0);
         cr_assert_null(strstr(column_text(section(answer, "critical_path"), "kind"), "unknown"));
         assert_same(total_text(answer, "fingerprint"), scalar_text(cell(iops, row, "fingerprint")));
@@ -112,7 +116,7 @@ Test(explain, the_budget_and_the_path_of_every_sample_sum_to_the_span)
     DAEMON(NULL);
     for (size_t i = 0; i < HPU_COUNT(names); i++) {
         RUN_OK("hputrace-feed", "--stream", text("s%zu", i), sample(names[i]));
-        assert_all_add_up(text("s%zu", i));
+        assert_all_add_up(text("s%zu", i), strstr(names[i], "prerelease"));
     }
 }
 
@@ -120,7 +124,7 @@ Test(explain, queued_iops_add_up_too)
 {
     DAEMON(NULL);
     RUN_OK("hputrace-mockup", "--queued", "--iops", "12", "--rate", "max");
-    assert_all_add_up("mockup");
+    assert_all_add_up("mockup", false);
 }
 
 Test(explain, an_iop_that_is_incomplete_or_has_no_retires_gives_null)
@@ -168,6 +172,63 @@ Test(explain, flushes_save_the_division_what_was_predicted)
     DAEMON(NULL);
     assert_advice_holds(sample("programs/v80-tuniform/mockup_out/dop/dop_patched_e5.hex"),
                         "tuniform_64b_pfail128_psi64", 7, 653800, 37);
+}
+
+static const char *doubts_of(yajl_val answer)
+{
+    yajl_val warnings = member(answer, "warnings");
+
+    for (size_t i = 0; i < warnings->u.array.len; i++)
+        if (!strcmp(scalar_text(member(warnings->u.array.values[i], "code")), "wrong-parameters"))
+            return scalar_text(member(warnings->u.array.values[i], "message"));
+    return "";
+}
+
+#define CONTRADICT "the events contradict the parameters: "
+
+Test(explain, a_wrong_timeout_is_named_with_its_value_and_stops_the_advice)
+{
+    const char *trace = scratch("short.bin");
+
+    RUN_OK("hputrace-mockup", "--iops", "12", "--batch-timeout", "20000", "--output", trace);
+
+    yajl_val wrong = QUERY("--file", trace, "explain");
+    assert_same(doubts_of(wrong),
+                CONTRADICT "--batch-timeout is 100000 where they suggest about 20000");
+    assert_same(doubts_of(QUERY("--file", trace, "summary")), doubts_of(wrong));
+    cr_assert_eq(warning_count(wrong, "under-capacity"), 0);
+    assert_same(total_text(wrong, "lower_bound"), "null");
+    for (int iop = 0; iop < 12; iop++) {
+        yajl_val answer = QUERY("--file", trace, "explain", "--iop", text("%d", iop));
+
+        cr_assert_eq(row_count(section(answer, "advice")), 0);
+        cr_assert_eq(warning_count(answer, "no-advice"), 1);
+    }
+
+    yajl_val right = QUERY("--file", trace, "explain", "--iop", "4", "--batch-timeout", "20000");
+    assert_same(warning_codes(right), "");
+    cr_assert_gt(row_count(section(right, "advice")), 0);
+}
+
+Test(explain, the_prerelease_board_shows_its_capacity_of_8)
+{
+    const char *trace = sample("hardware/prerelease-one-iop.json");
+    yajl_val wrong = QUERY("--file", trace, "explain");
+
+    assert_same(doubts_of(wrong), CONTRADICT "--batch-capacity is 12 where they suggest 8");
+    cr_assert_eq(row_count(section(wrong, "advice")), 0);
+    assert_same(doubts_of(QUERY("--file", trace, "explain", "--batch-capacity", "8")), "");
+}
+
+Test(explain, runs_on_different_hardware_in_one_stream_contradict_nothing)
+{
+    DAEMON(NULL);
+    RUN_OK("hputrace-mockup", "--iops", "3", "--rate", "max", "--params", "gaussian_64b_fast");
+    RUN_OK("hputrace-mockup", "--iops", "12", "--rate", "max");
+    RUN_OK("hputrace-mockup", "--iops", "12", "--rate", "max", "--batch-timeout", "20000");
+    assert_same(doubts_of(QUERY("summary")), "");
+    for (int iop = 0; iop < 27; iop += 2)
+        assert_same(doubts_of(QUERY("explain", "--iop", text("%d", iop))), "");
 }
 
 Test(explain, the_default_is_the_slowest_iop_that_is_selected_and_stored)

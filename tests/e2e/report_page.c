@@ -71,7 +71,7 @@ Test(report_page, explains_a_trace_from_a_board)
 
     const char *page = BROWSE("--zoom", "--sort", "sizes", "--unit", "cycles");
     assert_contains(page, "885,461 cycles"); /* 593,768 and 291,693. */
-    assert_contains(page, "6 flushes would save 593,768 cycles");
+    assert_contains(page, "2 flushes would save 200,000 cycles");
     assert_contains(page, "698,776");
 }
 

@@ -31,6 +31,18 @@ void model_as_board(struct modelled *run)
     }
 }
 
+struct hpu_program sample_program(const char *path)
+{
+    struct hpu_program program = {0};
+    char *rest = keep(strdup(RUN_OK("zstd", "-dcf", path)->out), free);
+
+    for (const char *line; (line = strtok_r(rest, "\n", &rest));)
+        if (*line != '#')
+            hpu_program_append(&program, (uint32_t)strtoul(line, NULL, 16));
+    hpu_program_close(&program);
+    return program;
+}
+
 void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window)
 {
     struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);

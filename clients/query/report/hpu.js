@@ -167,10 +167,11 @@ function adviceItem(row) {
   const which = element("code", null, row.insn ?? "its last PBS");
   const remarks = [
     row.index !== null && `no. ${row.index}`,
-    row.saving !== null && !row.verified && "unverified",
+    row.index === null && row.occurrence > 0 && `occurrence ${row.occurrence}`,
   ];
   const flush = row.saving !== null;
-  const words = flush ? ["Add a flush to ", which] : ["Needs reordering: ", which];
+  const action = row.action[0].toUpperCase() + row.action.slice(1);
+  const words = [flush ? "Add a flush to " : `${action}: `, which];
 
   return element(
     "li",
@@ -197,12 +198,14 @@ function adviceCard(iop, explain) {
     );
   const bound =
     whole.lower_bound > 0 &&
-    `No schedule of its ${count(whole.pbs)} PBS, ${count(whole.pbs_depth)} deep, takes fewer than ` +
+    `No schedule of its ${count(whole.live_pbs)} live PBS takes fewer than ` +
       `${plural(whole.min_batches, "batch", "batches")} or ${time(whole.lower_bound)}; this one takes ${count(whole.batches)} and ${time(iop.span)}.`;
   const nothing =
     whole.time == null
       ? "The trace does not hold enough of this IOp to advise on."
-      : "No batch of its own lost time to a timeout.";
+      : totals.saving == null
+        ? "The events contradict the parameters, so there is no advice."
+        : "No batch of its own lost time to a timeout.";
 
   return card(
     "Advice",

@@ -1,0 +1,27 @@
+/* A time that no program with the same live operations beats, however it is ordered, flushed,
+ * renamed or spilt. An operation is live if the last store to a slot outside the heap needs it. */
+#pragma once
+
+#include "hpu/dataflow.h"
+
+/* Where upstream puts the heap of a patched program. */
+#define HPU_BOUND_HEAP_FIRST 0x4000
+#define HPU_BOUND_HEAP_LAST 0x7fff
+
+#define HPU_BOUND_CAPACITY 128 /* More than any pool holds. */
+
+/* The least that each step can take. */
+struct hpu_least_costs {
+    uint64_t load, store, alu;
+    uint64_t capacity;                      /* From 1 to HPU_BOUND_CAPACITY. */
+    uint64_t batch[HPU_BOUND_CAPACITY + 1]; /* By size. Never less for a larger one. */
+};
+
+struct hpu_bound {
+    uint64_t live_pbs;
+    uint64_t batches; /* No such program has fewer. */
+    uint64_t time;
+};
+
+struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow,
+                              const struct hpu_least_costs *costs);
