@@ -18,6 +18,11 @@ static int settle_min_avg(struct hpu_session *session, struct hpu_error *err)
     const struct hpu_heading *heading = &result.tables->heading;
     for (size_t i = 0; !unit && i < heading->column_count; i++)
         unit = hpu_scale_for(heading->columns[i].type, session->style.unit, heading->freq_mhz).unit;
+    /* The unit is this stream's, and another may be the last written by the next request. */
+    if (session->request.streams.count == 0 && *heading->stream) {
+        stpcpy(session->default_stream, heading->stream);
+        session->request.streams = (struct hpu_list){{session->default_stream}, 1};
+    }
     hpu_result_fini(&result);
     return hpu_subcommand_set_min_avg(&session->request, session->bare_min_avg, unit ? unit : "us",
                                       err);
