@@ -1,9 +1,16 @@
 #include "base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+/* Spare room counts on a meter, so there an array of this size stops doubling. It is remapped when
+ * it grows, not copied. */
+#define LARGE_ARRAY (4 * HPU_MIB)
+
+static _Thread_local struct hpu_meter *meter;
 
 static void *checked(void *memory)
 {
@@ -14,19 +21,59 @@ static void *checked(void *memory)
     return memory;
 }
 
+void hpu_meter_use(struct hpu_meter *used)
+{
+    meter = used;
+}
+
+void hpu_meter_add(ptrdiff_t bytes)
+{
+    if (!meter)
+        return;
+    meter->bytes += bytes;
+    if (meter->bytes < meter->low || meter->bytes > meter->high)
+        meter->crossed(meter);
+}
+
+static ptrdiff_t metered_size(void *memory)
+{
+    return meter ? (ptrdiff_t)malloc_usable_size(memory) : 0;
+}
+
+/* `announced` bytes of it are on the meter already. */
+static void *counted(void *memory, ptrdiff_t announced)
+{
+    hpu_meter_add(metered_size(checked(memory)) - announced);
+    return memory;
+}
+
 void *hpu_alloc(size_t count, size_t size)
 {
-    return checked(calloc(HPU_MAX(count, 1), size));
+    ptrdiff_t bytes = (ptrdiff_t)(count * size);
+
+    hpu_meter_add(bytes);
+    return counted(calloc(HPU_MAX(count, 1), size), bytes);
 }
 
 void *hpu_realloc(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, HPU_MAX(count, 1), size));
+    ptrdiff_t bytes = (ptrdiff_t)(count * size);
+
+    hpu_meter_add(bytes - metered_size(memory));
+    return counted(reallocarray(memory, HPU_MAX(count, 1), size), bytes);
+}
+
+void hpu_free(void *memory)
+{
+    ptrdiff_t bytes = metered_size(memory);
+
+    (free)(memory);
+    hpu_meter_add(-bytes);
 }
 
 char *hpu_strdup(const char *text)
 {
-    return checked(strdup(text));
+    return counted(strdup(text), 0);
 }
 
 char *hpu_format(const char *format, ...)
@@ -37,13 +84,15 @@ char *hpu_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return counted(length < 0 ? NULL : text, 0);
 }
 
 void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size)
 {
     if (array && needed <= *capacity)
         return array;
-    *capacity = HPU_MAX(needed, 2 * *capacity);
+
+    size_t step = meter && *capacity * size >= LARGE_ARRAY ? *capacity / 8 : *capacity;
+    *capacity = HPU_MAX(needed, *capacity + step);
     return hpu_realloc(array, *capacity, size);
 }

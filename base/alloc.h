@@ -2,6 +2,7 @@
  * a limit first, so a failure here means that the machine is out of memory. */
 #pragma once
 
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "base/util.h"
@@ -14,5 +15,21 @@ HPU_ALLOCATES void *hpu_realloc(void *memory, size_t count, size_t size);
 HPU_ALLOCATES char *hpu_strdup(const char *text);
 HPU_ALLOCATES HPU_PRINTF(1, 2) char *hpu_format(const char *format, ...);
 
-/* Returns `array` with room for `needed` items, at least doubling `*capacity` when it grows. */
+/* Returns `array` with room for `needed` items, growing `*capacity` geometrically. */
 HPU_ALLOCATES void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size);
+
+/* Counts what one thread holds: all that it gets from the functions above, until it frees it. */
+struct hpu_meter {
+    ptrdiff_t bytes, low, high;
+    /* Called when `bytes` leaves `low` to `high`, before the memory is taken. It may block. */
+    void (*crossed)(struct hpu_meter *meter);
+};
+
+/* For the calling thread; NULL for none. */
+void hpu_meter_use(struct hpu_meter *meter);
+/* For memory that a library is about to take, or has given back. */
+void hpu_meter_add(ptrdiff_t bytes);
+
+/* Every free() goes through the meter, so that no caller can forget it. */
+void hpu_free(void *memory);
+#define free(memory) hpu_free(memory)

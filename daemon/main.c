@@ -1,17 +1,22 @@
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include "base/cli.h"
-#include "daemon/server/server.h"
+#include "daemon/server/pending_query.h"
 
 int main(int argc, char **argv)
 {
     struct hpu_config config;
     struct hpu_error err;
+    struct rlimit space;
 
-    /* Left alone, glibc raises this threshold as large buffers are freed, and reserves an arena for
-     * each thread; a daemon that runs for months would then keep its peak for good. */
+    /* Left alone, glibc raises this threshold as large buffers are freed; a daemon that runs for
+     * months would then keep its peak for good. */
     mallopt(M_MMAP_THRESHOLD, 256 * HPU_KIB);
-    mallopt(M_ARENA_MAX, 2);
+    /* With an arena for each thread, the loop does not wait for a query's lock. But each reserves
+     * 64 MiB of addresses, which a limit on those has no room for. */
+    getrlimit(RLIMIT_AS, &space);
+    mallopt(M_ARENA_MAX, space.rlim_cur == RLIM_INFINITY ? 2 * HPU_QUERY_THREADS : 2);
 
     int result =
         hpu_config_load(&config, argc, argv, &err) < 0 ? -1 : hpu_server_run(&config, &err);

@@ -1,6 +1,8 @@
 /* What a command is given. A new one is a file that defines a struct hpu_command, and a row in
  * proto/commands.def. Nothing here knows of libuv: a command runs on the loop if the live state can
- * answer it, and on a thread of its own if it reads the capture. */
+ * answer it quickly, and otherwise on a thread of its own, where all that it allocates counts
+ * against --query-memory. In long work it calls hpu_answer_check, which fails once that is used up.
+ */
 #pragma once
 
 #include "daemon/analysis/analysis.h"
@@ -27,6 +29,7 @@ struct hpu_daemon_facts {
     const char *data_dir; /* NULL under --no-record. */
     uint64_t retain_size, retain_ns;
     uint64_t connections, queries;
+    uint64_t query_memory, query_memory_used;
 };
 
 struct hpu_query {
@@ -38,7 +41,7 @@ struct hpu_query {
 };
 
 struct hpu_command {
-    bool (*needs_capture)(const struct hpu_query *query); /* NULL if it never does. */
+    bool (*needs_capture)(const struct hpu_query *query); /* NULL keeps it on the loop. */
     int (*run)(struct hpu_query *query, struct hpu_error *err);
 };
 

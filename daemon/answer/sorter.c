@@ -1,7 +1,5 @@
 #include "daemon/answer/sorter.h"
 
-#include <stdatomic.h>
-
 /* Rows gathered before the first are thrown out, at the least. */
 #define BATCH 4096
 
@@ -17,10 +15,7 @@ struct hpu_sorter {
     struct entry *entries;
     size_t count, capacity;
     struct hpu_buf arena; /* In order of arrival, among equal keys. */
-    size_t charged;
 };
-
-static atomic_size_t memory_in_use;
 
 void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count)
 {
@@ -39,7 +34,6 @@ struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit)
 
 void hpu_sorter_free(struct hpu_sorter *sorter)
 {
-    memory_in_use -= sorter->charged;
     hpu_buf_fini(&sorter->arena);
     free(sorter->entries);
     free(sorter);
@@ -84,8 +78,12 @@ static int compare(const void *a, const void *b, void *context)
 
 size_t hpu_sorter_finish(struct hpu_sorter *sorter)
 {
+    ptrdiff_t scratch = (ptrdiff_t)(sorter->count * sizeof *sorter->entries); /* qsort's own. */
+
+    hpu_meter_add(scratch);
     if (sorter->count > 0)
         qsort_r(sorter->entries, sorter->count, sizeof *sorter->entries, compare, sorter);
+    hpu_meter_add(-scratch);
     return sorter->count = HPU_MIN(sorter->count, sorter->limit);
 }
 
@@ -118,15 +116,10 @@ int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, siz
     sorter->entries[sorter->count++] = entry;
     if (sorter->count >= BATCH && sorter->count / 2 >= sorter->limit)
         keep_best(sorter);
-
-    if (sorter->arena.size + sorter->count * sizeof entry <= sorter->charged)
-        return 0;
-    sorter->charged += HPU_MIB;
-    if (atomic_fetch_add(&memory_in_use, HPU_MIB) + HPU_MIB <= HPU_SORT_MEMORY)
+    if (sorter->arena.size <= UINT32_MAX)
         return 0;
     return hpu_fail_as(err, HPU_FAULT_LIMIT,
-                       "too many rows to sort in %zu MiB: add --limit, or narrow the range",
-                       HPU_SORT_MEMORY / HPU_MIB);
+                       "more than 4 GiB of rows to sort: add --limit, or narrow the range");
 }
 
 struct hpu_text hpu_sorter_row(const struct hpu_sorter *sorter, size_t index)

@@ -4,9 +4,6 @@
 
 #include "proto/table.h"
 
-/* Shared by all sorts that run at once. */
-#define HPU_SORT_MEMORY (256 * HPU_MIB)
-
 struct hpu_sorter;
 
 /* If `column` is past the last, rows keep their order, or have it reversed. */

@@ -58,6 +58,9 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_total(answer, "connections", HPU_TYPE_INTEGER, hpu_uint(daemon->connections));
     hpu_answer_total(answer, "streams", HPU_TYPE_INTEGER, hpu_uint(query->view_count));
     hpu_answer_total(answer, "queries", HPU_TYPE_INTEGER, hpu_uint(daemon->queries));
+    hpu_answer_total(answer, "query_memory", HPU_TYPE_INTEGER, hpu_uint(daemon->query_memory));
+    hpu_answer_total(answer, "query_memory_used", HPU_TYPE_INTEGER,
+                     hpu_uint(daemon->query_memory_used));
     return 0;
 }
 

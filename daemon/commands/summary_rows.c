@@ -33,10 +33,11 @@ static struct blur blur_of(const struct hpu_span_groups *groups, const struct hp
         const struct hpu_span_group *group = &groups->all[i];
         bool pooled = false;
 
-        if (!hpu_span_role_counts(request, group->role, false))
-            continue;
         for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++)
             pooled |= group->keys[key] == HPU_POOLED_NAME && bears_on(request, grouping, key);
+        if (!(pooled || group->durations.rough) ||
+            !hpu_span_role_counts(request, group->role, false))
+            continue;
         blur.pooled += pooled ? group->durations.histogram.count : 0;
         blur.rough += group->durations.rough ? group->durations.histogram.count : 0;
     }
@@ -56,9 +57,11 @@ bool hpu_summary_needs_capture(const struct hpu_request *request, const struct h
     const struct hpu_span_fold *fold = hpu_span_fold_of(view);
     struct blur blur = {0};
 
+    if (must_walk(request, view, grouping))
+        return true;
     if (fold && view->directory)
         blur = blur_of(&fold->groups, request, grouping);
-    return must_walk(request, view, grouping) || blur.pooled || blur.rough;
+    return blur.pooled || blur.rough;
 }
 
 static bool role_counts(const struct builder *builder, unsigned role)

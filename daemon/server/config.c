@@ -30,6 +30,15 @@ static int parse_path(const char *text, void *target, struct hpu_error *err)
     return 0;
 }
 
+static int parse_query_memory(const char *text, void *target, struct hpu_error *err)
+{
+    if (hpu_parse_size(text, target, err) < 0)
+        return -1;
+    if (*(uint64_t *)target < 16 * HPU_MIB)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is less than the least, 16MiB", text);
+    return 0;
+}
+
 /* inih would cut a long line silently, and take an indented one as going on from the last. */
 static char *next_line(char *line, int capacity, void *context)
 {
@@ -162,6 +171,8 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
          "silence with work outstanding that counts as a stall (default 5s)"},
         {"max-connections", "N", hpu_parse_positive, &config->connection_limit, "default 512"},
         {"max-streams", "N", hpu_parse_positive, &config->stream_limit, "default 1024"},
+        {"query-memory", "SIZE", parse_query_memory, &config->query_memory_bytes,
+         "the memory that all queries share (default 512MiB)"},
         {"config", "FILE", hpu_parse_text, &file, "read the settings above from a file"},
         {"private", NULL, hpu_parse_flag, &config->is_private,
          "serve one hputrace-query --file, and end with standard input"},
@@ -177,6 +188,7 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         .stall_ns = 5 * HPU_SECOND,
         .connection_limit = 512,
         .stream_limit = 1024,
+        .query_memory_bytes = 512 * HPU_MIB,
     };
     if (hpu_cli_parse(&cli, argc, argv) > 0)
         hpu_cli_refuse("unexpected argument '%s'", argv[0]);
@@ -184,6 +196,8 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         hpu_cli_refuse("--private needs --data-dir");
     if (file && read_file(&cli, file, err) < 0)
         return -1;
+    if (config->is_private && !hpu_cli_given(&cli, "query-memory"))
+        config->query_memory_bytes = UINT64_MAX; /* Its one user has no way to raise it. */
     if (config->is_private)
         config->retention = (struct hpu_retention){0};
     if (!config->socket_path)

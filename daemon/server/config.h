@@ -10,6 +10,7 @@ struct hpu_config {
     struct hpu_retention retention;
     uint64_t stall_ns;
     uint64_t connection_limit, stream_limit;
+    uint64_t query_memory_bytes;
     bool is_private; /* It serves one hputrace-query, and leaves nothing behind. */
 };
 

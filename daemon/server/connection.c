@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/server/farewell.h"
 #include "daemon/server/ingest.h"
 #include "daemon/server/pending_query.h"
 
@@ -45,6 +46,17 @@ static void log_refusal(const struct hpu_connection *connection, const struct hp
     hpu_log("closed the connection of process %d: %s", (int)connection->process, reason->message);
 }
 
+static void tell(struct hpu_connection *connection, const struct hpu_error *reason)
+{
+    const struct hpu_buf *messages =
+        connection->queued_bytes ? connection->last_queued : &(struct hpu_buf){0};
+    size_t unsent = uv_stream_get_write_queue_size(stream_of(connection));
+    uv_os_fd_t fd;
+
+    if (unsent <= messages->size && uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
+        hpu_farewell(fd, messages, messages->size - unsent, reason);
+}
+
 void hpu_connection_close(struct hpu_connection *connection, const struct hpu_error *reason)
 {
     struct hpu_server *server = connection->server;
@@ -52,16 +64,13 @@ void hpu_connection_close(struct hpu_connection *connection, const struct hpu_er
     if (connection->closed)
         return;
     connection->closed = true;
-    if (reason) {
-        struct hpu_buf bytes = {0};
-
+    if (reason)
         log_refusal(connection, reason);
-        hpu_message_error(&bytes, reason);
-        uv_try_write(stream_of(connection), &(uv_buf_t){(char *)bytes.data, bytes.size}, 1);
-        hpu_buf_fini(&bytes);
-    }
-    if (connection->pending)
-        hpu_pending_query_cancel(connection->pending);
+
+    bool thread_tells =
+        connection->pending && hpu_pending_query_cancel(connection->pending, reason);
+    if (reason && !thread_tells)
+        tell(connection, reason);
     if (connection->stream)
         hpu_ingest_detach(connection);
     TAILQ_REMOVE(&server->connections, connection, link);
@@ -96,7 +105,11 @@ static void shed_output(struct hpu_server *server, const struct hpu_connection *
 {
     struct hpu_error reason;
 
-    hpu_error_set(&reason, HPU_FAULT_LIMIT, "it does not read its answer");
+    hpu_error_set(
+        &reason, HPU_FAULT_LIMIT,
+        "the answer was cut short: it was not being read, and the daemon holds its limit of "
+        "%zu MiB of unread answers",
+        HPU_OUTPUT_LIMIT / HPU_MIB);
     for (struct hpu_connection *next, *connection = TAILQ_FIRST(&server->connections);
          connection && server->queued_bytes > HPU_OUTPUT_LIMIT; connection = next) {
         next = TAILQ_NEXT(connection, link);
@@ -125,6 +138,7 @@ void hpu_connection_send(struct hpu_connection *connection, struct hpu_buf *byte
         free(write);
         return;
     }
+    connection->last_queued = &write->bytes;
     connection->queued_bytes += write->bytes.size;
     connection->server->queued_bytes += write->bytes.size;
     if (connection->server->queued_bytes > HPU_OUTPUT_LIMIT && !connection->stream)
@@ -229,6 +243,12 @@ static void serve(struct hpu_connection *connection)
     /* A writer that we keep waiting is neither lost nor stalled. */
     if (connection->stream && connection->held)
         connection->stream->records_ns = connection->stream->heard_ns = hpu_now_ns();
+    if (connection->stream &&
+        hpu_loans_hold(&connection->server->loans, connection->stream->ledger.analysis)) {
+        connection->held = true;
+        set_reading(connection, false);
+        return;
+    }
     while (found > 0 && may_go_on(connection)) {
         found = hpu_message_next(&connection->message, input->data + connection->consumed,
                                  input->size - connection->consumed,

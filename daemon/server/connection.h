@@ -24,12 +24,13 @@ struct hpu_connection {
     size_t consumed; /* Of `input`. */
     struct hpu_message message;
     size_t queued_bytes;
+    const struct hpu_buf *last_queued; /* Valid while `queued_bytes` is not 0. */
 
     struct hpu_stream *stream;         /* The one that it writes, if any. */
     struct hpu_pending_query *pending; /* Its query, while that is not done. */
     bool greeted, reading, closed;
     bool yielded; /* It has had its turn in this round of the loop. */
-    bool held;    /* It waits for the recorder. */
+    bool held;    /* It waits for the recorder, or for a loan. */
     bool input_ended;
 };
 
@@ -44,5 +45,5 @@ void hpu_connection_send(struct hpu_connection *connection, struct hpu_buf *byte
 /* Goes on with it in the next round, if nothing then holds it back. */
 void hpu_connection_yield(struct hpu_connection *connection);
 
-/* Lets writers go on that waited for the recorder. */
+/* Lets writers go on that waited for the recorder or for a loan. */
 void hpu_connections_tend(struct hpu_server *server);

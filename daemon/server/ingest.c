@@ -56,6 +56,7 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
         return -1;
     connection->stream = stream;
     stream->writer = connection;
+    hpu_loans_recall(&connection->server->loans, stream->ledger.analysis);
     hpu_stream_switch_writer(stream, id);
 
     struct hpu_map opened = hpu_message_begin(&reply, "opened");

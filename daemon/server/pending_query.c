@@ -4,8 +4,12 @@
 #include "daemon/server/removal.h"
 #include "daemon/server/worker.h"
 
-/* A client that reads nothing for this long gives up its thread if another query needs it. */
+/* A client that reads nothing for this long gives up its thread or memory if another needs it. */
 #define STUCK_NS (500 * HPU_MS)
+/* One that reads a little at a time must not keep others from memory for good either. */
+#define SLOW_NS (30 * HPU_SECOND)
+/* What a thread is allowed from its start, besides copies of span statistics. */
+#define FIRST_BYTES HPU_MIB
 
 struct hpu_pending_query {
     TAILQ_ENTRY(hpu_pending_query) link;
@@ -13,7 +17,10 @@ struct hpu_pending_query {
     struct hpu_request request;
     const struct hpu_command *command; /* NULL for prune and delete. */
     struct hpu_removal removal;
+    char default_stream[HPU_STREAM_NAME_SIZE];
     uint64_t awaited_job;
+    bool has_place; /* Among the threads, and with that an allowance. */
+    struct hpu_allowance allowance;
     struct hpu_worker *worker; /* NULL until it starts. */
 };
 
@@ -47,6 +54,17 @@ static int find_streams(struct hpu_server *server, const struct hpu_pending_quer
     return (int)count;
 }
 
+/* Another stream may be the last written by the time that the query runs. */
+static void fix_default_stream(struct hpu_pending_query *pending, const struct hpu_query *query)
+{
+    struct hpu_list *names = &pending->request.streams;
+
+    if (names->count > 0 || hpu_command_named(pending->request.command)->scope == HPU_ALL_STREAMS)
+        return;
+    stpcpy(pending->default_stream, query->views->name);
+    names->items[names->count++] = pending->default_stream;
+}
+
 /* The streams as they are now. The caller finishes `subject` in any case. */
 struct subject {
     struct hpu_stream **streams;
@@ -67,7 +85,8 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
         .views = subject->views,
         .daemon = {hpu_now_ns() - server->started_ns, config->data_dir,
                    config->retention.size_bytes, config->retention.age_ns, server->connection_count,
-                   server->query_threads},
+                   server->query_threads, server->query_memory.limit_bytes,
+                   server->query_memory.used_bytes},
         .answer.request = &pending->request,
     };
 
@@ -108,7 +127,8 @@ static void refuse(struct hpu_pending_query *pending, const struct hpu_error *er
     reply(pending, &(struct hpu_answer){0}, error);
 }
 
-/* Returns 1 if it needs the capture, which is then on its way to the disk, and 0 if answered. */
+/* Returns 0 if answered, and 1 if it needs a thread. What it will read is then on its way to disk.
+ */
 static int answer_or_prepare(struct hpu_server *server, struct hpu_pending_query *pending,
                              struct hpu_error *err)
 {
@@ -116,14 +136,19 @@ static int answer_or_prepare(struct hpu_server *server, struct hpu_pending_query
     struct subject subject;
     int result = subject_init(&subject, server, pending, err);
 
+    if (result == 0)
+        fix_default_stream(pending, &subject.query);
     if (result == 0 && command->needs_capture && command->needs_capture(&subject.query)) {
         for (size_t i = 0; i < subject.query.view_count; i++)
             hpu_stream_flush(subject.streams[i], false);
+        pending->awaited_job = server->streams.submitted;
         result = server->streams.recorder
                      ? 1
                      : hpu_fail_as(err, HPU_FAULT_NO_CAPTURE,
                                    "this query needs the capture, and the daemon keeps only "
                                    "statistics (--no-record)");
+    } else if (result == 0 && command->needs_capture && hpu_worker_loan_bytes(&subject.query)) {
+        result = 1;
     } else if (result == 0) {
         reply(pending, &subject.query.answer, command->run(&subject.query, err) < 0 ? err : NULL);
     }
@@ -139,6 +164,8 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
 
     if (hpu_request_unpack(message->body, message->size, &pending->request, err) < 0)
         return -1;
+    if (hpu_removal_is(pending->request.command) && !server->streams.recorder)
+        hpu_loans_recall(&server->loans, NULL); /* With no files, a stream is freed at once. */
     if (hpu_removal_is(pending->request.command))
         return hpu_command_check(&pending->request, err) < 0 ||
                        hpu_removal_begin(&pending->removal, &server->streams, &pending->request,
@@ -165,17 +192,19 @@ void hpu_pending_query_begin(struct hpu_connection *connection)
         return;
     }
     connection->pending = pending;
-    pending->awaited_job = server->streams.submitted;
+    if (!pending->command)
+        pending->awaited_job = server->streams.submitted;
     TAILQ_INSERT_TAIL(&server->pending_queries, pending, link);
     uv_async_send(&server->wake);
 }
 
-void hpu_pending_query_cancel(struct hpu_pending_query *pending)
+bool hpu_pending_query_cancel(struct hpu_pending_query *pending, const struct hpu_error *reason)
 {
     pending->connection->pending = NULL;
     pending->connection = NULL;
     if (pending->worker)
-        hpu_worker_cancel(pending->worker);
+        hpu_worker_cancel(pending->worker, reason);
+    return pending->worker;
 }
 
 bool hpu_pending_query_is_stuck(const struct hpu_pending_query *pending)
@@ -192,38 +221,79 @@ void hpu_pending_queries_job_done(struct hpu_server *server, const struct hpu_jo
             hpu_removal_job_done(&pending->removal, job);
 }
 
-static void start_worker(struct hpu_server *server, struct hpu_pending_query *pending)
+/* Returns 0 whether it has started or must still wait. */
+static int start_worker(struct hpu_server *server, struct hpu_pending_query *pending,
+                        const struct hpu_query *query, struct hpu_error *err)
+{
+    size_t loan_bytes = hpu_worker_loan_bytes(query);
+    uv_os_fd_t fd;
+
+    if (!hpu_allowance_try(&pending->allowance, FIRST_BYTES + loan_bytes) ||
+        (loan_bytes && !hpu_loans_are_open(&server->loans)))
+        return 0;
+    if (hpu_allowance_check(&pending->allowance, err) < 0)
+        return -1;
+    uv_fileno((uv_handle_t *)&pending->connection->pipe, &fd);
+    pending->worker =
+        hpu_worker_start(pending->command, query, &pending->allowance, fd, server->workers_fd, err);
+    if (pending->worker && loan_bytes)
+        hpu_loans_add(&server->loans, pending->worker);
+    return pending->worker ? 0 : -1;
+}
+
+/* Returns whether it has been refused. */
+static bool try_to_start(struct hpu_server *server, struct hpu_pending_query *pending)
 {
     struct subject subject;
     struct hpu_error err;
-    uv_os_fd_t fd;
+    bool refused = subject_init(&subject, server, pending, &err) < 0 ||
+                   start_worker(server, pending, &subject.query, &err) < 0;
 
-    uv_fileno((uv_handle_t *)&pending->connection->pipe, &fd);
-    if (subject_init(&subject, server, pending, &err) == 0)
-        pending->worker =
-            hpu_worker_start(pending->command, &subject.query, fd, &server->wake, &err);
-    if (pending->worker)
-        server->query_threads++;
-    else
+    if (refused)
         refuse(pending, &err);
     subject_fini(&subject);
+    return refused;
 }
 
+static void evict(struct hpu_pending_query *pending, const char *needed)
+{
+    struct hpu_error reason;
+
+    hpu_error_set(&reason, HPU_FAULT_BUSY,
+                  "the answer was cut short: it was not being read, and another query needed its "
+                  "%s; write it to a file first, or add --limit",
+                  needed);
+    hpu_connection_close(pending->connection, &reason);
+}
+
+/* One at a time, since the thread that is on its way out may be all that is needed. */
 static void evict_one_stuck(struct hpu_server *server)
 {
-    struct hpu_pending_query *pending;
+    struct hpu_pending_query *pending, *oldest = NULL;
 
     TAILQ_FOREACH (pending, &server->pending_queries, link) {
-        if (pending->connection && hpu_pending_query_is_stuck(pending)) {
-            hpu_connection_close(pending->connection, NULL);
+        if (!hpu_pending_query_is_stuck(pending))
+            continue;
+        if (!pending->connection)
             return;
-        }
+        oldest = oldest ? oldest : pending;
     }
+    if (oldest)
+        evict(oldest, "thread");
+}
+
+static bool keeps_others_from_memory(const struct hpu_pending_query *pending)
+{
+    return (hpu_pending_query_is_stuck(pending) ||
+            hpu_worker_delayed_ns(pending->worker) > SLOW_NS) &&
+           hpu_allowance_is_awaited(&pending->allowance);
 }
 
 /* Returns whether it is over. */
 static bool advance(struct hpu_server *server, struct hpu_pending_query *pending)
 {
+    if (pending->worker && pending->connection && keeps_others_from_memory(pending))
+        evict(pending, "memory");
     if (pending->worker)
         return hpu_worker_is_done(pending->worker);
     if (!pending->connection)
@@ -236,10 +306,13 @@ static bool advance(struct hpu_server *server, struct hpu_pending_query *pending
         reply(pending, &answer, hpu_removal_answer(&pending->removal, &answer));
         return true;
     }
-    if (server->query_threads < HPU_QUERY_THREADS) {
-        start_worker(server, pending);
-        return !pending->worker;
+    if (!pending->has_place && server->query_threads < HPU_QUERY_THREADS) {
+        server->query_threads++;
+        pending->has_place = true;
+        hpu_allowance_init(&pending->allowance, &server->query_memory);
     }
+    if (pending->has_place)
+        return try_to_start(server, pending);
     evict_one_stuck(server);
     return false;
 }
@@ -247,8 +320,14 @@ static bool advance(struct hpu_server *server, struct hpu_pending_query *pending
 static void finish(struct hpu_server *server, struct hpu_pending_query *pending)
 {
     if (pending->worker) {
-        hpu_worker_join(pending->worker);
+        hpu_loans_forget(&server->loans, pending->worker);
+        hpu_worker_free(pending->worker);
+    }
+    if (pending->has_place) {
+        hpu_allowance_fini(&pending->allowance);
         server->query_threads--;
+        if (!server->stopping) /* An older query may be waiting for either. */
+            uv_async_send(&server->wake);
     }
     TAILQ_REMOVE(&server->pending_queries, pending, link);
     discard(pending);
@@ -266,11 +345,12 @@ void hpu_pending_queries_tend(struct hpu_server *server)
 
 void hpu_pending_queries_cancel(struct hpu_server *server)
 {
-    for (struct hpu_pending_query *pending = TAILQ_FIRST(&server->pending_queries), *next; pending;
-         pending = next) {
-        next = TAILQ_NEXT(pending, link);
+    struct hpu_pending_query *pending;
+
+    TAILQ_FOREACH (pending, &server->pending_queries, link)
         if (pending->connection)
             hpu_connection_close(pending->connection, NULL);
-        finish(server, pending);
-    }
+    /* In no fixed order: a thread may be waiting for the memory of any other. */
+    for (; !TAILQ_EMPTY(&server->pending_queries); hpu_sleep_ns(HPU_MS))
+        hpu_pending_queries_tend(server);
 }

@@ -1,6 +1,7 @@
 #include "daemon/server/server.h"
 
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -23,6 +24,9 @@ static void collect_jobs(struct hpu_server *server)
 
     for (struct hpu_job *job = recorder ? hpu_recorder_collect(recorder) : NULL, *next; job;
          job = next) {
+        if (job->action == HPU_JOB_DELETE)
+            hpu_loans_recall(&server->loans, NULL);
+
         struct hpu_stream *stream = hpu_streams_job_done(&server->streams, job);
 
         next = job->next;
@@ -33,9 +37,15 @@ static void collect_jobs(struct hpu_server *server)
     }
 }
 
+static void on_rested(uv_timer_t *timer)
+{
+    hpu_pending_queries_tend(timer->loop->data);
+}
+
 static void tend(struct hpu_server *server)
 {
     collect_jobs(server);
+    hpu_loans_tend(&server->loans, on_rested);
     hpu_pending_queries_tend(server);
     hpu_connections_tend(server);
     for (size_t i = 0; i < server->streams.count; i++)
@@ -45,6 +55,15 @@ static void tend(struct hpu_server *server)
 static void on_wake(uv_async_t *wake)
 {
     tend(wake->loop->data);
+}
+
+static void on_workers(uv_poll_t *workers, int status, int events)
+{
+    struct hpu_server *server = workers->loop->data;
+
+    (void)status, (void)events;
+    eventfd_read(server->workers_fd, &(eventfd_t){0});
+    tend(server);
 }
 
 static void wake_loop(void *server)
@@ -129,6 +148,27 @@ static size_t connection_limit(const struct hpu_config *config)
     return HPU_MIN(config->connection_limit, spare / CONNECTION_DESCRIPTORS);
 }
 
+/* The other half of what the process may have is for ingest, and for what no meter sees. */
+static size_t query_memory_limit(const struct hpu_config *config)
+{
+    const uint64_t of_group = uv_get_constrained_memory();
+    uint64_t most = uv_get_total_memory();
+    struct rlimit space, data;
+
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    most = most ? most : UINT64_MAX;
+    most = of_group ? HPU_MIN(most, of_group) : most;
+    most = HPU_MIN(most, space.rlim_cur);
+    most = HPU_MIN(most, data.rlim_cur) / 2;
+    if (config->query_memory_bytes <= most)
+        return config->query_memory_bytes;
+    if (!config->is_private)
+        hpu_log("queries share %zu MiB, half of the memory that this process may have",
+                (size_t)(most / HPU_MIB));
+    return most;
+}
+
 static void watch_signals(struct hpu_server *server)
 {
     static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
@@ -154,6 +194,7 @@ static int start(struct hpu_server *server, struct hpu_error *err)
     uv_idle_init(&server->loop, &server->turns);
     uv_timer_init(&server->loop, &server->timer);
     uv_timer_start(&server->timer, on_tick, TICK_MS, TICK_MS);
+    uv_timer_init(&server->loop, &server->loans.rest);
     uv_pipe_init(&server->loop, &server->socket, 0);
     uv_pipe_init(&server->loop, &server->parent, 0);
     if (sd_watchdog_enabled(0, &watchdog_us) > 0)
@@ -162,7 +203,11 @@ static int start(struct hpu_server *server, struct hpu_error *err)
     /* Clients that come during recovery wait in the socket's backlog. */
     if (hpu_listener_open(&server->listener, config->socket_path, err) < 0)
         return -1;
+    if ((server->workers_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return hpu_fail_errno(err, "cannot serve %s", config->socket_path);
     if ((status = uv_async_init(&server->loop, &server->wake, on_wake)) < 0 ||
+        (status = uv_poll_init(&server->loop, &server->workers, server->workers_fd)) < 0 ||
+        (status = uv_poll_start(&server->workers, UV_READABLE, on_workers)) < 0 ||
         (status = uv_pipe_open(&server->socket, server->listener.fd)) < 0 ||
         (status = uv_listen((uv_stream_t *)&server->socket, SOMAXCONN, on_connection)) < 0)
         return hpu_fail(err, "cannot serve %s: %s", config->socket_path, uv_strerror(status));
@@ -200,6 +245,7 @@ int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
     server.loop.data = &server;
     server.started_ns = hpu_now_ns();
     server.connection_limit = connection_limit(config);
+    hpu_query_memory_init(&server.query_memory, query_memory_limit(config));
     TAILQ_INIT(&server.connections);
     TAILQ_INIT(&server.pending_queries);
 
@@ -209,6 +255,7 @@ int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
     else
         stop(&server);
     uv_run(&server.loop, UV_RUN_DEFAULT);
+    hpu_loans_fini(&server.loans);
     hpu_streams_close(&server.streams);
     if (uv_loop_close(&server.loop) < 0 && result == 0)
         return hpu_fail(err, "the event loop still had work when it ended");

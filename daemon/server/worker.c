@@ -4,25 +4,35 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "daemon/server/farewell.h"
+#include "daemon/spans/copy.h"
 
 #define STACK_SIZE HPU_MIB
 /* Ingest comes first when the cores are busy. */
 #define NICENESS 5
+/* Span statistics of this size take the loop about a millisecond to summarise. */
+#define LOAN_BYTES (128 * HPU_KIB)
+/* How often a thread that waits for its client looks whether it has been evicted. */
+#define LOOK_MS 50
 
 struct hpu_worker {
-    uv_thread_t thread;
     const struct hpu_command *command;
     struct hpu_query query;
-    struct hpu_view *views; /* Their texts and analyses are owned. */
+    struct hpu_view *views;                /* Their texts and analyses are owned. */
+    const struct hpu_analysis **originals; /* For each view, if its fold is borrowed. */
+    struct hpu_allowance *allowance;
     int fd;
-    uv_async_t *wake;
-    _Atomic uint64_t blocked_since_ns;
-    atomic_bool done;
+    int wake_fd;
+    _Atomic uint64_t blocked_since_ns, delayed_ns;
+    struct hpu_error eviction; /* Written before `evicted` is set. */
+    atomic_bool borrowing, evicted, done;
+    bool hung_up;
 };
 
 static char *copy_or_null(const char *text)
@@ -30,9 +40,27 @@ static char *copy_or_null(const char *text)
     return text ? hpu_strdup(text) : NULL;
 }
 
+size_t hpu_worker_loan_bytes(const struct hpu_query *query)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < query->view_count; i++)
+        if (query->views[i].analysis->record_type != HPU_RECORD_EVENT)
+            bytes += hpu_span_copy_bytes(query->views[i].analysis->fold);
+    return bytes >= LOAN_BYTES ? bytes : 0;
+}
+
+static void fill_copies(struct hpu_worker *worker)
+{
+    for (size_t i = 0; i < worker->query.view_count; i++)
+        if (worker->originals[i])
+            hpu_span_copy_fill(worker->views[i].analysis->fold, worker->originals[i]->fold);
+}
+
 static void copy_views(struct hpu_worker *worker, const struct hpu_query *query)
 {
     worker->views = hpu_alloc(query->view_count, sizeof *worker->views);
+    worker->originals = hpu_alloc(query->view_count, sizeof(struct hpu_analysis *));
     for (size_t i = 0; i < query->view_count; i++) {
         struct hpu_view *view = &worker->views[i];
 
@@ -40,12 +68,20 @@ static void copy_views(struct hpu_worker *worker, const struct hpu_query *query)
         view->name = hpu_strdup(view->name);
         view->directory = copy_or_null(view->directory);
         view->problem = copy_or_null(view->problem);
-        view->analysis = hpu_analysis_copy(view->analysis);
+        if (view->analysis->record_type == HPU_RECORD_EVENT) {
+            view->analysis = hpu_analysis_copy(view->analysis);
+        } else {
+            worker->originals[i] = view->analysis;
+            view->analysis = hpu_span_copy_begin(view->analysis);
+        }
     }
     worker->query.views = worker->views;
+    worker->borrowing = hpu_worker_loan_bytes(query) > 0;
+    if (!worker->borrowing)
+        fill_copies(worker);
 }
 
-static void release(struct hpu_worker *worker)
+static void free_views(struct hpu_worker *worker)
 {
     for (size_t i = 0; i < worker->query.view_count; i++) {
         free((char *)worker->views[i].name);
@@ -53,79 +89,139 @@ static void release(struct hpu_worker *worker)
         free((char *)worker->views[i].problem);
         hpu_analysis_free((struct hpu_analysis *)worker->views[i].analysis);
     }
+    free(worker->views);
+}
+
+void hpu_worker_free(struct hpu_worker *worker)
+{
     if (worker->fd >= 0)
         close(worker->fd);
-    free(worker->views);
+    free(worker->originals);
     free(worker);
 }
 
-static bool client_is_there(const struct hpu_worker *worker, int wait_ms)
+static bool client_is_there(const struct hpu_worker *worker)
 {
     struct pollfd client = {.fd = worker->fd, .events = POLLOUT};
 
-    poll(&client, 1, wait_ms);
+    poll(&client, 1, 0);
+    return !(client.revents & (POLLHUP | POLLERR));
+}
+
+static bool await_client(struct hpu_worker *worker)
+{
+    struct pollfd client = {.fd = worker->fd, .events = POLLOUT};
+
+    worker->blocked_since_ns = hpu_now_ns();
+    while (!worker->evicted && poll(&client, 1, LOOK_MS) == 0)
+        continue;
+    worker->delayed_ns += hpu_worker_blocked_ns(worker);
+    worker->blocked_since_ns = 0;
     return !(client.revents & (POLLHUP | POLLERR));
 }
 
 static int drain(void *context, struct hpu_buf *out, struct hpu_error *err)
 {
     struct hpu_worker *worker = context;
-    bool there = out->size > 0 || client_is_there(worker, 0);
+    bool there = !worker->hung_up && (out->size > 0 || client_is_there(worker));
+    size_t at = 0;
 
-    for (size_t at = 0; there && at < out->size;) {
+    while (there && at < out->size && !worker->evicted) {
         ssize_t sent = send(worker->fd, out->data + at, out->size - at, MSG_NOSIGNAL);
 
-        if (sent >= 0) {
+        if (sent >= 0)
             at += (size_t)sent;
-        } else if ((there = errno == EAGAIN || errno == EINTR)) {
-            worker->blocked_since_ns = hpu_now_ns();
-            there = client_is_there(worker, -1);
-            worker->blocked_since_ns = 0;
-        }
+        else
+            there = (errno == EAGAIN || errno == EINTR) && await_client(worker);
+    }
+    if (there && worker->evicted) {
+        hpu_farewell(worker->fd, out, at, &worker->eviction);
+        there = false;
     }
     out->size = 0;
-    return there ? 0 : hpu_fail(err, "the client has left");
+    worker->hung_up = !there;
+    return there ? hpu_allowance_check(worker->allowance, err)
+                 : hpu_fail(err, "the client has left");
 }
 
 static void run(void *argument)
 {
     struct hpu_worker *worker = argument;
     struct hpu_answer *answer = &worker->query.answer;
+    const int wake_fd = worker->wake_fd; /* The worker is freed once it is done. */
     struct hpu_error err;
 
+    /* A writer may be waiting for the loan, so this neither waits for memory nor is nice. */
+    hpu_meter_use(&worker->allowance->meter);
+    if (worker->borrowing) {
+        fill_copies(worker);
+        worker->borrowing = false;
+        eventfd_write(wake_fd, 1);
+    }
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
+    hpu_allowance_enforce(worker->allowance);
     answer->drain = drain;
     answer->context = worker;
-    hpu_answer_finish(answer, worker->command->run(&worker->query, &err) < 0 ? &err : NULL);
+
+    bool failed =
+        hpu_answer_check(answer, &err) < 0 || worker->command->run(&worker->query, &err) < 0;
+    hpu_answer_finish(answer, failed ? &err : NULL);
     hpu_buf_fini(&answer->out);
+    free_views(worker);
+    hpu_meter_use(NULL);
     worker->done = true;
-    uv_async_send(worker->wake);
+    eventfd_write(wake_fd, 1);
 }
 
 struct hpu_worker *hpu_worker_start(const struct hpu_command *command,
-                                    const struct hpu_query *query, int fd, uv_async_t *wake,
-                                    struct hpu_error *err)
+                                    const struct hpu_query *query, struct hpu_allowance *allowance,
+                                    int fd, int wake_fd, struct hpu_error *err)
 {
+    uv_thread_t thread;
     const uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, STACK_SIZE};
     struct hpu_worker *worker = hpu_alloc(1, sizeof *worker);
 
     worker->command = command;
     worker->query = *query;
-    worker->wake = wake;
+    worker->allowance = allowance;
+    worker->wake_fd = wake_fd;
+    hpu_meter_use(&allowance->meter);
     copy_views(worker, query);
+    hpu_meter_use(NULL);
     worker->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (worker->fd >= 0 &&
-        (errno = -uv_thread_create_ex(&worker->thread, &options, run, worker)) == 0)
+    if (worker->fd >= 0 && (errno = -uv_thread_create_ex(&thread, &options, run, worker)) == 0) {
+        pthread_detach(thread);
         return worker;
+    }
     hpu_error_set_errno(err, "the daemon cannot start the query");
     err->fault = HPU_FAULT_BUSY;
-    release(worker);
+    free_views(worker);
+    hpu_worker_free(worker);
     return NULL;
 }
 
-void hpu_worker_cancel(struct hpu_worker *worker)
+bool hpu_worker_borrows(const struct hpu_worker *worker, const struct hpu_analysis *analysis)
 {
-    shutdown(worker->fd, SHUT_RDWR);
+    bool concerned = !analysis;
+
+    for (size_t i = 0; i < worker->query.view_count; i++)
+        concerned |= worker->originals[i] == analysis;
+    return concerned && worker->borrowing;
+}
+
+void hpu_worker_cancel(struct hpu_worker *worker, const struct hpu_error *reason)
+{
+    if (!reason) {
+        shutdown(worker->fd, SHUT_RDWR);
+        return;
+    }
+    worker->eviction = *reason;
+    worker->evicted = true;
+}
+
+uint64_t hpu_worker_delayed_ns(const struct hpu_worker *worker)
+{
+    return worker->delayed_ns;
 }
 
 uint64_t hpu_worker_blocked_ns(const struct hpu_worker *worker)
@@ -138,10 +234,4 @@ uint64_t hpu_worker_blocked_ns(const struct hpu_worker *worker)
 bool hpu_worker_is_done(const struct hpu_worker *worker)
 {
     return worker->done;
-}
-
-void hpu_worker_join(struct hpu_worker *worker)
-{
-    uv_thread_join(&worker->thread);
-    release(worker);
 }

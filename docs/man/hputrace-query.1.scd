@@ -499,7 +499,10 @@ A row for each stream, and totals about the daemon.
 	The daemon's release, the time since it started, and its settings.
 
 *connections*, *streams*, *queries*
-	How many it has. Only queries that are reading captures count.
+	How many it has. Only queries that have a thread of their own count.
+
+*query_memory*, *query_memory_used*
+	The bytes that all queries may hold, and that they hold now.
 
 ## watch
 
