@@ -25,7 +25,8 @@ void hpu_extent_append(struct hpu_extent *whole, const struct hpu_extent *next)
 {
     whole->end_position = next->end_position;
     whole->end_iops = next->end_iops;
-    whole->end_wall_ns = HPU_MAX(whole->end_wall_ns, next->end_wall_ns);
+    whole->wall_ns = HPU_MIN(whole->wall_ns, hpu_extent_earliest_ns(next));
+    whole->end_wall_ns = HPU_MAX(whole->end_wall_ns, hpu_extent_latest_ns(next));
     whole->min_time = HPU_MIN(whole->min_time, next->min_time);
     whole->max_time = HPU_MAX(whole->max_time, next->max_time);
 }

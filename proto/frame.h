@@ -32,6 +32,20 @@ struct hpu_extent {
     uint64_t min_time, max_time;     /* Of its records; min is above max if there are none. */
 };
 
+/* The clock may have been set back between an extent's first record and its last. */
+static inline uint64_t hpu_extent_earliest_ns(const struct hpu_extent *extent)
+{
+    return HPU_MIN(extent->wall_ns, extent->end_wall_ns);
+}
+
+static inline uint64_t hpu_extent_latest_ns(const struct hpu_extent *extent)
+{
+    return HPU_MAX(extent->wall_ns, extent->end_wall_ns);
+}
+
+/* An END frame's `sequence`, if its `wall_ns` is the earliest of all. 1.0.0 wrote the first. */
+#define HPU_END_HAS_EARLIEST 1
+
 struct hpu_frame {
     uint8_t magic[12]; /* Skippable frame, its length, "HPUC". */
     uint16_t version;

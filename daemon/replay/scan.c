@@ -1,6 +1,26 @@
+/* The segments are visited in order, up to where the stream ended when the query began. One whose
+ * END shows nothing wanted is passed over whole; in the others, each frame's header decides. After
+ * passing frames over the scan is `behind`: before the next wanted frame it restores the latest
+ * checkpoint that it saw, and folds what lies between.
+ *
+ * What can fail, and the warning that the answer then carries:
+ *
+ *   pruned           The oldest segment starts after position 0, and the range may reach there.
+ *   damaged          A frame fails its checksum or is cut short, and is passed over.
+ *   missing          Positions jump, through damage or because retention has just taken a segment.
+ *                    The fold goes on as after a loss.
+ *   clock-set-back   The range leaves out records that are dated in the future.
+ *
+ * A checkpoint that cannot be used costs only time. A file that cannot be read, a frame of a later
+ * release and a client that has left end the scan with an error. */
 #include "daemon/replay/scan.h"
 
 #include <inttypes.h>
+
+#include "base/clock.h"
+
+/* A range that ends this close to the present asks for all that has come. */
+#define PRESENT_NS (60 * HPU_SECOND)
 
 struct walk {
     struct hpu_scan *scan;
@@ -16,9 +36,8 @@ struct walk {
     bool only_first; /* Later checkpoints were made under another threshold. */
 
     bool saw_oldest;
-    struct hpu_extent
-        opening; /* Of the BEGIN before it, which stands at the end of what is gone. */
-    uint64_t pruned, missing, damaged;
+    uint64_t now_ns;
+    uint64_t pruned, missing, damaged, postdated;
     struct hpu_error damage; /* The first. */
 };
 
@@ -46,19 +65,30 @@ void hpu_scan_fini(struct hpu_scan *scan)
     scan->analysis = NULL;
 }
 
-static bool is_in_wall_range(const struct hpu_range *range, const struct hpu_extent *extent)
+static bool is_postdated(const struct walk *walk, const struct hpu_extent *extent)
 {
-    return extent->end_wall_ns >= range->since_wall_ns && extent->wall_ns <= range->until_wall_ns;
+    return hpu_extent_latest_ns(extent) > walk->now_ns;
 }
 
-static bool is_wanted(const struct hpu_scan *scan, const struct hpu_extent *extent)
+static bool is_in_wall_range(const struct walk *walk, const struct hpu_extent *extent)
 {
-    const struct hpu_range *range = &scan->range;
+    const struct hpu_range *range = &walk->scan->range;
+    bool until_now =
+        range->until_wall_ns <= walk->now_ns && walk->now_ns - range->until_wall_ns < PRESENT_NS;
+
+    return hpu_extent_latest_ns(extent) >= range->since_wall_ns &&
+           (hpu_extent_earliest_ns(extent) <= range->until_wall_ns ||
+            (until_now && is_postdated(walk, extent)));
+}
+
+static bool is_wanted(const struct walk *walk, const struct hpu_extent *extent)
+{
+    const struct hpu_range *range = &walk->scan->range;
 
     if (hpu_range_limits_iops(range) &&
         (extent->end_iops <= range->first_iop || extent->iops > range->last_iop))
         return false;
-    return is_in_wall_range(range, extent) && extent->max_time >= range->since_time &&
+    return is_in_wall_range(walk, extent) && extent->max_time >= range->since_time &&
            extent->min_time <= range->until_time;
 }
 
@@ -66,7 +96,7 @@ static bool is_needed(const struct walk *walk, const struct hpu_extent *extent)
 {
     const struct hpu_scan *scan = walk->scan;
 
-    return is_wanted(scan, extent) ||
+    return is_wanted(walk, extent) ||
            (!walk->behind && scan->is_busy && scan->is_busy(scan->context));
 }
 
@@ -215,17 +245,22 @@ static void fall_behind(struct walk *walk, struct hpu_place here)
     walk->behind = true;
 }
 
-static void note_oldest(struct walk *walk, const struct hpu_extent *oldest)
+/* The first frame stands at the end of what is gone. A record's own time may be 0 or step back, so
+ * only the number of an IOp and the time of arrival can show that a range lies after that. */
+static void note_oldest(struct walk *walk, struct hpu_segment *segment)
 {
     const struct hpu_range *range = &walk->scan->range;
-    bool adjoins = walk->opening.position == oldest->position;
+    const struct hpu_extent *oldest = &segment->frame.extent;
+    uint64_t latest_ns = 0;
+    const msgpack_object *map;
+    struct hpu_error ignored;
 
-    if (walk->saw_oldest)
-        return;
     walk->saw_oldest = true;
-    if (range->since_wall_ns <= (adjoins ? walk->opening.wall_ns : oldest->wall_ns) &&
-        (range->first_iop < oldest->iops || !hpu_range_limits_iops(range)) &&
-        range->since_time < oldest->min_time)
+    if (segment->frame.type == HPU_FRAME_BEGIN &&
+        hpu_segment_map(segment, &walk->codec, &map, &ignored) == 0)
+        hpu_get_uint(map, "latest_wall_ns", &latest_ns, &ignored);
+    if (range->since_wall_ns <= HPU_MAX(latest_ns, oldest->wall_ns) &&
+        (range->first_iop < oldest->iops || !hpu_range_limits_iops(range)))
         walk->pruned = oldest->position;
 }
 
@@ -236,6 +271,8 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
     const struct hpu_frame *frame = &segment->frame;
     struct hpu_place here = {index, segment->offset};
 
+    if (!walk->saw_oldest)
+        note_oldest(walk, segment);
     if (frame->type == HPU_FRAME_STATE || frame->type == HPU_FRAME_CHECKPOINT) {
         if (walk->behind && !(walk->only_first && (walk->has_checkpoint || walk->started))) {
             walk->checkpoint = here;
@@ -243,22 +280,33 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
         }
         return walk->behind ? 0 : fold_frame(walk, segment, err);
     }
-    if (frame->type == HPU_FRAME_BEGIN && !walk->saw_oldest)
-        walk->opening = frame->extent;
     if (frame->type != HPU_FRAME_RECORDS)
         return 0;
-    note_oldest(walk, &frame->extent);
+    if (is_postdated(walk, &frame->extent) && !is_in_wall_range(walk, &frame->extent) &&
+        scan->range.since_wall_ns <= walk->now_ns)
+        walk->postdated += frame->extent.end_position - frame->extent.position;
     if (!is_needed(walk, &frame->extent)) {
         fall_behind(walk, here);
         return 0;
     }
     if (walk->behind && catch_up(walk, here, err) < 0)
         return -1;
-    if (is_in_wall_range(&scan->range, &frame->extent)) {
+    if (is_in_wall_range(walk, &frame->extent)) {
         scan->from = HPU_MIN(scan->from, frame->extent.position);
         scan->to = frame->extent.end_position;
     }
     return fold_frame(walk, segment, err);
+}
+
+static bool can_pass_over(const struct walk *walk, struct hpu_segment *segment)
+{
+    if (!hpu_segment_summary(segment))
+        return false;
+
+    struct hpu_extent extent = segment->frame.extent;
+    if (segment->frame.sequence != HPU_END_HAS_EARLIEST || is_postdated(walk, &extent))
+        extent.wall_ns = 0;
+    return !is_needed(walk, &extent);
 }
 
 static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
@@ -269,7 +317,7 @@ static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
     if (result <= 0)
         return result;
     /* The first one is always entered, for its checkpoint and for how far back the capture goes. */
-    if (index > 0 && hpu_segment_summary(&segment) && !is_needed(walk, &segment.frame.extent)) {
+    if (walk->saw_oldest && can_pass_over(walk, &segment)) {
         fall_behind(walk, (struct hpu_place){index, 0});
         segment.next = segment.size;
     }
@@ -290,8 +338,6 @@ static void warn(struct walk *walk)
     const struct hpu_view *view = scan->view;
     struct hpu_answer *answer = &scan->query->answer;
 
-    if (walk->opening.position == view->end_position)
-        note_oldest(walk, &walk->opening);
     if (!walk->saw_oldest && !view->problem)
         walk->pruned = view->end_position;
     if (scan->reached_end && view->end_position > scan->analysis->position)
@@ -314,7 +360,7 @@ int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
 {
     const struct hpu_view *view = scan->view;
     uint64_t threshold = scan->analysis->pinned.threshold;
-    struct walk walk = {.scan = scan, .behind = true};
+    struct walk walk = {.scan = scan, .behind = true, .now_ns = hpu_wall_ns()};
     int result =
         hpu_list_numbered(view->directory, HPU_SEGMENT_SUFFIX, &walk.numbers, &walk.count, err);
 

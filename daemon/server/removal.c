@@ -35,7 +35,10 @@ void hpu_removal_job_done(struct hpu_removal *removal, const struct hpu_job *job
     removal->bytes_after = job->action == HPU_JOB_PRUNE ? job->end.offset : 0;
     removal->failed = job->problem != NULL;
     if (job->problem)
-        hpu_error_set(&removal->error, HPU_FAULT_FAILED, "stream %s: %s", removal->name,
+        hpu_error_set(&removal->error, HPU_FAULT_FAILED, "stream %s%s: %s", removal->name,
+                      job->action != HPU_JOB_DELETE ? ""
+                      : job->deleted ? " is deleted, but files are left until a restart"
+                                     : " is not deleted",
                       job->problem);
 }
 

@@ -237,7 +237,7 @@ static void announce(const struct hpu_server *server)
 
 int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
 {
-    struct hpu_server server = {.config = config, .streams.lock_fd = -1};
+    struct hpu_server server = {.config = config};
     int status = uv_loop_init(&server.loop);
 
     if (status < 0)

@@ -1,3 +1,15 @@
+/* Each message of a writer is folded at once, so live answers never wait for the disk, and is
+ * copied into the job that is filling. That goes to the recorder when it is full, after FILL_NS, or
+ * when a writer or a query asks, along with a checkpoint, a state or a roll if one is due. When the
+ * job comes back, queries may read that far, and the writer's messages are settled.
+ *
+ * What can fail:
+ *
+ *   the disk     The job comes back unrecorded. Its records stay in the statistics, the writer is
+ *                told, and a roll is tried every RETRY_NS until one succeeds.
+ *   the writer   The same one resumes after its last settled message; another starts after a break.
+ *   the clock    If it is set back, the job ends there, so that no frame spans the step.
+ *   the daemon   What was not settled is gone, and its writer sends it again. */
 #include "daemon/server/stream.h"
 
 #include "base/clock.h"
@@ -140,19 +152,30 @@ void hpu_stream_flush(struct hpu_stream *stream, bool answer)
     }
 }
 
+static void note_time(struct hpu_stream *stream)
+{
+    struct hpu_ledger *ledger = &stream->ledger;
+    uint64_t wall_ns = hpu_wall_ns(), *latest_ns = &stream->streams->latest_wall_ns;
+    bool set_back = wall_ns + CLOCK_SET_NS < ledger->written_wall_ns;
+
+    if (set_back)
+        hpu_stream_flush(stream, false);
+    if (set_back || wall_ns > ledger->written_wall_ns)
+        ledger->written_wall_ns = wall_ns;
+    ledger->latest_wall_ns = *latest_ns = HPU_MAX(*latest_ns + 1, wall_ns);
+}
+
 /* A frame holds whole messages, so that a writer can resume after any frame. */
 static void prepare(struct hpu_stream *stream, size_t record_bytes)
 {
     struct hpu_ledger *ledger = &stream->ledger;
-    uint64_t wall_ns = hpu_wall_ns();
 
     if (stream->filling &&
         (filled_count(stream) * hpu_record_size(ledger->analysis->record_type) + record_bytes >
              HPU_FRAME_RECORD_BYTES ||
          stream->filling->marks.size > HPU_FRAME_RECORD_BYTES))
         hpu_stream_flush(stream, false);
-    if (wall_ns > ledger->written_wall_ns || ledger->written_wall_ns - wall_ns > CLOCK_SET_NS)
-        ledger->written_wall_ns = wall_ns;
+    note_time(stream);
     if (stream->archive && !stream->has_segment)
         hpu_stream_submit(stream, HPU_JOB_ROLL);
 }
@@ -234,7 +257,7 @@ void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job)
 void hpu_stream_tend(struct hpu_stream *stream)
 {
     hpu_health_log_change(stream);
-    if (!stream->archive)
+    if (!stream->archive || stream->deleting)
         return;
     if (roll_is_due(stream))
         hpu_stream_submit(stream, HPU_JOB_ROLL);
@@ -256,7 +279,7 @@ struct hpu_view hpu_stream_view(const struct hpu_stream *stream)
 
     if (stream->archive) {
         view.directory = stream->archive->directory;
-        view.end = stream->end;
+        view.end = stream->streams->lock.lost ? (struct hpu_place){0} : stream->end;
         view.end_position = stream->end_position;
         view.stored_bytes = stream->archive->stored_bytes;
         view.segments = stream->archive->stored_segments;

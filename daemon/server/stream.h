@@ -32,6 +32,7 @@ struct hpu_stream {
     uint64_t filling_since_ns;
     size_t jobs; /* With the recorder. */
     bool has_segment, rolling;
+    bool deleting; /* Its last job is with the recorder, unless that fails. */
     uint64_t rolled_ns;
     uint64_t checkpoint_position, state_position;
     struct hpu_place end; /* Of what is on disk, */

@@ -1,21 +1,16 @@
 #include "daemon/server/streams.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/file.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "daemon/store/recover.h"
 
-#define STREAMS_DIRECTORY "%s/streams"
-
 static char *directory_of(const struct hpu_streams *streams, uint64_t number, const char *suffix)
 {
-    return hpu_format(STREAMS_DIRECTORY "/%010" PRIu64 "%s", streams->config->data_dir, number,
-                      suffix);
+    return hpu_format("%s/%010" PRIu64 "%s", streams->lock.directory, number, suffix);
 }
 
 static struct hpu_archive *new_archive(const struct hpu_streams *streams, uint64_t number)
@@ -42,6 +37,7 @@ static void recover_stream(struct hpu_streams *streams, uint64_t number,
 
     streams->last_number = number;
     if (found > 0) {
+        streams->latest_wall_ns = HPU_MAX(streams->latest_wall_ns, ledger.latest_wall_ns);
         archive->next = *archives;
         *archives = archive;
         add(streams, &ledger, archive)->logged_state = HPU_FEED_LOST;
@@ -80,23 +76,36 @@ static int recover_all(struct hpu_streams *streams, const char *directory,
     return refused ? hpu_fail(err, "--private needs a data directory with no streams in it") : 0;
 }
 
-/* The lock is on the directory itself, so that taking it needs no room on the disk. */
-static int lock_data_dir(struct hpu_streams *streams, const char *directory, struct hpu_error *err)
+/* A copied directory, or one that a delete left behind, may bring a name twice. The stream written
+ * last keeps it; the other gets its directory's number too, and a roll to store that. */
+static void rename_twin(struct hpu_streams *streams, struct hpu_stream *twin)
 {
-    const char *data_dir = streams->config->data_dir;
+    char *name = twin->ledger.name, stem[HPU_STREAM_NAME_SIZE - 24], fresh[HPU_STREAM_NAME_SIZE];
+    uint64_t number = strtoull(strrchr(twin->archive->directory, '/') + 1, NULL, 10);
+    struct hpu_error ignored;
 
-    if (hpu_file_make_directories(directory, 0750) < 0 ||
-        (streams->lock_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return hpu_fail_errno(err, "cannot use the data directory %s", data_dir);
-    if (flock(streams->lock_fd, LOCK_EX | LOCK_NB) < 0)
-        return errno == EWOULDBLOCK
-                   ? hpu_fail(err, "another daemon is using the data directory %s", data_dir)
-                   : hpu_fail_errno(err, "cannot lock the data directory %s", data_dir);
-    if (!streams->config->is_private) {
-        hpu_sync_parent(directory);
-        hpu_sync_parent(data_dir);
+    hpu_text_copy(stem, sizeof stem, hpu_text_of(name));
+    do
+        snprintf(fresh, sizeof fresh, "%s~%" PRIu64, stem, number++);
+    while (hpu_streams_find(streams, fresh, &ignored));
+    hpu_warn("two streams are named %s; the one in %s is now %s", name, twin->archive->directory,
+             fresh);
+    stpcpy(name, fresh);
+    hpu_stream_submit(twin, HPU_JOB_ROLL);
+}
+
+static void rename_twins(struct hpu_streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            struct hpu_stream *first = streams->all[j], *second = streams->all[i];
+
+            if (strcmp(first->ledger.name, second->ledger.name) == 0)
+                rename_twin(streams, second->ledger.latest_wall_ns > first->ledger.latest_wall_ns
+                                         ? first
+                                         : second);
+        }
     }
-    return 0;
 }
 
 int hpu_streams_open(struct hpu_streams *streams, const struct hpu_config *config,
@@ -104,16 +113,17 @@ int hpu_streams_open(struct hpu_streams *streams, const struct hpu_config *confi
 {
     struct hpu_archive *archives = NULL;
 
-    *streams = (struct hpu_streams){.config = config, .lock_fd = -1};
+    *streams = (struct hpu_streams){.config = config};
     if (!config->data_dir)
         return 0;
 
-    char *directory = hpu_format(STREAMS_DIRECTORY, config->data_dir);
-    if (lock_data_dir(streams, directory, err) == 0 &&
-        recover_all(streams, directory, &archives, err) == 0)
-        streams->recorder = hpu_recorder_start(&config->retention, archives, wake, context, err);
-    free(directory);
-    return streams->recorder ? 0 : -1;
+    if (hpu_lock_take(&streams->lock, config->data_dir, !config->is_private, err) < 0 ||
+        recover_all(streams, streams->lock.directory, &archives, err) < 0 ||
+        !(streams->recorder =
+              hpu_recorder_start(&config->retention, &streams->lock, archives, wake, context, err)))
+        return -1;
+    rename_twins(streams);
+    return 0;
 }
 
 void hpu_streams_stop(struct hpu_streams *streams)
@@ -121,7 +131,7 @@ void hpu_streams_stop(struct hpu_streams *streams)
     if (!streams->recorder)
         return;
     for (size_t i = 0; i < streams->count; i++)
-        if (streams->all[i]->has_segment)
+        if (streams->all[i]->has_segment && !streams->all[i]->deleting)
             hpu_stream_submit(streams->all[i], HPU_JOB_CLOSE);
     hpu_recorder_stop(streams->recorder);
 }
@@ -129,13 +139,10 @@ void hpu_streams_stop(struct hpu_streams *streams)
 /* Only what a daemon makes: --private given by mistake must not take the user's files with it. */
 static void remove_private_data(const struct hpu_streams *streams)
 {
-    char *directory = hpu_format(STREAMS_DIRECTORY, streams->config->data_dir);
-
     for (size_t i = 0; i < streams->count; i++)
         hpu_file_remove_tree(streams->all[i]->archive->directory);
-    rmdir(directory);
+    rmdir(streams->lock.directory);
     rmdir(streams->config->data_dir);
-    free(directory);
 }
 
 void hpu_streams_close(struct hpu_streams *streams)
@@ -148,8 +155,7 @@ void hpu_streams_close(struct hpu_streams *streams)
     for (size_t i = 0; i < streams->count; i++)
         hpu_stream_free(streams->all[i]);
     free(streams->all);
-    if (streams->lock_fd >= 0)
-        close(streams->lock_fd);
+    hpu_lock_release(&streams->lock);
 }
 
 struct hpu_stream *hpu_streams_find(const struct hpu_streams *streams, const char *name,
@@ -162,7 +168,7 @@ struct hpu_stream *hpu_streams_find(const struct hpu_streams *streams, const cha
 
         if (name && strcmp(stream->ledger.name, name) == 0)
             return stream;
-        if (!latest || stream->ledger.written_wall_ns >= latest->ledger.written_wall_ns)
+        if (!latest || stream->ledger.latest_wall_ns >= latest->ledger.latest_wall_ns)
             latest = stream;
     }
     if (name)
@@ -173,6 +179,18 @@ struct hpu_stream *hpu_streams_find(const struct hpu_streams *streams, const cha
                       "the daemon has no stream yet: send it one with hputrace-feed or "
                       "hputrace-mockup, or use --file");
     return name ? NULL : latest;
+}
+
+/* Passes over a directory that has been copied in since the start. */
+static struct hpu_archive *next_archive(struct hpu_streams *streams)
+{
+    for (;;) {
+        struct hpu_archive *archive = new_archive(streams, ++streams->last_number);
+
+        if (access(archive->directory, F_OK) < 0)
+            return archive;
+        hpu_archive_free(archive);
+    }
 }
 
 struct hpu_stream *hpu_streams_create(struct hpu_streams *streams, const char *name,
@@ -192,11 +210,10 @@ struct hpu_stream *hpu_streams_create(struct hpu_streams *streams, const char *n
         return NULL;
     }
     hpu_text_copy(ledger.name, sizeof ledger.name, hpu_text_of(name));
-    return add(streams, &ledger,
-               streams->recorder ? new_archive(streams, ++streams->last_number) : NULL);
+    return add(streams, &ledger, streams->recorder ? next_archive(streams) : NULL);
 }
 
-void hpu_streams_delete(struct hpu_streams *streams, struct hpu_stream *stream)
+static void forget(struct hpu_streams *streams, struct hpu_stream *stream)
 {
     size_t at = 0;
 
@@ -204,14 +221,22 @@ void hpu_streams_delete(struct hpu_streams *streams, struct hpu_stream *stream)
         at++;
     memmove(streams->all + at, streams->all + at + 1,
             (--streams->count - at) * sizeof(struct hpu_stream *));
+    hpu_stream_free(stream);
+}
+
+void hpu_streams_delete(struct hpu_streams *streams, struct hpu_stream *stream)
+{
+    stream->deleting = true;
     if (stream->archive)
         hpu_stream_submit(stream, HPU_JOB_DELETE);
     else
-        hpu_stream_free(stream);
+        forget(streams, stream);
 }
 
 int hpu_streams_authorise(const struct hpu_stream *stream, uid_t user, struct hpu_error *err)
 {
+    if (stream->deleting)
+        return hpu_fail_as(err, HPU_FAULT_BUSY, "stream %s is being deleted", stream->ledger.name);
     if (user == stream->ledger.owner || user == geteuid() || user == 0)
         return 0;
     return hpu_fail_as(err, HPU_FAULT_DENIED,
@@ -225,10 +250,11 @@ struct hpu_stream *hpu_streams_job_done(struct hpu_streams *streams, struct hpu_
     struct hpu_stream *stream = job->owner;
 
     streams->completed++;
-    if (job->action != HPU_JOB_DELETE) {
-        hpu_stream_job_done(stream, job);
-        return stream;
+    if (job->deleted) {
+        forget(streams, stream);
+        return NULL;
     }
-    hpu_stream_free(stream);
-    return NULL;
+    stream->deleting &= job->action != HPU_JOB_DELETE;
+    hpu_stream_job_done(stream, job);
+    return stream;
 }

@@ -10,7 +10,9 @@ struct hpu_streams {
     struct hpu_stream **all; /* In order of creation. */
     size_t count, capacity;
 
-    int lock_fd; /* -1 under --no-record, as `recorder` is NULL. */
+    uint64_t latest_wall_ns; /* The greatest of any ledger. */
+
+    struct hpu_lock lock; /* Not taken under --no-record, when `recorder` is NULL. */
     uint64_t last_number;
     struct hpu_recorder *recorder;
     uint64_t submitted, completed; /* Jobs, which complete in order. */
@@ -30,10 +32,11 @@ struct hpu_stream *hpu_streams_find(const struct hpu_streams *streams, const cha
 struct hpu_stream *hpu_streams_create(struct hpu_streams *streams, const char *name,
                                       enum hpu_record_type type, uid_t owner,
                                       struct hpu_error *err);
-/* It is gone at once, and freed when its files are. */
+/* It stays listed, and takes no change, until its files are gone; if they stay, so does it. */
 void hpu_streams_delete(struct hpu_streams *streams, struct hpu_stream *stream);
 
-/* Only its creator, the daemon's user and root may change a stream. */
+/* Only its creator, the daemon's user and root may change a stream, and none while it is deleted.
+ */
 int hpu_streams_authorise(const struct hpu_stream *stream, uid_t user, struct hpu_error *err);
 
 /* Takes in a finished job. Returns its stream, or NULL if that has been deleted. */

@@ -126,9 +126,16 @@ static int make_directory(const struct hpu_archive *archive)
     return archive->durable ? hpu_sync_parent(archive->directory) : 0;
 }
 
-int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
-                      const struct hpu_extent *extent)
+static void note_state(struct hpu_archive *archive, const struct hpu_frame *state)
 {
+    archive->newest_state_bytes = sizeof *state + state->packed_size;
+    last(archive)->state_bytes += archive->newest_state_bytes;
+}
+
+int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
+                      const struct hpu_frame *state)
+{
+    const struct hpu_extent *extent = &state->extent;
     uint64_t number = archive->last_number + 1;
     char *path = hpu_segment_path(archive->directory, number);
     int result = make_directory(archive) < 0 ? -1 : write_new_file(archive, path, bytes);
@@ -138,6 +145,7 @@ int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
         return note_failure(archive, number);
     hpu_archive_add_segment(archive,
                             (struct hpu_stored_segment){number, bytes->size, extent->end_wall_ns});
+    note_state(archive, state);
     archive->extent = *extent;
     archive->frames = 0;
     archive->active = true;
@@ -180,6 +188,8 @@ int hpu_archive_append(struct hpu_archive *archive, const struct hpu_buf *bytes,
         return give_up_segment(archive);
     resize_last(archive, last(archive)->size + bytes->size);
     archive->frames++;
+    if (frame->type == HPU_FRAME_STATE)
+        note_state(archive, frame);
     if (frame->type == HPU_FRAME_RECORDS) {
         if (!last(archive)->has_records)
             archive->extent.wall_ns = frame->extent.wall_ns;
@@ -205,7 +215,8 @@ int hpu_archive_seal(struct hpu_archive *archive)
 {
     struct hpu_frame end = {.type = HPU_FRAME_END,
                             .record_type = (uint8_t)archive->record_type,
-                            .extent = archive->extent};
+                            .extent = archive->extent,
+                            .sequence = HPU_END_HAS_EARLIEST};
     struct hpu_buf bytes = {0};
 
     if (!archive->active)
@@ -235,21 +246,68 @@ int hpu_archive_drop_oldest(struct hpu_archive *archive, struct hpu_error *err)
     return result;
 }
 
+/* For a disk so full that it refuses even a new name. */
+static int delete_in_place(struct hpu_archive *archive, struct hpu_error *err)
+{
+    char *bookmark = hpu_format(HPU_BOOKMARK_PATH, archive->directory);
+
+    unlink(bookmark);
+    free(bookmark);
+    while (archive->segment_count > 0)
+        if (hpu_archive_drop_oldest(archive, err) < 0)
+            return -1;
+    if (hpu_file_remove_tree(archive->directory) == 0)
+        return 0;
+    hpu_error_set_errno(err, "cannot remove %s", archive->directory);
+    return 1;
+}
+
 int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err)
 {
     char *doomed = hpu_format("%s" HPU_DELETED_SUFFIX, archive->directory);
     int result = 0;
 
-    close_file(archive);
-    archive->active = false;
-    /* A full disk may refuse even the new name. */
-    if (rename(archive->directory, doomed) < 0) {
-        if (errno != ENOENT && hpu_file_remove_tree(archive->directory) < 0)
-            result = hpu_fail_errno(err, "cannot remove %s", archive->directory);
-    } else if ((archive->durable && hpu_sync_parent(doomed) < 0) ||
-               hpu_file_remove_tree(doomed) < 0) {
-        result = hpu_fail_errno(err, "cannot remove %s", doomed);
+    if (rename(archive->directory, doomed) == 0) {
+        if ((archive->durable && hpu_sync_parent(doomed) < 0) || hpu_file_remove_tree(doomed) < 0) {
+            hpu_error_set_errno(err, "cannot remove %s", doomed);
+            result = 1;
+        }
+    } else if (errno == ENOSPC || errno == EDQUOT) {
+        result = delete_in_place(archive, err);
+    } else if (errno != ENOENT) {
+        result = hpu_fail_errno(err, "cannot remove %s", archive->directory);
     }
     free(doomed);
     return result;
+}
+
+void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *codec,
+                          struct hpu_frame begin, const struct hpu_buf *payload)
+{
+    if (!archive->durable || archive->failing)
+        return;
+
+    char *path = hpu_format(HPU_BOOKMARK_PATH, archive->directory);
+    struct hpu_buf bytes = {0};
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0640);
+
+    if (fd >= 0) {
+        hpu_frame_write_map(codec, &begin, payload, &bytes);
+        hpu_file_write_all(fd, bytes.data, bytes.size);
+        close(fd);
+    }
+    hpu_buf_fini(&bytes);
+    free(path);
+}
+
+void hpu_archive_forget_files(struct hpu_archive *archive, const struct hpu_error *why)
+{
+    close_file(archive);
+    archive->segment_count = 0;
+    archive->synced_size = archive->newest_state_bytes = 0;
+    archive->stored_bytes = archive->stored_segments = 0;
+    archive->problem = *why;
+    archive->active = false;
+    archive->failing = true;
+    archive->wants_roll = true;
 }

@@ -2,7 +2,10 @@
  *
  * Every segment opens with the stream's whole state, and is synced before anything older goes, so
  * the newest one is all that a restart needs. After any failure the active segment is cut back to
- * what was synced and is never written again; a roll starts afresh. */
+ * what was synced and is never written again; a roll starts afresh.
+ *
+ * A segment that has lost its end looks like one that a crash left, so a small file beside the
+ * segments, the bookmark, says how far they once reached. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,6 +16,7 @@ struct hpu_stored_segment {
     uint64_t number, size;
     uint64_t end_wall_ns;
     bool has_records;
+    uint64_t state_bytes; /* The part of `size` that is STATE frames. */
 };
 
 struct hpu_archive {
@@ -25,6 +29,8 @@ struct hpu_archive {
     struct hpu_stored_segment *segments; /* Oldest first. */
     size_t segment_count, segment_capacity;
     uint64_t last_number; /* Of any segment that there has been. */
+
+    uint64_t newest_state_bytes;
 
     bool active; /* The last segment takes more frames. */
     int fd;      /* Open only from a write to its sync, so idle streams hold none. */
@@ -49,9 +55,9 @@ struct hpu_place hpu_archive_end(const struct hpu_archive *archive);
 
 /* These return -1 with the reason in `problem`. `bytes` are whole frames that cover `extent`. */
 
-/* Starts a segment, and syncs it. */
+/* Starts a segment with `bytes`, which end in the frame `state`, and syncs it. */
 int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
-                      const struct hpu_extent *extent);
+                      const struct hpu_frame *state);
 /* Goes on with the last segment, after a crash, dropping what lies past `size`. */
 int hpu_archive_reopen(struct hpu_archive *archive, uint64_t size, const struct hpu_extent *extent);
 int hpu_archive_append(struct hpu_archive *archive, const struct hpu_buf *bytes,
@@ -61,9 +67,19 @@ int hpu_archive_sync(struct hpu_archive *archive);
 int hpu_archive_seal(struct hpu_archive *archive);
 
 int hpu_archive_drop_oldest(struct hpu_archive *archive, struct hpu_error *err);
-/* All at once, even if there is a crash meanwhile. */
+/* All at once, even if there is a crash meanwhile. Returns 1 if the stream is gone but some of its
+ * files are not, and -1 if it is still there. */
 int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err);
 
+/* Notes that all before `begin`, a BEGIN frame with this payload, is synced. The bookmark is only a
+ * lower bound, so it is not synced itself, and failing to write it is no failure. */
+void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *codec,
+                          struct hpu_frame begin, const struct hpu_buf *payload);
+
+/* Its files are gone, or are no longer this daemon's to touch. It fails until a roll succeeds. */
+void hpu_archive_forget_files(struct hpu_archive *archive, const struct hpu_error *why);
+
+#define HPU_BOOKMARK_PATH "%s/bookmark"
 #define HPU_DELETED_SUFFIX ".deleted"
 
 /* Makes the entry for `path` in its directory durable. */

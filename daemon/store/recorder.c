@@ -1,9 +1,28 @@
+/* A job's way:
+ *
+ *   queued    by the loop. At QUEUE_LIMIT, writers wait.
+ *   written   its records are compressed and appended as one frame, and its action is done.
+ *   synced    with all others written since the last commit, which comes when the queue is empty or
+ *             enough has gathered. Retention runs after each, and four times a second when idle.
+ *   done      the loop is woken, collects it and acknowledges its writer.
+ *
+ * What can fail:
+ *
+ *   a write or a sync    fails all of that archive's unsynced jobs, and later ones until a roll
+ *                        succeeds. Other archives go on.
+ *   a delete             leaves the archive as it was, unless its directory was already renamed.
+ *   the data directory   may be removed. Every archive then starts again with a roll, once the
+ *                        lock is renewed; until then no file is touched.
+ *
+ * A job always comes back, in order, and `recorded` only if its records would survive a power cut.
+ */
 #include "daemon/store/recorder.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 /* Jobs that may wait to be written: enough to keep the loop busy during a sync. */
 #define QUEUE_LIMIT 8
@@ -32,6 +51,8 @@ struct hpu_recorder {
 
     /* The thread's own. */
     struct hpu_retention retention;
+    struct hpu_lock *directory;
+    struct hpu_error why_lost;
     struct hpu_archive *archives;
     struct job_list written; /* Not yet synced. */
     uint64_t written_bytes, written_since_ns;
@@ -79,6 +100,35 @@ static void sync_archive(struct hpu_recorder *recorder, struct hpu_archive *arch
             job->recorded = true;
 }
 
+static void check_directory(struct hpu_recorder *recorder)
+{
+    struct hpu_lock *directory = recorder->directory;
+
+    /* A private daemon's directory is its client's to remove. */
+    if (!directory->durable || hpu_lock_holds(directory)) {
+        directory->lost = false;
+        return;
+    }
+
+    bool known = directory->lost;
+    directory->lost = true;
+    if (!known)
+        hpu_warn("the data directory %s was removed or replaced; of what it held, only lifetime "
+                 "statistics are left",
+                 directory->data_dir);
+
+    bool renewed = hpu_lock_renew(directory, &recorder->why_lost) == 0;
+    if (renewed)
+        hpu_error_set(&recorder->why_lost, HPU_FAULT_FAILED, "the data directory %s was removed",
+                      directory->data_dir);
+    for (struct hpu_archive *archive = recorder->archives; archive && !known;
+         archive = archive->next) {
+        hpu_archive_forget_files(archive, &recorder->why_lost);
+        fail_unsynced(recorder, archive);
+    }
+    directory->lost = !renewed;
+}
+
 /* A frame that stands at the end of the job's records. */
 static struct hpu_frame frame_after(const struct hpu_job *job, enum hpu_frame_type type)
 {
@@ -116,10 +166,12 @@ static int roll(struct hpu_recorder *recorder, struct hpu_job *job)
     recorder->bytes.size = 0;
     hpu_frame_write_map(&recorder->codec, &begin, &job->begin, &recorder->bytes);
     hpu_frame_write_map(&recorder->codec, &state, &job->state, &recorder->bytes);
-    if (hpu_archive_begin(job->archive, &recorder->bytes, &begin.extent) == 0)
-        return 0;
-    blame(job, &job->archive->problem);
-    return -1;
+    if (hpu_archive_begin(job->archive, &recorder->bytes, &state) < 0) {
+        blame(job, &job->archive->problem);
+        return -1;
+    }
+    hpu_archive_bookmark(job->archive, &recorder->codec, begin, &job->begin);
+    return 0;
 }
 
 static void prune(struct hpu_recorder *recorder, struct hpu_job *job)
@@ -146,11 +198,19 @@ static void delete_archive(struct hpu_recorder *recorder, struct hpu_job *job)
     struct hpu_archive **link = &recorder->archives;
     struct hpu_error err;
 
+    sync_archive(recorder, job->archive);
+    free(job->problem); /* All that matters now is whether it goes. */
+    job->problem = NULL;
+
+    int result = recorder->directory->lost ? 0 : hpu_archive_delete(job->archive, &err);
+    if (result != 0)
+        blame(job, &err);
+    if (result < 0)
+        return;
+    job->deleted = true;
     while (*link != job->archive)
         link = &(*link)->next;
     *link = job->archive->next;
-    if (hpu_archive_delete(job->archive, &err) < 0)
-        blame(job, &err);
 }
 
 static void act(struct hpu_recorder *recorder, struct hpu_job *job)
@@ -173,6 +233,8 @@ static void act(struct hpu_recorder *recorder, struct hpu_job *job)
         else
             roll(recorder, job);
         hpu_archive_seal(job->archive);
+        hpu_archive_bookmark(job->archive, &recorder->codec, frame_after(job, HPU_FRAME_BEGIN),
+                             &job->begin);
         break;
     case HPU_JOB_ROLL:
         roll(recorder, job);
@@ -205,6 +267,12 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 
     job->frame.type = HPU_FRAME_RECORDS;
     job->frame.record_type = (uint8_t)archive->record_type;
+    check_directory(recorder);
+    if (recorder->directory->lost && job->action != HPU_JOB_DELETE) {
+        hpu_archive_forget_files(archive, &recorder->why_lost);
+        blame(job, &archive->problem);
+        return;
+    }
     if (!empty)
         append(recorder, job, &job->frame);
     act(recorder, job);
@@ -217,6 +285,7 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 
 static void commit(struct hpu_recorder *recorder)
 {
+    check_directory(recorder);
     for (struct hpu_job *job = recorder->written.head; job; job = job->next) {
         if (!job->recorded && !job->problem)
             sync_archive(recorder, job->archive);
@@ -286,13 +355,14 @@ static void *run(void *argument)
 }
 
 struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
-                                        struct hpu_archive *archives, void (*wake)(void *),
-                                        void *context, struct hpu_error *err)
+                                        struct hpu_lock *lock, struct hpu_archive *archives,
+                                        void (*wake)(void *), void *context, struct hpu_error *err)
 {
     struct hpu_recorder *recorder = hpu_alloc(1, sizeof *recorder);
     pthread_condattr_t monotonic;
 
     recorder->retention = *retention;
+    recorder->directory = lock;
     recorder->archives = archives;
     recorder->wake = wake;
     recorder->context = context;

@@ -3,6 +3,7 @@
  * a slow disk makes fewer syncs and not a longer queue. */
 #pragma once
 
+#include "daemon/store/lock.h"
 #include "daemon/store/retention.h"
 
 /* What a job does after writing its records. */
@@ -13,7 +14,7 @@ enum hpu_job_action {
     HPU_JOB_CLOSE,      /* and then ends the segment. */
     HPU_JOB_ROLL,       /* Starts a segment with `begin` and `state`, */
     HPU_JOB_PRUNE,      /* and then removes all others. */
-    HPU_JOB_DELETE,     /* Removes the stream's files; the recorder then forgets the archive. */
+    HPU_JOB_DELETE,     /* Removes the stream's files. */
 };
 
 struct hpu_job {
@@ -30,6 +31,7 @@ struct hpu_job {
 
     /* The outcome. */
     bool recorded;
+    bool deleted;         /* The recorder has forgotten the archive. */
     bool failing;         /* The archive takes no more until a roll succeeds. */
     char *problem;        /* Owned; NULL unless something failed. */
     struct hpu_place end; /* Of the archive's synced bytes. */
@@ -38,10 +40,11 @@ struct hpu_job {
 struct hpu_recorder;
 
 /* `archives` is the list of those on disk already. `wake` is called, from the recorder's thread,
- * when there is room again, a job is done or an archive wants a roll. */
+ * when there is room again, a job is done or an archive wants a roll. The thread looks after
+ * `lock` until it stops. */
 struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
-                                        struct hpu_archive *archives, void (*wake)(void *),
-                                        void *context, struct hpu_error *err);
+                                        struct hpu_lock *lock, struct hpu_archive *archives,
+                                        void (*wake)(void *), void *context, struct hpu_error *err);
 /* Finishes all jobs, which stay to be collected. */
 void hpu_recorder_stop(struct hpu_recorder *recorder);
 void hpu_recorder_free(struct hpu_recorder *recorder);

@@ -4,6 +4,8 @@
  *   a torn tail       was never acknowledged, and is cut off; its writer sends it again.
  *   a corrupt frame   is copied to SEGMENT.corrupt and passed over. Its records count as lost.
  *   a last segment    in which no frame survives is what a crash in a roll leaves, and goes.
+ *   a segment cut short, emptied or removed   shows as a gap before the next one, or before the
+ *                     bookmark. Its records count as lost, once.
  *
  * The last segment is then synced, since a killed daemon's writes may be only in the page cache,
  * and ended with the recovered state, so that none of this is done twice. */
@@ -17,11 +19,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/store/survey.h"
 
 struct recovery {
     struct hpu_archive *archive;
     struct hpu_ledger *ledger;
     struct hpu_codec codec;
+    struct hpu_survey survey;
     bool changed; /* The ledger is ahead of the newest state on disk. */
 
     /* The last segment's. */
@@ -37,40 +41,6 @@ static int open_segment(const struct recovery *recovery, size_t index, struct hp
 
     return hpu_segment_open(segment, archive->directory, archive->segments[index].number,
                             UINT64_MAX, err);
-}
-
-static int list_segments(struct hpu_archive *archive, struct hpu_error *err)
-{
-    uint64_t *numbers;
-    size_t count;
-    int result = hpu_list_numbered(archive->directory, HPU_SEGMENT_SUFFIX, &numbers, &count, err);
-
-    for (size_t i = 0; i < count; i++) {
-        struct hpu_segment segment;
-
-        if ((result = hpu_segment_open(&segment, archive->directory, numbers[i], UINT64_MAX, err)))
-            break;
-
-        struct hpu_stored_segment stored = {numbers[i], segment.size, 0, true};
-        if (hpu_segment_summary(&segment)) {
-            stored.end_wall_ns = segment.frame.extent.end_wall_ns;
-            stored.has_records = segment.frame.extent.end_position > segment.frame.extent.position;
-        }
-        if (segment.size > 0)
-            hpu_archive_add_segment(archive, stored);
-        else
-            unlink(segment.path);
-        hpu_segment_close(&segment);
-    }
-    free(numbers);
-
-    /* One that a failure left unended is as old as the next. */
-    for (size_t i = archive->segment_count, later = hpu_wall_ns(); i-- > 0;) {
-        if (archive->segments[i].end_wall_ns == 0)
-            archive->segments[i].end_wall_ns = later;
-        later = archive->segments[i].end_wall_ns;
-    }
-    return result;
 }
 
 /* Returns 1 if the frame at `offset` gave the ledger, and 0 if it is damaged. */
@@ -134,6 +104,19 @@ static int find_start(struct recovery *recovery, size_t *index, uint64_t *offset
     return found;
 }
 
+/* In the log, and beside every answer from now on. */
+static void report_damage(struct recovery *recovery, const char *text)
+{
+    struct hpu_analysis *analysis = recovery->ledger->analysis;
+    bool ended = analysis->ended;
+
+    hpu_warn("stream %s: %s", recovery->ledger->name, text);
+    hpu_analysis_mark(analysis,
+                      &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(text), hpu_text_of("corrupt")});
+    analysis->ended = ended;
+    recovery->changed = true;
+}
+
 static void set_aside(struct recovery *recovery, struct hpu_segment *segment,
                       const struct hpu_error *why)
 {
@@ -142,19 +125,13 @@ static void set_aside(struct recovery *recovery, struct hpu_segment *segment,
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
     struct hpu_error ignored;
 
-    hpu_warn("stream %s: %s", recovery->ledger->name, text);
+    report_damage(recovery, text);
     if (fd >= 0) {
         if (hpu_segment_read(segment, segment->offset, segment->next - segment->offset, &ignored) ==
             0)
             hpu_file_write_all(fd, segment->payload.data, segment->payload.size);
         close(fd);
     }
-
-    bool ended = recovery->ledger->analysis->ended;
-    hpu_analysis_mark(recovery->ledger->analysis,
-                      &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(text), hpu_text_of("corrupt")});
-    recovery->ledger->analysis->ended = ended;
-    recovery->changed = true;
     free(text);
     free(path);
 }
@@ -171,6 +148,7 @@ static void bridge_gap(struct recovery *recovery, const struct hpu_frame *frame)
     }
     if (extent.position <= analysis->position)
         return;
+    hpu_ledger_add_hole(recovery->ledger, (struct hpu_hole){analysis->position, extent.position});
     hpu_analysis_mark(
         analysis, &(struct hpu_mark){HPU_MARK_LOSS, .count = extent.position - analysis->position});
     hpu_analysis_skip_to(analysis, &extent);
@@ -196,6 +174,7 @@ static int replay_frame(struct recovery *recovery, struct hpu_segment *segment,
     hpu_ledger_switch_writer(ledger, frame->writer);
     ledger->writers[0].sequence = frame->sequence;
     ledger->written_wall_ns = frame->extent.end_wall_ns;
+    ledger->latest_wall_ns = HPU_MAX(ledger->latest_wall_ns, hpu_extent_latest_ns(&frame->extent));
     recovery->changed = true;
     return 0;
 }
@@ -250,19 +229,95 @@ static void drop_last_segment(struct hpu_archive *archive)
     archive->synced_size = archive->segments[archive->segment_count - 1].size;
 }
 
-static void write_state(struct recovery *recovery)
+static void report_loss(struct recovery *recovery, uint64_t count, const char *where)
 {
-    const struct hpu_ledger *ledger = recovery->ledger;
+    char *text =
+        count == HPU_NONE
+            ? hpu_format("%s: a segment is cut short or gone, and its records are lost", where)
+            : hpu_format("%s: a segment is cut short or gone, and %" PRIu64 " records are lost",
+                         where, count);
+
+    report_damage(recovery, text);
+    free(text);
+}
+
+/* Lifetime statistics have these records already, so the fold itself is not disturbed. */
+static void count_gaps(struct recovery *recovery)
+{
+    struct hpu_ledger *ledger = recovery->ledger;
+
+    for (size_t i = 0; i < recovery->survey.gap_count; i++) {
+        const struct hpu_gap *gap = &recovery->survey.gaps[i];
+        bool measured = gap->from != HPU_NONE;
+
+        if (gap->clean && ledger->unrecorded > 0)
+            continue;
+
+        uint64_t count =
+            hpu_ledger_add_hole(ledger, (struct hpu_hole){measured ? gap->from : 0, gap->to});
+        if (count == 0)
+            continue;
+
+        char *path = hpu_segment_path(recovery->archive->directory, gap->segment);
+        ledger->analysis->lost += measured ? count : 0;
+        ledger->analysis->losses++;
+        report_loss(recovery, measured ? count : HPU_NONE, path);
+        free(path);
+    }
+}
+
+/* With no segment left to name the stream, the bookmark does. One that cannot be read is ignored.
+ */
+static void follow_bookmark(struct recovery *recovery)
+{
+    struct hpu_ledger *ledger = recovery->ledger;
+    const char *directory = recovery->archive->directory;
+    struct hpu_segment bookmark;
+    struct hpu_error ignored;
+
+    if (hpu_segment_open_path(&bookmark, hpu_format(HPU_BOOKMARK_PATH, directory), UINT64_MAX,
+                              &ignored) < 0)
+        return;
+
+    const struct hpu_frame *frame = &bookmark.frame;
+    bool named = ledger->analysis != NULL;
+    bool read = named ? hpu_segment_next(&bookmark, &ignored) == HPU_SEGMENT_FRAME
+                      : load_ledger(recovery, &bookmark, 0, &ignored) > 0;
+    if (!read && !named) {
+        hpu_analysis_free(ledger->analysis);
+        ledger->analysis = NULL;
+    }
+    if (read && frame->extent.position > ledger->analysis->position) {
+        report_loss(recovery, frame->extent.position - ledger->analysis->position, directory);
+        bridge_gap(recovery, frame);
+        /* Its writer must not count them as lost again. */
+        hpu_ledger_switch_writer(ledger, frame->writer);
+        ledger->writers[0].sequence = frame->sequence;
+        ledger->written_wall_ns = frame->extent.end_wall_ns;
+    }
+    hpu_segment_close(&bookmark);
+}
+
+static struct hpu_frame frame_at_end(const struct hpu_ledger *ledger, enum hpu_frame_type type)
+{
     uint64_t position = ledger->analysis->position, iops = hpu_analysis_iops(ledger->analysis);
-    struct hpu_frame frame = {
-        .type = HPU_FRAME_STATE,
+
+    return (struct hpu_frame){
+        .type = (uint8_t)type,
         .record_type = (uint8_t)ledger->analysis->record_type,
         .extent = {position, position, iops, iops, ledger->written_wall_ns, ledger->written_wall_ns,
                    UINT64_MAX, 0},
+        .writer = ledger->writers[0].id,
+        .sequence = ledger->writers[0].sequence,
     };
+}
+
+static void write_state(struct recovery *recovery)
+{
+    struct hpu_frame frame = frame_at_end(recovery->ledger, HPU_FRAME_STATE);
     struct hpu_buf state = {0}, bytes = {0};
 
-    hpu_ledger_pack_state(ledger, &state);
+    hpu_ledger_pack_state(recovery->ledger, &state);
     hpu_frame_write_map(&recovery->codec, &frame, &state, &bytes);
     hpu_archive_append(recovery->archive, &bytes, &frame);
     hpu_buf_fini(&state);
@@ -273,24 +328,39 @@ static void write_state(struct recovery *recovery)
 static void finish_last_segment(struct recovery *recovery)
 {
     uint64_t size = recovery->intact_size - (recovery->sealed ? sizeof(struct hpu_frame) : 0);
+    struct hpu_buf begin = {0};
 
-    if (recovery->sealed && !recovery->changed)
+    if (recovery->intact_size == 0) {
+        recovery->archive->wants_roll = true;
         return;
-    if (hpu_archive_reopen(recovery->archive, size, &recovery->extent) < 0)
-        return;
-    write_state(recovery);
-    hpu_archive_seal(recovery->archive);
+    }
+    if ((!recovery->sealed || recovery->changed) &&
+        hpu_archive_reopen(recovery->archive, size, &recovery->extent) == 0) {
+        write_state(recovery);
+        hpu_archive_seal(recovery->archive);
+    }
+    hpu_ledger_pack_begin(recovery->ledger, &begin);
+    hpu_archive_bookmark(recovery->archive, &recovery->codec,
+                         frame_at_end(recovery->ledger, HPU_FRAME_BEGIN), &begin);
+    hpu_buf_fini(&begin);
 }
 
-static int recover(struct recovery *recovery, struct hpu_error *err)
+static void remove_empty_segments(const struct recovery *recovery)
+{
+    for (size_t i = 0; i < recovery->survey.empty_count; i++) {
+        char *path = hpu_segment_path(recovery->archive->directory, recovery->survey.empty[i]);
+
+        hpu_warn("%s holds nothing, and is removed", path);
+        unlink(path);
+        free(path);
+    }
+}
+
+static int replay_from(struct recovery *recovery, size_t first, uint64_t offset,
+                       struct hpu_error *err)
 {
     struct hpu_archive *archive = recovery->archive;
-    size_t first = 0;
-    uint64_t offset = 0;
-    int found = list_segments(archive, err) < 0 ? -1 : find_start(recovery, &first, &offset, err);
 
-    if (found <= 0)
-        return found;
     for (size_t index = first; index < archive->segment_count; index++)
         if (replay_segment(recovery, index, index == first ? offset : 0, err) < 0)
             return -1;
@@ -299,8 +369,26 @@ static int recover(struct recovery *recovery, struct hpu_error *err)
         if (replay_segment(recovery, archive->segment_count - 1, UINT64_MAX, err) < 0)
             return -1;
     }
-    finish_last_segment(recovery);
-    return 1;
+    return 0;
+}
+
+static int recover(struct recovery *recovery, struct hpu_error *err)
+{
+    size_t first = 0;
+    uint64_t offset = 0;
+    int found = hpu_survey_take(&recovery->survey, recovery->archive, err) < 0
+                    ? -1
+                    : find_start(recovery, &first, &offset, err);
+
+    if (found < 0 || (found > 0 && replay_from(recovery, first, offset, err) < 0))
+        return -1;
+    follow_bookmark(recovery);
+    if (recovery->ledger->analysis) {
+        count_gaps(recovery);
+        finish_last_segment(recovery);
+    }
+    remove_empty_segments(recovery);
+    return recovery->ledger->analysis != NULL;
 }
 
 int hpu_recover(struct hpu_archive *archive, struct hpu_ledger *ledger, struct hpu_error *err)
@@ -309,6 +397,7 @@ int hpu_recover(struct hpu_archive *archive, struct hpu_ledger *ledger, struct h
     int result = recover(&recovery, err);
 
     hpu_codec_fini(&recovery.codec);
+    hpu_survey_fini(&recovery.survey);
     if (result <= 0) {
         hpu_analysis_free(ledger->analysis);
         ledger->analysis = NULL;

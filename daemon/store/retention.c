@@ -9,29 +9,77 @@
 #define LARGEST_SEGMENT (16 * HPU_MIB)
 #define FRAME_LIMIT 4096
 
+static uint64_t segment_bytes(const struct hpu_retention *retention)
+{
+    uint64_t size = retention->size_bytes ? retention->size_bytes / PARTS : LARGEST_SEGMENT;
+
+    return HPU_MIN(HPU_MAX(size, SMALLEST_SEGMENT), LARGEST_SEGMENT);
+}
+
 static bool is_full(const struct hpu_retention *retention, const struct hpu_archive *archive,
                     uint64_t wall_ns)
 {
     const struct hpu_stored_segment *last = &archive->segments[archive->segment_count - 1];
-    uint64_t size = retention->size_bytes ? retention->size_bytes / PARTS : LARGEST_SEGMENT;
 
     if (!last->has_records)
         return false;
-    return last->size >= HPU_MIN(HPU_MAX(size, SMALLEST_SEGMENT), LARGEST_SEGMENT) ||
-           archive->frames >= FRAME_LIMIT ||
+    return last->size >=
+               last->state_bytes + HPU_MAX(segment_bytes(retention), archive->newest_state_bytes) ||
+           archive->frames >= FRAME_LIMIT * (1 + archive->newest_state_bytes / HPU_MIB) ||
            (retention->age_ns && archive->extent.wall_ns + retention->age_ns / PARTS < wall_ns);
 }
 
-static struct hpu_archive *find_oldest(struct hpu_archive *archives)
+static uint64_t exempt_bytes(const struct hpu_retention *retention,
+                             const struct hpu_archive *archive)
+{
+    return archive->newest_state_bytes > segment_bytes(retention)
+               ? HPU_MIN(archive->newest_state_bytes, archive->stored_bytes)
+               : 0;
+}
+
+/* Whether old copies of a large state take a quarter of all that may be kept. */
+static bool hoards_state(const struct hpu_retention *retention, const struct hpu_archive *archive)
+{
+    uint64_t exempt = exempt_bytes(retention, archive), bytes = 0;
+
+    for (size_t i = 0; exempt > 0 && i < archive->segment_count; i++)
+        bytes += archive->segments[i].state_bytes;
+    return bytes > exempt + retention->size_bytes / 4;
+}
+
+static bool is_expired(const struct hpu_retention *retention, const struct hpu_archive *archive,
+                       uint64_t wall_ns)
+{
+    return retention->age_ns && archive->segments[0].end_wall_ns + retention->age_ns < wall_ns;
+}
+
+/* A last segment goes by a roll, which must free about as much as it writes. */
+static bool frees_room(const struct hpu_retention *retention, const struct hpu_archive *archive)
+{
+    return archive->segment_count > 1 ||
+           archive->segments[0].size >=
+               archive->newest_state_bytes +
+                   HPU_MIN(archive->newest_state_bytes,
+                           HPU_MAX(retention->size_bytes / 4, SMALLEST_SEGMENT));
+}
+
+static struct hpu_archive *find_next_to_give(const struct hpu_retention *retention,
+                                             struct hpu_archive *archives, bool over_size,
+                                             uint64_t wall_ns)
 {
     struct hpu_archive *oldest = NULL;
 
     for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
-        bool can_give =
-            archive->segment_count > 1 ||
-            (archive->segment_count == 1 && archive->segments[0].has_records && !archive->failing);
-
-        if (can_give && !archive->passed_over &&
+        if (archive->segment_count == 0 || archive->passed_over ||
+            (archive->segment_count == 1 && archive->failing))
+            continue;
+        if (over_size && hoards_state(retention, archive))
+            return archive;
+        if (archive->segment_count == 1 && !archive->segments[0].has_records)
+            continue;
+        if (is_expired(retention, archive, wall_ns))
+            return archive;
+        if (over_size && frees_room(retention, archive) &&
             (!oldest || archive->segments[0].end_wall_ns < oldest->segments[0].end_wall_ns))
             oldest = archive;
     }
@@ -41,22 +89,21 @@ static struct hpu_archive *find_oldest(struct hpu_archive *archives)
 void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_archive *archives,
                            uint64_t wall_ns)
 {
-    uint64_t total = 0;
+    uint64_t total = 0, limit = retention->size_bytes ? retention->size_bytes : UINT64_MAX;
     struct hpu_error err;
 
     for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
-        total += archive->stored_bytes;
+        total += archive->stored_bytes - exempt_bytes(retention, archive);
         archive->passed_over = false;
         if (archive->active && is_full(retention, archive, wall_ns))
             archive->wants_roll = true;
     }
-    for (struct hpu_archive *archive; (archive = find_oldest(archives));) {
-        struct hpu_stored_segment oldest = archive->segments[0];
+    for (struct hpu_archive *archive;
+         (archive = find_next_to_give(retention, archives, total > limit, wall_ns));) {
+        uint64_t freed = archive->segments[0].size;
 
-        if (!(retention->size_bytes && total > retention->size_bytes) &&
-            !(retention->age_ns && oldest.end_wall_ns + retention->age_ns < wall_ns))
-            return;
         if (archive->segment_count == 1) { /* As good as gone, once the loop has rolled it. */
+            freed -= exempt_bytes(retention, archive);
             archive->passed_over = true;
             archive->wants_roll = true;
         } else if (hpu_archive_drop_oldest(archive, &err) < 0) {
@@ -66,6 +113,6 @@ void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_arc
             continue;
         }
         archive->complained = false;
-        total -= oldest.size;
+        total -= HPU_MIN(freed, total);
     }
 }

@@ -1,6 +1,9 @@
 /* Keeps the store within its size and age by removing whole segments, oldest first. A stream's last
  * segment holds its lifetime statistics, so it goes only once a roll has copied them to a new one.
- */
+ *
+ * With many span names that state can outweigh the records. It never fills a segment, and is copied
+ * only for the sake of records that outweigh it. A large one does not count toward the size, since
+ * removing records would not shrink it; its older copies do, and are the first to go. */
 #pragma once
 
 #include "daemon/store/archive.h"

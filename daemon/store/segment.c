@@ -49,10 +49,16 @@ int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numb
 int hpu_segment_open(struct hpu_segment *segment, const char *directory, uint64_t number,
                      uint64_t limit, struct hpu_error *err)
 {
+    return hpu_segment_open_path(segment, hpu_segment_path(directory, number), limit, err);
+}
+
+int hpu_segment_open_path(struct hpu_segment *segment, char *path, uint64_t limit,
+                          struct hpu_error *err)
+{
     struct stat status;
 
-    *segment = (struct hpu_segment){.path = hpu_segment_path(directory, number)};
-    segment->fd = open(segment->path, O_RDONLY | O_CLOEXEC);
+    *segment = (struct hpu_segment){.fd = open(path, O_RDONLY | O_CLOEXEC)};
+    segment->path = path;
     if (segment->fd >= 0 && fstat(segment->fd, &status) == 0) {
         segment->size = HPU_MIN((uint64_t)status.st_size, limit);
         return 0;

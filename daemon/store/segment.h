@@ -39,6 +39,9 @@ enum hpu_segment_step {
 /* Reads no further than `limit` bytes. The fault is NOT_FOUND if the file is gone. */
 int hpu_segment_open(struct hpu_segment *segment, const char *directory, uint64_t number,
                      uint64_t limit, struct hpu_error *err);
+/* The same for any file of frames. Takes over `path`. */
+int hpu_segment_open_path(struct hpu_segment *segment, char *path, uint64_t limit,
+                          struct hpu_error *err);
 void hpu_segment_close(struct hpu_segment *segment);
 
 /* Reads only the header. */

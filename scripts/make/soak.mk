@@ -1,4 +1,5 @@
 # Tests that take minutes: the daemon under ThreadSanitizer, and ten billion events.
+# `make soak KILLS=100 ONLY='kills/*'` runs a part of them.
 
 SOAK_RUNNER := $(BUILD)/tests/soak
 RACING_DAEMON := $(BUILD)/tsan/tests/hputraced-racing
@@ -21,5 +22,5 @@ test-tsan: all $(BUILD)/tests/suite
 	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
 		$(BUILD)/tests/suite --filter '@(crowd|history|retention|protocol|library|states)/*'
 
-soak: test-tsan $(SOAK_RUNNER)
-	$(SOAK_RUNNER) --verbose -j1
+soak: all $(if $(ONLY),,test-tsan) $(SOAK_RUNNER)
+	$(SOAK_RUNNER) --verbose -j1 $(if $(ONLY),--filter '$(ONLY)')

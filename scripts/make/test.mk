@@ -12,7 +12,7 @@ $(TEST_RUNNER): $(call objects,$(TEST_SOURCES)) $(ARCHIVE)
 	@$(LINK) $^ -lcriterion -lyajl $(LIBS) -o $@
 
 # The daemon, on a disk that fails to order.
-DISK_CALLS := open write fdatasync fsync ftruncate unlink mkdir rename
+DISK_CALLS := open write fdatasync fsync ftruncate unlink mkdir rename clock_gettime
 FAULTY_DAEMON := $(BUILD)/tests/hputraced-faulty
 
 $(FAULTY_DAEMON): $(call objects,daemon/main.c tests/faults/disk.c) $(ARCHIVE)

@@ -12,11 +12,6 @@
 
 SUITE(durability);
 
-static void use_faulty_disk(void)
-{
-    setenv("HPUTRACE_TEST_DAEMON", keep(hpu_file_sibling("hputraced-faulty"), free), 1);
-}
-
 /* Leaves only what the faulty disk saw synced. */
 static void pull_the_plug(struct process *daemon)
 {
@@ -87,14 +82,6 @@ Test(durability, so_do_losses_of_power)
 {
     use_faulty_disk();
     crash_repeatedly(40, pull_the_plug);
-}
-
-static off_t size_of(const char *path)
-{
-    struct stat status;
-
-    cr_assert_eq(stat(path, &status), 0);
-    return status.st_size;
 }
 
 /* Leaves a killed daemon's segment with an IOp in each of three frames, which end at `ends`. */

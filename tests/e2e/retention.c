@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/random.h"
 #include "tests/support/peer.h"
 
 SUITE(retention);
@@ -100,6 +101,98 @@ Test(retention, prune_keeps_statistics_and_delete_keeps_nothing)
     stop(daemon, SIGKILL);
     start_daemon(NULL);
     cr_assert_eq(row_count(QUERY("streams")), 0);
+}
+
+/* A file's time starts at 0 each time that it is fed. */
+static void assert_every_answer_tells_of(int64_t pruned)
+{
+    static const char *const commands[] = {"iops", "batches", "instructions", "events"};
+    const char *warning = text("the first %d records are no longer stored", (int)pruned);
+
+    for (size_t i = 0; i < HPU_COUNT(commands); i++) {
+        cr_assert_eq(warning_count(QUERY(commands[i], "--limit", "1"), "pruned"), pruned);
+        cr_assert_eq(
+            warning_count(QUERY(commands[i], "--limit", "1", "--since", "@5000"), "pruned"),
+            pruned);
+    }
+    assert_contains(RUN_OK("hputrace-query", "sql", "SELECT count(*) FROM iops")->err, warning);
+    for (const char *const *format = ARGS("chrome", "sqlite", "capture"); *format; format++)
+        assert_contains(
+            RUN_OK("hputrace-query", "export", "--to", *format, "--output", scratch(*format))->err,
+            warning);
+}
+
+Test(retention, what_is_gone_is_told_by_position_and_not_by_time)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_OK("hputrace-mockup", "--workload", "add", "--iops", "4", "--output", scratch("trace"));
+    RUN_OK("hputrace-feed", "--stream", "s", scratch("trace"));
+    int64_t events = stream_count("s", "events");
+    QUERY("prune", "--stream", "s");
+    RUN_OK("hputrace-feed", "--stream", "s", scratch("trace"));
+    assert_column(QUERY("iops"), "iop", "4 5 6 7");
+    assert_every_answer_tells_of(events);
+    assert_same(warning_codes(QUERY("iops", "--iop", "4")), "");
+
+    succeeded(stop(daemon, SIGTERM));
+    daemon = DAEMON("--retain-time", "1ms");
+    EVENTUALLY(row_count(QUERY("iops")) == 0);
+    succeeded(stop(daemon, SIGTERM));
+    start_daemon(NULL);
+    RUN_OK("hputrace-feed", "--stream", "s", scratch("trace"));
+    assert_every_answer_tells_of(2 * events);
+}
+
+static void write_spans(uint64_t count, uint64_t *seed)
+{
+    struct hputrace *writer = hputrace_new_spans("names");
+
+    cr_assert_eq(hputrace_open(writer), 0);
+    for (uint64_t i = 0; i < count; i++) {
+        hputrace_begin(writer, text("%llx%llx", (unsigned long long)hpu_random(seed),
+                                    (unsigned long long)hpu_random(seed)));
+        hputrace_end(writer);
+    }
+    cr_assert_eq(hputrace_close(writer), 0, "%s", hputrace_error(writer));
+    hputrace_free(writer);
+}
+
+static const char *newest_segment(void)
+{
+    char **path = segment_paths();
+
+    while (path[1])
+        path++;
+    return *path;
+}
+
+Test(retention, a_large_state_is_not_copied_for_a_few_spans_and_evicts_nothing)
+{
+    struct process *daemon = start_daemon(NULL);
+    uint64_t seed = 1;
+
+    RUN_MOCKUP("--stream", "board", "--iops", "3");
+    write_spans(20000, &seed);
+    QUERY("prune", "--stream", "names");
+    int64_t state = size_of(newest_segment());
+    succeeded(stop(daemon, SIGTERM));
+
+    /* Room for less than one copy, and for less than two. */
+    for (int64_t halves = 1; halves <= 3; halves += 2) {
+        daemon = DAEMON("--retain-size", text("%d", (int)(state * halves / 2)));
+        EVENTUALLY(bytes_on_disk() < state + state * halves / 2);
+        write_spans(1, &seed);
+        EVENTUALLY(bytes_on_disk() < state + state * halves / 2);
+
+        const char *segment = newest_segment();
+        for (int i = 0; i < 20; i++)
+            write_spans(1, &seed);
+        cr_assert_eq(row_count(QUERY("--stream", "board", "iops")), 3);
+        assert_same(newest_segment(), segment);
+        cr_assert_lt(size_of(segment), state * 11 / 10);
+        succeeded(stop(daemon, SIGTERM));
+    }
 }
 
 Test(retention, a_streams_name_never_becomes_a_path)

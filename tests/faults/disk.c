@@ -1,6 +1,8 @@
 /* Stands between the daemon and the disk, through the linker's --wrap.
  *
  *   FAULT_AT=N, FAULT_FIRED=PATH   the Nth call fails with EIO, a write half-way; PATH is created.
+ *   FAULT_READ_ONLY=PATH           while PATH exists, nothing can be renamed or unlinked.
+ *   FAULT_CLOCK=PATH               the wall clock is behind by a second for each byte of PATH.
  *
  * It also notes what would survive a loss of power: SEGMENT.synced is as long as the segment was at
  * its last sync, and SEGMENT.linked exists once its directory has been synced. */
@@ -12,9 +14,11 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/util.h"
 
 #define WRAP(type, name, ...)        \
     type __real_##name(__VA_ARGS__); \
@@ -44,6 +48,32 @@ static bool fails(void)
     leave_mark(getenv("FAULT_FIRED"), "", 0);
     errno = EIO;
     return true;
+}
+
+/* -1 if the variable is not set, or its file does not exist. */
+static off_t size_of_switch(const char *variable)
+{
+    const char *path = getenv(variable);
+    struct stat status;
+
+    return path && stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+static bool is_read_only(void)
+{
+    if (size_of_switch("FAULT_READ_ONLY") < 0)
+        return false;
+    errno = EROFS;
+    return true;
+}
+
+WRAP(int, clock_gettime, clockid_t clock, struct timespec *now)
+{
+    off_t behind = clock == CLOCK_REALTIME ? size_of_switch("FAULT_CLOCK") : 0;
+    int result = __real_clock_gettime(clock, now);
+
+    now->tv_sec -= HPU_MAX(behind, 0);
+    return result;
 }
 
 static const char *path_of(int fd, char path[PATH_MAX])
@@ -111,7 +141,7 @@ WRAP(int, ftruncate, int fd, off_t size)
 
 WRAP(int, unlink, const char *path)
 {
-    return fails() ? -1 : __real_unlink(path);
+    return fails() || is_read_only() ? -1 : __real_unlink(path);
 }
 
 WRAP(int, mkdir, const char *path, mode_t mode)
@@ -121,5 +151,5 @@ WRAP(int, mkdir, const char *path, mode_t mode)
 
 WRAP(int, rename, const char *from, const char *to)
 {
-    return fails() ? -1 : __real_rename(from, to);
+    return fails() || is_read_only() ? -1 : __real_rename(from, to);
 }

@@ -3,8 +3,10 @@
 #include <glob.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/socket.h"
 #include "tests/support/scripted.h"
 
@@ -119,6 +121,19 @@ const char *stream_tables(const char *stream)
         all = text("%s%s%s", all, asked->out, asked->err);
     }
     return all;
+}
+
+void use_faulty_disk(void)
+{
+    setenv("HPUTRACE_TEST_DAEMON", keep(hpu_file_sibling("hputraced-faulty"), free), 1);
+}
+
+off_t size_of(const char *path)
+{
+    struct stat status;
+
+    cr_assert_eq(stat(path, &status), 0, "%s", path);
+    return status.st_size;
 }
 
 static void free_glob(void *found)

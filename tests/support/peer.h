@@ -32,6 +32,10 @@ bool stream_is(const char *stream, const char *state);
 /* All that `latency`, `latency --batch-size`, `batches` and `iops` say, warnings included. */
 const char *stream_tables(const char *stream);
 
+/* From now on, daemons run on the disk and the clock of tests/faults/disk.c. */
+void use_faulty_disk(void);
+off_t size_of(const char *path);
+
 /* The paths of all segments, in order, then NULL. */
 char **segment_paths(void);
 /* A line of /proc/PID/status, such as VmRSS, in KiB. */
