@@ -562,6 +562,11 @@ Removes the stream that is named, unless it has a writer.
 
 # ENVIRONMENT
 
+*HPUTRACE_TIMEOUT*
+	How long to wait for a daemon that shows no life, such as one that is stopped
+	or still starting: 60s by default, 0 for ever. A line on standard error tells
+	of the wait. A slow answer from a daemon that is at work has no limit.
+
 *NO_COLOR*
 	Turns colour off.
 
