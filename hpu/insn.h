@@ -41,6 +41,8 @@ enum hpu_unit {
 
 enum hpu_field {
     HPU_FIELD_OPCODE = HPU_BITS(31, 26),
+    HPU_FIELD_TYPE = HPU_BITS(31, 30), /* Upstream splits the opcode into these two. */
+    HPU_FIELD_SUBTYPE = HPU_BITS(29, 26),
     HPU_FIELD_REG = HPU_BITS(6, 0), /* The register written; for ST, the one read. */
     HPU_FIELD_A = HPU_BITS(13, 7),  /* The first source of an ALU operation or a PBS. */
     /* ADD, SUB and MAC. */
@@ -53,6 +55,7 @@ enum hpu_field {
     HPU_FIELD_MODE = HPU_BITS(9, 8),
     HPU_FIELD_SLOT = HPU_BITS(25, 10),
     HPU_FIELD_ADDRESS = HPU_BITS(25, 8), /* The two together. */
+    HPU_FIELD_BANK = HPU_BITS(25, 24),   /* Before the first release, the top of the slot. */
     /* PBS. */
     HPU_FIELD_LUT = HPU_BITS(25, 14),
     HPU_FIELD_LOG_OUTPUTS = HPU_BITS(27, 26),
@@ -66,6 +69,8 @@ enum hpu_field {
     HPU_FIELD_SYNC2_NODE = HPU_BITS(10, 8),
     HPU_FIELD_SYNC2_IID = HPU_BITS(23, 16),
     HPU_FIELD_SYNC2_INNER = HPU_BITS(24, 24),
+    HPU_FIELD_SYNC2_UNUSED = HPU_BITS(15, 11),
+    HPU_FIELD_SYNC2_TOP = HPU_BITS(25, 25), /* Unused too. */
     /* Transfers between boards: NOTIFY, WAIT and LD_B2B. */
     HPU_FIELD_TRANSFER_SLOT = HPU_BITS(15, 0),
     HPU_FIELD_TRANSFER_MODE = HPU_BITS(16, 16), /* HPU_MEMORY_ABSOLUTE or HPU_MEMORY_HEAP. */
@@ -91,26 +96,37 @@ enum hpu_memory_mode {
 
 extern const uint8_t hpu_opcode_units[HPU_OPCODES];
 
+static inline unsigned hpu_field_low(enum hpu_field field)
+{
+    return field & 0xff;
+}
+
+static inline unsigned hpu_field_width(enum hpu_field field)
+{
+    return field >> 8;
+}
+
 static inline uint32_t hpu_field_max(enum hpu_field field)
 {
-    return (UINT32_C(1) << (field >> 8)) - 1;
+    return (UINT32_C(1) << hpu_field_width(field)) - 1;
 }
 
 static inline uint32_t hpu_insn_get(uint32_t word, enum hpu_field field)
 {
-    return word >> (field & 0xff) & hpu_field_max(field);
+    return word >> hpu_field_low(field) & hpu_field_max(field);
 }
 
 /* Keeps only the bits of `value` that fit. */
 static inline uint32_t hpu_insn_set(uint32_t word, enum hpu_field field, uint32_t value)
 {
-    uint32_t mask = hpu_field_max(field) << (field & 0xff);
+    uint32_t mask = hpu_field_max(field) << hpu_field_low(field);
 
-    return (word & ~mask) | (value << (field & 0xff) & mask);
+    return (word & ~mask) | (value << hpu_field_low(field) & mask);
 }
 
 /* A template stands for one digit of one of the IOp's operands, as in TS[operand].digit. */
-#define HPU_TEMPLATE_DIGITS 256
+#define HPU_TEMPLATE_DIGIT_BITS 8
+#define HPU_TEMPLATE_DIGITS (1 << HPU_TEMPLATE_DIGIT_BITS)
 
 static inline uint32_t hpu_template(uint32_t operand, uint32_t digit)
 {

@@ -10,6 +10,7 @@
 #include "proto/columns.h"
 
 #include "hpu/event.h"
+#include "hpu/insn.h"
 
 enum {
     TAG_STAGE = 0x1f, /* The kind's low three bits, then the unit's two. */
@@ -41,7 +42,7 @@ static uint32_t slot_of(uint32_t word)
 /* Only the encoder uses this, so it may change: 0 ALU, 1 ST, 2 LD, 3 PBS. */
 static unsigned unit_of(uint32_t word)
 {
-    return word >> 26 == 0x21 ? 1 : word >> 30;
+    return hpu_insn_opcode(word) == HPU_OP_ST ? 1 : hpu_insn_get(word, HPU_FIELD_TYPE);
 }
 
 void hpu_columns_from_events(const void *events, size_t count, struct hpu_buf *scratch,

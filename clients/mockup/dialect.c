@@ -9,33 +9,33 @@
 
 #define ASM_SIZE (2 * HPU_INSN_TEXT_SIZE)
 
-static void put_field(struct hpu_json_writer *json, const char *key, uint32_t word, unsigned low,
-                      unsigned width)
+static void put_field(struct hpu_json_writer *json, const char *key, uint32_t word,
+                      enum hpu_field field)
 {
-    hpu_json_put_uint(json, key, word >> low & ((1U << width) - 1));
+    hpu_json_put_uint(json, key, hpu_insn_get(word, field));
 }
 
 static void put_template(struct hpu_json_writer *json, const char *key, uint32_t value)
 {
     hpu_json_open_object(json, key);
-    hpu_json_put_uint(json, "tid", value >> 8);
-    hpu_json_put_uint(json, "bid", value & 0xff);
+    hpu_json_put_uint(json, "tid", hpu_template_operand(value));
+    hpu_json_put_uint(json, "bid", hpu_template_digit(value));
     hpu_json_close(json);
 }
 
 static void put_slot(struct hpu_json_writer *json, uint32_t word)
 {
-    uint32_t mode = word >> 8 & 3, slot = word >> 10 & 0xffff;
+    uint32_t mode = hpu_insn_get(word, HPU_FIELD_MODE), slot = hpu_insn_get(word, HPU_FIELD_SLOT);
 
     hpu_json_open_object(json, "slot");
-    if (mode == 0) {
+    if (mode == HPU_MEMORY_ABSOLUTE) {
         hpu_json_put_uint(json, "Addr", slot);
-    } else if (mode == 1) {
+    } else if (mode == HPU_MEMORY_HEAP) {
         hpu_json_open_object(json, "Heap");
         hpu_json_put_uint(json, "bid", slot);
         hpu_json_close(json);
     } else {
-        put_template(json, mode == 2 ? "Src" : "Dst", slot);
+        put_template(json, mode == HPU_MEMORY_SOURCE ? "Src" : "Dst", slot);
     }
     hpu_json_close(json);
 }
@@ -43,10 +43,10 @@ static void put_slot(struct hpu_json_writer *json, uint32_t word)
 static void put_immediate(struct hpu_json_writer *json, uint32_t word)
 {
     hpu_json_open_object(json, "msg_cst");
-    if (word >> 14 & 1)
-        put_template(json, "Var", word >> 15 & 0x7ff);
+    if (hpu_insn_get(word, HPU_FIELD_IS_TI))
+        put_template(json, "Var", hpu_insn_get(word, HPU_FIELD_VALUE));
     else
-        put_field(json, "Cst", word, 15, 11);
+        put_field(json, "Cst", word, HPU_FIELD_VALUE);
     hpu_json_close(json);
 }
 
@@ -55,19 +55,15 @@ static void put_sync(struct hpu_json_writer *json, uint32_t word, unsigned flags
     bool later = flags & HPU_EVENT_SYNC_V2;
 
     if (hpu_insn_opcode(word) == HPU_OP_SYNC) {
-        put_field(json, "sid", word, 0, 26);
+        put_field(json, "sid", word, HPU_FIELD_SID);
         return;
     }
-    put_field(json, "flag", word, later ? 0 : 11, 6);
-    hpu_json_put_bool(json, "is_inner_sync", word >> (later ? 24 : 17) & 1);
-    put_field(json, "iid", word, later ? 16 : 18, 8);
+    put_field(json, "flag", word, later ? HPU_FIELD_SYNC2_FLAG : HPU_FIELD_SYNC_FLAG);
+    hpu_json_put_bool(json, "is_inner_sync",
+                      hpu_insn_get(word, later ? HPU_FIELD_SYNC2_INNER : HPU_FIELD_SYNC_INNER));
+    put_field(json, "iid", word, later ? HPU_FIELD_SYNC2_IID : HPU_FIELD_SYNC_IID);
     if (later)
-        put_field(json, "hid", word, 8, 3);
-}
-
-static bool is_scalar(uint32_t word)
-{
-    return hpu_insn_unit(word) == HPU_UNIT_ALU && hpu_insn_opcode(word) >= HPU_OP_ADDS;
+        put_field(json, "hid", word, HPU_FIELD_SYNC2_NODE);
 }
 
 static void put_operands(struct hpu_json_writer *json, uint32_t word, unsigned flags)
@@ -77,20 +73,20 @@ static void put_operands(struct hpu_json_writer *json, uint32_t word, unsigned f
     if (unit == HPU_UNIT_SYNC) {
         put_sync(json, word, flags);
     } else if (unit <= HPU_UNIT_ST) {
-        put_field(json, "rid", word, 0, 7);
+        put_field(json, "rid", word, HPU_FIELD_REG);
         put_slot(json, word);
-    } else if (unit == HPU_UNIT_PBS || is_scalar(word)) {
-        put_field(json, "dst_rid", word, 0, 7);
-        put_field(json, "src_rid", word, 7, 7);
+    } else if (unit == HPU_UNIT_PBS || hpu_insn_is_scalar(word)) {
+        put_field(json, "dst_rid", word, HPU_FIELD_REG);
+        put_field(json, "src_rid", word, HPU_FIELD_A);
         if (unit == HPU_UNIT_PBS)
             hpu_json_put_uint(json, "gid", hpu_insn_lut(word));
         else
             put_immediate(json, word);
     } else {
-        put_field(json, "dst_rid", word, 0, 7);
-        put_field(json, "src0_rid", word, 7, 7);
-        put_field(json, "src1_rid", word, 14, 7);
-        put_field(json, "mul_factor", word, 21, 5);
+        put_field(json, "dst_rid", word, HPU_FIELD_REG);
+        put_field(json, "src0_rid", word, HPU_FIELD_A);
+        put_field(json, "src1_rid", word, HPU_FIELD_B);
+        put_field(json, "mul_factor", word, HPU_FIELD_FACTOR);
     }
 }
 
@@ -124,15 +120,15 @@ static void put_padded_asm(struct hpu_json_writer *json, const struct hpu_logged
 static void put_h0_opcode(struct hpu_json_writer *json, uint32_t word)
 {
     hpu_json_open_object(json, "opcode");
-    put_field(json, "optype", word, 30, 2);
+    put_field(json, "optype", word, HPU_FIELD_TYPE);
     hpu_json_open_object(json, "subtype");
     if (hpu_insn_unit(word) == HPU_UNIT_PBS) {
         hpu_json_open_array(json, "PBS");
-        put_field(json, NULL, word, 26, 2);
+        put_field(json, NULL, word, HPU_FIELD_LOG_OUTPUTS);
         hpu_json_put_bool(json, NULL, hpu_insn_flushes(word));
         hpu_json_close(json);
     } else {
-        put_field(json, "SUBID", word, 26, 4);
+        put_field(json, "SUBID", word, HPU_FIELD_SUBTYPE);
     }
     hpu_json_close(json);
     hpu_json_close(json);
@@ -145,18 +141,18 @@ static void put_h0_operands(struct hpu_json_writer *json, uint32_t word)
     enum hpu_unit unit = hpu_insn_unit(word);
 
     if (unit <= HPU_UNIT_ST) {
-        put_field(json, "ct_ofst", word, 8, 2);
-        put_field(json, "cid", word, 10, 16);
-        put_field(json, "rid", word, 0, 7);
+        put_field(json, "ct_ofst", word, HPU_FIELD_MODE);
+        put_field(json, "cid", word, HPU_FIELD_SLOT);
+        put_field(json, "rid", word, HPU_FIELD_REG);
     } else if (unit == HPU_UNIT_PBS) {
         hpu_json_put_uint(json, "gid", hpu_insn_lut(word));
-        put_field(json, "src_rid", word, 7, 7);
-        put_field(json, "dst_rid", word, 0, 7);
-    } else if (unit == HPU_UNIT_ALU && !is_scalar(word)) {
-        put_field(json, "mul_factor", word, 21, 5);
-        put_field(json, "src1_rid", word, 14, 7);
-        put_field(json, "src0_rid", word, 7, 7);
-        put_field(json, "dst_rid", word, 0, 7);
+        put_field(json, "src_rid", word, HPU_FIELD_A);
+        put_field(json, "dst_rid", word, HPU_FIELD_REG);
+    } else if (unit == HPU_UNIT_ALU && !hpu_insn_is_scalar(word)) {
+        put_field(json, "mul_factor", word, HPU_FIELD_FACTOR);
+        put_field(json, "src1_rid", word, HPU_FIELD_B);
+        put_field(json, "src0_rid", word, HPU_FIELD_A);
+        put_field(json, "dst_rid", word, HPU_FIELD_REG);
     } else {
         put_operands(json, word, 0);
     }
@@ -166,7 +162,8 @@ static void put_h0_insn(struct hpu_json_writer *json, uint32_t word)
 {
     enum hpu_unit unit = hpu_insn_unit(word);
     const char *name = unit == HPU_UNIT_PBS ? "PBS" : hpu_opcode_name(hpu_insn_opcode(word));
-    unsigned reg = word & 0x7f, mode = word >> 8 & 3, slot = word >> 10 & 0xffff;
+    unsigned reg = hpu_insn_get(word, HPU_FIELD_REG), mode = hpu_insn_get(word, HPU_FIELD_MODE),
+             slot = hpu_insn_get(word, HPU_FIELD_SLOT);
     char args[HPU_INSN_TEXT_SIZE], text[ASM_SIZE];
 
     hpu_json_open_object(json, "insn");
@@ -296,8 +293,8 @@ static void write_m(struct hpu_json_writer *json, const struct hpu_logged *event
         hpu_json_put_uint(json, "ReqTimeout", event->time + event->word);
     } else if (event->kind == HPU_BATCH_START) {
         hpu_json_open_object(json, "BatchStart");
-        put_field(json, "pe_id", event->word, 16, 16);
-        put_field(json, "issued", event->word, 0, 16);
+        hpu_json_put_uint(json, "pe_id", event->word >> 16);
+        hpu_json_put_uint(json, "issued", event->word & 0xffff);
         hpu_json_close(json);
     } else {
         hpu_json_open_object(json, "Query");

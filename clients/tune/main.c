@@ -127,7 +127,7 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
 }
 
 /* Exits on wrong usage. */
-static void parse(struct hpu_tune *tune, int argc, char **argv)
+static const struct hpu_tune_command *parse(struct hpu_tune *tune, int argc, char **argv)
 {
     static struct hpu_buf synopsis, about; /* Static, since a refusal exits while they are held. */
     struct hpu_option table[MOST_OPTIONS] = {0};
@@ -146,6 +146,7 @@ static void parse(struct hpu_tune *tune, int argc, char **argv)
     tune->paths = argv + 1;
     tune->path_count = count - 1;
     refuse_conflicts(&cli, tune);
+    return tune->command;
 }
 
 int main(int argc, char **argv)
@@ -156,7 +157,7 @@ int main(int argc, char **argv)
                                    .limit = HPU_NONE};
     struct hpu_error err;
 
-    parse(&tune, argc, argv);
+    const struct hpu_tune_command *command = parse(&tune, argc, argv);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0) /* Or the output file would take its place. */
             open("/dev/null", O_RDONLY);
@@ -165,7 +166,7 @@ int main(int argc, char **argv)
 
     int status = tune.output ? hpu_tune_check_output(&tune, &err) : 0;
     if (status == 0)
-        status = tune.command->run(&tune, &err);
+        status = command->run(&tune, &err);
     if (status < 0 || hpu_tune_show(&tune, &err) < 0)
         status = hpu_cli_report(&err);
     hpu_result_fini(&tune.answer);

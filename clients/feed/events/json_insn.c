@@ -28,8 +28,9 @@ static uint64_t read_number(struct hpu_json *json, struct parts *parts, unsigned
     return value & ((UINT64_C(1) << bits) - 1);
 }
 
-static void read_operand(struct hpu_json *json, struct parts *parts, unsigned low, unsigned bits)
+static void read_operand(struct hpu_json *json, struct parts *parts, enum hpu_field field)
 {
+    const unsigned low = hpu_field_low(field), bits = hpu_field_width(field);
     uint64_t value = 0;
 
     parts->invalid |= !hpu_stencil_number(json, HPU_INSN_SLOT, low, bits, &value);
@@ -38,18 +39,21 @@ static void read_operand(struct hpu_json *json, struct parts *parts, unsigned lo
 }
 
 /* {"tid": T, "bid": B}, where B alone may be wider. */
-static void read_template(struct hpu_json *json, struct parts *parts, unsigned low, unsigned bits)
+static void read_template(struct hpu_json *json, struct parts *parts, enum hpu_field field)
 {
+    const unsigned low = hpu_field_low(field), bits = hpu_field_width(field);
     struct hpu_text key;
 
     if (hpu_json_peek(json) != HPU_JSON_OBJECT) {
-        read_operand(json, parts, low, bits);
+        read_operand(json, parts, field);
         return;
     }
     parts->count++;
     for (hpu_json_enter(json, HPU_JSON_OBJECT); hpu_json_member(json, &key);)
         if (hpu_json_is(key, "tid"))
-            parts->operands |= (uint32_t)read_number(json, parts, bits - 8) << (low + 8);
+            parts->operands |=
+                hpu_template((uint32_t)read_number(json, parts, bits - HPU_TEMPLATE_DIGIT_BITS), 0)
+                << low;
         else if (hpu_json_is(key, "bid"))
             parts->operands |= (uint32_t)read_number(json, parts, bits) << low;
         else
@@ -65,15 +69,18 @@ static void read_moded(struct hpu_json *json, struct parts *parts)
         return;
     while (hpu_json_member(json, &key)) {
         if (hpu_json_is(key, "Addr")) {
-            read_operand(json, parts, 10, 16);
+            read_operand(json, parts, HPU_FIELD_SLOT);
         } else if (hpu_json_is(key, "Cst")) {
-            read_operand(json, parts, 15, 11);
+            read_operand(json, parts, HPU_FIELD_VALUE);
         } else if (hpu_json_is(key, "Var")) {
-            parts->operands |= 1 << 14;
-            read_template(json, parts, 15, 11);
+            parts->operands |= hpu_insn_set(0, HPU_FIELD_IS_TI, 1);
+            read_template(json, parts, HPU_FIELD_VALUE);
         } else if (hpu_json_is(key, "Heap") || hpu_json_is(key, "Src") || hpu_json_is(key, "Dst")) {
-            parts->operands |= (key.size == 4 ? 1U : hpu_json_is(key, "Src") ? 2U : 3U) << 8;
-            read_template(json, parts, 10, 16);
+            parts->operands |= hpu_insn_set(0, HPU_FIELD_MODE,
+                                            key.size == 4             ? HPU_MEMORY_HEAP
+                                            : hpu_json_is(key, "Src") ? HPU_MEMORY_SOURCE
+                                                                      : HPU_MEMORY_DESTINATION);
+            read_template(json, parts, HPU_FIELD_SLOT);
         } else {
             hpu_stencil_ignore(json);
         }
@@ -140,7 +147,7 @@ static void read_opcode(struct hpu_json *json, struct parts *parts)
 static void read_rare_operand(struct hpu_json *json, struct hpu_text key, struct parts *parts)
 {
     if (hpu_json_is(key, "sid"))
-        read_operand(json, parts, 0, 26);
+        read_operand(json, parts, HPU_FIELD_SID);
     else if (hpu_json_is(key, "iid"))
         parts->iid = read_number(json, parts, 8);
     else if (hpu_json_is(key, "hid"))
@@ -150,9 +157,9 @@ static void read_rare_operand(struct hpu_json *json, struct hpu_text key, struct
     else if (hpu_json_is(key, "is_inner_sync"))
         parts->invalid |= !hpu_json_bool(json, &parts->inner);
     else if (hpu_json_is(key, "cid")) /* H0's address is a bank, ct_ofst, and a slot in it. */
-        read_operand(json, parts, 10, 16);
+        read_operand(json, parts, HPU_FIELD_SLOT);
     else if (hpu_json_is(key, "ct_ofst"))
-        parts->operands |= (uint32_t)read_number(json, parts, 2) << 24;
+        parts->operands |= hpu_insn_set(0, HPU_FIELD_BANK, (uint32_t)read_number(json, parts, 2));
     else
         hpu_stencil_ignore(json);
 }
@@ -165,15 +172,15 @@ static void read_body(struct hpu_json *json, struct parts *parts)
         if (hpu_json_is(key, "opcode"))
             read_opcode(json, parts);
         else if (hpu_json_is(key, "dst_rid") || hpu_json_is(key, "rid"))
-            read_operand(json, parts, 0, 7);
+            read_operand(json, parts, HPU_FIELD_REG);
         else if (hpu_json_is(key, "src_rid") || hpu_json_is(key, "src0_rid"))
-            read_operand(json, parts, 7, 7);
+            read_operand(json, parts, HPU_FIELD_A);
         else if (hpu_json_is(key, "src1_rid"))
-            read_operand(json, parts, 14, 7);
+            read_operand(json, parts, HPU_FIELD_B);
         else if (hpu_json_is(key, "mul_factor"))
-            read_operand(json, parts, 21, 5);
+            read_operand(json, parts, HPU_FIELD_FACTOR);
         else if (hpu_json_is(key, "gid"))
-            read_operand(json, parts, 14, 12);
+            read_operand(json, parts, HPU_FIELD_LUT);
         else if (hpu_json_is(key, "slot") || hpu_json_is(key, "msg_cst"))
             read_moded(json, parts);
         else
@@ -231,12 +238,13 @@ static unsigned operands_needed(uint32_t word)
 /* Only the later format has a hid. */
 static void encode_sync(const struct parts *parts, struct hpu_json_insn *insn)
 {
-    uint64_t iid = parts->iid == UNSET ? 0 : parts->iid, inner = parts->inner;
+    const unsigned iid = parts->iid == UNSET ? 0 : (unsigned)parts->iid,
+                   flag = (unsigned)parts->flag;
 
     if (parts->hid == UNSET)
-        insn->word |= (uint32_t)(parts->flag << 11 | inner << 17 | iid << 18);
+        insn->word |= hpu_word_sync_17(iid, parts->inner, flag);
     else
-        insn->word |= (uint32_t)(parts->flag | parts->hid << 8 | iid << 16 | inner << 24);
+        insn->word |= hpu_word_sync_v2(iid, parts->inner, (unsigned)parts->hid, flag);
     insn->flags = hpu_sync_flags(insn->word, parts->hid == UNSET ? HPU_SYNC_17 : HPU_SYNC_V2);
 }
 
@@ -249,7 +257,7 @@ struct hpu_json_insn hpu_json_read_insn(struct hpu_json *json)
     read_members(json, &parts);
 
     int opcode = opcode_of(&parts);
-    struct hpu_json_insn insn = {HPU_INSN_FOUND, (uint32_t)opcode << 26 | parts.operands};
+    struct hpu_json_insn insn = {HPU_INSN_FOUND, HPU_WORD(opcode) | parts.operands};
 
     if (opcode < 0 || parts.invalid || parts.count < operands_needed(insn.word))
         insn.found = HPU_INSN_INVALID;

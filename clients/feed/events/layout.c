@@ -93,7 +93,8 @@ static const struct shape shapes[5][8] = {
 static bool is_doubtful(const struct hpu_event *event)
 {
     return hpu_insn_opcode(event->word) == HPU_OP_SYNC_17 && event->kind == HPU_ISSUE &&
-           (event->word >> 17 ^ event->word >> 24) & 1;
+           hpu_insn_get(event->word, HPU_FIELD_SYNC_INNER) !=
+               hpu_insn_get(event->word, HPU_FIELD_SYNC2_INNER);
 }
 
 /* Flags the last of the events, a SYNC, and the earlier ones too if it settles their format. */
@@ -221,16 +222,19 @@ enum hpu_layout hpu_layout_detect(const uint8_t *bytes, size_t size)
     return best;
 }
 
-/* 1.7 has flag [16:11], inner 17 and iid [25:18]; its successor has flag [5:0], hid [10:8],
- * iid [23:16] and inner 24. Only an inner SYNC has a flag, so bit 16 without 17 is an odd iid. And
- * iids count up by one. */
+/* 1.7 leaves the lowest bits unused, and its successor the middle ones and the top one. Only an
+ * inner SYNC has a flag, so 1.7's flag without its inner bit is the successor's odd iid. And iids
+ * count up by one. */
 static enum hpu_sync_format sync_evidence(uint32_t word, uint32_t previous)
 {
-    if (word & 0x7ff)
+    if (hpu_insn_get(word, HPU_FIELD_SYNC_UNUSED))
         return HPU_SYNC_V2;
-    if ((word & 0x200f800) || word - previous == 1 << 18)
+    if (hpu_insn_get(word, HPU_FIELD_SYNC2_UNUSED) || hpu_insn_get(word, HPU_FIELD_SYNC2_TOP) ||
+        word - previous == hpu_insn_set(0, HPU_FIELD_SYNC_IID, 1))
         return HPU_SYNC_17;
-    return (word >> 16 & 3) == 1 ? HPU_SYNC_V2 : HPU_SYNC_UNKNOWN;
+    return hpu_insn_get(word, HPU_FIELD_SYNC_FLAG) && !hpu_insn_get(word, HPU_FIELD_SYNC_INNER)
+               ? HPU_SYNC_V2
+               : HPU_SYNC_UNKNOWN;
 }
 
 void hpu_sync_guess(struct hpu_decoder *decoder, struct hpu_event *sync)
@@ -245,8 +249,9 @@ void hpu_sync_guess(struct hpu_decoder *decoder, struct hpu_event *sync)
 uint8_t hpu_sync_flags(uint32_t word, enum hpu_sync_format format)
 {
     if (format == HPU_SYNC_V2)
-        return HPU_EVENT_SYNC_V2 | (word >> 24 & 1 ? HPU_EVENT_INNER : 0);
-    return word >> 17 & 1 ? HPU_EVENT_INNER : 0;
+        return HPU_EVENT_SYNC_V2 |
+               (hpu_insn_get(word, HPU_FIELD_SYNC2_INNER) ? HPU_EVENT_INNER : 0);
+    return hpu_insn_get(word, HPU_FIELD_SYNC_INNER) ? HPU_EVENT_INNER : 0;
 }
 
 void hpu_sync_apply(struct hpu_event *events, size_t count, enum hpu_sync_format format)

@@ -40,7 +40,7 @@ size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time
         lanes head = (group[0] >> 16) - 0x100, word = group[2], counter = group[3];
         lanes earlier = (lanes)_mm_slli_si128((__m128i)counter, 4) | latest;
         lanes plain = (lanes)((head & ~0x307U) == 0) &
-                      ~(lanes)((word >> 26 == HPU_OP_SYNC_17) | (earlier > counter));
+                      ~(lanes)((word >> HPU_OPCODE_SHIFT == HPU_OP_SYNC_17) | (earlier > counter));
         if (_mm_movemask_epi8((__m128i)plain) != 0xffff)
             break;
 
