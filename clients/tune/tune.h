@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/cli.h"
+#include "clients/common/private_daemon.h"
 #include "clients/common/render/render.h"
-#include "clients/query/cli/private_daemon.h"
 #include "hpu/operands.h"
 #include "hpu/program_text.h"
 

@@ -2,8 +2,8 @@
  * private one, which already holds the files. */
 #pragma once
 
+#include "clients/common/private_daemon.h"
 #include "clients/common/render/render.h"
-#include "clients/query/cli/private_daemon.h"
 #include "proto/record.h"
 
 struct hpu_session {

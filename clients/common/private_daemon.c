@@ -1,4 +1,4 @@
-#include "clients/query/cli/private_daemon.h"
+#include "clients/common/private_daemon.h"
 
 #include <errno.h>
 #include <fcntl.h>
