@@ -1,5 +1,7 @@
 #include "tests/support/explaining.h"
 
+#include "clients/common/program_file.h"
+
 struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
                                size_t count)
 {
@@ -33,14 +35,17 @@ void model_as_board(struct modelled *run)
 
 struct hpu_program sample_program(const char *path)
 {
-    struct hpu_program program = {0};
-    char *rest = keep(strdup(RUN_OK("zstd", "-dcf", path)->out), free);
+    struct hpu_program_text listing = {0};
+    struct hpu_error err;
 
-    for (const char *line; (line = strtok_r(rest, "\n", &rest));)
-        if (*line != '#')
-            hpu_program_append(&program, (uint32_t)strtoul(line, NULL, 16));
-    hpu_program_close(&program);
-    return program;
+    cr_assert_eq(hpu_program_file_load(&listing, path, HPU_HEX_AUTO, &err), 0, "%s", err.message);
+    if (hpu_program_text_check(&listing, &err) < 0) {
+        hpu_program_text_fini(&listing);
+        return (struct hpu_program){0};
+    }
+    free(listing.lines);
+    hpu_program_close(&listing.program);
+    return listing.program;
 }
 
 void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window)

@@ -18,7 +18,7 @@ struct modelled model_programs(struct hpu_model_config config, const struct hpu_
 /* Makes the events what a board would log. */
 void model_as_board(struct modelled *run);
 
-/* A program in hexadecimal, which may be compressed. The caller finishes it. */
+/* Empty if the model cannot run it. The caller finishes it. */
 struct hpu_program sample_program(const char *path);
 
 /* The caller finishes the window. */

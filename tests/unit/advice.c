@@ -136,20 +136,26 @@ Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)
 Test(advice, it_saves_the_sample_programs_what_it_promises)
 {
     struct tally tallies[2] = {0};
+    size_t ran = 0;
     glob_t found;
 
     glob(text("%s/*/mockup_out/dop/*.hex", sample("programs")), 0, NULL, &found);
     glob(text("%s/*.hex", sample("firmware")), GLOB_APPEND, NULL, &found);
-    glob(text("%s/*.hex.zst", sample("asm")), GLOB_APPEND, NULL, &found);
-    cr_assert_geq(found.gl_pathc, 34);
+    /* Not dop-*.asm, which only list the syntax. */
+    glob(text("%s/[!d]*.asm*", sample("asm")), GLOB_APPEND, NULL, &found);
+    cr_assert_geq(found.gl_pathc, 56);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct hpu_program program = sample_program(found.gl_pathv[i]);
 
+        if (program.count == 0) /* It waits for another board. */
+            continue;
+        ran++;
         check(hpu_model_defaults(), &program, found.gl_pathv[i], tallies);
         hpu_program_remove_flushes(&program);
         check(hpu_model_defaults(), &program, found.gl_pathv[i], tallies);
         hpu_program_fini(&program);
     }
     globfree(&found);
+    cr_assert_geq(ran, 44);
     assert_some_advice(tallies, 50, 20);
 }
