@@ -196,5 +196,4 @@ Test(kills, among_prunes_and_deletes_lose_nothing_acknowledged_and_bring_nothing
                 "answered, %d not",
                 kills, (int)tally.acknowledged, tally.prunes[1], tally.prunes[0], tally.deletes[1],
                 tally.deletes[0]);
-              (tally.prunes[0] && tally.prunes[1] && tally.deletes[0] && tally.deletes[1]));
 }
