@@ -108,6 +108,7 @@ Test(query_bounds, any_query_that_cannot_fit_fails_and_says_what_to_do)
         ARGS("hputrace-query", "--stream", "long", "explain"),
         ARGS("hputrace-query", "--stream", "long", "events", "--sort", "timestamp"),
         ARGS("hputrace-query", "--stream", "names", "summary", "--sort", "name"),
+        ARGS("hputrace-query", "--stream", "names", "spans", "--sort", "name"),
         ARGS("hputrace-query", "--stream", "names", "--stream", "names", "compare"),
     };
 
@@ -127,6 +128,17 @@ Test(query_bounds, any_query_that_cannot_fit_fails_and_says_what_to_do)
     assert_column(QUERY("--stream", "long", "events", "--sort", "timestamp", "--limit", "1"),
                   "timestamp", "30000000");
     cr_assert_eq(RUN("hputraced", "--query-memory", "1MiB")->status, 2);
+}
+
+Test(query_bounds, a_report_has_its_page_though_an_iop_is_too_large_to_explain)
+{
+    DAEMON("--query-memory", "24MiB");
+    send_long_iop("s", 150000);
+
+    assert_contains(RUN_OK("hputrace-query", "report", "--to", "none", "-o", scratch("out"))->err,
+                    "IOp 0 is not explained");
+    assert_contains(read_file(scratch("out/index.html"), NULL),
+                    "\"unexplained\":\"the query needs");
 }
 
 Test(query_bounds, a_reader_that_gives_up_its_memory_is_told_why)

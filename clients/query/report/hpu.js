@@ -220,6 +220,9 @@ function adviceCard(iop, explain) {
 }
 
 function iopDetails(iop, shown) {
+  if (shown.unexplained)
+    return [timelineCard(iop, shown), card("Not explained", null, note(shown.unexplained))];
+
   const tables = tabbedTables("Where its time went", [
     ["critical_path", "Critical path", tableOf(shown.explain, "critical_path")],
     ["units", "Units", tableOf(shown.explain, "units")],

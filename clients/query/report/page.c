@@ -2,6 +2,8 @@
  * Each answer has a budget of bytes, and those add up to well under the 5 MB that are promised. */
 #include "clients/query/report/page.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/version.h"
 #include "clients/query/export/writers.h"
@@ -105,6 +107,16 @@ static int ask_all(struct page *page, const struct question *questions, size_t b
     return 0;
 }
 
+/* An IOp that is too large to explain still has its timeline. */
+static void note_unexplained(struct page *page, uint64_t iop, const struct hpu_error *why)
+{
+    struct hpu_export_source *source = page->job->source;
+
+    hpu_json_put_string(&page->data.json, "unexplained", why->message);
+    hpu_export_warn(source, source->streams, "unexplained", "IOp %" PRIu64 " is not explained: %s",
+                    iop, why->message);
+}
+
 static int add_timeline(struct page *page, const struct hpu_table *iops, size_t row, size_t limit,
                         struct hpu_error *err)
 {
@@ -133,8 +145,11 @@ static int add_timeline(struct page *page, const struct hpu_table *iops, size_t 
         request.details = i == 0;
         part.origin = hpu_table_count(iops, row, "start");
         part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(used, limit));
-        if (ask(page, &part, &request, err) < 0)
+        if (ask(page, &part, &request, err) == 0)
+            continue;
+        if (i > 0 || err->fault != HPU_FAULT_LIMIT)
             return -1;
+        note_unexplained(page, iop, err);
     }
     hpu_json_close(&page->data.json);
     return 0;
