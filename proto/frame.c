@@ -18,6 +18,7 @@ void hpu_codec_fini(struct hpu_codec *codec)
     hpu_buf_fini(&codec->plain);
     hpu_buf_fini(&codec->records);
     msgpack_unpacked_destroy(&codec->unpacked);
+    hpu_meter_add(-codec->unpacked_bytes);
     *codec = (struct hpu_codec){0};
 }
 
@@ -167,12 +168,23 @@ static int decompress(struct hpu_codec *codec, const struct hpu_frame *frame, co
     return 0;
 }
 
+/* msgpack-c allocates for itself, many times the size of a large state. */
+static int unpack(struct hpu_codec *codec, const uint8_t *bytes, size_t size, struct hpu_error *err)
+{
+    ptrdiff_t needed = (ptrdiff_t)hpu_unpacked_size(bytes, size);
+
+    msgpack_unpacked_destroy(&codec->unpacked);
+    hpu_meter_add(needed - codec->unpacked_bytes);
+    codec->unpacked_bytes = needed;
+    return hpu_unpack(&codec->unpacked, bytes, size, err);
+}
+
 static int read_marks(struct hpu_codec *codec, const uint8_t *bytes, size_t size,
                       struct hpu_content *content, struct hpu_error *err)
 {
     uint64_t at = 0;
 
-    if (hpu_unpack(&codec->unpacked, bytes, size, err) < 0)
+    if (unpack(codec, bytes, size, err) < 0)
         return -1;
     if (codec->unpacked.data.type != MSGPACK_OBJECT_ARRAY)
         return hpu_fail(err, "not an array");
@@ -215,7 +227,7 @@ int hpu_frame_read_map(struct hpu_codec *codec, const struct hpu_frame *frame, c
                        const msgpack_object **map, struct hpu_error *err)
 {
     if (decompress(codec, frame, payload, err) < 0 ||
-        hpu_unpack(&codec->unpacked, codec->plain.data, frame->plain_size, err) < 0)
+        unpack(codec, codec->plain.data, frame->plain_size, err) < 0)
         return -1;
     *map = &codec->unpacked.data;
     return 0;

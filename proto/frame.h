@@ -70,6 +70,7 @@ struct hpu_codec {
     ZSTD_DCtx *unpacker;
     struct hpu_buf plain, records;
     msgpack_unpacked unpacked;
+    ptrdiff_t unpacked_bytes; /* What that is counted as on the thread's meter. */
 };
 
 void hpu_codec_fini(struct hpu_codec *codec);

@@ -88,6 +88,16 @@ int hpu_unpack(msgpack_unpacked *out, const void *bytes, size_t size, struct hpu
     return 0;
 }
 
+size_t hpu_unpacked_size(const void *bytes, size_t size)
+{
+    const uint8_t *at = bytes;
+    size_t values = 0;
+
+    for (uint64_t children; size > 0 && step(&at, (const uint8_t *)bytes + size, &children);)
+        values++;
+    return values * sizeof(msgpack_object);
+}
+
 static struct hpu_text text_of(const msgpack_object *string)
 {
     return (struct hpu_text){string->via.str.ptr, string->via.str.size};

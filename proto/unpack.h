@@ -11,6 +11,8 @@
 /* Parses exactly one value. Its strings borrow from `bytes`. `out` starts zeroed, may be used
  * again, and is released with msgpack_unpacked_destroy. */
 int hpu_unpack(msgpack_unpacked *out, const void *bytes, size_t size, struct hpu_error *err);
+/* The memory that this would take. */
+size_t hpu_unpacked_size(const void *bytes, size_t size);
 
 /* The value under `key`; NULL if it is absent or nil, or if `map` is NULL or no map. */
 const msgpack_object *hpu_get(const msgpack_object *map, const char *key);
