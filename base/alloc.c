@@ -1,5 +1,7 @@
 #include "base/alloc.h"
 
+#undef free /* Here it is the C library's. */
+
 #include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
@@ -10,7 +12,7 @@
  * it grows, not copied. */
 #define LARGE_ARRAY (4 * HPU_MIB)
 
-static _Thread_local struct hpu_meter *meter;
+static _Thread_local struct hpu_meter *current;
 
 static void *checked(void *memory)
 {
@@ -21,13 +23,15 @@ static void *checked(void *memory)
     return memory;
 }
 
-void hpu_meter_use(struct hpu_meter *used)
+void hpu_meter_use(struct hpu_meter *meter)
 {
-    meter = used;
+    current = meter;
 }
 
 void hpu_meter_add(ptrdiff_t bytes)
 {
+    struct hpu_meter *meter = current;
+
     if (!meter)
         return;
     meter->bytes += bytes;
@@ -37,7 +41,7 @@ void hpu_meter_add(ptrdiff_t bytes)
 
 static ptrdiff_t metered_size(void *memory)
 {
-    return meter ? (ptrdiff_t)malloc_usable_size(memory) : 0;
+    return current ? (ptrdiff_t)malloc_usable_size(memory) : 0;
 }
 
 /* `announced` bytes of it are on the meter already. */
@@ -67,7 +71,7 @@ void hpu_free(void *memory)
 {
     ptrdiff_t bytes = metered_size(memory);
 
-    (free)(memory);
+    free(memory);
     hpu_meter_add(-bytes);
 }
 
@@ -92,7 +96,7 @@ void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size)
     if (array && needed <= *capacity)
         return array;
 
-    size_t step = meter && *capacity * size >= LARGE_ARRAY ? *capacity / 8 : *capacity;
+    size_t step = current && *capacity * size >= LARGE_ARRAY ? *capacity / 8 : *capacity;
     *capacity = HPU_MAX(needed, *capacity + step);
     return hpu_realloc(array, *capacity, size);
 }
