@@ -351,6 +351,10 @@ static void warn(struct walk *walk)
     hpu_answer_warn(answer, "missing", walk->missing,
                     "%" PRIu64 " records are missing from the capture, and from this answer",
                     walk->missing);
+    hpu_answer_warn(answer, "clock-set-back", walk->postdated,
+                    "%" PRIu64 " records are dated in the future, since the clock was set back, "
+                    "and the range leaves them out",
+                    walk->postdated);
     if (view->problem)
         hpu_answer_warn(answer, "not-recording", 1, "the stream is not being recorded: %s",
                         view->problem);

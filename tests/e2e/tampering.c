@@ -133,6 +133,7 @@ Test(tampering, ranges_find_their_rows_after_the_clock_is_set_back)
         yajl_val early = QUERY("iops", "--until", "1h");
 
         assert_column(early, "label", "c");
+        cr_assert_eq(warning_count(early, "clock-set-back"), 8);
         assert_column(QUERY("iops", "--since", "1h"), "label", "a b");
         stop(daemon, start ? SIGTERM : SIGKILL);
         daemon = start_daemon(NULL);
