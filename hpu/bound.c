@@ -13,14 +13,6 @@ struct step {
     bool live;
 };
 
-static bool is_heap(uint32_t word)
-{
-    uint32_t mode = hpu_insn_get(word, HPU_FIELD_MODE), slot = hpu_insn_get(word, HPU_FIELD_SLOT);
-
-    return mode == HPU_MEMORY_HEAP || (mode == HPU_MEMORY_ABSOLUTE &&
-                                       slot >= HPU_BOUND_HEAP_FIRST && slot <= HPU_BOUND_HEAP_LAST);
-}
-
 /* A store, or a load of what was stored: another program may keep the value in a register. */
 static bool only_moves(const struct hpu_dataflow_node *node)
 {
@@ -36,17 +28,19 @@ static bool is_zero(uint32_t word, const struct step *step)
 }
 
 /* Whether a store leaves something new where the caller will look. */
-static bool is_output(const struct hpu_dataflow *dataflow, const struct step *steps, size_t n)
+static bool is_output(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
+                      const struct step *steps, size_t n)
 {
     uint32_t word = dataflow->nodes[n].word, place = hpu_insn_operands(word).target;
     uint32_t maker = dataflow->nodes[steps[n].sources[0].node].word;
 
-    return dataflow->places[place].node == n && !is_heap(word) &&
+    return dataflow->places[place].node == n &&
+           hpu_place_mode(hpu_heap_place(heap, word)) != HPU_MEMORY_HEAP &&
            !(hpu_insn_unit(maker) == HPU_UNIT_LD && hpu_insn_operands(maker).sources[0] == place);
 }
 
 /* Step 0 stands for all that costs nothing: what is given in registers, and zeros. */
-static struct step *find_live(const struct hpu_dataflow *dataflow)
+static struct step *find_live(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap)
 {
     const struct hpu_dataflow_node *nodes = dataflow->nodes;
     struct step *steps = hpu_alloc(dataflow->count + 1, sizeof *steps);
@@ -64,7 +58,7 @@ static struct step *find_live(const struct hpu_dataflow *dataflow)
     }
     for (size_t n = dataflow->count; n > 0; n--) {
         if (hpu_insn_unit(nodes[n].word) == HPU_UNIT_ST)
-            steps[n].live = is_output(dataflow, steps, n);
+            steps[n].live = is_output(dataflow, heap, steps, n);
         for (uint32_t i = 0; steps[n].live && i < nodes[n].source_count; i++)
             steps[steps[n].sources[i].node].live = true;
     }
@@ -233,11 +227,11 @@ static uint64_t least_time(const struct hpu_dataflow *dataflow, struct step *ste
     return time;
 }
 
-struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow,
+struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
                               const struct hpu_least_costs *costs)
 {
     struct hpu_least_costs counting = {.capacity = costs->capacity};
-    struct step *steps = find_live(dataflow);
+    struct step *steps = find_live(dataflow, heap);
     struct hpu_bound bound = {.time = least_time(dataflow, steps, costs)};
 
     for (size_t size = 1; size <= counting.capacity; size++)
@@ -246,5 +240,27 @@ struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow,
     for (size_t n = 1; n <= dataflow->count; n++)
         bound.live_pbs += steps[n].live && hpu_insn_unit(dataflow->nodes[n].word) == HPU_UNIT_PBS;
     free(steps);
+    return bound;
+}
+
+struct hpu_bound hpu_bound_on(const struct hpu_hardware *machine, const struct hpu_program *program)
+{
+    struct hpu_least_costs costs = {machine->ld_cycles, machine->st_cycles, machine->alu_cycles,
+                                    machine->params.batch_capacity};
+    struct hpu_dataflow dataflow = {0};
+    struct hpu_program named = {0}; /* With one name for each slot of the heap. */
+
+    for (uint64_t size = 1; size <= costs.capacity; size++)
+        costs.batch[size] = hpu_batch_cycles(machine, size);
+    hpu_program_assign(&named, program);
+    for (uint32_t *word = named.words; word < named.words + named.count; word++)
+        if (hpu_insn_is_absolute(*word))
+            *word = hpu_insn_set(*word, HPU_FIELD_ADDRESS,
+                                 hpu_heap_place(&machine->heap, *word) - HPU_REGISTERS);
+    hpu_dataflow_build(&dataflow, named.words, named.count);
+    hpu_program_fini(&named);
+
+    const struct hpu_bound bound = hpu_bound_of(&dataflow, &machine->heap, &costs);
+    hpu_dataflow_fini(&dataflow);
     return bound;
 }

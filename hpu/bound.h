@@ -3,12 +3,10 @@
 #pragma once
 
 #include "hpu/dataflow.h"
+#include "hpu/hardware.h"
+#include "hpu/program.h"
 
-/* Where upstream puts the heap of a patched program. */
-#define HPU_BOUND_HEAP_FIRST 0x4000
-#define HPU_BOUND_HEAP_LAST 0x7fff
-
-#define HPU_BOUND_CAPACITY 128 /* More than any pool holds. */
+#define HPU_BOUND_CAPACITY HPU_POOL_LIMIT
 
 /* The least that each step can take. */
 struct hpu_least_costs {
@@ -23,5 +21,9 @@ struct hpu_bound {
     uint64_t time;
 };
 
-struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow,
+struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
                               const struct hpu_least_costs *costs);
+
+/* With the costs of the scheduler's model. */
+struct hpu_bound hpu_bound_on(const struct hpu_hardware *machine,
+                              const struct hpu_program *program);

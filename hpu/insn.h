@@ -170,6 +170,13 @@ static inline bool hpu_insn_is_scalar(uint32_t word)
     return hpu_insn_unit(word) == HPU_UNIT_ALU && hpu_insn_opcode(word) >= HPU_OP_ADDS;
 }
 
+/* SUB of a register from itself, which is how firmware makes a zero, whatever that holds. */
+static inline bool hpu_insn_makes_zero(uint32_t word)
+{
+    return hpu_insn_opcode(word) == HPU_OP_SUB && hpu_insn_get(word, HPU_FIELD_FACTOR) == 0 &&
+           hpu_insn_get(word, HPU_FIELD_A) == hpu_insn_get(word, HPU_FIELD_B);
+}
+
 /* A load or a store with an @ operand. */
 static inline bool hpu_insn_is_absolute(uint32_t word)
 {

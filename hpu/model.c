@@ -1,7 +1,7 @@
 /* Two kinds of thing happen. A processing element (PE) signals that a read or a batch has ended, or
- * that its timer has run out. And the scheduler makes a query, on a 12-cycle grid, in which it does
- * the first that it can of RdUnlock, Retire, Refill and Issue; after one that finds nothing it
- * sleeps until the next signal. A signal comes before a query of the same cycle.
+ * that its timer has run out. And the scheduler makes a query, on a grid of `query_cycles`, in
+ * which it does the first that it can of RdUnlock, Retire, Refill and Issue; after one that finds
+ * nothing it sleeps until the next signal. A signal comes before a query of the same cycle.
  *
  * Instructions pass through a PE in order, so a PE is a ring of pool slots with a counter for each
  * stage. There is no event queue: the next thing to happen is the earliest of four times.
@@ -16,10 +16,6 @@
 #include "hpu/pool.h"
 
 #define NEVER UINT64_MAX
-#define QUERY_PERIOD 12
-#define PE_QUEUE 8
-#define ALU_READ 2049
-#define PBS_READ 65
 #define BLOCK_EVENTS 4096
 #define MOST_EVENTS_PER_STEP 4
 
@@ -27,13 +23,12 @@ enum pe_id { PE_MEMORY, PE_ALU, PE_PBS, PES };
 
 struct pe {
     unsigned places;
-    uint64_t read_cost;
 
     /* How many instructions have ever reached each stage. These wrap, and index the rings. */
     unsigned issued, entered, read, started, written; /* The PE's view. */
     unsigned unlocked, retired;                       /* The scheduler's. */
-    uint8_t slots[HPU_POOL_SLOTS];
-    uint64_t read_ends[HPU_POOL_SLOTS];
+    uint8_t slots[HPU_POOL_LIMIT];
+    uint64_t read_ends[HPU_POOL_LIMIT];
 
     uint64_t batch_end, timer_end; /* Or NEVER. */
     uint64_t signal_time;          /* The earliest of those two and the next read's end. */
@@ -43,6 +38,8 @@ struct pe {
 struct hpu_model {
     struct hpu_model_config config;
     struct hpu_pool pool;
+    hpu_slots whole_pool;
+    uint64_t read_costs[HPU_UNITS];
     struct pe pes[PES];
     uint64_t now;
     uint64_t query_time; /* NEVER while the scheduler sleeps. */
@@ -100,7 +97,7 @@ static void log_truth(struct hpu_model *model, enum hpu_event_kind kind, uint64_
 
 static unsigned slot_at(const struct pe *pe, unsigned position)
 {
-    return pe->slots[position % HPU_POOL_SLOTS];
+    return pe->slots[position % HPU_POOL_LIMIT];
 }
 
 /* How many of the waiting PBS start now. */
@@ -136,8 +133,7 @@ static void offer_pbs_batch(struct hpu_model *model, struct pe *pe)
     }
     if (pe->timer_end == model->now)
         log_truth(model, HPU_TIMEOUT, 0);
-    start_batch(model, pe, size,
-                PBS_READ + machine->pbs_cost * HPU_MAX(size, machine->efficient_size));
+    start_batch(model, pe, size, hpu_batch_cycles(machine, size));
     if (pe->timer_end != NEVER)
         log_truth(model, HPU_DEL_TIMEOUT, 0);
     pe->timer_end = NEVER;
@@ -145,14 +141,18 @@ static void offer_pbs_batch(struct hpu_model *model, struct pe *pe)
 
 static uint64_t next_read_end(const struct pe *pe)
 {
-    return pe->read == pe->entered ? NEVER : pe->read_ends[pe->read % HPU_POOL_SLOTS];
+    return pe->read == pe->entered ? NEVER : pe->read_ends[pe->read % HPU_POOL_LIMIT];
 }
 
 /* Starts whatever reads and batch the PE now can. */
 static void reconsider(struct hpu_model *model, struct pe *pe)
 {
-    while (pe->entered != pe->issued && pe->entered - pe->written < pe->places)
-        pe->read_ends[pe->entered++ % HPU_POOL_SLOTS] = model->now + pe->read_cost;
+    while (pe->entered != pe->issued && pe->entered - pe->written < pe->places) {
+        const uint32_t word = model->pool.slots[slot_at(pe, pe->entered)].word;
+
+        pe->read_ends[pe->entered++ % HPU_POOL_LIMIT] =
+            model->now + model->read_costs[hpu_insn_unit(word)];
+    }
     if (pe->batch_end == NEVER && pe->read != pe->started) {
         if (pe == &model->pes[PE_PBS])
             offer_pbs_batch(model, pe);
@@ -164,9 +164,11 @@ static void reconsider(struct hpu_model *model, struct pe *pe)
     pe->signal_time = HPU_MIN(busy_until, read_end);
 }
 
-static uint64_t next_grid_point(uint64_t time)
+static uint64_t next_grid_point(const struct hpu_model *model)
 {
-    return (time / QUERY_PERIOD + 1) * QUERY_PERIOD;
+    const uint64_t period = model->config.machine.query_cycles;
+
+    return (model->now / period + 1) * period;
 }
 
 static void take_signal(struct hpu_model *model, struct pe *pe)
@@ -180,7 +182,7 @@ static void take_signal(struct hpu_model *model, struct pe *pe)
     }
     reconsider(model, pe);
     if (model->query_time == NEVER)
-        model->query_time = next_grid_point(model->now);
+        model->query_time = next_grid_point(model);
 }
 
 /* Signals name no instruction: the scheduler takes the first in pool order that could be meant. */
@@ -313,7 +315,7 @@ static bool issue(struct hpu_model *model)
     hpu_slots candidates = model->pool.unlocked;
 
     for (const struct pe *pe = model->pes; pe < model->pes + PES; pe++)
-        if (pe->issued - pe->written >= pe->places + PE_QUEUE)
+        if (pe->issued - pe->written >= pe->places + model->config.machine.queue_size)
             candidates &= ~pe->members;
     if (HPU_UNLIKELY(model->inner_syncs))
         candidates &= ~behind_inner_syncs(model, candidates);
@@ -338,7 +340,7 @@ static bool issue(struct hpu_model *model)
         struct pe *pe = &model->pes[id];
 
         pe->members &= ~hpu_slot_bit(first);
-        pe->slots[pe->issued++ % HPU_POOL_SLOTS] = (uint8_t)first;
+        pe->slots[pe->issued++ % HPU_POOL_LIMIT] = (uint8_t)first;
         reconsider(model, pe);
     }
     return true;
@@ -350,7 +352,8 @@ static bool query(struct hpu_model *model)
     model->now = model->query_time;
 
     bool acted = answer_signal(model, HPU_RD_UNLOCK) || answer_signal(model, HPU_RETIRE);
-    if (!acted && ~model->pool.used && (model->in_iop || may_start_iop(model))) {
+    if (!acted && model->pool.used != model->whole_pool &&
+        (model->in_iop || may_start_iop(model))) {
         if (!model->in_iop && model->count > 0)
             return false;
         if (!model->in_iop)
@@ -360,7 +363,7 @@ static bool query(struct hpu_model *model)
     }
     acted = acted || issue(model);
 
-    model->query_time = acted ? next_grid_point(model->now) : NEVER;
+    model->query_time = acted ? next_grid_point(model) : NEVER;
     if (acted && !model->pool.used && !model->in_iop && !model->config.queued)
         model->query_time = HPU_MAX(model->query_time, model->now + model->config.gap);
     return true;
@@ -415,8 +418,6 @@ static int check_config(const struct hpu_model_config *config, struct hpu_error 
         const char *name;
         uint64_t value, least, most;
     } settings[] = {
-        {"batch capacity", config->machine.params.batch_capacity, 1, HPU_HARDWARE_PBS_PLACES},
-        {"batch timeout", config->machine.params.batch_timeout, 1, UINT32_MAX},
         {"first cycle", config->first_cycle, 0, UINT64_C(1) << 62},
         {"gap", config->gap, 0, UINT64_C(1) << 36},
         {"jitter", config->jitter, 0, 1000000},
@@ -426,10 +427,11 @@ static int check_config(const struct hpu_model_config *config, struct hpu_error 
         if (settings[i].value < settings[i].least || settings[i].value > settings[i].most)
             return hpu_fail_as(err, HPU_FAULT_USAGE, "the %s must be from %" PRIu64 " to %" PRIu64,
                                settings[i].name, settings[i].least, settings[i].most);
-    return 0;
+    return hpu_hardware_check(&config->machine, err);
 }
 
-static int check_workload(const struct hpu_workload *workload, struct hpu_error *err)
+static int check_workload(const struct hpu_workload *workload, uint64_t registers,
+                          struct hpu_error *err)
 {
     if (workload->count == 0)
         return hpu_fail(err, "there is no program to run");
@@ -437,32 +439,39 @@ static int check_workload(const struct hpu_workload *workload, struct hpu_error 
         const struct hpu_program *program = &workload->programs[p];
 
         for (size_t i = 0; i < program->count; i++)
-            if (hpu_program_check_word(program->words[i], err) < 0)
+            if (hpu_program_check_word(program->words[i], registers, err) < 0)
                 return hpu_error_wrap(err, "program '%s', instruction %zu", program->label, i);
     }
     return 0;
 }
 
-static struct pe idle_pe(unsigned places, uint64_t read_cost)
+static struct pe idle_pe(uint64_t places)
 {
-    return (struct pe){places, read_cost, .batch_end = NEVER, .timer_end = NEVER,
+    return (struct pe){(unsigned)places, .batch_end = NEVER, .timer_end = NEVER,
                        .signal_time = NEVER};
 }
 
 struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
                                 struct hpu_workload *workload, struct hpu_error *err)
 {
-    if (check_config(config, err) < 0 || check_workload(workload, err) < 0)
+    if (check_config(config, err) < 0 ||
+        check_workload(workload, config->machine.registers, err) < 0)
         return NULL;
 
+    const struct hpu_hardware *machine = &config->machine;
     struct hpu_model *model = hpu_alloc(1, sizeof *model);
     model->config = *config;
     model->workload = workload;
     model->query_time = config->first_cycle;
     model->random = hpu_mix64(config->seed);
-    model->pes[PE_MEMORY] = idle_pe(1, config->machine.memory_cost);
-    model->pes[PE_ALU] = idle_pe(1, ALU_READ);
-    model->pes[PE_PBS] = idle_pe(HPU_HARDWARE_PBS_PLACES, PBS_READ);
+    model->whole_pool = ~(hpu_slots)0 >> (HPU_POOL_LIMIT - machine->pool_size);
+    model->pes[PE_MEMORY] = model->pes[PE_ALU] = idle_pe(1);
+    model->pes[PE_PBS] = idle_pe(HPU_MAX(machine->pbs_places, machine->params.batch_capacity));
+    /* All but the last cycle of these three is their read. */
+    model->read_costs[HPU_UNIT_LD] = machine->ld_cycles - 1;
+    model->read_costs[HPU_UNIT_ST] = machine->st_cycles - 1;
+    model->read_costs[HPU_UNIT_ALU] = machine->alu_cycles - 1;
+    model->read_costs[HPU_UNIT_PBS] = machine->pbs_read_cycles;
     return model;
 }
 
@@ -486,4 +495,27 @@ struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
     hpu_model_free(model);
     *count = all.size / sizeof *block.events;
     return (struct hpu_event *)all.data;
+}
+
+uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
+                        struct hpu_error *err)
+{
+    const struct hpu_model_config alone = {config->machine, config->opportunistic, .iops = 1,
+                                           .stall_after_iops = HPU_NONE};
+    struct hpu_program own = {0};
+    struct hpu_workload workload = {0};
+    struct hpu_model_block block;
+    uint64_t span = HPU_NONE;
+
+    for (const uint32_t *word = program->words; word < program->words + program->count; word++)
+        if (!hpu_insn_is_transfer(*word) || hpu_insn_opcode(*word) == HPU_OP_NOTIFY)
+            hpu_program_append(&own, *word);
+    hpu_workload_add(&workload, own);
+
+    struct hpu_model *model = hpu_model_new(&alone, &workload, err);
+    while (model && hpu_model_next(model, &block))
+        span = block.events[block.count - 1].time;
+    hpu_model_free(model);
+    hpu_workload_fini(&workload);
+    return span;
 }

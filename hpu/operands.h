@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/parse.h"
+#include "hpu/heap.h"
 #include "hpu/program.h"
 
 #define HPU_MOST_OPERANDS 256
-#define HPU_V80_LAST_SLOT 32767
 
 struct hpu_operand_list {
     struct {

@@ -95,7 +95,8 @@ HPU_INLINE void release(struct hpu_pool *pool, unsigned holder, enum hpu_event_k
 
 unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
 {
-    unsigned slot = (unsigned)__builtin_ctzll(~pool->used);
+    hpu_slots unused = ~pool->used;
+    unsigned slot = hpu_slots_take(&unused);
     struct hpu_pool_slot *entry = &pool->slots[slot];
 
     entry->word = word;

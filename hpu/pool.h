@@ -1,13 +1,11 @@
-/* The scheduler's pool: which instructions wait for which. It knows nothing of time. There are 64
- * slots, so a set of them is one word. */
+/* The scheduler's pool: which instructions wait for which. It knows nothing of time. A set of its
+ * slots is one integer. */
 #pragma once
 
 #include "hpu/hardware.h"
 #include "hpu/insn.h"
 
-#define HPU_POOL_SLOTS 64
-
-typedef uint64_t hpu_slots;
+typedef unsigned __int128 hpu_slots;
 
 struct hpu_pool_slot {
     uint32_t word;
@@ -20,26 +18,27 @@ struct hpu_pool_slot {
 
 /* All zeros is an empty one. */
 struct hpu_pool {
-    struct hpu_pool_slot slots[HPU_POOL_SLOTS];
+    struct hpu_pool_slot slots[HPU_POOL_LIMIT];
     hpu_slots used;
     hpu_slots unlocked;             /* And not yet issued. */
     hpu_slots unissued_pbs[2];      /* Without and with the flush bit. */
     hpu_slots since_sync;           /* What the next SYNC will wait for. */
     hpu_slots unread_loads, stores; /* Memory is too large for a table, so these are searched. */
-    hpu_slots readers[HPU_HARDWARE_REGISTERS], writers[HPU_HARDWARE_REGISTERS];
+    hpu_slots readers[HPU_REGISTERS], writers[HPU_REGISTERS];
     uint64_t next_rank;
     uint8_t sync_id;
 };
 
 static inline hpu_slots hpu_slot_bit(unsigned slot)
 {
-    return UINT64_C(1) << slot;
+    return (hpu_slots)1 << slot;
 }
 
 /* Removes a member from a set that has one. */
 static inline unsigned hpu_slots_take(hpu_slots *set)
 {
-    unsigned slot = (unsigned)__builtin_ctzll(*set);
+    const uint64_t low = (uint64_t)*set, high = (uint64_t)(*set >> 64);
+    const unsigned slot = (unsigned)(low ? __builtin_ctzll(low) : 64 + __builtin_ctzll(high));
 
     *set &= *set - 1;
     return slot;

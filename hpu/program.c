@@ -4,13 +4,19 @@
 
 #include "base/random.h"
 #include "hpu/assembly.h"
-#include "hpu/hardware.h"
 #include "hpu/lut.h"
 
 void hpu_program_append(struct hpu_program *program, uint32_t word)
 {
     program->words = hpu_grow(program->words, &program->capacity, program->count + 1, sizeof word);
     program->words[program->count++] = word;
+}
+
+void hpu_program_assign(struct hpu_program *to, const struct hpu_program *from)
+{
+    to->count = 0;
+    for (size_t i = 0; i < from->count; i++)
+        hpu_program_append(to, from->words[i]);
 }
 
 void hpu_program_fini(struct hpu_program *program)
@@ -49,12 +55,12 @@ void hpu_program_close(struct hpu_program *program)
         hpu_program_append(program, HPU_PROGRAM_SYNC);
 }
 
-static bool is_missing_register(uint32_t place)
+static bool is_missing_register(uint32_t place, uint64_t registers)
 {
-    return place >= HPU_HARDWARE_REGISTERS && place < HPU_REGISTERS;
+    return place >= registers && place < HPU_REGISTERS;
 }
 
-int hpu_program_check_word(uint32_t word, struct hpu_error *err)
+int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
 {
     struct hpu_operands operands = hpu_insn_operands(word);
     char text[HPU_INSN_TEXT_SIZE];
@@ -67,10 +73,11 @@ int hpu_program_check_word(uint32_t word, struct hpu_error *err)
     if (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN)
         return hpu_fail(err, "%08" PRIx32 " has opcode 0x%02x, which no unit runs", word,
                         hpu_insn_opcode(word));
-    if (is_missing_register(operands.target) || is_missing_register(operands.sources[0]) ||
-        is_missing_register(operands.sources[1]))
+    if (is_missing_register(operands.target + operands.target_count - 1, registers) ||
+        is_missing_register(operands.sources[0], registers) ||
+        is_missing_register(operands.sources[1], registers))
         return hpu_fail(err, "%s names a register beyond R%d", hpu_insn_text(word, 0, text),
-                        HPU_HARDWARE_REGISTERS - 1);
+                        (int)registers - 1);
     return 0;
 }
 

@@ -15,6 +15,8 @@ struct hpu_program {
 };
 
 void hpu_program_append(struct hpu_program *program, uint32_t word);
+/* Replaces the words of `to`. */
+void hpu_program_assign(struct hpu_program *to, const struct hpu_program *from);
 void hpu_program_fini(struct hpu_program *program);
 
 /* Appends a SYNC unless the last word already ends an IOp. */
@@ -24,7 +26,7 @@ void hpu_program_close(struct hpu_program *program);
 size_t hpu_program_body(const struct hpu_program *program);
 
 /* Fails on a word that the machine cannot run. It runs NOTIFY, as an inner SYNC. */
-int hpu_program_check_word(uint32_t word, struct hpu_error *err);
+int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *err);
 
 /* The flags of this word's events: HPU_EVENT_INNER and HPU_EVENT_SYNC_V2, or 0. */
 uint8_t hpu_program_word_flags(uint32_t word);

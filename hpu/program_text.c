@@ -178,12 +178,13 @@ char *hpu_program_text_place(const struct hpu_program_text *listing, size_t inde
     return out;
 }
 
-int hpu_program_text_check(const struct hpu_program_text *listing, struct hpu_error *err)
+int hpu_program_text_check(const struct hpu_program_text *listing, uint64_t registers,
+                           struct hpu_error *err)
 {
     char place[HPU_PLACE_TEXT_SIZE];
 
     for (size_t i = 0; i < listing->program.count; i++)
-        if (hpu_program_check_word(listing->program.words[i], err) < 0)
+        if (hpu_program_check_word(listing->program.words[i], registers, err) < 0)
             return hpu_error_wrap(err, "%s", hpu_program_text_place(listing, i, place));
     return 0;
 }

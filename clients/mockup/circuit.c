@@ -37,7 +37,7 @@ struct hpu_circuit {
     struct {
         struct node *holder;
         size_t last_used;
-    } registers[HPU_HARDWARE_REGISTERS];
+    } registers[HPU_V80_REGISTERS];
     unsigned spills;
 };
 
@@ -147,7 +147,7 @@ static void allocate(struct hpu_circuit *circuit, struct node *nodes, unsigned c
 {
     unsigned best = 0;
 
-    for (unsigned first = count; first < HPU_HARDWARE_REGISTERS; first += count)
+    for (unsigned first = count; first < HPU_V80_REGISTERS; first += count)
         if (eviction_cost(circuit, first, count) < eviction_cost(circuit, best, count))
             best = first;
     for (unsigned i = 0; i < count; i++) {

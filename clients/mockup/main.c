@@ -60,7 +60,7 @@ static int load_programs(const struct hpu_mockup_options *options, struct hpu_wo
 
         if (hpu_program_file_load(&listing, paths[i], options->hex_version, err) < 0)
             return -1;
-        if (hpu_program_text_check(&listing, err) < 0 ||
+        if (hpu_program_text_check(&listing, options->model.machine.registers, err) < 0 ||
             check_encodable(options, &listing, err) < 0) {
             hpu_program_text_fini(&listing);
             return hpu_error_wrap(err, "%s", paths[i]);

@@ -119,7 +119,7 @@ static struct hpu_bound find_bound(const struct hpu_window *window, uint64_t cap
     hpu_dataflow_build(&dataflow, words, window->issued_count);
     free(words);
 
-    struct hpu_bound bound = hpu_bound_of(&dataflow, &costs);
+    struct hpu_bound bound = hpu_bound_of(&dataflow, &hpu_hardware_sets[0].heap, &costs);
     hpu_dataflow_fini(&dataflow);
     return bound;
 }

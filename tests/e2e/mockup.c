@@ -162,7 +162,7 @@ Test(mockup_cli, says_what_is_wrong_and_overwrites_nothing)
     assert_refused(RUN("hputrace-mockup", "--output=/dev/full", "--iops=1"), 1, "No space left");
     assert_refused(RUN("hputrace-mockup", "--workload=sqrt"), 2, "mix");
     assert_refused(RUN("hputrace-mockup", "--width=7"), 2, "must be even");
-    assert_refused(RUN("hputrace-mockup", "--batch-capacity=33"), 2, "from 1 to 32");
+    assert_refused(RUN("hputrace-mockup", "--batch-capacity=65"), 2, "from 1 to 64");
     assert_refused(RUN("hputrace-mockup", "--add-flush=3"), 2, "other than mix");
     assert_refused(RUN("hputrace-mockup", "--workload=add", "--add-flush=0"), 2, "not a PBS");
     assert_refused(RUN("hputrace-mockup", "--ring", bad, "--output-format=h1"), 2, "a ring holds");

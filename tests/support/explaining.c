@@ -39,7 +39,7 @@ struct hpu_program sample_program(const char *path)
     struct hpu_error err;
 
     cr_assert_eq(hpu_program_file_load(&listing, path, HPU_HEX_AUTO, &err), 0, "%s", err.message);
-    if (hpu_program_text_check(&listing, &err) < 0) {
+    if (hpu_program_text_check(&listing, HPU_V80_REGISTERS, &err) < 0) {
         hpu_program_text_fini(&listing);
         return (struct hpu_program){0};
     }

@@ -95,9 +95,9 @@ Test(mockup, a_strict_flush_leaves_later_pbs_waiting_and_an_opportunistic_one_ta
 
 Test(mockup, each_parameter_set_has_the_published_cost_of_a_small_and_a_full_batch)
 {
-    static const uint64_t costs[][2] = {{310892, 339149}, {296812, 323789}, {284492, 310349},
-                                        {310343, 620621}, {349195, 419021}, {349195, 558673},
-                                        {14795, 17741},   {11275, 13517},   {11275, 18001}};
+    static const uint64_t costs[][2] = {
+        {310892, 339149}, {296812, 323789}, {284492, 310349}, {310343, 620621}, {349195, 419021},
+        {349195, 558673}, {14795, 17741},   {11275, 13517},   {11275, 18001},   {244465, 339065}};
     struct hpu_model_config config = with_truth();
 
     for (size_t set = 0; hpu_hardware_sets[set].name; set++) {
