@@ -1,0 +1,81 @@
+#include "hpu/optimize/graph.h"
+
+#include "base/alloc.h"
+
+void hpu_graph_init(struct hpu_graph *graph, size_t most_nodes)
+{
+    *graph = (struct hpu_graph){
+        .words = hpu_alloc(most_nodes + 1, sizeof *graph->words),
+        .units = hpu_alloc(most_nodes + 1, sizeof *graph->units),
+        .before.first = hpu_alloc(most_nodes + 1, sizeof *graph->before.first),
+        .followed = hpu_alloc(most_nodes + 1, sizeof *graph->followed),
+        .barrier = HPU_NO_INDEX,
+    };
+    graph->before.items = hpu_grow(NULL, &graph->edge_capacity, 1, sizeof(struct hpu_edge));
+}
+
+void hpu_graph_fini(struct hpu_graph *graph)
+{
+    free(graph->words);
+    free(graph->units);
+    free(graph->before.first);
+    free(graph->before.items);
+    free(graph->after.first);
+    free(graph->after.items);
+    free(graph->pbs);
+    free(graph->followed);
+}
+
+void hpu_graph_follow(struct hpu_graph *graph, uint32_t earlier, bool needs_result)
+{
+    struct hpu_edges *before = &graph->before;
+
+    before->items = hpu_grow(before->items, &graph->edge_capacity, graph->edge_count + 1,
+                             sizeof *before->items);
+    before->items[graph->edge_count++] =
+        (struct hpu_edge){earlier & INT32_MAX, needs_result && hpu_graph_is_pbs(graph, earlier)};
+    before->first[graph->count] = (uint32_t)graph->edge_count;
+    graph->followed[earlier] = true;
+}
+
+uint32_t hpu_graph_add(struct hpu_graph *graph, uint32_t word)
+{
+    const uint32_t node = graph->count++;
+    const bool is_barrier = hpu_insn_is_transfer(word);
+
+    graph->words[node] = word;
+    graph->units[node] = (uint8_t)(is_barrier ? HPU_UNIT_SYNC : hpu_insn_unit(word));
+    graph->before.first[graph->count] = (uint32_t)graph->edge_count;
+    if (graph->barrier != HPU_NO_INDEX)
+        hpu_graph_follow(graph, graph->barrier, false);
+    if (is_barrier) {
+        /* What has a follower is held by that. A batch left open at a WAIT would time out. */
+        for (uint32_t n = graph->barrier + 1; n < node; n++)
+            if (!graph->followed[n])
+                hpu_graph_follow(graph, n, hpu_insn_opcode(word) == HPU_OP_WAIT);
+        graph->barrier = node;
+    }
+    return node;
+}
+
+void hpu_graph_finish(struct hpu_graph *graph)
+{
+    struct hpu_edges *after = &graph->after;
+
+    after->first = hpu_alloc(graph->count + 2, sizeof *after->first);
+    after->items = hpu_alloc(graph->edge_count + 1, sizeof *after->items);
+    graph->pbs = hpu_alloc(graph->count + 1, sizeof *graph->pbs);
+
+    /* A counting sort. The counts stand two places on, so that filling leaves the starts. */
+    for (size_t e = 0; e < graph->edge_count; e++)
+        after->first[graph->before.items[e].node + 2]++;
+    for (uint32_t n = 0; n < graph->count; n++)
+        after->first[n + 2] += after->first[n + 1];
+    for (uint32_t n = 0; n < graph->count; n++) {
+        HPU_EACH_EDGE (edge, graph->before, n)
+            after->items[after->first[edge->node + 1]++] =
+                (struct hpu_edge){n & INT32_MAX, edge->waits};
+        if (hpu_graph_is_pbs(graph, n))
+            graph->pbs[graph->pbs_count++] = n;
+    }
+}
