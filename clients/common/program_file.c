@@ -5,16 +5,17 @@
 #include "clients/common/outfile.h"
 #include "clients/feed/bytes/source.h"
 
-static int read_whole(struct hpu_source *source, struct hpu_buf *content, struct hpu_error *err)
+static int read_whole(struct hpu_source *source, size_t limit, struct hpu_buf *content,
+                      struct hpu_error *err)
 {
     do {
         if (hpu_source_fill(source, 64 * HPU_KIB, err) < 0)
             return -1;
         hpu_buf_append(content, source->data, source->size);
         hpu_source_consume(source, source->size);
-        if (content->size > HPU_PROGRAM_TEXT_LIMIT)
+        if (content->size > limit)
             return hpu_fail_as(err, HPU_FAULT_LIMIT, "larger than the limit of %d MiB",
-                               (int)(HPU_PROGRAM_TEXT_LIMIT / HPU_MIB));
+                               (int)(limit / HPU_MIB));
     } while (!source->ended);
 
     /* The start of a trace is still worth reading. The start of a program is another program. */
@@ -22,6 +23,21 @@ static int read_whole(struct hpu_source *source, struct hpu_buf *content, struct
         if (source->damage_code)
             return hpu_fail(err, "%s", source->damage);
     return 0;
+}
+
+int hpu_text_file_load(const char *path, size_t limit, struct hpu_buf *content,
+                       struct hpu_error *err)
+{
+    struct hpu_source *source = hpu_source_open(path, err);
+
+    if (!source)
+        return -1;
+
+    int status = hpu_source_decompress(&source, err);
+    if (status >= 0)
+        status = read_whole(source, limit, content, err);
+    hpu_source_close(source);
+    return status < 0 ? hpu_error_wrap(err, "%s", path) : 0;
 }
 
 bool hpu_path_ends_with(const char *path, const char *extension)
@@ -49,22 +65,14 @@ static struct hpu_text stem(const char *path)
 int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
                           enum hpu_hex_version version, struct hpu_error *err)
 {
-    struct hpu_source *source = hpu_source_open(path, err);
     struct hpu_buf content = {0};
+    int status = hpu_text_file_load(path, HPU_PROGRAM_TEXT_LIMIT, &content, err);
 
-    if (!source)
-        return -1;
-
-    int status = hpu_source_decompress(&source, err);
-    if (status >= 0)
-        status = read_whole(source, &content, err);
-    hpu_source_close(source);
-    if (status >= 0)
-        status = hpu_program_text_parse(
-            listing, (struct hpu_text){(char *)content.data, content.size}, version, err);
+    if (status == 0 && hpu_program_text_parse(listing, hpu_text_in(&content), version, err) < 0)
+        status = hpu_error_wrap(err, "%s", path);
     hpu_buf_fini(&content);
     if (status < 0)
-        return hpu_error_wrap(err, "%s", path);
+        return -1;
     hpu_text_copy(listing->program.label, sizeof listing->program.label, stem(path));
     return 0;
 }

@@ -4,6 +4,10 @@
 #include "base/parse.h"
 #include "hpu/program_text.h"
 
+/* Appends a whole file of at most `limit` bytes, a multiple of 1 MiB, once it is decompressed. */
+int hpu_text_file_load(const char *path, size_t limit, struct hpu_buf *content,
+                       struct hpu_error *err);
+
 /* Reads assembly or hex, which may be compressed; "-" is standard input. The file's name, without
  * directory and extensions, becomes the label. `listing` is empty before, and after a failure. */
 int hpu_program_file_load(struct hpu_program_text *listing, const char *path,

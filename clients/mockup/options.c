@@ -1,9 +1,15 @@
 #include "clients/mockup/options.h"
 
+#include <inttypes.h>
+
 #include "base/cli.h"
+#include "base/log.h"
 #include "base/socket.h"
+#include "clients/common/hardware_options.h"
 #include "clients/common/program_file.h"
 #include "proto/params.h"
+
+#define OTHER_EVENTS 5
 
 static const char about[] =
     "Models the HPU's instruction scheduler, running a generated workload or programs from\n"
@@ -32,15 +38,6 @@ static int parse_indexes(const char *text, void *target, struct hpu_error *err)
     return status;
 }
 
-static int parse_flush_mode(const char *text, void *target, struct hpu_error *err)
-{
-    int choice =
-        hpu_parse_choice(text, (const char *const[]){"strict", "opportunistic", NULL}, err);
-
-    *(bool *)target = choice == 1;
-    return choice < 0 ? -1 : 0;
-}
-
 static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_options *options)
 {
     static const char *const exclusive[][2] = {
@@ -62,15 +59,44 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_
         hpu_cli_refuse("--ground-truth needs a stream or --output-format m");
 }
 
+/* Batches are inferred from the gaps between Retires, so an odd machine needs a threshold of its
+ * own: above the gaps inside a batch, and below those between two. A few other events may come
+ * between Retires, and so may the RdUnlock of each PBS that their leaving lets in. */
+static void choose_threshold(struct hpu_mockup_options *options)
+{
+    struct hpu_hardware *machine = &options->model.machine;
+    const uint64_t size = HPU_MIN(machine->params.batch_capacity, machine->pool_size);
+    const uint64_t others = OTHER_EVENTS + HPU_MIN(size, machine->queue_size);
+    const uint64_t inside = others * machine->query_cycles + options->model.jitter;
+    const uint64_t retiring = inside + size * machine->query_cycles;
+    const uint64_t cheapest = hpu_batch_cycles(machine, 1), usual = hpu_default_params.threshold;
+    const uint64_t between = cheapest > retiring ? cheapest - retiring : 0;
+
+    if (machine->params.threshold || options->save_program || (inside < usual && usual < between))
+        return;
+    machine->params.threshold = HPU_MAX((inside + between) / 2, 1);
+    if (between <= inside)
+        hpu_warn("a batch of %" PRIu64 " cycles is too short to be told from the next by its "
+                 "Retires, so queries may count batches wrongly",
+                 cheapest);
+    else if (options->output || options->ring)
+        hpu_log("to find these batches, give queries --threshold %" PRIu64,
+                machine->params.threshold);
+}
+
 static void settle(const struct hpu_cli *cli, struct hpu_mockup_options *options,
-                   const struct hpu_params *overrides)
+                   const struct hpu_hardware_options *hardware, const struct hpu_params *overrides)
 {
     struct hpu_model_config *model = &options->model;
     struct hpu_error err;
 
     if (hpu_params_check(overrides, &err) < 0)
         hpu_cli_refuse("%s", err.message);
+    hpu_hardware_options_apply(hardware, model);
     hpu_params_apply(&model->machine.params, overrides);
+    if (hpu_hardware_check(&model->machine, &err) < 0)
+        hpu_cli_refuse("%s", err.message);
+    choose_threshold(options);
 
     /* An endless file is written in real time: flat out, it would fill a disk in minutes. */
     bool ends = model->iops != HPU_NONE || model->stall_after_iops != HPU_NONE;
@@ -84,6 +110,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
 {
     struct hpu_model_config *model = &options->model;
     struct hpu_params overrides = {0};
+    struct hpu_hardware_options hardware = {0};
     struct hpu_option table[] = {
         {"stream", "NAME", hpu_parse_text, &options->stream,
          "send to this stream (default: mockup)"},
@@ -119,10 +146,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
          "the first event's time (default 0)"},
         {"rate", "RATE", hpu_parse_rate, &options->pace,
          "max, realtime or events a second (default realtime; max for a file that ends)"},
-        {"params", "NAME", hpu_parse_hardware, &model->machine,
-         "the parameter set (default tuniform_64b_pfail128_psi64, the V80's)"},
-        {"flush", "MODE", parse_flush_mode, &model->opportunistic,
-         "strict (default) or opportunistic"},
+        HPU_HARDWARE_OPTIONS(&hardware, "KEY=VALUE", "change one parameter; may be repeated"),
         HPU_PARAMS_OPTIONS(&overrides),
         {"ground-truth", NULL, hpu_parse_flag, &model->ground_truth,
          "add BatchStart and the timer's events"},
@@ -137,7 +161,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
     if (hpu_cli_parse(&cli, argc, argv) > 0)
         hpu_cli_refuse("unexpected '%s'; each program needs a --program of its own", argv[0]);
     refuse_conflicts(&cli, options);
-    settle(&cli, options, &overrides);
+    settle(&cli, options, &hardware, &overrides);
 }
 
 void hpu_mockup_options_fini(struct hpu_mockup_options *options)

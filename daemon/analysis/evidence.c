@@ -199,6 +199,19 @@ static void doubt_oversize(const struct hpu_evidence *evidence, struct hpu_doubt
         (struct hpu_suspicion){true, evidence->largest, full ? evidence->largest : HPU_NONE};
 }
 
+/* Pieces of one batch leave no clue, so a clue this short is of a machine whose batches really do
+ * follow each other within the usual threshold. */
+static bool has_short_batches(const struct hpu_evidence *evidence)
+{
+    const uint64_t longest = 2 * hpu_default_params.threshold;
+
+    for (size_t size = 1; size <= HPU_EVIDENCE_SIZES; size++)
+        for (enum hpu_clue clue = HPU_CLUE_FLUSHED; clue <= HPU_CLUE_FROM_READY; clue++)
+            if (evidence->clues[size][clue] && evidence->clues[size][clue] < longest)
+                return true;
+    return false;
+}
+
 struct hpu_doubts hpu_evidence_doubts(const struct hpu_evidence *evidence)
 {
     const struct hpu_params *params = &evidence->params;
@@ -206,10 +219,10 @@ struct hpu_doubts hpu_evidence_doubts(const struct hpu_evidence *evidence)
     uint64_t largest = evidence->largest;
 
     /* With the wrong threshold the batches are not the real ones, and say nothing more. */
-    if (evidence->split_gap || evidence->merged_gap) {
-        doubts.threshold = evidence->split_gap
-                               ? (struct hpu_suspicion){true, evidence->split_gap + 1, HPU_NONE}
-                               : (struct hpu_suspicion){true, 0, evidence->merged_gap - 1};
+    const bool split = evidence->split_gap && !has_short_batches(evidence);
+    if (split || evidence->merged_gap) {
+        doubts.threshold = split ? (struct hpu_suspicion){true, evidence->split_gap + 1, HPU_NONE}
+                                 : (struct hpu_suspicion){true, 0, evidence->merged_gap - 1};
         return doubts;
     }
     if (largest > params->batch_capacity) {

@@ -1,0 +1,41 @@
+/* --params, --set and --flush, which describe the machine that the model stands for. They are
+ * collected first and applied afterwards, so their order on the command line does not matter. */
+#pragma once
+
+#include "hpu/hardware_text.h"
+#include "hpu/model.h"
+
+#define HPU_MOST_SETTINGS 256
+
+/* All zeros is the default machine. */
+struct hpu_hardware_options {
+    struct hpu_hardware base; /* From --params, if it has a name. */
+    bool opportunistic;
+
+    /* Each value of each --set, in order. Those of one key are adjacent. */
+    struct hpu_setting settings[HPU_MOST_SETTINGS];
+    size_t count;
+};
+
+hpu_parser hpu_parse_params;     /* struct hpu_hardware: a set's name, or else a file's */
+hpu_parser hpu_parse_settings;   /* struct hpu_hardware_options: KEY=VALUE,VALUE... */
+hpu_parser hpu_parse_flush_mode; /* bool: whether it is opportunistic */
+
+bool hpu_hardware_options_set(const struct hpu_hardware_options *options, const char *key);
+
+/* Applies all but --set. */
+void hpu_hardware_options_apply_base(const struct hpu_hardware_options *options,
+                                     struct hpu_model_config *model);
+/* Applies all. Exits if a key has several values. The caller runs hpu_hardware_check. */
+void hpu_hardware_options_apply(const struct hpu_hardware_options *options,
+                                struct hpu_model_config *model);
+
+/* Rows for a program's table of options. */
+/* clang-format off */
+#define HPU_HARDWARE_OPTIONS(options, set_argument, set_help) \
+    {"params", "NAME|FILE", hpu_parse_params, &(options)->base, \
+     "a parameter set or file (default tuniform_64b_pfail128_psi64, the V80's)"}, \
+    {"set", set_argument, hpu_parse_settings, options, set_help}, \
+    {"flush", "MODE", hpu_parse_flush_mode, &(options)->opportunistic, \
+     "strict (default) or opportunistic"}
+/* clang-format on */
