@@ -1,13 +1,8 @@
-/* Recovers an IOp's program with two queries that every daemon answers: `iops` to choose it, and
- * `events` for its instructions, whose text is assembled again.
- *
- * Refills come in the program's order, but a board logs stale words with them. Issues always have
- * the right words, in an order that respects every lock and so gives the same results. */
+/* Chooses an IOp of a trace or a stream, and recovers its program. */
 #include <inttypes.h>
 
-#include "base/random.h"
+#include "clients/common/recover.h"
 #include "clients/tune/input.h"
-#include "hpu/assembly.h"
 
 #define FILE_STREAM "trace"
 #define MOST_INSTRUCTIONS (UINT64_C(1) << 24)
@@ -124,85 +119,23 @@ static int choose(struct hpu_client *client, const struct hpu_request *request, 
     return 0;
 }
 
-struct stage {
-    struct hpu_program program; /* Without SYNCs. */
-    uint64_t digest;            /* Of the words, in any order. */
-    size_t syncs;
-};
-
-struct recovery {
-    struct reader reader; /* First, for on_heading. */
-    struct stage refills, issues;
-};
-
-static int on_event(void *context, const struct hpu_value *cells, struct hpu_error *err)
-{
-    struct recovery *recovery = context;
-    const struct hpu_value kind = cell(&recovery->reader, cells, "event");
-    const struct hpu_value insn = cell(&recovery->reader, cells, "insn");
-    uint32_t word;
-    size_t column;
-
-    if (kind.kind != HPU_TEXT || insn.kind != HPU_TEXT)
-        return 0;
-
-    const bool issued = hpu_text_is(kind.text, hpu_event_name(HPU_ISSUE));
-    struct stage *stage = issued ? &recovery->issues : &recovery->refills;
-    if (!issued && !hpu_text_is(kind.text, hpu_event_name(HPU_REFILL)))
-        return 0;
-    if (insn.text.size >= 4 && memcmp(insn.text.data, "SYNC", 4) == 0) {
-        stage->syncs++;
-    } else if (hpu_assemble(insn.text, &word, &column, err) == 0) {
-        hpu_program_append(&stage->program, word);
-        stage->digest += hpu_mix64(word);
-    } else if (issued) {
-        return hpu_error_wrap(err, "instruction %zu", stage->program.count);
-    }
-    return 0;
-}
-
-static int take_program(struct recovery *recovery, const struct run *run,
-                        struct hpu_tune_input *input, struct hpu_error *err)
-{
-    struct stage *refills = &recovery->refills, *issues = &recovery->issues;
-
-    if (issues->syncs > 1)
-        return hpu_fail(err, "it works with other boards, and no trace holds the slots of its "
-                             "NOTIFYs, nor any WAIT or LD_B2B");
-    if (issues->program.count != run->instructions)
-        return hpu_fail(err, "the capture holds the Issues of %zu of its %" PRIu64 " instructions",
-                        issues->program.count, run->instructions);
-
-    const bool valid =
-        refills->program.count == issues->program.count && refills->digest == issues->digest;
-    struct stage *taken = valid ? refills : issues;
-    input->order = valid ? HPU_ORDER_REFILL : HPU_ORDER_ISSUE;
-    input->listing.program = taken->program;
-    taken->program = (struct hpu_program){0};
-    return 0;
-}
-
 static int ask(const struct hpu_tune *tune, struct hpu_client *client, const char *stream,
                struct hpu_tune_input *input, struct hpu_error *err)
 {
     struct choice choice = {.wanted = tune->iop, .chosen.iop = HPU_NONE};
-    struct recovery recovery = {0};
+    bool own_order = false;
     struct hpu_request request;
 
     hpu_request_init(&request, "iops");
     request.streams.items[request.streams.count++] = stream;
 
     int status = choose(client, &request, tune->file ? tune->file : stream, &choice, input, err);
-    request.command = "events";
     request.iop = input->iop;
-    if (status == 0 &&
-        (hpu_client_query(client, &request, &(struct hpu_receiver){on_heading, on_event}, &recovery,
-                          err) < 0 ||
-         take_program(&recovery, &choice.chosen, input, err) < 0))
+    if (status == 0 && hpu_recover_program(client, &request, choice.chosen.instructions,
+                                           &input->listing.program, &own_order, err) < 0)
         status = hpu_error_wrap(err, "%s", input->name);
+    input->order = own_order ? HPU_ORDER_REFILL : HPU_ORDER_ISSUE;
     memcpy(input->listing.program.label, choice.label, sizeof choice.label);
-    hpu_program_fini(&recovery.refills.program);
-    hpu_program_fini(&recovery.issues.program);
     hpu_buf_fini(&choice.runs);
     return status;
 }
