@@ -14,7 +14,7 @@ static const struct hpu_column columns[] = {
 struct subject {
     struct hpu_window window;
     bool found; /* The IOp is stored from its first event on. */
-    uint64_t capacity;
+    struct hpu_params params;
 };
 
 static bool wants_more(void *window)
@@ -68,7 +68,7 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     window->misread = hpu_evidence_doubts(&replay.stats.evidence).contradicted ||
                       replay.stats.anomalies[HPU_OVERSIZE_BATCH] ||
                       replay.stats.anomalies[HPU_LEFT_WAITING];
-    subject->capacity = replay.scan.analysis->params.batch_capacity;
+    subject->params = replay.scan.analysis->params;
     hpu_replay_fini(&replay);
     if (result == 0 && window->too_large)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
@@ -129,7 +129,7 @@ static void add_totals(struct hpu_answer *answer, const struct subject *subject)
 {
     const struct hpu_window *window = &subject->window;
     const struct hpu_iop *iop = &window->iop;
-    struct hpu_pbs_usage usage = hpu_usage_of_pbs(window, subject->capacity);
+    struct hpu_pbs_usage usage = hpu_usage_of_pbs(window, subject->params.batch_capacity);
     char fingerprint[HPU_FINGERPRINT_SIZE];
     const struct hpu_total totals[] = {
         {{"time", HPU_TYPE_CYCLES},
@@ -144,11 +144,14 @@ static void add_totals(struct hpu_answer *answer, const struct subject *subject)
         {{"pbs", HPU_TYPE_INTEGER}, hpu_uint(iop->pbs)},
         {{"batches", HPU_TYPE_INTEGER}, hpu_uint(iop->batches)},
         {{"timeouts", HPU_TYPE_INTEGER}, hpu_uint(iop->timeouts)},
-        {{"fill", HPU_TYPE_SHARE}, hpu_ratio(usage.members, usage.batches * subject->capacity)},
+        {{"fill", HPU_TYPE_SHARE},
+         hpu_ratio(usage.members, usage.batches * subject->params.batch_capacity)},
         {{"pbs_depth", HPU_TYPE_INTEGER}, hpu_uint(window->shape.pbs_depth)},
         {{"min_batches", HPU_TYPE_INTEGER}, hpu_uint(usage.min_batches)},
         {{"lower_bound", HPU_TYPE_CYCLES}, hpu_uint(usage.lower_bound)},
         {{"live_pbs", HPU_TYPE_INTEGER}, hpu_uint(usage.live)},
+        {{"batch_capacity", HPU_TYPE_INTEGER}, hpu_uint(subject->params.batch_capacity)},
+        {{"batch_timeout", HPU_TYPE_CYCLES}, hpu_uint(subject->params.batch_timeout)},
     };
 
     for (size_t i = 0; i < HPU_COUNT(totals); i++)

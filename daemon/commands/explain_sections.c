@@ -64,7 +64,7 @@ static void add_group(struct hpu_query *query, const struct hpu_window *window, 
         operation = group->kind == HPU_LEG_SERVICE ? hpu_opcode_name(hpu_insn_opcode(life->word))
                                                    : hpu_lut_name(hpu_insn_lut(life->word), spare);
     ROW(query, hpu_string(kind), unit_cell(life), hpu_string(operation), hpu_uint(group->count),
-        hpu_uint(group->time), share_cell(window, group->time));
+        hpu_uint(group->time), share_cell(window, group->time), hpu_uint(group->queued));
 }
 
 static void add_path(struct hpu_query *query, const struct hpu_window *window,
@@ -73,20 +73,23 @@ static void add_path(struct hpu_query *query, const struct hpu_window *window,
     static const struct hpu_column columns[] = {
         {"kind", HPU_TYPE_TEXT},     {"unit", HPU_TYPE_TEXT},   {"operation", HPU_TYPE_TEXT},
         {"count", HPU_TYPE_INTEGER}, {"time", HPU_TYPE_CYCLES}, {"share", HPU_TYPE_SHARE},
+        {"queued", HPU_TYPE_CYCLES},
     };
     struct hpu_leg_group rest[HPU_LEG_KINDS] = {0};
-    uint64_t time = 0;
+    uint64_t time = 0, queued = 0;
 
     BEGIN(query, "critical_path", "Critical path", columns);
     for (size_t i = 0; i < path->group_count; i++) {
         const struct hpu_leg_group *group = &path->groups[i];
 
         time += group->time;
+        queued += group->queued;
         if (i < PATH_ROWS) {
             add_group(query, window, hpu_leg_kind_name(group->kind), group);
         } else {
             rest[group->kind].count += group->count;
             rest[group->kind].time += group->time;
+            rest[group->kind].queued += group->queued;
         }
     }
     for (enum hpu_leg_kind kind = 0; kind < HPU_LEG_KINDS; kind++)
@@ -95,6 +98,8 @@ static void add_path(struct hpu_query *query, const struct hpu_window *window,
     hpu_answer_total(&query->answer, "count", HPU_TYPE_INTEGER, hpu_uint(path->count));
     hpu_answer_total(&query->answer, "time", HPU_TYPE_CYCLES,
                      hpu_window_is_whole(window) ? hpu_uint(time) : hpu_null());
+    hpu_answer_total(&query->answer, "queued", HPU_TYPE_CYCLES,
+                     hpu_window_is_whole(window) ? hpu_uint(queued) : hpu_null());
 }
 
 static void add_legs(struct hpu_query *query, const struct hpu_window *window,
@@ -119,13 +124,46 @@ static void add_legs(struct hpu_query *query, const struct hpu_window *window,
     }
 }
 
+static void add_batches(struct hpu_query *query, const struct hpu_window *window)
+{
+    static const struct hpu_column columns[] = {
+        {"batch", HPU_TYPE_INTEGER},  {"iop", HPU_TYPE_INTEGER},
+        {"size", HPU_TYPE_INTEGER},   {"own", HPU_TYPE_INTEGER},
+        {"cause", HPU_TYPE_TEXT},     {"start", HPU_TYPE_CYCLES},
+        {"service", HPU_TYPE_CYCLES}, {"timeout_lost", HPU_TYPE_CYCLES},
+        {"reltime", HPU_TYPE_CYCLES},
+    };
+    uint64_t number = 0;
+
+    BEGIN(query, "batches", "Every batch of the span", columns);
+    for (size_t i = 0; i < window->batch_count; i++) {
+        const struct hpu_window_batch *entry = &window->batches[i];
+        const struct hpu_batch *batch = &entry->batch;
+
+        if (hpu_window_batch_is_in_span(window, entry))
+            ROW(query, hpu_uint(number++), hpu_uint(entry->iop), hpu_uint(batch->size),
+                hpu_uint(entry->own),
+                hpu_string(batch->partial ? NULL : hpu_cause_name(batch->cause)),
+                hpu_uint(batch->start), hpu_uint(hpu_batch_service(batch)),
+                hpu_uint(hpu_batch_timeout_lost(batch)),
+                hpu_reltime_cell(&window->iop, batch->last_retire));
+    }
+}
+
+/* A wait that began before the span is counted from the span's start. */
+static struct hpu_value wait_start_cell(const struct hpu_iop *iop, const struct hpu_batch *batch)
+{
+    return batch->start == HPU_NONE ? hpu_null()
+                                    : hpu_reltime_cell(iop, HPU_MAX(batch->ready, iop->start));
+}
+
 static void add_timeouts(struct hpu_query *query, const struct hpu_window *window,
                          const struct hpu_advice *advice)
 {
     static const struct hpu_column columns[] = {
         {"batch", HPU_TYPE_INTEGER},  {"iop", HPU_TYPE_INTEGER},         {"size", HPU_TYPE_INTEGER},
         {"reltime", HPU_TYPE_CYCLES}, {"timeout_lost", HPU_TYPE_CYCLES}, {"insn", HPU_TYPE_TEXT},
-        {"index", HPU_TYPE_INTEGER},
+        {"index", HPU_TYPE_INTEGER},  {"wait_start", HPU_TYPE_CYCLES},
     };
     char text[HPU_INSN_TEXT_SIZE];
 
@@ -136,7 +174,8 @@ static void add_timeouts(struct hpu_query *query, const struct hpu_window *windo
 
         ROW(query, hpu_uint(timeout->number), hpu_uint(timeout->batch->iop), hpu_uint(batch->size),
             hpu_reltime_cell(&window->iop, batch->last_retire), hpu_uint(timeout->lost),
-            insn_cell(timeout->last, text), index_cell(window, timeout->last));
+            insn_cell(timeout->last, text), index_cell(window, timeout->last),
+            wait_start_cell(&window->iop, batch));
     }
     hpu_answer_total(&query->answer, "timeout_lost", HPU_TYPE_CYCLES,
                      window->ended ? hpu_uint(window->budget.parts[HPU_PART_TIMEOUT]) : hpu_null());
@@ -218,8 +257,10 @@ void hpu_explain_sections(struct hpu_query *query, const struct hpu_window *wind
     add_path(query, window, &path);
     add_timeouts(query, window, &advice);
     add_advice(query, window, &advice);
-    if (query->request->details)
+    if (query->request->details) {
         add_legs(query, window, &path);
+        add_batches(query, window);
+    }
     hpu_advice_fini(&advice);
     hpu_path_fini(&path);
 }

@@ -20,15 +20,6 @@ const char *hpu_remedy_name(enum hpu_remedy remedy)
                             NULL}[remedy];
 }
 
-static bool is_in_span(const struct hpu_window *window, const struct hpu_window_batch *entry)
-{
-    const struct hpu_batch *batch = &entry->batch;
-
-    return entry->iop == window->number || entry->own > 0 ||
-           (batch->start != HPU_NONE &&
-            hpu_iop_overlap(&window->iop, batch->ready, batch->first_retire) > 0);
-}
-
 /* Both give, for each life, whether it is a PBS at which a barrier falls between batches if it is
  * the last of its own. */
 static bool *pivots_by_refills(const struct hpu_window *window)
@@ -187,7 +178,7 @@ struct hpu_advice hpu_advise(const struct hpu_window *window)
         const struct hpu_window_batch *entry = &window->batches[i];
         const struct hpu_batch *batch = &entry->batch;
 
-        if (!is_in_span(window, entry))
+        if (!hpu_window_batch_is_in_span(window, entry))
             continue;
         if (batch->cause == HPU_CAUSE_TIMEOUT && !batch->partial) {
             uint64_t lost = batch->start == HPU_NONE

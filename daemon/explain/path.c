@@ -104,7 +104,7 @@ static uint64_t operation_of(const struct hpu_leg *leg)
     return leg->kind == HPU_LEG_SERVICE ? hpu_insn_opcode(leg->life->word) : HPU_NONE;
 }
 
-static void condense(struct hpu_path *path)
+static void condense(struct hpu_path *path, uint64_t iop)
 {
     uint32_t(*numbers)[HPU_LUTS] = hpu_alloc(HPU_LEG_KINDS, sizeof *numbers); /* From 1. */
     size_t capacity = 0;
@@ -121,6 +121,7 @@ static void condense(struct hpu_path *path)
         }
         path->groups[*number - 1].count++;
         path->groups[*number - 1].time += leg->duration;
+        path->groups[*number - 1].queued += leg->life && leg->life->iop != iop ? leg->duration : 0;
     }
     if (path->groups)
         qsort(path->groups, path->group_count, sizeof *path->groups, by_time_descending);
@@ -142,7 +143,7 @@ struct hpu_path hpu_path_find(const struct hpu_window *window)
         path->legs[path->count - 1 - i] = leg;
     }
     if (path->count > 0)
-        condense(path);
+        condense(path, window->number);
     return *path;
 }
 

@@ -25,6 +25,7 @@ struct hpu_leg_group {
     enum hpu_leg_kind kind;
     const struct hpu_life *example; /* NULL for the kinds that are not divided. */
     uint64_t count, time;
+    uint64_t queued; /* The part of `time` that is in other IOps' instructions. */
 };
 
 struct hpu_path {

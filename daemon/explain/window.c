@@ -17,6 +17,16 @@ const struct hpu_life *hpu_window_life(const struct hpu_window *window, uint64_t
     return at < window->life_count && window->lives[at].id ? &window->lives[at] : NULL;
 }
 
+bool hpu_window_batch_is_in_span(const struct hpu_window *window,
+                                 const struct hpu_window_batch *entry)
+{
+    const struct hpu_batch *batch = &entry->batch;
+
+    return entry->iop == window->number || entry->own > 0 ||
+           (batch->start != HPU_NONE &&
+            hpu_iop_overlap(&window->iop, batch->ready, batch->first_retire) > 0);
+}
+
 static void add_member(struct hpu_window *window, const struct hpu_life *life)
 {
     struct hpu_window_batch *batch = &window->batches[window->batch_count - 1];

@@ -56,5 +56,9 @@ void hpu_window_close(struct hpu_window *window);
 /* NULL if it is outside the window. */
 const struct hpu_life *hpu_window_life(const struct hpu_window *window, uint64_t id);
 
+/* Whether it counts for the IOp, holds one of its PBS, or waited or ran during its span. */
+bool hpu_window_batch_is_in_span(const struct hpu_window *window,
+                                 const struct hpu_window_batch *entry);
+
 /* Whether the IOp is complete and has Retires, without which it cannot be explained. */
 bool hpu_window_is_whole(const struct hpu_window *window);

@@ -184,6 +184,9 @@ _explain.md_ has the method. The main table is the time budget.
 	A number of batches and a time that no program with the same live operations
 	beats on that hardware.
 
+*batch_capacity*, *batch_timeout*
+	The parameters that the figures rest on.
+
 The section _units_ has a row for each of LD, ST, ALU and PBS.
 
 *unit*, *instructions*
@@ -205,6 +208,9 @@ opcode, longest first. After 16 rows the rest are summed by kind.
 *count*, *time*, *share*
 	The segments, their time, and its part of the span.
 
+*queued*
+	The part of that time that is in the instructions of other, queued IOps.
+
 *--details* adds the section _critical_segments_, with each in order of time.
 
 *start*, *duration*
@@ -216,6 +222,16 @@ opcode, longest first. After 16 rows the rest are summed by kind.
 *index*
 	Its place in the program, from 0. Null with stale Refills, and for another
 	IOp's.
+
+It also adds the section _batches_, with each batch that counts for the IOp, holds
+one of its PBS, or waited or ran during its span. *batch*, *iop*, *size* and
+*reltime* are as in _timeouts_.
+
+*cause*, *start*, *service*, *timeout_lost*
+	As in *batches*.
+
+*own*
+	How many of its members are the explained IOp's.
 
 The section _timeouts_ has a row for each batch that timed out and either counts
 for the IOp or waited during its span. Its *insn* and *index* are those of the
@@ -230,6 +246,9 @@ batch's last PBS in program order; with stale Refills, the last to issue.
 
 *timeout_lost*
 	The part of its wait that lies in the span. These sum to the budget's timeout.
+
+*wait_start*
+	When that part began, from the start of the explained IOp.
 
 The section _advice_ has a row for each of those batches whose last PBS is the
 IOp's own: flushes first, then by cycles.

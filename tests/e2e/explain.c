@@ -127,6 +127,34 @@ Test(explain, queued_iops_add_up_too)
     assert_all_add_up("mockup", false);
 }
 
+Test(explain, a_queued_iop_lists_the_work_of_others_in_its_span)
+{
+    const char *trace = scratch("queued.bin");
+    int64_t theirs = 0, listed = 0;
+
+    RUN_OK("hputrace-mockup", "--output", trace, "--iops", "6", "--queued");
+
+    yajl_val answer = QUERY("--file", trace, "explain", "--iop", "4", "--details");
+    yajl_val legs = section(answer, "critical_segments"), batches = section(answer, "batches");
+    yajl_val waits = section(answer, "timeouts"), all = QUERY("--file", trace, "batches");
+    const int64_t start = total_int(answer, "start"), end = start + total_int(answer, "span");
+
+    for (size_t i = 0; i < row_count(legs); i++)
+        theirs += cell_int(legs, i, "iop") != 4 ? cell_int(legs, i, "duration") : 0;
+    cr_assert_gt(theirs, 0);
+    cr_assert_eq(total_int(section(answer, "critical_path"), "queued"), theirs);
+    cr_assert_eq(column_sum(section(answer, "critical_path"), "queued"), theirs);
+
+    for (size_t i = 0; i < row_count(all); i++)
+        listed += cell_int(all, i, "start") + cell_int(all, i, "service") > start &&
+                  cell_int(all, i, "start") - cell_int(all, i, "timeout_lost") < end;
+    cr_assert_eq((int64_t)row_count(batches), listed);
+    cr_assert_eq(column_sum(batches, "own"), total_int(answer, "pbs"));
+    for (size_t i = 0; i < row_count(waits); i++)
+        cr_assert_eq(start + cell_int(waits, i, "wait_start") + cell_int(waits, i, "timeout_lost"),
+                     cell_int(batches, (size_t)cell_int(waits, i, "batch"), "start"));
+}
+
 Test(explain, an_iop_that_is_incomplete_or_has_no_retires_gives_null)
 {
     const char *const traces[] = {sample("hardware/p28-v80-partial.bin"),
