@@ -31,18 +31,6 @@ void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
     hpu_batch_extend(fold, retire, flight);
 }
 
-static void infer_start(struct hpu_batch *batch, uint64_t timeout)
-{
-    bool timed_out = batch->cause == HPU_CAUSE_TIMEOUT;
-
-    batch->start = batch->ready = HPU_MAX(batch->last_unlock, batch->free);
-    if (timed_out)
-        batch->start = HPU_MAX(batch->ready, HPU_MAX(batch->first_unlock, batch->free) + timeout);
-    if (batch->partial || batch->start > batch->first_retire ||
-        (timed_out && batch->first_unlock == HPU_NONE))
-        batch->start = batch->ready = HPU_NONE;
-}
-
 /* A timeout takes all that wait, unless the batch was in fact full. */
 static bool left_a_pbs_waiting(const struct hpu_machine *machine)
 {
@@ -79,11 +67,7 @@ void hpu_batch_close(struct hpu_fold *fold)
 
     if (batch->size == 0)
         return;
-    if (batch->size >= fold->params->batch_capacity)
-        batch->cause = HPU_CAUSE_FULL;
-    else
-        batch->cause = batch->flushed ? HPU_CAUSE_FLUSH : HPU_CAUSE_TIMEOUT;
-    infer_start(batch, fold->params->batch_timeout);
+    hpu_batch_settle(batch, fold->params);
     check(fold, batch);
 
     hpu_stats_add_batch(&fold->stats, batch);

@@ -3,6 +3,7 @@
  * Times are cycles, and HPU_NONE where they are not known. */
 #pragma once
 
+#include "hpu/batch.h"
 #include "hpu/event.h"
 #include "hpu/insn.h"
 #include "proto/mark.h"
@@ -45,23 +46,6 @@ struct hpu_iop {
     bool cold;           /* It is among the first after a break, */
     bool headless;       /* and it began before that break. */
     char label[HPU_LABEL_SIZE];
-};
-
-enum hpu_cause { HPU_CAUSE_FULL, HPU_CAUSE_FLUSH, HPU_CAUSE_TIMEOUT, HPU_CAUSES };
-
-struct hpu_batch {
-    uint64_t size;     /* 0 while no batch is open. */
-    uint64_t position; /* Of its first Retire. */
-    uint64_t origin;   /* The previous batch's last Retire, or the first event after idle; */
-    uint64_t free;     /* its first Retire, or that same event. */
-    uint64_t first_issue, first_unlock, last_unlock, first_retire, last_retire;
-    uint8_t slot; /* Of its first member's IOp. */
-    bool after_idle;
-    bool flushed;
-    bool partial; /* Events are missing at an end of it, so it enters no statistic. */
-    /* Set when it closes. */
-    enum hpu_cause cause;
-    uint64_t ready, start;
 };
 
 enum hpu_entered { HPU_ENTERED_OTHER, HPU_ENTERED_INNER_SYNC, HPU_ENTERED_SYNC };

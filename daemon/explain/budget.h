@@ -1,17 +1,8 @@
-/* An IOp's span, divided among the states of the PBS unit. */
+/* The time budget of an IOp that the fold follows. */
 #pragma once
 
 #include "daemon/analysis/machine.h"
-
-enum hpu_part { HPU_PART_COMPUTE, HPU_PART_TIMEOUT, HPU_PART_FILLING, HPU_PART_STARVED, HPU_PARTS };
-
-/* All zeros is one that no batch has entered. */
-struct hpu_budget {
-    uint64_t parts[HPU_PARTS];
-    bool unknown;
-};
-
-const char *hpu_part_name(enum hpu_part part);
+#include "hpu/budget.h"
 
 /* How much of `from` to `to` lies in the IOp's span so far. */
 uint64_t hpu_iop_overlap(const struct hpu_iop *iop, uint64_t from, uint64_t to);

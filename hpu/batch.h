@@ -1,0 +1,25 @@
+/* A batch of PBS, as the scheduler's events show it. Times are cycles, and HPU_NONE where they are
+ * not known. */
+#pragma once
+
+#include "hpu/params.h"
+
+enum hpu_cause { HPU_CAUSE_FULL, HPU_CAUSE_FLUSH, HPU_CAUSE_TIMEOUT, HPU_CAUSES };
+
+struct hpu_batch {
+    uint64_t size;     /* 0 while no batch is open. */
+    uint64_t position; /* Of its first Retire. */
+    uint64_t origin;   /* The previous batch's last Retire, or the first event after idle; */
+    uint64_t free;     /* its first Retire, or that same event. */
+    uint64_t first_issue, first_unlock, last_unlock, first_retire, last_retire;
+    uint8_t slot; /* Of its first member's IOp. */
+    bool after_idle;
+    bool flushed;
+    bool partial; /* Events are missing at an end of it, so it enters no statistic. */
+    /* Set when it closes. */
+    enum hpu_cause cause;
+    uint64_t ready, start;
+};
+
+/* Sets `cause`, `ready` and `start` from the rest. */
+void hpu_batch_settle(struct hpu_batch *batch, const struct hpu_params *params);
