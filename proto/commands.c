@@ -1,7 +1,7 @@
 #include "proto/commands.h"
 
 #define FILES " file input-format seam sync-format"
-#define OUTPUT " format unit"
+#define OUTPUT " format unit raw-text"
 #define ORDER " sort reverse limit"
 #define PARAMS " freq-mhz threshold batch-capacity batch-timeout"
 #define RANGE " iop since until"

@@ -264,3 +264,20 @@ Test(output, a_narrow_terminal_gets_panels_that_repeat_the_key)
                                             "----  ------------\n"
                                             "a     ▁▄ █\n");
 }
+
+Test(output, raw_text_leaves_the_guard_out_of_csv)
+{
+    const char *trace = scratch("trace.bin"), *source = "LD R1 @8\nST @9 R1\n";
+
+    RUN_OK("hputrace-mockup", "--program", write_file("copy.asm", source, strlen(source)),
+           "--iops=1", "--output", trace);
+    assert_contains(RUN_OK("hputrace-query", "instructions", "--file", trace, "--format=csv")->out,
+                    ",'@0x9 R1");
+    assert_contains(
+        RUN_OK("hputrace-query", "instructions", "--file", trace, "--format=csv", "--raw-text")
+            ->out,
+        ",@0x9 R1");
+    assert_contains(
+        RUN_OK("hputrace-query", "export", "--file", trace, "--to=csv", "-o-", "--raw-text")->out,
+        ",@0x9 R1");
+}

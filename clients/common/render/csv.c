@@ -6,7 +6,8 @@
 static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
     for (size_t i = 0; i < heading->column_count; i++) {
-        hpu_quote_csv(&renderer->out, hpu_text_of(heading->columns[i].name));
+        hpu_quote_csv(&renderer->out, hpu_text_of(heading->columns[i].name),
+                      renderer->style.raw_text);
         hpu_buf_append(&renderer->out, i + 1 < heading->column_count ? "," : "\n", 1);
     }
 }
@@ -18,7 +19,7 @@ static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading
 
     for (size_t i = 0; i < heading->column_count; i++) {
         if (cells[i].kind == HPU_TEXT)
-            hpu_quote_csv(out, cells[i].text);
+            hpu_quote_csv(out, cells[i].text, renderer->style.raw_text);
         else if (cells[i].kind == HPU_BOOL)
             hpu_buf_puts(out, cells[i].boolean ? "true" : "false");
         else if (cells[i].kind != HPU_NULL)

@@ -52,7 +52,7 @@ static bool looks_like_formula(struct hpu_text text)
     return at < text.size && is_one_of(text.data[at], "=+-@\t");
 }
 
-void hpu_quote_csv(struct hpu_buf *out, struct hpu_text text)
+void hpu_quote_csv(struct hpu_buf *out, struct hpu_text text, bool raw)
 {
     bool quoted = text.size == 0; /* An empty field is null. */
     size_t start = 0;
@@ -63,7 +63,7 @@ void hpu_quote_csv(struct hpu_buf *out, struct hpu_text text)
         quoted |= c == ',' || c == ';' || c == '"' || c == '\n' || c == '\t';
     }
     hpu_buf_append(out, "\"", quoted);
-    hpu_buf_append(out, "'", looks_like_formula(text));
+    hpu_buf_append(out, "'", !raw && looks_like_formula(text));
     for (size_t i = 0; quoted && i < text.size; i++) {
         if (!is_one_of(text.data[i], "\"\n\t"))
             continue;

@@ -13,9 +13,9 @@ static inline void hpu_json_put_value(struct hpu_json_writer *json, const char *
     hpu_quote_json_value(hpu_json_put(json, key), &(struct hpu_scale){1, 1}, &value);
 }
 
-/* One field. What a spreadsheet would take for a formula gets an apostrophe before it. Line feeds
- * and tabs are kept, and other control characters spelt out. */
-void hpu_quote_csv(struct hpu_buf *out, struct hpu_text text);
+/* One field. What a spreadsheet would take for a formula gets an apostrophe before it, unless
+ * `raw`. Line feeds and tabs are kept, and other control characters spelt out. */
+void hpu_quote_csv(struct hpu_buf *out, struct hpu_text text, bool raw);
 
 /* One table cell or heading. */
 void hpu_quote_markdown(struct hpu_buf *out, struct hpu_text text);

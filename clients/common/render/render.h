@@ -11,6 +11,7 @@ struct hpu_style {
     enum hpu_output format;
     enum hpu_time_unit unit;
     const char *section; /* Show this table alone. May be NULL. */
+    bool raw_text;       /* CSV has no guard against spreadsheets' formulas. */
     struct hpu_terminal terminal;
 };
 

@@ -173,6 +173,8 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
         {"format", "FORMAT", parse_format, &session->style.format,
          "table (default), json, csv or markdown"},
         {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},
+        {"raw-text", NULL, hpu_parse_flag, &session->style.raw_text,
+         "in CSV, put no apostrophe before text that looks like a formula"},
         {"top", "N", parse_top, &session->request.limit, "show the first N rows; 0 for all", 'k'},
     };
     static char by_help[160];

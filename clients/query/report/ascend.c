@@ -115,7 +115,7 @@ static void put_thousandths(struct hpu_buf *out, struct hpu_value value)
 
 static void put_name(struct hpu_buf *out, const char *name)
 {
-    hpu_quote_csv(out, hpu_text_of(*name ? name : "N/A"));
+    hpu_quote_csv(out, hpu_text_of(*name ? name : "N/A"), false);
 }
 
 static int write_operators(struct hpu_export *job, const struct devices *devices,
