@@ -206,7 +206,7 @@ Test(released, its_c_example_runs_on_todays_library_which_has_all_its_symbols)
 
 Test(released, its_python_example_runs_on_its_module_and_on_todays)
 {
-    const char *example = released("examples/train.py"), *python = python_with_msgpack();
+    const char *example = released("examples/train.py"), *python = python_with("msgpack");
 
     DAEMON(NULL);
     assert_trained(RUN_OK("env", text("PYTHONPATH=%s", released("clients/python")), python, "-B",

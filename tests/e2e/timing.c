@@ -35,7 +35,7 @@ static void close_timing(struct hputrace *trace)
 static struct process *start_python(const char *script, const char *argument)
 {
     return start(
-        ARGS("env", "PYTHONPATH=clients/python", python_with_msgpack(), "-B", script, argument));
+        ARGS("env", "PYTHONPATH=clients/python", python_with("msgpack"), "-B", script, argument));
 }
 
 static struct process *start_scenario(const char *name)

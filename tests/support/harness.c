@@ -95,12 +95,12 @@ void require_program(const char *name)
         skip_test(text("%s is not installed", name));
 }
 
-const char *python_with_msgpack(void)
+const char *python_with(const char *modules)
 {
     for (const char *const *python = ARGS("python3", "/usr/bin/python3"); *python; python++)
-        if (RUN("env", *python, "-c", "import msgpack")->status == 0)
+        if (RUN("env", *python, "-c", text("import %s", modules))->status == 0)
             return *python;
-    skip_test("no python3 has msgpack");
+    skip_test(text("no python3 has %s", modules));
     return NULL;
 }
 

@@ -27,7 +27,7 @@ const char *sample(const char *name);
 /* Skips the test unless the program is on PATH. */
 void require_program(const char *name);
 /* Skips the test if there is none. */
-const char *python_with_msgpack(void);
+const char *python_with(const char *modules);
 
 const char *write_file(const char *name, const void *bytes, size_t size); /* In scratch. */
 const char *read_file(const char *path, size_t *size); /* Terminated; `size` may be NULL. */

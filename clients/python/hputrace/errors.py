@@ -1,0 +1,21 @@
+"""What a query raises, for each exit status of hputrace-query."""
+
+from __future__ import annotations
+
+from .table import Table
+
+
+class Error(Exception):
+    """The question could not be answered. The message says why."""
+
+
+class UsageError(Error, ValueError):
+    """An option is unknown to the query, or its value makes no sense."""
+
+
+class Regression(Error):
+    """The gate of `compare` has failed. `table` is the comparison."""
+
+    def __init__(self, message: str, table: Table) -> None:
+        super().__init__(message)
+        self.table = table

@@ -1,0 +1,84 @@
+/* The Python package's queries. The scenarios are in tests/python/queries.py. */
+#include <libgen.h>
+
+#include "base/alloc.h"
+#include "tests/support/harness.h"
+
+SUITE(python);
+
+static const char *path_of_this_build(void)
+{
+    char *query = keep(hpu_strdup(program("hputrace-query")), free);
+
+    return text("PATH=%s:%s", dirname(query), getenv("PATH"));
+}
+
+#define PYTHON(python, ...) \
+    RUN_OK("env", path_of_this_build(), "PYTHONPATH=clients/python", python, "-B", __VA_ARGS__)
+#define SCENARIO(python, ...) PYTHON(python, "tests/python/queries.py", __VA_ARGS__)
+
+Test(python, has_a_documented_method_for_every_command)
+{
+    SCENARIO(python_with("json"), "coverage");
+}
+
+Test(python, answers_about_a_file_as_the_command_line_does)
+{
+    SCENARIO(python_with("json"), "files");
+}
+
+Test(python, raises_for_a_gate_that_fails)
+{
+    SCENARIO(python_with("json"), "gate");
+}
+
+Test(python, asks_a_running_daemon)
+{
+    DAEMON(NULL);
+    SCENARIO(python_with("json"), "live");
+}
+
+Test(python, shows_names_as_text)
+{
+    SCENARIO(python_with("json"), "showing");
+}
+
+Test(python, leaves_nothing_behind_even_when_killed)
+{
+    SCENARIO(python_with("json"), "leaving");
+}
+
+Test(python, keeps_whole_numbers_exact_in_a_data_frame)
+{
+    SCENARIO(python_with("pandas"), "frames");
+}
+
+Test(python, gives_the_known_batch_table_as_a_data_frame)
+{
+    const char *trace = sample("hardware/cmp-three-iops.json");
+
+    cr_assert_str_eq(SCENARIO(python_with("pandas"), "known_batches", trace)->out,
+                     "batch_size,count,min,max,sum\n1,8,289496,397897,2924532\n2,2,300409,398367,"
+                     "698776\n4,3,297567,391253,1080027\n");
+}
+
+Test(python, runs_the_example_notebook)
+{
+    RUN_OK("hputrace-mockup", "--output", scratch("trace.bin"), "--iops=3");
+    assert_contains(
+        PYTHON(python_with("pandas"), "docs/examples/notebook.py", scratch("trace.bin"))->out,
+        "starved");
+}
+
+Test(python, installs_with_pip_and_no_network)
+{
+    const char *python = python_with("pip, msgpack");
+
+    RUN_OK("env", "PYTHONDONTWRITEBYTECODE=1", python, "-m", "pip", "install", "--quiet",
+           "--no-index", "--no-deps", "--no-cache-dir", "--disable-pip-version-check", "--target",
+           scratch("site"), "./clients/python");
+    assert_contains(RUN_OK("env", text("PYTHONPATH=%s", scratch("site")), python, "-c",
+                           "import hputrace; print(hputrace.__file__, hputrace.Tracer)")
+                        ->out,
+                    "site/hputrace/__init__.py <class");
+}
