@@ -52,7 +52,8 @@ static int parse_value(const char *name, const char *text, double *value, struct
 int hpu_setting_parse(struct hpu_setting *setting, const char *key, const char *value,
                       struct hpu_error *err)
 {
-    if (!(setting->key = key_named(key, err)))
+    *setting = (struct hpu_setting){key_named(key, err)};
+    if (!setting->key)
         return -1;
     if (parse_value(setting->key, value, &setting->value, err) < 0)
         return hpu_error_wrap(err, "%s", setting->key);

@@ -14,6 +14,7 @@
 struct hpu_setting {
     const char *key; /* Static, and in its usual spelling. */
     double value;    /* Within the key's range, where a whole number is exact. */
+    unsigned boards; /* In a cluster, the bit of the one board that it is for; 0 for all. */
 };
 
 /* A key may have any letter case, and dashes for its underscores. */

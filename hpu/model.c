@@ -47,13 +47,14 @@ struct hpu_model {
     struct hpu_workload *workload;
     const struct hpu_program *program;
     const uint32_t *next_word, *end_word;
-    bool in_iop; /* The latest IOp's SYNC has yet to enter the pool. */
+    bool in_iop;    /* Words of the latest IOp are waiting to enter the pool. */
+    bool shows_iid; /* It has had a NOTIFY, or is a cluster's. */
+    unsigned iid;
     uint64_t iops_started;
-    bool notified;         /* The latest IOp has had a NOTIFY. */
     hpu_slots inner_syncs; /* Those in the pool. */
 
-    const uint32_t *stall_word; /* The machine hangs at its Issue. */
     hpu_slots stall_slot;
+    const uint32_t *stall_word; /* The machine hangs at its Issue. */
     bool stalled;
 
     uint64_t random, last_stamp;
@@ -251,24 +252,24 @@ static void start_iop(struct hpu_model *model)
         model->next_word = model->program->words;
         model->end_word = model->next_word + model->program->count;
     }
+    model->iid = hpu_iid_of(model->iops_started);
     if (model->iops_started++ == model->config.stall_after_iops)
         model->stall_word = choose_stall_word(model->next_word);
     model->label = model->program->label;
     model->in_iop = true;
-    model->notified = false;
+    model->shows_iid = false;
 }
 
-/* The microcontroller hands over a NOTIFY as an inner SYNC, with the iid of the closing one. An iid
- * of 64 or more would also read as an inner SYNC of the format after 1.7. */
+/* The microcontroller hands over a NOTIFY as an inner SYNC, with the iid of the closing one. Both
+ * are in the format of tfhe-rs 1.7, which no reader can mistake for its successor's. */
 static uint32_t as_scheduled(struct hpu_model *model, uint32_t word)
 {
-    const unsigned iid = model->iops_started % 64;
-
     if (hpu_insn_opcode(word) == HPU_OP_NOTIFY) {
-        model->notified = true;
-        return hpu_word_sync_17(iid, true, hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG));
+        model->shows_iid = true;
+        return hpu_word_sync_17(model->iid, true, hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG));
     }
-    return model->notified && word == HPU_PROGRAM_SYNC ? hpu_word_sync_17(iid, false, 0) : word;
+    return model->shows_iid && word == HPU_PROGRAM_SYNC ? hpu_word_sync_17(model->iid, false, 0)
+                                                        : word;
 }
 
 static void refill(struct hpu_model *model)
@@ -384,14 +385,51 @@ static bool step(struct hpu_model *model)
     return true;
 }
 
-bool hpu_model_next(struct hpu_model *model, struct hpu_model_block *block)
+/* Takes a step, and more while the block has fewer events than `enough`. */
+static void run(struct hpu_model *model, size_t enough, struct hpu_model_block *block)
 {
     model->count = 0;
     model->label = NULL;
-    while (model->count <= BLOCK_EVENTS - MOST_EVENTS_PER_STEP && !model->stalled && step(model))
+    while (!model->stalled && step(model) && model->count < enough)
         continue;
     *block = (struct hpu_model_block){model->events, model->count, model->label};
+}
+
+bool hpu_model_next(struct hpu_model *model, struct hpu_model_block *block)
+{
+    run(model, BLOCK_EVENTS - MOST_EVENTS_PER_STEP + 1, block);
     return block->count > 0;
+}
+
+void hpu_model_hand_over(struct hpu_model *model, const uint32_t *words, size_t count, unsigned iid,
+                         uint64_t time)
+{
+    const uint64_t period = model->config.machine.query_cycles;
+
+    model->next_word = words;
+    model->end_word = words + count;
+    model->iid = iid;
+    model->in_iop = model->shows_iid = true;
+    if (model->query_time == NEVER)
+        model->query_time = (time + period - 1) / period * period;
+}
+
+uint64_t hpu_model_due(const struct hpu_model *model)
+{
+    uint64_t due = model->query_time;
+
+    for (const struct pe *pe = model->pes; pe < model->pes + PES; pe++)
+        due = HPU_MIN(due, pe->signal_time);
+    return due;
+}
+
+bool hpu_model_step(struct hpu_model *model, struct hpu_model_block *block)
+{
+    const bool had_words = model->in_iop;
+
+    run(model, 0, block);
+    model->in_iop = model->next_word != model->end_word;
+    return had_words && !model->in_iop;
 }
 
 bool hpu_model_stalled(const struct hpu_model *model)
@@ -455,14 +493,18 @@ struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
                                 struct hpu_workload *workload, struct hpu_error *err)
 {
     if (check_config(config, err) < 0 ||
-        check_workload(workload, config->machine.registers, err) < 0)
+        (workload && check_workload(workload, config->machine.registers, err) < 0))
         return NULL;
 
     const struct hpu_hardware *machine = &config->machine;
     struct hpu_model *model = hpu_alloc(1, sizeof *model);
     model->config = *config;
     model->workload = workload;
-    model->query_time = config->first_cycle;
+    model->query_time = workload ? config->first_cycle : NEVER;
+    if (!workload) {
+        model->config.iops = 0;
+        model->config.queued = true;
+    }
     model->random = hpu_mix64(config->seed);
     model->whole_pool = ~(hpu_slots)0 >> (HPU_POOL_LIMIT - machine->pool_size);
     model->pes[PE_MEMORY] = model->pes[PE_ALU] = idle_pe(1);

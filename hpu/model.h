@@ -39,7 +39,8 @@ struct hpu_model_block {
 
 struct hpu_model;
 
-/* Borrows the workload. Returns NULL if a program cannot run or a setting is out of range. */
+/* Borrows the workload, if any. Returns NULL if a program cannot run or a setting is out of range.
+ */
 struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
                                 struct hpu_workload *workload, struct hpu_error *err);
 void hpu_model_free(struct hpu_model *model);
@@ -60,3 +61,20 @@ struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
  * as if the other boards were always ahead. */
 uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
                         struct hpu_error *err);
+
+/* The host counts IOps from 1 to 255, and round again. */
+static inline unsigned hpu_iid_of(uint64_t iop)
+{
+    return (unsigned)(iop % 255) + 1;
+}
+
+/* A model with no workload is driven by its caller, who stands for the board's microcontroller.
+ *
+ * From `time` on, which is no later than hpu_model_due, these words may enter the pool. They are
+ * borrowed until then, and hold no WAIT or LD_B2B. The ones before them must all have entered. */
+void hpu_model_hand_over(struct hpu_model *model, const uint32_t *words, size_t count, unsigned iid,
+                         uint64_t time);
+/* When the next step happens; HPU_NONE if nothing will without more words. */
+uint64_t hpu_model_due(const struct hpu_model *model);
+/* Takes that step, whose block may be empty. Returns whether the last word entered the pool. */
+bool hpu_model_step(struct hpu_model *model, struct hpu_model_block *block);

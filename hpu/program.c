@@ -68,7 +68,7 @@ int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *
     if (hpu_insn_opcode(word) == HPU_OP_NOTIFY)
         return 0;
     if (hpu_insn_is_transfer(word))
-        return hpu_fail(err, "%s needs another board, and the model has only one",
+        return hpu_fail(err, "%s needs another board; give --cluster",
                         hpu_assembly_text(word, text));
     if (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN)
         return hpu_fail(err, "%08" PRIx32 " has opcode 0x%02x, which no unit runs", word,

@@ -31,16 +31,19 @@ int hpu_parse_params(const char *text, void *target, struct hpu_error *err)
 static int add_settings(struct hpu_hardware_options *options, char *rest, struct hpu_error *err)
 {
     const char *key = strsep(&rest, "=");
+    char name[HPU_SETTING_NAME_SIZE];
 
     if (!rest)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is not of the form KEY=VALUE", key);
     for (bool first = true; rest; first = false) {
         struct hpu_setting setting;
 
-        if (hpu_setting_parse(&setting, key, strsep(&rest, ","), err) < 0)
+        if (hpu_cluster_setting_parse(&setting, key, strsep(&rest, ","), err) < 0)
             return -1;
-        if (first && hpu_hardware_options_set(options, setting.key))
-            return hpu_fail_as(err, HPU_FAULT_USAGE, "%s is set twice", setting.key);
+        for (size_t i = 0; first && i < options->count; i++)
+            if (hpu_settings_are_rivals(options->settings[i], setting))
+                return hpu_fail_as(err, HPU_FAULT_USAGE, "%s is set twice",
+                                   hpu_setting_name(setting, name));
         if (options->count == HPU_MOST_SETTINGS)
             return hpu_fail_as(err, HPU_FAULT_USAGE, "there are more than %d values",
                                HPU_MOST_SETTINGS);
@@ -75,9 +78,27 @@ bool hpu_hardware_options_set(const struct hpu_hardware_options *options, const 
     return false;
 }
 
+int hpu_hardware_options_check_boards(const struct hpu_hardware_options *options, unsigned boards,
+                                      struct hpu_error *err)
+{
+    char name[HPU_SETTING_NAME_SIZE];
+
+    for (size_t i = 0; i < options->count; i++)
+        if (options->settings[i].boards >> boards)
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "--set %s: the last board is %u",
+                               hpu_setting_name(options->settings[i], name), boards - 1);
+    return 0;
+}
+
 void hpu_hardware_options_apply_base(const struct hpu_hardware_options *options,
                                      struct hpu_model_config *model)
 {
+    char name[HPU_SETTING_NAME_SIZE];
+
+    for (size_t i = 0; !options->for_cluster && i < options->count; i++)
+        if (hpu_setting_needs_cluster(options->settings[i]))
+            hpu_cli_refuse("--set %s needs --cluster",
+                           hpu_setting_name(options->settings[i], name));
     model->machine = options->base.name ? options->base : hpu_hardware_sets[0];
     model->opportunistic = options->opportunistic;
 }
@@ -89,9 +110,10 @@ void hpu_hardware_options_apply(const struct hpu_hardware_options *options,
 
     hpu_hardware_options_apply_base(options, model);
     for (size_t i = 0; i < options->count; i++) {
-        if (i > 0 && strcmp(settings[i].key, settings[i - 1].key) == 0)
+        if (i > 0 && hpu_settings_are_rivals(settings[i], settings[i - 1]))
             hpu_cli_refuse("--set: %s has several values, which only 'hputrace-tune whatif' takes",
                            settings[i].key);
-        hpu_hardware_set(&model->machine, settings[i]);
+        if (!hpu_setting_needs_cluster(settings[i]))
+            hpu_hardware_set(&model->machine, settings[i]);
     }
 }

@@ -2,8 +2,7 @@
  * collected first and applied afterwards, so their order on the command line does not matter. */
 #pragma once
 
-#include "hpu/hardware_text.h"
-#include "hpu/model.h"
+#include "hpu/cluster_text.h"
 
 #define HPU_MOST_SETTINGS 256
 
@@ -11,6 +10,7 @@
 struct hpu_hardware_options {
     struct hpu_hardware base; /* From --params, if it has a name. */
     bool opportunistic;
+    bool for_cluster; /* Set by the caller, or a setting that needs a cluster is refused. */
 
     /* Each value of each --set, in order. Those of one key are adjacent. */
     struct hpu_setting settings[HPU_MOST_SETTINGS];
@@ -23,10 +23,15 @@ hpu_parser hpu_parse_flush_mode; /* bool: whether it is opportunistic */
 
 bool hpu_hardware_options_set(const struct hpu_hardware_options *options, const char *key);
 
+/* Fails if a setting is for a board beyond these. */
+int hpu_hardware_options_check_boards(const struct hpu_hardware_options *options, unsigned boards,
+                                      struct hpu_error *err);
+
 /* Applies all but --set. */
 void hpu_hardware_options_apply_base(const struct hpu_hardware_options *options,
                                      struct hpu_model_config *model);
-/* Applies all. Exits if a key has several values. The caller runs hpu_hardware_check. */
+/* Applies all but what needs a cluster. Exits if a key has several values. The caller runs
+ * hpu_hardware_check. */
 void hpu_hardware_options_apply(const struct hpu_hardware_options *options,
                                 struct hpu_model_config *model);
 

@@ -1,13 +1,12 @@
 /* hputrace-mockup: pulls events from the model and hands them to an output, at a chosen pace. */
 #include <inttypes.h>
 #include <signal.h>
-#include <unistd.h>
 
 #include "base/cli.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "clients/common/program_file.h"
-#include "clients/mockup/options.h"
+#include "clients/mockup/cluster.h"
 #include "clients/mockup/output.h"
 
 static volatile sig_atomic_t interrupted;
@@ -152,8 +151,7 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
     struct hpu_event_output *output = open_output(options, err);
     if (!output)
         return -1;
-    if (options->model.iops == HPU_NONE && isatty(STDERR_FILENO))
-        hpu_log("running until interrupted; --iops N sets an end");
+    hpu_mockup_tell_if_endless(options);
 
     int status = play(model, &options->pace, output, err);
     if (status == 0 && hpu_model_stalled(model) && !options->output)
@@ -164,6 +162,10 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
 static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *workload,
                      struct hpu_error *err)
 {
+    if (options->clusters.size) {
+        catch_signals();
+        return hpu_mockup_run_cluster(options, &interrupted, err);
+    }
     if (load_programs(options, workload, err) < 0 || edit_flushes(options, workload, err) < 0)
         return -1;
     if (options->save_program)

@@ -1,11 +1,11 @@
 #include "clients/mockup/options.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/cli.h"
 #include "base/log.h"
 #include "base/socket.h"
-#include "clients/common/hardware_options.h"
 #include "clients/common/program_file.h"
 #include "proto/params.h"
 
@@ -13,7 +13,8 @@
 
 static const char about[] =
     "Models the HPU's instruction scheduler, running a generated workload or programs from\n"
-    "files. The events go to hputraced, to a file, or to a ring like a board's.";
+    "files. The events go to hputraced, to a file, or to a ring like a board's. With\n"
+    "--cluster, each board has its own: the stream NAME.0, or a file in the directory given.";
 
 static int parse_program(const char *text, void *target, struct hpu_error *err)
 {
@@ -41,9 +42,15 @@ static int parse_indexes(const char *text, void *target, struct hpu_error *err)
 static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_options *options)
 {
     static const char *const exclusive[][2] = {
-        {"stream", "output"},       {"stream", "ring"},         {"output", "ring"},
-        {"save-program", "stream"}, {"save-program", "output"}, {"save-program", "ring"},
-        {"program", "workload"},    {"program", "width"},       {"queued", "gap"},
+        {"stream", "output"},       {"stream", "ring"},
+        {"output", "ring"},         {"save-program", "stream"},
+        {"save-program", "output"}, {"save-program", "ring"},
+        {"program", "workload"},    {"program", "width"},
+        {"queued", "gap"},          {"cluster", "program"},
+        {"cluster", "workload"},    {"cluster", "width"},
+        {"cluster", "add-flush"},   {"cluster", "save-program"},
+        {"cluster", "first-cycle"}, {"cluster", "stall-after-iops"},
+        {"cluster", "hex-version"},
     };
 
     for (size_t i = 0; i < HPU_COUNT(exclusive); i++)
@@ -57,14 +64,21 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_
         hpu_cli_refuse("--ring-size needs --ring");
     if (options->model.ground_truth && to_file && options->encoding != HPU_ENCODE_M)
         hpu_cli_refuse("--ground-truth needs a stream or --output-format m");
+    if (hpu_cli_given(cli, "skew") && !options->clusters.size)
+        hpu_cli_refuse("--skew needs --cluster");
+    if (options->clusters.size && !hpu_encoding_has_inner_sync(options->encoding))
+        hpu_cli_refuse(
+            "format %s has no iid and no inner SYNC, which --cluster needs; use b16 or h2",
+            hpu_encoding_names[options->encoding]);
+    if (options->clusters.size && options->output && strcmp(options->output, "-") == 0)
+        hpu_cli_refuse("with --cluster, --output takes a directory");
 }
 
 /* Batches are inferred from the gaps between Retires, so an odd machine needs a threshold of its
  * own: above the gaps inside a batch, and below those between two. A few other events may come
  * between Retires, and so may the RdUnlock of each PBS that their leaving lets in. */
-static void choose_threshold(struct hpu_mockup_options *options)
+static void choose_threshold(const struct hpu_mockup_options *options, struct hpu_hardware *machine)
 {
-    struct hpu_hardware *machine = &options->model.machine;
     const uint64_t size = HPU_MIN(machine->params.batch_capacity, machine->pool_size);
     const uint64_t others = OTHER_EVENTS + HPU_MIN(size, machine->queue_size);
     const uint64_t inside = others * machine->query_cycles + options->model.jitter;
@@ -84,19 +98,49 @@ static void choose_threshold(struct hpu_mockup_options *options)
                 machine->params.threshold);
 }
 
+/* A board with nothing of its own is the common machine, whose threshold is chosen once. */
+static void settle_cluster(struct hpu_mockup_options *options, const struct hpu_params *overrides)
+{
+    const struct hpu_hardware_options *hardware = &options->hardware;
+    struct hpu_cluster_config *cluster = &options->cluster;
+    const uint64_t skew = cluster->skew;
+    struct hpu_error err;
+    unsigned special = 0;
+
+    *cluster = hpu_cluster_config_of(&options->model);
+    cluster->skew = skew;
+    for (const struct hpu_setting *next = hardware->settings;
+         next < hardware->settings + hardware->count; next++) {
+        if (hpu_setting_needs_cluster(*next))
+            hpu_cluster_set(cluster, next, 1);
+        special |= next->boards;
+    }
+    if (hpu_cluster_config_check(cluster, &err) < 0)
+        hpu_cli_refuse("%s", err.message);
+    for (unsigned id = 0; id < HPU_BOARD_LIMIT; id++) {
+        if (special >> id & 1) {
+            cluster->machines[id].params.threshold = overrides->threshold;
+            choose_threshold(options, &cluster->machines[id]);
+        }
+    }
+}
+
 static void settle(const struct hpu_cli *cli, struct hpu_mockup_options *options,
-                   const struct hpu_hardware_options *hardware, const struct hpu_params *overrides)
+                   const struct hpu_params *overrides)
 {
     struct hpu_model_config *model = &options->model;
     struct hpu_error err;
 
     if (hpu_params_check(overrides, &err) < 0)
         hpu_cli_refuse("%s", err.message);
-    hpu_hardware_options_apply(hardware, model);
+    options->hardware.for_cluster = options->clusters.size > 0;
+    hpu_hardware_options_apply(&options->hardware, model);
     hpu_params_apply(&model->machine.params, overrides);
     if (hpu_hardware_check(&model->machine, &err) < 0)
         hpu_cli_refuse("%s", err.message);
-    choose_threshold(options);
+    choose_threshold(options, &model->machine);
+    if (options->clusters.size)
+        settle_cluster(options, overrides);
 
     /* An endless file is written in real time: flat out, it would fill a disk in minutes. */
     bool ends = model->iops != HPU_NONE || model->stall_after_iops != HPU_NONE;
@@ -110,7 +154,6 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
 {
     struct hpu_model_config *model = &options->model;
     struct hpu_params overrides = {0};
-    struct hpu_hardware_options hardware = {0};
     struct hpu_option table[] = {
         {"stream", "NAME", hpu_parse_text, &options->stream,
          "send to this stream (default: mockup)"},
@@ -127,6 +170,10 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
          "of the workload's integers (default 16; several for mix)"},
         {"program", "FILE", parse_program, &options->programs,
          "run an .asm or .hex file instead; several run in turn"},
+        {"cluster", "BASE", parse_program, &options->clusters,
+         "run BASE_v0.asm, BASE_v1.asm... on a board each; several run in turn"},
+        {"skew", "CYCLES", hpu_parse_count, &options->cluster.skew,
+         "give each board each IOp late by 0 to this many (default 0)"},
         HPU_HEX_VERSION_OPTION(&options->hex_version),
         {"no-flush", NULL, hpu_parse_flag, &options->no_flush, "clear the programs' flush bits"},
         {"add-flush", "N,N...", parse_indexes, &options->flushes,
@@ -139,14 +186,16 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
          "between IOps that are not queued (default 100000)"},
         {"stall-after-iops", "N", hpu_parse_count, &model->stall_after_iops,
          "hang part-way through the next IOp"},
-        {"seed", "N", hpu_parse_count, &model->seed, "of the workload and the jitter (default 0)"},
+        {"seed", "N", hpu_parse_count, &model->seed,
+         "of the workload, the jitter and a cluster's counters (default 0)"},
         {"jitter", "CYCLES", hpu_parse_count, &model->jitter,
          "delay each timestamp by 0 to this many (default 0)"},
         {"first-cycle", "CYCLE", hpu_parse_count, &model->first_cycle,
          "the first event's time (default 0)"},
         {"rate", "RATE", hpu_parse_rate, &options->pace,
          "max, realtime or events a second (default realtime; max for a file that ends)"},
-        HPU_HARDWARE_OPTIONS(&hardware, "KEY=VALUE", "change one parameter; may be repeated"),
+        HPU_HARDWARE_OPTIONS(&options->hardware, "[N:]KEY=VALUE",
+                             "change one parameter (N: of that board alone); may be repeated"),
         HPU_PARAMS_OPTIONS(&overrides),
         {"ground-truth", NULL, hpu_parse_flag, &model->ground_truth,
          "add BatchStart and the timer's events"},
@@ -161,11 +210,18 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
     if (hpu_cli_parse(&cli, argc, argv) > 0)
         hpu_cli_refuse("unexpected '%s'; each program needs a --program of its own", argv[0]);
     refuse_conflicts(&cli, options);
-    settle(&cli, options, &hardware, &overrides);
+    settle(&cli, options, &overrides);
 }
 
 void hpu_mockup_options_fini(struct hpu_mockup_options *options)
 {
     hpu_buf_fini(&options->programs);
     hpu_buf_fini(&options->flushes);
+    hpu_buf_fini(&options->clusters);
+}
+
+void hpu_mockup_tell_if_endless(const struct hpu_mockup_options *options)
+{
+    if (options->model.iops == HPU_NONE && isatty(STDERR_FILENO))
+        hpu_log("running until interrupted; --iops N sets an end");
 }

@@ -1,6 +1,7 @@
 /* hputrace-mockup's command line. */
 #pragma once
 
+#include "clients/common/hardware_options.h"
 #include "clients/common/pace.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
@@ -20,10 +21,17 @@ struct hpu_mockup_options {
     bool no_flush;
     struct hpu_buf flushes; /* uint64_t: indexes of instructions. */
 
+    struct hpu_buf clusters; /* const char *: bases, which replace the workload too. */
+
+    struct hpu_hardware_options hardware;
     struct hpu_model_config model;
+    struct hpu_cluster_config cluster; /* With `clusters`, this is run instead. */
     struct hpu_pace pace;
 };
 
 /* Exits on wrong usage. */
 void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char **argv);
 void hpu_mockup_options_fini(struct hpu_mockup_options *options);
+
+/* Someone at a terminal is told that the run has no end. */
+void hpu_mockup_tell_if_endless(const struct hpu_mockup_options *options);

@@ -12,7 +12,8 @@ hputrace-mockup - model the HPU's scheduler and produce its traces
 
 *hputrace-mockup* is a discrete-event model of the HPU's instruction scheduler
 and its processing elements. It runs a generated workload or programs from files
-of assembly or hex.
+of assembly or hex. With *--cluster* it models up to eight boards that pass data
+to each other.
 
 # OPTIONS
 
@@ -25,9 +26,11 @@ closed. The same signal again ends the program on the spot.
 
 # EXIT STATUS
 
-0 once everything is written or acknowledged, 1 on failure, 2 on wrong usage.
+0 once everything is written or acknowledged, 1 on failure or if a cluster's
+programs can never finish, 2 on wrong usage.
 
 # SEE ALSO
 
 *hputrace-query*(1), *hputrace-feed*(1), *hputrace-tune*(1),
-_/usr/share/doc/hputrace/docs/mockup.md_
+_/usr/share/doc/hputrace/docs/mockup.md_,
+_/usr/share/doc/hputrace/docs/cluster.md_
