@@ -19,6 +19,7 @@ struct hpu_batch {
     /* Set when it closes. */
     enum hpu_cause cause;
     uint64_t ready, start;
+    uint64_t wall_ns; /* Of its first Retire, or 0 if it has no time of day. */
 };
 
 /* Sets `cause`, `ready` and `start` from the rest. */

@@ -51,11 +51,13 @@ static uint64_t combine(uint64_t hash, uint64_t value)
     return hpu_mix64(hash * UINT64_C(0x9e3779b97f4a7c15) + value + 1);
 }
 
-/* The opcode without the flush bit, and the table or the constant. */
-static uint32_t operation_of(uint32_t word)
+/* The opcode without the flush bit, and the table or, unless `blind`, the constant. */
+static uint32_t operation_of(uint32_t word, bool blind)
 {
     uint32_t no_registers = hpu_insn_set(hpu_insn_set(word, HPU_FIELD_REG, 0), HPU_FIELD_A, 0);
 
+    if (blind && hpu_insn_is_scalar(word))
+        return HPU_WORD(hpu_insn_opcode(word));
     switch (hpu_insn_unit(word)) {
     case HPU_UNIT_PBS:
         return no_registers & ~HPU_FLUSH_BIT;
@@ -66,7 +68,7 @@ static uint32_t operation_of(uint32_t word)
     }
 }
 
-struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow)
+static struct hpu_shape shape_of(const struct hpu_dataflow *dataflow, bool blind)
 {
     struct mark {
         uint64_t hash, consumers, depth;
@@ -75,7 +77,7 @@ struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow)
 
     for (size_t n = 1; n <= dataflow->count; n++) {
         const struct hpu_dataflow_node *node = &dataflow->nodes[n];
-        struct mark mark = {combine(0, operation_of(node->word))};
+        struct mark mark = {combine(0, operation_of(node->word, blind))};
 
         for (uint32_t i = 0; i < node->source_count; i++) {
             const struct mark *producer = &marks[node->sources[i].node];
@@ -98,6 +100,20 @@ struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow)
     free(marks);
     sum = combine(sum, dataflow->count);
     return (struct hpu_shape){HPU_MIN(sum, HPU_NONE - 1), depth};
+}
+
+struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow)
+{
+    struct hpu_shape shape = shape_of(dataflow, false);
+    bool differs = false;
+
+    for (size_t n = 1; n <= dataflow->count && !differs; n++) {
+        uint32_t word = dataflow->nodes[n].word;
+
+        differs = hpu_insn_is_scalar(word) && operation_of(word, true) != operation_of(word, false);
+    }
+    shape.family = differs ? shape_of(dataflow, true).fingerprint : shape.fingerprint;
+    return shape;
 }
 
 const char *hpu_fingerprint_text(uint64_t fingerprint, char out[HPU_FINGERPRINT_SIZE])

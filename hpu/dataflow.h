@@ -31,6 +31,9 @@ void hpu_dataflow_fini(struct hpu_dataflow *dataflow);
 struct hpu_shape {
     uint64_t fingerprint; /* The same in every release, and never HPU_NONE. */
     uint64_t pbs_depth;   /* The longest chain of PBS that each need the one before. */
+    /* The fingerprint with every scalar operand taken as 0, so that a templated program has one
+     * whatever its scalar. It is stored, and so is as fixed as the other. */
+    uint64_t family;
 };
 
 struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow);

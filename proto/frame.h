@@ -28,7 +28,7 @@ enum hpu_frame_type {
 struct hpu_extent {
     uint64_t position, end_position; /* Records of the stream that precede its start and end. */
     uint64_t iops, end_iops;         /* IOps begun. */
-    uint64_t wall_ns, end_wall_ns;   /* When the daemon received it. */
+    uint64_t wall_ns, end_wall_ns;   /* Cover when it arrived, and when ties say that it ran. */
     uint64_t min_time, max_time;     /* Of its records; min is above max if there are none. */
 };
 

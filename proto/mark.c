@@ -1,7 +1,9 @@
 #include "proto/mark.h"
 
+/* A clock mark travels as `params` with further keys. Release 1.0 ignores those, and would refuse a
+ * new type. */
 static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break", "params",
-                                                  "note",  "name", "end"};
+                                                  "note",  "name", "end",   "params"};
 
 const char *hpu_mark_type(enum hpu_mark_kind kind)
 {
@@ -27,6 +29,26 @@ void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
     if (mark->id)
         hpu_map_uint(map, "id", mark->id);
     hpu_params_pack(map, &mark->params);
+    if (mark->kind != HPU_MARK_CLOCK)
+        return;
+    hpu_map_uint(map, "time", mark->tie.time);
+    hpu_map_uint(map, "wall_ns", mark->tie.wall_ns);
+    hpu_map_uint(map, "error_ns", mark->tie.error_ns);
+    hpu_map_uint(map, "hz", mark->tie.hz);
+}
+
+static int unpack_params(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err)
+{
+    if (hpu_params_unpack(map, &mark->params, err) < 0)
+        return -1;
+    if (!hpu_get(map, "wall_ns"))
+        return 0;
+    mark->kind = HPU_MARK_CLOCK;
+    if (hpu_get_uint(map, "time", &mark->tie.time, err) < 0 ||
+        hpu_get_uint(map, "wall_ns", &mark->tie.wall_ns, err) < 0 ||
+        hpu_get_uint(map, "error_ns", &mark->tie.error_ns, err) < 0)
+        return -1;
+    return hpu_get_uint(map, "hz", &mark->tie.hz, err);
 }
 
 int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err)
@@ -44,7 +66,7 @@ int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu
         hpu_get_text(map, "code", &mark->code, err) < 0 ||
         hpu_get_uint(map, "count", &mark->count, err) < 0 ||
         hpu_get_uint(map, "id", &mark->id, err) < 0 ||
-        (mark->kind == HPU_MARK_PARAMS && hpu_params_unpack(map, &mark->params, err) < 0))
+        (mark->kind == HPU_MARK_PARAMS && unpack_params(map, mark, err) < 0))
         return hpu_error_wrap(err, "%s", types[mark->kind]);
     return 1;
 }

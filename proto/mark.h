@@ -3,6 +3,7 @@
 
 #include "hpu/event.h"
 #include "proto/params.h"
+#include "proto/tie.h"
 
 enum hpu_mark_kind {
     HPU_MARK_LABEL,  /* `text` names the next IOp. */
@@ -12,6 +13,7 @@ enum hpu_mark_kind {
     HPU_MARK_NOTE,   /* A warning about the source: `code`, `text`, and `count` occurrences. */
     HPU_MARK_NAME,   /* In later spans, the number `id` stands for `text`. */
     HPU_MARK_END,    /* The writer finished. */
+    HPU_MARK_CLOCK,  /* `tie` dates the events that follow. It may set `params` too. */
     HPU_MARK_KINDS,
 };
 
@@ -27,6 +29,7 @@ struct hpu_mark {
     uint64_t count;
     uint64_t id;
     struct hpu_params params;
+    struct hpu_tie tie;
 };
 
 /* The value of "type" in its map. */

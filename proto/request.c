@@ -16,10 +16,15 @@
 const struct hpu_key hpu_keys[] = {
     KEY(streams, LIST, "stream", "NAME", "the stream (default: the one last written)"),
     KEY(iop, COUNT, "iop", "N", "only this IOp, counted from 0"),
-    KEY(since_wall_ns, COUNT, "since", "WHEN", "from an RFC 3339 time, an age (10m) or @CYCLES"),
+    KEY(since_wall_ns, COUNT, "since", "WHEN",
+        "from 03:00, yesterday, a date, an age (10m) or @CYCLES"),
     KEY(until_wall_ns, COUNT, "until", "WHEN", "up to such a moment"),
     KEY(since_time, COUNT, "since"),
     KEY(until_time, COUNT, "until"),
+    KEY(until_record, COUNT, "until"),
+    KEY(loaded, FLAG, "since"),
+    KEY(since_age_ns, COUNT, "since"),
+    KEY(until_age_ns, COUNT, "until"),
     KEY(batch_size, COUNT, "batch-size", "N", "by PBS batch size; with N, that size alone"),
     KEY(names, LIST, "name", "NAME", "only spans of this name (repeatable)"),
     KEY(types, LIST, "type", "TYPE", "only this type (repeatable)"),
@@ -181,7 +186,7 @@ int hpu_request_unpack(const msgpack_object *map, size_t message_size, struct hp
 bool hpu_request_has_range(const struct hpu_request *request)
 {
     return (request->iop & request->since_wall_ns & request->until_wall_ns & request->since_time &
-            request->until_time) != HPU_NONE;
+            request->until_time & request->until_record) != HPU_NONE;
 }
 
 int hpu_parse_list(const char *text, void *target, struct hpu_error *err)

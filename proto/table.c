@@ -1,14 +1,28 @@
 #include "proto/table.h"
 
 #include <math.h>
+#include <time.h>
 
 static const struct {
     const char *name;
     const char *unit;
 } types[HPU_TYPES] = {
-    {"text", ""},    {"integer", ""},    {"number", ""}, {"share", ""},
-    {"boolean", ""}, {"time", "cycles"}, {"time", "ns"}, {"distribution", ""},
+    {"text", ""},       {"integer", ""}, {"number", ""},       {"share", ""},     {"boolean", ""},
+    {"time", "cycles"}, {"time", "ns"},  {"distribution", ""}, {"timestamp", ""},
 };
+
+struct hpu_value hpu_timestamp(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE])
+{
+    const time_t seconds = (time_t)(wall_ns / 1000000000);
+    struct tm fields;
+
+    if (wall_ns == 0 || wall_ns == HPU_NONE)
+        return hpu_null();
+    strftime(out, HPU_TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime_r(&seconds, &fields));
+    for (uint64_t us = wall_ns / 1000 % 1000000, at = HPU_TIMESTAMP_SIZE - 3; us > 0; us /= 10)
+        out[at--] = (char)('0' + us % 10);
+    return hpu_string(out);
+}
 
 double hpu_value_number(const struct hpu_value *value)
 {

@@ -13,6 +13,7 @@ enum hpu_column_type {
     HPU_TYPE_CYCLES,       /* "time" on the wire, like the next, with a unit. */
     HPU_TYPE_NANOSECONDS,  /* A time is an integer, unless it is an average. */
     HPU_TYPE_DISTRIBUTION, /* Text: a digit from 0 to 8 for each bar, from min to max. */
+    HPU_TYPE_TIMESTAMP,    /* Text: a time of day, from hpu_timestamp. */
     HPU_TYPES,
 };
 
@@ -88,6 +89,11 @@ static inline struct hpu_value hpu_string(const char *value)
 {
     return value ? (struct hpu_value){.kind = HPU_TEXT, .text = hpu_text_of(value)} : hpu_null();
 }
+
+#define HPU_TIMESTAMP_SIZE sizeof "2025-03-01T12:00:00.000000Z"
+
+/* Nanoseconds since the Unix epoch as RFC 3339 in `out`, which sorts as text. 0 gives null. */
+struct hpu_value hpu_timestamp(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE]);
 
 /* Any number or boolean; NaN for null and text. */
 double hpu_value_number(const struct hpu_value *value);

@@ -52,3 +52,9 @@ size_t hpu_pace_admit(struct hpu_pace *pace, const struct hpu_event *events, siz
         pace->admitted++;
     return due;
 }
+
+uint64_t hpu_pace_due_ns(const struct hpu_pace *pace, uint64_t time)
+{
+    return pace->start_ns +
+           (uint64_t)((double)(time - HPU_MIN(time, pace->origin)) * 1e9 / pace->per_second);
+}

@@ -22,3 +22,7 @@ hpu_parser hpu_parse_rate;
 /* Returns how many of the events are due. If none is, it first sleeps, but only for a moment, so
  * that the caller can notice a signal; the result may then still be 0. */
 size_t hpu_pace_admit(struct hpu_pace *pace, const struct hpu_event *events, size_t count);
+
+/* Under REALTIME, once an event has been admitted: when that cycle is due, on the monotonic clock.
+ */
+uint64_t hpu_pace_due_ns(const struct hpu_pace *pace, uint64_t time);

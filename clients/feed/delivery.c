@@ -40,7 +40,7 @@ static int send_params(struct hpu_delivery *delivery, struct hpu_params params,
 {
     hpu_params_apply(&params, &delivery->params);
     if (delivery->pace.mode == HPU_PACE_REALTIME && delivery->type != HPU_RECORD_SPAN &&
-        params.freq_mhz > 0) {
+        params.freq_mhz > 0 && params.freq_mhz * 1e6 != delivery->pace.per_second) {
         delivery->pace.per_second = params.freq_mhz * 1e6;
         delivery->pace.start_ns = 0;
     }
@@ -168,6 +168,13 @@ static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct 
         return -1;
     if (mark->kind == HPU_MARK_BREAK || mark->kind == HPU_MARK_LOSS)
         restart_clock(delivery);
+    if (mark->kind == HPU_MARK_CLOCK) {
+        struct hpu_mark clock = {HPU_MARK_CLOCK, .tie = mark->tie};
+
+        if (send_params(delivery, mark->params, err) < 0)
+            return -1;
+        return checked(delivery, hpu_writer_mark(delivery->writer, &clock), err);
+    }
     if (mark->kind == HPU_MARK_PARAMS)
         return send_params(delivery, mark->params, err);
     return checked(delivery, hpu_writer_mark(delivery->writer, mark), err);

@@ -154,7 +154,15 @@ static int offer(struct follower *follower, struct version *version, const struc
         return 0;
     }
     check_sequence(follower, version->path, &trial);
-    return read_version(follower->feed, version->path, copy, err);
+
+    /* A simulator writes an IOp's file as it finishes the IOp. */
+    const struct timespec written = version->status.st_mtim;
+    struct hpu_feed dated = *follower->feed;
+    if (trial.clocked && written.tv_sec > 0)
+        dated.tie = (struct hpu_tie){
+            trial.last.time, (uint64_t)written.tv_sec * HPU_SECOND + (uint64_t)written.tv_nsec,
+            HPU_SECOND};
+    return read_version(&dated, version->path, copy, err);
 }
 
 static int examine(struct follower *follower, struct version *version, struct hpu_error *err)

@@ -14,7 +14,9 @@ int hpu_input_begin(struct hpu_input *input, struct hpu_target target, struct hp
     if (hpu_input_send_notes(input, err) < 0 || sink->begin(sink, &target, err) < 0)
         return -1;
     input->begun = true;
-    return 0;
+    if (input->feed->tie.wall_ns == HPU_UNDATED)
+        return 0;
+    return hpu_input_mark(input, (struct hpu_mark){HPU_MARK_CLOCK, .tie = input->feed->tie}, err);
 }
 
 int hpu_input_records(struct hpu_input *input, const void *records, size_t count,

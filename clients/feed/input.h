@@ -21,6 +21,7 @@ struct hpu_feed {
     /* Called before each read. The input fails if this does. */
     int (*watch)(const struct hpu_feed *feed, const char *path, const struct hpu_origin *origin,
                  struct hpu_error *err);
+    struct hpu_tie tie; /* If it is dated, it goes ahead of each input's records. */
 };
 
 struct hpu_input_note {

@@ -53,6 +53,12 @@ int hputrace_break(struct hputrace *trace)
     return hpu_writer_mark(trace, &(struct hpu_mark){HPU_MARK_BREAK});
 }
 
+int hputrace_clock(struct hputrace *trace, uint64_t cycle, uint64_t wall_ns, uint64_t error_ns)
+{
+    return hpu_writer_mark(trace,
+                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = {cycle, wall_ns, error_ns}});
+}
+
 int hputrace_note(struct hputrace *trace, const char *code, uint64_t count, const char *message)
 {
     return hpu_writer_mark(

@@ -87,6 +87,11 @@ HPUTRACE_API int hputrace_label(struct hputrace *trace, const char *label);
 HPUTRACE_API int hputrace_loss(struct hputrace *trace, uint64_t count);
 /* Says that what follows does not continue what came before, as after a board reset. */
 HPUTRACE_API int hputrace_break(struct hputrace *trace);
+/* Says that `cycle` ran at `wall_ns` since the Unix epoch, give or take `error_ns`. It dates the
+ * events that follow, up to a break or a loss. Call it again every second or so, as clocks drift.
+ */
+HPUTRACE_API int hputrace_clock(struct hputrace *trace, uint64_t cycle, uint64_t wall_ns,
+                                uint64_t error_ns);
 /* Adds a warning to every answer about the stream. Those with one `code` add up their counts. */
 HPUTRACE_API int hputrace_note(struct hputrace *trace, const char *code, uint64_t count,
                                const char *message);

@@ -380,7 +380,18 @@ static int add_mark(struct hputrace *writer, const struct hpu_mark *mark)
 
 int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark)
 {
-    return enter(writer, OPENED) < 0 ? -1 : leave(writer, add_mark(writer, mark));
+    struct hpu_mark whole = *mark;
+
+    if (enter(writer, OPENED) < 0)
+        return -1;
+    /* So that a query's --freq-mhz does not move the times of day. */
+    if (whole.kind == HPU_MARK_CLOCK && whole.tie.hz == 0) {
+        struct hpu_params params = hpu_default_params;
+
+        hpu_params_apply(&params, &writer->link.params);
+        whole.tie.hz = (uint64_t)(params.freq_mhz * 1e6);
+    }
+    return leave(writer, add_mark(writer, &whole));
 }
 
 void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused)

@@ -67,8 +67,9 @@ static int open_outlet(struct outlet *outlet, const struct hpu_mockup_options *o
     else if (options->ring)
         outlet->output = hpu_output_ring(outlet->name, encoding, options->ring_size, err);
     else
-        outlet->output = hpu_output_stream(options->socket, outlet->name,
-                                           &options->cluster.machines[id].params, err);
+        outlet->output =
+            hpu_output_stream(options->socket, outlet->name, &options->cluster.machines[id].params,
+                              &options->pace, err);
     return outlet->output ? 0 : -1;
 }
 

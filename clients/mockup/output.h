@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "clients/common/pace.h"
 #include "clients/mockup/encode.h"
 #include "proto/params.h"
 
@@ -13,9 +14,10 @@ struct hpu_event_output {
     int (*close)(struct hpu_event_output *output, bool abandoned, struct hpu_error *err);
 };
 
-/* These return NULL on failure. */
+/* These return NULL on failure. A stream borrows `pace`, and is dated if that is real time. */
 struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
-                                           const struct hpu_params *params, struct hpu_error *err);
+                                           const struct hpu_params *params,
+                                           const struct hpu_pace *pace, struct hpu_error *err);
 
 /* A path of "-" is standard output. */
 struct hpu_event_output *hpu_output_file(const char *path, enum hpu_record_layout encoding,

@@ -1,9 +1,16 @@
+#include "base/clock.h"
+#include "clients/common/dater.h"
 #include "clients/lib/writer.h"
 #include "clients/mockup/output.h"
+
+/* Events that are later than this have run when they are sent, not when they were due. */
+#define LATEST_NS (20 * HPU_MS)
 
 struct stream_output {
     struct hpu_event_output output;
     struct hputrace *trace;
+    const struct hpu_pace *pace;
+    struct hpu_dater dater;
 };
 
 static int report(const struct hputrace *trace, struct hpu_error *err)
@@ -12,12 +19,30 @@ static int report(const struct hputrace *trace, struct hpu_error *err)
     return -1;
 }
 
+static int date(struct stream_output *stream, const struct hpu_event *events, size_t count)
+{
+    if (stream->pace->mode != HPU_PACE_REALTIME || count == 0)
+        return 0;
+
+    const uint64_t now_ns = hpu_now_ns(), due_ns = hpu_pace_due_ns(stream->pace, events->time);
+    const struct hpu_sighting sighting = {
+        events->time, events[count - 1].time,
+        due_ns <= now_ns && now_ns - due_ns < LATEST_NS ? due_ns : now_ns - LATEST_NS, now_ns,
+        hpu_wall_ns()};
+
+    if (!hpu_dater_see(&stream->dater, &sighting))
+        return 0;
+    return hpu_writer_mark(stream->trace,
+                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = stream->dater.sent});
+}
+
 static int write_stream(struct hpu_event_output *output, const char *label,
                         const struct hpu_event *events, size_t count, struct hpu_error *err)
 {
-    struct hputrace *trace = HPU_OWNER(output, struct stream_output, output)->trace;
+    struct stream_output *stream = HPU_OWNER(output, struct stream_output, output);
+    struct hputrace *trace = stream->trace;
 
-    if ((label && *label && hputrace_label(trace, label) < 0) ||
+    if (date(stream, events, count) < 0 || (label && *label && hputrace_label(trace, label) < 0) ||
         hputrace_events(trace, (const struct hputrace_event *)events, count) < 0)
         return report(trace, err);
     return 0;
@@ -34,7 +59,8 @@ static int close_stream(struct hpu_event_output *output, bool abandoned, struct 
 }
 
 struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
-                                           const struct hpu_params *params, struct hpu_error *err)
+                                           const struct hpu_params *params,
+                                           const struct hpu_pace *pace, struct hpu_error *err)
 {
     struct hputrace *trace = hputrace_new(name);
 
@@ -47,6 +73,7 @@ struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
     }
 
     struct stream_output *stream = hpu_alloc(1, sizeof *stream);
-    *stream = (struct stream_output){{write_stream, close_stream}, trace};
+    *stream = (struct stream_output){
+        {write_stream, close_stream}, trace, pace, {(uint64_t)pace->per_second}};
     return &stream->output;
 }

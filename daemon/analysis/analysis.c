@@ -84,13 +84,13 @@ void hpu_analysis_set_params(struct hpu_analysis *analysis, const struct hpu_par
 
 void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mark)
 {
+    if (mark->kind == HPU_MARK_PARAMS || mark->kind == HPU_MARK_CLOCK)
+        hpu_analysis_set_params(analysis, &mark->params);
     analysis->type->mark(analysis->fold, mark);
     analysis->ended = mark->kind == HPU_MARK_END;
     if (mark->kind == HPU_MARK_LOSS) {
         analysis->lost += mark->count;
         analysis->losses++;
-    } else if (mark->kind == HPU_MARK_PARAMS) {
-        hpu_analysis_set_params(analysis, &mark->params);
     } else if (mark->kind == HPU_MARK_NOTE) {
         add_note(analysis, mark);
     }

@@ -9,6 +9,7 @@
 #define HPU_NOTE_LIMIT 32
 
 struct hpu_analysis;
+struct hpu_machine;
 
 /* A record type's fold. */
 struct hpu_fold_type {
@@ -72,6 +73,9 @@ void hpu_analysis_skip_to(struct hpu_analysis *analysis, const struct hpu_extent
 
 void hpu_analysis_set_params(struct hpu_analysis *analysis, const struct hpu_params *changes);
 uint64_t hpu_analysis_iops(const struct hpu_analysis *analysis);
+
+/* The state of an HPU stream's fold; NULL for any other. */
+const struct hpu_machine *hpu_analysis_machine(const struct hpu_analysis *analysis);
 
 /* Both add entries to a larger map; the state includes a checkpoint. */
 void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map map);

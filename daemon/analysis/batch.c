@@ -26,8 +26,10 @@ static void open_batch(struct hpu_machine *machine, const struct hpu_flight *fli
 void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
                    const struct hpu_flight *flight, unsigned slot)
 {
-    if (fold->machine.batch.size == 0)
+    if (fold->machine.batch.size == 0) {
         open_batch(&fold->machine, flight, slot);
+        fold->machine.batch.wall_ns = hpu_tie_wall_ns(&fold->machine.tie, retire->time);
+    }
     hpu_batch_extend(fold, retire, flight);
 }
 

@@ -22,24 +22,30 @@ HPU_DESCRIBE(hpu_flight, FLIGHT);
     X(type, STRUCTS, flights, hpu_flight_fields)
 HPU_DESCRIBE(hpu_queue, QUEUE);
 
-#define IOP(X, type)                    \
-    X(type, NUMBER, number, NULL)       \
-    X(type, NUMBER, position, NULL)     \
-    X(type, NUMBER, start, NULL)        \
-    X(type, NUMBER, end, NULL)          \
-    X(type, NUMBER, first_retire, NULL) \
-    X(type, NUMBERS, latest, NULL)      \
-    X(type, NUMBER, instructions, NULL) \
-    X(type, NUMBER, pbs, NULL)          \
-    X(type, NUMBER, batches, NULL)      \
-    X(type, NUMBER, timeouts, NULL)     \
-    X(type, NUMBER, awaited_id, NULL)   \
-    X(type, NUMBER, sealed, NULL)       \
-    X(type, NUMBER, stale, NULL)        \
-    X(type, NUMBER, late_start, NULL)   \
-    X(type, NUMBER, cold, NULL)         \
-    X(type, NUMBER, headless, NULL)     \
-    X(type, BYTES, label, NULL)
+#define IOP(X, type)                                       \
+    X(type, NUMBER, number, NULL)                          \
+    X(type, NUMBER, position, NULL)                        \
+    X(type, NUMBER, start, NULL)                           \
+    X(type, NUMBER, end, NULL)                             \
+    X(type, NUMBER, first_retire, NULL)                    \
+    X(type, NUMBERS, latest, NULL)                         \
+    X(type, NUMBER, instructions, NULL)                    \
+    X(type, NUMBER, pbs, NULL)                             \
+    X(type, NUMBER, batches, NULL)                         \
+    X(type, NUMBER, timeouts, NULL)                        \
+    X(type, NUMBER, awaited_id, NULL)                      \
+    X(type, NUMBER, sealed, NULL)                          \
+    X(type, NUMBER, stale, NULL)                           \
+    X(type, NUMBER, late_start, NULL)                      \
+    X(type, NUMBER, cold, NULL)                            \
+    X(type, NUMBER, headless, NULL)                        \
+    X(type, BYTES, label, NULL)                            \
+    X(type, NUMBER, wall_ns, NULL, .optional = true)       \
+    X(type, NUMBER, wall_error_ns, NULL, .optional = true) \
+    X(type, NUMBER, gap, NULL, .optional = true)           \
+    X(type, NUMBER, iid, NULL, .optional = true)           \
+    X(type, NUMBER, has_gap, NULL, .optional = true)       \
+    X(type, NUMBER, has_iid, NULL, .optional = true)
 HPU_DESCRIBE(hpu_iop, IOP);
 
 #define BATCH(X, type)                  \
@@ -58,40 +64,52 @@ HPU_DESCRIBE(hpu_iop, IOP);
     X(type, NUMBER, partial, NULL)      \
     X(type, NUMBER, cause, NULL)        \
     X(type, NUMBER, ready, NULL)        \
-    X(type, NUMBER, start, NULL)
+    X(type, NUMBER, start, NULL)        \
+    X(type, NUMBER, wall_ns, NULL, .optional = true)
 HPU_DESCRIBE(hpu_batch, BATCH);
 
-#define MACHINE(X, type)                       \
-    X(type, NUMBER, position, NULL)            \
-    X(type, NUMBER, time, NULL)                \
-    X(type, NUMBER, pool, NULL)                \
-    X(type, NUMBER, quiet_limit, NULL)         \
-    X(type, NUMBER, batch_deadline, NULL)      \
-    X(type, NUMBER, idle, NULL)                \
-    X(type, NUMBER, cold, NULL)                \
-    X(type, NUMBER, stale, NULL)               \
-    X(type, NUMBER, midway, NULL)              \
-    X(type, NUMBER, cold_at, NULL)             \
-    X(type, NUMBER, woke, NULL)                \
-    X(type, NUMBER, woke_at, NULL)             \
-    X(type, NUMBER, first_named, NULL)         \
-    X(type, NUMBER, resumed, NULL)             \
-    X(type, STRUCT, batch, hpu_batch_fields)   \
-    X(type, NUMBER, iops_begun, NULL)          \
-    X(type, NUMBER, used_slots, NULL)          \
-    X(type, BYTES, slot_by_id, NULL)           \
-    X(type, NUMBER, newest, NULL)              \
-    X(type, NUMBER, newest_id, NULL)           \
-    X(type, NUMBER, filling, NULL)             \
-    X(type, NUMBER, filling_id, NULL)          \
-    X(type, NUMBER, entered, NULL)             \
-    X(type, NUMBER, ids_step, NULL)            \
-    X(type, BYTES, next_label, NULL)           \
-    X(type, NUMBER, waiting_count, NULL)       \
-    X(type, NUMBERS, waiting_words, NULL)      \
-    X(type, BYTES, waiting_slots, NULL)        \
-    X(type, STRUCTS, queues, hpu_queue_fields) \
-    X(type, STRUCTS, iops, hpu_iop_fields)
+#define TIE(X, type)                \
+    X(type, NUMBER, time, NULL)     \
+    X(type, NUMBER, wall_ns, NULL)  \
+    X(type, NUMBER, error_ns, NULL) \
+    X(type, NUMBER, hz, NULL)
+HPU_DESCRIBE(hpu_tie, TIE);
+
+#define MACHINE(X, type)                                   \
+    X(type, NUMBER, position, NULL)                        \
+    X(type, NUMBER, time, NULL)                            \
+    X(type, NUMBER, pool, NULL)                            \
+    X(type, NUMBER, quiet_limit, NULL)                     \
+    X(type, NUMBER, batch_deadline, NULL)                  \
+    X(type, NUMBER, idle, NULL)                            \
+    X(type, NUMBER, cold, NULL)                            \
+    X(type, NUMBER, stale, NULL)                           \
+    X(type, NUMBER, midway, NULL)                          \
+    X(type, NUMBER, cold_at, NULL)                         \
+    X(type, NUMBER, woke, NULL)                            \
+    X(type, NUMBER, woke_at, NULL)                         \
+    X(type, NUMBER, first_named, NULL)                     \
+    X(type, NUMBER, resumed, NULL)                         \
+    X(type, STRUCT, batch, hpu_batch_fields)               \
+    X(type, NUMBER, iops_begun, NULL)                      \
+    X(type, NUMBER, used_slots, NULL)                      \
+    X(type, BYTES, slot_by_id, NULL)                       \
+    X(type, NUMBER, newest, NULL)                          \
+    X(type, NUMBER, newest_id, NULL)                       \
+    X(type, NUMBER, filling, NULL)                         \
+    X(type, NUMBER, filling_id, NULL)                      \
+    X(type, NUMBER, entered, NULL)                         \
+    X(type, NUMBER, ids_step, NULL)                        \
+    X(type, BYTES, next_label, NULL)                       \
+    X(type, NUMBER, waiting_count, NULL)                   \
+    X(type, NUMBERS, waiting_words, NULL)                  \
+    X(type, BYTES, waiting_slots, NULL)                    \
+    X(type, STRUCTS, queues, hpu_queue_fields)             \
+    X(type, STRUCTS, iops, hpu_iop_fields)                 \
+    X(type, NUMBER, busy_until, NULL, .optional = true)    \
+    X(type, STRUCT, tie, hpu_tie_fields, .optional = true) \
+    X(type, NUMBER, tied_after, NULL, .optional = true)    \
+    X(type, NUMBER, ever_dated, NULL, .optional = true)
 HPU_DESCRIBE(hpu_machine, MACHINE);
 
 _Static_assert(HPU_CAUSE_FULL == 0 && HPU_CAUSE_FLUSH == 1 && HPU_CAUSE_TIMEOUT == 2 &&
@@ -142,6 +160,9 @@ bool hpu_checkpoint_unpack(const msgpack_object *packed, struct hpu_machine *mac
     bool read = version == 1
                     ? unpack_version_1(content, fresh)
                     : version == VERSION && hpu_fields_unpack(content, hpu_machine_fields, fresh);
+    /* These lack `busy_until`, which is the last SYNC if no IOp is open, and moot if one is. */
+    if (version == 1 && fresh->iops_begun > 0)
+        fresh->busy_until = fresh->time;
     if (read)
         *machine = *fresh;
     free(fresh);

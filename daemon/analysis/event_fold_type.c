@@ -54,3 +54,10 @@ const struct hpu_fold_type hpu_event_fold_type = {
     create,        destroy,         take_records,      take_mark,  pack_totals,
     unpack_totals, pack_checkpoint, unpack_checkpoint, iops_begun,
 };
+
+const struct hpu_machine *hpu_analysis_machine(const struct hpu_analysis *analysis)
+{
+    const struct hpu_fold *fold = analysis->fold;
+
+    return analysis->type == &hpu_event_fold_type ? &fold->machine : NULL;
+}

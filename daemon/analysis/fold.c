@@ -48,7 +48,8 @@ static void break_off(struct hpu_fold *fold)
     hpu_batch_cut(fold);
     hpu_iop_abandon_all(fold);
     go_idle(fold);
-    machine->time = machine->resumed = 0;
+    machine->time = machine->resumed = machine->busy_until = 0;
+    machine->tie = (struct hpu_tie){0};
     machine->cold = true;
     machine->stale = machine->ids_step = machine->midway = false;
     machine->entered = HPU_ENTERED_OTHER;
@@ -72,8 +73,13 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
     struct hpu_machine *machine = &fold->machine;
 
     if (event->time < machine->time) {
+        /* A tie that came just ahead of this event is meant for it. */
+        struct hpu_tie tie =
+            machine->tied_after == machine->time ? machine->tie : (struct hpu_tie){0};
+
         hpu_fold_anomaly(fold, HPU_TIME_STEPPED_BACK, 0);
         break_off(fold);
+        machine->tie = tie;
     }
     if (event->time >= machine->batch_deadline)
         hpu_batch_close(fold);
@@ -173,6 +179,13 @@ static void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hp
     record(fold, event, HPU_RETIRE, slot, flight);
 }
 
+static void take_iid(struct hpu_iop *iop, const struct hpu_event *sync)
+{
+    iop->has_iid = hpu_insn_opcode(sync->word) == HPU_OP_SYNC_17;
+    iop->iid = (uint8_t)hpu_insn_get(
+        sync->word, sync->flags & HPU_EVENT_SYNC_V2 ? HPU_FIELD_SYNC2_IID : HPU_FIELD_SYNC_IID);
+}
+
 static void step_sync(struct hpu_fold *fold, const struct hpu_event *event)
 {
     /* hpu_sim goes on to unlock and retire a SYNC, which must not start another IOp. */
@@ -191,6 +204,7 @@ static void step_sync(struct hpu_fold *fold, const struct hpu_event *event)
     unsigned slot = hpu_iop_of_sync(fold, event);
     fold->machine.pool--;
     record(fold, event, HPU_ISSUE, slot, NULL);
+    take_iid(&fold->machine.iops[slot], event);
     if (event->flags & HPU_EVENT_INNER)
         hpu_iop_inner_sync(fold, slot, event);
     else if (hpu_iop_end(fold, slot))
@@ -253,6 +267,13 @@ void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
         break;
     case HPU_MARK_BREAK:
         break_off(fold);
+        break;
+    case HPU_MARK_CLOCK:
+        machine->tie = mark->tie;
+        if (machine->tie.hz == 0)
+            machine->tie.hz = (uint64_t)(fold->params->freq_mhz * 1e6);
+        machine->tied_after = machine->time;
+        machine->ever_dated |= mark->tie.wall_ns != HPU_UNDATED;
         break;
     case HPU_MARK_END:
         /* What is in flight stays, for `inflight` to show. */

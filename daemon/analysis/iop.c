@@ -52,6 +52,8 @@ static void cut_off(struct hpu_fold *fold, unsigned slot)
 {
     struct hpu_machine *machine = &fold->machine;
 
+    if (machine->iops[slot].start != HPU_NONE)
+        machine->busy_until = HPU_MAX(machine->busy_until, hpu_iop_latest(&machine->iops[slot]));
     hpu_pairing_drop_iop(fold, slot);
     for (uint32_t index = machine->waiting_count; index-- > 0;)
         if (machine->waiting_slots[index] == slot)
@@ -132,9 +134,24 @@ static bool follows_idle(const struct hpu_machine *machine)
     return machine->first_named >= machine->position;
 }
 
-static void set_start(struct hpu_iop *iop, uint64_t time)
+static bool another_is_open(const struct hpu_machine *machine, const struct hpu_iop *iop)
 {
+    HPU_EACH_SLOT (slot, machine)
+        if (&machine->iops[slot] != iop && is_running(machine, slot) &&
+            machine->iops[slot].start != HPU_NONE)
+            return true;
+    return false;
+}
+
+static void set_start(const struct hpu_machine *machine, struct hpu_iop *iop, uint64_t time)
+{
+    bool queued = another_is_open(machine, iop);
+
     iop->start = time;
+    iop->wall_ns = hpu_tie_wall_ns(&machine->tie, time);
+    iop->wall_error_ns = machine->tie.error_ns;
+    iop->has_gap = time != HPU_NONE && (queued || machine->busy_until > 0);
+    iop->gap = iop->has_gap && !queued ? time - HPU_MIN(time, machine->busy_until) : 0;
     for (unsigned kind = HPU_REFILL; kind <= HPU_RETIRE; kind++)
         iop->latest[kind] = time;
 }
@@ -166,7 +183,7 @@ static unsigned open_iop(struct hpu_fold *fold, uint16_t awaited_id)
 
     iop->number = machine->iops_begun++;
     iop->position = first ? machine->woke_at : machine->position;
-    set_start(iop, first ? machine->woke : machine->time);
+    set_start(machine, iop, first ? machine->woke : machine->time);
     iop->end = iop->first_retire = HPU_NONE;
     iop->awaited_id = awaited_id;
     iop->stale = machine->stale;
@@ -249,7 +266,7 @@ static void reserve_passed_iops(struct hpu_fold *fold, uint8_t id)
         unsigned passed = (previous + step) % BOARD_IDS;
 
         if (!machine->slot_by_id[passed])
-            set_start(&machine->iops[open_iop(fold, (uint16_t)passed)], HPU_NONE);
+            set_start(machine, &machine->iops[open_iop(fold, (uint16_t)passed)], HPU_NONE);
     }
 }
 
@@ -261,7 +278,7 @@ unsigned hpu_iop_of_new_id(struct hpu_fold *fold, const struct hpu_event *event)
         struct hpu_iop *iop = &machine->iops[slot];
 
         if (iop->awaited_id == event->sync_id % BOARD_IDS)
-            set_start(iop, event->time);
+            set_start(machine, iop, event->time);
         else if (iop->awaited_id != ANY_ID)
             continue;
         return bind_id(machine, (unsigned)slot, event->sync_id);

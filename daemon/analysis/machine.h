@@ -46,6 +46,10 @@ struct hpu_iop {
     bool cold;           /* It is among the first after a break, */
     bool headless;       /* and it began before that break. */
     char label[HPU_LABEL_SIZE];
+    uint64_t wall_ns, wall_error_ns; /* The time of day of its start, or HPU_UNDATED. */
+    uint64_t gap;                    /* See hpu_iop_gap, */
+    uint8_t iid;                     /* and hpu_iop_iid. */
+    bool has_gap, has_iid;
 };
 
 enum hpu_entered { HPU_ENTERED_OTHER, HPU_ENTERED_INNER_SYNC, HPU_ENTERED_SYNC };
@@ -85,6 +89,11 @@ struct hpu_machine {
 
     struct hpu_queue queues[HPU_UNITS];
     struct hpu_iop iops[HPU_IOP_SLOTS];
+
+    uint64_t busy_until; /* The latest event of any IOp that is over; 0 after a break. */
+    struct hpu_tie tie;  /* In force. */
+    uint64_t tied_after; /* The time of the event before its mark. */
+    bool ever_dated;
 };
 
 /* Declares `slot` and runs it over the slots in use when the loop starts. */
@@ -111,6 +120,18 @@ static inline bool hpu_iop_complete(const struct hpu_iop *iop)
 static inline uint64_t hpu_iop_span(const struct hpu_iop *iop)
 {
     return hpu_iop_complete(iop) ? iop->end - iop->start : HPU_NONE;
+}
+
+/* For how long before its start no IOp was open. HPU_NONE for the first after a break. */
+static inline uint64_t hpu_iop_gap(const struct hpu_iop *iop)
+{
+    return iop->has_gap ? iop->gap : HPU_NONE;
+}
+
+/* The id in its SYNC. HPU_NONE before that has issued, and up to tfhe-rs 1.6. */
+static inline uint64_t hpu_iop_iid(const struct hpu_iop *iop)
+{
+    return iop->has_iid ? iop->iid : HPU_NONE;
 }
 
 /* The time of its latest event. */

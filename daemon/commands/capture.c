@@ -79,13 +79,17 @@ static void begin(struct output *output, const struct hpu_params *params)
 static void move_to(struct output *output, uint64_t position)
 {
     const struct hpu_params *params = &output->replay.scan.analysis->params;
+    const struct hpu_machine *machine = output->replay.machine;
+    const bool continues = output->begun && position == output->next_position;
 
     if (!output->begun) {
         begin(output, params);
-    } else if (position != output->next_position && output->replay.machine) {
+    } else if (!continues && machine) {
         add_mark(output, &(struct hpu_mark){HPU_MARK_BREAK});
         add_mark(output, &(struct hpu_mark){HPU_MARK_PARAMS, .params = *params});
     }
+    if (!continues && machine && machine->tie.wall_ns != HPU_UNDATED)
+        add_mark(output, &(struct hpu_mark){HPU_MARK_CLOCK, .tie = machine->tie});
     output->next_position = position + 1;
 }
 
@@ -119,7 +123,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     const struct hpu_replay *replay = &output->replay;
 
     (void)flight;
-    if (!hpu_scan_selects(&replay->scan, replay->machine->position, event->time) ||
+    if (!hpu_replay_selects_time(replay, event->time) ||
         (hpu_range_limits_iops(&replay->scan.range) && !selected_iop_is_running(replay)))
         return;
     move_to(output, replay->machine->position);
@@ -177,7 +181,7 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
     if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || mark.kind == HPU_MARK_END ||
         mark.kind == HPU_MARK_NAME)
         return;
-    if (mark.kind == HPU_MARK_PARAMS)
+    if (mark.kind == HPU_MARK_PARAMS || mark.kind == HPU_MARK_CLOCK)
         mark.params = scan->analysis->params;
     if (!output->begun && !hpu_request_has_range(scan->query->request)) {
         begin(output, &scan->analysis->params);

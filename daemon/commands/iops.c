@@ -9,7 +9,8 @@ static const struct hpu_column columns[] = {
     {"runtime", HPU_TYPE_CYCLES},   {"instructions", HPU_TYPE_INTEGER},
     {"pbs", HPU_TYPE_INTEGER},      {"batches", HPU_TYPE_INTEGER},
     {"timeouts", HPU_TYPE_INTEGER}, {"complete", HPU_TYPE_BOOLEAN},
-    {"start", HPU_TYPE_CYCLES},
+    {"start", HPU_TYPE_CYCLES},     {"wall_time", HPU_TYPE_TIMESTAMP},
+    {"gap", HPU_TYPE_CYCLES},       {"iid", HPU_TYPE_INTEGER},
 };
 
 /* Finished IOps that may wait for an earlier one; past this, they are listed as they are. */
@@ -33,7 +34,7 @@ static void add_row(struct listing *listing, const struct row *row)
 {
     const struct hpu_iop *iop = &row->iop;
     bool complete = hpu_iop_complete(iop);
-    char fingerprint[HPU_FINGERPRINT_SIZE];
+    char fingerprint[HPU_FINGERPRINT_SIZE], wall_time[HPU_TIMESTAMP_SIZE];
 
     hpu_answer_row(
         listing->answer,
@@ -49,6 +50,9 @@ static void add_row(struct listing *listing, const struct row *row)
             hpu_uint(iop->timeouts),
             hpu_bool(complete),
             hpu_uint(iop->start),
+            hpu_timestamp(iop->wall_ns, wall_time),
+            hpu_uint(hpu_iop_gap(iop)),
+            hpu_uint(hpu_iop_iid(iop)),
         });
     listing->count++;
     hpu_sum_add(&listing->span, hpu_uint(hpu_iop_span(iop)));

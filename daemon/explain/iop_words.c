@@ -91,7 +91,7 @@ void hpu_iop_words_merged(struct hpu_iop_words *lists, const struct hpu_iop *int
 struct hpu_shape hpu_iop_words_shape(struct hpu_iop_words *lists, const struct hpu_iop *iop)
 {
     struct listed *listed = list_of(lists, iop);
-    struct hpu_shape shape = {HPU_NONE, HPU_NONE};
+    struct hpu_shape shape = {HPU_NONE, HPU_NONE, HPU_NONE};
 
     if (hpu_iop_complete(iop) && !listed->spoilt && listed->count == iop->instructions) {
         hpu_dataflow_build(&lists->graph, listed->words, listed->count);

@@ -16,26 +16,31 @@ static bool has_number(const struct hpu_replay *replay, const struct hpu_iop *io
                : !hpu_range_limits_iops(range);
 }
 
-static bool selects(const struct hpu_replay *replay, const struct hpu_iop *iop, uint64_t position,
-                    uint64_t time)
+bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time)
 {
-    return has_number(replay, iop) && hpu_scan_selects(&replay->scan, position, time);
+    const struct hpu_scan *scan = &replay->scan;
+
+    return hpu_scan_selects(scan, replay->machine->position, time,
+                            hpu_range_limits_wall(&scan->range)
+                                ? hpu_tie_wall_ns(&replay->machine->tie, time)
+                                : HPU_UNDATED);
 }
 
 bool hpu_replay_selects_iop(const struct hpu_replay *replay, const struct hpu_iop *iop)
 {
-    return selects(replay, iop, iop->position, iop->start);
+    return has_number(replay, iop) &&
+           hpu_scan_selects(&replay->scan, iop->position, iop->start, iop->wall_ns);
 }
 
 static bool selects_batch(const struct hpu_replay *replay, const struct hpu_batch *batch)
 {
-    return batch->size > 0 && selects(replay, &replay->machine->iops[batch->slot], batch->position,
-                                      batch->first_retire);
+    return batch->size > 0 && has_number(replay, &replay->machine->iops[batch->slot]) &&
+           hpu_scan_selects(&replay->scan, batch->position, batch->first_retire, batch->wall_ns);
 }
 
 static bool selects_moment(const struct hpu_replay *replay, const struct hpu_iop *iop)
 {
-    return selects(replay, iop, replay->machine->position, replay->machine->time) ||
+    return (has_number(replay, iop) && hpu_replay_selects_time(replay, replay->machine->time)) ||
            (iop && hpu_replay_selects_iop(replay, iop));
 }
 
@@ -45,7 +50,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     struct hpu_replay *replay = context;
 
     TELL(replay->all, event, event, iop, flight);
-    if (!selects(replay, iop, replay->machine->position, event->time))
+    if (!has_number(replay, iop) || !hpu_replay_selects_time(replay, event->time))
         return;
     if (flight && event->kind == HPU_RETIRE)
         hpu_stats_add_instruction(&replay->stats, event->word, event->time - flight->issued);

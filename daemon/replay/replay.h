@@ -36,4 +36,6 @@ int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected
 const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_query *query,
                                          const struct hpu_view *view, struct hpu_error *err);
 
+/* Whether the event in hand, which has this time, is in range, IOps aside. */
+bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time);
 bool hpu_replay_selects_iop(const struct hpu_replay *replay, const struct hpu_iop *iop);

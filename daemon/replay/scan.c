@@ -9,6 +9,7 @@
  *   damaged          A frame fails its checksum or is cut short, and is passed over.
  *   missing          Positions jump, through damage or because retention has just taken a segment.
  *                    The fold goes on as after a loss.
+ *   undated          The stream is from a file, and the range leaves out what has no time of day.
  *   clock-set-back   The range leaves out records that are dated in the future.
  *
  * A checkpoint that cannot be used costs only time. A file that cannot be read, a frame of a later
@@ -18,9 +19,13 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "daemon/analysis/machine.h"
 
 /* A range that ends this close to the present asks for all that has come. */
 #define PRESENT_NS (60 * HPU_SECOND)
+
+/* An IOp is dated when it shows itself, which may be under a later tie than its first event's. */
+#define RETIE_NS (2 * HPU_SECOND)
 
 struct walk {
     struct hpu_scan *scan;
@@ -35,9 +40,10 @@ struct walk {
     struct hpu_place checkpoint;
     bool only_first; /* Later checkpoints were made under another threshold. */
 
+    bool dated; /* Some of an HPU stream has a time of day. */
     bool saw_oldest;
     uint64_t now_ns;
-    uint64_t pruned, missing, damaged, postdated;
+    uint64_t pruned, missing, damaged, postdated, undated;
     struct hpu_error damage; /* The first. */
 };
 
@@ -53,8 +59,9 @@ void hpu_scan_init(struct hpu_scan *scan, struct hpu_query *query, const struct 
         .until_wall_ns = request->until_wall_ns,
         .since_time = request->since_time == HPU_NONE ? 0 : request->since_time,
         .until_time = request->until_time,
+        .until_record = request->until_record,
     };
-    scan->from = HPU_NONE;
+    scan->from = scan->future_ns = HPU_NONE;
     scan->analysis->pinned = request->params;
     hpu_analysis_set_params(scan->analysis, &request->params);
 }
@@ -73,12 +80,30 @@ static bool is_postdated(const struct walk *walk, const struct hpu_extent *exten
 static bool is_in_wall_range(const struct walk *walk, const struct hpu_extent *extent)
 {
     const struct hpu_range *range = &walk->scan->range;
-    bool until_now =
-        range->until_wall_ns <= walk->now_ns && walk->now_ns - range->until_wall_ns < PRESENT_NS;
 
     return hpu_extent_latest_ns(extent) >= range->since_wall_ns &&
            (hpu_extent_earliest_ns(extent) <= range->until_wall_ns ||
-            (until_now && is_postdated(walk, extent)));
+            hpu_extent_latest_ns(extent) > walk->scan->future_ns);
+}
+
+static bool may_have_run_in_range(const struct walk *walk, const struct hpu_extent *extent)
+{
+    enum hpu_record_type type = walk->scan->analysis->record_type;
+    struct hpu_extent ran = {.wall_ns = extent->min_time,
+                             .end_wall_ns = hpu_span_wall_ns(type, extent->max_time)};
+
+    if (walk->dated) {
+        ran.wall_ns = HPU_MAX(hpu_extent_earliest_ns(extent), RETIE_NS) - RETIE_NS;
+        ran.end_wall_ns = HPU_MIN(hpu_extent_latest_ns(extent) + RETIE_NS,
+                                  HPU_MAX(hpu_extent_latest_ns(extent), walk->now_ns));
+    }
+    return ran.end_wall_ns != HPU_UNDATED && is_in_wall_range(walk, &ran);
+}
+
+/* The time of loading must not stand in for a time of day. */
+static bool goes_by_arrival(const struct hpu_scan *scan)
+{
+    return !scan->query->request->loaded || !hpu_range_limits_wall(&scan->range);
 }
 
 static bool is_wanted(const struct walk *walk, const struct hpu_extent *extent)
@@ -88,7 +113,8 @@ static bool is_wanted(const struct walk *walk, const struct hpu_extent *extent)
     if (hpu_range_limits_iops(range) &&
         (extent->end_iops <= range->first_iop || extent->iops > range->last_iop))
         return false;
-    return is_in_wall_range(walk, extent) && extent->max_time >= range->since_time &&
+    return (is_in_wall_range(walk, extent) || may_have_run_in_range(walk, extent)) &&
+           extent->position <= range->until_record && extent->max_time >= range->since_time &&
            extent->min_time <= range->until_time;
 }
 
@@ -137,9 +163,20 @@ static void move_to(struct walk *walk, const struct hpu_extent *extent)
     walk->started = true;
 }
 
+static void admit_by_arrival(struct walk *walk, const struct hpu_extent *extent)
+{
+    struct hpu_scan *scan = walk->scan;
+
+    if (goes_by_arrival(scan) && is_in_wall_range(walk, extent)) {
+        scan->from = HPU_MIN(scan->from, extent->position);
+        scan->to = extent->end_position;
+    }
+}
+
 static int fold_records(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
 {
     struct hpu_scan *scan = walk->scan;
+    const struct hpu_machine *machine = hpu_analysis_machine(scan->analysis);
     struct hpu_content content;
 
     if (hpu_segment_records(segment, &walk->codec, &content, err) < 0)
@@ -147,6 +184,10 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
     scan->extent = segment->frame.extent;
     move_to(walk, &scan->extent);
     for (struct hpu_piece piece; hpu_content_next(&content, &piece);) {
+        if (piece.count > 0 && walk->dated && machine->tie.wall_ns == HPU_UNDATED) {
+            admit_by_arrival(walk, &scan->extent);
+            walk->undated += goes_by_arrival(scan) ? 0 : piece.count;
+        }
         if (piece.count > 0)
             hpu_analysis_records(scan->analysis, piece.records, piece.count);
         else
@@ -291,10 +332,8 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
     }
     if (walk->behind && catch_up(walk, here, err) < 0)
         return -1;
-    if (is_in_wall_range(walk, &frame->extent)) {
-        scan->from = HPU_MIN(scan->from, frame->extent.position);
-        scan->to = frame->extent.end_position;
-    }
+    if (!walk->dated || !hpu_range_limits_wall(&scan->range))
+        admit_by_arrival(walk, &frame->extent);
     return fold_frame(walk, segment, err);
 }
 
@@ -355,19 +394,91 @@ static void warn(struct walk *walk)
                     "%" PRIu64 " records are dated in the future, since the clock was set back, "
                     "and the range leaves them out",
                     walk->postdated);
+    hpu_answer_warn(answer, "undated", walk->undated,
+                    "at least %" PRIu64
+                    " records have no time of day, and the range leaves them out",
+                    walk->undated);
     if (view->problem)
         hpu_answer_warn(answer, "not-recording", 1, "the stream is not being recorded: %s",
                         view->problem);
 }
 
+static int find_last_time(struct walk *walk, uint64_t *time, struct hpu_error *err)
+{
+    int result = 0;
+
+    for (size_t i = 0; result >= 0 && i < walk->count; i++) {
+        struct hpu_segment segment;
+
+        if ((result = open_segment(walk, i, &segment, err)) <= 0)
+            continue;
+        while ((result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END)
+            if (result == HPU_SEGMENT_FRAME && segment.frame.type == HPU_FRAME_RECORDS)
+                *time = HPU_MAX(*time, segment.frame.extent.max_time);
+        hpu_segment_close(&segment);
+    }
+    return HPU_MIN(result, 0);
+}
+
+/* Moves one end of the range to the stream's own clock, on which `last` is the present. */
+static int count_back(const struct hpu_scan *scan, uint64_t age_ns, uint64_t last, uint64_t *time,
+                      struct hpu_error *err)
+{
+    const struct hpu_analysis *lifetime = scan->view->analysis;
+    struct hpu_params params = lifetime->params;
+
+    hpu_params_apply(&params, &scan->analysis->pinned);
+
+    double mhz = lifetime->record_type == HPU_RECORD_SPAN ? 1e3 : params.freq_mhz;
+    double age = (double)age_ns * mhz / 1e3;
+    if (age_ns == HPU_NONE || mhz == 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "%s has no time of day: give --since and --until as @N on its own "
+                           "clock%s",
+                           scan->view->name,
+                           mhz ? ", or as an age such as 10ms before its end" : "");
+    *time = age < (double)last ? last - (uint64_t)age : 0;
+    return 0;
+}
+
+static int go_by_own_clock_if_undated(struct walk *walk, struct hpu_error *err)
+{
+    struct hpu_scan *scan = walk->scan;
+    const struct hpu_request *request = scan->query->request;
+    struct hpu_range *range = &scan->range;
+    uint64_t last = 0;
+
+    if (goes_by_arrival(scan) || walk->dated)
+        return 0;
+    if (find_last_time(walk, &last, err) < 0)
+        return -1;
+    if (hpu_span_wall_ns(scan->analysis->record_type, last) != HPU_UNDATED)
+        return 0;
+    if ((range->since_wall_ns > 0 &&
+         count_back(scan, request->since_age_ns, last, &range->since_time, err) < 0) ||
+        (range->until_wall_ns != HPU_NONE &&
+         count_back(scan, request->until_age_ns, last, &range->until_time, err) < 0))
+        return -1;
+    range->since_wall_ns = 0;
+    range->until_wall_ns = HPU_NONE;
+    return 0;
+}
+
 int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
 {
     const struct hpu_view *view = scan->view;
+    const struct hpu_machine *machine = hpu_analysis_machine(view->analysis);
     uint64_t threshold = scan->analysis->pinned.threshold;
     struct walk walk = {.scan = scan, .behind = true, .now_ns = hpu_wall_ns()};
     int result =
         hpu_list_numbered(view->directory, HPU_SEGMENT_SUFFIX, &walk.numbers, &walk.count, err);
 
+    walk.dated = machine && machine->ever_dated;
+    if (result == 0)
+        result = go_by_own_clock_if_undated(&walk, err);
+    if (scan->range.until_wall_ns <= walk.now_ns &&
+        walk.now_ns - scan->range.until_wall_ns < PRESENT_NS)
+        scan->future_ns = walk.now_ns;
     walk.only_first = threshold && (view->analysis->params_varied ||
                                     threshold != view->analysis->params.threshold);
     for (size_t i = 0; result == 0 && !scan->stop && i < walk.count; i++)

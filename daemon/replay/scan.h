@@ -12,6 +12,7 @@ struct hpu_range {
     uint64_t first_iop, last_iop;
     uint64_t since_wall_ns, until_wall_ns;
     uint64_t since_time, until_time;
+    uint64_t until_record; /* The first position past it. */
 };
 
 struct hpu_scan {
@@ -32,6 +33,7 @@ struct hpu_scan {
 
     struct hpu_extent extent; /* Of the frame in hand. */
     uint64_t from, to;        /* The positions of the frames in range, so far. */
+    uint64_t future_ns;       /* What is dated after this counts as now, if the range ends now. */
     bool reached_end;         /* The fold is at the end of the stream. */
 };
 
@@ -42,11 +44,32 @@ void hpu_scan_fini(struct hpu_scan *scan);
 /* Warns of whatever in the range is pruned, damaged or unrecorded. */
 int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err);
 
-/* Whether a record at this position and time is in range, IOps aside. */
-static inline bool hpu_scan_selects(const struct hpu_scan *scan, uint64_t position, uint64_t time)
+static inline bool hpu_range_limits_wall(const struct hpu_range *range)
 {
-    return position >= scan->from && position < scan->to && time >= scan->range.since_time &&
-           time <= scan->range.until_time;
+    return range->since_wall_ns > 0 || range->until_wall_ns < UINT64_MAX;
+}
+
+/* Whether a record at this position, time and time of day is in range, IOps aside. One that is
+ * HPU_UNDATED goes by when its frame arrived. */
+static inline bool hpu_scan_selects(const struct hpu_scan *scan, uint64_t position, uint64_t time,
+                                    uint64_t wall_ns)
+{
+    const struct hpu_range *range = &scan->range;
+
+    if (time < range->since_time || time > range->until_time || position >= range->until_record)
+        return false;
+    if (wall_ns == HPU_UNDATED || !hpu_range_limits_wall(range))
+        return position >= scan->from && position < scan->to;
+    return wall_ns >= range->since_wall_ns &&
+           (wall_ns <= range->until_wall_ns || wall_ns > scan->future_ns);
+}
+
+/* A span's start is a time of day if, read as one, it lies after 2001. */
+static inline uint64_t hpu_span_wall_ns(enum hpu_record_type type, uint64_t start)
+{
+    return type == HPU_RECORD_SPAN && start >= UINT64_C(1000000000000000000) && start <= INT64_MAX
+               ? start
+               : HPU_UNDATED;
 }
 
 static inline bool hpu_range_limits_iops(const struct hpu_range *range)

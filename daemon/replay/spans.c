@@ -122,8 +122,10 @@ bool hpu_scan_selects_span(const struct hpu_scan *scan, const struct hpu_piece *
                            struct hpu_span *span)
 {
     memcpy(span, (const uint8_t *)piece->records + index * sizeof *span, sizeof *span);
-    return hpu_scan_selects(scan, scan->analysis->position - piece->count + index,
-                            (uint64_t)HPU_MAX(span->start, 0));
+
+    uint64_t start = (uint64_t)HPU_MAX(span->start, 0);
+    return hpu_scan_selects(scan, scan->analysis->position - piece->count + index, start,
+                            hpu_span_wall_ns(scan->analysis->record_type, start));
 }
 
 static void on_piece(void *context, const struct hpu_piece *piece)

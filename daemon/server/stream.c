@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/analysis/machine.h"
 #include "daemon/server/health.h"
 #include "daemon/server/streams.h"
 
@@ -101,7 +102,7 @@ void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
     job->action = action;
     job->frame.extent.end_position = ledger->analysis->position;
     job->frame.extent.end_iops = hpu_analysis_iops(ledger->analysis);
-    job->frame.extent.end_wall_ns = ledger->written_wall_ns;
+    job->frame.extent.end_wall_ns = HPU_MAX(job->frame.extent.end_wall_ns, ledger->written_wall_ns);
     job->frame.writer = ledger->writers[0].id;
     job->frame.sequence = ledger->writers[0].sequence;
     attach_state(stream, job);
@@ -188,11 +189,32 @@ static void taken(struct hpu_stream *stream, uint64_t sequence)
         hpu_stream_flush(stream, false);
 }
 
+/* So that a range finds a frame by when its events ran, however late they arrived. */
+static void cover_times_of_day(struct hpu_extent *extent, const struct hpu_tie *tie,
+                               const uint8_t *events, size_t count)
+{
+    struct hpu_event first, last;
+
+    memcpy(&first, events, sizeof first);
+    memcpy(&last, events + (count - 1) * sizeof last, sizeof last);
+
+    uint64_t first_ns = hpu_tie_wall_ns(tie, first.time);
+    if (first_ns != HPU_UNDATED)
+        extent->wall_ns = HPU_MIN(extent->wall_ns, first_ns);
+    extent->end_wall_ns = HPU_MAX(extent->end_wall_ns, hpu_tie_wall_ns(tie, last.time));
+}
+
 void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void *records,
                         size_t count)
 {
     size_t size = hpu_record_size(stream->ledger.analysis->record_type);
+    const struct hpu_machine *machine = hpu_analysis_machine(stream->ledger.analysis);
+    const bool dated = machine && machine->tie.wall_ns != HPU_UNDATED;
 
+    /* Undated records go by their frame's times, which dated ones would widen. */
+    if (dated != stream->dated && stream->filling && filled_count(stream) > 0)
+        hpu_stream_flush(stream, false);
+    stream->dated = dated;
     prepare(stream, count * size);
     if (stream->archive) {
         struct hpu_job *job = filling(stream);
@@ -200,6 +222,8 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
         if (!job->records)
             job->records = hpu_recorder_buffer(stream->streams->recorder);
         memcpy(job->records + filled_count(stream) * size, records, count * size);
+        if (dated && count > 0)
+            cover_times_of_day(&job->frame.extent, &machine->tie, records, count);
     }
     hpu_analysis_records(stream->ledger.analysis, records, count);
     if (count > 0)

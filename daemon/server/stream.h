@@ -30,6 +30,7 @@ struct hpu_stream {
     struct hpu_archive *archive; /* Owned; NULL under --no-record. */
     struct hpu_job *filling;     /* NULL if nothing awaits the recorder. */
     uint64_t filling_since_ns;
+    bool dated;  /* Its latest records have a time of day. */
     size_t jobs; /* With the recorder. */
     bool has_segment, rolling;
     bool deleting; /* Its last job is with the recorder, unless that fails. */

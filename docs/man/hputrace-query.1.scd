@@ -100,6 +100,16 @@ A row for each IOp.
 *start*, *span*
 	The timestamp of its first event, and the time from there to its SYNC.
 
+*wall_time*
+	The time of day of its start, if its producer was live.
+
+*gap*
+	For how long before its start no IOp was open: 0 if it was queued behind
+	another, and null for the first after a break.
+
+*iid*
+	The id in its SYNC, from tfhe-rs 1.7 on.
+
 *runtime*
 	From its first Retire to its last. This is upstream's figure.
 

@@ -67,6 +67,11 @@ accept a NULL handle. The header has the full declarations.
 *hputrace_loss*(_trace_, _count_)
 	Says that events are missing here.
 
+*hputrace_clock*(_trace_, _cycle_, _wall_ns_, _error_ns_)
+	Says that _cycle_ ran at _wall_ns_ nanoseconds since the Unix epoch, give or
+	take _error_ns_. That gives the events which follow a time of day, up to the
+	next break or loss. Call it again every second or so, since clocks drift.
+
 *hputrace_break*(_trace_)
 	Says that what follows does not continue what came before, as after a board
 	reset.

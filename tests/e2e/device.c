@@ -39,7 +39,7 @@ static struct process *start_feed(const char *ring_size)
 
 static const char *table(const char *stream, const char *command, const char *option)
 {
-    return rows_text(QUERY("--stream", stream, command, option), "label");
+    return rows_text(QUERY("--stream", stream, command, option), "label iid wall_time");
 }
 
 Test(device, a_ring_written_in_real_time_gives_the_tables_of_the_same_run_streamed)

@@ -24,7 +24,7 @@ static const char *tables_of(const char *stream)
     return text("%s%s%s%s", rows_text(QUERY("--stream", stream, "latency"), NULL),
                 rows_text(QUERY("--stream", stream, "latency", "--batch-size"), NULL),
                 rows_text(QUERY("--stream", stream, "batches"), NULL),
-                rows_text(QUERY("--stream", stream, "iops"), "label"));
+                rows_text(QUERY("--stream", stream, "iops"), "label iid"));
 }
 
 static int64_t events_in(const char *stream)
@@ -244,8 +244,7 @@ Test(feed, replays_the_daemons_own_capture_under_its_name)
 
     const char *expected = tables_of("fpga0"), *labels = column_text(QUERY("iops"), "label");
     succeeded(stop(daemon, SIGTERM));
-    RUN_OK("sh", "-c",
-           "find \"$0\" -type f -exec grep -l HPUC {} + | sort | xargs cat >\"$1\" && rm -r \"$0\"",
+    RUN_OK("sh", "-c", "find \"$0\" -name '*.hpuc' | sort | xargs cat >\"$1\" && rm -r \"$0\"",
            scratch("data"), scratch("saved"));
     DAEMON(NULL);
     assert_same(RUN_OK("hputrace-feed", scratch("saved"))->err, "");

@@ -187,8 +187,8 @@ Test(history, an_exported_capture_gives_the_same_tables_anywhere)
     assert_same(stream_tables("b"), stream_tables("a"));
 
     RUN_OK("hputrace-query", "export", "--to", "capture", "--iop", "42", "-o", scratch("one.hpuc"));
-    assert_same(rows_text(QUERY("--file", scratch("one.hpuc"), "iops"), "iop"),
-                rows_text(QUERY("iops", "--iop", "42"), "iop"));
+    assert_same(rows_text(QUERY("--file", scratch("one.hpuc"), "iops"), "iop gap"),
+                rows_text(QUERY("iops", "--iop", "42"), "iop gap"));
     require_program("zstd");
     RUN_OK("zstd", "-t", scratch("a.hpuc"));
 }

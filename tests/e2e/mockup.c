@@ -66,8 +66,9 @@ Test(mockup_cli, every_format_gives_the_tables_of_the_live_stream)
         MOCKUP(WORKLOAD, "--output", scratch(*format), "--output-format", *format);
         RUN_OK("hputrace-feed", "--stream", *format, scratch(*format));
         for (size_t i = 0; i < HPU_COUNT(tables); i++)
-            assert_same(rows_text(QUERY("--stream", *format, tables[i][0], tables[i][1]), "label"),
-                        rows_text(QUERY("--stream=mockup", tables[i][0], tables[i][1]), "label"));
+            assert_same(
+                rows_text(QUERY("--stream", *format, tables[i][0], tables[i][1]), "label iid"),
+                rows_text(QUERY("--stream=mockup", tables[i][0], tables[i][1]), "label iid"));
     }
 }
 

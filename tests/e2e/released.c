@@ -215,3 +215,14 @@ Test(released, its_python_example_runs_on_its_module_and_on_todays)
     assert_trained(RUN_OK("env", "PYTHONPATH=clients/python", python, "-B", example, "now"), "now",
                    "20");
 }
+
+Test(released, its_daemon_takes_a_stream_with_ties_and_ours_one_without)
+{
+    const char *then = start_old_daemon();
+
+    DAEMON(NULL);
+    RUN_OK("hputrace-mockup", "--socket", then, "--iops=3", "--rate=realtime");
+    assert_column(ask(old("hputrace-query"), then, "iops"), "complete", "true true true");
+    RUN_OK(old("hputrace-mockup"), "--iops=3", "--rate=realtime");
+    assert_column(QUERY("iops", "--since", "1h"), "wall_time", "null null null");
+}

@@ -134,6 +134,16 @@ const char *column_text(yajl_val answer, const char *column)
     return join(member(answer, "rows"), column);
 }
 
+static bool is_listed(const char *word, const char *list)
+{
+    const size_t length = strlen(word);
+
+    for (const char *at = list; (at = strstr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return true;
+    return false;
+}
+
 const char *rows_text(yajl_val answer, const char *except)
 {
     yajl_val rows = member(answer, "rows");
@@ -143,7 +153,7 @@ const char *rows_text(yajl_val answer, const char *except)
         yajl_val row = rows->u.array.values[r];
 
         for (size_t i = 0; i < row->u.object.len; i++)
-            if (!except || strcmp(row->u.object.keys[i], except) != 0)
+            if (!except || !is_listed(row->u.object.keys[i], except))
                 hpu_buf_printf(&lines, "%s=%s ", row->u.object.keys[i],
                                scalar_text(row->u.object.values[i]));
         hpu_buf_puts(&lines, "\n");

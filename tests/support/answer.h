@@ -26,7 +26,8 @@ size_t find_row(yajl_val answer, const char *column, const char *value);
 const char *scalar_text(yajl_val value);
 /* A column's cells joined by spaces, such as "4 2 1". */
 const char *column_text(yajl_val answer, const char *column);
-/* Every row on a line of its own, for comparing whole tables. `except` may be NULL. */
+/* Every row on a line of its own, for comparing whole tables. `except` is NULL, or columns with
+ * spaces between. */
 const char *rows_text(yajl_val answer, const char *except);
 
 /* The count of the warning with this code; 0 if there is none. */

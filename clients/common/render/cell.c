@@ -1,6 +1,7 @@
 #include "clients/common/render/cell.h"
 
 #include <math.h>
+#include <time.h>
 
 #include "clients/common/render/quote.h"
 
@@ -60,11 +61,33 @@ static size_t put_share(struct hpu_buf *out, const struct hpu_terminal *terminal
     return width_since(out, start);
 }
 
+/* People read local time, to the millisecond. */
+static size_t put_timestamp(struct hpu_buf *out, const struct hpu_style *style,
+                            struct hpu_text text)
+{
+    char utc[HPU_TIMESTAMP_SIZE], local[2 * HPU_TIMESTAMP_SIZE];
+    struct tm fields = {0};
+
+    hpu_text_copy(utc, sizeof utc, text);
+
+    const char *fraction = strptime(utc, "%Y-%m-%dT%H:%M:%S", &fields);
+    if (!fraction || *fraction != '.')
+        return hpu_cell_put_text(out, style, text);
+
+    const time_t seconds = timegm(&fields);
+    const size_t size =
+        strftime(local, sizeof local, "%Y-%m-%d %H:%M:%S", localtime_r(&seconds, &fields));
+    hpu_text_copy(local + size, sizeof ".000", hpu_text_of(fraction));
+    return hpu_cell_put_text(out, style, hpu_text_of(local));
+}
+
 size_t hpu_cell_put(struct hpu_buf *out, const struct hpu_style *style,
                     const struct hpu_cell_form *form, const struct hpu_value *value)
 {
     const size_t start = out->size;
 
+    if (value->kind == HPU_TEXT && form->type == HPU_TYPE_TIMESTAMP)
+        return put_timestamp(out, style, value->text);
     if (value->kind == HPU_TEXT)
         return form->type == HPU_TYPE_DISTRIBUTION
                    ? put_distribution(out, &style->terminal, value->text)

@@ -54,8 +54,8 @@ static bool is_picture(const struct hpu_cell_form *form)
 
 static bool aligns_left(const struct hpu_cell_form *form)
 {
-    return form->type == HPU_TYPE_TEXT || form->type == HPU_TYPE_BOOLEAN ||
-           form->type == HPU_TYPE_DISTRIBUTION;
+    return form->type == HPU_TYPE_TEXT || form->type == HPU_TYPE_TIMESTAMP ||
+           form->type == HPU_TYPE_BOOLEAN || form->type == HPU_TYPE_DISTRIBUTION;
 }
 
 /* Leaves the text in grid->cell, and returns its width. */

@@ -17,8 +17,10 @@ static struct hpu_board *board_of(struct hpu_ring_host *host)
 
 static void send_mark(struct hpu_board *board, struct hpu_mark mark)
 {
-    if (mark.kind != HPU_MARK_NOTE)
+    if (mark.kind == HPU_MARK_BREAK || mark.kind == HPU_MARK_LOSS) {
         board->previous.kind = 0;
+        board->dater = (struct hpu_dater){board->dater.hz};
+    }
     board->failed = board->failed || board->sink->mark(board->sink, &mark, &board->error) < 0;
 }
 
@@ -39,6 +41,13 @@ static void send_run(struct hpu_board *board, const struct hpu_event *events, si
 {
     if (count == 0)
         return;
+    if (board->read_clocks) {
+        struct hpu_sighting sighting = {events[0].time, events[count - 1].time, board->since_ns};
+
+        board->read_clocks(&sighting);
+        if (hpu_dater_see(&board->dater, &sighting))
+            send_mark(board, (struct hpu_mark){HPU_MARK_CLOCK, .tie = board->dater.sent});
+    }
     board->failed =
         board->failed || board->sink->records(board->sink, events, count, &board->error) < 0;
     board->sent += count;
@@ -147,6 +156,8 @@ static void take_records(struct hpu_ring_host *host, const struct hpu_ring_recor
     struct hpu_board *board = board_of(host);
 
     board->quiet_ns += quiet_ns;
+    if (board->held.size == 0)
+        board->since_ns = host->since_ns;
     if (board->decoder.layout < HPU_LAYOUTS) {
         decode(board, (const uint8_t *)records, count);
         return;
@@ -244,6 +255,7 @@ void hpu_board_init(struct hpu_board *board, struct hpu_sink *sink,
                     struct hpu_board_settings settings)
 {
     *board = (struct hpu_board){{NULL, take_records, take_news, find_head}, sink, settings};
+    board->dater.hz = (uint64_t)(settings.freq_mhz * 1e6);
     start_afresh(board);
 }
 

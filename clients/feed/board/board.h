@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "clients/common/dater.h"
 #include "clients/feed/board/ring.h"
 #include "clients/feed/events/layout.h"
 #include "clients/feed/sink.h"
@@ -17,12 +18,16 @@ struct hpu_board {
     struct hpu_ring_host host; /* For hpu_ring_new. The owner sets `read`. */
     struct hpu_sink *sink;     /* Borrowed. Its `begin` is the owner's to call. */
     struct hpu_board_settings settings;
+    /* The owner may set this, to have the events dated. It fills in `now_ns` and `wall_ns`. */
+    void (*read_clocks)(struct hpu_sighting *sighting);
     bool failed; /* The sink did, with this error; nothing more goes to it. */
     struct hpu_error error;
 
     struct hpu_decoder decoder;
     struct hpu_buf held; /* Records too few to show their layout. */
     uint64_t quiet_ns;   /* Before the next event. */
+    uint64_t since_ns;   /* The events in hand ran after this. */
+    struct hpu_dater dater;
     uint64_t sent;
     struct hpu_event previous; /* Of kind 0 after a loss or a break. */
     struct hpu_event events[4096];

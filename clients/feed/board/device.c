@@ -53,6 +53,12 @@ static long read_device(struct hpu_ring_host *host, void *out, size_t size, uint
     return got;
 }
 
+static void read_clocks(struct hpu_sighting *sighting)
+{
+    sighting->now_ns = hpu_now_ns();
+    sighting->wall_ns = hpu_wall_ns();
+}
+
 /* A regular file is the ring itself, unless it is large enough to be an image of the card. */
 static int locate_ring(struct device *device, const struct stat *file, uint64_t *size)
 {
@@ -138,6 +144,8 @@ static int first_poll(struct device *device, struct hpu_error *err)
         const bool absent = device->why.fault == HPU_FAULT_NOT_FOUND;
 
         backlog |= absent;
+        if (absent)
+            device->board.host.since_ns = hpu_now_ns();
         hpu_ring_free(device->ring);
         device->ring = NULL;
         device->size = 0;
@@ -242,6 +250,7 @@ int hpu_device_follow(const struct hpu_device_options *options, const struct hpu
     hpu_board_init(&device->board, &delivery->sink,
                    (struct hpu_board_settings){layout, feed->sync_format, params.freq_mhz});
     device->board.host.read = read_device;
+    device->board.read_clocks = read_clocks;
 
     int status = run(device, delivery, err);
     hpu_ring_free(device->ring);

@@ -66,6 +66,7 @@ struct hpu_ring {
     uint64_t now_ns, active_ns, quiet_ns;
     size_t delivered;    /* By this poll. */
     uint64_t stirred_ns; /* When a poll last saw anything happen. */
+    uint64_t read_ns;    /* When the latest poll began that saw all there was. */
     uint64_t pause_ns;
 };
 
@@ -272,11 +273,16 @@ static int search(struct hpu_ring *ring, size_t stretch)
         found = differs(ring, ring->head, 1);
     if (found == 0 && !ring->expected)
         found = differs(ring, ring->seam, 1);
-    if (found == 0)
-        found = differs(ring, ring->searched, stretch);
+    if (found == 0 && (found = differs(ring, ring->searched, stretch)) > 0) {
+        /* The board may have been at work there since the search last came by. */
+        const uint64_t round_ns = (ring->slots - 1) / stretch * IDLE_PAUSE_NS;
+
+        ring->host->since_ns -= HPU_MIN(ring->host->since_ns, round_ns);
+    }
     if (found != 0)
         return found < 0 ? -1 : survey(ring);
     ring->searched = ring->searched + stretch < ring->slots ? ring->searched + stretch : 0;
+    ring->host->since_ns = ring->read_ns = ring->now_ns;
     note_silence(ring);
     return 0;
 }
@@ -427,11 +433,26 @@ static int take_first_copy(struct hpu_ring *ring)
         ring->seam = ring->host->find_head(ring->host, ring->shadow, ring->slots);
     ring->state = SEARCHING;
     ring->active_ns = ring->now_ns;
+    if (!ring->salvage)
+        ring->host->since_ns = ring->now_ns;
+    ring->read_ns = ring->host->since_ns;
     return 0;
+}
+
+/* After a poll that began with `waiting` unsettled records. */
+static void note_progress(struct hpu_ring *ring, size_t waiting)
+{
+    if (ring->state != FOLLOWING || ring->blocked || ring->delivered >= ring->slots)
+        return;
+    if (ring->delivered >= waiting)
+        ring->host->since_ns = ring->unsettled_count > 0 ? ring->read_ns : ring->now_ns;
+    ring->read_ns = ring->now_ns;
 }
 
 static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
 {
+    const size_t waiting = ring->unsettled_count;
+
     ring->now_ns = now_ns;
     ring->delivered = 0;
     if (ring->state == UNREAD)
@@ -440,6 +461,7 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
         return -1;
     if (ring->state == FOLLOWING && follow(ring) < 0)
         return -1;
+    note_progress(ring, waiting);
     return (long)ring->delivered;
 }
 

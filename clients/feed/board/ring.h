@@ -28,6 +28,9 @@ struct hpu_ring_host {
     /* Where the board would write next in a ring that is at rest, judged by its content. */
     size_t (*find_head)(struct hpu_ring_host *host, const struct hpu_ring_record *records,
                         size_t count);
+    /* No record still to be delivered was written before this; 0 while that is not known. The ring
+     * moves it on. The host may set it before the first poll, if it knows a backlog's age. */
+    uint64_t since_ns;
 };
 
 struct hpu_ring;

@@ -330,7 +330,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
                                                     char **argv)
 {
     static struct table all, own; /* Static, like all that is still held when a refusal exits. */
-    struct draft draft = {{HPU_NONE, HPU_NONE}, {HPU_NONE, HPU_NONE}};
+    struct draft draft = {HPU_OPEN_END, HPU_OPEN_END};
     char synopsis[128], about[128];
 
     all = options_of(NULL, session, &draft);
@@ -356,8 +356,14 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
     session->style.section = session->request.section;
     session->request.command = command->name;
     draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
+    hpu_range_settle(&draft.since, &draft.until);
     settle_request(command, &session->request, &draft);
     settle_subject(command, session);
+    if (session->files.count > 0 && (draft.since.wall_ns & draft.until.wall_ns) != HPU_NONE) {
+        session->request.loaded = true;
+        session->request.since_age_ns = draft.since.age_ns;
+        session->request.until_age_ns = draft.until.age_ns;
+    }
     free(all.options);
     free(own.options);
     return command;

@@ -3,12 +3,24 @@
 
 #include "base/parse.h"
 
-/* At most one of these is not HPU_NONE. */
+/* What does not apply is HPU_NONE. */
 struct hpu_range_end {
     uint64_t wall_ns;
-    uint64_t time; /* On the stream's own clock. */
+    uint64_t time;    /* On the stream's own clock. */
+    uint64_t age_ns;  /* If that is how `wall_ns` was given. */
+    uint64_t next_ns; /* For a time alone: when it comes next. */
 };
 
-/* struct hpu_range_end: RFC 3339 (local time if it has no offset), an age such as 10m, or @CYCLES.
- */
+#define HPU_OPEN_END ((struct hpu_range_end){HPU_NONE, HPU_NONE, HPU_NONE, HPU_NONE})
+
+/* RFC 3339, local if it has no offset; `today` or `yesterday`, with or without a time; a time
+ * alone, which is the latest such; an age such as 10m; or @CYCLES. */
+int hpu_range_end_parse(const char *text, uint64_t now_ns, struct hpu_range_end *end,
+                        struct hpu_error *err);
+
+/* The same as of now, into a struct hpu_range_end. */
 hpu_parser hpu_parse_moment;
+
+/* At 03:30, the range from 03:00 until 04:00 ends today, though the latest 04:00 was yesterday's.
+ */
+void hpu_range_settle(const struct hpu_range_end *since, struct hpu_range_end *until);

@@ -32,6 +32,7 @@ static void describe(struct hpu_export_stream *stream, const struct hpu_table *r
         .batches = hpu_table_count(row, 0, "batches"),
         .iops = hpu_table_count(row, 0, "iops"),
         .until_wall_ns = HPU_MIN(request->until_wall_ns, grows ? hpu_wall_ns() : HPU_NONE),
+        .until_record = grows ? hpu_table_count(row, 0, "events") : HPU_NONE,
     };
     if (request->params.freq_mhz > 0)
         stream->freq_mhz = request->params.freq_mhz;
@@ -232,6 +233,7 @@ int hpu_export_list(struct hpu_export *job, const struct hpu_export_stream *stre
     hpu_export_request(job, stream, listing->command, &request);
     request.details = listing->details;
     request.until_wall_ns = stream->until_wall_ns;
+    request.until_record = stream->until_record;
     return hpu_export_query(job, &request, &receiver, &picker, err);
 }
 

@@ -14,7 +14,8 @@ struct hpu_export_stream {
     enum hpu_column_type time_type;
     double freq_mhz; /* 0 if it has no clock. */
     uint64_t events, instructions, batches, iops;
-    uint64_t until_wall_ns; /* Keeps the listings of a stream that still grows in step. */
+    /* These keep the listings of a stream that still grows in step; 1.0 knows only the first. */
+    uint64_t until_wall_ns, until_record;
 };
 
 struct hpu_export_source {

@@ -199,6 +199,7 @@ static int add_causes(struct page *page, struct hpu_error *err)
     hpu_export_request(page->job, page->job->source->streams, "batches", &request);
     request.by = "cause";
     request.until_wall_ns = page->job->source->streams->until_wall_ns;
+    request.until_record = page->job->source->streams->until_record;
 
     const int status = hpu_export_fetch(page->job, &request, &result, err);
     if (status == 0)
