@@ -327,6 +327,11 @@ unsigned hpu_cluster_boards(const struct hpu_cluster *cluster)
     return cluster->board_count;
 }
 
+uint64_t hpu_cluster_origin(const struct hpu_cluster *cluster, unsigned board)
+{
+    return cluster->boards[board].origin;
+}
+
 struct hpu_cluster_config hpu_cluster_config_of(const struct hpu_model_config *run)
 {
     struct hpu_cluster_config config = {*run, .link = HPU_DEFAULT_LINK};

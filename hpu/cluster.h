@@ -78,6 +78,7 @@ struct hpu_cluster *hpu_cluster_new(const struct hpu_cluster_config *config,
 void hpu_cluster_free(struct hpu_cluster *cluster);
 
 unsigned hpu_cluster_boards(const struct hpu_cluster *cluster);
+uint64_t hpu_cluster_origin(const struct hpu_cluster *cluster, unsigned board);
 
 /* Returns false once every IOp has ended. */
 bool hpu_cluster_next(struct hpu_cluster *cluster, struct hpu_cluster_event *out);

@@ -54,7 +54,7 @@ static void warn_of_leftovers(const struct hpu_mockup_options *options, unsigned
 }
 
 static int open_outlet(struct outlet *outlet, const struct hpu_mockup_options *options, unsigned id,
-                       struct hpu_error *err)
+                       uint64_t origin, struct hpu_error *err)
 {
     const enum hpu_record_layout encoding = options->encoding;
     const char *directory = directory_of(options);
@@ -69,7 +69,7 @@ static int open_outlet(struct outlet *outlet, const struct hpu_mockup_options *o
     else
         outlet->output =
             hpu_output_stream(options->socket, outlet->name, &options->cluster.machines[id].params,
-                              &options->pace, err);
+                              &options->pace, origin, err);
     return outlet->output ? 0 : -1;
 }
 
@@ -130,7 +130,8 @@ static int run(struct hpu_cluster *cluster, struct hpu_mockup_options *options,
 
     player->count = hpu_cluster_boards(cluster);
     for (unsigned id = 0; status == 0 && id < player->count; id++)
-        status = open_outlet(&player->outlets[id], options, id, err);
+        status =
+            open_outlet(&player->outlets[id], options, id, hpu_cluster_origin(cluster, id), err);
     if (status == 0) {
         warn_of_leftovers(options, player->count);
         hpu_mockup_tell_if_endless(options);

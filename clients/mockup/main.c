@@ -113,7 +113,7 @@ static struct hpu_event_output *open_output(const struct hpu_mockup_options *opt
     if (options->ring)
         return hpu_output_ring(options->ring, options->encoding, options->ring_size, err);
     return hpu_output_stream(options->socket, options->stream, &options->model.machine.params,
-                             &options->pace, err);
+                             &options->pace, 0, err);
 }
 
 /* After a signal the IOps under way finish flat out, so that the trace ends on a whole one. */

@@ -14,10 +14,12 @@ struct hpu_event_output {
     int (*close)(struct hpu_event_output *output, bool abandoned, struct hpu_error *err);
 };
 
-/* These return NULL on failure. A stream borrows `pace`, and is dated if that is real time. */
+/* These return NULL on failure. A stream borrows `pace`, and is dated if that is real time. The
+ * events' times are `origin` ahead of the pace's. */
 struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
                                            const struct hpu_params *params,
-                                           const struct hpu_pace *pace, struct hpu_error *err);
+                                           const struct hpu_pace *pace, uint64_t origin,
+                                           struct hpu_error *err);
 
 /* A path of "-" is standard output. */
 struct hpu_event_output *hpu_output_file(const char *path, enum hpu_record_layout encoding,

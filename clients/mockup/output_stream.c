@@ -10,6 +10,7 @@ struct stream_output {
     struct hpu_event_output output;
     struct hputrace *trace;
     const struct hpu_pace *pace;
+    uint64_t origin;
     struct hpu_dater dater;
 };
 
@@ -24,7 +25,8 @@ static int date(struct stream_output *stream, const struct hpu_event *events, si
     if (stream->pace->mode != HPU_PACE_REALTIME || count == 0)
         return 0;
 
-    const uint64_t now_ns = hpu_now_ns(), due_ns = hpu_pace_due_ns(stream->pace, events->time);
+    const uint64_t now_ns = hpu_now_ns();
+    const uint64_t due_ns = hpu_pace_due_ns(stream->pace, events->time - stream->origin);
     const struct hpu_sighting sighting = {
         events->time, events[count - 1].time,
         due_ns <= now_ns && now_ns - due_ns < LATEST_NS ? due_ns : now_ns - LATEST_NS, now_ns,
@@ -60,7 +62,8 @@ static int close_stream(struct hpu_event_output *output, bool abandoned, struct 
 
 struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
                                            const struct hpu_params *params,
-                                           const struct hpu_pace *pace, struct hpu_error *err)
+                                           const struct hpu_pace *pace, uint64_t origin,
+                                           struct hpu_error *err)
 {
     struct hputrace *trace = hputrace_new(name);
 
@@ -74,6 +77,6 @@ struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
 
     struct stream_output *stream = hpu_alloc(1, sizeof *stream);
     *stream = (struct stream_output){
-        {write_stream, close_stream}, trace, pace, {(uint64_t)pace->per_second}};
+        {write_stream, close_stream}, trace, pace, origin, {(uint64_t)pace->per_second}};
     return &stream->output;
 }
