@@ -1,0 +1,131 @@
+/* The PBS unit: its reads, its places and its batches. The fold's own batches have a start that
+ * rests on the capacity and timeout that it was given, so their times are taken here. */
+#include "daemon/calibrate/reader_parts.h"
+
+static struct hpu_pbs_read *read_of(struct hpu_reader *reader, const struct hpu_flight *flight)
+{
+    return &reader->stretch.reads[flight - reader->machine->queues[HPU_UNIT_PBS].flights];
+}
+
+void hpu_reader_issue_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+                          const struct hpu_flight *flight)
+{
+    read_of(reader, flight)->had_place = held_by(reader->machine, PBS) <= into->places.least;
+}
+
+void hpu_reader_unlock_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+                           const struct hpu_flight *flight)
+{
+    struct hpu_pbs_read *read = read_of(reader, flight);
+
+    read->end = signal_time(reader, reader->stretch.unlocks_began);
+    read->position = reader->machine->position;
+    into->quickest_read = HPU_MIN(into->quickest_read, flight->unlocked - flight->issued);
+}
+
+/* Only at its Retire is it known that no PBS from before a break stood in its way. */
+static void time_read(struct hpu_reader *reader, struct hpu_readings *into,
+                      const struct hpu_flight *flight)
+{
+    const struct hpu_pbs_read *read = read_of(reader, flight);
+
+    if (read->had_place && flight->issued > reader->stretch.stranger)
+        hpu_gauge_add(&into->units[HPU_UNIT_PBS],
+                      hpu_interval_less(read->end, moment(reader, flight->issued)), 1,
+                      &reader->pace);
+}
+
+/* As a batch ends, the PBS that were read before have places. One that was not, in all its time,
+ * has none. The first member has just left the queue. */
+static void count_places(struct hpu_reader *reader, struct hpu_readings *into)
+{
+    const struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
+    const double read_time = (double)reader->readings.quickest_read + 2 * longest_query(reader);
+
+    for (uint32_t i = 0; i < hpu_queue_length(queue); i++) {
+        const struct hpu_flight *flight = hpu_queue_at(queue, i);
+
+        if (flight->unlocked != HPU_NONE &&
+            read_of(reader, flight)->position < stretch->answers_position) {
+            at_least(&into->places, i + 2);
+            continue;
+        }
+        if (time_of(reader, flight->issued) + read_time < stretch->batch.end.low &&
+            stretch->batch.opened.high + read_time < stretch->batch.end.low)
+            at_most(&into->places, i + 1, 1);
+        return;
+    }
+}
+
+void hpu_reader_close_batch(struct hpu_reader *reader)
+{
+    struct hpu_open_batch *batch = &reader->stretch.batch;
+    struct hpu_readings *into = &reader->readings;
+    const struct hpu_pace *pace = &reader->pace;
+    const uint64_t size = batch->size;
+
+    batch->size = 0;
+    if (size == 0 || size > HPU_BATCH_LIMIT || !batch->whole || !batch->selected ||
+        batch->end.low < LONG_AGO / 2 || 2 * longest_query(reader) > (double)into->quickest_pbs)
+        return;
+
+    struct hpu_batch_readings *of_size = &into->batches[size];
+    into->largest = HPU_MAX(into->largest, size);
+    into->made = fmax(into->made, batch->ready.low - batch->opened.high - pace->jitter);
+    hpu_gauge_add(batch->flushed ? &of_size->flushed : &of_size->from_ready,
+                  hpu_interval_less(batch->end, batch->ready), 1, pace);
+    if (batch->flushed)
+        return;
+    hpu_gauge_add(&of_size->from_opening, hpu_interval_less(batch->end, batch->opened), 1, pace);
+    of_size->missed = fmin(of_size->missed, batch->next_read - batch->opened.low + pace->jitter);
+}
+
+void hpu_reader_retire_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+                           const struct hpu_flight *flight)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_open_batch *batch = &stretch->batch;
+    const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
+
+    if (batch->size++ == 0) {
+        batch->position = reader->machine->position;
+        batch->whole = true;
+        batch->flushed = false;
+        batch->selected = into == &reader->readings;
+        batch->opened = batch->ready = batch->end;
+        batch->end = signal_time(reader, stretch->answers_began);
+    }
+    batch->whole &= flight && read_of(reader, flight)->position < batch->position;
+    batch->none_left = hpu_queue_length(queue) == 0;
+    if (flight)
+        time_read(reader, into, flight);
+    else
+        stretch->stranger = reader->machine->time;
+    if (!batch->whole)
+        return;
+
+    const struct hpu_flight *next = hpu_queue_at(queue, 0);
+    into->quickest_pbs = HPU_MIN(into->quickest_pbs, reader->machine->time - flight->unlocked);
+    batch->flushed |= hpu_insn_flushes(flight->word);
+    batch->ready = hpu_interval_later(batch->ready, read_of(reader, flight)->end);
+    batch->next_read =
+        batch->none_left || next->unlocked == HPU_NONE ? INFINITY : time_of(reader, next->unlocked);
+    if (batch->size == 1) {
+        batch->opened = batch->ready;
+        count_places(reader, into);
+    }
+}
+
+/* The model retires a batch in one run of answers, however short batches are. A board does other
+ * work between its members, so there the fold's threshold decides. */
+bool hpu_reader_ends_batch(const struct hpu_reader *reader, const struct hpu_event *event)
+{
+    const uint64_t size = reader->machine->batch.size;
+
+    if (reader->pace.board)
+        return size == 0 || (size == 1 && event->kind == HPU_RETIRE &&
+                             hpu_insn_unit(event->word) == HPU_UNIT_PBS);
+    return event->kind < HPU_RD_UNLOCK ||
+           reader->stretch.answers_position > reader->stretch.batch.position;
+}

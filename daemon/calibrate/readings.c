@@ -1,0 +1,321 @@
+/* The scheduler answers signals before it does anything else, RdUnlocks first. So a signal came
+ * no later than its event, and no earlier than one query before the run of answers that holds the
+ * event. And when the scheduler sleeps, whatever it has not done could not be done, which is what
+ * shows that a pool or a queue is full.
+ *
+ * After a marked loss, only instructions whose Issue was seen give readings. Events that are
+ * missing at no marked place could have come anywhere, so all since the last IOp's end is taken
+ * back. */
+#include "daemon/calibrate/readings.h"
+
+#include <string.h>
+
+#include "daemon/calibrate/pace.h"
+#include "daemon/calibrate/reader_parts.h"
+
+/* A board's queries differ in length, so only a gap of this much shows that it slept. */
+#define BOARD_SLEEP_CYCLES 256
+
+static void clear(struct hpu_readings *readings)
+{
+    *readings = (struct hpu_readings){.quickest_read = HPU_NONE, .quickest_pbs = HPU_NONE};
+    readings->pool = readings->places = (struct hpu_limit){1, HPU_NONE};
+    readings->queue = readings->registers = (struct hpu_limit){0, HPU_NONE};
+    for (size_t size = 0; size <= HPU_BATCH_LIMIT; size++)
+        readings->batches[size].missed = INFINITY;
+}
+
+void hpu_reader_init(struct hpu_reader *reader, const struct hpu_machine *machine)
+{
+    memset(reader, 0, sizeof *reader);
+    reader->machine = machine;
+    clear(&reader->readings);
+    clear(&reader->sound);
+}
+
+void hpu_reader_rewind(struct hpu_reader *reader, const struct hpu_machine *machine)
+{
+    const struct hpu_pace pace = hpu_pace_of(&reader->readings);
+    const uint64_t read = reader->readings.quickest_read, pbs = reader->readings.quickest_pbs;
+
+    hpu_reader_init(reader, machine);
+    reader->pace = pace;
+    reader->readings.quickest_read = reader->sound.quickest_read = read;
+    reader->readings.quickest_pbs = reader->sound.quickest_pbs = pbs;
+}
+
+static void add_gap(struct hpu_gaps *gaps, uint64_t gap)
+{
+    gaps->least = gaps->count++ ? HPU_MIN(gaps->least, gap) : gap;
+    gaps->most = HPU_MAX(gaps->most, gap);
+    gaps->sum += gap;
+}
+
+/* The pool. Its level is known only beside a moment when it was empty. */
+
+static void settle_pool(struct hpu_reader *reader, bool empty)
+{
+    struct hpu_pool_level *pool = &reader->stretch.pool;
+
+    /* A level that does not come back to 0 has lost a Refill or a SYNC. */
+    if (!empty || (pool->from_empty ? pool->level == 0 : pool->level == pool->lowest)) {
+        at_least(&reader->readings.pool, (uint64_t)pool->rise);
+        if (pool->times_full > 0 && (empty || pool->from_empty))
+            at_most(&reader->readings.pool, (uint64_t)(pool->full - pool->lowest),
+                    pool->times_full);
+    }
+    memset(pool, 0, sizeof *pool);
+    pool->from_empty = empty;
+}
+
+static void follow_pool(struct hpu_reader *reader, const struct hpu_event *event, bool selected)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_pool_level *pool = &stretch->pool;
+    const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
+
+    if (event->kind == (sync ? HPU_ISSUE : HPU_RETIRE)) {
+        pool->level--;
+        pool->lowest = HPU_MIN(pool->lowest, pool->level);
+    }
+    if (event->kind != HPU_REFILL)
+        return;
+    pool->level++;
+    if (!selected)
+        return;
+    pool->rise = HPU_MAX(pool->rise, pool->level - pool->lowest);
+    /* This instruction was waiting for the Retire that woke the scheduler. */
+    if (stretch->burst_length > 0 && stretch->burst_length <= HPU_BURST_WORDS &&
+        stretch->burst[0].kind >= HPU_RD_UNLOCK && stretch->previous.kind == HPU_RETIRE)
+        pool->full = pool->times_full++ ? HPU_MAX(pool->full, pool->asleep) : pool->asleep;
+}
+
+/* The stream. */
+
+static bool ends_iop(const struct hpu_event *event)
+{
+    return event->kind == HPU_ISSUE && hpu_insn_unit(event->word) == HPU_UNIT_SYNC &&
+           !(event->flags & HPU_EVENT_INNER);
+}
+
+/* That an event is missing may not show until its instruction retires, and with queued IOps that is
+ * after one has ended. So the readings at each end wait for all that was then in flight. */
+static void keep_what_has_retired(struct hpu_reader *reader)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_queue *queues = reader->machine->queues;
+
+    if (hpu_machine_in_flight(reader->machine) == 0) {
+        reader->sound = reader->readings;
+        stretch->waiting = false;
+        return;
+    }
+    for (enum hpu_unit unit = 0; stretch->waiting && unit < HPU_UNITS; unit++)
+        if ((int32_t)(stretch->tails[unit] - queues[unit].head) > 0)
+            return;
+    if (stretch->waiting)
+        reader->sound = reader->unproven;
+    reader->unproven = reader->readings;
+    stretch->waiting = true;
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        stretch->tails[unit] = queues[unit].tail;
+}
+
+void hpu_reader_finish(struct hpu_reader *reader)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const bool ended = ends_iop(&stretch->previous);
+
+    stretch->spoiled |= ended && stretch->dropped;
+    hpu_reader_end_row(reader, &stretch->elements[MEMORY]);
+    hpu_reader_end_row(reader, &stretch->elements[ALU]);
+    if (stretch->batch.none_left)
+        hpu_reader_close_batch(reader);
+    settle_pool(reader, ended && stretch->pool.level == 0 && stretch->pool.rise > 1);
+    reader->gaps += stretch->spoiled;
+    if (stretch->spoiled)
+        reader->readings = reader->sound;
+    else
+        reader->sound = reader->readings;
+    memset(stretch, 0, sizeof *stretch);
+}
+
+void hpu_reader_dropped(void *reader, const struct hpu_flight *flight, const struct hpu_iop *iop)
+{
+    (void)flight, (void)iop;
+    ((struct hpu_reader *)reader)->stretch.dropped = true;
+}
+
+void hpu_reader_iop(void *reader, const struct hpu_iop *iop)
+{
+    ((struct hpu_reader *)reader)->stretch.dropped |= iop->end == HPU_NONE;
+}
+
+/* Returns false if the event is the first of a stretch. */
+static bool follows(struct hpu_reader *reader, const struct hpu_event *event)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_machine *machine = reader->machine;
+
+    if (stretch->begun && stretch->position + 1 == machine->position &&
+        stretch->cold_at == machine->cold_at && event->time >= stretch->previous.time) {
+        /* A break drops what is in flight too, so this had to wait until now. */
+        stretch->spoiled |= stretch->dropped;
+        if (!ends_iop(&stretch->previous) || !stretch->spoiled)
+            return true;
+    }
+    hpu_reader_finish(reader);
+    stretch->begun = true;
+    stretch->since = event->time;
+    stretch->cold_at = machine->cold_at;
+    stretch->unlocks_began = stretch->answers_began = LONG_AGO;
+    stretch->burst_length = HPU_BURST_WORDS + 1;
+    return false;
+}
+
+/* A small unit's write ends a cycle after its read, and the model answers it before any Issue. */
+static bool lacks_a_retire(const struct hpu_machine *machine)
+{
+    for (enum hpu_unit unit = 0; unit < HPU_UNIT_PBS; unit++)
+        if (hpu_queue_length(&machine->queues[unit]) > 0 &&
+            hpu_queue_at(&machine->queues[unit], 0)->unlocked != HPU_NONE)
+            return true;
+    return false;
+}
+
+static void wake(struct hpu_reader *reader, const struct hpu_event *event)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const enum hpu_unit unit = hpu_insn_unit(event->word);
+
+    if (event->kind == HPU_REFILL && hpu_machine_in_flight(reader->machine) == 0) {
+        if (ends_iop(&stretch->previous))
+            settle_pool(reader, true);
+        else /* A SYNC is lost, or the IOp waited for another board. */
+            stretch->pool = (struct hpu_pool_level){0};
+    }
+    stretch->pool.asleep = stretch->pool.level;
+    stretch->burst_length = 0;
+    for (enum element_id id = MEMORY; id <= ALU; id++) {
+        /* The fold has already taken the event, which must not have changed the count. */
+        const bool known = stretch->elements[id].synced && event->kind >= HPU_RD_UNLOCK &&
+                           (event->kind == HPU_RD_UNLOCK || element_of(unit) != id);
+
+        stretch->elements[id].held = known ? held_by(reader->machine, id) : 0;
+    }
+}
+
+static void follow_gap(struct hpu_reader *reader, struct hpu_readings *into,
+                       const struct hpu_event *event)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_event *previous = &stretch->previous;
+    const uint64_t gap = event->time - previous->time;
+    const bool at_once = (double)gap <= longest_query(reader);
+
+    /* The first query of an IOp may be off the grid. */
+    if (event->kind == HPU_ISSUE && !stretch->opening)
+        add_gap(&into->before_issue, gap);
+    if (event->kind == HPU_RETIRE && previous->kind == HPU_RD_UNLOCK &&
+        event->word == previous->word && hpu_insn_unit(event->word) < HPU_UNIT_PBS)
+        add_gap(&into->before_retire, gap);
+    into->early_issues += event->kind == HPU_REFILL && previous->kind == HPU_ISSUE &&
+                          hpu_insn_unit(previous->word) != HPU_UNIT_SYNC &&
+                          gap < BOARD_SLEEP_CYCLES;
+
+    if (event->kind == HPU_ISSUE && reader->pace.query.high > 0 && !reader->pace.board)
+        stretch->spoiled |= lacks_a_retire(reader->machine);
+    if (!at_once || previous->kind != HPU_RD_UNLOCK)
+        stretch->unlocks_began = time_of(reader, event->time);
+    if (!at_once || previous->kind < HPU_RD_UNLOCK) {
+        stretch->answers_began = time_of(reader, event->time);
+        stretch->answers_position = reader->machine->position;
+    }
+    /* Room for one query more may be an event that is lost. */
+    if ((double)gap > (reader->pace.board ? BOARD_SLEEP_CYCLES : 2 * longest_query(reader)))
+        wake(reader, event);
+    else if (!at_once && !reader->pace.board)
+        stretch->burst_length = HPU_BURST_WORDS + 1;
+    if (ends_iop(previous)) {
+        hpu_reader_end_row(reader, &stretch->elements[MEMORY]);
+        hpu_reader_end_row(reader, &stretch->elements[ALU]);
+        keep_what_has_retired(reader);
+    }
+}
+
+static void count_registers(struct hpu_readings *into, uint32_t word)
+{
+    const struct hpu_operands operands = hpu_insn_operands(word);
+
+    if (operands.target < HPU_REGISTERS)
+        at_least(&into->registers, operands.target + operands.target_count);
+    for (size_t i = 0; i < operands.source_count; i++)
+        if (operands.sources[i] < HPU_REGISTERS)
+            at_least(&into->registers, operands.sources[i] + 1);
+    into->registers.samples++;
+}
+
+static void follow_instruction(struct hpu_reader *reader, struct hpu_readings *into,
+                               const struct hpu_event *event, const struct hpu_flight *flight)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    const enum hpu_unit unit = hpu_insn_unit(event->word);
+    struct hpu_element *element = &stretch->elements[element_of(unit)];
+
+    if (unit == HPU_UNIT_UNKNOWN || (!flight && element->synced) ||
+        (!flight && element->reading && event->kind == HPU_RD_UNLOCK) ||
+        (flight && event->kind == HPU_RETIRE && flight->unlocked == HPU_NONE))
+        stretch->spoiled = true;
+    if (stretch->spoiled)
+        return;
+    /* A replay may start with instructions in flight. */
+    if (flight && event->kind != HPU_ISSUE && flight->issued <= stretch->since)
+        flight = NULL;
+
+    if (event->kind == HPU_ISSUE) {
+        count_registers(into, event->word);
+        if (unit != HPU_UNIT_PBS)
+            hpu_reader_issue_small(reader, into, event);
+        else
+            hpu_reader_issue_pbs(reader, into, flight);
+    } else if (event->kind == HPU_RD_UNLOCK) {
+        element->reading |= flight != NULL;
+        if (unit != HPU_UNIT_PBS)
+            hpu_reader_unlock_small(reader, unit, flight, into == &reader->readings);
+        else if (flight)
+            hpu_reader_unlock_pbs(reader, into, flight);
+    } else {
+        element->synced |= flight != NULL;
+        if (unit == HPU_UNIT_PBS)
+            hpu_reader_retire_pbs(reader, into, flight);
+    }
+}
+
+void hpu_reader_event(struct hpu_reader *reader, const struct hpu_event *event,
+                      const struct hpu_flight *flight, bool selected)
+{
+    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_readings *into = selected ? &reader->readings : &reader->ignored;
+    const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
+
+    if (event->kind < HPU_REFILL || event->kind > (sync ? HPU_ISSUE : HPU_RETIRE)) {
+        stretch->position++;
+        return;
+    }
+
+    const bool continues = follows(reader, event);
+    if (continues)
+        follow_gap(reader, into, event);
+    if (hpu_reader_ends_batch(reader, event))
+        hpu_reader_close_batch(reader);
+    follow_pool(reader, event, selected);
+    if (!sync && event->kind != HPU_REFILL)
+        follow_instruction(reader, into, event, flight);
+
+    if (stretch->burst_length < HPU_BURST_WORDS)
+        stretch->burst[stretch->burst_length] = *event;
+    stretch->burst_length++;
+    stretch->opening = !continues || ends_iop(&stretch->previous);
+    stretch->previous = *event;
+    stretch->position = reader->machine->position;
+}
