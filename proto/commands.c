@@ -1,6 +1,6 @@
 #include "proto/commands.h"
 
-#define FILES " file input-format seam sync-format"
+#define FILES " file input-format seam sync-format programs"
 #define OUTPUT " format unit raw-text"
 #define ORDER " sort reverse limit"
 #define PARAMS " freq-mhz threshold batch-capacity batch-timeout"

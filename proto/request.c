@@ -49,6 +49,10 @@ const struct hpu_key hpu_keys[] = {
     KEY(pair, TEXT, "pair", "HOW", "how IOps are paired: kind (default) or order"),
     KEY(strict, FLAG, "strict", NULL,
         "exit 3 if a baseline's group is absent, or an IOp incomplete"),
+    KEY(fingerprint, TEXT, .help = "the fingerprint that gets the label"),
+    KEY(label, TEXT, .help = "its name"),
+    KEY(shapes, LIST, .help = "programs to name, each as FINGERPRINT FAMILY NAME"),
+    KEY(remove, LIST, .help = "names or fingerprints to forget"),
     HPU_PARAMS_ROWS(PARAM, ),
     {NULL},
 };

@@ -45,6 +45,9 @@ struct hpu_request {
     const char *on, *pair;
     bool strict;
 
+    const char *fingerprint, *label; /* names: one to give, */
+    struct hpu_list shapes, remove;  /* programs to add, and names to forget. */
+
     char *storage; /* Owned; holds the texts of an unpacked request. */
 };
 

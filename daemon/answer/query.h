@@ -7,6 +7,7 @@
 
 #include "daemon/analysis/analysis.h"
 #include "daemon/answer/answer.h"
+#include "daemon/names/catalogue.h"
 #include "daemon/store/segment.h"
 #include "proto/commands.h"
 
@@ -22,7 +23,18 @@ struct hpu_view {
     uint64_t end_position; /* Records that should be found up to there. */
     uint64_t stored_bytes, segments, unrecorded;
     const char *problem; /* Why it is not being recorded; NULL if it is. */
+
+    const struct hpu_catalogue *names; /* May be NULL. */
+    uint64_t owner;
 };
+
+/* What to show and group by for an IOp: its own label, else its name, else "". */
+static inline const char *hpu_view_label(const struct hpu_view *view, const char *own_label,
+                                         uint64_t fingerprint, uint64_t family)
+{
+    return *own_label ? own_label
+                      : hpu_catalogue_find(view->names, view->owner, fingerprint, family);
+}
 
 struct hpu_daemon_facts {
     uint64_t uptime_ns;

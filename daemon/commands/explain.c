@@ -197,7 +197,11 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     struct hpu_answer *answer = &query->answer;
     struct subject subject = {0};
     int result = find_subject(query, &subject, err);
+    struct hpu_window *window = &subject.window;
 
+    if (subject.found && !*window->iop.label)
+        stpcpy(window->iop.label,
+               hpu_view_label(query->views, "", window->shape.fingerprint, window->shape.family));
     if (result == 0) {
         hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
         if (subject.found)

@@ -86,7 +86,7 @@ static void on_iop(void *context, const struct hpu_iop *iop, uint64_t fingerprin
     listing->held[at] = (struct row){*iop, fingerprint};
 
     HPU_EACH_SLOT (slot, machine)
-        if (&machine->iops[slot] != iop)
+        if (machine->iops[slot].number != iop->number)
             oldest_open = HPU_MIN(oldest_open, machine->iops[slot].number);
     release_before(listing, listing->held_count < HELD_LIMIT ? oldest_open : UINT64_MAX);
 }

@@ -58,16 +58,20 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
 static void on_iop(void *context, const struct hpu_iop *iop)
 {
     struct hpu_iops_replay *iops = context;
-    uint64_t fingerprint = hpu_iop_words_shape(iops->words, iop).fingerprint;
+    const struct hpu_shape shape = hpu_iop_words_shape(iops->words, iop);
+    struct hpu_iop named = *iop;
     struct hpu_budget *budget = budget_of(iops, iop);
     bool selected = hpu_replay_selects_iop(&iops->replay, iop);
 
+    stpcpy(named.label,
+           hpu_view_label(iops->replay.scan.view, iop->label, shape.fingerprint, shape.family));
     if (selected && iops->ended)
-        iops->ended(iops->context, iop, fingerprint);
+        iops->ended(iops->context, &named, shape.fingerprint);
     if (selected && iops->budgeted) {
         iops->unsettled = hpu_grow(iops->unsettled, &iops->unsettled_capacity,
                                    iops->unsettled_count + 1, sizeof *iops->unsettled);
-        iops->unsettled[iops->unsettled_count++] = (struct hpu_account){*iop, fingerprint, *budget};
+        iops->unsettled[iops->unsettled_count++] =
+            (struct hpu_account){named, shape.fingerprint, *budget};
     }
     *budget = (struct hpu_budget){0};
 }

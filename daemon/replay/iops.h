@@ -1,4 +1,5 @@
-/* A replay that gives each selected IOp with its fingerprint, or with its time budget too. */
+/* A replay that gives each selected IOp with its name and fingerprint, or with its time budget too.
+ */
 #pragma once
 
 #include "daemon/explain/budget.h"

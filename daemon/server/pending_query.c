@@ -1,6 +1,7 @@
 #include "daemon/server/pending_query.h"
 
 #include "base/clock.h"
+#include "daemon/server/naming.h"
 #include "daemon/server/removal.h"
 #include "daemon/server/worker.h"
 
@@ -17,6 +18,7 @@ struct hpu_pending_query {
     struct hpu_request request;
     const struct hpu_command *command; /* NULL for prune and delete. */
     struct hpu_removal removal;
+    struct hpu_catalogue *names; /* Held: as they were when it was asked. */
     char default_stream[HPU_STREAM_NAME_SIZE];
     uint64_t awaited_job;
     bool has_place; /* Among the threads, and with that an allowance. */
@@ -93,6 +95,8 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
     int count = find_streams(server, pending, subject->streams, err);
     for (int i = 0; i < count; i++) {
         subject->views[subject->query.view_count++] = hpu_stream_view(subject->streams[i]);
+        subject->views[i].names = pending->names;
+        subject->views[i].owner = subject->streams[i]->ledger.owner;
         if (check_records(pending->request.command, &subject->views[i], err) < 0)
             return -1;
     }
@@ -112,6 +116,7 @@ static void discard(struct hpu_pending_query *pending)
         hpu_connection_yield(pending->connection);
     }
     hpu_request_fini(&pending->request);
+    hpu_catalogue_release(pending->names);
     free(pending);
 }
 
@@ -164,6 +169,14 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
 
     if (hpu_request_unpack(message->body, message->size, &pending->request, err) < 0)
         return -1;
+    if (strcmp(pending->request.command, "names") == 0) {
+        struct hpu_answer answer = {.request = &pending->request};
+
+        reply(pending, &answer,
+              hpu_naming_answer(&server->streams, connection->user, &answer, err) < 0 ? err : NULL);
+        return 0;
+    }
+    pending->names = hpu_catalogue_hold(server->streams.names.catalogue);
     if (hpu_removal_is(pending->request.command) && !server->streams.recorder)
         hpu_loans_recall(&server->loans, NULL); /* With no files, a stream is freed at once. */
     if (hpu_removal_is(pending->request.command))

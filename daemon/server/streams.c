@@ -114,6 +114,7 @@ int hpu_streams_open(struct hpu_streams *streams, const struct hpu_config *confi
     struct hpu_archive *archives = NULL;
 
     *streams = (struct hpu_streams){.config = config};
+    hpu_names_file_open(&streams->names, config->is_private ? NULL : config->data_dir);
     if (!config->data_dir)
         return 0;
 
@@ -155,6 +156,7 @@ void hpu_streams_close(struct hpu_streams *streams)
     for (size_t i = 0; i < streams->count; i++)
         hpu_stream_free(streams->all[i]);
     free(streams->all);
+    hpu_names_file_close(&streams->names);
     hpu_lock_release(&streams->lock);
 }
 

@@ -2,6 +2,7 @@
  * its name never becomes a path. */
 #pragma once
 
+#include "daemon/names/file.h"
 #include "daemon/server/config.h"
 #include "daemon/server/stream.h"
 
@@ -11,6 +12,8 @@ struct hpu_streams {
     size_t count, capacity;
 
     uint64_t latest_wall_ns; /* The greatest of any ledger. */
+
+    struct hpu_names_file names;
 
     struct hpu_lock lock; /* Not taken under --no-record, when `recorder` is NULL. */
     uint64_t last_number;

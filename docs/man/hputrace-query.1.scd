@@ -94,7 +94,7 @@ the run of its first member.
 A row for each IOp.
 
 *iop*, *label*, *fingerprint*
-	Its number from 0, the name that its producer gave it, and a hash of its
+	Its number from 0, the name that its producer or *name* gave it, and a hash of its
 	dataflow.
 
 *start*, *span*
@@ -568,6 +568,27 @@ Writes a folder of exports, with a page to look at; see _report.md_.
 
 *file*, *bytes*
 	Each file that was written, and its size.
+
+## name
+
+Gives IOps that have no label of their own a name, past and future: *name*
+_FINGERPRINT_ _TEXT_ those with that fingerprint, and *name --programs* _DIR_
+those that run the programs there. *--remove* forgets a name. With or without
+a change, it lists all the names.
+
+*fingerprint*, *label*
+	What an IOp must have, and what it is then called.
+
+*source*
+	given, program, or template. A template takes a scalar and fits whatever
+	that is; its *fingerprint* is that with every constant 0.
+
+*same_as*
+	A program of another name that a trace cannot tell from this one. IOps that
+	fit both get neither name.
+
+*user*
+	The user on whose streams it shows; null for all streams.
 
 ## prune
 

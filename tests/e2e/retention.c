@@ -206,16 +206,6 @@ Test(retention, a_streams_name_never_becomes_a_path)
     assert_same(*segment_paths(), scratch("data/streams/0000000001/0000000001.hpuc"));
 }
 
-static struct process *as_user(const char *id, const char *const *arguments)
-{
-    const char *all[16] = {
-        "setpriv", "--reuid", id, "--regid", "0", "--clear-groups", scratch(arguments[0])};
-
-    for (size_t i = 1; arguments[i]; i++)
-        all[6 + i] = arguments[i];
-    return finish(start(all));
-}
-
 Test(retention, only_a_streams_creator_and_root_may_change_it)
 {
     if (geteuid() != 0)

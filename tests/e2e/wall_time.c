@@ -1,7 +1,6 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "clients/query/cli/range_end.h"
 #include "tests/support/exported.h"
 #include "tests/support/peer.h"
 
@@ -9,15 +8,6 @@ SUITE(wall_time);
 
 #define MARCH_NS (UINT64_C(1740830400) * HPU_SECOND) /* 2025-03-01T12:00:00Z */
 #define HOUR_NS (3600 * HPU_SECOND)
-
-static uint64_t wall_ns_of(yajl_val iops, size_t row)
-{
-    struct hpu_range_end end;
-    struct hpu_error err;
-
-    cr_assert_eq(hpu_parse_moment(scalar_text(cell(iops, row, "wall_time")), &end, &err), 0);
-    return end.wall_ns;
-}
 
 /* One load from `start`, and a SYNC 400 cycles on whose iid is 7 more than `number`. */
 static void send_iop(struct hputrace *writer, uint8_t number, uint64_t start)

@@ -1,6 +1,7 @@
 #include "tests/support/answer.h"
 
 #include "base/buf.h"
+#include "clients/query/cli/range_end.h"
 
 static void release_tree(void *tree)
 {
@@ -185,4 +186,13 @@ void assert_same_at(const char *actual, const char *expected, const char *file, 
             start = at + 1;
     cr_assert(actual[at] == expected[at], "%s:%d: at byte %zu\n     got %.400s\nexpected %.400s",
               file, line, at, actual + start, expected + start);
+}
+
+uint64_t wall_ns_of(yajl_val iops, size_t row)
+{
+    struct hpu_range_end end;
+    struct hpu_error err;
+
+    cr_assert_eq(hpu_parse_moment(scalar_text(cell(iops, row, "wall_time")), &end, &err), 0);
+    return end.wall_ns;
 }

@@ -157,3 +157,13 @@ int64_t process_status(const struct process *process, const char *field)
     cr_assert_not_null(line);
     return strtoll(strchr(line, ':') + 1, NULL, 10);
 }
+
+struct process *as_user(const char *id, const char *const *arguments)
+{
+    const char *all[16] = {
+        "setpriv", "--reuid", id, "--regid", "0", "--clear-groups", scratch(arguments[0])};
+
+    for (size_t i = 1; arguments[i]; i++)
+        all[6 + i] = arguments[i];
+    return finish(start(all));
+}

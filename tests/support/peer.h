@@ -40,3 +40,6 @@ off_t size_of(const char *path);
 char **segment_paths(void);
 /* A line of /proc/PID/status, such as VmRSS, in KiB. */
 int64_t process_status(const struct process *process, const char *field);
+
+/* Runs a program that was copied to scratch as another user. It takes root. */
+struct process *as_user(const char *id, const char *const *arguments);

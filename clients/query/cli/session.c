@@ -1,6 +1,7 @@
 #include "clients/query/cli/session.h"
 
 #include "clients/query/cli/stream_names.h"
+#include "clients/query/names/name.h"
 
 void hpu_session_init(struct hpu_session *session)
 {
@@ -16,7 +17,7 @@ void hpu_session_fini(struct hpu_session *session)
         free(session->file_streams[i]);
 }
 
-int hpu_session_start(struct hpu_session *session, struct hpu_error *err)
+static int load_files(struct hpu_session *session, struct hpu_error *err)
 {
     struct hpu_list *streams = &session->request.streams;
     const bool picked = streams->count > 0;
@@ -37,6 +38,13 @@ int hpu_session_start(struct hpu_session *session, struct hpu_error *err)
             streams->items[streams->count++] = session->file_streams[i];
     }
     return 0;
+}
+
+int hpu_session_start(struct hpu_session *session, struct hpu_error *err)
+{
+    const int status = load_files(session, err);
+
+    return status != 0 ? status : hpu_name_programs(session, err);
 }
 
 int hpu_session_connect(const struct hpu_session *session, struct hpu_client *client,

@@ -19,6 +19,7 @@ struct hpu_session {
     struct hpu_list files;
     struct hpu_private_reading reading;
     const char *pattern;
+    struct hpu_list programs; /* To name IOps after, as the session starts. */
 
     struct hpu_client client; /* Opened by the first query. */
     struct hpu_private daemon;
@@ -28,7 +29,8 @@ struct hpu_session {
 void hpu_session_init(struct hpu_session *session);
 void hpu_session_fini(struct hpu_session *session);
 
-/* Reads the files, if any. Returns 0, an exit status whose reason has been logged, or -1. */
+/* Reads the files and programs, if any. Returns 0, an exit status whose reason has been logged, or
+ * -1. */
 int hpu_session_start(struct hpu_session *session, struct hpu_error *err);
 
 /* As hpu_client_query and hpu_result_fetch, on the session's own connection. */

@@ -1,0 +1,79 @@
+#include "daemon/names/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "daemon/store/archive.h"
+
+#define SIZE_LIMIT (8 * HPU_MIB)
+
+static void load(struct hpu_names_file *file)
+{
+    struct hpu_buf bytes = {0};
+    struct hpu_error err;
+
+    if (access(file->path, F_OK) < 0 && errno == ENOENT)
+        return;
+    if (hpu_file_read(file->path, SIZE_LIMIT, &bytes, &err) < 0 ||
+        hpu_catalogue_unpack(&bytes, file->catalogue, &err) < 0)
+        file->problem = hpu_format("the names in %s cannot be read: %s; restore it and restart, "
+                                   "or remove it to start afresh",
+                                   file->path, err.message);
+    hpu_buf_fini(&bytes);
+}
+
+void hpu_names_file_open(struct hpu_names_file *file, const char *data_dir)
+{
+    *file = (struct hpu_names_file){hpu_catalogue_copy(NULL)};
+    if (!data_dir)
+        return;
+    file->path = hpu_format("%s/names", data_dir);
+    load(file);
+    if (file->problem)
+        hpu_warn("%s", file->problem);
+}
+
+void hpu_names_file_close(struct hpu_names_file *file)
+{
+    hpu_catalogue_release(file->catalogue);
+    free(file->path);
+    free(file->problem);
+}
+
+static int save(const char *path, const struct hpu_catalogue *catalogue, struct hpu_error *err)
+{
+    char *fresh = hpu_format("%s.new", path);
+    const int fd = open(fresh, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    struct hpu_buf bytes = {0};
+    int result = 0;
+
+    hpu_catalogue_pack(&bytes, catalogue);
+    if (fd < 0 || hpu_file_write_all(fd, bytes.data, bytes.size) < 0 || fsync(fd) < 0 ||
+        rename(fresh, path) < 0 || hpu_sync_parent(path) < 0) {
+        result = hpu_fail_errno(err, "cannot save the names in %s", path);
+        unlink(fresh);
+    }
+    if (fd >= 0)
+        close(fd);
+    hpu_buf_fini(&bytes);
+    free(fresh);
+    return result;
+}
+
+int hpu_names_file_replace(struct hpu_names_file *file, struct hpu_catalogue *catalogue,
+                           struct hpu_error *err)
+{
+    if (file->problem && access(file->path, F_OK) == 0)
+        return hpu_fail(err, "%s", file->problem);
+    if (file->path && save(file->path, catalogue, err) < 0)
+        return -1;
+    free(file->problem);
+    file->problem = NULL;
+    hpu_catalogue_release(file->catalogue);
+    file->catalogue = hpu_catalogue_hold(catalogue);
+    return 0;
+}
