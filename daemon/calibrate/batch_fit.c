@@ -16,6 +16,7 @@
 static const struct hpu_interval anything = {0, INFINITY};
 
 struct guess {
+    bool full;
     unsigned largest, knee;
     struct hpu_interval timeout;
     struct hpu_interval costs[HPU_BATCH_LIMIT + 1], waits[HPU_BATCH_LIMIT + 1]; /* By size. */
@@ -66,6 +67,7 @@ static bool make_guess(const struct problem *problem, bool full, struct guess *g
              : readings->largest >= most_capacity(readings) ||
                    is_less_steady(&top->from_opening, &top->from_ready))
         return false;
+    guess->full = full;
     guess->largest = (unsigned)readings->largest;
     guess->timeout =
         (struct hpu_interval){fmax(readings->made * (1 - problem->slack), 1), LONGEST_TIMEOUT};
@@ -154,11 +156,6 @@ static bool is_narrow(struct hpu_interval range)
     return hpu_interval_pins(range, hpu_interval_middle(range));
 }
 
-static double choose_cost(struct hpu_interval range, double usual)
-{
-    return is_narrow(range) ? hpu_interval_middle(range) : fmin(fmax(usual, range.low), range.high);
-}
-
 /* At either end of its range, a timeout would let a PBS into another batch. */
 static double choose_timeout(struct hpu_interval range, double usual)
 {
@@ -167,8 +164,41 @@ static double choose_timeout(struct hpu_interval range, double usual)
     return fmin(hpu_interval_middle(range), 2 * fmax(range.low, usual));
 }
 
-static void choose(const struct guess *guess, const struct hpu_interval *ranges,
-                   const double *usual, double *chosen)
+/* Where the model fits only roughly, the floor and the slope are those that get the total right.
+ * Returns NAN if no batch is on that side of the knee. */
+static double mean_cost(const struct problem *problem, const struct guess *guess, bool flat,
+                        double timeout)
+{
+    double time = 0, weight = 0;
+
+    for (unsigned size = 1; size <= guess->largest; size++) {
+        const struct hpu_batch_readings *batches = &problem->readings->batches[size];
+        const bool full = guess->full && size == guess->largest;
+        const struct hpu_gauge *unflushed = full ? &batches->from_ready : &batches->from_opening;
+        const double count = (double)(batches->flushed.samples + unflushed->samples);
+
+        if (flat != (size <= guess->knee))
+            continue;
+        time += hpu_interval_middle(batches->flushed.sum) + hpu_interval_middle(unflushed->sum) -
+                count * hpu_interval_middle(problem->read) -
+                (full ? 0 : (double)unflushed->samples * timeout);
+        weight += flat ? count : count * size;
+    }
+    return weight > 0 ? fmax(time / weight, 0) : NAN;
+}
+
+static double choose_cost(const struct problem *problem, const struct guess *guess, bool flat,
+                          double timeout, struct hpu_interval range, double usual)
+{
+    const double mean = problem->slack > 0 ? mean_cost(problem, guess, flat, timeout) : NAN;
+
+    if (!isnan(mean))
+        return mean;
+    return is_narrow(range) ? hpu_interval_middle(range) : fmin(fmax(usual, range.low), range.high);
+}
+
+static void choose(const struct problem *problem, const struct guess *guess,
+                   const struct hpu_interval *ranges, const double *usual, double *chosen)
 {
     struct hpu_interval floors, slopes;
 
@@ -176,10 +206,12 @@ static void choose(const struct guess *guess, const struct hpu_interval *ranges,
         fmin(fmax(usual[HPU_CAPACITY], ranges[HPU_CAPACITY].low), ranges[HPU_CAPACITY].high);
     chosen[HPU_TIMER] = choose_timeout(ranges[HPU_TIMER], usual[HPU_TIMER]);
     try_timeout(guess, chosen[HPU_TIMER], &floors, &slopes);
-    chosen[HPU_FLOOR] = choose_cost(floors, usual[HPU_FLOOR]);
+    chosen[HPU_FLOOR] =
+        choose_cost(problem, guess, true, chosen[HPU_TIMER], floors, usual[HPU_FLOOR]);
     if (guess->knee > 0)
         slopes.high = fmin(slopes.high, chosen[HPU_FLOOR] / guess->knee);
-    chosen[HPU_SLOPE] = choose_cost(slopes, usual[HPU_SLOPE]);
+    chosen[HPU_SLOPE] =
+        choose_cost(problem, guess, false, chosen[HPU_TIMER], slopes, usual[HPU_SLOPE]);
 }
 
 /* Below the knee the slope does not show, and above it the floor does not. A guess in which a
@@ -222,7 +254,7 @@ static bool solve(const struct problem *problem, const double *usual, struct hpu
                                         ? ranges[term]
                                         : hpu_interval_hull(fit->ranges[term], ranges[term]);
 
-            choose(&guess, ranges, usual, chosen);
+            choose(problem, &guess, ranges, usual, chosen);
             if (distance(chosen, usual) < nearest) {
                 nearest = distance(chosen, usual);
                 memcpy(fit->chosen, chosen, sizeof chosen);
