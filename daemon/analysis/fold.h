@@ -19,9 +19,20 @@ struct hpu_observer {
     /* An Issue will get no Retire. */
     void (*dropped)(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop);
     void (*anomaly)(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop);
-    /* An inner SYNC shows that `from` is a part of `into`. Its number will be used again. */
+    /* An inner SYNC shows that `from` is a part of `into`. See hpu_number_merged. */
     void (*merged)(void *context, const struct hpu_iop *into, const struct hpu_iop *from);
 };
+
+/* What becomes of an IOp's number when those two are merged: later ones close the gap. */
+static inline uint64_t hpu_number_merged(uint64_t number, const struct hpu_iop *into,
+                                         const struct hpu_iop *from)
+{
+    const uint64_t gone = HPU_MAX(into->number, from->number);
+
+    if (number == gone)
+        return HPU_MIN(into->number, from->number);
+    return number - (number > gone && number != HPU_NONE);
+}
 
 struct hpu_fold {
     const struct hpu_params *params;     /* Borrowed. */

@@ -5,7 +5,8 @@
  *   hpu_sim      Refills name their instruction, but sync_id is constant. An Issue belongs to the
  *                oldest waiting Refill of the same word.
  *   a board      Refills are stale. An IOp opens at the first event after idle, or else at the
- *                first Issue with a new sync_id.
+ *                first Issue with a new sync_id. An inner SYNC steps sync_id too, so what follows
+ * one passes for an IOp of its own until that SYNC issues, and is then merged.
  *
  * An IOp whose SYNC is lost is abandoned once later ones show that it cannot still be running.
  *
@@ -111,11 +112,13 @@ void hpu_iop_abandon_all(struct hpu_fold *fold)
 static unsigned take_slot(struct hpu_fold *fold)
 {
     struct hpu_machine *machine = &fold->machine;
+    bool crowded = __builtin_popcountll(machine->used_slots) >= BOARD_IDS - 1;
     uint64_t oldest = 0;
 
     HPU_EACH_SLOT (slot, machine) {
-        /* Its sync_id is about to come round. */
-        if (machine->stale && machine->iops_begun - machine->iops[slot].number >= BOARD_IDS - 1)
+        /* Later ones have ended, and its sync_id is about to come round. */
+        if (machine->stale && !crowded &&
+            machine->iops_begun - machine->iops[slot].number >= BOARD_IDS - 1)
             abandon(fold, slot);
         if (is_running(machine, slot) &&
             (!oldest || machine->iops[slot].number < machine->iops[oldest].number))
@@ -254,13 +257,33 @@ void hpu_iop_sync_entered(struct hpu_machine *machine, const struct hpu_event *r
     machine->filling = 0;
 }
 
+/* The IOp that has this id, or has been kept for it; else 0. */
+static unsigned holder_of(const struct hpu_machine *machine, unsigned id)
+{
+    HPU_EACH_SLOT (slot, machine)
+        if (machine->iops[slot].awaited_id == id)
+            return (unsigned)slot;
+    return machine->slot_by_id[id];
+}
+
+/* Whether an id that is `steps` past the newest has not, instead, come before the oldest. */
+static bool lies_ahead(const struct hpu_machine *machine, unsigned steps)
+{
+    for (unsigned step = 1; step < steps; step++)
+        if (holder_of(machine, (machine->newest_id + step) % BOARD_IDS))
+            return false;
+    /* Each id that it passed has a SYNC in the pool, which a trace that began in mid-work has not
+     * seen enter. */
+    return steps <= BOARD_IDS / 2 || (!machine->midway && machine->pool > steps);
+}
+
 /* A later IOp may issue first. Those that it passed take their numbers now, in order of entry. */
 static void reserve_passed_iops(struct hpu_fold *fold, uint8_t id)
 {
     struct hpu_machine *machine = &fold->machine;
     unsigned previous = machine->newest_id, steps = (id - previous) % BOARD_IDS;
 
-    if (!machine->stale || follows_idle(machine) || steps > BOARD_IDS / 2)
+    if (!machine->stale || follows_idle(machine) || !lies_ahead(machine, steps))
         return;
     for (unsigned step = 1; step < steps; step++) {
         unsigned passed = (previous + step) % BOARD_IDS;
@@ -362,6 +385,10 @@ static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
 
     if (fold->observer && fold->observer->merged)
         fold->observer->merged(fold->observer->context, iop, part);
+    if (part->start < iop->start) {
+        iop->start = part->start;
+        iop->wall_ns = part->wall_ns;
+    }
     iop->first_retire = HPU_MIN(iop->first_retire, part->first_retire);
     if (part->first_retire != HPU_NONE)
         iop->latest[HPU_RETIRE] = HPU_MAX(iop->latest[HPU_RETIRE], part->latest[HPU_RETIRE]);
@@ -376,24 +403,37 @@ static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
     if (machine->batch.slot == from)
         machine->batch.slot = (uint8_t)into;
     rebind(machine, from, into);
+
+    const struct hpu_iop whole = *iop, gone = *part;
     free_slot(machine, from);
+    HPU_EACH_SLOT (slot, machine)
+        machine->iops[slot].number = hpu_number_merged(machine->iops[slot].number, &whole, &gone);
     machine->iops_begun--;
 }
 
-/* An inner SYNC steps sync_id too. On a board, only its Issue shows that the next id is the same
- * IOp's, and by then that id may have been taken for a new one. */
+/* On a board, only an inner SYNC's Issue shows that the next id is the same IOp's. */
 void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue)
 {
     struct hpu_machine *machine = &fold->machine;
     uint8_t next_id = (uint8_t)((issue->sync_id + 1) % BOARD_IDS);
-    unsigned next = machine->slot_by_id[next_id];
+    uint8_t *spent = &machine->slot_by_id[(issue->sync_id + BOARD_IDS - 1) % BOARD_IDS];
 
-    if (!machine->stale || next == slot)
+    if (!machine->stale)
         return;
-    if (!next)
-        bind_id(machine, slot, next_id);
-    else if (machine->iops[next].number + 1 == machine->iops_begun)
+    /* Another IOp may get that one when it comes round. This SYNC's own stays, in case a board's
+     * inner SYNCs do not step sync_id after all. */
+    if (*spent == slot)
+        *spent = 0;
+
+    unsigned next = holder_of(machine, next_id);
+    if (next && machine->iops[next].number < machine->iops[slot].number &&
+        hpu_iop_latest(&machine->iops[next]) < machine->iops[slot].start)
+        abandon(fold, next); /* It has held the id since the last round. */
+    else if (next && next != slot)
         merge(fold, slot, next);
+    machine->slot_by_id[next_id] = (uint8_t)slot;
+    if (slot == machine->newest && machine->newest_id == issue->sync_id)
+        machine->newest_id = next_id;
 }
 
 /* A capture that starts in a busy queue undercounts the pool for good, so the count alone does not

@@ -9,6 +9,7 @@
  * line gives up on its oldest. */
 #include "daemon/explain/tracker.h"
 
+#include "daemon/analysis/fold.h"
 #include "hpu/locks.h"
 
 #define LINE_SIZE HPU_QUEUE_SIZE
@@ -441,8 +442,7 @@ void hpu_tracker_merged(struct hpu_tracker *tracker, const struct hpu_iop *into,
                         const struct hpu_iop *from)
 {
     for (size_t i = 0; i < LIVES; i++)
-        if (tracker->lives[i].iop == from->number)
-            tracker->lives[i].iop = into->number;
+        tracker->lives[i].iop = hpu_number_merged(tracker->lives[i].iop, into, from);
     keep_later(tracker, &progress_of(tracker, into->number)->sync.opened,
                progress_of(tracker, from->number)->sync.opened);
 }

@@ -181,6 +181,22 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
 }
 
 /* Only a board's IOps merge, and its lives are in Issue order. */
+static void count_own(struct hpu_window *window, const struct hpu_life *life)
+{
+    size_t low = 0, high = window->batch_count;
+
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+
+        if (window->batches[middle].batch.last_retire < life->retired)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < window->batch_count && window->batches[low].batch.first_retire <= life->retired)
+        window->batches[low].own++;
+}
+
 static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
 {
     struct hpu_window *window = context;
@@ -189,22 +205,14 @@ static void on_merged(void *context, const struct hpu_iop *into, const struct hp
     hpu_iop_words_merged(window->words, into, from);
     if (!hpu_window_is_open(window))
         return;
-    for (size_t i = window->life_count; i-- > 0;) {
-        struct hpu_life *life = &window->lives[i];
-
-        if (life->id && life->issued < from->start)
-            break;
-        if (life->iop == from->number)
-            life->iop = into->number;
+    for (size_t i = 0; i < window->batch_count; i++) {
+        window->batches[i].iop = hpu_number_merged(window->batches[i].iop, into, from);
+        window->batches[i].own = 0;
     }
-    for (size_t i = window->batch_count;
-         i-- > 0 && window->batches[i].batch.first_retire >= from->start;) {
-        struct hpu_window_batch *entry = &window->batches[i];
-
-        if (entry->iop == from->number)
-            entry->iop = into->number;
-        if (entry->iop == into->number)
-            entry->own = into->number == window->number ? entry->batch.size : 0;
+    for (struct hpu_life *life = window->lives; life < window->lives + window->life_count; life++) {
+        life->iop = hpu_number_merged(life->iop, into, from);
+        if (life->id && life->iop == window->number && hpu_insn_unit(life->word) == HPU_UNIT_PBS)
+            count_own(window, life);
     }
 }
 

@@ -161,6 +161,86 @@ Test(fold, an_inner_sync_ends_no_iop)
     cr_assert_gt(checked, ROUNDS / 2);
 }
 
+/* Spreads up to `most` NOTIFYs over the program, or puts them all near one place. */
+static void add_notices(struct hpu_program *program, uint64_t *seed, unsigned most)
+{
+    const size_t room = program->count - 2;
+    const size_t width = hpu_random(seed) & 1 ? room : HPU_MIN(room, 2 * most);
+    const size_t first = 1 + hpu_random_below(seed, room - width + 1);
+
+    for (uint64_t left = hpu_random_below(seed, most + 1); left > 0; left--)
+        program->words[first + hpu_random_below(seed, width)] =
+            hpu_word_transfer(HPU_OP_NOTIFY, 1, (unsigned)left, HPU_MEMORY_HEAP, 0);
+}
+
+/* Sixteen ids tell queued IOps apart only while the pool's instructions span fewer than that. */
+static unsigned widest_span_of_ids(struct trace trace)
+{
+    bool issued[256] = {0};
+    uint8_t oldest = 0;
+    unsigned widest = 0;
+
+    for (const struct hpu_event *event = trace.events; event < trace.events + trace.count;
+         event++) {
+        if (event->kind == HPU_REFILL)
+            widest = HPU_MAX(widest, (uint8_t)(event->sync_id - oldest) + 1u);
+        else if (hpu_insn_unit(event->word) == HPU_UNIT_SYNC)
+            issued[event->sync_id] = true;
+        while (issued[oldest])
+            issued[oldest++] = false;
+    }
+    return widest;
+}
+
+Test(fold, any_number_of_inner_syncs_leave_each_iop_whole)
+{
+    unsigned queues = 0;
+
+    for (uint64_t round = 0, seed = 60; round < 2 * ROUNDS; round++) {
+        struct hpu_model_config config = hpu_model_defaults();
+        struct hpu_workload workload = {0};
+        uint64_t instructions[3] = {0}, pbs[3] = {0};
+
+        config.iops = 12;
+        config.queued = round % 2;
+        for (size_t i = 0; i < HPU_COUNT(pbs); i++) {
+            struct hpu_program program =
+                hpu_program_random(&seed, 20 + hpu_random_below(&seed, 130));
+
+            add_notices(&program, &seed, config.queued ? 14 : 40);
+            for (size_t at = 0; at < program.count - 1; at++) {
+                instructions[i] += !hpu_insn_is_transfer(program.words[at]);
+                pbs[i] += hpu_insn_unit(program.words[at]) == HPU_UNIT_PBS;
+            }
+            hpu_workload_add(&workload, program);
+        }
+
+        const struct trace trace = run_config(config, &workload);
+        const struct folded *folds[] = {
+            fold_trace(trace, &hpu_default_params, seed),
+            fold_trace(as_on_a_board(trace), &hpu_default_params, seed)};
+        const bool told = !config.queued || widest_span_of_ids(trace) < 16;
+
+        queues += config.queued && told;
+        for (size_t stale = 0; stale <= told; stale++) {
+            const struct folded *folded = folds[stale];
+
+            cr_assert_eq(folded->iop_count, config.iops, "round %d, stale %zu", (int)round, stale);
+            cr_assert_eq(folded->anomalies[HPU_NO_RETIRE] + folded->anomalies[HPU_NO_ISSUE], 0);
+            for (size_t i = 0; i < config.iops; i++) {
+                const struct hpu_iop *iop = &folded->iops[i];
+
+                cr_assert(hpu_iop_complete(iop) && iop->instructions == instructions[i % 3] &&
+                              iop->pbs == pbs[i % 3] && iop->end == folds[0]->iops[i].end &&
+                              iop->batches == folds[0]->iops[i].batches,
+                          "round %d, stale %zu, IOp %zu", (int)round, stale, i);
+                cr_assert(config.queued || iop->start == folds[0]->iops[i].start);
+            }
+        }
+    }
+    cr_assert_gt(queues, ROUNDS / 2);
+}
+
 static struct trace without(struct trace trace, size_t first, size_t count)
 {
     trace = copy_trace(trace);
