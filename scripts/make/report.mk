@@ -1,4 +1,4 @@
 # page.c embeds the report's page with .incbin, which the compiler's dependency files miss.
 
 $(call objects,clients/query/report/page.c): \
-	$(wildcard $(addprefix clients/query/report/*.,html css js))
+	$(wildcard clients/query/report/page/*)

@@ -128,6 +128,20 @@ Test(released, its_daemon_serves_todays_writers_and_its_questions_from_todays_cl
                      ask(program("hputrace-query"), then, q->words), q->exact, q->words);
 }
 
+Test(released, its_daemon_gives_todays_report_a_page_that_says_what_it_lacks)
+{
+    const char *then = start_old_daemon();
+
+    write_streams(program, then);
+    assert_contains(RUN_OK("hputrace-query", "report", "--socket", then, "--stream=mock",
+                           "--optimize-for=1ms", "-o", scratch("mock"))
+                        ->err,
+                    "the page goes without ");
+    assert_contains(read_file(scratch("mock/index.html"), NULL), "the page goes without ");
+    RUN_OK("hputrace-query", "report", "--socket", then, "--stream=spans", "-o", scratch("spans"));
+    RUN_OK("hputrace-query", "report", "--socket", then, "mock", "fed", "-o", scratch("both"));
+}
+
 Test(released, its_client_exports_reports_prunes_and_deletes)
 {
     const char *client = old("hputrace-query");

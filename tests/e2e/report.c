@@ -67,6 +67,53 @@ Test(report, replaces_its_own_files_and_names_those_that_it_must_not)
     }
 }
 
+Test(report, says_that_an_iop_is_not_there_and_writes_nothing)
+{
+    const struct process *run =
+        RUN("hputrace-query", "report", "--iop", "9999", "-o", scratch("report"), small_trace());
+
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->err, "has no stored IOp 9999; it has had 3");
+    cr_assert_neq(access(scratch("report"), F_OK), 0);
+}
+
+Test(report, batch_size_narrows_the_batches_and_nothing_else)
+{
+    const char *trace = small_trace();
+
+    RUN_OK("hputrace-query", "report", "--batch-size", "1", "-o", scratch("report"), trace);
+    assert_same(names_in(scratch("report")), HPU_FILES);
+    cr_assert_gt(row_count(QUERY("--file", trace, "batches", "--batch-size", "1")), 0);
+    assert_same(
+        read_file(scratch("report/batches.csv"), NULL),
+        RUN_OK("hputrace-query", "--file", trace, "batches", "--batch-size", "1", "--format", "csv")
+            ->out);
+    RUN_OK("cmp", scratch("report/instructions.csv"), export_file(trace, "csv"));
+    cr_assert_eq(RUN("hputrace-query", "report", "--batch-size", "1", "-o", scratch("other"),
+                     hostile_profile())
+                     ->status,
+                 2);
+}
+
+Test(report, of_two_files_is_a_page_alone_and_has_the_gate_of_compare)
+{
+    const char *before = small_trace(), *directory = scratch("report");
+    const char *after = MOCKUP_TRACE("after.bin", "--iops", "3", "--no-flush");
+    const char *other =
+        MOCKUP_TRACE("other.bin", "--iops", "1", "--workload", "div", "--width", "4");
+
+#define REPORT(...) RUN("hputrace-query", "report", "-o", directory, __VA_ARGS__)->status
+    cr_assert_eq(REPORT(before, after, "--fail-above", "2%"), 3);
+    assert_same(names_in(directory), ".hputrace-report index.html ");
+    cr_assert_eq(REPORT(before, after), 0);
+    cr_assert_eq(REPORT(before, after, "--fail-above", "200%"), 0);
+    cr_assert_eq(REPORT(before, other, "--fail-above", "2%"), 1, "nothing was judged");
+    cr_assert_eq(REPORT(before, "--fail-above", "2%"), 2);
+    cr_assert_eq(REPORT(before, after, "--to", "csv"), 2);
+    cr_assert_eq(REPORT(before, after, "--to", "chrome"), 0);
+    assert_same(names_in(directory), ".hputrace-report index.html trace.json ");
+}
+
 Test(report, never_changes_its_input)
 {
     const char *directory = scratch("report"), *timeline = scratch("report/trace.json");

@@ -1,128 +1,54 @@
-/* index.html in headless Chromium, which tests/browser/report.py drives. */
-#include <stdio.h>
+/* index.html in headless Chromium. Each test starts one browser, for a module of tests/browser. */
+#include <stdlib.h>
 
 #include "tests/support/exported.h"
 
 SUITE(report_page);
 
-#define PYTHON "/usr/bin/python3" /* Debian's selenium belongs to Debian's Python. */
+/* How the page should show hostile_names. */
+#define SHOWN_NAMES                                                                          \
+    hostile_names[0], hostile_names[1], hostile_names[2], hostile_names[3], "two\\nlines 7", \
+        "\\x1b[31mred", hostile_names[6], "\"DATA\" /* SCRIPT */ \\u202eé"
 
-/* Writes the page of a file, or of the daemon's stream if that is NULL. */
-static void write_page(const char *input)
+static const char *whole_path(const char *name)
 {
-    size_t size;
-
-    RUN_OK("hputrace-query", "report", "--to", "none", "-o", scratch("report"), input);
-    read_file(scratch("report/index.html"), &size);
-    cr_assert_lt(size, 5000000);
+    return keep(realpath(sample(name), NULL), free);
 }
 
-/* Returns all of its text. */
-static const char *browse(const char *const *options)
+static void browse(const char *module, const char *const *given)
 {
-    const char *arguments[12] = {PYTHON, "tests/browser/report.py", scratch("report/index.html")};
+    const char *arguments[16] = {python_with("selenium"), "tests/browser/report.py", module,
+                                 program("hputrace-query"), scratch(".")};
 
     require_program("chromium");
     require_program("chromedriver");
-    if (RUN("sh", "-c", PYTHON " -c 'import selenium'")->status != 0)
-        skip_test("python3-selenium is not installed");
-    for (size_t i = 0; options[i]; i++)
-        arguments[3 + i] = options[i];
-    return succeeded(finish(start(arguments)))->out;
+    for (size_t i = 0; given[i]; i++)
+        arguments[5 + i] = given[i];
+    succeeded(finish(start(arguments)));
 }
 
-#define BROWSE(...) browse(ARGS(__VA_ARGS__))
-
-static void assert_shows_hostile_names(const char *page)
+Test(report_page, is_one_connected_view)
 {
-    for (size_t i = 0; i < 4; i++)
-        assert_contains(page, hostile_names[i]);
-    assert_contains(page, "two\\nlines 7");
-    assert_contains(page, "\\x1b[31mred");
-    assert_contains(page, hostile_names[6]);
-    assert_contains(page, "\"DATA\" /* SCRIPT */ \\u202eé");
+    browse("navigation", ARGS(NULL));
 }
 
-Test(report_page, zooms_sorts_and_shows_hostile_labels_as_text)
+Test(report_page, says_what_a_stream_of_events_holds)
 {
     DAEMON(NULL);
     send_hostile_iops("hpu");
-    RUN_OK("hputrace-mockup", "--stream", "hpu", "--iops", "1", "--workload", "mul", "--rate",
-           "max");
-    write_page(NULL);
-
-    const char *page = BROWSE("--zoom", "--sort", "opcodes");
-    assert_shows_hostile_names(page);
-    assert_contains(page, "Timelines are drawn for the 8 slowest of 25 IOps.");
+    RUN_OK("hputrace-mockup", "--stream", "pruned", "--iops", "5", "--rate", "max");
+    RUN_OK("hputrace-query", "prune", "pruned");
+    browse("events", ARGS(SHOWN_NAMES));
 }
 
-Test(report_page, shows_hostile_span_names_as_text)
+Test(report_page, shows_profiles_and_comparisons)
 {
-    write_page(hostile_profile());
-
-    const char *page = BROWSE("--sort", "top");
-    assert_shows_hostile_names(page);
-    assert_contains(page, "<b id=injected>'.json · hputrace");
+    browse("profiles", ARGS(hostile_profile(), SHOWN_NAMES));
 }
 
-Test(report_page, explains_a_trace_from_a_board)
+Test(report_page, gives_the_published_figures_of_the_samples)
 {
-    write_page(sample("hardware/cmp-three-iops.json"));
-
-    const char *page = BROWSE("--zoom", "--sort", "sizes", "--unit", "cycles");
-    assert_contains(page, "885,461 cycles"); /* 593,768 and 291,693. */
-    assert_contains(page, "2 flushes would save 200,000 cycles");
-    assert_contains(page, "698,776");
-}
-
-Test(report_page, draws_all_of_the_simulators_division)
-{
-    write_page(sample("mockup/v80-tuniform/mockup_rpt/DIV     .json.zst"));
-
-    const char *page = BROWSE("--zoom", "--sort", "opcodes", "--unit", "cycles");
-    assert_contains(page, "4,064,396 cycles");
-    cr_assert_null(strstr(page, "leaves out"));
-}
-
-Test(report_page, shows_the_operators_and_steps_of_an_ascend_profile)
-{
-    write_page(sample("profiles/ascend/cnn_level1_ascend_pt"));
-
-    const char *page = BROWSE("--sort", "top", "--unit", "µs");
-    assert_contains(page, "ForeachAddList");
-    assert_contains(page, "Step 50");
-    assert_contains(page, "8,873.7");
-}
-
-Test(report_page, stays_small_for_a_huge_iop_and_says_what_it_left_out)
-{
-    write_page(MOCKUP_TRACE("huge.bin", "--iops", "1", "--workload", "div", "--width", "128"));
-    assert_contains(BROWSE(NULL), "The timeline of IOp 0 leaves out its last ");
-}
-
-Test(report_page, does_not_take_pruned_events_for_none)
-{
-    DAEMON(NULL);
-    RUN_OK("hputrace-mockup", "--iops", "5", "--rate", "max");
-    RUN_OK("hputrace-query", "prune", "mockup");
-    write_page(NULL);
-
-    const char *page = BROWSE(NULL);
-    assert_contains(page, "no batch is stored");
-    assert_contains(page, "5 IOps whose events are not stored");
-}
-
-Test(report_page, stays_small_whatever_the_names)
-{
-    FILE *file = fopen(scratch("long.json"), "w");
-    char marks[900] = "";
-
-    memset(marks, '<', sizeof marks - 1); /* Each takes six bytes on the page. */
-    fputs("[", file);
-    for (int i = 0; i < 3000; i++)
-        fprintf(file, "{\"ph\":\"X\",\"name\":\"%d%s\",\"cat\":\"%s%d\",\"ts\":%d,\"dur\":1},\n", i,
-                marks, marks + 700, i, i);
-    fclose(file);
-    write_page(scratch("long.json"));
-    assert_contains(read_file(scratch("report/index.html"), NULL), "\"omitted\":2");
+    browse("samples", ARGS(whole_path("hardware/cmp-three-iops.json"),
+                           whole_path("mockup/v80-tuniform/mockup_rpt/DIV     .json.zst"),
+                           whole_path("profiles/ascend/cnn_level1_ascend_pt")));
 }

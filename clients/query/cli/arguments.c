@@ -314,7 +314,8 @@ static void settle_request(const struct hpu_command_spec *command, struct hpu_re
     if (draft->by_batch_size && request->by && strcmp(request->by, "batch-size") != 0)
         hpu_cli_refuse("--batch-size does not go with --by %s", request->by);
     if (draft->by_batch_size) /* Where it is no grouping, it only filters. */
-        request->by = strstr(command->groupings, "batch-size") ? "batch-size" : NULL;
+        request->by =
+            command->groupings && strstr(command->groupings, "batch-size") ? "batch-size" : NULL;
     if (draft->by_batch_size && !request->by && request->batch_size == HPU_NONE)
         hpu_cli_refuse("%s needs a size after --batch-size; 'latency --batch-size' groups by size",
                        command->name);

@@ -66,6 +66,21 @@ static int check_judged(const struct hpu_request *request, const struct hpu_tabl
     return 0;
 }
 
+bool hpu_subcommand_is_judged(const struct hpu_request *request)
+{
+    return request->gate || request->strict || request->on || request->pair;
+}
+
+int hpu_subcommand_verdict(const struct hpu_request *request, const struct hpu_table *table,
+                           struct hpu_error *err)
+{
+    if (check_judged(request, table, err) < 0)
+        return -1;
+    return counts(table, "regressions") || counts(table, "absent") || counts(table, "incomplete")
+               ? HPU_EXIT_REGRESSION
+               : HPU_EXIT_OK;
+}
+
 /* The verdict is in the totals, and must not depend on how much of the output is read. */
 static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
 {
@@ -74,13 +89,9 @@ static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
     if (hpu_session_fetch(session, &session->request, &result, err) < 0)
         return -1;
 
-    const struct hpu_table *table = result.tables;
-    int status = check_judged(&session->request, table, err);
-    if (status == 0)
-        status = hpu_render_result(&session->style, STDOUT_FILENO, &result, err);
-    if (status == 0 &&
-        (counts(table, "regressions") || counts(table, "absent") || counts(table, "incomplete")))
-        status = HPU_EXIT_REGRESSION;
+    int status = hpu_subcommand_verdict(&session->request, result.tables, err);
+    if (status >= 0 && hpu_render_result(&session->style, STDOUT_FILENO, &result, err) < 0)
+        status = -1;
     hpu_result_fini(&result);
     return status;
 }
@@ -96,9 +107,7 @@ static int ask(struct hpu_session *session, struct hpu_error *err)
         session->style.unit = HPU_IN_S;
     request->distribution = as_table && session->style.terminal.present && command->more_keys &&
                             strstr(command->more_keys, " distribution");
-    return (request->gate || request->strict || request->on || request->pair
-                ? ask_and_judge
-                : ask_and_render)(session, err);
+    return (hpu_subcommand_is_judged(request) ? ask_and_judge : ask_and_render)(session, err);
 }
 
 struct hpu_subcommand hpu_subcommand_of(const struct hpu_command_spec *command)

@@ -103,7 +103,7 @@ void hpu_export_note(struct hpu_export_source *source, const struct hpu_export_s
     struct hpu_error unused;
     bool known = false;
 
-    if (source->stream_count > 1)
+    if (stream && source->stream_count > 1)
         snprintf(warning.message, sizeof warning.message, "%.255s: %.760s", stream->name,
                  given->message);
     pthread_mutex_lock(&source->lock);
@@ -151,6 +151,12 @@ void hpu_export_request(const struct hpu_export *job, const struct hpu_export_st
     request->command = command;
     request->streams.items[0] = stream->name;
     request->streams.count = 1;
+    /* A report takes options that are for only some of its questions. */
+    if (strcmp(command, "batches") != 0)
+        request->batch_size = HPU_NONE;
+    request->on = request->pair = NULL;
+    request->gate = request->strict = false;
+    request->fail_above = 0;
 }
 
 static int stay_connected(struct hpu_export *job, struct hpu_error *err)
@@ -173,7 +179,8 @@ int hpu_export_fetch(struct hpu_export *job, const struct hpu_request *request,
     if (stay_connected(job, err) < 0 || hpu_result_fetch(result, &job->client, request, err) < 0)
         return -1;
     for (size_t i = 0; i < result->warning_count; i++)
-        hpu_export_note(job->source, job->source->streams, &result->warnings[i]);
+        hpu_export_note(job->source, request->streams.count > 1 ? NULL : job->source->streams,
+                        &result->warnings[i]);
     return 0;
 }
 

@@ -43,7 +43,8 @@ int hpu_export_source_open(struct hpu_export_source *source, struct hpu_session 
                            struct hpu_error *err);
 void hpu_export_source_close(struct hpu_export_source *source);
 
-/* These keep a warning for the end, unless it has been given already. */
+/* These keep a warning for the end, unless it has been given already. `stream` is NULL if it is
+ * about all of them. */
 void hpu_export_note(struct hpu_export_source *source, const struct hpu_export_stream *stream,
                      const struct hpu_warning *given);
 HPU_PRINTF(4, 5)

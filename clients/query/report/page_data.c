@@ -1,8 +1,7 @@
 #include "clients/query/report/page_data.h"
 
-#include "clients/common/render/quote.h"
-
-#define TEXT_BYTES 1000
+#define TEXT_BYTES 4000
+#define WARNING_BYTES 2000 /* Of one answer. */
 
 void hpu_page_data_init(struct hpu_page_data *data, struct hpu_export *job)
 {
@@ -19,6 +18,7 @@ void hpu_page_data_fini(struct hpu_page_data *data)
 {
     hpu_buf_fini(&data->answers);
     hpu_buf_fini(&data->quoted);
+    hpu_buf_fini(&data->warnings);
     hpu_text_table_fini(&data->strings);
 }
 
@@ -41,6 +41,8 @@ static void put_column(struct hpu_json_writer *json, const struct hpu_column *co
     const char *unit = column->type == HPU_TYPE_CYCLES ? "cycles" : "ns";
     const char *type = hpu_column_type_name(column->type);
 
+    if (column->type == HPU_TYPE_TIMESTAMP)
+        type = "timestamp";
     hpu_json_open_array(json, NULL);
     hpu_json_put_string(json, NULL, column->name);
     hpu_json_put_string(json, NULL, strcmp(type, "time") == 0 ? unit : type);
@@ -75,17 +77,18 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
     const bool first = data->table_count == 0;
     const struct hpu_page_answer *wanted = data->wanted;
     const char *const *columns = first ? wanted->columns : NULL;
-    const bool is_long = wanted->long_table && strcmp(wanted->long_table, heading->name) == 0;
     struct hpu_json_writer *json = &data->json;
 
     (void)err;
+    if (wanted->sought)
+        wanted->sought->has_section |= strcmp(wanted->sought->section, heading->name) == 0;
     end_table(data);
     hpu_json_put_key(json, hpu_text_of(first ? "main" : heading->name));
     hpu_json_open_object(json, NULL);
     hpu_json_put_string(json, "title", heading->title);
     hpu_json_open_array(json, "columns");
     data->column_count = data->rows = data->omitted = 0;
-    data->most_rows = wanted->rows == 0 || is_long ? UINT64_MAX : wanted->rows;
+    data->most_rows = wanted->rows == 0 ? UINT64_MAX : wanted->rows;
     data->readings = 0;
     for (size_t i = 0; i < heading->column_count; i++) {
         if (columns && !is_listed(columns, heading->columns[i].name))
@@ -140,8 +143,13 @@ static int put_row(void *context, const struct hpu_value *cells, struct hpu_erro
 static int put_total(void *context, const struct hpu_total *total, struct hpu_error *err)
 {
     struct hpu_page_data *data = context;
+    struct hpu_page_sought *sought = data->wanted->sought;
 
     (void)err;
+    if (sought && strcmp(total->column.name, "batch_capacity") == 0)
+        sought->params.batch_capacity = hpu_cell_count(&total->value);
+    if (sought && strcmp(total->column.name, "batch_timeout") == 0)
+        sought->params.batch_timeout = hpu_cell_count(&total->value);
     end_rows(data);
     put_column(&data->json, &total->column);
     if (total->value.kind == HPU_TEXT)
@@ -154,10 +162,15 @@ static int put_total(void *context, const struct hpu_total *total, struct hpu_er
 
 static int note_warning(void *context, const struct hpu_warning *warning, struct hpu_error *err)
 {
-    struct hpu_export_source *source = ((struct hpu_page_data *)context)->job->source;
+    struct hpu_page_data *data = context;
 
     (void)err;
-    hpu_export_note(source, source->streams, warning);
+    if (!data->wanted->keeps_warnings) {
+        hpu_export_note(data->job->source, NULL, warning);
+    } else if (data->warnings.size < WARNING_BYTES) {
+        hpu_buf_puts(&data->warnings, data->warnings.size ? "," : "");
+        hpu_json_quote(&data->warnings, hpu_text_of(warning->message));
+    }
     return 0;
 }
 
@@ -167,7 +180,7 @@ void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answe
 {
     data->wanted = wanted;
     data->size_limit = hpu_page_data_size(data) + wanted->bytes;
-    data->table_count = 0;
+    data->table_count = data->warnings.size = 0;
     hpu_json_break(&data->json, 0);
     hpu_json_open_object(&data->json, wanted->key);
     data->depth = data->json.depth;
@@ -176,17 +189,22 @@ void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answe
 void hpu_page_data_end(struct hpu_page_data *data)
 {
     end_table(data);
+    if (data->warnings.size > 0)
+        hpu_buf_printf(hpu_json_put(&data->json, "warnings"), "[%s]",
+                       hpu_buf_text(&data->warnings));
     hpu_json_close(&data->json);
 }
 
 void hpu_page_data_add(struct hpu_page_data *data, const struct hpu_page_answer *wanted,
-                       const struct hpu_table *table)
+                       const struct hpu_table *tables, size_t count)
 {
     hpu_page_data_begin(data, wanted);
-    put_heading(data, &table->heading, NULL);
-    for (size_t i = 0; i < table->row_count; i++)
-        put_row(data, table->cells + i * table->heading.column_count, NULL);
-    for (size_t i = 0; i < table->total_count; i++)
-        put_total(data, &table->totals[i], NULL);
+    for (const struct hpu_table *table = tables; table < tables + count; table++) {
+        put_heading(data, &table->heading, NULL);
+        for (size_t i = 0; i < table->row_count; i++)
+            put_row(data, table->cells + i * table->heading.column_count, NULL);
+        for (size_t i = 0; i < table->total_count; i++)
+            put_total(data, &table->totals[i], NULL);
+    }
     hpu_page_data_end(data);
 }

@@ -9,6 +9,7 @@
 
 #include "base/json_writer.h"
 #include "base/text_table.h"
+#include "clients/common/render/quote.h"
 #include "clients/query/export/job.h"
 
 struct hpu_page_data {
@@ -26,15 +27,24 @@ struct hpu_page_data {
     uint64_t readings; /* A bit for each column that the origin applies to. */
     uint64_t rows, most_rows, omitted;
     bool in_rows;
+    struct hpu_buf warnings; /* Quoted, and joined by commas. */
+};
+
+/* What is picked out of an answer as it passes. */
+struct hpu_page_sought {
+    const char *section;
+    bool has_section;
+    struct hpu_params params; /* From totals of their names. */
 };
 
 struct hpu_page_answer {
     const char *key;
     size_t bytes;               /* Rows are left out once it has taken this many, */
     uint64_t rows;              /* or a table has this many, if that is not 0. */
-    const char *long_table;     /* That number does not apply to this one. May be NULL. */
     const char *const *columns; /* Of the main table; ends with NULL. NULL for all. */
     uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
+    bool keeps_warnings; /* They go in its "warnings", not with those of the whole report. */
+    struct hpu_page_sought *sought; /* May be NULL. */
 };
 
 void hpu_page_data_init(struct hpu_page_data *data, struct hpu_export *job);
@@ -46,9 +56,9 @@ void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answe
 void hpu_page_data_end(struct hpu_page_data *data);
 extern const struct hpu_receiver hpu_page_data_receiver;
 
-/* All three steps, for a table that is in memory. */
+/* All three steps, for tables that are in memory. */
 void hpu_page_data_add(struct hpu_page_data *data, const struct hpu_page_answer *wanted,
-                       const struct hpu_table *table);
+                       const struct hpu_table *tables, size_t count);
 
 /* Puts a text on the page, cut short if it is long. Returns whether it was. */
 bool hpu_page_put_text(struct hpu_json_writer *json, const char *key, struct hpu_text text);

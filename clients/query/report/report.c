@@ -1,9 +1,11 @@
 /* Plans a report's parts, runs them, and says what became of each. The page is gathered alongside
  * the others but finished last, so that it links only to files that are there. */
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "clients/common/hardware_options.h"
 #include "clients/query/cli/commands.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/report/ascend.h"
@@ -14,13 +16,15 @@ static struct {
     const char *path;
     unsigned formats; /* A bit for each of hpu_export_formats. */
     bool chosen;
-} given;
+    struct hpu_page_options page;
+} given = {.page.optimize_ns = 3 * HPU_SECOND};
 
 struct report {
     struct hpu_export_source source;
     struct hpu_folder folder;
     struct hpu_report_part parts[HPU_PART_LIMIT]; /* The page first. */
     size_t count;
+    int verdict; /* Of a comparison's gate. */
 };
 
 static int parse_formats(const char *text, void *target, struct hpu_error *err)
@@ -41,10 +45,22 @@ static int parse_formats(const char *text, void *target, struct hpu_error *err)
     return 0;
 }
 
+static int parse_params(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_page_options *options = target;
+
+    options->params = text;
+    return hpu_parse_params(text, &options->machine, err);
+}
+
 const struct hpu_option hpu_report_options[] = {
     {"output", "DIR", hpu_parse_text, &given.path, "the directory, which is made if need be", 'o'},
     {"to", "FORMAT,...", parse_formats, NULL,
      "the exports beside index.html, or none (default: all but capture)"},
+    {"optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
+     "how long to look for faster programs; 0s for not at all (default 3s)"},
+    {"params", "NAME|FILE", parse_params, &given.page,
+     "the machine to model in that search (default: the V80)"},
     {NULL},
 };
 
@@ -74,16 +90,29 @@ static void add_format(struct report *report, const struct hpu_export_format *fo
     add(report, "iops.csv", format->write, stream->iops)->job.table = "iops";
 }
 
+static int write_page(struct hpu_export *job, struct hpu_error *err)
+{
+    struct report *report = HPU_OWNER(job->source, struct report, source);
+
+    return report->verdict = hpu_page_gather(job, &given.page, err);
+}
+
+static bool is_of_several(const struct hpu_session *session)
+{
+    return session->request.streams.count > 1;
+}
+
 static int plan(struct report *report, struct hpu_error *err)
 {
     const struct hpu_export_stream *stream = report->source.streams;
-    struct hpu_report_part *page = add(report, "index.html", hpu_page_gather, stream->batches);
-    const int ascend = stream->hpu ? 0 : hpu_ascend_recognise(&page->job, err);
+    struct hpu_report_part *page = add(report, "index.html", write_page, stream->batches);
+    const bool several = is_of_several(report->source.session);
+    const int ascend = stream->hpu || several ? 0 : hpu_ascend_recognise(&page->job, err);
 
     page->deferred = true;
     for (unsigned i = 0; hpu_export_formats[i].name; i++)
         if (given.chosen ? given.formats >> i & 1
-                         : strcmp(hpu_export_formats[i].name, "capture") != 0)
+                         : !several && strcmp(hpu_export_formats[i].name, "capture") != 0)
             add_format(report, &hpu_export_formats[i]);
     if (ascend > 0) {
         add(report, "op_statistic.csv", hpu_ascend_write_operators, 0);
@@ -141,7 +170,44 @@ static int conclude(const struct report *report, uint64_t started_ns, struct hpu
     }
     hpu_log("wrote %zu of %zu files in %.1f s", written, report->count,
             (double)(hpu_now_ns() - started_ns) / 1e9);
-    return written == report->count ? HPU_EXIT_OK : HPU_EXIT_FAILED;
+    return written == report->count ? report->verdict : HPU_EXIT_FAILED;
+}
+
+static int check_iop(struct hpu_export *job, const struct hpu_export_stream *stream,
+                     struct hpu_error *err)
+{
+    struct hpu_request request;
+    struct hpu_result result = {0};
+
+    hpu_export_request(job, stream, "iops", &request);
+    if (request.iop == HPU_NONE || !stream->hpu)
+        return 0;
+
+    int status = hpu_export_query(job, &request, &hpu_result_receiver, &result, err);
+    if (status == 0 && (result.table_count == 0 || result.tables->row_count == 0))
+        status = hpu_fail_as(err, HPU_FAULT_NOT_FOUND,
+                             "%s has no stored IOp %" PRIu64 "; it has had %" PRIu64
+                             ", numbered from 0, and 'hputrace-query iops' lists them",
+                             stream->name, request.iop, stream->iops);
+    hpu_result_fini(&result);
+    return status;
+}
+
+/* Before anything is written. */
+static int check_filters(struct report *report, struct hpu_error *err)
+{
+    const struct hpu_export_source *source = &report->source;
+
+    for (size_t i = 0; i < source->stream_count; i++) {
+        const struct hpu_export_stream *stream = &source->streams[i];
+
+        if (!stream->hpu && source->session->request.batch_size != HPU_NONE)
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "%s holds spans, which have no --batch-size",
+                               stream->name);
+        if (check_iop(&report->parts->job, stream, err) < 0)
+            return -1;
+    }
+    return hpu_export_check_filters(source, err);
 }
 
 static int make(struct report *report, struct hpu_error *err)
@@ -149,7 +215,7 @@ static int make(struct report *report, struct hpu_error *err)
     const uint64_t started_ns = hpu_now_ns();
     struct hpu_report_part *page = report->parts;
 
-    if (hpu_export_check_filters(&report->source, err) < 0 || plan(report, err) < 0 ||
+    if (plan(report, err) < 0 || check_filters(report, err) < 0 ||
         hpu_folder_open(&report->folder, given.path, err) < 0)
         return -1;
     for (size_t i = 0; i < report->count; i++)
@@ -165,13 +231,23 @@ static int make(struct report *report, struct hpu_error *err)
     return hpu_folder_save(&report->folder, err) < 0 ? -1 : conclude(report, started_ns, err);
 }
 
-int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
+static int check_usage(const struct hpu_session *session, struct hpu_error *err)
 {
     if (!given.path || strcmp(given.path, "-") == 0)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "report needs a directory: -o DIR");
-    if (session->request.streams.count > 1)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "report takes one stream or file");
-    if (hpu_outfile_spare_inputs(given.path, &session->files, err) < 0)
+    if (hpu_subcommand_is_judged(&session->request) && !is_of_several(session))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--fail-above, --on, --pair and --strict need streams to compare");
+    for (unsigned i = 0; is_of_several(session) && hpu_export_formats[i].name; i++)
+        if (given.formats >> i & 1 && hpu_export_formats[i].one_stream)
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "--to %s takes one stream",
+                               hpu_export_formats[i].name);
+    return hpu_outfile_spare_inputs(given.path, &session->files, err);
+}
+
+int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
+{
+    if (check_usage(session, err) < 0)
         return -1;
 
     struct report *report = hpu_alloc(1, sizeof *report);

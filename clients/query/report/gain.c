@@ -1,0 +1,177 @@
+/* Both programs run on the same model, so that the model's error is no part of the saving. */
+#include "clients/query/report/gain.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "clients/common/recover.h"
+#include "hpu/optimize/optimize.h"
+
+/* On upstream's firmware this finds all but a point of what the usual effort does. */
+#define EFFORT 0.1
+/* Recovering and checking a program cannot be interrupted, so this bounds their time. */
+#define MOST_INSTRUCTIONS 100000
+#define MOST_BATCHES 3000
+#define PBS_ELEMENT 2 /* In the word of a BatchStart. */
+
+struct search {
+    uint64_t deadline_ns;
+    bool cut_short;
+};
+
+static bool may_go_on(void *context, double done, uint64_t span)
+{
+    struct search *search = context;
+
+    (void)span;
+    search->cut_short |= done < 1 && hpu_now_ns() >= search->deadline_ns;
+    return !search->cut_short;
+}
+
+/* Follows the model's events, and puts each PBS batch as [start, service, size, timeout_lost]. */
+struct schedule {
+    struct hpu_json_writer *json;
+    const struct hpu_hardware *machine;
+    uint64_t batches;
+    uint64_t ready; /* The later of the last PBS's RdUnlock and the last batch's end. */
+    bool timed_out;
+};
+
+static void follow(struct schedule *schedule, const struct hpu_event *event)
+{
+    schedule->timed_out |= event->kind == HPU_TIMEOUT;
+    if (event->kind == HPU_RD_UNLOCK && hpu_insn_unit(event->word) == HPU_UNIT_PBS)
+        schedule->ready = HPU_MAX(schedule->ready, event->time);
+    if (event->kind != HPU_BATCH_START || event->word >> 16 != PBS_ELEMENT)
+        return;
+
+    const uint64_t size = event->word & UINT16_MAX;
+    const uint64_t service = hpu_batch_cycles(schedule->machine, size);
+    const uint64_t waited = event->time - HPU_MIN(schedule->ready, event->time);
+    const uint64_t cells[] = {event->time, service, size, schedule->timed_out ? waited : 0};
+
+    schedule->ready = event->time + service;
+    schedule->timed_out = false;
+    if (schedule->batches++ >= MOST_BATCHES)
+        return;
+    hpu_json_open_array(schedule->json, NULL);
+    for (size_t i = 0; i < HPU_COUNT(cells); i++)
+        hpu_json_put_uint(schedule->json, NULL, cells[i]);
+    hpu_json_close(schedule->json);
+}
+
+/* The optimiser has run this program on this model, so it can run. */
+static void put_schedule(struct hpu_json_writer *json, const char *key,
+                         const struct hpu_model_config *config, const struct hpu_program *program,
+                         uint64_t span)
+{
+    struct schedule schedule = {json, &config->machine};
+    struct hpu_workload workload = {0};
+    struct hpu_program copy = {0};
+    struct hpu_model_block block;
+    struct hpu_error unused;
+
+    hpu_program_assign(&copy, program);
+    hpu_workload_add(&workload, copy);
+    hpu_json_open_object(json, key);
+    hpu_json_put_uint(json, "span", span);
+    hpu_json_open_array(json, "rows");
+
+    struct hpu_model *model = hpu_model_new(config, &workload, &unused);
+    while (model && hpu_model_next(model, &block))
+        for (size_t i = 0; i < block.count; i++)
+            follow(&schedule, &block.events[i]);
+    hpu_model_free(model);
+    hpu_workload_fini(&workload);
+    hpu_json_close(json);
+    hpu_json_put_uint(json, "batches", schedule.batches);
+    hpu_json_close(json);
+}
+
+/* What makes hputrace-tune search in the same way. */
+static void put_options(struct hpu_json_writer *json, const char *set,
+                        const struct hpu_params *params)
+{
+    const struct hpu_params *usual = &hpu_hardware_sets[0].params;
+
+    hpu_json_open_array(json, "options");
+    hpu_buf_printf(hpu_json_put(json, NULL), "\"--effort\",\"%g\"", EFFORT);
+    if (set) {
+        hpu_json_put_string(json, NULL, "--params");
+        hpu_json_put_string(json, NULL, set);
+    }
+    if (!set && params->batch_capacity != usual->batch_capacity)
+        hpu_buf_printf(hpu_json_put(json, NULL), "\"--set\",\"batch_capacity=%" PRIu64 "\"",
+                       params->batch_capacity);
+    if (!set && params->batch_timeout != usual->batch_timeout)
+        hpu_buf_printf(hpu_json_put(json, NULL), "\"--set\",\"batch_timeout=%" PRIu64 "\"",
+                       params->batch_timeout);
+    hpu_json_close(json);
+}
+
+static int put_search(struct hpu_page *page, const struct hpu_program *program,
+                      const struct hpu_params *params, uint64_t deadline_ns, struct hpu_error *err)
+{
+    struct hpu_json_writer *json = &page->data.json;
+    struct hpu_model_config config = hpu_model_defaults();
+    struct search search = {deadline_ns};
+    const struct hpu_optimize_options options = {&config, .effort = EFFORT, .progress = may_go_on,
+                                                 .context = &search};
+    struct hpu_optimized best;
+
+    if (page->options->params)
+        config.machine = page->options->machine;
+    else
+        hpu_params_apply(&config.machine.params, params);
+    if (hpu_optimize(program, &options, &best, err) < 0)
+        return -1;
+    if (best.before == HPU_NONE) {
+        hpu_program_fini(&best.program);
+        return hpu_fail(err, "it uses more registers than the model's machine has");
+    }
+    config.iops = 1;
+    config.ground_truth = true;
+    put_schedule(json, "before", &config, program, best.before);
+    put_schedule(json, "after", &config, &best.program, best.after);
+    put_options(json, page->options->params, &config.machine.params);
+    hpu_json_put_uint(json, "dead", best.dead);
+    hpu_json_put_bool(json, "cut_short", search.cut_short);
+    hpu_program_fini(&best.program);
+    return 0;
+}
+
+static int check(const struct hpu_page *page, const struct hpu_table *iop, struct hpu_error *err)
+{
+    const struct hpu_value complete = hpu_table_cell(iop, 0, "complete");
+
+    if (complete.kind != HPU_BOOL || !complete.boolean)
+        return hpu_fail(err, "it is incomplete, so instructions may be missing from its program");
+    if (hpu_table_count(iop, 0, "instructions") > MOST_INSTRUCTIONS)
+        return hpu_fail(err, "a report optimises no more than %d instructions", MOST_INSTRUCTIONS);
+    if (page->optimized_ns >= page->options->optimize_ns)
+        return hpu_fail(err, "other IOps used up the time that --optimize-for allows");
+    return 0;
+}
+
+void hpu_page_add_gain(struct hpu_page *page, const struct hpu_request *subject,
+                       const struct hpu_table *iop, const struct hpu_params *params)
+{
+    struct hpu_json_writer *json = &page->data.json;
+    const uint64_t started_ns = hpu_now_ns();
+    const uint64_t left_ns = page->options->optimize_ns - page->optimized_ns;
+    struct hpu_program program = {0};
+    struct hpu_error err;
+    bool own_order = false;
+
+    hpu_json_open_object(json, "gain");
+    if (check(page, iop, &err) < 0 ||
+        hpu_recover_program(&page->job->client, subject, hpu_table_count(iop, 0, "instructions"),
+                            &program, &own_order, &err) < 0 ||
+        put_search(page, &program, params, started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns),
+                   &err) < 0)
+        hpu_json_put_string(json, "refused", err.message);
+    hpu_json_put_bool(json, "own_order", own_order);
+    hpu_json_close(json);
+    hpu_program_fini(&program);
+    page->optimized_ns += hpu_now_ns() - started_ns;
+}

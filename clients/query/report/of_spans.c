@@ -1,0 +1,17 @@
+/* The page of one stream of spans. */
+#include "clients/query/report/gather.h"
+
+int hpu_page_of_spans(struct hpu_page *page, struct hpu_error *err)
+{
+    static const struct hpu_page_question questions[] = {
+        {"top", "top", .bytes = 2400000, .details = true},
+        {"types", "summary", "type", "self", 300000},
+        {"categories", "summary", "category", "self", 200000},
+        {"tracks", "summary", "track", "self", 200000},
+        {"steps", "steps", .bytes = 700000},
+        {"epochs", "steps", "epoch", .rows = 1000},
+        {NULL},
+    };
+
+    return hpu_page_ask_all(page, questions, err);
+}

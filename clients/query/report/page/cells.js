@@ -1,0 +1,60 @@
+// How each column of a table is headed and shown.
+
+const isTime = (type) => type === "cycles" || type === "ns";
+
+// All times of a table share a unit, so that it can be read across as well as down. Only those of
+// another order of size have their own: sums beside averages, and readings of a clock.
+function familyOf(table, name) {
+  if (name === "start") return name;
+  return table.columns.includes("avg") && ["sum", "self", "timeout_lost"].includes(name)
+    ? "sums"
+    : "others";
+}
+
+function timeForm(table, name, like) {
+  const type = table.types[name];
+  const valuesOf = (column) => table.rows.map((row) => row[column]);
+  const family = table.columns.filter(
+    (other) => table.types[other] === type && familyOf(table, other) === familyOf(table, name),
+  );
+  const show = timesLike(valuesOf(name), type, like ?? typicalOf(family.flatMap(valuesOf)));
+
+  return { unit: show.unit, show: show.bare };
+}
+
+function formOfType(table, name, like) {
+  const type = table.types[name];
+
+  if (isTime(type)) return timeForm(table, name, like);
+  if (type === "timestamp") return { unit: "UTC", show: timeOfDay };
+  if (type === "boolean") return { show: (value) => (value ? "yes" : "no") };
+  if (type === "change") return { show: (value) => signed(value, percent) };
+  if (type === "share")
+    return {
+      show: (value) => [
+        percent(value),
+        element("i", { class: "meter", style: `--share:${value * 100}%` }),
+      ],
+    };
+  if (type !== "text") return { show: (value) => number(value, type === "number" ? 3 : 0) };
+
+  const short = shortener(table.rows.map((row) => row[name]));
+  const long = table.rows.some((row) => row[name]?.length > 44);
+  return {
+    classes: long ? "text long" : "text",
+    show: (value, linked) => (linked ? short(value) : foldedName(value, short(value))),
+  };
+}
+
+// `view` is as for tabbedTables.
+function columnForm(table, name, view) {
+  const form = formOfType(table, name, view.like);
+  const heading = view.headings?.[name] ?? name.replaceAll("_", " ");
+
+  return { ...form, name, heading: form.unit ? `${heading} (${form.unit})` : heading };
+}
+
+function cell(form, value, changes, absent = UNKNOWN) {
+  const content = value == null ? absent : linkIf(changes, form.show(value, changes));
+  return element("td", { class: form.classes }, content);
+}

@@ -1,0 +1,232 @@
+// The report of several streams: each against the first, one at a time, as `with` says.
+
+const CHANGE_BARS = 12;
+
+const baseline = streams[0];
+const candidates = streams.length > 1 ? streams.slice(1) : streams;
+const candidate = () => candidates.find((one) => one.name === choice("with")) ?? candidates[0];
+const changeOf = (row) => (row?.ratio == null ? null : row.ratio - 1);
+const toneOf = (change) => (change > 0 ? "costly" : change < 0 && "good");
+
+// A row for each group, with the baseline's figure beside the candidate's. `figure` names that.
+function paired(table, keyOf, figure = "total") {
+  const type = table.types.total;
+  const rows = [...grouped(table.rows, keyOf).values()].map((group) => {
+    const [before, after] = [baseline, candidate()].map(({ name }) =>
+      group.find((row) => row.stream === name),
+    );
+    const [from, to] = [before?.[figure] ?? null, after?.[figure] ?? null];
+    const both = from !== null && to !== null;
+
+    return {
+      ...group[0],
+      ...after,
+      before: from,
+      after: to,
+      delta: both ? to - from : null,
+      change: both && from > 0 ? to / from - 1 : null,
+      status: after?.status ?? (both ? null : from === null ? "new" : "absent"),
+    };
+  });
+  const weight = (row) => Math.abs(row.delta ?? row.after ?? row.before);
+
+  return {
+    omitted: table.omitted,
+    totals: {},
+    types: { ...table.types, before: type, after: type, change: "change", status: "text" },
+    rows: rows
+      .filter((row) => row.before !== null || row.after !== null)
+      .sort((a, b) => weight(b) - weight(a)),
+  };
+}
+
+const CHANGE_COLUMNS = ["before", "after", "delta", "change", "status"];
+
+function groupView(id, key, figure, remark) {
+  const table = ifKeyed(tableOf(data[id]), key);
+  const pairs = paired(table, (row) => row[key], figure);
+
+  return {
+    id,
+    name: `By ${{ lut: "look-up table", batch_size: "batch size" }[key] ?? key}`,
+    table: { ...pairs, columns: [key, ...CHANGE_COLUMNS] },
+    remark,
+  };
+}
+
+function comparisonFigures(whole) {
+  const type = whole.types.total;
+  const rowOf = ({ name }) => whole.rows.find((row) => row.stream === name);
+  const [before, after] = [rowOf(baseline), rowOf(candidate())];
+  const show = (value) => time(value, type, before?.total);
+  const { regressions, judged, absent, incomplete, matched, one_sided, measure } = whole.totals;
+  const failed = regressions > 0 || absent > 0 || incomplete > 0;
+  const verdict = [
+    regressions != null &&
+      `${count(regressions)} of ${count(judged)} grew by over ${percent(data.fail_above)}`,
+    absent > 0 && `${count(absent)} absent`,
+    incomplete > 0 && `${count(incomplete)} incomplete`,
+  ];
+
+  return box(
+    "tiles",
+    tile("Before", show(before?.total), baseline.name),
+    tile("After", show(after?.total), candidate().name),
+    tile(
+      "Change",
+      signed(changeOf(after), percent),
+      after?.delta == null ? "nothing to compare" : signed(after.delta, show),
+      toneOf(changeOf(after)),
+    ),
+    matched != null && tile("Kinds of IOp", count(matched), `matched; ${count(one_sided)} not`),
+    measure &&
+      tile("Measure", capital(measure), data.on ? `judged on ${data.on}` : "of each stream"),
+    (regressions != null || absent != null) &&
+      tile(
+        "Gate",
+        failed ? "Fails" : "Passes",
+        verdict.filter(Boolean).join(", "),
+        failed ? "costly" : "good",
+      ),
+  );
+}
+
+const kindKey = (row) => (row.place != null ? `${row.place}` : `${row.label} ${row.fingerprint}`);
+const kindName = (row) =>
+  [row.place != null && `No. ${row.place}`, row.label ?? row.fingerprint]
+    .filter(Boolean)
+    .join(" · ");
+const toKind = (row) => ({ kind: kindKey(row), at: "parts" });
+
+function largestChanges(table, { nameOf, leadOf, isCurrent }) {
+  const rows = table.rows.filter((row) => row.delta).slice(0, CHANGE_BARS);
+  const short = shortener(table.rows.map(nameOf));
+  const show = timesLike(
+    rows.map((row) => row.delta),
+    table.types.delta,
+  );
+  const bar = (row) => ({
+    label: short(nameOf(row)),
+    value: row.delta,
+    figure: `${signed(row.delta, show)} · ${signed(row.change, percent)}`,
+    lead: leadOf(row),
+    current: isCurrent?.(row),
+  });
+
+  return card(
+    "Largest changes",
+    legend({ faster: "full", slower: "timeout" }),
+    rows.length > 0
+      ? changeBars(rows.map(bar), "changes")
+      : element("p", { class: "lead" }, "Nothing that both have has changed."),
+  );
+}
+
+// The change of one kind of IOp, or of all, by the states of the PBS unit.
+function partsCard(whole, kinds) {
+  const kind = kinds.rows.find((row) => kindKey(row) === choice("kind"));
+  const row = kind ?? whole.rows.find(({ stream }) => stream === candidate().name) ?? {};
+  const names = Object.keys(PARTS);
+  const show = timesLike(
+    names.map((name) => row[name]),
+    whole.types.total,
+    row.delta || undefined,
+  );
+  const bar = (name) => ({
+    label: name,
+    value: row[name],
+    figure: signed(row[name], show),
+  });
+
+  return place(
+    "parts",
+    card(
+      `Where the change lies: ${kind ? kindName(kind) : "all matched IOps"}`,
+      kind && link({ kind: null }, "All IOps"),
+      changeBars(names.map(bar)),
+      note(`These parts of the time budget add up to ${signed(row.delta, show)}.`),
+    ),
+  );
+}
+
+function eventChanges(whole) {
+  const all = tableOf(data.compare, "iops");
+  const kinds = paired(all, kindKey);
+  const isCurrent = (row) => kindKey(row) === choice("kind");
+  const averages = "Before and after are averages of the latency.";
+
+  return [
+    kinds.rows.length > 0 &&
+      live(() =>
+        box(
+          "pair",
+          largestChanges(kinds, { nameOf: kindName, leadOf: toKind, isCurrent }),
+          partsCard(whole, kinds),
+        ),
+      ),
+    tabbedTables("changes", "Every change", [
+      {
+        id: "kinds",
+        name: "By IOp",
+        table: { ...kinds, columns: ["place", "label", "fingerprint", "runs", ...CHANGE_COLUMNS] },
+        links: { place: toKind, label: toKind, fingerprint: toKind },
+        isCurrent,
+        remark: `${all.title}. Those that both have add up to the figures at the top.`,
+      },
+      groupView("sizes", "batch_size", "avg", averages),
+      groupView("opcodes", "opcode", "avg", averages),
+      groupView("luts", "lut", "avg", averages),
+    ]),
+  ];
+}
+
+function spanChanges() {
+  const names = groupView("names", "name");
+  const leadOf = (row) => ({ "tab.changes": "names", "find.names": row.name, at: "every-change" });
+  const tables = tabbedTables("changes", "Every change", [
+    names,
+    groupView("types", "type"),
+    groupView("categories", "category"),
+  ]);
+
+  return [
+    live(() => largestChanges(names.table, { nameOf: (row) => row.name ?? UNNAMED, leadOf })),
+    tables && place("every-change", tables),
+  ];
+}
+
+function comparisonReport() {
+  const whole = tableOf(data.compare);
+  const others = { id: "streams", name: "Streams", table: whole };
+
+  return {
+    title:
+      candidates.length > 1
+        ? `${count(candidates.length)} runs against ${baseline.name}`
+        : `${candidates[0].name} against ${baseline.name}`,
+    kind: "Comparison",
+    figures: () => comparisonFigures(whole),
+    sections: {
+      Runs:
+        candidates.length > 1 &&
+        tabbedTables("runs", "Choose the one to look at", [
+          {
+            ...others,
+            links: { stream: (row) => row.stream !== baseline.name && { with: row.stream } },
+            isCurrent: (row) => row.stream === candidate().name,
+          },
+        ]),
+      Changes: live(() => (data.names ? spanChanges() : eventChanges(whole))),
+    },
+    omissions: [
+      "Timelines; a report of one stream has them.",
+      data.compare?.iops?.omitted > 0 && "Some kinds of IOp, though the totals count them.",
+      ...rowOmissions({
+        names: "names",
+        types: "types",
+        categories: "categories",
+        luts: "look-up tables",
+      }),
+    ],
+  };
+}

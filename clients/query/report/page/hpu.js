@@ -1,0 +1,117 @@
+// The report of one stream of HPU events.
+
+function hpuFigures(stream, iops, causes) {
+  const sizes = tableOf(data.sizes).totals;
+  const slowest = iops.rows.find((iop) => iop.span !== null);
+  const stored = sum(causes.rows, (row) => row.count);
+  const waited = causes.rows.filter((row) => row.cause === "timeout");
+  const lost = stored > 0 ? sum(waited, (row) => row.timeout_lost) : null;
+  const share = percent(
+    ratio(
+      lost,
+      sum(causes.rows, (row) => row.sum),
+    ),
+  );
+  const basis = stored < sizes.count ? "in stored batches" : "of batch latency";
+  const lack = data.causes?.main || data.missing ? "no batch is stored" : "not known";
+  const batches = plural(sizes.count, "batch", "batches");
+
+  return box(
+    "tiles",
+    tile(
+      "IOps",
+      count(data.filtered ? iops.totals.count : stream.iops),
+      plural(tableOf(data.opcodes).totals.count, "instruction"),
+    ),
+    tile(
+      "Slowest IOp",
+      time(slowest?.span),
+      slowest ? link(toIop(slowest.iop), nameOf(slowest)) : "none to show",
+    ),
+    tile(
+      "PBS",
+      count(sizes.pbs),
+      `in ${batches}${data.batch_size === null ? "" : ` of size ${data.batch_size}`}`,
+    ),
+    tile(
+      "Batch fill",
+      percent(sizes.fill),
+      sizes.count ? `${number(sizes.pbs / sizes.count, 1)} PBS a batch` : "no batches",
+    ),
+    tile(
+      "Timed-out batches",
+      count(sizes.timeout),
+      sizes.count ? `${percent(sizes.timeout / sizes.count)} of batches` : "no batches",
+      sizes.timeout > 0 && "costly",
+    ),
+    tile(
+      "Lost to timeouts",
+      time(lost),
+      lost !== null ? `${share} ${basis}` : stored > 0 ? "their starts are not known" : lack,
+      lost > 0 && "costly",
+    ),
+  );
+}
+
+function iopTables(iops) {
+  const byNumber = {
+    links: { iop: (row) => toIop(row.iop) },
+    isCurrent: (row) => row.iop === chosenIop(),
+  };
+  const groups = (id, key) => ({
+    id,
+    name: `By ${key}`,
+    table: ifKeyed(tableOf(data[id]), key),
+    links: { slowest: (row) => toIop(row.slowest) },
+  });
+
+  return tabbedTables("iops", "Span, from first event to SYNC", [
+    { id: "iops", name: "Slowest first", table: iops, ...byNumber },
+    groups("labels", "label"),
+    groups("fingerprints", "fingerprint"),
+    {
+      id: "gains",
+      name: "What could be won",
+      table: gainTable(timelines),
+      ...byNumber,
+      remark: "Each saving compares two runs on the model. No board has run these programs.",
+    },
+  ]);
+}
+
+function hpuReport(stream) {
+  const [iops, causes] = [tableOf(data.iops), tableOf(data.causes)];
+  const total = iops.totals.count ?? 0;
+
+  iops.omitted = total - iops.rows.length;
+  return {
+    title: stream.name,
+    kind: `HPU scheduler trace · ${plural(stream.events, "event")}`,
+    figures: () => hpuFigures(stream, iops, causes),
+    sections: {
+      "Slowest IOps": slowestIops(),
+      "PBS batches": batchesSection(causes),
+      Instructions: tabbedTables("instructions", "Latency, from Issue to Retire", [
+        { id: "opcodes", name: "By opcode", table: tableOf(data.opcodes) },
+        { id: "luts", name: "By look-up table", table: tableOf(data.luts) },
+      ]),
+      IOps: iopTables(iops),
+    },
+    omissions: [
+      !data.filtered &&
+        total < stream.iops &&
+        `${plural(stream.iops - total, "IOp")} whose events are not stored, except in the lifetime statistics.`,
+      total > timelines.size &&
+        `Timelines are drawn for ${count(timelines.size)} of ${count(total)} IOps.`,
+      ...[...timelines.values()].flatMap(omissionsOf),
+      iops.omitted > 0 && `The table of IOps lists the ${count(iops.rows.length)} slowest.`,
+      ...rowOmissions({
+        causes: "batch sizes and causes",
+        sizes: "batch sizes",
+        luts: "look-up tables",
+        labels: "labels",
+        fingerprints: "fingerprints",
+      }),
+    ],
+  };
+}

@@ -1,0 +1,252 @@
+// The IOp that `iop` names: its budget, its timeline, and what follows from them.
+
+const PARTS = { compute: "work", timeout: "timeout", filling: "filling", starved: "starved" };
+const BUDGET_BARS = 8;
+
+// By number, the slowest first. Each has its `row` of `iops`.
+const timelines = new Map(
+  (data.timelines ?? [])
+    .map((shown) => ({ ...shown, row: tableOf(shown.iop).rows[0] }))
+    .sort((a, b) => b.row.span - a.row.span)
+    .map((shown) => [shown.row.iop, shown]),
+);
+
+function chosenIop() {
+  const wanted = choice("iop");
+  return /^\d{1,15}$/.test(wanted) ? Number(wanted) : timelines.keys().next().value;
+}
+
+function budgetBars() {
+  const all = [...timelines.values()];
+  const listed = all.filter((shown, i) => i < BUDGET_BARS || shown.row.iop === chosenIop());
+  const show = timesLike(listed.map(({ row }) => row.span));
+
+  return bars(
+    listed.map(({ row, explain }) => {
+      const known = tableOf(explain).rows.filter((part) => part.time !== null);
+      const parts = known.map((part) => ({
+        value: part.time,
+        shade: PARTS[part.part] ?? "starved",
+        tip: [part.part, `${show(part.time)}, ${percent(part.share)}`],
+      }));
+
+      return {
+        id: `budget-${row.iop}`,
+        label: nameOf(row),
+        figure: row.complete ? show(row.span) : "incomplete",
+        parts: parts.length > 0 ? parts : [{ value: row.span, shade: "line", tip: ["no budget"] }],
+        lead: { iop: row.iop, pick: null },
+        current: row.iop === chosenIop(),
+      };
+    }),
+    "budgets",
+  );
+}
+
+function budgetTimes({ row, explain }) {
+  const { rows } = tableOf(explain);
+  const show = timesLike(
+    rows.map((part) => part.time),
+    "cycles",
+    row.span,
+  );
+  const item = (part) =>
+    element(
+      "div",
+      null,
+      element("dt", null, swatch(PARTS[part.part] ?? "starved"), part.part),
+      element("dd", null, show(part.time), " ", element("small", null, percent(part.share))),
+    );
+
+  return element("dl", { id: "budget", class: "budget" }, rows.map(item));
+}
+
+// What of this IOp did not fit on the page.
+function omissionsOf(shown) {
+  const cutFrom = (run) => (run ? run.batches - run.rows.length : 0);
+
+  return [
+    [tableOf(shown.instructions).omitted, "instruction"],
+    [
+      tableOf(shown.batches).omitted + tableOf(shown.explain, "batches").omitted,
+      "PBS batch",
+      "PBS batches",
+    ],
+    [
+      tableOf(shown.explain, "critical_segments").omitted,
+      "segment of the critical path",
+      "segments of the critical path",
+    ],
+    [
+      cutFrom(shown.gain?.before) + cutFrom(shown.gain?.after),
+      "batch of the model",
+      "batches of the model",
+    ],
+  ]
+    .filter(([omitted]) => omitted > 0)
+    .map((what) => `The timeline of IOp ${shown.row.iop} leaves out its last ${plural(...what)}.`);
+}
+
+// Those that the top of the page does not have already.
+function warningsOf(shown) {
+  const all = [shown.explain, shown.batches, shown.instructions].flatMap(
+    (answer) => answer?.warnings ?? [],
+  );
+  return [...new Set(all)].filter((message) => !data.warnings.includes(message));
+}
+
+function timelineCard(shown, slices) {
+  const { row, gain } = shown;
+  const ends = slices.tracks.map((track) => greatest(track.slices, (slice) => slice.end));
+  const length = Math.max(row.span ?? Math.max(...ends), gain?.before?.span ?? 0);
+  const timeline = new Timeline(slices.tracks, length);
+  const toggle = () => choose({ path: choice("path") === "off" ? null : "off" });
+  const mark = follow(
+    button("mark", "Critical path", toggle, { title: "Fade what is not on it" }),
+    (node) => node.setAttribute("aria-pressed", choice("path") !== "off"),
+  );
+  const shared = slices.tracks.some((track) => track.slices.some((slice) => slice.foreign));
+
+  return card(
+    `Timeline of ${nameOf(row)}`,
+    timeline.controls(mark),
+    live(() => [budgetTimes(shown), queueingNote(slices, shown.explain)]),
+    timeline.canvas,
+    timeline.inspector(),
+    legend({
+      "on the critical path": "critical",
+      "timeout wait": "timeout",
+      "full batch": "full",
+      "other batch": "work",
+      ...(shared && { "another IOp's work": "foreign" }),
+      ...(gain?.after && { "batch on the model": "model" }),
+    }),
+    omissionsOf(shown).map((line) => note(line)),
+    warningList(warningsOf(shown)),
+  );
+}
+
+// A row of the critical path sums many segments, and leads to the longest.
+function longestSegment(slices, { kind, unit, operation }) {
+  const alike = slices.path.filter(({ segment }) => {
+    const words = segment.insn?.split(" ") ?? [];
+    return (
+      segment.kind === kind &&
+      (!operation || words[0] === operation || (unit === "PBS" && words.at(-1).endsWith(operation)))
+    );
+  });
+  return greatestBy(alike, (slice) => slice.end - slice.start);
+}
+
+function timeoutsView(slices, explain) {
+  const table = tableOf(explain, "timeouts");
+  const batchOf = (row) => row.slice?.batch ?? row.slice;
+  const isPicked = (slice) =>
+    slice?.id === choice("pick") ||
+    slices.path[/^p(\d+)$/.exec(choice("pick"))?.[1]]?.wait === (slice ?? null);
+
+  return {
+    id: "timeouts",
+    name: "Timeouts",
+    table: {
+      ...table,
+      rows: slices.timeouts,
+      columns: ["batch", "iop", "size", "wait_start", "timeout_lost", "insn", "index"].filter(
+        (name) => name in table.types,
+      ),
+    },
+    hidden: slices.timeouts.every((row) => row.iop === slices.iop.iop) ? ["iop"] : [],
+    headings: { insn: "last PBS" },
+    links: {
+      batch: (row) => slices.to(row.slice),
+      iop: (row) => row.iop !== slices.iop.iop && toIop(row.iop),
+      insn: (row) => slices.to(batchOf(row)?.last),
+    },
+    isCurrent: (row) => isPicked(row.slice),
+  };
+}
+
+function explanationTables(slices, explain) {
+  const path = tableOf(explain, "critical_path");
+  const views = [
+    timeoutsView(slices, explain),
+    {
+      id: "critical_path",
+      name: "Critical path",
+      table: path,
+      hidden: path.totals.queued > 0 ? [] : ["queued"],
+      headings: { queued: "of that, other IOps'" },
+      links: { kind: (row) => slices.to(longestSegment(slices, row)) },
+      remark: "A row leads to the longest of its segments.",
+    },
+    { id: "units", name: "Units", table: tableOf(explain, "units") },
+  ];
+
+  return tabbedTables(
+    "explain",
+    "Where its time went",
+    views.map((view) => ({ ...view, like: slices.iop.span })),
+  );
+}
+
+// An IOp that the page names, but has no room to draw.
+function undrawnIop(number) {
+  const row = tableOf(data.iops).rows.find((iop) => iop.iop === number);
+  const facts = row && [
+    `span ${time(row.span)}`,
+    plural(row.instructions, "instruction"),
+    plural(row.batches, "batch", "batches"),
+    plural(row.timeouts, "timeout"),
+  ];
+
+  return card(
+    nameOf(row ?? { iop: number }),
+    null,
+    facts && element("p", { class: "verdict" }, facts.join(" · ")),
+    element(
+      "p",
+      { class: "lead" },
+      "This page has no timeline of it. If its events are stored, this writes one:",
+    ),
+    command(
+      `hputrace-query report ${inputOf(streams[0])} --iop ${number} --to none -o iop${number}`,
+    ),
+  );
+}
+
+function iopView() {
+  const shown = timelines.get(chosenIop());
+
+  if (!shown)
+    return (
+      chosenIop() != null &&
+      place(
+        "iop",
+        live(() => undrawnIop(chosenIop())),
+      )
+    );
+
+  const slices = (shown.slices ??= new IopSlices(shown));
+  const queued = slices.batches.some((batch) => batch.iop !== shown.row.iop);
+  const advice = () =>
+    shown.unexplained
+      ? card("Not explained", null, note(visible(shown.unexplained)))
+      : adviceCard(slices, shown.explain);
+
+  return [
+    place("iop", timelineCard(shown, slices)),
+    live(() =>
+      box(
+        "pair",
+        advice(),
+        gainCard(shown.row, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
+      ),
+    ),
+    explanationTables(slices, shown.explain),
+  ];
+}
+
+const slowestIops = () => [
+  timelines.size > 0 && card("Time budget of the PBS unit", legend(PARTS), live(budgetBars)),
+  (timelines.size > 0 || streams[0].iops > 0) && live(iopView),
+];

@@ -1,0 +1,182 @@
+// Tables that can be searched and sorted, and whose rows lead on.
+
+const ROWS_AT_FIRST = 100;
+const ROWS_WITHOUT_SEARCH = 20;
+const collator = new Intl.Collator("en", { numeric: true });
+
+// The column's name, after a minus sign if the order descends.
+function sortOf(id) {
+  const sort = choice(`sort.${id}`) ?? "";
+  return { name: sort.replace(/^-/, ""), direction: sort.startsWith("-") ? -1 : 1 };
+}
+
+// Unknown values come last in either direction.
+function sorted(rows, { name, direction }) {
+  return [...rows].sort((a, b) => {
+    const [x, y] = [a[name], b[name]];
+    if (x == null || y == null) return (x == null) - (y == null);
+    return direction * (typeof x === "string" ? collator.compare(x, y) : x - y);
+  });
+}
+
+// Every word must be in a whole name of the row, or be the number that the row starts with.
+function matching(table, query) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const texts = table.columns.filter((name) => table.types[name] === "text");
+
+  return table.rows.filter((row) =>
+    words.every(
+      (word) =>
+        word === `${row[table.columns[0]]}` ||
+        texts.some((name) => row[name]?.toLowerCase().includes(word)),
+    ),
+  );
+}
+
+function headingCell(id, form) {
+  const sortBy = () => {
+    const { name, direction } = sortOf(id);
+    const descends = name === form.name ? direction > 0 : !form.classes;
+
+    choose({ [`sort.${id}`]: (descends ? "-" : "") + form.name });
+  };
+  const heading = element(
+    "th",
+    { class: form.classes, scope: "col", "data-column": form.name },
+    button(`${id}-by-${form.name}`, form.heading, sortBy),
+  );
+
+  return follow(heading, () => {
+    const { name, direction } = sortOf(id);
+
+    if (name !== form.name) heading.removeAttribute("aria-sort");
+    else heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
+  });
+}
+
+// A click anywhere in it follows its first link.
+function bodyRow(row, forms, view) {
+  const leads = forms.map((form) => row[form.name] != null && view.links?.[form.name]?.(row));
+  const first = leads.find(Boolean);
+  const line = element(
+    "tr",
+    first && { class: "leads", onclick: () => getSelection().isCollapsed && go(first) },
+    forms.map((form, i) => cell(form, row[form.name], leads[i])),
+  );
+
+  return !view.isCurrent ? line : follow(line, () => markCurrent(line, view.isCurrent(row)));
+}
+
+// Brings it into view in its own box, and leaves the page where it is.
+function markCurrent(line, current) {
+  const scroller = current && line.closest(".scroll");
+
+  line.setAttribute("aria-current", current);
+  if (scroller && Math.abs(line.offsetTop - scroller.scrollTop - 200) > 160)
+    scroller.scrollTop = line.offsetTop - 100;
+}
+
+function footerRow(table, forms) {
+  if (table.rows.length < 2 || !forms.slice(1).some((form) => table.totals[form.name] != null))
+    return null;
+
+  const cells = forms.slice(1).map((form) => cell(form, table.totals[form.name], null, ""));
+  return element("tr", null, element("td", { class: forms[0].classes }, "all"), cells);
+}
+
+function searchBox(id, rows) {
+  const input = element("input", {
+    id: `find-${id}`,
+    type: "search",
+    placeholder: `Search ${count(rows)} rows`,
+    "aria-label": "Search this table",
+    oninput: () => choose({ [`find.${id}`]: input.value || null }),
+  });
+
+  return follow(input, () => {
+    const query = choice(`find.${id}`) ?? "";
+    if (input.value !== query) input.value = query;
+  });
+}
+
+function tableView(view) {
+  const { id, table } = view;
+  const forms = table.columns
+    .filter((name) => !view.hidden?.includes(name) && table.rows.some((row) => row[name] != null))
+    .map((name) => columnForm(table, name, view));
+  const found = () => matching(table, choice(`find.${id}`) ?? "");
+  const limit = () => (choice(`all.${id}`) ? Infinity : ROWS_AT_FIRST);
+  const body = live(() => {
+    const sort = sortOf(id);
+    const rows = table.columns.includes(sort.name) ? sorted(found(), sort) : found();
+
+    return rows.slice(0, limit()).map((row) => bodyRow(row, forms, view));
+  }, "tbody");
+  const remarks = live(() => {
+    const { length } = found();
+    const showAll = () => choose({ [`all.${id}`]: 1 });
+
+    return [
+      length < table.rows.length && note(`Rows that match: ${count(length)}.`),
+      length > limit() && note(button(`all-${id}`, `Show all ${count(length)}`, showAll)),
+      table.omitted > 0 && note(`${plural(table.omitted, "more row")} left out.`),
+    ];
+  });
+  const headings = forms.map((form) => headingCell(id, form));
+  const grid = element(
+    "table",
+    { id },
+    element("thead", null, element("tr", null, headings)),
+    body,
+    element("tfoot", null, footerRow(table, forms)),
+  );
+
+  return [
+    element("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": view.name }, grid),
+    remarks,
+    view.remark && note(view.remark),
+  ];
+}
+
+// One card for several tables. Empty ones get no tab. Each view has an id, a name and a table, and
+// may have:
+//   links      for a column, a function from a row to where its cell leads
+//   isCurrent  a function that tells the row of what is chosen
+//   headings   for a column, other words than its name
+//   hidden     the columns to leave out
+//   like       a time whose unit all its times take
+//   remark     a sentence to go under it
+function tabbedTables(id, title, views) {
+  const offered = views.filter((view) => view.table.rows.length > 0);
+
+  return (
+    offered.length > 0 &&
+    live(() => {
+      const shown = offered.find((view) => view.id === choice(`tab.${id}`)) ?? offered[0];
+      const tabs = offered.map((view) =>
+        button(`tab-${view.id}`, view.name, () => choose({ [`tab.${id}`]: view.id }), {
+          "aria-pressed": view === shown,
+        }),
+      );
+      const rows = shown.table.rows.length;
+      const searchable = rows > ROWS_WITHOUT_SEARCH || chosen.has(`find.${shown.id}`);
+
+      return card(
+        title,
+        [searchable && searchBox(shown.id, rows), tabs.length > 1 && box("group tabs", tabs)],
+        tableView(shown),
+      );
+    })
+  );
+}
+
+// A sentence for each answer that was cut. `subjects` says what the rows of each are.
+function rowOmissions(subjects) {
+  return Object.entries(subjects).map(([key, subject]) => {
+    const { rows, omitted } = data[key]?.main ?? {};
+    return (
+      omitted > 0 &&
+      `The table of ${subject} has the first ${count(rows.length)} of ${count(rows.length + omitted)} rows.`
+    );
+  });
+}

@@ -1,0 +1,189 @@
+"""An HPU stream's page as one connected view: the address, links, keys, fingers and the wheel."""
+import types
+
+from selenium.webdriver.common.keys import Keys
+
+from browser import number
+from programs import mockup, page, query
+
+
+def prepare():
+    trace = mockup("queued.bin", "--iops", "6", "--queued")
+    explained = query("--file", trace, "explain", "--details")
+    return types.SimpleNamespace(
+        trace=trace, page=page("queued", trace), explained=explained, **explained["sections"],
+        iops=query("--file", trace, "iops", "--sort", "span")["rows"])
+
+
+def shown_iop(browser):
+    assert browser.is_in_view("#iop")
+    return browser.text("#iop h3").removeprefix("Timeline of ")
+
+
+def check_the_address_gives_the_same_view(browser, made):
+    def seen():
+        return [browser.view(), browser.text(), browser.find("html").get_attribute("data-theme")]
+
+    browser.open(made.page)
+    browser.click("#budget-2")
+    for control in "#zoom-in", "#slice-after", "#mark", "#tab-luts", "#luts-by-avg", "#theme":
+        browser.click(control)
+    browser.set_unit("cycles")
+    before, address = seen(), browser.address()
+    assert browser.text("#iop h3") == "Timeline of IOp 2"
+
+    browser.driver.refresh()
+    browser.settle()
+    assert seen() == before
+    browser.open(made.page, address)
+    assert seen() == before
+
+
+def check_a_mangled_address_does_no_harm(browser, made):
+    browser.open(made.page, "unit=cycles")
+    usual = browser.text()
+    browser.open(made.page, "unit=cycles&iop=<img>&zoom=x&pick=__proto__&sort.iops=constructor"
+                            "&tab.iops=%&at=\"]")
+    assert browser.text() == usual
+    browser.open(made.page, "unit=constructor&zoom=99999999999-5")
+    assert browser.view()[1] > 0 and "NaN" not in browser.text()
+
+
+def check_zoom_tab_and_sort_outlast_unit_and_iop(browser, made):
+    def kept():
+        lost = browser.numbers("critical_path", "time")
+        assert lost == sorted(lost) and lost[0] < lost[-1], lost
+        return browser.view()
+
+    browser.open(made.page)
+    for control in "#zoom-in", "#zoom-in", "#tab-critical_path", *["#critical_path-by-time"] * 2:
+        browser.click(control)
+    span = made.iops[0]["span"]
+    zoom = kept()
+    assert abs(zoom[0] - span * 3 / 8) < 2 and abs(zoom[1] - span / 4) < 2, zoom
+    browser.set_unit("ns")
+    assert kept() == zoom and "(ns)" in browser.text("#critical_path")
+    browser.click(f"#budget-{made.iops[1]['iop']}")
+    assert kept() == zoom
+
+
+def check_rows_lead_to_the_timeline_and_back(browser, made):
+    def assert_shows(wait):
+        start, width = browser.view()
+        assert width < 10 * wait["timeout_lost"]
+        assert start <= wait["wait_start"] <= start + width - wait["timeout_lost"]
+        assert f"{wait['timeout_lost']:,} cycles from {wait['wait_start']:,}" in inspected()
+        assert wait["insn"] in inspected()
+
+    def inspected():
+        return browser.text("#inspector")
+
+    waits = made.timeouts["rows"]
+    browser.open(made.page, "unit=cycles")
+    browser.click("#timeouts tbody tr:nth-child(7) td:nth-child(3)")
+    assert browser.is_in_view("#iop")
+    assert_shows(waits[6])
+    browser.click("#advice li:nth-child(3) a")
+    advised = made.advice["rows"][2]["batch"]
+    assert_shows(next(wait for wait in waits if wait["batch"] == advised))
+    assert number(browser.text("#timeouts [aria-current=true]")) == advised
+    browser.driver.back()
+    browser.settle()
+    assert_shows(waits[6])
+
+    browser.click("#inspector a:last-child")
+    assert browser.text("#inspector b") == f"PBS: {waits[6]['insn']}"
+    browser.click("#inspector a")
+    assert f"batch {waits[6]['batch']}: {waits[6]['size']} PBS, timeout" in inspected()
+    assert len(browser.texts("#inspector a")) == 1 + waits[6]["size"]
+
+    browser.click("#tab-critical_path")
+    browser.click("#critical_path tbody tr")
+    assert made.critical_path["rows"][0]["operation"] in inspected()
+
+
+def check_whatever_names_an_iop_leads_to_it(browser, made):
+    browser.open(made.page)
+    browser.click("#iops tbody tr:nth-child(3) td:nth-child(4)")
+    assert shown_iop(browser) == f"IOp {made.iops[2]['iop']}"
+    browser.click(".tile a")
+    assert shown_iop(browser) == f"IOp {made.iops[0]['iop']}"
+    browser.click("#tab-fingerprints")
+    browser.click("#fingerprints tbody tr:last-child a")
+    groups = query("--file", made.trace, "iops", "--by", "fingerprint", "--sort", "sum")
+    assert shown_iop(browser) == f"IOp {groups['rows'][-1]['slowest']}"
+
+
+def check_a_queued_iop_marks_the_work_of_others(browser, made):
+    own = made.explained["totals"]["iop"]
+    theirs = [leg for leg in made.critical_segments["rows"] if leg["iop"] != own]
+    first = made.batches["rows"][0]
+    assert first["own"] == 0
+
+    browser.open(made.page, "unit=cycles&zoom=0-1500000")
+    assert f"Queueing. {sum(leg['duration'] for leg in theirs):,} cy" in browser.text("#queueing")
+    assert set(browser.texts("#queueing a")) == {f"IOp {leg['iop']}" for leg in theirs}
+    browser.click_at(browser.drawn(f"IOp {first['iop']}'s batch 1:")[0])
+    assert "none of its PBS is this IOp's" in browser.text("#inspector")
+    browser.click_at(browser.drawn(f"IOp {first['iop']}")[0])
+    assert "Critical path" in browser.text("#inspector")
+    assert "queueing: this is another IOp's work" in browser.text("#inspector")
+    browser.click("#inspector a")
+    assert shown_iop(browser) == f"IOp {first['iop']}"
+
+
+def check_the_keyboard_reads_slices_charts_and_the_budget(browser, made):
+    legs = made.critical_segments["rows"]
+    browser.open(made.page, "unit=cycles")
+    assert [number(text) for text in browser.texts("#budget dd")] == [
+        part["time"] for part in made.explained["rows"]]
+
+    while browser.driver.switch_to.active_element.text != f"IOp {made.iops[0]['iop']}":
+        browser.press(Keys.TAB)
+    browser.press(Keys.ENTER)
+    browser.press(Keys.RIGHT, Keys.RIGHT)
+    assert f"{legs[1]['duration']:,} cycles from {legs[0]['duration']:,}" in browser.text(
+        "#inspector")
+    browser.press(Keys.DOWN, Keys.ENTER)
+    assert browser.text("#inspector b").startswith("PBS batches: ")
+    assert browser.view()[1] < made.iops[0]["span"] / 10
+    browser.press("0")
+    assert browser.view() == (0, made.iops[0]["span"])
+
+    browser.find("#count-chart").send_keys(Keys.END)
+    full = query("--file", made.trace, "latency", "--batch-size")["rows"][-1]
+    assert browser.text("#count-chart + .readout") == f"Size 12 · full: {full['count']}"
+
+
+def check_fingers_read_pan_and_pinch(browser, made):
+    browser.open(made.page, "unit=cycles&zoom=2000000-3000000", width=390)
+    x, y, _ = browser.drawn("wait")[-1]
+    browser.touch([(x, y)])
+    assert any(f"{wait['timeout_lost']:,} cycles from {wait['wait_start']:,}"
+               in browser.text("#inspector") for wait in made.timeouts["rows"])
+    browser.touch(*[[(300 - step * 20, y)] for step in range(6)])
+    assert browser.view()[0] > 2100000 and browser.view()[1] == 1000000
+    browser.touch(*[[(150 - step * 15, y), (220 + step * 15, y)] for step in range(6)])
+    assert browser.view()[1] < 600000
+
+
+def check_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(browser, made):
+    def scrolled():
+        return browser.run("return scrollY")
+
+    browser.open(made.page, "zoom=2000000-9000000")
+    point = browser.spot("#timeline")
+    before = scrolled()
+    browser.mouse("Wheel", point, deltaX=0, deltaY=-100)
+    browser.eventually(lambda: scrolled() < before, "the page does not scroll")
+    assert browser.view() == (2000000, 7000000)
+    browser.mouse("Wheel", browser.spot("#timeline"), deltaX=0, deltaY=-100, modifiers=2)
+    browser.eventually(lambda: browser.view()[1] < 7000000, "the wheel does not zoom")
+
+
+def check_it_is_legible_wide_and_narrow(browser, made):
+    for width in 1280, 390:
+        browser.open(made.page, "pick=b6&zoom=0-4000000", width)
+        browser.check_legible()
+        assert len(browser.drawn(" ms")) >= 3, "there is no time axis"
+        assert len({text.split()[1] for text in browser.texts("#budget dd, #budgets .figure")}) == 1

@@ -1,0 +1,169 @@
+// Runs in the page before the page's own script. It measures what is on the screen, and knows
+// nothing of that script.
+
+window.probes = (() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const frame = () => new Promise(requestAnimationFrame);
+  const settle = () => frame().then(frame);
+
+  // [red, green, blue, alpha] from any colour of CSS.
+  function parse(colour) {
+    const pen = (parse.pen ??= new OffscreenCanvas(1, 1).getContext("2d"));
+
+    pen.clearRect(0, 0, 1, 1);
+    pen.fillStyle = colour;
+    pen.fillRect(0, 0, 1, 1);
+    return [...pen.getImageData(0, 0, 1, 1).data];
+  }
+
+  const over = (top, below) => below.map((value, i) => value + ((top[i] - value) * top[3]) / 255);
+
+  function backgroundOf(node) {
+    const own = parse(getComputedStyle(node).backgroundColor);
+    return own[3] === 255 ? own.slice(0, 3) : over(own, backgroundOf(node.parentElement));
+  }
+
+  // As WCAG 2 defines it.
+  function contrast(...colours) {
+    const linear = (value) =>
+      value <= 10.3 ? value / 3294.6 : ((value + 14.025) / 269.025) ** 2.4;
+    const [a, b] = colours
+      .map((colour) => colour.map(linear))
+      .map(([red, green, blue]) => 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05);
+    return Math.max(a / b, b / a);
+  }
+
+  // Every text that is drawn on the timeline, until it is cleared.
+  let written = [];
+  let sampling = false;
+  const { fillText } = CanvasRenderingContext2D.prototype;
+  const width = Object.getOwnPropertyDescriptor(HTMLCanvasElement.prototype, "width");
+
+  Object.defineProperty(HTMLCanvasElement.prototype, "width", {
+    ...width,
+    set(value) {
+      written = [];
+      width.set.call(this, value);
+    },
+  });
+  CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+    const length = this.measureText(text).width;
+    const under = sampling && this.getImageData(x + length / 2, y, 1, 1).data;
+
+    written.push({ text, x, y, length, under, ink: this.fillStyle, size: parseFloat(this.font) });
+    fillText.call(this, text, x, y);
+  };
+
+  function canvasTexts() {
+    const canvas = document.getElementById("timeline");
+
+    if (!canvas) return [];
+    sampling = true;
+    canvas.dispatchEvent(new Event("recolour"));
+    sampling = false;
+    return written.map(({ text, x, length, under, ink, size }) => ({
+      text,
+      size,
+      contrast: contrast(parse(ink), over(under, backgroundOf(canvas))),
+      clipped: x + length > canvas.clientWidth,
+    }));
+  }
+
+  // Only a narrow window may scroll a table sideways.
+  function isClipped(node, box) {
+    for (let outer = node; outer; outer = outer.parentElement) {
+      const { overflowX } = getComputedStyle(outer);
+      const edges = outer.getBoundingClientRect();
+      const bounds = overflowX !== "visible" || outer.matches("body, .card, .tile");
+
+      if (outer.matches(".scroll") && innerWidth < 1000) return false;
+      if (bounds && (box.left < edges.left - 1 || box.right > edges.right + 1)) return true;
+    }
+    return false;
+  }
+
+  function pageTexts() {
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const found = [];
+
+    while (walker.nextNode()) {
+      const [text, node] = [walker.currentNode.data, walker.currentNode.parentElement];
+      const range = new Range();
+
+      range.selectNode(walker.currentNode);
+      const box = range.getBoundingClientRect();
+      if (!text.trim() || box.width === 0) continue;
+
+      const style = getComputedStyle(node);
+      const drawn = node instanceof SVGElement;
+      found.push({
+        text,
+        size: parseFloat(style.fontSize) * (drawn ? node.getScreenCTM().a : 1),
+        contrast: contrast(parse(drawn ? style.fill : style.color), backgroundOf(node)),
+        clipped: isClipped(node, box),
+      });
+    }
+    return found;
+  }
+
+  function spot(selector, across, down) {
+    const node = document.querySelector(selector);
+
+    if (!node) throw new Error(`there is no ${selector}`);
+    node.scrollIntoView({ block: "center", inline: "nearest" });
+
+    const box = node.getClientRects()[0];
+    return [box.left + across * box.width, box.top + down * box.height];
+  }
+
+  return {
+    settle,
+    spot,
+    saved: () => new Promise((resolve) => setTimeout(resolve, 160)),
+
+    column(id, name) {
+      const table = document.getElementById(id);
+      const { cellIndex } = table.querySelector(`th[data-column=${name}]`);
+      return [...table.tBodies[0].rows].map((row) => row.cells[cellIndex].textContent);
+    },
+
+    drawn(part) {
+      const [left, top] = spot("#timeline", 0, 0);
+      return written
+        .filter(({ text }) => text.includes(part))
+        .map(({ text, x, y }) => [left + x + 2, top + y, text]);
+    },
+
+    hover(clientX, clientY) {
+      const event = new PointerEvent("pointermove", { clientX, clientY, bubbles: true });
+
+      document.elementFromPoint(clientX, clientY).dispatchEvent(event);
+      return document.querySelector("#tip:not([hidden])")?.textContent ?? "";
+    },
+
+    legibility() {
+      const texts = [...pageTexts(), ...canvasTexts()];
+      const faults = texts.filter((one) => one.contrast < 4.5 || one.size < 12 || one.clipped);
+
+      if (document.documentElement.scrollWidth > innerWidth) faults.push("it scrolls sideways");
+      return {
+        texts: texts.length,
+        least: Math.min(...texts.map((one) => one.contrast)),
+        faults: faults.slice(0, 5),
+      };
+    },
+
+    everyText() {
+      let text = `${document.title}\n${document.body.innerText}`;
+
+      for (const { id } of all("#budgets a, .tabs button").reverse()) {
+        const control = document.getElementById(id);
+        const section = control?.closest("section");
+
+        control?.click();
+        text += `\n${section?.innerText}`;
+      }
+      return text;
+    },
+  };
+})();

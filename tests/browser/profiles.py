@@ -1,0 +1,105 @@
+"""The page of a profile, and that of a comparison."""
+import json
+import types
+import urllib.parse
+
+from browser import number
+from programs import mockup, page, query
+
+KERNEL = "void cutlass::Kernel<" + "gemm::Shape<128, 128>, " * 6 + "{}, " + "Layout, " * 12 + "{}>"
+
+
+def profile(path, durations):
+    events, now = [], 0
+    for name, duration in durations.items():
+        events.append({"ph": "X", "name": name, "ts": now, "dur": duration, "pid": 1, "tid": 1})
+        now += duration
+    with open(path, "w") as file:
+        json.dump(events, file)
+    return path
+
+
+def prepare(hostile, *names):
+    kernels = {KERNEL.format(kind, side): 9000 - 10 * i for i, (kind, side) in enumerate(
+        (kind, side) for kind in ("half", "float") for side in ("left, Tail, Tail", "right"))}
+    durations = kernels | {f"op_{i:04}x": 5000 - i for i in range(5, 1365)}
+    return types.SimpleNamespace(hostile=hostile, names=names, durations=durations,
+                                 page=page("names", profile("old.json", durations)))
+
+
+def check_hostile_names_stay_text_in_the_address_too(browser, made):
+    path = page("hostile", made.hostile)
+    browser.open(path)
+    text = browser.every_text()
+    assert all(name in text for name in made.names), text
+    assert "<b id=injected>'.json · hputrace" in text
+
+    for name in made.names[:3]:
+        browser.open(path)
+        browser.click(f"#top-bars a:nth-child({browser.texts('#top-bars .label').index(name) + 1})")
+        address = browser.address()
+        assert urllib.parse.parse_qs(address)["find.top"] == [name]
+        assert not set(address) & set("<>\"' "), address
+        browser.open(path, address)
+        assert browser.column("top", "name") == [name] and browser.is_in_view("#statistics")
+
+
+def check_search_finds_any_name(browser, made):
+    browser.open(made.page)
+    assert "op_0151x" not in browser.text()
+    for name in "op_0151x", "op_1364x":
+        browser.find("#find-top").clear()
+        browser.find("#find-top").send_keys(name.upper())
+        assert browser.column("top", "name") == [name]
+
+
+def check_long_names_are_cut_where_they_are_alike(browser, made):
+    for width in 1280, 390:
+        browser.open(made.page, width=width)
+        for shown in browser.column("top", "name")[:4], browser.texts("#top-bars .label")[:4]:
+            assert [("half" in name, "left" in name) for name in shown] == [
+                (True, True), (True, False), (False, True), (False, False)], shown
+            assert max(map(len, shown)) < 110
+        browser.check_legible()
+    browser.click("#top button.name")
+    assert browser.column("top", "name")[0] == next(iter(made.durations))
+
+
+def check_the_page_stays_small_whatever_the_names(browser, made):
+    marks = "<" * 900  # Each takes six bytes on the page.
+    browser.open(page("long", profile("long.json", {f"{i}{marks}": 1 for i in range(3000)})))
+    assert "of 3,000 rows" in browser.text("#omissions")
+
+
+def check_two_profiles_are_compared(browser, made):
+    changed = made.durations | {"op_0700x": 4300 + 900, "op_0005x": 4995 - 400, "fresh": 7}
+    browser.open(page("profiles", "old.json", profile("new.json", changed)), "unit=us")
+    assert browser.text("h1") == "new against old"
+    assert browser.texts("#changes .label") == ["op_0700x", "op_0005x"]
+    assert [number(text) for text in browser.texts("#changes .figure")] == [900, -400]
+    assert "+507.0 µs" in browser.text(".tiles")
+    assert browser.column("names", "status")[2] == "new"
+    browser.click("#changes a")
+    assert browser.numbers("names", "before") + browser.numbers("names", "after") == [4300, 5200]
+
+
+def check_two_traces_are_compared_and_judged(browser, made):
+    traces = [mockup("flushed.bin", "--iops", "3"), mockup("bare.bin", "--iops", "3", "--no-flush"),
+              mockup("same.bin", "--iops", "3")]
+    spans = [{row["fingerprint"]: row["span"] for row in query("--file", trace, "iops")["rows"]}
+             for trace in traces]
+    deltas = {kind: spans[1][kind] - span for kind, span in spans[0].items()}
+    path = page("traces", *traces, "--fail-above", "2%", status=3)
+
+    browser.open(path, "unit=cycles")
+    assert dict(zip(browser.column("kinds", "fingerprint"),
+                    browser.numbers("kinds", "delta"))) == deltas
+    assert number(browser.texts(".tile span:last-child")[2]) == sum(deltas.values())
+    assert "Fails" in browser.text(".tiles")
+    browser.click("#changes a")
+    assert sum(map(number, browser.texts("#parts .figure"))) == max(deltas.values(), key=abs)
+    browser.check_legible()
+    browser.click("#streams tbody tr:last-child")
+    assert browser.numbers("kinds", "delta") == [0, 0, 0]
+    browser.open(path, width=390)
+    browser.check_legible()
