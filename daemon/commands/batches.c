@@ -198,7 +198,7 @@ static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
             hpu_uint(group->max),
             hpu_uint(group->sum),
             hpu_ratio(group->service, group->serviced),
-            hpu_uint(group->timeout_lost),
+            hpu_uint(group->serviced ? group->timeout_lost : HPU_NONE),
         };
 
         if (only_size == HPU_NONE || only_size == cells->uint)
