@@ -9,8 +9,8 @@
 #include "bench/bench.h"
 #include "hpu/event.h"
 
-/* The mix workload deals this many IOps again and again. */
-#define MIX_ROUND 12
+/* The varied workload deals this many different programs, in a new order each time. */
+#define MIX_ROUND 160
 
 uint64_t hpu_bench_scaled(const struct hpu_bench *bench, uint64_t size)
 {
@@ -43,7 +43,7 @@ const char *hpu_bench_file_text(const char *path)
 
 static void write_iops(const char *path, const char *format, uint64_t iops)
 {
-    hpu_bench_run(HPU_ARGS("hputrace-mockup", "--workload", "mix", "--jitter", "3", "--iops",
+    hpu_bench_run(HPU_ARGS("hputrace-mockup", "--workload", "varied", "--jitter", "3", "--iops",
                            hpu_bench_decimal(iops), "--output", path, "--output-format", format),
                   NULL);
 }

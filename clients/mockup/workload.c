@@ -4,11 +4,13 @@
 #include "base/random.h"
 #include "clients/mockup/circuit.h"
 #include "clients/mockup/integer.h"
+#include "hpu/hardware.h"
 
 #define DEFAULT_BITS 16
 #define MIX (HPU_INTEGER_DIV + 1)
+#define VARIED (MIX + 1)
 
-static const char *const names[] = {"add", "cmp", "mul", "div", "mix", NULL};
+static const char *const names[] = {"add", "cmp", "mul", "div", "mix", "varied", NULL};
 
 static const struct {
     enum hpu_integer_op op;
@@ -64,6 +66,48 @@ static const struct hpu_program *deal(struct hpu_workload *workload)
     return relocate(workload, &workload->programs[workload->turn]);
 }
 
+/* Pairs stay pairs, which is the widest group that these programs write. */
+static void shuffle_registers(struct hpu_program *program, uint64_t *random)
+{
+    static const enum hpu_field fields[] = {HPU_FIELD_REG, HPU_FIELD_A, HPU_FIELD_B};
+    uint32_t pairs[HPU_V80_REGISTERS / 2] = {0};
+
+    for (uint32_t i = 0; i < HPU_COUNT(pairs); i++) {
+        const uint64_t other = hpu_random_below(random, i + 1);
+
+        pairs[i] = pairs[other];
+        pairs[other] = i;
+    }
+    for (uint32_t *word = program->words; word < program->words + hpu_program_body(program);
+         word++) {
+        const size_t named =
+            hpu_insn_unit(*word) <= HPU_UNIT_ST ? 1 : 1 + hpu_insn_operands(*word).source_count;
+
+        for (size_t i = 0; i < named; i++) {
+            const uint32_t reg = hpu_insn_get(*word, fields[i]);
+
+            *word = hpu_insn_set(*word, fields[i], 2 * pairs[reg / 2] + reg % 2);
+        }
+    }
+}
+
+/* So many different programs that neither a compressor nor a branch predictor learns them. */
+static void add_varied(struct hpu_workload *workload)
+{
+    static const unsigned widest[] = {HPU_INTEGER_MAX_BITS, HPU_INTEGER_MAX_BITS, 48, 24};
+
+    for (enum hpu_integer_op op = 0; op < MIX; op++) {
+        for (unsigned bits = 4; bits <= widest[op]; bits += 2) {
+            struct hpu_program program = hpu_integer_program(op, bits);
+
+            shuffle_registers(&program, &workload->random);
+            if (hpu_random_below(&workload->random, 4) == 0)
+                hpu_program_remove_flushes(&program);
+            hpu_workload_add(workload, program);
+        }
+    }
+}
+
 int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint64_t bits,
                           uint64_t seed, struct hpu_error *err)
 {
@@ -76,6 +120,12 @@ int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint6
                            HPU_INTEGER_MAX_BITS);
 
     *workload = (struct hpu_workload){.deal = deal, .random = seed};
+    if (choice == VARIED && bits)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the varied workload has its own widths");
+    if (choice == VARIED) {
+        add_varied(workload);
+        return 0;
+    }
     if (choice != MIX) {
         hpu_workload_add(workload, hpu_integer_program((enum hpu_integer_op)choice,
                                                        bits ? (unsigned)bits : DEFAULT_BITS));
