@@ -4,14 +4,6 @@
  * holds the two to the same result. */
 #include "daemon/analysis/fold_parts.h"
 
-#define NO_REFILL UINT32_MAX
-
-/* An event's flags and sync_id, to be compared at once. */
-static uint32_t refill_tag(unsigned flags, unsigned sync_id)
-{
-    return flags | sync_id << 8;
-}
-
 HPU_INLINE bool has_bucket(const struct hpu_histogram *histogram, uint32_t bucket)
 {
     return bucket - histogram->first < histogram->length;
@@ -100,15 +92,11 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
                                          const struct hpu_event *end)
 {
     struct hpu_machine *machine = &fold->machine;
-    bool stale = machine->stale && machine->newest && machine->iops[machine->newest].stale;
-    bool named = machine->filling && machine->ids_step;
-    uint32_t expected_refill = stale   ? refill_tag(HPU_EVENT_STALE, 0)
-                               : named ? refill_tag(0, machine->filling_id)
-                                       : NO_REFILL;
-    struct hpu_iop *filling = &machine->iops[stale ? machine->newest : machine->filling];
+    uint32_t expected_refill = hpu_routine_refill(machine);
+    struct hpu_iop *filling = hpu_routine_filling(machine);
     uint64_t time = machine->time;
 
-    if (machine->waiting_count > 0 || machine->quiet_limit != HPU_IDLE_CYCLES)
+    if (!hpu_is_routine_time(machine))
         return event;
     for (; event < end; time = event++->time) {
         unsigned unit = hpu_insn_unit(event->word);
@@ -118,7 +106,7 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
             break;
         if (event->kind == HPU_REFILL) {
             if (HPU_UNLIKELY(unit == HPU_UNIT_SYNC ||
-                             refill_tag(event->flags, event->sync_id) != expected_refill))
+                             (event->flags | (uint32_t)event->sync_id << 8) != expected_refill))
                 break;
             filling->latest[HPU_REFILL] = event->time;
             machine->pool++;

@@ -1,6 +1,10 @@
 /* The rule for each kind of event, and what time does between them: closing batches, idling and
  * waking. */
+#include "base/vectors.h"
 #include "daemon/analysis/fold_parts.h"
+
+#define FIRST_PAUSE 2 /* Events. */
+#define LAST_PAUSE 64
 
 void hpu_fold_init(struct hpu_fold *fold, const struct hpu_params *params)
 {
@@ -234,22 +238,48 @@ static void step(struct hpu_fold *fold, const struct hpu_event *event)
         refill(fold, event);
 }
 
-void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
+static bool is_watched(const struct hpu_fold *fold)
+{
+    return fold->observer && fold->observer->event;
+}
+
+static void take_one_by_one(struct hpu_fold *fold, uint64_t position, const uint8_t *events,
+                            size_t count)
 {
     struct hpu_event tile[256]; /* Aligned, as `events` may not be. */
 
     for (size_t done = 0; done < count; done += HPU_COUNT(tile)) {
         size_t length = HPU_MIN(HPU_COUNT(tile), count - done);
 
-        memcpy(tile, (const uint8_t *)events + done * sizeof *tile, length * sizeof *tile);
+        memcpy(tile, events + done * sizeof *tile, length * sizeof *tile);
         for (const struct hpu_event *event = tile; event < tile + length; event++) {
-            if (!fold->observer &&
+            if (!is_watched(fold) &&
                 (event = hpu_fold_express(fold, event, tile + length)) == tile + length)
                 break;
             fold->machine.position = position + done + (size_t)(event - tile);
             step(fold, event);
         }
     }
+}
+
+void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
+{
+    size_t done = 0;
+
+    /* Between IOps the bulk path has nothing to take, and the longer that lasts the less it is
+     * tried. */
+    for (size_t pause = FIRST_PAUSE; hpu_vectors && !is_watched(fold) && done < count;) {
+        const uint8_t *rest = (const uint8_t *)events + done * sizeof(struct hpu_event);
+        const ptrdiff_t taken = hpu_fold_bulk(fold, position + done, rest, count - done);
+        const size_t length = taken ? (size_t)labs(taken) : HPU_MIN(pause, count - done);
+
+        if (taken <= 0)
+            take_one_by_one(fold, position + done, rest, length);
+        pause = taken > 0 ? FIRST_PAUSE : HPU_MIN(2 * pause, LAST_PAUSE);
+        done += length;
+    }
+    take_one_by_one(fold, position + done,
+                    (const uint8_t *)events + done * sizeof(struct hpu_event), count - done);
 }
 
 void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)

@@ -5,6 +5,39 @@
 
 void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned slot);
 
+/* The two fast paths. Neither tells an observer of its events. */
+
+#define HPU_NO_REFILL UINT32_MAX
+
+static inline bool hpu_is_routine_time(const struct hpu_machine *machine)
+{
+    return machine->waiting_count == 0 && machine->quiet_limit == HPU_IDLE_CYCLES;
+}
+
+static inline bool hpu_refills_are_stale(const struct hpu_machine *machine)
+{
+    return machine->stale && machine->newest && machine->iops[machine->newest].stale;
+}
+
+/* The flags, and above them the sync_id, of a Refill that only adds to the IOp below; or
+ * HPU_NO_REFILL. */
+static inline uint32_t hpu_routine_refill(const struct hpu_machine *machine)
+{
+    if (hpu_refills_are_stale(machine))
+        return HPU_EVENT_STALE;
+    return machine->filling && machine->ids_step ? (uint32_t)machine->filling_id << 8
+                                                 : HPU_NO_REFILL;
+}
+
+static inline struct hpu_iop *hpu_routine_filling(struct hpu_machine *machine)
+{
+    return &machine->iops[hpu_refills_are_stale(machine) ? machine->newest : machine->filling];
+}
+
+/* Takes a stretch of events at once, and returns its length. Or it takes none, and returns minus
+ * the number of events within which another try would fail too. */
+ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
+
 /* Takes events for as long as they are routine, and returns the first that it has not taken. It
  * leaves the machine's position alone. */
 const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
@@ -17,9 +50,14 @@ HPU_INLINE bool hpu_flight_is(const struct hpu_flight *flight, const struct hpu_
     return flight->word == event->word && flight->sync_id == event->sync_id;
 }
 
+HPU_INLINE uint8_t hpu_queue_hash(uint32_t word)
+{
+    return (uint8_t)(word ^ word >> 10);
+}
+
 HPU_INLINE uint8_t *hpu_queue_latest(struct hpu_queue *queue, uint32_t word)
 {
-    return &queue->latest[(uint8_t)(word ^ word >> 10)];
+    return &queue->latest[hpu_queue_hash(word)];
 }
 
 /* Whether `word` is still in flight where `latest` says that it was put. */

@@ -356,14 +356,20 @@ Test(fold, time_that_steps_back_is_a_new_start)
     cr_assert(folded->anomalies[HPU_TIME_STEPPED_BACK] == 1 && folded->iop_count == 2);
 }
 
-/* With an observer, the fold takes no short cut. */
+static void ignore_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                         const struct hpu_flight *flight)
+{
+    (void)context, (void)event, (void)iop, (void)flight;
+}
+
+/* With an observer of events, the fold takes no short cut. */
 static void assert_express_lane_changes_nothing(struct trace trace)
 {
     struct hpu_buf states[2] = {0};
 
     for (size_t observed = 0; observed < 2; observed++) {
         struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
-        const struct hpu_observer idle = {0};
+        const struct hpu_observer idle = {NULL, ignore_event};
 
         hpu_fold_init(fold, &hpu_default_params);
         fold->observer = observed ? &idle : NULL;

@@ -1,5 +1,6 @@
 #include "clients/feed/events/layout_b16.h"
 
+#include "hpu/event_lanes.h"
 #include "hpu/insn.h"
 
 #ifdef __SSE2__
@@ -21,8 +22,8 @@ HPU_INLINE void transpose(lanes rows[4])
     rows[3] = (lanes)_mm_unpackhi_epi64(b, d);
 }
 
-size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,
-                            struct hpu_event *out)
+static size_t decode_by_four(const uint8_t *records, size_t count, uint64_t *time,
+                             struct hpu_event *out)
 {
     const lanes laps = (lanes){0} + (uint32_t)(*time >> 32);
     lanes latest = {(uint32_t)*time};
@@ -57,6 +58,47 @@ size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time
     }
     *time = (uint64_t)laps[0] << 32 | latest[0];
     return done;
+}
+
+#ifdef HPU_HAS_VECTOR_CODE
+/* The same, with the record's four words under the names of an event's. */
+HPU_VECTOR_CODE static size_t decode_by_sixteen(const uint8_t *records, size_t count,
+                                                uint64_t *time, struct hpu_event *out)
+{
+    const hpu_lanes laps = (hpu_lanes){0} + (uint32_t)(*time >> 32);
+    hpu_lanes latest = (hpu_lanes){0} + (uint32_t)*time;
+    size_t done = 0;
+
+    for (; count - done >= HPU_LANES; done += HPU_LANES) {
+        const struct hpu_event_lanes in = hpu_event_lanes_load(records + done * sizeof *out);
+        const hpu_lanes head = (in.time_low >> 16) - 0x100, counter = in.rest;
+
+        if (HPU_LANES_ARE(neq, head & ~0x307U, 0) |
+            HPU_LANES_ARE(eq, in.word >> HPU_OPCODE_SHIFT, HPU_OP_SYNC_17) |
+            HPU_LANES_ARE(gt, hpu_lanes_previous(counter, latest), counter))
+            break;
+
+        const hpu_lanes stale = (hpu_lanes)((head & 0x304) == 0x200),
+                        kind = (head >> 8 ^ 2) + HPU_REFILL;
+        hpu_event_lanes_store(out + done,
+                              (struct hpu_event_lanes){counter, laps, ~stale & in.word,
+                                                       kind | (stale & HPU_EVENT_STALE << 8) |
+                                                           (~stale & in.time_high >> 24 << 16)});
+        latest = counter;
+    }
+    *time = (uint64_t)laps[0] << 32 | latest[HPU_LANES - 1];
+    return done;
+}
+#endif
+
+size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,
+                            struct hpu_event *out)
+{
+#ifdef HPU_HAS_VECTOR_CODE
+    if (hpu_vectors && count >= HPU_LANES)
+        return decode_by_sixteen(records, count, time, out);
+#endif
+    return decode_by_four(records, count, time, out);
 }
 #else
 size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,

@@ -1,0 +1,14 @@
+/* AVX-512, where the processor has it. Each use has a plain twin that gives the same result. */
+#pragma once
+
+#include "base/util.h"
+
+#ifdef __x86_64__
+#define HPU_HAS_VECTOR_CODE 1
+/* For a function that is called only if hpu_vectors is set. */
+#define HPU_VECTOR_CODE \
+    __attribute__((target("avx512f,avx512bw,avx512vl,avx512cd,bmi,bmi2,popcnt")))
+#endif
+
+/* Set before main, unless HPUTRACE_VECTORS is "no". Tests may clear it. */
+extern bool hpu_vectors;

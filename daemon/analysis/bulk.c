@@ -1,0 +1,338 @@
+/* The fold of a long stretch of one IOp, with vectors. It sorts the events into a list for each
+ * unit and stage. If nothing was lost, a unit's three lists hold the same words, and line by line
+ * they give each instruction's times; no event needs a decision of its own. Only the batches then
+ * take a walk, along the PBS Retires.
+ *
+ * Nothing changes until the whole stretch has been found routine. The rules are in fold.c, and a
+ * test holds the two to the same result. */
+#include "daemon/analysis/fold_parts.h"
+#include "hpu/event_lanes.h"
+
+#ifdef HPU_HAS_VECTOR_CODE
+
+#define MOST_EVENTS 1024
+#define FEWEST_EVENTS 32
+#define ROOM (MOST_EVENTS + HPU_UNIT_UNKNOWN * HPU_QUEUE_SIZE + HPU_LANES)
+
+enum { ISSUED, UNLOCKED, RETIRED, STAGES };
+
+/* Times are the low halves, since a stretch ends where the high half changes. */
+struct list {
+    uint32_t *words, *times;
+    size_t count;
+};
+
+struct stretch {
+    size_t count; /* Of events. */
+    uint64_t high;
+    uint8_t id, slot;
+    struct list stages[STAGES];                    /* In order of arrival. */
+    struct list units[HPU_UNIT_UNKNOWN][STAGES];   /* Each starts with what was in flight. */
+    uint8_t latest[HPU_UNIT_UNKNOWN][256];         /* As in struct hpu_queue. */
+    uint32_t pbs_retires[MOST_EVENTS + HPU_LANES]; /* Their places among the events. */
+    uint32_t by_stage[STAGES][2][MOST_EVENTS + HPU_LANES], by_unit[STAGES][2][ROOM];
+};
+
+HPU_LANES_INLINE __mmask16 first_lanes(size_t count)
+{
+    return (__mmask16)_bzhi_u32(UINT16_MAX, (unsigned)HPU_MIN(count, HPU_LANES));
+}
+
+/* `table` is hpu_opcode_units. */
+HPU_LANES_INLINE hpu_lanes units_of(hpu_lanes words, hpu_lanes table)
+{
+    const hpu_lanes opcodes = words >> HPU_OPCODE_SHIFT;
+
+    return hpu_lanes_pick(table, table, opcodes / 4) >> opcodes % 4 * 8 & UINT8_MAX;
+}
+
+HPU_LANES_INLINE void append(struct list *list, __mmask16 chosen, hpu_lanes words, hpu_lanes times)
+{
+    hpu_lanes_append(list->words + list->count, chosen, words);
+    list->count += hpu_lanes_append(list->times + list->count, chosen, times);
+}
+
+/* Takes events up to the first that is of another IOp, of no unit, or out of step in time. */
+HPU_VECTOR_CODE static void sort_by_stage(struct stretch *s, const struct hpu_machine *machine,
+                                          const uint8_t *events, size_t count)
+{
+    const uint32_t refill = hpu_routine_refill(machine), id = (uint32_t)s->id << 16;
+    const hpu_lanes table = hpu_lanes_load(hpu_opcode_units);
+    hpu_lanes times = (hpu_lanes){0} + (uint32_t)machine->time;
+    hpu_lanes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    struct list lists[STAGES];
+    size_t at = 0, pbs_count = 0, taken = HPU_LANES;
+
+    for (size_t stage = 0; stage < STAGES; stage++)
+        lists[stage] = (struct list){s->by_stage[stage][0], s->by_stage[stage][1]};
+    for (; taken == HPU_LANES && at + HPU_LANES <= count; at += taken, places += HPU_LANES) {
+        const struct hpu_event_lanes lanes =
+            hpu_event_lanes_load(events + at * sizeof(struct hpu_event));
+        const hpu_lanes before = hpu_lanes_previous(lanes.time_low, times);
+        const hpu_lanes units = units_of(lanes.word, table);
+        const __mmask16 issues = HPU_LANES_ARE(eq, lanes.rest, id | HPU_ISSUE);
+        const __mmask16 unlocks = HPU_LANES_ARE(eq, lanes.rest, id | HPU_RD_UNLOCK);
+        const __mmask16 retires = HPU_LANES_ARE(eq, lanes.rest, id | HPU_RETIRE);
+        const __mmask16 pbs_retires = retires & HPU_LANES_ARE(eq, units, HPU_UNIT_PBS);
+        const __mmask16 refills =
+            refill == HPU_NO_REFILL ? 0 : HPU_LANES_ARE(eq, lanes.rest, refill << 8 | HPU_REFILL);
+        const unsigned routine =
+            (refills | issues | unlocks | retires) & HPU_LANES_ARE(lt, units, HPU_UNIT_UNKNOWN) &
+            HPU_LANES_ARE(eq, lanes.time_high, (uint32_t)(s->high >> 32)) &
+            HPU_LANES_ARE(ge, lanes.time_low, before) &
+            (HPU_LANES_ARE(lt, lanes.time_low - before, HPU_IDLE_CYCLES) | pbs_retires);
+        __mmask16 chosen = UINT16_MAX;
+
+        if (HPU_UNLIKELY(routine != UINT16_MAX))
+            chosen = first_lanes(taken = (size_t)__builtin_ctz(~routine));
+        times = lanes.time_low;
+        append(&lists[ISSUED], issues & chosen, lanes.word, times);
+        append(&lists[UNLOCKED], unlocks & chosen, lanes.word, times);
+        append(&lists[RETIRED], retires & chosen, lanes.word, times);
+        pbs_count += hpu_lanes_append(s->pbs_retires + pbs_count, pbs_retires & chosen, places);
+    }
+    memcpy(s->stages, lists, sizeof lists);
+    s->count = at;
+}
+
+/* How many of the queue's flights have passed the stage. */
+static uint32_t passed(const struct hpu_queue *queue, size_t stage)
+{
+    return stage == ISSUED     ? hpu_queue_length(queue)
+           : stage == UNLOCKED ? queue->next_unlock - queue->head
+                               : 0;
+}
+
+/* Returns false unless all that is in flight is of this IOp and this lap of the low half. */
+HPU_VECTOR_CODE static bool sort_by_unit(struct stretch *s, const struct hpu_machine *machine,
+                                         size_t stage)
+{
+    const hpu_lanes table = hpu_lanes_load(hpu_opcode_units);
+    const struct list all = s->stages[stage];
+    struct list list = {s->by_unit[stage][0], s->by_unit[stage][1]};
+
+    for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++) {
+        const struct hpu_queue *queue = &machine->queues[unit];
+        const uint32_t in_flight = passed(queue, stage);
+
+        if (in_flight > hpu_queue_length(queue))
+            return false;
+        list = (struct list){list.words + list.count, list.times + list.count};
+        for (; list.count < in_flight; list.count++) {
+            const struct hpu_flight *flight = hpu_queue_at(queue, (uint32_t)list.count);
+            const uint64_t time = stage == ISSUED ? flight->issued : flight->unlocked;
+
+            if (flight->sync_id != s->id || flight->slot != s->slot || (time ^ s->high) >> 32 ||
+                (list.count >= passed(queue, UNLOCKED) && flight->unlocked != HPU_NONE))
+                return false;
+            list.words[list.count] = flight->word;
+            list.times[list.count] = (uint32_t)time;
+        }
+        for (size_t at = 0; at < all.count; at += HPU_LANES) {
+            const hpu_lanes words = hpu_lanes_load(all.words + at);
+
+            append(&list,
+                   first_lanes(all.count - at) &
+                       HPU_LANES_ARE(eq, units_of(words, table), (uint32_t)unit),
+                   words, hpu_lanes_load(all.times + at));
+        }
+        s->units[unit][stage] = list;
+    }
+    return true;
+}
+
+/* Whether each line of `later` is a later event of the same line's instruction in `earlier`. */
+HPU_VECTOR_CODE static bool follows(struct list later, struct list earlier)
+{
+    unsigned faults = later.count > earlier.count;
+
+    for (size_t at = 0; !faults && at < later.count; at += HPU_LANES)
+        faults =
+            first_lanes(later.count - at) & (HPU_LANES_ARE(neq, hpu_lanes_load(later.words + at),
+                                                           hpu_lanes_load(earlier.words + at)) |
+                                             HPU_LANES_ARE(le, hpu_lanes_load(later.times + at),
+                                                           hpu_lanes_load(earlier.times + at)));
+    return !faults;
+}
+
+static bool retires_before(const struct list *lists, size_t line, size_t issue)
+{
+    return line < lists[RETIRED].count && lists[RETIRED].times[line] < lists[ISSUED].times[issue];
+}
+
+/* Whether no Issue finds its queue full, or its own word still in flight. */
+HPU_VECTOR_CODE static bool issues_are_routine(const struct list *lists,
+                                               const struct hpu_queue *queue, uint8_t *latest)
+{
+    const uint32_t *const words = lists[ISSUED].words;
+    const size_t count = lists[ISSUED].count, head = queue->head;
+
+    memcpy(latest, queue->latest, sizeof queue->latest);
+    for (size_t i = hpu_queue_length(queue); i < count; i++) {
+        uint8_t *const last_alike = &latest[hpu_queue_hash(words[i])];
+        const size_t back = (uint8_t)(head + i - *last_alike), line = i - HPU_MIN(back, i);
+
+        if (HPU_UNLIKELY(words[line] == words[i]) && line != i && !retires_before(lists, line, i))
+            return false;
+        *last_alike = (uint8_t)(head + i);
+    }
+    for (size_t i = HPU_QUEUE_SIZE; i < count; i++)
+        if (!retires_before(lists, i - HPU_QUEUE_SIZE, i))
+            return false;
+    return true;
+}
+
+HPU_VECTOR_CODE static bool is_routine(struct stretch *s, const struct hpu_machine *machine)
+{
+    for (size_t stage = 0; stage < STAGES; stage++)
+        if (!sort_by_unit(s, machine, stage))
+            return false;
+    for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++) {
+        const struct list *lists = s->units[unit];
+
+        if (!follows(lists[UNLOCKED], lists[ISSUED]) || !follows(lists[RETIRED], lists[UNLOCKED]) ||
+            !issues_are_routine(lists, &machine->queues[unit], s->latest[unit]))
+            return false;
+    }
+    return true;
+}
+
+/* A line's flight, as it stood before the time `until`. */
+HPU_INLINE struct hpu_flight flight_of(const struct stretch *s, const struct list *lists,
+                                       size_t line, uint64_t until)
+{
+    const uint64_t unlocked =
+        line < lists[UNLOCKED].count ? s->high | lists[UNLOCKED].times[line] : HPU_NONE;
+
+    return (struct hpu_flight){s->high | lists[ISSUED].times[line],
+                               unlocked < until ? unlocked : HPU_NONE, lists[ISSUED].words[line],
+                               s->id, s->slot};
+}
+
+/* Closing a batch looks at the first PBS that is in flight, which is that of this line if any. */
+static void close_batch(const struct stretch *s, struct hpu_fold *fold, size_t line)
+{
+    const struct list *lists = s->units[HPU_UNIT_PBS];
+    const uint64_t deadline = fold->machine.batch_deadline;
+    struct hpu_queue *queue = &fold->machine.queues[HPU_UNIT_PBS];
+
+    queue->tail = queue->head;
+    if (line < lists[ISSUED].count && (s->high | lists[ISSUED].times[line]) < deadline)
+        queue->flights[queue->tail++ % HPU_QUEUE_SIZE] = flight_of(s, lists, line, deadline);
+    hpu_batch_close(fold);
+}
+
+HPU_VECTOR_CODE static void add_batches(const struct stretch *s, struct hpu_fold *fold,
+                                        uint64_t position, uint64_t end_time)
+{
+    const struct list *lists = s->units[HPU_UNIT_PBS];
+    struct hpu_machine *machine = &fold->machine;
+    size_t line = 0;
+
+    for (; line < lists[RETIRED].count; line++) {
+        const struct hpu_event retire = {s->high | lists[RETIRED].times[line],
+                                         lists[RETIRED].words[line]};
+        const struct hpu_flight flight = flight_of(s, lists, line, HPU_NONE);
+
+        if (HPU_LIKELY(machine->batch.size > 0 && retire.time < machine->batch_deadline)) {
+            hpu_batch_extend(fold, &retire, &flight);
+            continue;
+        }
+        machine->position = position + s->pbs_retires[line];
+        close_batch(s, fold, line);
+        machine->time = retire.time;
+        hpu_batch_add(fold, &(struct hpu_event){retire.time, retire.word},
+                      &(struct hpu_flight){flight.issued, flight.unlocked}, s->slot);
+    }
+    if (end_time >= machine->batch_deadline)
+        close_batch(s, fold, line);
+}
+
+HPU_VECTOR_CODE static void advance_unit(const struct stretch *s, struct hpu_fold *fold,
+                                         enum hpu_unit unit)
+{
+    const struct list *lists = s->units[unit];
+    const struct list issued = lists[ISSUED], retired = lists[RETIRED];
+    struct hpu_queue *queue = &fold->machine.queues[unit];
+    const uint32_t first = queue->head;
+
+    for (size_t line = 0; line < retired.count; line++)
+        hpu_stats_add_instruction(&fold->stats, retired.words[line],
+                                  retired.times[line] - issued.times[line]);
+    for (size_t line = retired.count; line < issued.count; line++)
+        queue->flights[(first + line) % HPU_QUEUE_SIZE] = flight_of(s, lists, line, HPU_NONE);
+    memcpy(queue->latest, s->latest[unit], sizeof queue->latest);
+    queue->head = first + (uint32_t)retired.count;
+    queue->next_unlock = first + (uint32_t)lists[UNLOCKED].count;
+    queue->tail = first + (uint32_t)issued.count;
+}
+
+static struct hpu_event event_at(const uint8_t *events, size_t at)
+{
+    struct hpu_event event;
+
+    memcpy(&event, events + at * sizeof event, sizeof event);
+    return event;
+}
+
+static void advance_iop(const struct stretch *s, struct hpu_machine *machine, const uint8_t *events)
+{
+    static const enum hpu_event_kind kinds[STAGES] = {HPU_ISSUE, HPU_RD_UNLOCK, HPU_RETIRE};
+    struct hpu_iop *iop = &machine->iops[s->slot];
+    const struct list retired = s->stages[RETIRED];
+    size_t refills = s->count;
+
+    for (size_t stage = 0; stage < STAGES; stage++) {
+        const struct list list = s->stages[stage];
+
+        if (list.count > 0)
+            iop->latest[kinds[stage]] = s->high | list.times[list.count - 1];
+        refills -= list.count;
+    }
+    if (retired.count > 0)
+        iop->first_retire = HPU_MIN(iop->first_retire, s->high | retired.times[0]);
+    iop->instructions += s->stages[ISSUED].count;
+    iop->pbs +=
+        s->units[HPU_UNIT_PBS][ISSUED].count - hpu_queue_length(&machine->queues[HPU_UNIT_PBS]);
+    machine->pool += (int64_t)refills - (int64_t)retired.count;
+
+    size_t last_refill = s->count - 1;
+    while (refills > 0 && event_at(events, last_refill).kind != HPU_REFILL)
+        last_refill--;
+    if (refills > 0)
+        hpu_routine_filling(machine)->latest[HPU_REFILL] = event_at(events, last_refill).time;
+}
+
+ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
+{
+    struct hpu_machine *machine = &fold->machine;
+    struct stretch s; /* Too large to clear. */
+
+    s.high = machine->time >> 32 << 32;
+    s.id = machine->newest_id;
+    s.slot = machine->slot_by_id[s.id];
+    if (!hpu_vectors || !hpu_is_routine_time(machine) || !s.slot || machine->iops[s.slot].cold ||
+        machine->iops[s.slot].end != HPU_NONE ||
+        (machine->batch.size > 0 && machine->batch.slot != s.slot))
+        return 0;
+    sort_by_stage(&s, machine, events, HPU_MIN(count, MOST_EVENTS));
+    if (s.count < FEWEST_EVENTS)
+        return 0;
+    if (!is_routine(&s, machine))
+        return -(ptrdiff_t)s.count;
+
+    const uint64_t end_time = event_at(events, s.count - 1).time;
+    advance_iop(&s, machine, events);
+    add_batches(&s, fold, position, end_time);
+    for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++)
+        advance_unit(&s, fold, unit);
+    machine->time = end_time;
+    return (ptrdiff_t)s.count;
+}
+#else
+ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
+{
+    (void)fold, (void)position, (void)events, (void)count;
+    return 0;
+}
+#endif
