@@ -3,14 +3,28 @@
 
 #include "proto/frame.h"
 
-enum hpu_encoding { HPU_ENCODING_NONE, HPU_ENCODING_EVENT_COLUMNS, HPU_ENCODING_SPAN_PLANES };
+enum hpu_encoding {
+    HPU_ENCODING_NONE,
+    HPU_ENCODING_EVENT_COLUMNS,
+    HPU_ENCODING_SPAN_PLANES,
+    HPU_ENCODING_EVENT_LISTS, /* From version 2. */
+};
+
+/* What zstd can find in a column. */
+enum hpu_texture {
+    HPU_UNKNOWN_TEXTURE,
+    HPU_NOISY,     /* Some bytes are more common than others, but no run comes again. */
+    HPU_PATTERNED, /* Runs come again, */
+    HPU_DENSE,     /* or they do, but only if the same programs run again and again. */
+};
 
 /* Runs of bytes that are stored one after another, each with statistics of its own. */
 struct hpu_columns {
     struct hpu_column_bytes {
         const void *data;
         size_t size;
-    } at[8];
+        enum hpu_texture texture;
+    } at[12];
     size_t count;
 };
 

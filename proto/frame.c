@@ -2,9 +2,9 @@
 
 #include <xxhash.h>
 
-#include "proto/columns.h"
+#include "proto/event_lists.h"
 
-#define ZSTD_LEVEL 1
+#define SMALL_PAYLOAD_BYTES (8 * HPU_KIB)
 /* A shorter column does not pay for entropy tables of its own. */
 #define OWN_BLOCK_BYTES 1024
 
@@ -17,6 +17,7 @@ void hpu_codec_fini(struct hpu_codec *codec)
     ZSTD_freeDCtx(codec->unpacker);
     hpu_buf_fini(&codec->plain);
     hpu_buf_fini(&codec->records);
+    hpu_buf_fini(&codec->words);
     msgpack_unpacked_destroy(&codec->unpacked);
     hpu_meter_add(-codec->unpacked_bytes);
     *codec = (struct hpu_codec){0};
@@ -37,45 +38,86 @@ static uint64_t header_hash(const struct hpu_frame *frame)
     return XXH3_64bits(frame, offsetof(struct hpu_frame, header_hash));
 }
 
-/* With room for the worst case, zstd fails only for lack of memory, which is fatal everywhere. */
-static void compress(struct hpu_codec *codec, const struct hpu_columns *columns, size_t plain_size,
-                     struct hpu_buf *out)
+static size_t size_of(const struct hpu_column_bytes *columns, size_t count)
 {
-    size_t room = ZSTD_compressBound(plain_size) + HPU_KIB;
+    size_t size = 0;
+
+    for (size_t i = 0; i < count; i++)
+        size += columns[i].size;
+    return size;
+}
+
+struct effort {
+    int level, min_match, hash_log; /* 0 for the level's own. */
+};
+
+static const struct effort *effort_for(const struct hpu_codec *codec, enum hpu_texture texture)
+{
+    static const struct effort usual = {1}, long_runs = {1, 7}, entropy = {1, 7, 6}, none = {-1000};
+
+    if (texture == HPU_UNKNOWN_TEXTURE)
+        return &usual;
+    if (texture == HPU_NOISY)
+        return &entropy;
+    return codec->mode != HPU_PACK_QUICKLY ? &long_runs : texture == HPU_DENSE ? &none : &entropy;
+}
+
+/* With room for the worst case, zstd fails only for lack of memory, which is fatal everywhere. */
+static void compress(struct hpu_codec *codec, const struct hpu_column_bytes *columns, size_t count,
+                     const struct effort *effort, struct hpu_buf *out)
+{
+    size_t plain_size = size_of(columns, count), room = ZSTD_compressBound(plain_size) + HPU_KIB;
     ZSTD_outBuffer packed = {hpu_buf_reserve(out, room), room, 0};
 
+    if (plain_size == 0)
+        return;
     if (!codec->packer && !(codec->packer = ZSTD_createCCtx()))
         abort();
-    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_compressionLevel, effort->level);
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_minMatch, effort->min_match);
+    ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_hashLog, effort->hash_log);
     ZSTD_CCtx_setParameter(codec->packer, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setPledgedSrcSize(codec->packer, plain_size);
-    for (size_t i = 0; i < columns->count; i++) {
-        ZSTD_inBuffer column = {columns->at[i].data, columns->at[i].size, 0};
+    for (size_t i = 0; i < count; i++) {
+        ZSTD_inBuffer column = {columns[i].data, columns[i].size, 0};
         ZSTD_EndDirective then = column.size < OWN_BLOCK_BYTES ? ZSTD_e_continue : ZSTD_e_flush;
 
-        if (i + 1 == columns->count)
-            then = ZSTD_e_end;
-        if (ZSTD_isError(ZSTD_compressStream2(codec->packer, &packed, &column, then)))
+        if (ZSTD_isError(ZSTD_compressStream2(codec->packer, &packed, &column,
+                                              i + 1 == count ? ZSTD_e_end : then)))
             abort();
     }
     out->size += packed.pos;
 }
 
+/* zstd changes its effort only between frames of its own, so a payload may be several. */
+static void compress_all(struct hpu_codec *codec, const struct hpu_columns *columns,
+                         struct hpu_buf *out)
+{
+    const bool small = size_of(columns->at, columns->count) < SMALL_PAYLOAD_BYTES;
+
+    for (size_t first = 0, end = 1; first < columns->count; first = end++) {
+        const struct effort *effort =
+            effort_for(codec, small ? HPU_UNKNOWN_TEXTURE : columns->at[first].texture);
+
+        while (end < columns->count &&
+               (small || effort_for(codec, columns->at[end].texture) == effort))
+            end++;
+        compress(codec, columns->at + first, end - first, effort, out);
+    }
+}
+
 static void write_frame(struct hpu_codec *codec, struct hpu_frame *frame,
                         const struct hpu_columns *columns, struct hpu_buf *out)
 {
-    size_t header = out->size, payload = header + sizeof *frame, plain_size = 0;
+    size_t header = out->size, payload = header + sizeof *frame;
 
-    for (size_t i = 0; i < columns->count; i++)
-        plain_size += columns->at[i].size;
     hpu_buf_append(out, frame, sizeof *frame);
-    if (plain_size > 0)
-        compress(codec, columns, plain_size, out);
+    compress_all(codec, columns, out);
 
     memcpy(frame->magic, magic, sizeof magic);
-    frame->version = HPU_CAPTURE_VERSION;
+    frame->version = frame->encoding == HPU_ENCODING_EVENT_LISTS ? 2 : 1;
     frame->record_size = (uint16_t)hpu_record_size(frame->record_type);
-    frame->plain_size = (uint32_t)plain_size;
+    frame->plain_size = (uint32_t)size_of(columns->at, columns->count);
     frame->packed_size = (uint32_t)(out->size - payload);
     frame->payload_hash = XXH3_64bits(out->data + payload, frame->packed_size);
     frame->header_hash = header_hash(frame);
@@ -102,13 +144,20 @@ void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, c
                              const struct hpu_buf *marks, struct hpu_buf *out)
 {
     size_t count = frame->extent.end_position - frame->extent.position;
-    bool events = frame->record_type == HPU_RECORD_EVENT;
     struct hpu_columns columns;
 
-    (events ? hpu_columns_from_events : hpu_columns_from_spans)(records, count, &codec->plain,
-                                                                &columns, &frame->extent);
+    if (frame->record_type != HPU_RECORD_EVENT) {
+        frame->encoding = HPU_ENCODING_SPAN_PLANES;
+        hpu_columns_from_spans(records, count, &codec->plain, &columns, &frame->extent);
+    } else if (codec->mode == HPU_PACK_PORTABLY) {
+        frame->encoding = HPU_ENCODING_EVENT_COLUMNS;
+        hpu_columns_from_events(records, count, &codec->plain, &columns, &frame->extent);
+    } else {
+        frame->encoding = HPU_ENCODING_EVENT_LISTS;
+        hpu_lists_from_events(records, count, &codec->plain, &columns, &frame->extent);
+    }
     columns.at[columns.count++] = (struct hpu_column_bytes){marks->data, marks->size};
-    frame->encoding = events ? HPU_ENCODING_EVENT_COLUMNS : HPU_ENCODING_SPAN_PLANES;
+
     frame->marks_size = (uint32_t)marks->size;
     write_frame(codec, frame, &columns, out);
 }
@@ -202,20 +251,31 @@ static int read_marks(struct hpu_codec *codec, const uint8_t *bytes, size_t size
     return 0;
 }
 
+static bool decode(struct hpu_codec *codec, const struct hpu_frame *frame, size_t size,
+                   void *records, size_t count)
+{
+    const uint8_t *plain = codec->plain.data;
+
+    if (frame->record_type != HPU_RECORD_EVENT)
+        return frame->encoding == HPU_ENCODING_SPAN_PLANES &&
+               hpu_columns_to_spans(plain, size, records, count);
+    if (frame->encoding == HPU_ENCODING_EVENT_LISTS)
+        return hpu_lists_to_events(plain, size, records, count, &codec->words);
+    return frame->encoding == HPU_ENCODING_EVENT_COLUMNS &&
+           hpu_columns_to_events(plain, size, records, count);
+}
+
 int hpu_frame_read_records(struct hpu_codec *codec, const struct hpu_frame *frame,
                            const void *payload, struct hpu_content *content, struct hpu_error *err)
 {
     size_t count = frame->extent.end_position - frame->extent.position;
     size_t size = frame->plain_size - frame->marks_size;
     uint8_t *records = hpu_buf_reserve(&codec->records, count * frame->record_size);
-    bool events = frame->record_type == HPU_RECORD_EVENT;
 
     *content = (struct hpu_content){records, count, frame->record_size};
     if (decompress(codec, frame, payload, err) < 0)
         return -1;
-    if (frame->encoding != (events ? HPU_ENCODING_EVENT_COLUMNS : HPU_ENCODING_SPAN_PLANES) ||
-        !(events ? hpu_columns_to_events : hpu_columns_to_spans)(codec->plain.data, size, records,
-                                                                 count))
+    if (!decode(codec, frame, size, records, count))
         return hpu_fail(err, "the frame's records are malformed");
     if (frame->marks_size > 0 &&
         read_marks(codec, codec->plain.data + size, frame->marks_size, content, err) < 0)

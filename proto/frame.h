@@ -12,7 +12,7 @@
 #include "proto/mark.h"
 #include "proto/record.h"
 
-#define HPU_CAPTURE_VERSION 1
+#define HPU_CAPTURE_VERSION 2               /* A frame has the lowest version that can hold it. */
 #define HPU_FRAME_RECORD_BYTES HPU_MIB      /* The most that a frame's records come to. */
 #define HPU_FRAME_SIZE_LIMIT (64 * HPU_MIB) /* Of a payload, packed or not. */
 
@@ -64,11 +64,18 @@ struct hpu_frame {
 
 _Static_assert(sizeof(struct hpu_frame) == 128, "the stored format");
 
+enum hpu_packing_mode {
+    HPU_PACK_PORTABLY, /* In version 1, which every release reads. */
+    HPU_PACK_TIGHTLY,
+    HPU_PACK_QUICKLY,
+};
+
 /* Compression state and scratch space for one thread. All zeros is a new one. */
 struct hpu_codec {
+    enum hpu_packing_mode mode;
     ZSTD_CCtx *packer;
     ZSTD_DCtx *unpacker;
-    struct hpu_buf plain, records;
+    struct hpu_buf plain, records, words;
     msgpack_unpacked unpacked;
     ptrdiff_t unpacked_bytes; /* What that is counted as on the thread's meter. */
 };

@@ -26,6 +26,7 @@
 
 /* Jobs that may wait to be written: enough to keep the loop busy during a sync. */
 #define QUEUE_LIMIT 8
+#define HURRY_JOBS 1
 #define SPARE_LIMIT (QUEUE_LIMIT + 2)
 /* While jobs keep coming, a sync waits for this many bytes of records, or this long. */
 #define COMMIT_BYTES (6 * HPU_MIB)
@@ -332,6 +333,10 @@ static void *run(void *argument)
     while (!recorder->stopping || recorder->queued.head || recorder->written.head) {
         struct hpu_job *job = commit_is_due(recorder) ? NULL : pop(&recorder->queued);
 
+        /* Only a file's events come fast enough to form a queue, and then time matters more than
+         * size. */
+        recorder->codec.mode =
+            recorder->queued_count > HURRY_JOBS ? HPU_PACK_QUICKLY : HPU_PACK_TIGHTLY;
         pthread_mutex_unlock(&recorder->lock);
         if (job)
             write_job(recorder, job);

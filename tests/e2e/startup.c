@@ -105,3 +105,14 @@ Test(startup, reads_spans_of_format_1_too)
         assert_column(steps, "duration", "100000 80000");
     }
 }
+
+/* It holds the events of format-2.b16.zst as event lists, and is never made again either. */
+Test(startup, reads_a_store_of_format_2)
+{
+    RUN_OK("cp", "-r", "tests/fixtures/store-2", scratch("data"));
+    start_daemon(NULL);
+    RUN_OK("hputrace-feed", "--stream", "truth", "tests/fixtures/format-2.b16.zst");
+    cr_assert_gt(stream_count("stored", "events"), 3000);
+    assert_same(rows_text(QUERY("--stream", "stored", "events"), NULL),
+                rows_text(QUERY("--stream", "truth", "events"), NULL));
+}

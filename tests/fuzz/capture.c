@@ -48,6 +48,7 @@ static void build(const struct plan *plan, const void *records, size_t size, str
     struct hpu_buf sealed = {0}, map = {0}, marks = {0};
     struct hpu_map fields = hpu_pack_map(&map);
 
+    codec.mode = plan->record_type / HPU_RECORD_TYPES % (HPU_PACK_QUICKLY + 1);
     hpu_map_text(fields, "stream", "fuzz");
     hpu_params_pack(fields, &hpu_default_params);
     hpu_frame_write_map(&codec, &frame, &map, &sealed);

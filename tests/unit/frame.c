@@ -16,11 +16,12 @@ static int read_back(struct hpu_codec *codec, const struct hpu_buf *bytes, struc
     return hpu_frame_read_records(codec, frame, bytes->data + sizeof *frame, content, &err);
 }
 
-static void assert_round_trip(enum hpu_record_type type, const void *records, size_t count)
+static void assert_round_trip(enum hpu_packing_mode mode, enum hpu_record_type type,
+                              const void *records, size_t count)
 {
     struct hpu_frame frame = {
         .type = HPU_FRAME_RECORDS, .record_type = (uint8_t)type, .extent = {7, 7 + count}};
-    struct hpu_codec codec = {0};
+    struct hpu_codec codec = {mode};
     struct hpu_buf bytes = {0};
     struct hpu_content content = {0};
     uint64_t min = UINT64_MAX, max = 0, time;
@@ -48,9 +49,9 @@ Test(frame, any_records_come_back_unchanged)
 
         for (size_t i = 0; i < HPU_COUNT(noise); i++)
             noise[i] = hpu_random(&seed) >> hpu_random_below(&seed, 64);
-        assert_round_trip(HPU_RECORD_EVENT, trace.events, trace.count);
-        assert_round_trip(HPU_RECORD_EVENT, noise, round * 12);
-        assert_round_trip(HPU_RECORD_SPAN, noise, round * 3);
+        assert_round_trip(round % 3, HPU_RECORD_EVENT, trace.events, trace.count);
+        assert_round_trip(round % 3, HPU_RECORD_EVENT, noise, round * 12);
+        assert_round_trip(round % 3, HPU_RECORD_SPAN, noise, round * 3);
     }
 }
 

@@ -1,0 +1,255 @@
+/* Nothing here trusts the bytes: a capture may come from anywhere. */
+#include "hpu/event_lanes.h"
+#include "proto/event_lists.h"
+
+#define RECORD sizeof(struct hpu_list_record)
+
+struct reader {
+    struct hpu_list_counts counts;
+    const uint8_t *fars, *changes, *longs, *shorts, *classes, *jumps, *planes;
+    size_t lengths[HPU_LIST_CLASSES];
+
+    const uint32_t *next[HPU_LIST_CLASSES];
+    uint32_t rests[HPU_LIST_CLASSES];
+    const uint8_t *next_long, *next_far;
+    uint64_t time;
+};
+
+static size_t class_at(const struct reader *reader, size_t i)
+{
+    return reader->classes[i / 2] >> i % 2 * 4 & (HPU_LIST_CLASSES - 1);
+}
+
+/* A list is as long as its class is frequent, so no event can overrun one. Returns how many words
+ * have a jump. */
+static size_t measure_lists(struct reader *reader, size_t count)
+{
+    uint32_t pairs[HPU_LIST_CLASSES * HPU_LIST_CLASSES] = {0};
+    size_t jumps = 0;
+
+    for (size_t i = 0; i < count / 2; i++)
+        pairs[reader->classes[i]]++;
+    for (size_t pair = 0; pair < HPU_COUNT(pairs); pair++) {
+        reader->lengths[pair % HPU_LIST_CLASSES] += pairs[pair];
+        reader->lengths[pair / HPU_LIST_CLASSES] += pairs[pair];
+    }
+    if (count % 2)
+        reader->lengths[class_at(reader, count - 1)]++;
+    for (size_t c = 0; c < HPU_LIST_CLASSES; c++)
+        jumps += c % HPU_LIST_STAGES ? reader->lengths[c] : 0;
+    return jumps;
+}
+
+static bool find_columns(struct reader *reader, const uint8_t *plain, size_t size, size_t count)
+{
+    struct hpu_list_counts *counts = &reader->counts;
+
+    if (size < sizeof *counts)
+        return false;
+    memcpy(counts, plain, sizeof *counts);
+
+    const uint64_t fars = 8 * (uint64_t)counts->fars, longs = 2 * (uint64_t)counts->longs;
+    const uint64_t changes = sizeof(struct hpu_list_change) * (uint64_t)counts->changes;
+    const uint64_t known = sizeof *counts + fars + changes + longs + count + (count + 1) / 2 +
+                           4 * (uint64_t)counts->spelt;
+    if (size < known)
+        return false;
+    reader->next_far = reader->fars = plain + sizeof *counts;
+    reader->changes = reader->fars + fars;
+    reader->next_long = reader->longs = reader->changes + changes;
+    reader->shorts = reader->longs + longs;
+    reader->classes = reader->shorts + count;
+    reader->jumps = reader->classes + (count + 1) / 2;
+    reader->planes = reader->jumps + (size - known);
+    return size - known == measure_lists(reader, count);
+}
+
+HPU_INLINE uint32_t spelt_word(const uint8_t *planes, size_t count, size_t i)
+{
+    return (uint32_t)planes[i] << 24 | (uint32_t)planes[count + i] << 16 |
+           (uint32_t)planes[2 * count + i] << 8 | planes[3 * count + i];
+}
+
+/* Puts the lists one after another in `words`. */
+static bool read_lists(struct reader *reader, uint32_t *words)
+{
+    const uint8_t *const planes = reader->planes, *jumps = reader->jumps;
+    const size_t spelt_count = reader->counts.spelt;
+    size_t spelt = 0;
+
+    for (size_t c = 0; c < HPU_LIST_CLASSES; words += reader->lengths[c++]) {
+        const size_t length = reader->lengths[c];
+
+        reader->next[c] = words;
+        if (c % HPU_LIST_STAGES == 0) {
+            if (length > spelt_count - spelt)
+                return false;
+            for (size_t i = 0; i < length; i++)
+                words[i] = spelt_word(planes, spelt_count, spelt++);
+            continue;
+        }
+
+        const uint32_t *const earlier = reader->next[c - 1];
+        const size_t earlier_length = reader->lengths[c - 1];
+        for (size_t i = 0, next = 0; i < length; i++) {
+            /* Most lists are all but copies. */
+            while (i % 8 == 0 && i + 8 < length && next + 8 <= earlier_length &&
+                   memcmp(jumps + i, &(uint64_t){0}, 8) == 0) {
+                memcpy(words + i, earlier + next, 8 * sizeof *words);
+                i += 8;
+                next += 8;
+            }
+            if (jumps[i] == HPU_LIST_SPELT ? spelt == spelt_count
+                                           : (next += (size_t)(int8_t)jumps[i]) >= earlier_length)
+                return false;
+            words[i] = jumps[i] == HPU_LIST_SPELT ? spelt_word(planes, spelt_count, spelt++)
+                                                  : earlier[next++];
+        }
+        jumps += length;
+    }
+    return spelt == spelt_count;
+}
+
+static bool read_events(struct reader *reader, uint8_t *events, size_t from, size_t to)
+{
+    const uint8_t *const shorts = reader->shorts, *next_long = reader->next_long;
+    struct hpu_list_record event = {reader->time};
+
+    for (size_t i = from; i < to; i++) {
+        const size_t is_long = ((size_t)shorts[i] + 1) / (HPU_LIST_LONG + 1),
+                     class = class_at(reader, i);
+        uint16_t long_step;
+
+        /* With no branch, which would be hard to predict. */
+        memcpy(&long_step, next_long, sizeof long_step);
+        next_long += sizeof long_step * is_long;
+        uint64_t step = shorts[i] + ((long_step - (uint64_t)HPU_LIST_LONG) & -is_long);
+        if (HPU_UNLIKELY(next_long > shorts))
+            return false;
+        if (HPU_UNLIKELY(step == HPU_LIST_FAR)) {
+            if (reader->next_far == reader->changes)
+                return false;
+            memcpy(&step, reader->next_far, sizeof step);
+            reader->next_far += sizeof step;
+        }
+        event = (struct hpu_list_record){event.time + step, *reader->next[class]++,
+                                         reader->rests[class]};
+        memcpy(events + i * RECORD, &event, RECORD);
+    }
+    reader->next_long = next_long;
+    reader->time = event.time;
+    return true;
+}
+
+#ifdef HPU_HAS_VECTOR_CODE
+HPU_LANES_INLINE hpu_lanes running_sums(hpu_lanes lanes)
+{
+    const __m512i none = _mm512_setzero_si512();
+
+    lanes += (hpu_lanes)_mm512_alignr_epi32((__m512i)lanes, none, HPU_LANES - 1);
+    lanes += (hpu_lanes)_mm512_alignr_epi32((__m512i)lanes, none, HPU_LANES - 2);
+    lanes += (hpu_lanes)_mm512_alignr_epi32((__m512i)lanes, none, HPU_LANES - 4);
+    return lanes + (hpu_lanes)_mm512_alignr_epi32((__m512i)lanes, none, HPU_LANES - 8);
+}
+
+/* The same for whole groups from an even `at`, until one has a step that is not small or that
+ * carries into the time's high half. Returns where it stopped. */
+HPU_VECTOR_CODE static size_t read_plain_events(struct reader *reader, uint8_t *events, size_t at,
+                                                size_t to)
+{
+    const hpu_lanes rests = hpu_lanes_load(reader->rests);
+    const hpu_lanes shifts = {0, 4, 8, 12, 16, 20, 24, 28, 0, 4, 8, 12, 16, 20, 24, 28};
+
+    for (; at + HPU_LANES <= to; at += HPU_LANES) {
+        const __m512i shorts =
+            _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(reader->shorts + at)));
+        const __mmask16 is_long = HPU_LANES_ARE(eq, shorts, HPU_LIST_LONG);
+        const size_t long_bytes = sizeof(uint16_t) * (size_t)__builtin_popcount(is_long);
+        /* The short steps come next, so these bytes are there. */
+        const __m512i longs =
+            _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)reader->next_long));
+        __m512i steps = _mm512_mask_expand_epi32(shorts, is_long, longs);
+        const uint8_t *next_far = reader->next_far;
+        uint64_t step = 0;
+
+        for (unsigned far = HPU_LANES_ARE(eq, steps, HPU_LIST_FAR); far; far &= far - 1) {
+            memcpy(&step, next_far, sizeof step);
+            if (next_far == reader->changes || step > UINT32_MAX / HPU_LANES)
+                return at;
+            steps = _mm512_mask_set1_epi32(steps, (__mmask16)(far & -far), (int)step);
+            next_far += sizeof step;
+        }
+
+        const hpu_lanes sums = running_sums((hpu_lanes)steps);
+        const uint64_t time = reader->time + sums[HPU_LANES - 1];
+        if ((time ^ reader->time) >> 32 ||
+            long_bytes > (size_t)(reader->shorts - reader->next_long))
+            break;
+
+        uint32_t nibbles[2];
+        memcpy(nibbles, reader->classes + at / 2, sizeof nibbles);
+        const hpu_lanes class = ((hpu_lanes)_mm512_mask_set1_epi32(
+                                     _mm512_set1_epi32((int)nibbles[0]), 0xff00, (int)nibbles[1]) >>
+                                 shifts) %
+                                HPU_LIST_CLASSES;
+        __m512i words[4] = {0}; /* Several, so that they do not wait for one another. */
+#pragma GCC unroll 16
+        for (uint32_t c = 0; c < HPU_LIST_CLASSES; c++) {
+            const __mmask16 members = HPU_LANES_ARE(eq, class, c);
+
+            words[c % 4] = _mm512_mask_expand_epi32(words[c % 4], members,
+                                                    (__m512i)hpu_lanes_load(reader->next[c]));
+            reader->next[c] += __builtin_popcount(members);
+        }
+        hpu_event_lanes_store(
+            events + at * RECORD,
+            (struct hpu_event_lanes){sums + (uint32_t)reader->time,
+                                     (hpu_lanes){0} + (uint32_t)(time >> 32),
+                                     (hpu_lanes)(words[0] | words[1] | words[2] | words[3]),
+                                     hpu_lanes_pick(rests, rests, class)});
+        reader->time = time;
+        reader->next_long += long_bytes;
+        reader->next_far = next_far;
+    }
+    return at;
+}
+#endif
+
+static bool read_stretch(struct reader *reader, uint8_t *events, size_t at, size_t to)
+{
+#ifdef HPU_HAS_VECTOR_CODE
+    /* Two at a time, past what has stopped the vectors. */
+    while (hpu_vectors && at + 2 * HPU_LANES <= to) {
+        at = at % 2 ? at : read_plain_events(reader, events, at, to);
+
+        const size_t next = HPU_MIN((at | 1) + 1, to);
+        if (!read_events(reader, events, at, next))
+            return false;
+        at = next;
+    }
+#endif
+    return read_events(reader, events, at, to);
+}
+
+bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t count,
+                         struct hpu_buf *scratch)
+{
+    /* With room for a vector's overrun. */
+    uint32_t *const words = (uint32_t *)hpu_buf_reserve(scratch, (count + 16) * sizeof *words);
+    struct reader reader = {0};
+    size_t done = 0;
+
+    if (!find_columns(&reader, plain, size, count) || !read_lists(&reader, words))
+        return false;
+    for (size_t i = 0; i < reader.counts.changes; i++) {
+        struct hpu_list_change change;
+
+        memcpy(&change, reader.changes + i * sizeof change, sizeof change);
+        if (done + change.gap >= count || !read_stretch(&reader, events, done, done + change.gap))
+            return false;
+        done += change.gap;
+        reader.rests[class_at(&reader, done)] = change.rest;
+    }
+    return read_stretch(&reader, events, done, count) && reader.next_long == reader.shorts &&
+           reader.next_far == reader.changes;
+}
