@@ -89,3 +89,41 @@ int hpu_socket_send(int fd, const void *bytes, size_t size)
     }
     return 0;
 }
+
+union one_descriptor {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+ssize_t hpu_socket_send_descriptor(int fd, const void *bytes, size_t size, int passed)
+{
+    union one_descriptor control = {.bytes = {0}};
+    const struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, size},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = sizeof control};
+
+    control.header.cmsg_len = CMSG_LEN(sizeof passed);
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(&control.header), &passed, sizeof passed);
+    return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+ssize_t hpu_socket_receive_descriptor(int fd, void *bytes, size_t size, int *passed)
+{
+    union one_descriptor control = {.bytes = {0}};
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_LEN(sizeof *passed)};
+    const ssize_t got = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+
+    if (got > 0 && control.header.cmsg_type == SCM_RIGHTS &&
+        control.header.cmsg_len == CMSG_LEN(sizeof *passed)) {
+        if (*passed >= 0)
+            close(*passed);
+        memcpy(passed, CMSG_DATA(&control.header), sizeof *passed);
+    }
+    return got;
+}

@@ -1,5 +1,6 @@
 #include "daemon/server/ingest.h"
 
+#include "base/clock.h"
 #include "hpu/event.h"
 #include "proto/span.h"
 
@@ -41,12 +42,15 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     char name[HPU_STREAM_NAME_SIZE];
     struct hpu_buf reply = {0};
     uint64_t id = 0;
+    bool wants_slots = false;
+    uv_os_fd_t fd;
 
     if (connection->stream)
         return malformed(err, "a connection writes one stream");
     if (hpu_get_text(body, "stream", &given, err) < 0 ||
         hpu_get_text(body, "record", &record, err) < 0 ||
-        hpu_get_uint(body, "writer", &id, err) < 0)
+        hpu_get_uint(body, "writer", &id, err) < 0 ||
+        hpu_get_bool(body, "slots", &wants_slots, err) < 0)
         return -1;
     if (given.size >= sizeof name || hpu_text_copy(name, sizeof name, given) == 0)
         return malformed(err, "a stream's name has 1 to %zu bytes", sizeof name - 1);
@@ -58,6 +62,9 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     stream->writer = connection;
     hpu_loans_recall(&connection->server->loans, stream->ledger.analysis);
     hpu_stream_switch_writer(stream, id);
+    if (wants_slots && connection->queued_bytes == 0 &&
+        uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
+        hpu_writer_slots_offer(&connection->slots, fd);
 
     struct hpu_map opened = hpu_message_begin(&reply, "opened");
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
@@ -187,6 +194,31 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
     return 0;
 }
 
+/* That is the writer's turn. */
+static int take_slot(struct hpu_connection *connection, struct hpu_error *err)
+{
+    struct hpu_buf *copy = &connection->server->slot_copy;
+    struct hpu_message message = {0};
+    uint64_t size = 0;
+    int status = 0;
+
+    if (hpu_get_uint(connection->message.body, "size", &size, err) < 0 ||
+        hpu_writer_slots_take(&connection->slots, size, copy, err) < 0)
+        return -1;
+    connection->stream->heard_ns = hpu_now_ns();
+    for (size_t at = 0; status == 0 && at < size; at += message.size) {
+        const int found =
+            hpu_message_next(&message, copy->data + at, size - at, HPU_MESSAGE_LIMIT, err);
+
+        status = found > 0   ? take(connection->stream, &message, err)
+                 : found < 0 ? -1
+                             : malformed(err, "a slot must hold whole messages");
+    }
+    hpu_message_fini(&message);
+    hpu_connection_yield(connection);
+    return status;
+}
+
 int hpu_ingest_message(struct hpu_connection *connection, struct hpu_error *err)
 {
     const struct hpu_message *message = &connection->message;
@@ -196,21 +228,21 @@ int hpu_ingest_message(struct hpu_connection *connection, struct hpu_error *err)
     if (!connection->stream)
         return malformed(err, "expected 'query' or 'open', not '%.*s'",
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
+    if (hpu_text_is(message->type, "slot"))
+        return take_slot(connection, err);
     return take(connection->stream, message, err);
 }
 
-void hpu_ingest_report(struct hpu_connection *connection)
+static void report_settlement(struct hpu_stream *stream, struct hpu_buf *bytes)
 {
-    struct hpu_stream *stream = connection->stream;
     struct hpu_settlement *settlement = &stream->settlement;
-    struct hpu_buf bytes = {0};
     char problem[HPU_NOTE_TEXT_SIZE];
 
-    if (!settlement->due || connection->queued_bytes > 0)
+    if (!settlement->due)
         return;
     settlement->due = false;
 
-    struct hpu_map message = hpu_message_begin(&bytes, settlement->on_disk ? "ack" : "unrecorded");
+    struct hpu_map message = hpu_message_begin(bytes, settlement->on_disk ? "ack" : "unrecorded");
     hpu_map_uint(message, "seq", settlement->sequence);
     hpu_map_uint(message, "unrecorded", settlement->unrecorded);
     if (stream->problem) {
@@ -218,7 +250,18 @@ void hpu_ingest_report(struct hpu_connection *connection)
         hpu_map_text(message, "message", problem);
     }
     hpu_message_end(message);
-    hpu_connection_send(connection, &bytes);
+}
+
+void hpu_ingest_report(struct hpu_connection *connection)
+{
+    struct hpu_buf bytes = {0};
+
+    if (connection->queued_bytes > 0)
+        return;
+    hpu_writer_slots_report(&connection->slots, &bytes);
+    report_settlement(connection->stream, &bytes);
+    if (bytes.size > 0)
+        hpu_connection_send(connection, &bytes);
 }
 
 bool hpu_ingest_must_wait(const struct hpu_connection *connection)
@@ -243,4 +286,5 @@ void hpu_ingest_detach(struct hpu_connection *connection)
     connection->stream->writer = NULL;
     connection->stream->settlement.due = false;
     connection->stream = NULL;
+    hpu_writer_slots_fini(&connection->slots);
 }

@@ -35,6 +35,13 @@ line wins.
 	_$XDG_RUNTIME_DIR/hputrace.sock_, then _/run/hputrace/hputrace.sock_. A client
 	takes the second only if it exists.
 
+*HPUTRACE_VECTORS*
+	With *no*, no hputrace program uses AVX-512. Results are the same, and slower.
+
+*HPUTRACE_SHARED_MEMORY*
+	With *no*, a feed, the mockup or libhputrace sends everything on the socket,
+	and asks the daemon for no shared memory.
+
 *STATE_DIRECTORY*, *XDG_STATE_HOME*
 	Without *--data-dir*, captures go to *$STATE_DIRECTORY*, then
 	_$XDG_STATE_HOME/hputrace_, then _~/.local/state/hputrace_.
