@@ -21,15 +21,15 @@ struct hpu_request {
     uint64_t since_wall_ns, until_wall_ns;
     uint64_t since_time, until_time; /* On the stream's own clock. */
     uint64_t until_record;           /* Only so many of the stream's first records. */
-    /* The stream was loaded from a file, so when it arrived says nothing. If it has no time of day,
-     * these ages stand in for the ends in `*_wall_ns`, and count back from its last record. */
-    bool loaded;
+    /* If it is `loaded` and has no time of day, these ages stand in for the ends in `*_wall_ns`,
+     * and count back from its last record. */
     uint64_t since_age_ns, until_age_ns;
     uint64_t batch_size;
     struct hpu_list names, types, categories, tracks, excluded_categories;
 
     const char *by; /* Keys to group by, joined by commas. */
     const char *stage;
+    bool loaded; /* The stream is from a file, so when it arrived says nothing. */
     bool details;
     bool distribution; /* Add a column that draws it. */
 

@@ -59,6 +59,12 @@ static const struct metric stream_metrics[] = {
     {"stream_batch_capacity", "batch_capacity", 0, "PBS in a full batch."},
 };
 
+static const struct metric activity_metrics[] = {
+    {"busy_seconds_total", "busy", 1e-9, "Time in which some IOp was open."},
+    {"timeout_lost_seconds_total", "timeout_lost", 1e-9,
+     "Time for which a batch was ready and waited for the timer."},
+};
+
 static const struct histogram histograms[HPU_SCRAPE_GROUPINGS] = {
     {"instruction_latency_seconds",
      "From an instruction's Issue to its Retire.",
@@ -297,6 +303,51 @@ static void put_histograms(struct hpu_buf *out, const struct hpu_scraped_stream 
     }
 }
 
+static void put_activity(struct hpu_buf *out, const struct hpu_scrape *scrape,
+                         const struct metric *metric)
+{
+    put_metric_family(out, metric);
+    for (size_t i = 0; i < scrape->count; i++) {
+        const struct hpu_scraped_stream *stream = &scrape->streams[i];
+
+        if (!stream->activity.tables)
+            continue;
+        open_series(out, metric->name, "", stream);
+        hpu_buf_puts(out, "}");
+        put_value(out, metric, hpu_table_total(stream->activity.tables, metric->source));
+    }
+}
+
+static void open_span_part(struct hpu_buf *out, const char *suffix,
+                           const struct hpu_scraped_stream *stream, size_t row)
+{
+    open_series(out, "iop_span_seconds", suffix, stream);
+    put_label(out, ",", "label", hpu_table_text(stream->activity.tables, row, "label"));
+}
+
+/* A label's last row has no bound, and has its sum. */
+static void put_spans(struct hpu_buf *out, const struct hpu_scraped_stream *stream)
+{
+    const struct hpu_table *table = stream->activity.tables;
+
+    for (size_t row = 0; table && row < table->row_count; row++) {
+        const uint64_t bound_ns = hpu_table_count(table, row, "le");
+        const uint64_t count = hpu_table_count(table, row, "count");
+        const struct hpu_value sum_ns = hpu_table_cell(table, row, "sum");
+
+        open_span_part(out, "_bucket", stream, row);
+        if (bound_ns > 0) {
+            hpu_buf_printf(out, ",le=\"%g\"} %" PRIu64 "\n", (double)bound_ns / 1e9, count);
+            continue;
+        }
+        hpu_buf_printf(out, ",le=\"+Inf\"} %" PRIu64 "\n", count);
+        open_span_part(out, "_sum", stream, row);
+        hpu_buf_printf(out, "} %.15g\n", hpu_value_number(&sum_ns) / 1e9);
+        open_span_part(out, "_count", stream, row);
+        hpu_buf_printf(out, "} %" PRIu64 "\n", count);
+    }
+}
+
 void hpu_metrics_put(struct hpu_buf *out, const struct hpu_scrape *scrape)
 {
     put_family(out, "up", "gauge", "1 if the daemon answered this scrape.");
@@ -307,6 +358,11 @@ void hpu_metrics_put(struct hpu_buf *out, const struct hpu_scrape *scrape)
     put_states(out, scrape);
     for (size_t i = 0; i < HPU_COUNT(stream_metrics); i++)
         put_stream_metric(out, scrape, &stream_metrics[i]);
+    for (size_t i = 0; i < HPU_COUNT(activity_metrics); i++)
+        put_activity(out, scrape, &activity_metrics[i]);
+    put_family(out, "iop_span_seconds", "histogram", "From an IOp's first event to its SYNC.");
+    for (size_t i = 0; i < scrape->count; i++)
+        put_spans(out, &scrape->streams[i]);
 
     put_family(out, "batches_total", "counter", "PBS batches, by size and by what started them.");
     for (size_t i = 0; i < scrape->count; i++)

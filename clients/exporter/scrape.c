@@ -7,6 +7,7 @@ static int ask(struct hpu_client *client, const char *command, const char *strea
 
     hpu_request_init(&request, command);
     request.by = by;
+    request.details = strcmp(command, "activity") == 0;
     if (stream)
         request.streams.items[request.streams.count++] = stream;
     return hpu_result_fetch(result, client, &request, err);
@@ -24,6 +25,8 @@ static int ask_latencies(struct hpu_client *client, struct hpu_scraped_stream *s
         if (ask(client, "histogram", name, keys[i], &stream->histogram[i], err) < 0 ||
             ask(client, "latency", name, keys[i], &stream->latency[i], err) < 0)
             return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1; /* Deleted since the listing. */
+    if (ask(client, "activity", name, NULL, &stream->activity, err) < 0)
+        return err->fault == HPU_FAULT_NOT_FOUND || err->fault == HPU_FAULT_USAGE ? 0 : -1;
     return 0;
 }
 
@@ -88,6 +91,7 @@ void hpu_scrape_fini(struct hpu_scrape *scrape)
             hpu_result_fini(&scrape->streams[i].latency[grouping]);
             hpu_result_fini(&scrape->streams[i].histogram[grouping]);
         }
+        hpu_result_fini(&scrape->streams[i].activity);
     }
     free(scrape->streams);
     hpu_result_fini(&scrape->status);

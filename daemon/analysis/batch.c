@@ -73,6 +73,9 @@ void hpu_batch_close(struct hpu_fold *fold)
     check(fold, batch);
 
     hpu_stats_add_batch(&fold->stats, batch);
+    if (batch->start != HPU_NONE)
+        fold->activity.timeout_lost_ns +=
+            hpu_cycles_ns(hpu_batch_timeout_lost(batch), fold->params);
     hpu_evidence_add(&fold->stats.evidence, machine, fold->params);
     machine->iops[slot].batches += !batch->partial;
     machine->iops[slot].timeouts += !batch->partial && batch->cause == HPU_CAUSE_TIMEOUT;

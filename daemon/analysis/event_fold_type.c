@@ -27,12 +27,18 @@ static void take_mark(void *fold, const struct hpu_mark *mark)
 
 static void pack_totals(const void *fold, struct hpu_buf *buf)
 {
-    hpu_stats_pack(buf, &((const struct hpu_fold *)fold)->stats);
+    const struct hpu_fold *own = fold;
+
+    hpu_activity_pack(hpu_map_key(hpu_stats_pack(buf, &own->stats), "activity"), &own->activity);
 }
 
 static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_error *err)
 {
-    return hpu_stats_unpack(totals, &((struct hpu_fold *)fold)->stats, err);
+    struct hpu_fold *own = fold;
+
+    if (hpu_activity_unpack(hpu_get(totals, "activity"), &own->activity, err) < 0)
+        return -1;
+    return hpu_stats_unpack(totals, &own->stats, err);
 }
 
 static void pack_checkpoint(const void *fold, struct hpu_buf *buf)

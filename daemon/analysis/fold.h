@@ -2,6 +2,7 @@
  * event. The result does not depend on where the blocks are cut. docs/figures.md has the rules. */
 #pragma once
 
+#include "daemon/analysis/activity.h"
 #include "daemon/analysis/stats.h"
 
 /* Sees what the statistics are made of. Arguments are borrowed for the call; any function may be
@@ -38,6 +39,7 @@ struct hpu_fold {
     const struct hpu_params *params;     /* Borrowed. */
     const struct hpu_observer *observer; /* Borrowed; NULL on the ingest path. */
     struct hpu_stats stats;
+    struct hpu_activity activity;
     struct hpu_machine machine;
 };
 

@@ -53,8 +53,7 @@ static void cut_off(struct hpu_fold *fold, unsigned slot)
 {
     struct hpu_machine *machine = &fold->machine;
 
-    if (machine->iops[slot].start != HPU_NONE)
-        machine->busy_until = HPU_MAX(machine->busy_until, hpu_iop_latest(&machine->iops[slot]));
+    hpu_activity_claim(&fold->activity, machine, fold->params);
     hpu_pairing_drop_iop(fold, slot);
     for (uint32_t index = machine->waiting_count; index-- > 0;)
         if (machine->waiting_slots[index] == slot)
@@ -77,6 +76,9 @@ static void release(struct hpu_fold *fold, unsigned slot)
     if (iop->late_start)
         hpu_fold_anomaly(fold, HPU_LATE_START, slot);
     hpu_stats_add_iop(&fold->stats, iop);
+    if (hpu_iop_complete(iop))
+        hpu_labelled_spans_add(&fold->activity.spans, iop->label,
+                               hpu_cycles_ns(hpu_iop_span(iop), fold->params));
     if (fold->observer && fold->observer->iop)
         fold->observer->iop(fold->observer->context, iop);
     free_slot(&fold->machine, slot);

@@ -90,7 +90,7 @@ struct hpu_machine {
     struct hpu_queue queues[HPU_UNITS];
     struct hpu_iop iops[HPU_IOP_SLOTS];
 
-    uint64_t busy_until; /* The latest event of any IOp that is over; 0 after a break. */
+    uint64_t busy_until; /* The latest event of any IOp when the last one left; 0 after a break. */
     struct hpu_tie tie;  /* In force. */
     uint64_t tied_after; /* The time of the event before its mark. */
     bool ever_dated;

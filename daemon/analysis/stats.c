@@ -87,7 +87,7 @@ static void pack_numbered(struct hpu_buf *buf, const struct hpu_histogram *histo
     }
 }
 
-void hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats)
+struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats)
 {
     struct hpu_map map = hpu_pack_map(buf);
 
@@ -110,6 +110,7 @@ void hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats)
     hpu_map_uint(map, "slowest_iop", stats->slowest_iop);
     hpu_map_uint(map, "slowest_span", stats->slowest_span);
     hpu_evidence_pack(hpu_map_key(map, "evidence"), &stats->evidence);
+    return map;
 }
 
 /* An entry is `count` integers, then a histogram, which this returns; NULL if it is not. */

@@ -63,5 +63,5 @@ void hpu_stats_merge_unit(const struct hpu_stats *stats, enum hpu_unit unit,
 void hpu_stats_fini(struct hpu_stats *stats);
 
 /* A stored format; docs/capture.md describes it. `stats` starts empty. */
-void hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats);
+struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats);
 int hpu_stats_unpack(const msgpack_object *map, struct hpu_stats *stats, struct hpu_error *err);

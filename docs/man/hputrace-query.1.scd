@@ -547,6 +547,9 @@ for each stream.
 *events_per_s*, *pbs_per_s*, *timeouts_per_s*
 	Over the last interval.
 
+*busy*
+	The share of the last interval in which some IOp was open.
+
 *recent_fill*, *recent_latency*
 	Of the batches that closed in the last interval.
 

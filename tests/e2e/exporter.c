@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "base/socket.h"
-#include "tests/support/answer.h"
+#include "tests/support/peer.h"
 
 SUITE(exporter);
 
@@ -88,6 +88,74 @@ Test(exporter, histograms_agree_with_the_list_of_instructions)
             metric(page, "instruction_latency_seconds_sum{stream=\"s\",unit=\"PBS\"}"), sum / 400e6,
             1e-12);
     }
+}
+
+/* The length of the union of the IOps' spans, which come in order of entry. */
+static double busy_cycles(yajl_val iops)
+{
+    double busy = 0, until = 0;
+
+    for (size_t row = 0; row < row_count(iops); row++) {
+        const double start = cell_real(iops, row, "start");
+        const double end = fmax(until, start + cell_real(iops, row, "span"));
+
+        busy += end - fmax(start, until);
+        until = end;
+    }
+    return busy;
+}
+
+Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
+{
+    struct process *daemon = start_daemon(NULL);
+    const unsigned port = EXPORTER("--timeout", "1m");
+
+    RUN_OK("hputrace-mockup", "--stream=s", "--iops=9", "--no-flush", "--rate=max");
+    RUN_OK("hputrace-mockup", "--stream=q", "--iops=9", "--no-flush", "--rate=max", "--queued");
+    for (const char *const *name = ARGS("s", "q", "s", "q"); *name; name++) {
+        const char *page = metrics(port), *labels = text("stream=\"%s\"", *name);
+        yajl_val iops = QUERY("iops", "--stream", *name),
+                 batches = QUERY("batches", "--stream", *name);
+        const char *label = scalar_text(cell(iops, 0, "label"));
+        double lost = 0, sum = 0, quick = 0;
+
+        for (size_t row = 0; row < row_count(batches); row++)
+            lost += cell_real(batches, row, "timeout_lost");
+        cr_assert_gt(lost, 0);
+        cr_assert_float_eq(metric(page, text("timeout_lost_seconds_total{%s}", labels)),
+                           lost / 400e6, 1e-12);
+        cr_assert_float_eq(metric(page, text("busy_seconds_total{%s}", labels)),
+                           busy_cycles(iops) / 400e6, 1e-12);
+        for (size_t row = 0; row < row_count(iops); row++) {
+            if (strcmp(scalar_text(cell(iops, row, "label")), label) != 0)
+                continue;
+            sum += cell_real(iops, row, "span");
+            quick += cell_real(iops, row, "span") <= 0.02 * 400e6;
+        }
+        labels = text("%s,label=\"%s\"", labels, label);
+        cr_assert_float_eq(metric(page, text("iop_span_seconds_sum{%s}", labels)), sum / 400e6,
+                           1e-12);
+        cr_assert_eq(metric(page, text("iop_span_seconds_bucket{%s,le=\"0.02\"}", labels)), quick);
+        stop(daemon, **name == 's' ? SIGKILL : SIGTERM);
+        daemon = start_daemon(NULL);
+    }
+}
+
+Test(exporter, labels_are_bounded_and_a_faster_clock_takes_nothing_back)
+{
+    start_daemon(NULL);
+
+    const unsigned port = EXPORTER("--timeout", "1m");
+    struct hputrace *writer = open_writer("s");
+    for (uint64_t i = 0; i < 100; i++)
+        send_small_iop(writer, i, text("job \"%ju\"", (uintmax_t)(i % 50)));
+    hputrace_params(writer, 800, 0, 0, 0);
+    hputrace_flush(writer);
+
+    const char *page = metrics(port);
+    cr_assert_eq(metric(page, "iop_span_seconds_count{stream=\"s\",label=\"job \\\"31\\\"\"}"), 2);
+    cr_assert_eq(metric(page, "iop_span_seconds_count{stream=\"s\",label=\"(other)\"}"), 36);
+    cr_assert_float_eq(metric(page, "busy_seconds_total{stream=\"s\"}"), 100 * 500 / 400e6, 1e-15);
 }
 
 /* As Prometheus's histogram_quantile: linear within the bucket that holds the rank. */

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <signal.h>
 
 #include "tests/support/answer.h"
@@ -142,4 +143,19 @@ Test(watch, the_screen_goes_on_through_a_restart)
     tmux_await("second  closed");
     TMUX("send-keys", "C-c");
     tmux_await("[exit 0]");
+}
+
+/* The workload's own rhythm is far quicker than an interval, so few intervals miss by much. */
+Test(watch, busy_is_the_share_of_the_interval_with_an_open_iop)
+{
+    start_daemon(NULL);
+    start(ARGS("hputrace-mockup", "--workload=add", "--gap=8000000", "--rate=realtime"));
+    EVENTUALLY(row_count(QUERY("streams")) == 1 && row_count(QUERY("iops")) > 2);
+
+    const double span = cell_real(QUERY("iops"), 1, "span"), expected = span / (span + 8e6);
+    struct process *watch =
+        start(ARGS("hputrace-query", "watch", "--format=json", "--interval=.5"));
+    EVENTUALLY(*last_line(watch) &&
+               fabs(strtod(scalar_text(member(first_stream(last_line(watch)), "busy")), NULL) -
+                    expected) < expected / 8);
 }

@@ -14,7 +14,7 @@ struct figure {
     unsigned decimals; /* In a line of text. */
 };
 
-#define FIGURES 10
+#define FIGURES 11
 #define TIME_SIZE 40
 
 static void list_figures(const struct hpu_watch *watch, const struct hpu_watched *stream,
@@ -33,6 +33,7 @@ static void list_figures(const struct hpu_watch *watch, const struct hpu_watched
         {"events_per_s", hpu_real(rates.events_per_s)},
         {"pbs_per_s", hpu_real(rates.pbs_per_s)},
         {"timeouts_per_s", hpu_real(rates.timeouts_per_s), 1},
+        {"busy", hpu_real(rates.busy), 3},
         {"recent_fill", hpu_real(rates.fill), 3},
         {"recent_latency", hpu_real(hpu_scale_apply(&scale, &latency)), scale.decimals},
     };

@@ -6,7 +6,7 @@
 /* How long a daemon that has hung may hold up the screen. */
 #define PATIENCE_NS (2 * HPU_SECOND)
 
-static const struct hpu_watch_rates unknown_rates = {NAN, NAN, NAN, NAN, NAN};
+static const struct hpu_watch_rates unknown_rates = {NAN, NAN, NAN, NAN, NAN, NAN};
 
 static double fill_of(uint64_t pbs, uint64_t batches, uint64_t capacity)
 {
@@ -48,6 +48,9 @@ static struct hpu_watch_rates rates_since(const struct hpu_watched *stream,
     rates.pbs_per_s = (double)(now->pbs - before->pbs) / seconds;
     rates.timeouts_per_s = (double)(now->timeouts - before->timeouts) / seconds;
     rates.fill = fill_of(now->batched_pbs - before->batched_pbs, batches, stream->capacity);
+    /* Events come in blocks, so an interval may get a little more than its share. */
+    if (now->busy_ns >= before->busy_ns)
+        rates.busy = fmin((now->busy_ns - before->busy_ns) / 1e9 / seconds, 1);
     if (batches > 0)
         rates.latency = (double)(now->batch_cycles - before->batch_cycles) / (double)batches;
     return rates;
@@ -78,6 +81,23 @@ static int fetch_sizes(struct hpu_watch *watch, struct hpu_watched *stream)
     return 0;
 }
 
+static int fetch_busy(struct hpu_watch *watch, struct hpu_watched *stream)
+{
+    struct hpu_request request;
+    struct hpu_result result;
+
+    hpu_request_init(&request, "activity");
+    request.streams.items[request.streams.count++] = stream->name;
+    stream->counts.busy_ns = NAN;
+    if (hpu_result_fetch(&result, &watch->client, &request, &watch->problem) < 0)
+        return watch->client.fd < 0 ? -1 : 0;
+
+    const struct hpu_value busy = hpu_table_total(result.tables, "busy");
+    stream->counts.busy_ns = hpu_value_number(&busy);
+    hpu_result_fini(&result);
+    return 0;
+}
+
 /* `seconds` is 0 if the previous sample is missing. */
 static int update(struct hpu_watch *watch, struct hpu_watched *stream,
                   const struct hpu_table *table, size_t row, double seconds)
@@ -101,6 +121,9 @@ static int update(struct hpu_watch *watch, struct hpu_watched *stream,
     else if ((!continues || stream->sizes.table_count == 0 ||
               hpu_table_count(table, row, "batches") != before.batches) &&
              fetch_sizes(watch, stream) < 0)
+        return -1;
+    if (stream->sizes.table_count > 0 && (!continues || stream->counts.events != before.events) &&
+        fetch_busy(watch, stream) < 0)
         return -1;
     stream->history[stream->samples++ % HPU_WATCH_HISTORY] =
         continues ? rates_since(stream, &before, seconds) : unknown_rates;

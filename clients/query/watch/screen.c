@@ -12,11 +12,11 @@
 #include "clients/common/render/quote.h"
 #include "clients/query/watch/watch.h"
 
-#define FIGURES_WIDTH 53 /* Of a stream's line, between its name and its sparkline. */
-#define TREND_LINES 3
+#define FIGURES_WIDTH 59 /* Of a stream's line, between its name and its sparkline. */
+#define TREND_LINES 4
 
 enum colour { GOOD = 1, DOUBTFUL, BAD, PICTURE };
-enum trend { EVENT_RATE, PBS_RATE, FILL, LATENCY };
+enum trend { EVENT_RATE, PBS_RATE, FILL, LATENCY, BUSY };
 
 struct hpu_watch_screen {
     const struct hpu_watch *watch;
@@ -122,7 +122,8 @@ static double trend_at(const struct hpu_watched *stream, enum trend trend, size_
 {
     const struct hpu_watch_rates rates = hpu_watched_rates(stream, age);
 
-    return (double[]){rates.events_per_s, rates.pbs_per_s, rates.fill, rates.latency}[trend];
+    return (double[]){rates.events_per_s, rates.pbs_per_s, rates.fill, rates.latency,
+                      rates.busy}[trend];
 }
 
 /* Up to the right edge, where the newest interval is; from 0 to the largest value shown. */
@@ -131,7 +132,7 @@ static void draw_sparkline(struct hpu_watch_screen *screen, const struct hpu_wat
 {
     const size_t room = (size_t)HPU_MAX(COLS - screen->x, 0);
     const size_t width = HPU_MIN(HPU_MIN(room, HPU_WATCH_HISTORY), stream->samples);
-    double top = trend == FILL ? 1 : 0;
+    double top = trend == FILL || trend == BUSY ? 1 : 0;
 
     for (size_t age = 0; age < width; age++)
         top = fmax(top, trend_at(stream, trend, age));
@@ -162,8 +163,9 @@ static void draw_stream(struct hpu_watch_screen *screen, size_t index, int name_
     say(screen, index == screen->chosen ? A_REVERSE : A_NORMAL, name_width, "%s", stream->name);
     say(screen, A_NORMAL, 2, " ");
     say(screen, state_attributes(screen, stream->state), 9, "%s", stream->state);
-    say(screen, A_NORMAL, 0, " %9s %7s %5s %9s", amount(rates.events_per_s).text,
-        amount(rates.pbs_per_s).text, percentage(hpu_watched_fill(stream)).text,
+    say(screen, A_NORMAL, 0, " %5s %9s %7s %5s %9s", percentage(rates.busy).text,
+        amount(rates.events_per_s).text, amount(rates.pbs_per_s).text,
+        percentage(hpu_watched_fill(stream)).text,
         amount(has_batches ? (double)stream->counts.timeouts : NAN).text);
     say(screen, stream->counts.lost ? coloured(screen, BAD) : A_NORMAL, 0, " %5s  ",
         amount((double)stream->counts.lost).text);
@@ -181,8 +183,8 @@ static void draw_overview(struct hpu_watch_screen *screen, size_t lines)
         name_width =
             HPU_MAX(name_width, (int)hpu_terminal_width(hpu_text_of(watch->streams[i]->name)));
     name_width = HPU_MIN(name_width, HPU_MAX((COLS - FIGURES_WIDTH) * 2 / 3, 8));
-    say(screen, A_BOLD, 0, "%-*s  %-9s %9s %7s %5s %9s %5s  %s", name_width, "stream", "state",
-        "events/s", "PBS/s", "fill", "timeouts", "lost", "latency");
+    say(screen, A_BOLD, 0, "%-*s  %-9s %5s %9s %7s %5s %9s %5s  %s", name_width, "stream", "state",
+        "busy", "events/s", "PBS/s", "fill", "timeouts", "lost", "latency");
     next_line(screen);
     for (size_t i = first; i < first + lines; i++)
         draw_stream(screen, i, name_width);
@@ -245,6 +247,7 @@ static void draw_details(struct hpu_watch_screen *screen, const struct hpu_watch
         amount((double)stream->counts.events).text, amount((double)stream->counts.batches).text,
         stream->capacity, stream->freq_mhz);
     next_line(screen);
+    draw_trend(screen, stream, BUSY, "busy", percentage(rates.busy));
     draw_trend(screen, stream, PBS_RATE, "PBS/s", amount(rates.pbs_per_s));
     draw_trend(screen, stream, FILL, "fill", percentage(rates.fill));
     draw_trend(screen, stream, LATENCY, "latency",

@@ -11,12 +11,14 @@ struct hpu_watch_rates {
     double events_per_s, pbs_per_s, timeouts_per_s;
     double fill;    /* Of the batches that closed in it, as a fraction of their capacity; */
     double latency; /* and their average latency, in cycles. */
+    double busy;    /* The share of it in which some IOp was open. */
 };
 
 /* Since the stream began. */
 struct hpu_watch_counts {
     uint64_t events, pbs, timeouts, lost;
     uint64_t batches, batched_pbs, batch_cycles; /* Sums over `sizes`. */
+    double busy_ns;                              /* NaN if the daemon does not say. */
 };
 
 struct hpu_watched {

@@ -1,0 +1,111 @@
+#include "daemon/analysis/activity.h"
+
+#define OTHER "(other)"
+
+uint64_t hpu_span_bound_ns(size_t index)
+{
+    static const uint64_t decade[] = {100000, 150000, 200000, 300000, 500000, 700000};
+    uint64_t bound_ns = decade[index % HPU_COUNT(decade)];
+
+    for (size_t i = 0; i < index / HPU_COUNT(decade); i++)
+        bound_ns *= 10;
+    return bound_ns;
+}
+
+static struct hpu_span_row *row_of(struct hpu_labelled_spans *spans, const char *label)
+{
+    for (size_t i = 0; i < spans->count; i++)
+        if (strcmp(spans->rows[i].label, label) == 0)
+            return &spans->rows[i];
+    if (spans->count >= HPU_SPAN_LABELS && strcmp(label, OTHER) != 0)
+        return row_of(spans, OTHER);
+    stpcpy(spans->rows[spans->count].label, label);
+    return &spans->rows[spans->count++];
+}
+
+void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label, double span_ns)
+{
+    struct hpu_span_row *row = row_of(spans, label);
+    size_t at = 0;
+
+    while (at < HPU_SPAN_BOUNDS && span_ns > (double)hpu_span_bound_ns(at))
+        at++;
+    row->counts[at]++;
+    row->sum_ns += span_ns;
+}
+
+/* Whatever was open since `busy_until` is still in the machine, so that time is one interval.
+ * Returns its length, and leaves `until` at its end. */
+static uint64_t unclaimed(const struct hpu_machine *machine, uint64_t *until)
+{
+    uint64_t from = HPU_NONE;
+
+    *until = machine->busy_until;
+    HPU_EACH_SLOT (slot, machine) {
+        const struct hpu_iop *iop = &machine->iops[slot];
+
+        if (iop->start == HPU_NONE || iop->end <= machine->busy_until)
+            continue;
+        from = HPU_MIN(from, HPU_MAX(iop->start, machine->busy_until));
+        *until = HPU_MAX(*until, hpu_iop_latest(iop));
+    }
+    return *until - HPU_MIN(from, *until);
+}
+
+double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
+                            const struct hpu_params *params)
+{
+    return activity->busy_ns + hpu_cycles_ns(unclaimed(machine, &(uint64_t){0}), params);
+}
+
+void hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
+                        const struct hpu_params *params)
+{
+    uint64_t until;
+
+    activity->busy_ns += hpu_cycles_ns(unclaimed(machine, &until), params);
+    machine->busy_until = until;
+}
+
+void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
+{
+    const struct hpu_labelled_spans *spans = &activity->spans;
+    struct hpu_map map = hpu_pack_map(buf);
+
+    hpu_pack_double(hpu_map_key(map, "busy_ns"), activity->busy_ns);
+    hpu_pack_double(hpu_map_key(map, "timeout_lost_ns"), activity->timeout_lost_ns);
+    hpu_pack_array(hpu_map_key(map, "spans"), spans->count);
+    for (const struct hpu_span_row *row = spans->rows; row < spans->rows + spans->count; row++) {
+        struct hpu_map entry = hpu_pack_map(buf);
+
+        hpu_map_text(entry, "label", row->label);
+        hpu_pack_double(hpu_map_key(entry, "sum_ns"), row->sum_ns);
+        hpu_pack_array(hpu_map_key(entry, "counts"), HPU_COUNT(row->counts));
+        for (size_t i = 0; i < HPU_COUNT(row->counts); i++)
+            hpu_pack_uint(buf, row->counts[i]);
+    }
+}
+
+int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity,
+                        struct hpu_error *err)
+{
+    msgpack_object_array entries = {0};
+
+    if (hpu_get_double(map, "busy_ns", &activity->busy_ns, err) < 0 ||
+        hpu_get_double(map, "timeout_lost_ns", &activity->timeout_lost_ns, err) < 0 ||
+        hpu_get_array(map, "spans", &entries, err) < 0)
+        return -1;
+    for (size_t i = 0; i < entries.size; i++) {
+        char label[HPU_LABEL_SIZE] = "";
+
+        if (hpu_get_string(&entries.ptr[i], "label", label, sizeof label, err) < 0)
+            return -1;
+
+        struct hpu_span_row *row = row_of(&activity->spans, label);
+        if (hpu_get_double(&entries.ptr[i], "sum_ns", &row->sum_ns, err) < 0 ||
+            !hpu_unpack_uints(hpu_get(&entries.ptr[i], "counts"), row->counts,
+                              HPU_COUNT(row->counts)))
+            return hpu_fail(err, "entry %zu of 'spans' is malformed", i);
+    }
+    return 0;
+}

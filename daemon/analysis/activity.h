@@ -1,0 +1,47 @@
+/* Lifetime counters for monitoring. They are in nanoseconds, taken at the clock then in force, and
+ * a label keeps the row that it first got, so none of them ever goes back. */
+#pragma once
+
+#include "daemon/analysis/machine.h"
+
+#define HPU_SPAN_LABELS 32
+#define HPU_SPAN_BOUNDS 37
+
+/* The spans of complete IOps. All zeros is an empty one. */
+struct hpu_labelled_spans {
+    /* The first labels to come; then one row, "(other)", for all the rest. */
+    struct hpu_span_row {
+        char label[HPU_LABEL_SIZE];
+        uint64_t counts[HPU_SPAN_BOUNDS + 1]; /* Up to each bound; the last, above them all. */
+        double sum_ns;
+    } rows[HPU_SPAN_LABELS + 1];
+    size_t count;
+};
+
+/* 100 us to 100 s. Counts are stored by their index, and dashboards name the bounds. */
+uint64_t hpu_span_bound_ns(size_t index);
+
+void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label, double span_ns);
+
+struct hpu_activity {
+    double busy_ns; /* Up to the machine's `busy_until`. */
+    double timeout_lost_ns;
+    struct hpu_labelled_spans spans; /* By their own label, which may be empty. */
+};
+
+static inline double hpu_cycles_ns(uint64_t cycles, const struct hpu_params *params)
+{
+    return (double)cycles * 1e3 / params->freq_mhz;
+}
+
+/* For how long some IOp has been open, including those that still are. */
+double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
+                            const struct hpu_params *params);
+/* Counts the time so far, ahead of an IOp's leaving the machine. */
+void hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
+                        const struct hpu_params *params);
+
+/* A stored format, as one value; docs/capture.md describes it. `map` may be NULL. */
+void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity);
+int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity,
+                        struct hpu_error *err);

@@ -1,0 +1,45 @@
+/* The counters behind the exporter's and the watcher's view of utilisation. */
+#include "daemon/analysis/fold.h"
+#include "daemon/answer/query.h"
+
+static void add_rows(struct hpu_answer *answer, const struct hpu_labelled_spans *spans)
+{
+    for (const struct hpu_span_row *row = spans->rows; row < spans->rows + spans->count; row++) {
+        uint64_t count = 0;
+
+        for (size_t i = 0; i <= HPU_SPAN_BOUNDS; i++) {
+            const bool last = i == HPU_SPAN_BOUNDS;
+
+            count += row->counts[i];
+            hpu_answer_row(answer, (struct hpu_value[]){
+                                       hpu_string(row->label),
+                                       last ? hpu_null() : hpu_uint(hpu_span_bound_ns(i)),
+                                       hpu_uint(count), last ? hpu_real(row->sum_ns) : hpu_null()});
+        }
+    }
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    static const struct hpu_column columns[] = {
+        {"label", HPU_TYPE_TEXT},
+        {"le", HPU_TYPE_NANOSECONDS},
+        {"count", HPU_TYPE_INTEGER},
+        {"sum", HPU_TYPE_NANOSECONDS},
+    };
+    const struct hpu_fold *fold = query->views->analysis->fold;
+    const struct hpu_activity *activity = &fold->activity;
+    struct hpu_answer *answer = &query->answer;
+
+    (void)err;
+    hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
+    if (query->request->details)
+        add_rows(answer, &activity->spans);
+    hpu_answer_total(answer, "busy", HPU_TYPE_NANOSECONDS,
+                     hpu_real(hpu_activity_busy_ns(activity, &fold->machine, fold->params)));
+    hpu_answer_total(answer, "timeout_lost", HPU_TYPE_NANOSECONDS,
+                     hpu_real(activity->timeout_lost_ns));
+    return 0;
+}
+
+const struct hpu_command hpu_activity_command = {NULL, run};
