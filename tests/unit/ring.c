@@ -457,7 +457,7 @@ static unsigned poll_for(struct board *board, uint64_t ns)
     return polls;
 }
 
-Test(ring, an_idle_board_is_polled_four_times_a_second_until_it_writes)
+Test(ring, an_idle_board_is_polled_eight_times_a_second_until_it_writes)
 {
     struct board *board = new_board(1 << 21, 1 << 21);
 
@@ -465,9 +465,9 @@ Test(ring, an_idle_board_is_polled_four_times_a_second_until_it_writes)
     attach(board, 1 << 21, false);
     for (int job = 0; job < 2; job++) { /* First with the head unknown. */
         poll_for(board, 5 * HPU_SECOND);
-        cr_assert_eq(poll_for(board, 2 * HPU_SECOND), 8);
+        cr_assert_eq(poll_for(board, 2 * HPU_SECOND), 16);
         write_records(board, 6);
-        poll_for(board, 275 * HPU_MS);
+        poll_for(board, 150 * HPU_MS);
         assert_whole_from(board, 1500001, 0);
         cr_assert_eq(poll_for(board, HPU_SECOND / 2), 20);
     }

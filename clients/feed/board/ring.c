@@ -37,7 +37,7 @@
 
 #define SHORTEST_PAUSE_NS HPU_MS
 #define USUAL_PAUSE_NS (25 * HPU_MS)
-#define IDLE_PAUSE_NS (250 * HPU_MS)
+#define IDLE_PAUSE_NS (125 * HPU_MS) /* Any longer, and a first IOp could be dated 100 ms out. */
 #define IDLE_AFTER_NS HPU_SECOND
 
 typedef struct hpu_ring_record record;
