@@ -77,7 +77,7 @@ def check_two_profiles_are_compared(browser, made):
     assert browser.text("h1") == "new against old"
     assert browser.texts("#changes .label") == ["op_0700x", "op_0005x"]
     assert [number(text) for text in browser.texts("#changes .figure")] == [900, -400]
-    assert "+507.0 µs" in browser.text(".tiles")
+    assert "+507.000 µs" in browser.text(".tiles")
     assert browser.column("names", "status")[2] == "new"
     browser.click("#changes a")
     assert browser.numbers("names", "before") + browser.numbers("names", "after") == [4300, 5200]

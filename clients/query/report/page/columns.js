@@ -84,6 +84,7 @@ function settlePlot(groups, options) {
 //   type of time, or else a unit as from unitFor; most (the top of the scale); left (its margin)
 //   layout: "stacked", "abreast", or "overlaid"
 //   readout: where the picked column's figures go, if not under this chart
+//   cursors: an array, empty at first, that charts share so as to pick the same column
 //   first: the column that is picked at first
 function columns(groups, options) {
   const plot = settlePlot(groups, options);
@@ -91,9 +92,11 @@ function columns(groups, options) {
   const cursor = shape("rect", { class: "cursor", y: PLOT.top, height: plot.y(0) - PLOT.top });
   const slot = () => Math.max(0, chart.clientWidth - plot.left) / groups.length;
   let picked = plot.first ?? 0;
+  const cursors = plot.cursors ?? [];
   let touched = false;
 
-  function moveCursor() {
+  function moveCursor(index) {
+    picked = index;
     fill(cursor, { x: plot.left + picked * slot(), width: Math.max(2, slot()) }, []);
   }
 
@@ -103,7 +106,7 @@ function columns(groups, options) {
     const lead = group.lead && link(group.lead, group.leadName);
 
     readout.replaceChildren(...joined([element("b", null, title), ...lines, lead], " · "));
-    moveCursor();
+    for (const follower of cursors) follower(picked);
   }
 
   // Where columns are thinner than a pointer is exact, the tallest one nearby is meant.
@@ -144,8 +147,9 @@ function columns(groups, options) {
     if (chart.clientWidth <= plot.left) return;
     chart.replaceChildren();
     fill(chart, null, [cursor, plotShapes(groups, plot, chart.clientWidth)]);
-    moveCursor();
+    moveCursor(picked);
   }).observe(holder);
+  cursors.push(moveCursor);
   pick(picked);
   return holder;
 }

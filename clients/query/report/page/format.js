@@ -29,12 +29,13 @@ function unitFor(type, typical) {
 const decimalsFor = (value, digits) =>
   value ? Math.min(12, Math.max(0, digits - 1 - Math.floor(Math.log10(Math.abs(value))))) : 0;
 
-// To four digits, in the unit that suits `like`.
-function time(value, type = "cycles", like = value) {
+// Alone, to four digits. Beside a time `like` it, in that one's unit and as tables have it.
+function time(value, type = "cycles", like) {
   if (value == null) return UNKNOWN;
   const unit = unitFor(type, like ?? value);
   const scaled = value * unit.factor;
-  return `${number(scaled, unit.whole ? 0 : decimalsFor(scaled, 4))} ${unit.name}`;
+  const decimals = like == null ? decimalsFor(scaled, 4) : Math.max(3, decimalsFor(scaled, 2));
+  return `${number(scaled, unit.whole ? 0 : decimals)} ${unit.name}`;
 }
 
 // The sizes of those that are known and not zero, in order.

@@ -52,7 +52,7 @@ class IopSlices {
         unit,
         shade: UNITS[unit],
         label: args ? `${opcode} ${args}` : opcode,
-        brief: opcode,
+        brief: unit === "PBS" ? args?.split(" ").at(-1) : opcode,
         critical: this.segments.length > 0 ? false : undefined,
         facts: () => ["Issue to Retire", slice.critical && "on the critical path"],
         links: () => [this.linkTo(slice.batch, "in ", slice.batch?.name)],
