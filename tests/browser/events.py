@@ -63,4 +63,5 @@ def check_an_unknown_time_is_never_zero(browser, made):
 def check_a_huge_iop_stays_small_and_says_what_is_left_out(browser, made):
     browser.open(page("huge", mockup("huge.bin", "--iops", "1", "--workload", "div",
                                      "--width", "128"), optimize="1ns"))
+    assert len(browser.drawn("PBS")) == 2, "the batches or the instructions are missing"
     assert "The timeline of IOp 0 leaves out its last " in browser.text("#omissions")

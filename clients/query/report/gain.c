@@ -147,9 +147,11 @@ static int check(const struct hpu_page *page, const struct hpu_table *iop, struc
     if (complete.kind != HPU_BOOL || !complete.boolean)
         return hpu_fail(err, "it is incomplete, so instructions may be missing from its program");
     if (hpu_table_count(iop, 0, "instructions") > MOST_INSTRUCTIONS)
-        return hpu_fail(err, "a report optimises no more than %d instructions", MOST_INSTRUCTIONS);
+        return hpu_fail_as(err, HPU_FAULT_LIMIT, "a report optimises no more than %d instructions",
+                           MOST_INSTRUCTIONS);
     if (page->optimized_ns >= page->options->optimize_ns)
-        return hpu_fail(err, "other IOps used up the time that --optimize-for allows");
+        return hpu_fail_as(err, HPU_FAULT_LIMIT,
+                           "other IOps used up the time that --optimize-for allows");
     return 0;
 }
 
@@ -168,8 +170,10 @@ void hpu_page_add_gain(struct hpu_page *page, const struct hpu_request *subject,
         hpu_recover_program(&page->job->client, subject, hpu_table_count(iop, 0, "instructions"),
                             &program, &own_order, &err) < 0 ||
         put_search(page, &program, params, started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns),
-                   &err) < 0)
+                   &err) < 0) {
         hpu_json_put_string(json, "refused", err.message);
+        hpu_json_put_bool(json, "only_here", err.fault == HPU_FAULT_LIMIT);
+    }
     hpu_json_put_bool(json, "own_order", own_order);
     hpu_json_close(json);
     hpu_program_fini(&program);

@@ -4,10 +4,9 @@
 
 #include "clients/query/report/gain.h"
 
-#define TIMELINE_BYTES 3400000 /* For all of them. */
-#define EXPLANATION_BYTES 1300000
-#define BATCH_BYTES 300000
-#define BYTES_AN_INSTRUCTION 70 /* With its share of those two. */
+#define TIMELINE_BYTES 3400000  /* For all of them. */
+#define SECTION_BYTES 800000    /* Of an explanation. */
+#define BYTES_AN_INSTRUCTION 70 /* With its share of the explanation. */
 #define MOST_TIMELINES 48
 #define SLOWEST_FIRST 8
 #define FROM_EACH_TABLE 12
@@ -105,12 +104,13 @@ static int add_timeline(struct hpu_page *page, const struct hpu_table *iop, size
     hpu_json_open_object(&page->data.json, NULL);
     hpu_page_data_add(&page->data, &(struct hpu_page_answer){"iop", HPU_PAGE_TABLE_BYTES}, iop, 1);
     if (add_explanation(page, iop, limit,
-                        (struct hpu_page_answer){"explain", EXPLANATION_BYTES, .sought = &sought},
+                        (struct hpu_page_answer){"explain", TIMELINE_BYTES,
+                                                 .table_bytes = SECTION_BYTES, .sought = &sought},
                         err) < 0)
         return -1;
     /* Without that section, only the batches that count for this IOp can be had. */
     if (!sought.has_section &&
-        add_part(page, iop, (struct hpu_page_answer){"batches", BATCH_BYTES, 0, batch_columns},
+        add_part(page, iop, (struct hpu_page_answer){"batches", SECTION_BYTES, 0, batch_columns},
                  limit, err) < 0)
         return -1;
     request_about(page, "events", hpu_table_count(iop, 0, "iop"), &subject);

@@ -89,6 +89,10 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
     hpu_json_open_array(json, "columns");
     data->column_count = data->rows = data->omitted = 0;
     data->most_rows = wanted->rows == 0 ? UINT64_MAX : wanted->rows;
+    data->table_limit = data->size_limit;
+    if (wanted->table_bytes > 0)
+        data->table_limit =
+            HPU_MIN(data->size_limit, hpu_page_data_size(data) + wanted->table_bytes);
     data->readings = 0;
     for (size_t i = 0; i < heading->column_count; i++) {
         if (columns && !is_listed(columns, heading->columns[i].name))
@@ -121,7 +125,7 @@ static int put_row(void *context, const struct hpu_value *cells, struct hpu_erro
     struct hpu_page_data *data = context;
 
     (void)err;
-    if (data->rows == data->most_rows || hpu_page_data_size(data) > data->size_limit) {
+    if (data->rows == data->most_rows || hpu_page_data_size(data) > data->table_limit) {
         data->omitted++;
         return 0;
     }

@@ -21,7 +21,7 @@ struct hpu_page_data {
 
     /* Of the answer in hand. */
     const struct hpu_page_answer *wanted;
-    size_t size_limit, table_count;
+    size_t size_limit, table_limit, table_count;
     unsigned depth;
     size_t places[HPU_COLUMN_LIMIT], column_count;
     uint64_t readings; /* A bit for each column that the origin applies to. */
@@ -43,6 +43,7 @@ struct hpu_page_answer {
     uint64_t rows;              /* or a table has this many, if that is not 0. */
     const char *const *columns; /* Of the main table; ends with NULL. NULL for all. */
     uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
+    size_t table_bytes;  /* For any one of its tables, so that the last gets some; 0 for all. */
     bool keeps_warnings; /* They go in its "warnings", not with those of the whole report. */
     struct hpu_page_sought *sought; /* May be NULL. */
 };

@@ -11,7 +11,7 @@ const toneOf = (change) => (change > 0 ? "costly" : change < 0 && "good");
 // A row for each group, with the baseline's figure beside the candidate's. `figure` names that.
 function paired(table, keyOf, figure = "total") {
   const type = table.types.total;
-  const rows = [...grouped(table.rows, keyOf).values()].map((group) => {
+  const rows = wholeGroups(table, keyOf).map((group) => {
     const [before, after] = [baseline, candidate()].map(({ name }) =>
       group.find((row) => row.stream === name),
     );
@@ -119,6 +119,7 @@ function largestChanges(table, { nameOf, leadOf, isCurrent }) {
     rows.length > 0
       ? changeBars(rows.map(bar), "changes")
       : element("p", { class: "lead" }, "Nothing that both have has changed."),
+    table.omitted > 0 && note("Of those that the page has room for."),
   );
 }
 

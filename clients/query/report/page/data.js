@@ -57,6 +57,12 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+// The rows of each key. Where the table was cut, its last group may lack some, and is left out.
+function wholeGroups(table, keyOf) {
+  const groups = [...grouped(table.rows, keyOf).values()];
+  return table.omitted > 0 ? groups.slice(0, -1) : groups;
+}
+
 // Null, not 0, if every value is unknown.
 function sum(items, valueOf) {
   const known = items.map(valueOf).filter((value) => value != null);
@@ -71,5 +77,6 @@ const ratio = (part, whole) => (part == null || !whole ? null : part / whole);
 
 const streams = data.inputs.map(({ name, options }) => ({
   ...tableOf(data.streams).rows.find((row) => row.name === visible(name)),
+  name: visible(name),
   options,
 }));

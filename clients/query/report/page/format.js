@@ -21,7 +21,9 @@ function unitFor(type, typical) {
   if (type === "cycles" && (wanted === "cycles" || !data.freq_mhz))
     return { name: "cycles", factor: 1, whole: true };
 
-  const fitting = names.find((name) => Math.abs(typical) * nanoseconds >= NANOSECONDS[name]);
+  // Seconds start late, since an IOp of one second still has waits of 0.25 ms.
+  const least = (name) => NANOSECONDS[name] * (name === "s" ? 10 : 1);
+  const fitting = names.find((name) => Math.abs(typical) * nanoseconds >= least(name));
   const name = names.includes(wanted) ? wanted : (fitting ?? (typical ? "ns" : "µs"));
   return { name, factor: nanoseconds / NANOSECONDS[name], whole: name === "ns" };
 }

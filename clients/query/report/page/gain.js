@@ -58,7 +58,7 @@ function gainCard(iop, gain, queued) {
         title,
         null,
         element("p", { class: "lead" }, `Not tried: ${visible(gain.refused)}.`),
-        iop.complete && optimize(""),
+        gain.only_here && optimize(""),
       ),
     );
 
