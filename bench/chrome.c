@@ -4,6 +4,7 @@
  * The events are a bare array, not PyTorch's {"traceEvents": [...]}. That is DuckDB's best case: it
  * streams an array, whereas it must hold an object whole. */
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/random.h"
 #include "bench/bench.h"
@@ -20,6 +21,7 @@ static const char sql[] =
     "                 columns = {ph: 'VARCHAR', name: 'VARCHAR', dur: 'DOUBLE'})"
     "  WHERE ph = 'X' AND NOT starts_with(name, 'ProfilerStep#') GROUP BY name";
 
+#define STEPS(path) HPU_ARGS("hputrace-query", "--file", path, "steps", "--format", "csv")
 #define QUERY(path)                                                                       \
     HPU_ARGS("hputrace-query", "--file", path, "summary", "--by", "name", "--unit", "ns", \
              "--limit", "100000", "--format", "csv")
@@ -27,8 +29,8 @@ static const char sql[] =
 struct writer {
     uint64_t random, now_ns, id;
     uint64_t stream_free_ns[2];
-    struct hpu_buf host, device; /* One step's events: the profiler groups them so. */
-    uint64_t spans, sum_ns;      /* Of all but the steps. */
+    struct hpu_buf host, device;   /* One step's events: the profiler groups them so. */
+    uint64_t steps, spans, sum_ns; /* Of all but the steps. */
 };
 
 #define TIME_FORMAT "%ju.%03u"
@@ -164,6 +166,7 @@ static struct writer write_trace(const char *path, uint64_t bytes)
         for (uint64_t step = 1, size = 0; size < bytes; step++) {
             writer.host.size = writer.device.size = 0;
             write_step(&writer, (unsigned)step);
+            writer.steps = step;
             size += writer.host.size + writer.device.size;
             fwrite(part->data, 1, part->size, file);
         }
@@ -227,6 +230,51 @@ static struct sums check_ours(const char *path, const struct writer *writer)
                        (uintmax_t)writer->spans, (uintmax_t)writer->sum_ns, (uintmax_t)sums.spans,
                        (uintmax_t)sums.sum_ns);
     return sums;
+}
+
+#define RANK_BYTES 4000000
+
+static struct hpu_bench_cost run_steps(const void *folder)
+{
+    return hpu_bench_run(STEPS(folder), "steps.csv");
+}
+
+/* Returns how many rows `steps` must have. */
+static uint64_t write_ranks(const char *folder, unsigned count, uint64_t bytes)
+{
+    uint64_t rows = 0;
+
+    if (mkdir(folder, 0700) < 0)
+        hpu_bench_fail("cannot create %s", folder);
+    for (unsigned rank = 0; rank < count; rank++)
+        rows += write_trace(hpu_format("%s/rank%u.pt.trace.json", folder, rank), bytes).steps;
+    return rows;
+}
+
+hpu_benchmark hpu_bench_ranks;
+
+void hpu_bench_ranks(const struct hpu_bench *bench)
+{
+    struct hpu_bench_contender runs[] = {{run_steps, "8"}, {run_steps, "64"}};
+    const struct hpu_bench_cost *few = &runs[0].median, *many = &runs[1].median;
+    const uint64_t bytes = hpu_bench_scaled(bench, RANK_BYTES), rows = write_ranks("64", 64, bytes);
+    uint64_t lines = 0;
+
+    write_ranks("8", 8, bytes);
+    hpu_bench_note("%.1f MB a rank", (double)hpu_bench_file_size("8/rank0.pt.trace.json") / 1e6);
+    hpu_bench_alternate(bench, runs, HPU_COUNT(runs));
+    run_steps("64");
+    for (const char *at = hpu_bench_file_text("steps.csv"); (at = strchr(at, '\n')); at++)
+        lines++;
+    if (lines != rows + 1)
+        hpu_bench_fail("the ranks have %ju steps, but the answer has %ju lines", (uintmax_t)rows,
+                       (uintmax_t)lines);
+    HPU_BENCH_REPORT("64 ranks", "ms", many->seconds * 1e3, few->seconds * 1e3,
+                     .ratio_at_most = 10);
+    HPU_BENCH_REPORT("CPU, all processes", "ms", many->cpu_seconds * 1e3, few->cpu_seconds * 1e3,
+                     .ratio_at_most = 10);
+    HPU_BENCH_REPORT("peak, all processes", "MiB", hpu_bench_total_peak_mib(STEPS("64")),
+                     hpu_bench_total_peak_mib(STEPS("8")), .ratio_at_most = 8);
 }
 
 hpu_benchmark hpu_bench_chrome;

@@ -19,6 +19,7 @@
 #define BENCHMARKS(X)                                                     \
     X(ingest, "a file through hputrace-feed, against a bare Unix socket") \
     X(json, "batch sizes from an indented JSON dump, against DuckDB")     \
+    X(ranks, "steps of a folder of 64 ranks, against one of 8")           \
     X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \
     X(history, "a billion stored events, against a thousandth as many")   \
     X(explain, "one long IOp, and what goes on meanwhile")                \

@@ -1,14 +1,14 @@
 #include "proto/commands.h"
 
-#define FILES " file input-format seam sync-format programs"
+#define FILES " file input-format seam sync-format type-from programs"
 #define OUTPUT " format unit raw-text"
 #define ORDER " sort reverse limit"
 #define PARAMS " freq-mhz threshold batch-capacity batch-timeout"
 #define RANGE " iop since until"
-#define FILTERS " name type category track exclude-category"
+#define FILTERS " name name-like type category track exclude-category rank device warmup step"
 #define ANALYSIS " stream section" FILES OUTPUT ORDER PARAMS RANGE
 #define EXPORTS " stream" FILES PARAMS RANGE FILTERS
-#define SPAN_KEYS "name, type, category or track"
+#define SPAN_KEYS "name, type, category, track, rank, device or step"
 
 /* The keys that the daemon applies to whatever table it sends. */
 #define ANY_TABLE " section sort reverse limit min_avg_ns min_avg_cycles freq_mhz"

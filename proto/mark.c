@@ -28,6 +28,10 @@ void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
         hpu_map_uint(map, "count", mark->count);
     if (mark->id)
         hpu_map_uint(map, "id", mark->id);
+    if (mark->site.rank)
+        hpu_map_uint(map, "rank", mark->site.rank - 1);
+    if (mark->site.device)
+        hpu_map_uint(map, "device", mark->site.device - 1);
     hpu_params_pack(map, &mark->params);
     if (mark->kind != HPU_MARK_CLOCK)
         return;
@@ -51,6 +55,15 @@ static int unpack_params(const msgpack_object *map, struct hpu_mark *mark, struc
     return hpu_get_uint(map, "hz", &mark->tie.hz, err);
 }
 
+/* A value that is no such number is ignored, as it was while the key meant nothing. */
+static uint32_t site_field(const msgpack_object *map, const char *key)
+{
+    const msgpack_object *value = hpu_get(map, key);
+
+    return value && value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ? hpu_site_field(value->via.u64)
+                                                                   : 0;
+}
+
 int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err)
 {
     struct hpu_text type = {0};
@@ -68,5 +81,7 @@ int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu
         hpu_get_uint(map, "id", &mark->id, err) < 0 ||
         (mark->kind == HPU_MARK_PARAMS && unpack_params(map, mark, err) < 0))
         return hpu_error_wrap(err, "%s", types[mark->kind]);
+    if (mark->kind == HPU_MARK_NAME)
+        mark->site = (struct hpu_site){site_field(map, "rank"), site_field(map, "device")};
     return 1;
 }

@@ -3,6 +3,7 @@
 
 #include "hpu/event.h"
 #include "proto/params.h"
+#include "proto/span.h"
 #include "proto/tie.h"
 
 enum hpu_mark_kind {
@@ -30,6 +31,7 @@ struct hpu_mark {
     uint64_t id;
     struct hpu_params params;
     struct hpu_tie tie;
+    struct hpu_site site; /* Of a name that is used as a track. */
 };
 
 /* The value of "type" in its map. */

@@ -26,12 +26,18 @@ struct hpu_request {
     uint64_t since_age_ns, until_age_ns;
     uint64_t batch_size;
     struct hpu_list names, types, categories, tracks, excluded_categories;
+    struct hpu_list name_patterns;
+    uint64_t rank, device;
+    uint64_t warmup;
+    const char *step;
+    struct hpu_list communication; /* Patterns for the names of tasks. */
 
     const char *by; /* Keys to group by, joined by commas. */
     const char *stage;
     bool loaded; /* The stream is from a file, so when it arrived says nothing. */
     bool details;
     bool distribution; /* Add a column that draws it. */
+    bool brief;        /* Leave out what is kept only for scripts. */
 
     /* These only order and hide rows. */
     const char *section; /* The table that the rest of these apply to; NULL for the main one. */
@@ -42,8 +48,8 @@ struct hpu_request {
 
     double fail_above; /* compare: a fraction of 1. */
     bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */
-    const char *on, *pair;
     bool strict;
+    const char *on, *pair;
 
     const char *fingerprint, *label; /* names: one to give, */
     struct hpu_list shapes, remove;  /* programs to add, and names to forget. */

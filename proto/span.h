@@ -18,9 +18,24 @@ enum hpu_span_flag {
     HPU_SPAN_HAS_START = 1,
     HPU_SPAN_COMPUTES = 2, /* A device's task; the next is one that communicates. */
     HPU_SPAN_COMMUNICATES = 4,
+    HPU_SPAN_IN_CHAIN = 8, /* `items` numbers the asynchronous chain that it nests in. */
 };
 
 #define HPU_SPAN_NO_STEP UINT32_MAX
+
+/* Where a track is: on which of a job's processes, and on which of that one's devices. Each is its
+ * number plus one, so that all zeros says nothing. */
+struct hpu_site {
+    uint32_t rank, device;
+};
+
+#define HPU_SITE_LIMIT (UINT32_C(1) << 31)
+
+/* A field of a site for this number; 0 if it is past the limit. */
+static inline uint32_t hpu_site_field(uint64_t number)
+{
+    return number < HPU_SITE_LIMIT ? (uint32_t)number + 1 : 0;
+}
 
 struct hpu_span {
     int64_t start;

@@ -174,6 +174,7 @@ int hpu_private_feed(const struct hpu_private *daemon, const char *path, const c
         {"--input-format", reading->input_format},
         {"--seam", reading->seam},
         {"--sync-format", reading->sync_format},
+        {"--type-from", reading->type_from},
     };
     const char *arguments[2 * HPU_COUNT(options) + 5] = {"hputrace-feed", "--quiet"};
     size_t count = 2;

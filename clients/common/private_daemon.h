@@ -15,7 +15,7 @@ struct hpu_private {
 
 /* Options of hputrace-feed. NULL where not given. */
 struct hpu_private_reading {
-    const char *input_format, *seam, *sync_format;
+    const char *input_format, *seam, *sync_format, *type_from;
 };
 
 /* Returns once it listens. The caller stops it even on failure. */

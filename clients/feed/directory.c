@@ -1,5 +1,6 @@
-/* Directories as inputs: the table of their kinds, and the plain one, a set of trace files. */
+/* Directories as inputs. One that holds no profile with a timeline is a plain set of traces. */
 #include "clients/feed/listing.h"
+#include "clients/feed/profiles/folder.h"
 
 /* Feeds the files in order. One that is no trace is passed over with a note. */
 static int read_files(const struct hpu_feed *feed, const char *path,
@@ -16,9 +17,9 @@ static int read_files(const struct hpu_feed *feed, const char *path,
             return -1;
     }
     if (!input.begun)
-        return hpu_fail_as(err, HPU_FAULT_NOT_FOUND,
-                           "%s: no trace in this directory (those below it are not searched)",
-                           path);
+        return hpu_fail_as(
+            err, HPU_FAULT_NOT_FOUND,
+            "%s: no trace in this directory (below it, only profilers' own are searched)", path);
     return hpu_input_send_notes(&input, err);
 }
 
@@ -35,23 +36,13 @@ static int read_plain(const struct hpu_feed *feed, const char *path, struct hpu_
     return result;
 }
 
-extern const struct hpu_directory_reader hpu_ascend_directory;
-static const struct hpu_directory_reader plain_directory = {NULL, read_plain};
-
-/* The first to detect a directory reads it; the last takes any. */
-static const struct hpu_directory_reader *const readers[] = {
-    &hpu_ascend_directory,
-    &plain_directory,
-};
-
 int hpu_feed_path(const struct hpu_feed *feed, const char *path, struct hpu_error *err)
 {
-    const struct hpu_directory_reader *const *reader = readers;
     struct stat status;
 
     if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
         return hpu_feed_file(feed, path, err);
-    while (reader + 1 < readers + HPU_COUNT(readers) && !(*reader)->detect(path))
-        reader++;
-    return (*reader)->read(feed, path, err);
+
+    const int found = hpu_folder_read(feed, path, err);
+    return found ? HPU_MIN(found, 0) : read_plain(feed, path, err);
 }

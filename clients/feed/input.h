@@ -4,8 +4,9 @@
 #include "clients/feed/bytes/source.h"
 #include "clients/feed/events/layout.h"
 #include "clients/feed/sink.h"
+#include "proto/request.h"
 
-#define HPU_NOTE_CODES 16 /* Distinct codes for one stream of one input. */
+#define HPU_NOTE_CODES 24 /* Distinct codes for one stream of one input. */
 
 struct hpu_seam_choice {
     enum { HPU_SEAM_AUTO, HPU_SEAM_NONE, HPU_SEAM_AT } mode;
@@ -18,6 +19,9 @@ struct hpu_feed {
     const struct hpu_reader *format; /* NULL to detect it. */
     struct hpu_seam_choice seam;
     enum hpu_sync_format sync_format;
+    const char *type_from;
+    const struct hpu_list *communication; /* Patterns for the names of tasks. */
+    uint32_t rank;                        /* As in a site. */
     /* Called before each read. The input fails if this does. */
     int (*watch)(const struct hpu_feed *feed, const char *path, const struct hpu_origin *origin,
                  struct hpu_error *err);

@@ -15,6 +15,7 @@
 struct job {
     struct hpu_delivery delivery;
     struct hpu_feed feed;
+    struct hpu_list communication;
     const char *follow;
     struct hpu_device_options device;
     uint64_t loops;
@@ -44,6 +45,17 @@ static int parse_sync_format(const char *text, void *target, struct hpu_error *e
         return -1;
     *(enum hpu_sync_format *)target = (enum hpu_sync_format)index;
     return 0;
+}
+
+static int parse_rank(const char *text, void *target, struct hpu_error *err)
+{
+    uint64_t number;
+
+    if (hpu_parse_count(text, &number, err) < 0)
+        return -1;
+    *(uint32_t *)target = hpu_site_field(number);
+    return number < HPU_SITE_LIMIT ? 0
+                                   : hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is too large", text);
 }
 
 static void check_device_usage(const struct job *job)
@@ -100,6 +112,12 @@ static void parse_arguments(struct job *job, int argc, char **argv)
          "the oldest event in the dump of a wrapped ring (default auto)"},
         {"sync-format", "NAME", parse_sync_format, &job->feed.sync_format,
          "SYNC words of tfhe-rs 1.7 or of later: 1.7, v2 or auto (default)"},
+        {"type-from", "ARG", hpu_parse_text, &job->feed.type_from,
+         "take a span's type from this argument or column of a profile"},
+        {"communication", "PATTERN", hpu_parse_list, &job->communication,
+         "device tasks so named communicate (repeatable)"},
+        {"rank", "N", parse_rank, &job->feed.rank,
+         "the rank that profiles are of, whatever they say"},
         {"rate", "RATE", hpu_parse_rate, &delivery->pace,
          "max (default), realtime or events a second"},
         {"loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"},
@@ -114,6 +132,7 @@ static void parse_arguments(struct job *job, int argc, char **argv)
         "files of upstream's mockup, profiles and captures, plain or compressed with zstd or gzip.",
         options};
 
+    job->feed.communication = &job->communication;
     job->paths = argv;
     job->path_count = hpu_cli_parse(&cli, argc, argv);
     check_usage(job);

@@ -1,5 +1,7 @@
 #include "clients/feed/reader.h"
 
+#include <xxhash.h>
+
 extern const struct hpu_reader hpu_binary_reader, hpu_p21_reader, hpu_p28_reader, hpu_b16_reader,
     hpu_w32_reader;
 extern const struct hpu_reader hpu_capture_reader;
@@ -42,6 +44,23 @@ static const struct hpu_reader *detect(const struct hpu_source *head)
         if (readers[i]->detect && readers[i]->detect(head))
             return readers[i];
     return NULL;
+}
+
+const struct hpu_reader *hpu_reader_of_file(const char *path, uint64_t *head_hash)
+{
+    const struct hpu_reader *reader = NULL;
+    struct hpu_error ignored;
+    struct hpu_source *source = hpu_source_open(path, &ignored);
+
+    if (!source)
+        return NULL;
+    if (hpu_source_decompress(&source, &ignored) == 0 &&
+        hpu_source_fill(source, HPU_HEAD_BYTES, &ignored) >= 0) {
+        reader = detect(source);
+        *head_hash = XXH3_64bits(source->data, HPU_MIN(source->size, HPU_HEAD_BYTES));
+    }
+    hpu_source_close(source);
+    return reader;
 }
 
 static int read_input(struct hpu_input *input, struct hpu_error *err)

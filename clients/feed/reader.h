@@ -1,5 +1,5 @@
-/* The input formats. A new one is a file in readers/ that defines a struct hpu_reader or a struct
- * hpu_directory_reader, and a row in the table in reader.c or directory.c. */
+/* The input formats. A new one is a file that defines a struct hpu_reader, and a row in the table
+ * in reader.c. */
 #pragma once
 
 #include "base/parse.h"
@@ -16,11 +16,6 @@ struct hpu_reader {
     int (*read)(struct hpu_input *input, struct hpu_error *err);
 };
 
-struct hpu_directory_reader {
-    bool (*detect)(const char *path);
-    int (*read)(const struct hpu_feed *feed, const char *path, struct hpu_error *err);
-};
-
 /* const struct hpu_reader *: by name, or NULL for "auto". */
 hpu_parser hpu_parse_input_format;
 
@@ -30,6 +25,9 @@ int hpu_feed_file(const struct hpu_feed *feed, const char *path, struct hpu_erro
 /* Closes the source. `path` is only for messages and labels. */
 int hpu_feed_source(const struct hpu_feed *feed, const char *path, struct hpu_source *source,
                     struct hpu_error *err);
+
+/* The reader that detects a regular file, or NULL. Also gives a hash of how its content starts. */
+const struct hpu_reader *hpu_reader_of_file(const char *path, uint64_t *head_hash);
 
 /* What a file that no reader takes looks like, such as "a PNG image". */
 const char *hpu_describe_content(const struct hpu_source *head);

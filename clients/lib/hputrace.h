@@ -56,7 +56,9 @@ enum hputrace_option {
     HPUTRACE_PATIENCE_MS,
     /* If 1, only hputrace_flush and hputrace_close ever wait: hputrace_open needs no daemon, and
      * what does not fit the buffer is dropped and reported to the daemon as lost. */
-    HPUTRACE_NEVER_WAIT
+    HPUTRACE_NEVER_WAIT,
+    /* For spans: which process of a distributed job this is, from 0. Default none. */
+    HPUTRACE_RANK
 };
 
 struct hputrace;

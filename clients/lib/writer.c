@@ -36,6 +36,7 @@ struct hputrace {
     bool bad_name;
 
     bool never_wait;
+    uint32_t rank;        /* As in a site. */
     uint64_t patience_ns; /* HPU_NONE for the mode's default. */
     uint64_t dropped;     /* Records not yet reported as lost. */
     bool broken;          /* A break was dropped. */
@@ -161,6 +162,8 @@ int hputrace_set(struct hputrace *trace, enum hputrace_option option, uint64_t v
         trace->patience_ns = HPU_MIN(value, INT64_MAX / HPU_MS) * HPU_MS;
     else if (option == HPUTRACE_NEVER_WAIT)
         trace->never_wait = value != 0;
+    else if (option == HPUTRACE_RANK)
+        trace->rank = hpu_site_field(value);
     else
         return leave(trace, hpu_fail(&trace->error, "there is no option %d", (int)option));
     return leave(trace, 0);
@@ -391,6 +394,8 @@ int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark)
         hpu_params_apply(&params, &writer->link.params);
         whole.tie.hz = (uint64_t)(params.freq_mhz * 1e6);
     }
+    if (whole.kind == HPU_MARK_NAME && !whole.site.rank)
+        whole.site.rank = writer->rank;
     return leave(writer, add_mark(writer, &whole));
 }
 

@@ -145,8 +145,8 @@ static void add_names(struct output *output, const struct hpu_span *span)
 
         if (known && !known->memo) {
             known->memo = 1;
-            add_mark(output,
-                     &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(known->text), .id = ids[i]});
+            add_mark(output, &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(known->text),
+                                                .id = ids[i], .site = known->site});
         }
     }
 }

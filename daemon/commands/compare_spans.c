@@ -2,7 +2,7 @@
  *
  * A stream's total is its model's mean latency if it has one, and otherwise the time of its work,
  * nested spans counted once. With --by or a filter it is always work, and a model's is per
- * inference, so that runs of different lengths compare. */
+ * inference, so that runs of different lengths compare. Several models in a stream are groups. */
 #include "daemon/commands/compare_spans.h"
 
 #include <inttypes.h>
@@ -14,15 +14,13 @@
 struct side {
     const struct hpu_view *view;
     struct hpu_summary summary;
-    struct hpu_histogram latencies; /* Of a model's inferences, for --on. */
-    bool rough_latencies;
     bool by_latency;
     bool in_cycles;
 };
 
 /* A group's total in one stream. */
 struct entry {
-    const char *keys[HPU_SPAN_KEYS];
+    struct hpu_value keys[HPU_SPAN_KEYS];
     size_t place; /* In `order`. */
     struct hpu_value total, percentile;
     double count; /* Of its spans; a model's are per inference. */
@@ -31,7 +29,8 @@ struct entry {
 struct comparison {
     struct hpu_query *query;
     struct hpu_gate *gate;
-    struct hpu_span_grouping grouping; /* With no keys unless --by gives some. */
+    struct hpu_span_grouping grouping; /* With no keys unless --by gives some, or models. */
+    bool by_models; /* The track is the only key, and only because there are several models. */
     struct side *sides;
     size_t *order; /* Of the sides, as they are listed: natural, by name. */
     bool in_cycles;
@@ -49,6 +48,19 @@ static int grouping_of(const struct hpu_request *request, struct hpu_span_groupi
     return request->by ? hpu_span_grouping_parse(request->by, grouping, err) : 0;
 }
 
+/* Returns whether that made the track the only key. */
+static bool keep_models_apart(const struct hpu_query *query, struct hpu_span_grouping *grouping)
+{
+    for (size_t i = 0; i < query->view_count; i++) {
+        if (!hpu_span_grouping_has(grouping, HPU_KEY_TRACK) &&
+            hpu_summary_has_models(&query->views[i])) {
+            grouping->keys[grouping->count++] = HPU_KEY_TRACK;
+            return grouping->count == 1;
+        }
+    }
+    return false;
+}
+
 bool hpu_compare_spans_applies(const struct hpu_query *query)
 {
     struct hpu_span_grouping grouping;
@@ -57,7 +69,7 @@ bool hpu_compare_spans_applies(const struct hpu_query *query)
     for (size_t i = 0; i < query->view_count; i++)
         if (hpu_span_fold_of(&query->views[i]))
             return true;
-    return hpu_request_filters_spans(query->request) ||
+    return hpu_request_filters_spans(query->request) || hpu_request_picks_steps(query->request) ||
            (query->request->by && grouping_of(query->request, &grouping, &ignored) == 0);
 }
 
@@ -68,6 +80,7 @@ bool hpu_compare_spans_needs_capture(const struct hpu_query *query)
 
     if (grouping_of(query->request, &grouping, &ignored) < 0)
         return false;
+    keep_models_apart(query, &grouping);
     for (size_t i = 0; i < query->view_count; i++)
         if (hpu_summary_needs_capture(query->request, &query->views[i], &grouping))
             return true;
@@ -82,38 +95,6 @@ static int compare_names(const void *a, const void *b, void *context)
                                     hpu_text_of(views[*(const size_t *)b].name));
 }
 
-static void note_inference(void *latencies, struct hpu_writer_texts *texts,
-                           const struct hpu_span *span)
-{
-    (void)texts;
-    if (span->role == HPU_SPAN_MODEL)
-        hpu_histogram_add(latencies, span->duration);
-}
-
-/* From where the summary came: the capture, or the stream's lifetime statistics. */
-static int gather_latencies(struct hpu_query *query, struct side *side, struct hpu_error *err)
-{
-    const struct hpu_span_groups *groups = side->summary.groups;
-    const struct hpu_span_walk walk = {query, side->view, &side->latencies, note_inference};
-    const size_t warning_bytes = query->answer.warnings.size,
-                 warnings = query->answer.warning_count;
-
-    if (groups == &side->summary.own) {
-        const int result = hpu_span_walk(&walk, err);
-
-        query->answer.warnings.size = warning_bytes; /* The summary has given the same ones. */
-        query->answer.warning_count = warnings;
-        return HPU_MIN(result, 0);
-    }
-    for (size_t i = 0; i < groups->count; i++) {
-        if (groups->all[i].role == HPU_SPAN_MODEL) {
-            hpu_sparse_histogram_merge(&side->latencies, &groups->all[i].durations);
-            side->rough_latencies |= groups->all[i].durations.rough;
-        }
-    }
-    return 0;
-}
-
 static int measure(struct comparison *comparison, struct side *side, struct hpu_error *err)
 {
     struct hpu_query *query = comparison->query;
@@ -121,14 +102,18 @@ static int measure(struct comparison *comparison, struct side *side, struct hpu_
     side->summary.grouping = comparison->grouping;
     if (hpu_summary_build(&side->summary, query, side->view, err) < 0)
         return -1;
-    side->by_latency = side->summary.inferences > 0 && comparison->grouping.count == 0 &&
+    side->by_latency = side->summary.inferences > 0 &&
+                       (comparison->grouping.count == 0 || comparison->by_models) &&
                        !hpu_request_filters_spans(query->request);
     side->in_cycles = !side->by_latency && hpu_span_time_type(side->view) == HPU_TYPE_CYCLES;
     comparison->in_cycles &= side->in_cycles;
     /* Only if the figure that is compared is the unreliable one. */
     if (side->by_latency == side->summary.has_work)
         hpu_summary_warn_of_model(&query->answer, &side->summary, side->view);
-    return side->by_latency && comparison->gate->percent ? gather_latencies(query, side, err) : 0;
+    if (!side->by_latency && side->summary.row_count == 0)
+        hpu_summary_warn_if_empty(&query->answer, &side->summary, side->view);
+    hpu_summary_warn_of_warmup(&query->answer, &side->summary, side->view);
+    return 0;
 }
 
 static double clock_mhz(const struct comparison *comparison, const struct side *side)
@@ -162,10 +147,11 @@ static struct hpu_value in_common_unit(const struct comparison *comparison, cons
 
 /* What --on asks for: of a model's inferences, or else of the row's spans. */
 static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *side,
-                              const struct hpu_summary_row *row)
+                              const struct hpu_summary_row *row,
+                              const struct hpu_summary_model *model)
 {
     struct hpu_histogram merged = {0};
-    bool rough = side->by_latency && side->rough_latencies;
+    bool rough = side->by_latency && model->rough;
 
     for (size_t i = 0; gate->percent && !side->by_latency && i < row->member_count; i++) {
         hpu_sparse_histogram_merge(&merged, &row->members[i].group->durations);
@@ -175,16 +161,20 @@ static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *si
     const uint64_t time =
         rough && gate->percent < 100
             ? HPU_NONE
-            : hpu_gate_percentile(gate, side->by_latency ? &side->latencies : &merged);
+            : hpu_gate_percentile(gate, side->by_latency ? &model->latencies : &merged);
     hpu_histogram_fini(&merged);
     return time;
 }
 
 static struct entry *add_entry(struct comparison *comparison, size_t place,
-                               const struct hpu_summary_row *row, uint64_t time)
+                               const struct hpu_summary_row *row,
+                               const struct hpu_summary_model *model, uint64_t time)
 {
     const struct side *side = &comparison->sides[comparison->order[place]];
-    const uint64_t runs = HPU_MAX(side->summary.inferences, 1);
+    const bool one_step = hpu_span_grouping_has(&comparison->grouping, HPU_KEY_STEP);
+    const uint64_t runs = one_step ? 1
+                          : model  ? model->latencies.count
+                                   : HPU_MAX(side->summary.inferences, 1);
 
     comparison->entries = hpu_grow(comparison->entries, &comparison->entry_capacity,
                                    comparison->entry_count + 1, sizeof *comparison->entries);
@@ -194,11 +184,36 @@ static struct entry *add_entry(struct comparison *comparison, size_t place,
         .place = place,
         .total =
             in_common_unit(comparison, side, runs > 1 ? hpu_ratio(time, runs) : hpu_uint(time)),
-        .percentile =
-            in_common_unit(comparison, side, hpu_uint(percentile_of(comparison->gate, side, row))),
+        .percentile = in_common_unit(comparison, side,
+                                     hpu_uint(percentile_of(comparison->gate, side, row, model))),
         .count = side->by_latency ? 1 : (double)row->count / (double)runs,
     };
     return entry;
+}
+
+static void add_models(struct comparison *comparison, size_t place,
+                       const struct hpu_summary *summary)
+{
+    for (uint32_t id = 1; id <= summary->models.count; id++) {
+        const struct hpu_summary_model *model = hpu_text_table_item(&summary->models, id);
+        const char *name = hpu_text_table_text(&summary->models, id).data;
+
+        add_entry(comparison, place, &summary->whole, model, model->latencies.sum)->keys[0] =
+            hpu_string(*name && comparison->by_models ? name : NULL);
+    }
+}
+
+/* The model that a row's work is divided among: its track's, or else the stream's. */
+static const struct hpu_summary_model *model_of(const struct hpu_summary *summary,
+                                                const struct hpu_summary_row *row)
+{
+    for (size_t key = 0; key < summary->grouping.count; key++) {
+        const struct hpu_value track = hpu_summary_key(summary, row, key);
+
+        if (summary->grouping.keys[key] == HPU_KEY_TRACK && track.kind == HPU_TEXT)
+            return hpu_summary_model(summary, track.text);
+    }
+    return NULL;
 }
 
 static void add_entries(struct comparison *comparison, size_t place)
@@ -211,30 +226,42 @@ static void add_entries(struct comparison *comparison, size_t place)
                     "%s has cycles and no clock, so it cannot be compared with times; give "
                     "--freq-mhz",
                     side->view->name);
+    if (side->by_latency) {
+        add_models(comparison, place, summary);
+        return;
+    }
     if (comparison->grouping.count == 0) {
-        add_entry(comparison, place, &summary->whole,
-                  side->by_latency ? summary->inference_ns : summary->whole.self);
+        add_entry(comparison, place, &summary->whole, NULL, summary->whole.self);
         return;
     }
     for (size_t i = 0; i < summary->row_count; i++) {
-        struct entry *entry = add_entry(comparison, place, &summary->rows[i], summary->rows[i].sum);
+        struct entry *entry = add_entry(comparison, place, &summary->rows[i],
+                                        model_of(summary, &summary->rows[i]), summary->rows[i].sum);
 
         for (size_t key = 0; key < comparison->grouping.count; key++)
             entry->keys[key] = hpu_summary_key(summary, &summary->rows[i], key);
     }
 }
 
+/* Null comes last. */
+static int compare_cells(const struct hpu_value *a, const struct hpu_value *b)
+{
+    if (a->kind == HPU_NULL || b->kind == HPU_NULL)
+        return (a->kind == HPU_NULL) - (b->kind == HPU_NULL);
+    if (a->kind == HPU_UINT)
+        return (a->uint > b->uint) - (a->uint < b->uint);
+
+    const int order = hpu_text_compare_natural(a->text, b->text);
+    return order ? order : strcmp(a->text.data, b->text.data);
+}
+
 static int compare_keys(const struct entry *a, const struct entry *b)
 {
-    for (size_t key = 0; key < HPU_SPAN_KEYS; key++) {
-        const char *left = a->keys[key], *right = b->keys[key];
-        int order = left && right ? hpu_text_compare_natural(hpu_text_of(left), hpu_text_of(right))
-                                  : !left - !right;
+    int order = 0;
 
-        if (order || (left && right && (order = strcmp(left, right))))
-            return order;
-    }
-    return 0;
+    for (size_t key = 0; !order && key < HPU_SPAN_KEYS; key++)
+        order = compare_cells(&a->keys[key], &b->keys[key]);
+    return order;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -290,7 +317,7 @@ static const struct entry *add_group(struct comparison *comparison, const struct
         if (comparison->order[end->place] == 0)
             baseline = end;
     for (size_t key = 0; key < comparison->grouping.count; key++)
-        cells[key] = hpu_string(entry->keys[key]);
+        cells[key] = entry->keys[key];
     for (size_t place = 0; place < query->view_count; place++) {
         const struct entry *here = entry < end && entry->place == place ? entry++ : &absent;
 
@@ -346,6 +373,7 @@ int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu
     struct comparison comparison = {query, gate, .in_cycles = true};
     int result = grouping_of(query->request, &comparison.grouping, err);
 
+    comparison.by_models = keep_models_apart(query, &comparison.grouping);
     comparison.sides = hpu_alloc(query->view_count, sizeof *comparison.sides);
     comparison.order = hpu_alloc(query->view_count, sizeof *comparison.order);
     for (size_t i = 0; result == 0 && i < query->view_count; i++) {
@@ -366,10 +394,8 @@ int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu
             "Spans pair by the keys of --by: try others, or none to compare whole runs";
         result = hpu_gate_verdict(gate, err);
     }
-    for (size_t i = 0; i < query->view_count; i++) {
+    for (size_t i = 0; i < query->view_count; i++)
         hpu_summary_fini(&comparison.sides[i].summary);
-        hpu_histogram_fini(&comparison.sides[i].latencies);
-    }
     free(comparison.sides);
     free(comparison.order);
     free(comparison.entries);

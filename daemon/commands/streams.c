@@ -1,5 +1,6 @@
 /* A row for each stream, from its lifetime figures. */
 #include "daemon/answer/warnings.h"
+#include "daemon/spans/fold.h"
 
 enum {
     NAME,
@@ -93,6 +94,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_table(&query->answer, only, columns, COLUMNS);
     for (size_t i = 0; i < query->view_count; i++)
         add_row(&query->answer, &query->views[i]);
+    if (only && only->analysis->record_type != HPU_RECORD_EVENT) {
+        const size_t ranks = ((const struct hpu_span_fold *)only->analysis->fold)->ranks.count - 1;
+
+        if (ranks > 0)
+            hpu_answer_total(&query->answer, "ranks", HPU_TYPE_INTEGER, hpu_uint(ranks));
+    }
     if (only)
         hpu_warn_of_lifetime(&query->answer, only);
     return 0;

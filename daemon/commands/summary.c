@@ -48,7 +48,7 @@ static void add_rows(struct hpu_query *query, const struct hpu_summary *summary)
 
     for (size_t i = 0; i < summary->row_count && !hpu_answer_is_full(&query->answer); i++) {
         for (size_t key = 0; key < summary->grouping.count; key++)
-            cells[key] = hpu_string(hpu_summary_key(summary, &summary->rows[i], key));
+            cells[key] = hpu_summary_key(summary, &summary->rows[i], key);
         rough += !figure_cells(summary, &summary->rows[i], cells + summary->grouping.count,
                                query->request->distribution ? bars : NULL);
         hpu_answer_row(&query->answer, cells);
@@ -96,6 +96,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (result == 0) {
         add_rows(query, &summary);
         add_totals(query, &summary);
+        hpu_summary_warn_if_empty(&query->answer, &summary, query->views);
+        hpu_answer_warn(&query->answer, "several-models",
+                        !hpu_span_grouping_has(&summary.grouping, HPU_KEY_TRACK) &&
+                            query->request->tracks.count != 1 &&
+                            hpu_summary_has_models(query->views),
+                        "the rows mix several models, which --by track,name keeps apart");
     }
     hpu_summary_fini(&summary);
     return result;

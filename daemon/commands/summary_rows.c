@@ -6,11 +6,15 @@
 #include "daemon/replay/replay.h"
 #include "daemon/replay/spans.h"
 
+#define MODEL_LIMIT 1024
+#define OUTLIER 1.5 /* Times the mean of the rest. */
+
 struct builder {
     struct hpu_summary *summary;
     struct hpu_query *query;
     const struct hpu_view *view;
     bool filtered; /* The groups hold only what counts. */
+    bool any_role; /* For a pattern that matches no work. */
 };
 
 /* What the bounds have cost the answer, in spans. */
@@ -47,7 +51,8 @@ static struct blur blur_of(const struct hpu_span_groups *groups, const struct hp
 static bool must_walk(const struct hpu_request *request, const struct hpu_view *view,
                       const struct hpu_span_grouping *grouping)
 {
-    return hpu_request_has_range(request) ||
+    return hpu_request_has_range(request) || hpu_request_picks_steps(request) ||
+           hpu_span_grouping_has(grouping, HPU_KEY_STEP) ||
            (!hpu_span_fold_of(view) && bears_on(request, grouping, HPU_KEY_NAME));
 }
 
@@ -66,8 +71,48 @@ bool hpu_summary_needs_capture(const struct hpu_request *request, const struct h
 
 static bool role_counts(const struct builder *builder, unsigned role)
 {
-    return hpu_span_role_counts(builder->query->request, role,
-                                hpu_span_time_type(builder->view) == HPU_TYPE_CYCLES);
+    const bool in_cycles = hpu_span_time_type(builder->view) == HPU_TYPE_CYCLES;
+
+    if (builder->any_role)
+        return role != HPU_SPAN_MODEL || !in_cycles;
+    return hpu_span_role_counts(builder->query->request, role, in_cycles);
+}
+
+/* NULL past the limit. */
+static struct hpu_summary_model *model_of(struct hpu_summary *summary, const char *name,
+                                          const char *track)
+{
+    summary->models.item_size = sizeof(struct hpu_summary_model);
+    return hpu_text_table_get(&summary->models,
+                              hpu_text_of(name && track && strcmp(name, track) == 0 ? name : ""),
+                              MODEL_LIMIT);
+}
+
+const struct hpu_summary_model *hpu_summary_model(const struct hpu_summary *summary,
+                                                  struct hpu_text name)
+{
+    const uint32_t id = hpu_text_table_find(&summary->models, name);
+
+    return id ? hpu_text_table_item(&summary->models, id) : NULL;
+}
+
+bool hpu_summary_has_models(const struct hpu_view *view)
+{
+    const struct hpu_span_fold *fold = hpu_span_fold_of(view);
+    uint32_t first = 0;
+
+    for (size_t i = 0; fold && i < fold->groups.count; i++) {
+        const struct hpu_span_group *group = &fold->groups.all[i];
+        const uint32_t name = group->keys[HPU_KEY_NAME];
+
+        if (group->role != HPU_SPAN_MODEL || name <= HPU_POOLED_NAME ||
+            name != group->keys[HPU_KEY_TRACK])
+            continue;
+        if (first && first != name)
+            return true;
+        first = name;
+    }
+    return false;
 }
 
 static void note_role(struct hpu_summary *summary, unsigned role, uint64_t count, uint64_t time)
@@ -85,16 +130,20 @@ static void take_span(void *context, struct hpu_writer_texts *writer_texts,
 {
     struct builder *builder = context;
     struct hpu_summary *summary = builder->summary;
-    struct hpu_span kept = {.duration = span->duration, .self = span->self, .detail = span->detail};
-    uint32_t *const ids[] = {&kept.name, &kept.type, &kept.category, &kept.track};
+    struct hpu_summary_model *model;
+    struct hpu_span kept = *span;
 
     note_role(summary, span->role, 1, span->duration);
+    if (span->role == HPU_SPAN_MODEL &&
+        (model = model_of(summary, hpu_writer_texts_text(writer_texts, span->name),
+                          hpu_writer_texts_text(writer_texts, span->track))))
+        hpu_histogram_add(&model->latencies, span->duration);
     if (!role_counts(builder, span->role) ||
         !hpu_span_passes(builder->query->request, writer_texts, span))
         return;
-    for (size_t i = 0; i < summary->grouping.count; i++)
-        *ids[summary->grouping.keys[i]] = hpu_span_id(span, summary->grouping.keys[i]);
-    hpu_span_groups_add(&summary->own, writer_texts, &kept, 1);
+    kept.role = HPU_SPAN_WORK;
+    hpu_span_groups_add_by(&summary->own, writer_texts, &kept,
+                           hpu_span_grouping_bits(&summary->grouping));
 }
 
 static void take_opcodes(struct hpu_span_groups *groups, const struct hpu_stats *stats)
@@ -106,7 +155,7 @@ static void take_opcodes(struct hpu_span_groups *groups, const struct hpu_stats 
         uint32_t type = hpu_span_groups_key(groups, hpu_opcode_name(opcode), true);
         uint32_t unit = hpu_span_groups_key(groups, hpu_unit_name(hpu_opcode_units[opcode]), true);
         struct hpu_span_group *group = hpu_span_groups_append(
-            groups, (uint32_t[]){HPU_NO_NAME, type, unit, unit}, HPU_SPAN_WORK, NULL);
+            groups, (uint32_t[HPU_SPAN_KEYS]){HPU_NO_NAME, type, unit, unit}, HPU_SPAN_WORK, NULL);
 
         hpu_histogram_merge(&group->durations.histogram, &stats->opcodes[opcode]);
         group->self = stats->opcodes[opcode].sum;
@@ -118,17 +167,24 @@ static void take_lifetime(struct builder *builder)
     struct hpu_summary *summary = builder->summary;
     const struct hpu_span_fold *fold = hpu_span_fold_of(builder->view);
 
-    hpu_span_groups_fini(&summary->own);
-    *summary = (struct hpu_summary){summary->grouping};
+    hpu_summary_fini(summary);
     summary->groups = fold ? &fold->groups : &summary->own;
     if (!fold)
         take_opcodes(&summary->own,
                      &((const struct hpu_fold *)builder->view->analysis->fold)->stats);
     for (size_t i = 0; i < summary->groups->count; i++) {
         const struct hpu_span_group *group = &summary->groups->all[i];
+        struct hpu_summary_model *model;
 
         note_role(summary, group->role, group->durations.histogram.count,
                   group->durations.histogram.sum);
+        if (group->role == HPU_SPAN_MODEL &&
+            (model =
+                 model_of(summary, hpu_span_groups_text(summary->groups, group->keys[HPU_KEY_NAME]),
+                          hpu_span_groups_text(summary->groups, group->keys[HPU_KEY_TRACK])))) {
+            hpu_sparse_histogram_merge(&model->latencies, &group->durations);
+            model->rough |= group->durations.rough;
+        }
     }
 }
 
@@ -176,6 +232,15 @@ static int compare_sums(const void *left, const void *right)
     return hpu_summary_rank(a, a->sum, b, b->sum);
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+    const struct hpu_summary_row *a = left, *b = right;
+    const uint32_t first = a->members->keys[0] - HPU_FIRST_NUMBER,
+                   second = b->members->keys[0] - HPU_FIRST_NUMBER;
+
+    return first != second ? (first > second) - (first < second) : compare_sums(a, b);
+}
+
 static size_t choose_members(const struct builder *builder)
 {
     struct hpu_summary *summary = builder->summary;
@@ -217,17 +282,31 @@ static void make_rows(struct hpu_summary *summary, size_t count)
         join(&summary->rows[summary->row_count - 1], &members[i]);
         join(&summary->whole, &members[i]);
     }
-    qsort(summary->rows, summary->row_count, sizeof *summary->rows, compare_sums);
+    qsort(summary->rows, summary->row_count, sizeof *summary->rows,
+          summary->grouping.count > 0 && summary->grouping.keys[0] >= HPU_TEXT_KEYS
+              ? compare_numbers
+              : compare_sums);
 }
 
 int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
                       const struct hpu_view *view, struct hpu_error *err)
 {
     struct builder builder = {summary, query, view};
+    const size_t warning_bytes = query->answer.warnings.size,
+                 warnings = query->answer.warning_count;
 
     if (gather(&builder, err) < 0)
         return -1;
     make_rows(summary, choose_members(&builder));
+    if (summary->row_count == 0 && query->request->name_patterns.count > 0) {
+        query->answer.warnings.size = warning_bytes;
+        query->answer.warning_count = warnings;
+        hpu_summary_fini(summary);
+        builder.any_role = true;
+        if (gather(&builder, err) < 0)
+            return -1;
+        make_rows(summary, choose_members(&builder));
+    }
 
     uint64_t pooled = blur_of(summary->groups, query->request, &summary->grouping).pooled;
     hpu_answer_warn(&query->answer, "pooled", pooled,
@@ -245,21 +324,96 @@ void hpu_summary_fini(struct hpu_summary *summary)
     hpu_span_groups_fini(&summary->own);
     free(summary->members);
     free(summary->rows);
+    for (uint32_t id = 1; id <= summary->models.count; id++)
+        hpu_histogram_fini(
+            &((struct hpu_summary_model *)hpu_text_table_item(&summary->models, id))->latencies);
+    hpu_text_table_fini(&summary->models);
+    *summary = (struct hpu_summary){summary->grouping};
 }
 
-const char *hpu_summary_key(const struct hpu_summary *summary, const struct hpu_summary_row *row,
-                            size_t index)
+struct hpu_value hpu_summary_key(const struct hpu_summary *summary,
+                                 const struct hpu_summary_row *row, size_t index)
 {
-    return hpu_span_groups_text(summary->groups, row->members->keys[index]);
+    const uint32_t key = row->members->keys[index];
+
+    return summary->grouping.keys[index] < HPU_TEXT_KEYS
+               ? hpu_string(hpu_span_groups_text(summary->groups, key))
+               : hpu_uint(hpu_key_number(key));
 }
 
 size_t hpu_summary_key_columns(const struct hpu_span_grouping *grouping, struct hpu_column *columns)
 {
     for (size_t i = 0; i < grouping->count; i++) {
-        columns[i].type = HPU_TYPE_TEXT;
+        columns[i].type = grouping->keys[i] < HPU_TEXT_KEYS ? HPU_TYPE_TEXT : HPU_TYPE_INTEGER;
         stpcpy(columns[i].name, hpu_span_key_names[grouping->keys[i]]);
     }
     return grouping->count;
+}
+
+void hpu_summary_warn_if_empty(struct hpu_answer *answer, const struct hpu_summary *summary,
+                               const struct hpu_view *view)
+{
+    bool shown = answer->min_average == 0;
+
+    for (size_t i = 0; !shown && i < summary->row_count; i++)
+        shown =
+            (double)summary->rows[i].sum / (double)summary->rows[i].count >= answer->min_average;
+    if (summary->row_count > 0)
+        hpu_answer_warn(answer, "empty", !shown, "no rows: every average is below --min-avg");
+    else if (!hpu_span_fold_of(view))
+        hpu_warn_of_no_spans(answer, view, "no instruction was issued and retired");
+    else
+        hpu_warn_of_no_spans(
+            answer, view,
+            summary->inferences
+                ? "the model's operators were not timed"
+                : "no span is work; 'spans' lists the steps and summaries that there are");
+}
+
+/* How many times the mean of the later steps the first one took. The last may be a stub. */
+static double first_step_ratio(const struct hpu_steps *steps)
+{
+    const struct hpu_period *first = NULL;
+    double later = 0, last = 0, count = 0;
+
+    for (size_t i = 0; steps->steps.dropped == 0 && i < steps->steps.count; i++) {
+        const struct hpu_period *step = &steps->steps.all[i];
+
+        if (step->batches && step->step != HPU_SPAN_NO_STEP && first) {
+            later += last = (double)step->duration;
+            count++;
+        } else if (step->batches && step->step != HPU_SPAN_NO_STEP) {
+            first = step;
+        }
+    }
+    return count > 1 && later > last ? (double)first->duration * (count - 1) / (later - last) : 0;
+}
+
+void hpu_summary_warn_of_warmup(struct hpu_answer *answer, const struct hpu_summary *summary,
+                                const struct hpu_view *view)
+{
+    const struct hpu_span_fold *fold = hpu_span_fold_of(view);
+    const struct hpu_request *request = answer->request;
+    double ratio = 0;
+
+    if (!fold || request->warmup != HPU_NONE || request->step || hpu_request_has_range(request))
+        return;
+    for (size_t i = 0; i < fold->ranks.count; i++) {
+        const struct hpu_steps *steps = &fold->ranks.all[i].steps;
+        const uint64_t first = steps->counters.first_inference;
+        const struct hpu_summary_model *model =
+            first && summary->models.count ? hpu_text_table_item(&summary->models, 1) : NULL;
+
+        if (!model)
+            ratio = HPU_MAX(ratio, first_step_ratio(steps));
+        else if (model->latencies.sum > first)
+            ratio = HPU_MAX(ratio, (double)first * (double)(model->latencies.count - 1) /
+                                       (double)(model->latencies.sum - first));
+    }
+    hpu_answer_warn(
+        answer, "warm-up", ratio > OUTLIER,
+        "the first %s is an outlier, at %.1f times the mean of the rest; --warmup 1 leaves it out",
+        summary->inferences ? "inference" : "step", ratio);
 }
 
 void hpu_summary_warn_of_model(struct hpu_answer *answer, const struct hpu_summary *summary,

@@ -19,16 +19,23 @@ struct hpu_summary_row {
     uint64_t count, sum, self;
 };
 
+/* A model's inferences. Where a stream has several models, each has a track of its own name. */
+struct hpu_summary_model {
+    struct hpu_histogram latencies;
+    bool rough;
+};
+
 struct hpu_summary {
     struct hpu_span_grouping grouping; /* The caller sets it, and leaves the rest zero. */
 
-    struct hpu_summary_row *rows; /* By descending sum. */
+    struct hpu_summary_row *rows; /* By the first key if that is a number, and by descending sum. */
     size_t row_count;
     struct hpu_summary_row whole;
 
     /* In range, whatever the filters. */
     uint64_t inferences, inference_ns;
-    bool has_work; /* Some took time. */
+    bool has_work;                /* Some took time. */
+    struct hpu_text_table models; /* By name; "" for one that has no track. */
 
     const struct hpu_span_groups *groups; /* The stream's, or `own`. */
     struct hpu_span_groups own;
@@ -43,9 +50,15 @@ int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
                       const struct hpu_view *view, struct hpu_error *err);
 void hpu_summary_fini(struct hpu_summary *summary);
 
-/* The grouping's key number `index`; NULL if the row's spans have none. */
-const char *hpu_summary_key(const struct hpu_summary *summary, const struct hpu_summary_row *row,
-                            size_t index);
+/* Whether the stream holds several models, whose figures must not be mixed. */
+bool hpu_summary_has_models(const struct hpu_view *view);
+/* NULL if it did not run. */
+const struct hpu_summary_model *hpu_summary_model(const struct hpu_summary *summary,
+                                                  struct hpu_text name);
+
+/* The grouping's key number `index`; null if the row's spans have none. */
+struct hpu_value hpu_summary_key(const struct hpu_summary *summary,
+                                 const struct hpu_summary_row *row, size_t index);
 /* A column for each key. Returns how many. */
 size_t hpu_summary_key_columns(const struct hpu_span_grouping *grouping,
                                struct hpu_column *columns);
@@ -53,6 +66,13 @@ size_t hpu_summary_key_columns(const struct hpu_span_grouping *grouping,
 /* Orders two rows by their figures, descending, and ties as they appeared. */
 int hpu_summary_rank(const struct hpu_summary_row *a, uint64_t a_figure,
                      const struct hpu_summary_row *b, uint64_t b_figure);
+
+/* Says why no row is shown, if none is. */
+void hpu_summary_warn_if_empty(struct hpu_answer *answer, const struct hpu_summary *summary,
+                               const struct hpu_view *view);
+/* Says if the stream's first inference or step took far longer than the rest, and is counted. */
+void hpu_summary_warn_of_warmup(struct hpu_answer *answer, const struct hpu_summary *summary,
+                                const struct hpu_view *view);
 
 /* Of a model profiled in cycles, says which cannot be trusted: its latency, or the cycles. */
 void hpu_summary_warn_of_model(struct hpu_answer *answer, const struct hpu_summary *summary,

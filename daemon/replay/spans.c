@@ -2,6 +2,7 @@
 
 #include "daemon/answer/warnings.h"
 #include "daemon/replay/replay.h"
+#include "daemon/replay/span_filter.h"
 
 /* An instruction's text is made once, and kept under an id that its word hashes to. */
 #define WORD_BITS 14
@@ -14,7 +15,8 @@ enum {
 
 struct walker {
     const struct hpu_span_walk *walk;
-    struct hpu_replay replay; /* For spans, only its scan. */
+    struct hpu_step_choice *choice; /* NULL if all steps are wanted. */
+    struct hpu_replay replay;       /* For spans, only its scan. */
     struct hpu_writer_texts *writer_texts;
     uint32_t *words; /* What each of those ids stands for. */
     uint64_t spans;
@@ -62,7 +64,10 @@ static void pass_on(struct walker *walker, const struct hpu_span *span)
 {
     const struct hpu_span_walk *walk = walker->walk;
 
-    walk->span(walk->context, walker->writer_texts, span);
+    if (!walker->choice || hpu_step_choice_keeps(walker->choice, walker->writer_texts, span))
+        walk->span(walk->context, walker->writer_texts, span);
+    else if (span->role == HPU_SPAN_RUN && walk->interrupted)
+        walk->interrupted(walk->context);
     walker->replay.scan.stop |= walk->until_full && hpu_answer_is_full(&walk->query->answer);
 }
 
@@ -135,8 +140,12 @@ static void on_piece(void *context, const struct hpu_piece *piece)
     struct hpu_scan *scan = &walker->replay.scan;
     uint64_t position = scan->analysis->position - piece->count;
 
-    if (piece->count == 0 && piece->mark.kind == HPU_MARK_BREAK && walk->interrupted)
-        walk->interrupted(walk->context);
+    if (piece->count == 0 && piece->mark.kind == HPU_MARK_BREAK) {
+        if (walker->choice)
+            hpu_step_choice_break(walker->choice);
+        if (walk->interrupted)
+            walk->interrupted(walk->context);
+    }
     scan->stop |= walk->whole_or_nothing && position != walker->spans;
     for (size_t i = 0; i < piece->count && !scan->stop; i++) {
         struct hpu_span span;
@@ -169,12 +178,83 @@ static int walk_spans(struct walker *walker, struct hpu_error *err)
     return 1;
 }
 
-int hpu_span_walk(const struct hpu_span_walk *walk, struct hpu_error *err)
+static int walk_once(const struct hpu_span_walk *walk, struct hpu_step_choice *choice,
+                     struct hpu_error *err)
 {
-    struct walker walker = {walk};
+    struct walker walker = {walk, choice};
     int result =
         hpu_span_fold_of(walk->view) ? walk_spans(&walker, err) : walk_events(&walker, err);
 
     hpu_replay_fini(&walker.replay);
     return result;
+}
+
+static void survey_span(void *choice, struct hpu_writer_texts *writer_texts,
+                        const struct hpu_span *span)
+{
+    hpu_step_choice_survey(choice, writer_texts, span);
+}
+
+static void survey_break(void *choice)
+{
+    hpu_step_choice_break(choice);
+}
+
+static int survey(const struct hpu_span_walk *walk, struct hpu_step_choice *choice,
+                  struct hpu_error *err)
+{
+    struct hpu_answer *answer = &walk->query->answer;
+    const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+    const struct hpu_span_walk first = {walk->query, walk->view,   choice,
+                                        survey_span, survey_break, walk->with_iops};
+    const int result = walk_once(&first, NULL, err);
+
+    answer->warnings.size = warning_bytes; /* The second pass gives the same ones. */
+    answer->warning_count = warnings;
+    return result < 0 ? -1 : hpu_step_choice_end_survey(choice, err);
+}
+
+int hpu_span_walk(const struct hpu_span_walk *walk, struct hpu_error *err)
+{
+    struct hpu_step_choice choice;
+
+    if (!hpu_request_picks_steps(walk->query->request))
+        return walk_once(walk, NULL, err);
+
+    int result = hpu_step_choice_init(&choice, walk->query->request, err);
+    if (result == 0 && choice.warmup > 0)
+        result = survey(walk, &choice, err);
+    if (result == 0)
+        result = walk_once(walk, &choice, err);
+    hpu_answer_warn(&walk->query->answer, "no-steps", result > 0 && !choice.saw_step,
+                    "there are no numbered steps or inferences, so %s",
+                    choice.has_range ? "--step picks nothing" : "--warmup leaves nothing out");
+    hpu_step_choice_fini(&choice);
+    return result;
+}
+
+void hpu_warn_of_no_spans(struct hpu_answer *answer, const struct hpu_view *view,
+                          const char *otherwise)
+{
+    const struct hpu_request *request = answer->request;
+    struct hpu_buf given = {0};
+
+    if (hpu_request_has_range(request))
+        hpu_buf_puts(&given, " is in the range");
+    if (hpu_request_picks_steps(request))
+        hpu_buf_printf(&given, "%s is in the steps that --warmup and --step leave",
+                       given.size ? " and" : "");
+    if (hpu_request_filters_spans(request))
+        hpu_buf_printf(&given, "%s matches the filters%s", given.size ? " and" : "",
+                       request->names.count ? "; --name is exact, and --name-like takes a pattern"
+                       : request->name_patterns.count
+                           ? "; a pattern covers the whole name, as '*gemm*' does"
+                           : "; 'summary --by KEY' lists what there is");
+    if (view->analysis->position == 0)
+        hpu_answer_warn(answer, "empty", 1, "no rows: the stream holds nothing");
+    else if (given.size > 0)
+        hpu_answer_warn(answer, "empty", 1, "no rows: nothing%s", hpu_buf_text(&given));
+    else
+        hpu_answer_warn(answer, "empty", 1, "no rows: %s", otherwise);
+    hpu_buf_fini(&given);
 }

@@ -6,13 +6,15 @@
 #pragma once
 
 #include "daemon/replay/scan.h"
+#include "daemon/replay/span_steps.h"
 #include "daemon/spans/fold.h"
 
 struct hpu_span_walk {
     struct hpu_query *query;
     const struct hpu_view *view;
     void *context;
-    /* Gets every span in range; the filters are the caller's to apply. */
+    /* Gets every span in range and in the chosen steps; the other filters are the caller's to
+     * apply. */
     void (*span)(void *context, struct hpu_writer_texts *writer_texts, const struct hpu_span *span);
     void (*interrupted)(void *context); /* At a break. May be NULL. */
 
@@ -35,6 +37,16 @@ static inline struct hpu_value hpu_step_cell(uint64_t number)
 {
     return number == HPU_SPAN_NO_STEP ? hpu_null() : hpu_uint(number);
 }
+
+/* A field of a site, or null. */
+static inline struct hpu_value hpu_site_cell(uint64_t field)
+{
+    return field ? hpu_uint(field - 1) : hpu_null();
+}
+
+/* Says why an answer has no rows: the range, the steps or the filters; else `otherwise`. */
+void hpu_warn_of_no_spans(struct hpu_answer *answer, const struct hpu_view *view,
+                          const char *otherwise);
 
 /* The type of the stream's durations. */
 enum hpu_column_type hpu_span_time_type(const struct hpu_view *view);

@@ -6,12 +6,16 @@
 size_t hpu_span_copy_bytes(const struct hpu_span_fold *fold)
 {
     const struct hpu_span_groups *groups = &fold->groups;
-    const struct hpu_steps *steps = &fold->steps;
+    const struct hpu_ranks *ranks = &fold->ranks;
+    size_t periods = 0;
 
+    for (size_t i = 0; i < ranks->count; i++)
+        periods += ranks->all[i].steps.steps.count + ranks->all[i].steps.epochs.count;
     return groups->names.texts.size + groups->names.count * sizeof *groups->names.ends +
            groups->detail_bytes + groups->count * (sizeof *groups->all + ITEM_OVERHEAD) +
-           groups->spent * sizeof(uint64_t) + steps->task_count * sizeof *steps->tasks +
-           (steps->steps.count + steps->epochs.count) * (sizeof *steps->steps.all + ITEM_OVERHEAD);
+           groups->spent * sizeof(uint64_t) + ranks->tasks * sizeof(struct hpu_task) +
+           ranks->count * sizeof *ranks->all +
+           periods * (sizeof(struct hpu_period) + ITEM_OVERHEAD);
 }
 
 static void *duplicate(const void *items, size_t count, size_t size)
@@ -47,5 +51,6 @@ void hpu_span_copy_fill(struct hpu_span_fold *copy, const struct hpu_span_fold *
         group->durations.few = duplicate(group->durations.few, histogram->count, sizeof(uint16_t));
         group->detail = group->detail ? hpu_strdup(group->detail) : NULL;
     }
-    hpu_steps_copy(&copy->steps, &fold->steps);
+    hpu_ranks_fini(&copy->ranks);
+    hpu_ranks_copy(&copy->ranks, &fold->ranks);
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/spans/fold.h"
 
-/* About what a copy takes, found in constant time. */
+/* About what a copy takes, found quickly. */
 size_t hpu_span_copy_bytes(const struct hpu_span_fold *fold);
 
 /* The quick part: all but the fold, which is left empty. */

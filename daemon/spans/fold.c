@@ -8,7 +8,7 @@ static void create(struct hpu_analysis *analysis)
     struct hpu_span_fold *fold = analysis->fold = hpu_alloc(1, sizeof *fold);
 
     fold->writer_texts.limit_bytes = HPU_WRITER_TEXTS_BYTES;
-    fold->steps.limits = HPU_LIVE_STEP_LIMITS;
+    hpu_ranks_init(&fold->ranks, HPU_LIVE_STEP_LIMITS);
 }
 
 struct hpu_writer_texts *hpu_span_fold_follow(struct hpu_analysis *analysis)
@@ -24,7 +24,7 @@ static void empty(struct hpu_span_fold *fold)
 {
     hpu_writer_texts_fini(&fold->writer_texts);
     hpu_span_groups_fini(&fold->groups);
-    hpu_steps_fini(&fold->steps);
+    hpu_ranks_fini(&fold->ranks);
 }
 
 static void destroy(void *fold)
@@ -42,7 +42,7 @@ static void take_records(void *state, uint64_t position, const void *records, si
         const uint8_t *tile = (const uint8_t *)records + at * sizeof(struct hpu_span);
 
         hpu_span_groups_add(&fold->groups, &fold->writer_texts, tile, HPU_MIN(TILE, count - at));
-        hpu_steps_add(&fold->steps, tile, HPU_MIN(TILE, count - at));
+        hpu_ranks_add(&fold->ranks, &fold->writer_texts, tile, HPU_MIN(TILE, count - at));
     }
 }
 
@@ -50,10 +50,14 @@ static void take_mark(void *state, const struct hpu_mark *mark)
 {
     struct hpu_span_fold *fold = state;
 
-    if (mark->kind == HPU_MARK_NAME)
+    if (mark->kind == HPU_MARK_NAME) {
         hpu_writer_texts_define(&fold->writer_texts, mark->id, mark->text);
-    else if (mark->kind == HPU_MARK_BREAK)
-        hpu_steps_break(&fold->steps);
+        hpu_writer_texts_place(&fold->writer_texts, mark->id, mark->site);
+        if (mark->site.rank && !fold->only_writer_texts)
+            hpu_ranks_get(&fold->ranks, mark->site.rank); /* It counts even if it has no steps. */
+    } else if (mark->kind == HPU_MARK_BREAK) {
+        hpu_ranks_break(&fold->ranks);
+    }
 }
 
 static void pack_totals(const void *fold, struct hpu_buf *buf)
@@ -64,6 +68,7 @@ static void pack_totals(const void *fold, struct hpu_buf *buf)
 static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_error *err)
 {
     empty(fold);
+    hpu_ranks_init(&((struct hpu_span_fold *)fold)->ranks, HPU_LIVE_STEP_LIMITS);
     return hpu_span_fold_unpack(fold, totals, err);
 }
 

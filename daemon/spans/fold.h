@@ -4,7 +4,7 @@
 
 #include "daemon/analysis/analysis.h"
 #include "daemon/spans/groups.h"
-#include "daemon/spans/steps.h"
+#include "daemon/spans/ranks.h"
 
 struct hpu_span_fold {
     struct hpu_writer_texts writer_texts;
@@ -12,7 +12,7 @@ struct hpu_span_fold {
      * leave its memos alone. */
     bool only_writer_texts;
     struct hpu_span_groups groups;
-    struct hpu_steps steps;
+    struct hpu_ranks ranks;
 };
 
 /* Sets `only_writer_texts` in a new analysis of spans. */

@@ -2,8 +2,12 @@
 
 HPU_INLINE uint32_t hash_of(const uint32_t keys[HPU_SPAN_KEYS], uint8_t role)
 {
+    const uint64_t numbers = keys[HPU_KEY_RANK] * UINT64_C(0x9e3779b97f4a7c15) +
+                             ((uint64_t)keys[HPU_KEY_DEVICE] << 48) +
+                             ((uint64_t)keys[HPU_KEY_STEP] << 16);
+
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it misses the cast. */
-    return hpu_hash_pair((uint64_t)keys[0] << 32 | keys[1],
+    return hpu_hash_pair(((uint64_t)keys[0] << 32 | keys[1]) + numbers,
                          (uint64_t)role << 56 | (uint64_t)keys[2] << 28 | keys[3]);
 }
 
@@ -17,7 +21,8 @@ HPU_INLINE struct hpu_span_group *find(const struct hpu_span_groups *groups,
         struct hpu_span_group *group = &groups->all[item];
 
         if (group->keys[0] == keys[0] && group->keys[1] == keys[1] && group->keys[2] == keys[2] &&
-            group->keys[3] == keys[3] && group->role == role)
+            group->keys[3] == keys[3] && group->keys[4] == keys[4] && group->keys[5] == keys[5] &&
+            group->keys[6] == keys[6] && group->role == role)
             return group;
     }
     return NULL;
@@ -97,31 +102,56 @@ static struct hpu_span_group *admit(struct hpu_span_groups *groups,
     keys[HPU_KEY_NAME] = HPU_POOLED_NAME;
     if (!(pool = find(groups, keys, span->role)) &&
         groups->count >= HPU_WITH_RESERVE(HPU_SPAN_GROUP_LIMIT)) {
-        keys[HPU_KEY_TYPE] = keys[HPU_KEY_CATEGORY] = keys[HPU_KEY_TRACK] = HPU_POOLED_NAME;
+        for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++)
+            keys[key] = HPU_POOLED_NAME;
         pool = find(groups, keys, span->role);
     }
     return pool ? pool : hpu_span_groups_append(groups, keys, span->role, NULL);
+}
+
+HPU_INLINE void add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
+                    const struct hpu_span *span, unsigned wanted)
+{
+    const struct hpu_site site = hpu_writer_texts_site(writer_texts, span->track);
+    uint32_t keys[HPU_SPAN_KEYS] = {0};
+
+    if (wanted & 1U << HPU_KEY_TYPE)
+        keys[HPU_KEY_TYPE] = name_of(groups, writer_texts, span->type, true);
+    if (wanted & 1U << HPU_KEY_CATEGORY)
+        keys[HPU_KEY_CATEGORY] = name_of(groups, writer_texts, span->category, true);
+    if (wanted & 1U << HPU_KEY_TRACK)
+        keys[HPU_KEY_TRACK] = name_of(groups, writer_texts, span->track, true);
+    if (wanted & 1U << HPU_KEY_NAME)
+        keys[HPU_KEY_NAME] = name_of(groups, writer_texts, span->name, false);
+    if (wanted & 1U << HPU_KEY_RANK)
+        keys[HPU_KEY_RANK] = hpu_key_of_site(site.rank);
+    if (wanted & 1U << HPU_KEY_DEVICE)
+        keys[HPU_KEY_DEVICE] = hpu_key_of_site(site.device);
+    if (wanted & 1U << HPU_KEY_STEP && span->step <= UINT32_MAX - HPU_FIRST_NUMBER)
+        keys[HPU_KEY_STEP] = span->step + HPU_FIRST_NUMBER;
+
+    struct hpu_span_group *group = find(groups, keys, span->role);
+    if (HPU_UNLIKELY(!group))
+        group = admit(groups, writer_texts, keys, span);
+    group->self = hpu_add_times(group->self, HPU_MIN(span->self, span->duration));
+    hpu_sparse_histogram_add(&group->durations, span->duration, &groups->spent);
 }
 
 void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                          const void *spans, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t keys[HPU_SPAN_KEYS];
         struct hpu_span span;
 
         memcpy(&span, (const uint8_t *)spans + i * sizeof span, sizeof span);
-        keys[HPU_KEY_TYPE] = name_of(groups, writer_texts, span.type, true);
-        keys[HPU_KEY_CATEGORY] = name_of(groups, writer_texts, span.category, true);
-        keys[HPU_KEY_TRACK] = name_of(groups, writer_texts, span.track, true);
-        keys[HPU_KEY_NAME] = name_of(groups, writer_texts, span.name, false);
-
-        struct hpu_span_group *group = find(groups, keys, span.role);
-        if (HPU_UNLIKELY(!group))
-            group = admit(groups, writer_texts, keys, &span);
-        group->self = hpu_add_times(group->self, HPU_MIN(span.self, span.duration));
-        hpu_sparse_histogram_add(&group->durations, span.duration, &groups->spent);
+        add(groups, writer_texts, &span, HPU_LIFETIME_KEYS);
     }
+}
+
+void hpu_span_groups_add_by(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
+                            const struct hpu_span *span, unsigned wanted)
+{
+    add(groups, writer_texts, span, wanted);
 }
 
 void hpu_span_groups_fini(struct hpu_span_groups *groups)

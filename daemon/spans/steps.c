@@ -4,7 +4,8 @@
 
 static uint32_t hash_of(const struct hpu_period *key)
 {
-    return hpu_hash_pair(key->run, key->epoch << 32 | key->step);
+    return hpu_hash_pair(key->run + (key->beside ? key->device << 32 ^ key->beside << 16 : 0),
+                         key->epoch << 32 | key->step);
 }
 
 static struct hpu_period *find(const struct hpu_periods *periods, const struct hpu_period *key,
@@ -16,7 +17,8 @@ static struct hpu_period *find(const struct hpu_periods *periods, const struct h
          (item = hpu_hash_index_next(&periods->index, hash, probes)) < periods->count;) {
         struct hpu_period *period = &periods->all[item];
 
-        if (period->run == key->run && period->epoch == key->epoch && period->step == key->step)
+        if (period->run == key->run && period->epoch == key->epoch && period->step == key->step &&
+            period->beside == key->beside && (!key->beside || period->device == key->device))
             return period;
     }
     return NULL;
@@ -67,6 +69,14 @@ static void drop_older_half(struct hpu_steps *steps, struct hpu_periods *periods
     *periods = kept;
 }
 
+void hpu_steps_trim(struct hpu_steps *steps)
+{
+    while (steps->steps.count > 2 * steps->limits.periods)
+        drop_older_half(steps, &steps->steps);
+    while (steps->epochs.count > 2 * steps->limits.periods)
+        drop_older_half(steps, &steps->epochs);
+}
+
 /* The period that a span belongs to. If that `is_own` span and the period has one, a number has
  * been used again, and another period begins. */
 static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_periods *periods,
@@ -112,15 +122,15 @@ static void take_own_span(struct hpu_steps *steps, struct hpu_period *period,
         period->start = start_of(span);
         witness(steps, HPU_OWN_SPANS, span);
     } else {
-        *startless += span->duration;
+        *startless = hpu_add_times(*startless, span->duration);
     }
 }
 
 static void count_batch(struct hpu_period *period, const struct hpu_span *span)
 {
     period->batches++;
-    period->samples += span->items;
-    period->batch_time += span->duration;
+    period->samples = hpu_add_times(period->samples, span->items);
+    period->batch_time = hpu_add_times(period->batch_time, span->duration);
 }
 
 static void add_step(struct hpu_steps *steps, const struct hpu_span *span)
@@ -144,7 +154,7 @@ static void add_epoch(struct hpu_steps *steps, const struct hpu_span *span)
     counters->epoch_min =
         counters->epochs++ ? HPU_MIN(counters->epoch_min, span->duration) : span->duration;
     counters->epoch_max = HPU_MAX(counters->epoch_max, span->duration);
-    counters->epoch_time += span->duration;
+    counters->epoch_time = hpu_add_times(counters->epoch_time, span->duration);
 }
 
 void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task)
@@ -155,9 +165,37 @@ void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task)
     steps->tasks[steps->task_count++] = task;
 }
 
-static void add_task(struct hpu_steps *steps, const struct hpu_span *span)
+/* Where the tasks of this device go in a span's step. */
+static struct hpu_period *period_on(struct hpu_steps *steps, const struct hpu_span *span,
+                                    uint32_t device)
 {
-    const struct hpu_period *step = period_of(steps, &steps->steps, span->epoch, span->step, false);
+    struct hpu_periods *periods = &steps->steps;
+    struct hpu_period *step = period_of(steps, periods, span->epoch, span->step, false);
+
+    step->device = step->device ? step->device : device;
+    if (!device || step->device == device)
+        return step;
+
+    const struct hpu_period key = {step->run,
+                                   step->epoch,
+                                   step->step,
+                                   HPU_NONE,
+                                   HPU_NONE,
+                                   .device = device,
+                                   .beside =
+                                       periods->dropped + (uint64_t)(step - periods->all) + 1};
+    if ((step = find(periods, &key, &(uint32_t){0})))
+        return step;
+    if (periods->count >= 2 * steps->limits.periods)
+        drop_older_half(steps, periods);
+    steps->counters.beside += key.step != HPU_SPAN_NO_STEP;
+    return hpu_periods_append(periods, &key);
+}
+
+static void add_task(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
+                     bool receives)
+{
+    const struct hpu_period *step = period_on(steps, span, device);
     bool outside = hpu_period_is_remainder(step);
 
     if (span->epoch != HPU_SPAN_NO_STEP) /* So that there is one to settle into. */
@@ -168,7 +206,7 @@ static void add_task(struct hpu_steps *steps, const struct hpu_span *span)
     witness(steps, outside ? HPU_OTHER_TASKS : HPU_TASKS_IN_STEPS, span);
     hpu_steps_append_task(steps, (struct hpu_task){start_of(span), end_of(span),
                                                    (uint32_t)(step - steps->steps.all),
-                                                   span->flags & HPU_SPAN_COMMUNICATES});
+                                                   span->flags & HPU_SPAN_COMMUNICATES, receives});
 }
 
 static uint64_t time_in_progress(const struct hpu_step_counters *counters)
@@ -184,7 +222,7 @@ static uint64_t time_in_progress(const struct hpu_step_counters *counters)
 static void end_run(struct hpu_step_counters *counters, uint64_t duration)
 {
     counters->run++;
-    counters->past_time += duration;
+    counters->past_time = hpu_add_times(counters->past_time, duration);
     counters->startless_steps = counters->startless_epochs = counters->dropped_below = 0;
     memset(counters->seen, 0, sizeof counters->seen);
 }
@@ -196,27 +234,22 @@ void hpu_steps_break(struct hpu_steps *steps)
 
 uint64_t hpu_steps_total_time(const struct hpu_steps *steps)
 {
-    return steps->counters.past_time + time_in_progress(&steps->counters);
+    return hpu_add_times(steps->counters.past_time, time_in_progress(&steps->counters));
 }
 
-void hpu_steps_add(struct hpu_steps *steps, const void *spans, size_t count)
+void hpu_steps_add(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
+                   bool receives)
 {
-    for (const uint8_t *bytes = spans; count > 0; count--, bytes += sizeof(struct hpu_span)) {
-        struct hpu_span span;
-
-        if (bytes[offsetof(struct hpu_span, role)] == HPU_SPAN_WORK &&
-            bytes[offsetof(struct hpu_span, flags)] <= HPU_SPAN_HAS_START)
-            continue;
-        memcpy(&span, bytes, sizeof span);
-        if (hpu_span_is_task(&span))
-            add_task(steps, &span);
-        else if (span.role == HPU_SPAN_STEP)
-            add_step(steps, &span);
-        else if (span.role == HPU_SPAN_EPOCH)
-            add_epoch(steps, &span);
-        else if (span.role == HPU_SPAN_RUN)
-            end_run(&steps->counters, span.duration);
-    }
+    if (hpu_span_is_task(span))
+        add_task(steps, span, device, receives);
+    else if (span->role == HPU_SPAN_STEP)
+        add_step(steps, span);
+    else if (span->role == HPU_SPAN_EPOCH)
+        add_epoch(steps, span);
+    else if (span->role == HPU_SPAN_RUN)
+        end_run(&steps->counters, span->duration);
+    else if (span->role == HPU_SPAN_MODEL && !steps->counters.first_inference)
+        steps->counters.first_inference = span->duration;
 }
 
 static bool precedes(const struct hpu_task *a, const struct hpu_task *b)
@@ -267,10 +300,11 @@ static uint64_t cover(uint64_t *reach, const struct hpu_task *task)
 void hpu_period_add_device_time(struct hpu_period *period, const struct hpu_period *gain)
 {
     period->tasks += gain->tasks;
-    period->computing += gain->computing;
-    period->communication += gain->communication;
-    period->busy += gain->busy;
-    period->stage += gain->stage;
+    period->computing = hpu_add_times(period->computing, gain->computing);
+    period->communication = hpu_add_times(period->communication, gain->communication);
+    period->busy = hpu_add_times(period->busy, gain->busy);
+    period->stage = hpu_add_times(period->stage, gain->stage);
+    period->bubble = hpu_add_times(period->bubble, gain->bubble);
 }
 
 /* Sweeps the tasks of one step, from `task` on, and returns the next one's. */
@@ -286,6 +320,8 @@ static const struct hpu_task *sweep(struct hpu_steps *steps, const struct hpu_ta
             cover(&reach[task->communicates], task);
         gain.busy += cover(&step->last, task);
         gain.tasks++;
+        if (task->receives)
+            gain.bubble = hpu_add_times(gain.bubble, task->end - task->start);
         steps->counters.late += task->start < swept;
     }
     gain.stage = step->last - step->first - step->stage;

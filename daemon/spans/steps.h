@@ -1,4 +1,4 @@
-/* Runs, epochs and steps, and how a device spent each step.
+/* One rank's runs, epochs and steps, and how each of its devices spent each step.
  *
  * A step's device time is a union of intervals, and tracks come in no promised order, so tasks are
  * only collected until they are settled: sorted, swept into their steps' sums and forgotten. That
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/hash_index.h"
+#include "daemon/spans/sparse_histogram.h"
 #include "proto/span.h"
 
 struct hpu_step_limits {
@@ -19,6 +20,7 @@ struct hpu_step_limits {
 #define HPU_REPLAY_STEP_LIMITS ((struct hpu_step_limits){1 << 19, 1 << 22})
 
 /* A step, an epoch, or the sum of many. Moments are starts plus 2^63, so that they have no sign.
+ * A sum that does not fit is HPU_NONE.
  * The order of the fields is a stored format: add only at the end. */
 struct hpu_period {
     uint64_t run, epoch, step;   /* The last two may be HPU_SPAN_NO_STEP. */
@@ -28,6 +30,11 @@ struct hpu_period {
     uint64_t tasks, first, last; /* Those settled; for a step, the moments that they lie in. */
     uint64_t computing, communication;
     uint64_t busy, stage; /* With either running; from each step's `first` to its `last`. */
+    uint64_t bubble;      /* In tasks that receive. */
+    uint64_t device;      /* Of its tasks, as in a site. */
+    /* A step holds the tasks of the first device that has any. Each other device has a period
+     * beside it, where this is the step's place, from 1 and counting those that were dropped. */
+    uint64_t beside;
 };
 
 struct hpu_periods {
@@ -40,7 +47,7 @@ struct hpu_periods {
 struct hpu_task {
     uint64_t start, end;
     uint32_t step; /* An index into `steps`. */
-    bool communicates;
+    bool communicates, receives;
 };
 
 /* What can tell the length of a run that has no span of its own, the best first. */
@@ -60,6 +67,8 @@ struct hpu_step_counters {
     uint64_t steps;       /* That have a number or a span. */
     uint64_t other_tasks; /* In none of those. */
     uint64_t late;
+    uint64_t beside;          /* Periods beside a step that has a number. */
+    uint64_t first_inference; /* A model's latency. */
 };
 
 struct hpu_steps {
@@ -85,8 +94,11 @@ static inline bool hpu_period_is_remainder(const struct hpu_period *step)
 
 void hpu_period_add_device_time(struct hpu_period *period, const struct hpu_period *gain);
 
-/* `spans` need not be aligned. */
-void hpu_steps_add(struct hpu_steps *steps, const void *spans, size_t count);
+/* `device` is as in a site; it and `receives` matter only for a task. */
+void hpu_steps_add(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
+                   bool receives);
+/* Drops the oldest periods until they are within the limit. */
+void hpu_steps_trim(struct hpu_steps *steps);
 void hpu_steps_break(struct hpu_steps *steps);
 void hpu_steps_settle(struct hpu_steps *steps);
 

@@ -1,7 +1,8 @@
 /* The lifetime statistics of a span stream, as they are stored. */
 #include "daemon/spans/fold.h"
 
-#define VERSION 1
+/* Version 2 added ranks, devices and bubbles, all at the ends of what version 1 has. */
+#define VERSION 2
 
 /* These structures hold nothing but uint64_t, and are stored as arrays of them. */
 #define WORDS(structure) (sizeof(structure) / sizeof(uint64_t))
@@ -23,19 +24,31 @@ static void pack_writer_texts(struct hpu_buf *buf, const struct hpu_writer_texts
     for (size_t id = 0; id < writer_texts->count; id++) {
         if (!writer_texts->by_id[id].text)
             continue;
-        hpu_pack_array(buf, 2);
+        hpu_pack_array(buf, 4);
         hpu_pack_uint(buf, id);
         hpu_pack_text(buf, hpu_text_of(writer_texts->by_id[id].text));
+        hpu_pack_uint(buf, writer_texts->by_id[id].site.rank);
+        hpu_pack_uint(buf, writer_texts->by_id[id].site.device);
     }
 }
 
-/* A group is these numbers, then its histogram and its detail. */
-enum { ROLE = HPU_SPAN_KEYS, SELF, GROUP_NUMBERS, HISTOGRAM = GROUP_NUMBERS, DETAIL, GROUP_ITEMS };
+/* A group is these numbers, then its histogram, its detail and two more keys. */
+enum {
+    ROLE = HPU_TEXT_KEYS,
+    SELF,
+    GROUP_NUMBERS,
+    HISTOGRAM = GROUP_NUMBERS,
+    DETAIL,
+    RANK,
+    DEVICE,
+    GROUP_ITEMS
+};
+enum { TASK_WORDS_1 = 4, TASK_WORDS };
 
 static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
 {
     hpu_pack_array(buf, GROUP_ITEMS);
-    for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++)
+    for (enum hpu_span_key key = 0; key < HPU_TEXT_KEYS; key++)
         hpu_pack_uint(buf, group->keys[key]);
     hpu_pack_uint(buf, group->role);
     hpu_pack_uint(buf, group->self);
@@ -44,6 +57,8 @@ static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
         hpu_pack_text(buf, hpu_text_of(group->detail));
     else
         hpu_pack_nil(buf);
+    hpu_pack_uint(buf, group->keys[HPU_KEY_RANK]);
+    hpu_pack_uint(buf, group->keys[HPU_KEY_DEVICE]);
 }
 
 static void pack_periods(struct hpu_buf *buf, const struct hpu_periods *periods)
@@ -65,8 +80,10 @@ static void pack_steps(struct hpu_map map, const struct hpu_steps *steps)
     for (size_t i = 0; i < steps->task_count; i++) {
         const struct hpu_task *task = &steps->tasks[i];
 
-        pack_words(map.buf, (uint64_t[]){task->start, task->end, task->step, task->communicates},
-                   4);
+        pack_words(
+            map.buf,
+            (uint64_t[]){task->start, task->end, task->step, task->communicates, task->receives},
+            TASK_WORDS);
     }
 }
 
@@ -83,7 +100,41 @@ void hpu_span_fold_pack(const struct hpu_span_fold *fold, struct hpu_buf *buf)
     hpu_pack_array(hpu_map_key(map, "groups"), groups->count);
     for (size_t i = 0; i < groups->count; i++)
         pack_group(buf, &groups->all[i]);
-    pack_steps(map, &fold->steps);
+    pack_steps(map, &fold->ranks.all->steps);
+    hpu_map_uint(map, "refused", fold->ranks.refused);
+    hpu_pack_array(hpu_map_key(map, "ranks"), fold->ranks.count - 1);
+    for (size_t i = 1; i < fold->ranks.count; i++) {
+        struct hpu_map rank = hpu_pack_map(buf);
+
+        hpu_map_uint(rank, "rank", fold->ranks.all[i].rank - 1);
+        pack_steps(rank, &fold->ranks.all[i].steps);
+    }
+}
+
+/* Takes an array of `least` to `most` words, and leaves the rest alone. */
+static bool unpack_words(const msgpack_object *array, void *words, size_t least, size_t most)
+{
+    return array && array->type == MSGPACK_OBJECT_ARRAY &&
+           hpu_unpack_uints(array, words, HPU_MAX(least, HPU_MIN(most, array->via.array.size)));
+}
+
+static bool unpack_period(const msgpack_object *array, struct hpu_period *period)
+{
+    *period = (struct hpu_period){.bubble = HPU_NONE};
+    if (!unpack_words(array, period, offsetof(struct hpu_period, bubble) / sizeof(uint64_t),
+                      WORDS(*period)))
+        return false;
+    return period->device <= HPU_SITE_LIMIT;
+}
+
+/* 0 if the array ends before it. */
+static uint32_t later_number(const msgpack_object *array, size_t index)
+{
+    const msgpack_object_array *items = &array->via.array;
+
+    return index < items->size && items->ptr[index].type == MSGPACK_OBJECT_POSITIVE_INTEGER
+               ? (uint32_t)items->ptr[index].via.u64
+               : 0;
 }
 
 /* NULL if it is not text. */
@@ -95,8 +146,9 @@ static const char *copy_text(const msgpack_object *item, char text[HPU_NAME_SIZE
     return text;
 }
 
-static bool take_id(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_id(void *context, const msgpack_object *item)
 {
+    struct hpu_span_fold *fold = context;
     char text[HPU_NAME_SIZE];
     uint64_t id;
 
@@ -104,30 +156,36 @@ static bool take_id(struct hpu_span_fold *fold, const msgpack_object *item)
         !copy_text(&item->via.array.ptr[1], text))
         return false;
     hpu_writer_texts_define(&fold->writer_texts, id, hpu_text_of(text));
+    hpu_writer_texts_place(&fold->writer_texts, id,
+                           (struct hpu_site){later_number(item, 2), later_number(item, 3)});
     return true;
 }
 
-static bool take_name(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_name(void *context, const msgpack_object *item)
 {
+    struct hpu_span_fold *fold = context;
     size_t expected = HPU_POOLED_NAME + fold->groups.names.count + 1;
     char text[HPU_NAME_SIZE];
 
     return copy_text(item, text) && hpu_span_groups_key(&fold->groups, text, true) == expected;
 }
 
-static bool take_group(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_group(void *context, const msgpack_object *item)
 {
+    struct hpu_span_fold *fold = context;
     uint64_t numbers[GROUP_NUMBERS];
-    uint32_t keys[HPU_SPAN_KEYS];
+    uint32_t keys[HPU_SPAN_KEYS] = {0};
     char detail[HPU_NAME_SIZE];
 
-    if (!hpu_unpack_uints(item, numbers, GROUP_NUMBERS) || item->via.array.size < GROUP_ITEMS)
+    if (!hpu_unpack_uints(item, numbers, GROUP_NUMBERS) || item->via.array.size <= DETAIL)
         return false;
-    for (enum hpu_span_key key = 0; key < HPU_SPAN_KEYS; key++) {
+    for (enum hpu_span_key key = 0; key < HPU_TEXT_KEYS; key++) {
         if (numbers[key] > HPU_POOLED_NAME + fold->groups.names.count)
             return false;
         keys[key] = (uint32_t)numbers[key];
     }
+    keys[HPU_KEY_RANK] = later_number(item, RANK);
+    keys[HPU_KEY_DEVICE] = later_number(item, DEVICE);
 
     const msgpack_object *items = item->via.array.ptr;
     struct hpu_span_group *group = hpu_span_groups_append(
@@ -140,28 +198,28 @@ static bool take_period(struct hpu_periods *periods, const msgpack_object *item)
 {
     struct hpu_period period;
 
-    return hpu_unpack_uints(item, (uint64_t *)&period, WORDS(period)) &&
-           hpu_periods_append(periods, &period);
+    return unpack_period(item, &period) && hpu_periods_append(periods, &period);
 }
 
-static bool take_step(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_step(void *steps, const msgpack_object *item)
 {
-    return take_period(&fold->steps.steps, item);
+    return take_period(&((struct hpu_steps *)steps)->steps, item);
 }
 
-static bool take_epoch(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_epoch(void *steps, const msgpack_object *item)
 {
-    return take_period(&fold->steps.epochs, item);
+    return take_period(&((struct hpu_steps *)steps)->epochs, item);
 }
 
-static bool take_task(struct hpu_span_fold *fold, const msgpack_object *item)
+static bool take_task(void *context, const msgpack_object *item)
 {
-    uint64_t task[4];
+    struct hpu_steps *steps = context;
+    uint64_t task[TASK_WORDS] = {0};
 
-    if (!hpu_unpack_uints(item, task, 4) || task[2] >= fold->steps.steps.count)
+    if (!unpack_words(item, task, TASK_WORDS_1, TASK_WORDS) || task[2] >= steps->steps.count)
         return false;
-    hpu_steps_append_task(&fold->steps,
-                          (struct hpu_task){task[0], task[1], (uint32_t)task[2], task[3] != 0});
+    hpu_steps_append_task(
+        steps, (struct hpu_task){task[0], task[1], (uint32_t)task[2], task[3] != 0, task[4] != 0});
     return true;
 }
 
@@ -170,40 +228,71 @@ static int damaged(const char *key, struct hpu_error *err)
     return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "the span statistics have malformed '%s'", key);
 }
 
-static int unpack_counters(struct hpu_steps *steps, const msgpack_object *map,
-                           struct hpu_error *err)
+static int unpack_list(const msgpack_object *map, const char *key,
+                       bool (*take)(void *context, const msgpack_object *item), void *context,
+                       struct hpu_error *err)
 {
-    if (!hpu_unpack_uints(hpu_get(map, "whole"), (uint64_t *)&steps->whole, WORDS(steps->whole)) ||
-        !hpu_unpack_uints(hpu_get(map, "counters"), (uint64_t *)&steps->counters,
-                          WORDS(steps->counters)))
+    msgpack_object_array items = {0};
+
+    if (hpu_get_array(map, key, &items, err) < 0)
+        return -1;
+    for (size_t i = 0; i < items.size; i++)
+        if (!take(context, &items.ptr[i]))
+            return damaged(key, err);
+    return 0;
+}
+
+static int unpack_steps(struct hpu_ranks *ranks, struct hpu_steps *steps, const msgpack_object *map,
+                        struct hpu_error *err)
+{
+    if (unpack_list(map, "steps", take_step, steps, err) < 0 ||
+        unpack_list(map, "epochs", take_epoch, steps, err) < 0 ||
+        unpack_list(map, "tasks", take_task, steps, err) < 0)
+        return -1;
+    ranks->tasks += steps->task_count;
+    if (!unpack_period(hpu_get(map, "whole"), &steps->whole) ||
+        !unpack_words(hpu_get(map, "counters"), &steps->counters,
+                      offsetof(struct hpu_step_counters, beside) / sizeof(uint64_t),
+                      WORDS(steps->counters)))
         return damaged("counters", err);
+    if (steps->whole.tasks == 0 && steps->task_count == 0)
+        steps->whole.bubble = 0; /* Even version 1 tells that much. */
     if (hpu_get_uint(map, "dropped_steps", &steps->steps.dropped, err) < 0)
         return -1;
     return hpu_get_uint(map, "dropped_epochs", &steps->epochs.dropped, err);
 }
 
+static bool take_rank(void *context, const msgpack_object *item)
+{
+    struct hpu_ranks *ranks = context;
+    struct hpu_error ignored;
+    uint64_t number = HPU_NONE;
+
+    if (item->type != MSGPACK_OBJECT_MAP || hpu_get_uint(item, "rank", &number, &ignored) < 0 ||
+        hpu_site_field(number) <= ranks->all[ranks->count - 1].rank)
+        return false;
+
+    struct hpu_steps *steps = hpu_ranks_get(ranks, hpu_site_field(number));
+    return steps && unpack_steps(ranks, steps, item, &ignored) == 0;
+}
+
 int hpu_span_fold_unpack(struct hpu_span_fold *fold, const msgpack_object *map,
                          struct hpu_error *err)
 {
-    static const struct {
-        const char *key;
-        bool (*take)(struct hpu_span_fold *fold, const msgpack_object *item);
-    } lists[] = {{"ids", take_id},     {"names", take_name},   {"groups", take_group},
-                 {"steps", take_step}, {"epochs", take_epoch}, {"tasks", take_task}};
     uint64_t version = 0;
 
     if (hpu_get_uint(map, "version", &version, err) < 0)
         return -1;
     if (version > VERSION)
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "its statistics are from a later release");
-    for (size_t list = 0; list < (fold->only_writer_texts ? 1 : HPU_COUNT(lists)); list++) {
-        msgpack_object_array items = {0};
-
-        if (hpu_get_array(map, lists[list].key, &items, err) < 0)
-            return -1;
-        for (size_t i = 0; i < items.size; i++)
-            if (!lists[list].take(fold, &items.ptr[i]))
-                return damaged(lists[list].key, err);
-    }
-    return unpack_counters(&fold->steps, map, err);
+    if (unpack_list(map, "ids", take_id, fold, err) < 0)
+        return -1;
+    if (fold->only_writer_texts)
+        return 0;
+    if (unpack_list(map, "names", take_name, fold, err) < 0 ||
+        unpack_list(map, "groups", take_group, fold, err) < 0 ||
+        unpack_steps(&fold->ranks, &fold->ranks.all->steps, map, err) < 0 ||
+        unpack_list(map, "ranks", take_rank, &fold->ranks, err) < 0)
+        return -1;
+    return hpu_get_uint(map, "refused", &fold->ranks.refused, err);
 }

@@ -1,9 +1,12 @@
 #include "daemon/spans/writer_texts.h"
 
+#include <strings.h>
+
 #include "proto/mark.h"
 
 /* What a text costs besides its bytes. */
 #define OVERHEAD 16
+#define RECEIVE_PREFIX "hcom_receive"
 
 void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
                              struct hpu_text text)
@@ -24,11 +27,19 @@ void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
 
     writer_texts->bytes -= known->text ? strlen(known->text) + OVERHEAD : 0;
     free(known->text);
-    *known = (struct hpu_writer_text){0};
+    *known = (struct hpu_writer_text){
+        .receives = strncasecmp(valid, RECEIVE_PREFIX, strlen(RECEIVE_PREFIX)) == 0};
     if (writer_texts->bytes + cost <= writer_texts->limit_bytes) {
         known->text = hpu_strdup(valid);
         writer_texts->bytes += cost;
     }
+}
+
+void hpu_writer_texts_place(struct hpu_writer_texts *writer_texts, uint64_t id,
+                            struct hpu_site site)
+{
+    if (id > 0 && id < writer_texts->count)
+        writer_texts->by_id[id].site = site;
 }
 
 void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "proto/span.h"
 
 #define HPU_SPAN_ID_LIMIT (UINT32_C(1) << 20)
 #define HPU_WRITER_TEXTS_BYTES (8 * HPU_MIB)
@@ -16,6 +17,8 @@ struct hpu_writer_text {
      * 0 again whenever the id is defined. */
     uint32_t memo;
     uint8_t verdict;
+    bool receives;        /* In a task of this name, a pipeline's stage waits for the one before. */
+    struct hpu_site site; /* As a track. */
 };
 
 struct hpu_writer_texts {
@@ -26,6 +29,9 @@ struct hpu_writer_texts {
 
 void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
                              struct hpu_text text);
+/* For an id that has just been defined. */
+void hpu_writer_texts_place(struct hpu_writer_texts *writer_texts, uint64_t id,
+                            struct hpu_site site);
 /* Leaves it empty, with its limit. */
 void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts);
 
@@ -35,6 +41,12 @@ hpu_writer_texts_find(const struct hpu_writer_texts *writer_texts, uint32_t id)
 {
     return id < writer_texts->count && writer_texts->by_id[id].text ? &writer_texts->by_id[id]
                                                                     : NULL;
+}
+
+static inline struct hpu_site hpu_writer_texts_site(const struct hpu_writer_texts *writer_texts,
+                                                    uint32_t track)
+{
+    return track < writer_texts->count ? writer_texts->by_id[track].site : (struct hpu_site){0};
 }
 
 /* NULL only for 0. */

@@ -302,10 +302,10 @@ _spans.md_ explains the terms. A retired HPU instruction is a span too.
 
 ## summary
 
-A row for each group, by descending *sum*, with ties in order of appearance. The
-totals are over all groups, hidden ones too.
+A row for each group, by descending *sum*, with ties in order of appearance; but
+first by number, if the first key is one. The totals are over all groups, hidden ones too.
 
-*name*, *type*, *category*, *track*
+*name*, *type*, *category*, *track*, *rank*, *device*, *step*
 	The group. *--by* takes any of these, joined by commas; the default is *name*.
 
 *count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
@@ -334,16 +334,31 @@ A row for each name, by descending *self*.
 *inferences*, *per_inference*, *latency*
 	Totals for a model: how often it ran, *self* over that, and its mean latency.
 
+*model*
+	Where there are several, the row's. The section _models_ then has those three
+	figures for each, and the last two totals are null.
+
 ## steps
 
-A row for each step, or with *--by epoch* for each epoch that has ended. An
-epoch has the sums of its steps' device times. Without device tasks, *computing*
-to *free* are null and the three after them are left out. A rate that cannot be
+A row for each step on each rank and device, or with *--by epoch* for each epoch
+that a rank has ended. An epoch has the sums of its steps' device times. Without
+device tasks, *computing* to *free* are null and the four after them are left out. A rate that cannot be
 known is null, not 0.
 
 *step*, *epoch*
 	Their numbers. Device tasks in a profile with no steps are one step with no
 	number.
+
+*rank*, *device*
+	Each is there if the stream tells it: second and third if there are several,
+	and otherwise last.
+
+*slowest_rank*, *slowest_by*
+	With several ranks: the one whose *duration* in this step is the longest, null
+	if all are equal; and that duration less the shortest.
+
+*ranks*, *straggler*
+	Totals: their number, and the one whose *slowest_by* adds up to most.
 
 *duration*
 	Of its own span. For a step that has none, *stage*.
@@ -356,7 +371,8 @@ known is null, not 0.
 	durations. If no step has a span, the total counts those that tasks name.
 
 *computing*, *communication*
-	The length of the union of the device tasks of that kind, on all tracks.
+	The length of the union of the device tasks of that kind, on all of the
+	device's tracks.
 
 *overlapped*, *free*
 	While both kinds ran, and while neither did within *stage*.
@@ -371,13 +387,14 @@ known is null, not 0.
 	From the step's start to its first task's.
 
 *bubble*, *stage_less_bubble*, *not_overlapped_less_bubble*
-	By step, with *--details*, which reads the capture: the sum of the tasks
+	By step: the sum of the tasks
 	whose names start with hcom_receive, in which an Ascend pipeline's stage
-	waits for the one before it; and those two columns less it, or 0.
+	waits for the one before it; and with *--details*, those two columns less it,
+	or 0.
 
 *total_time*
 	Total: the runs' durations. For a run with no span, or none yet, from its
-	first step's start to its last one's end.
+	first step's start to its last one's end. Of several ranks, the longest.
 
 *batches_per_second*, *samples_per_second*
 	Over an epoch's *duration*, or in total over *total_time*.
@@ -387,6 +404,10 @@ known is null, not 0.
 
 *epochs*, *epoch_min*, *epoch_avg*, *epoch_max*
 	Totals of the epochs that have ended.
+
+*iops*, *iops_per_second*, *iop_avg*, *time_per_iop*
+	Totals of an HPU stream, whose steps are IOps. Its table leaves out the figures
+	of batches, samples and epochs; other formats keep them, with IOps as batches.
 
 ## spans
 
@@ -416,6 +437,10 @@ end.
 
 *latency*
 	In a stream of cycles, the time of a model's span.
+
+*rank*, *device*, *chain*
+	With *--details*: its track's rank and device, and for an
+	asynchronous span a number that it shares with those it can nest in.
 
 # COMMANDS FOR ANY STREAM
 
@@ -472,8 +497,8 @@ stream. A stream that lacks the group has a *count* of 0 and nulls.
 For spans, the rows are in natural order (run2 before run10). With *--by* and
 keys of *summary*, each group has a row for each stream.
 
-*name*, *type*, *category*, *track*
-	The group.
+*name*, *type*, *category*, *track*, *rank*, *device*, *step*
+	The group. Where a stream has several models, *track* is always a key.
 
 *total*
 	The model's mean latency if the stream has one and there is no filter;
@@ -504,6 +529,9 @@ A row for each stream.
 
 *batch_capacity*, *freq_mhz*
 	The parameters in force.
+
+*ranks*
+	Total, for one stream whose spans have ranks: their number.
 
 *age*
 	Since the daemon last received anything to store.

@@ -45,6 +45,8 @@ accept a NULL handle. The header has the full declarations.
 	daemon is behind. With 1, opening needs no daemon, and what does not fit the
 	buffer is dropped and counted as lost.
 
+	*HPUTRACE_RANK*: which process of a distributed job the spans are of, from 0.
+
 	*HPUTRACE_PATIENCE_MS*: how long a call waits for a daemon that has gone,
 	30000 by default. Under *HPUTRACE_NEVER_WAIT* the default is 2000, and only
 	open, flush and close wait: not at all if no daemon has ever been there.

@@ -151,7 +151,7 @@ Test(profile_chrome, a_kernel_belongs_to_the_step_that_launched_it)
     assert_column(steps, "duration", "10000 20000");
     assert_column(steps, "computing", "6000 3000");
     assert_column(steps, "overlapped", "2000 0");
-    assert_contains(spans_text(path, "name self depth step", ""), "gemm 6000 0 1;");
+    assert_contains(spans_text(path, "name self depth step", "overlap"), "gemm 6000 0 1;");
 }
 
 Test(profile_chrome, an_ascend_task_follows_its_arrow)

@@ -107,8 +107,9 @@ Test(profile_samples, steps_reproduces_ascends_step_trace_time)
             assert_near(cell_real(ours, 0, columns[c][0]), vendor_number(table, 0, columns[c][1]),
                         .03);
         assert_near(cell_real(ours, 0, "stage"), vendor_number(table, 0, "Stage"), .25);
-        assert_same(rows_text(ASK(text("ascend/%s_ascend_pt", kernel_tables[i][0]), "steps"), NULL),
-                    rows_text(ours, NULL));
+        assert_same(
+            rows_text(ASK(text("ascend/%s_ascend_pt", kernel_tables[i][0]), "steps"), "rank"),
+            rows_text(ours, NULL));
     }
 }
 

@@ -85,7 +85,7 @@ Test(profile_tables, a_directory_counts_each_kernel_once)
                 "mm null 3; ProfilerStep#3 null 3");
 
     write_json("run/ASCEND_PROFILER_OUTPUT/kernel_details.csv", HEADER MATMUL REDUCE);
-    assert_same(spans_text(scratch("run"), "name type step", "truncated"),
+    assert_same(spans_text(scratch("run"), "name type step", "truncated files-read"),
                 "hcom_0 hcom_ 3; mm MatMul 3; ProfilerStep#3 null 3");
     assert_column(QUERY("steps", "--file", scratch("run"), "--unit", "ns"), "preparing", "43212");
 }
@@ -141,7 +141,7 @@ Test(profile_tables, each_mantis_run_is_a_stream_and_the_last_is_the_default)
     const char *path =
         write_json("rig.json", "{" RUN_OF("one", "2,null") "," RUN_OF("two", "0.0011,8.4e-07") "}");
 
-    assert_same(spans_text(path, "name type category start duration", ""),
+    assert_same(spans_text(path, "name type category start duration", "several-runs"),
                 "key Bone bPrepare null 1100000; key Bone bPrepare null 840");
 
     start_daemon(NULL);

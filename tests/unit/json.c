@@ -323,6 +323,9 @@ Test(json, keeps_a_bad_escape_and_replaces_a_lone_surrogate)
     struct hpu_buf out = {0};
 
     cr_assert_not(hpu_json_unescape(hpu_text_of("C:\\dir\\u12 \\ud83d!\\"), &out));
-    assert_same(hpu_buf_text(&out), "C:\\dir\\u12 \xef\xbf\xbd!\\");
+    assert_same(hpu_buf_text(&out), "C:\\dir\\u12 \\ud83d!\\");
+    out.size = 0;
+    cr_assert_not(hpu_json_unescape(hpu_text_of("\\t\\ud83d!"), &out));
+    assert_same(hpu_buf_text(&out), "\t\xef\xbf\xbd!");
     hpu_buf_fini(&out);
 }

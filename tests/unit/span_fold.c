@@ -212,7 +212,7 @@ Test(span_fold, unions_match_painted_timelines_in_any_order)
                 restart(&analysis);
         }
 
-        struct hpu_steps *steps = &((struct hpu_span_fold *)analysis->fold)->steps;
+        struct hpu_steps *steps = &((struct hpu_span_fold *)analysis->fold)->ranks.all->steps;
         hpu_steps_settle(steps);
         cr_assert(steps->whole.tasks == 1 + 10 * seed && steps->counters.late == 0);
         for (size_t i = 0; i < steps->steps.count; i++)
@@ -233,7 +233,7 @@ Test(span_fold, with_little_room_unions_are_exact_or_say_that_they_are_not)
         for (uint32_t i = 0; i < 50; i++) {
             struct hpu_span span = paint_task(timelines, 50 * i + below(1 + seed * 2));
 
-            hpu_steps_add(&steps, &span, 1);
+            hpu_steps_add(&steps, &span, 0, false);
         }
         hpu_steps_settle(&steps);
         for (size_t i = 0; steps.counters.late == 0 && i < steps.steps.count; i++)
@@ -252,7 +252,7 @@ Test(span_fold, only_the_latest_steps_are_kept_and_the_totals_count_all)
         hpu_steps_add(&steps,
                       &(struct hpu_span){10 * (int64_t)i, 7, .items = 3, .step = i, .epoch = i / 5,
                                          .role = HPU_SPAN_STEP, .flags = HPU_SPAN_HAS_START},
-                      1);
+                      0, false);
     cr_assert(steps.steps.count == 15 && steps.steps.dropped == 990);
     cr_assert_eq(steps.steps.all[0].step, 990);
     cr_assert(steps.epochs.count == 11 && steps.epochs.all[0].batches == 5);
@@ -278,7 +278,7 @@ Test(span_fold, statistics_from_a_later_release_or_with_wild_numbers_are_refused
     struct hpu_buf bytes = {0};
     struct hpu_error err;
 
-    hpu_map_uint(hpu_pack_map(&bytes), "version", 2);
+    hpu_map_uint(hpu_pack_map(&bytes), "version", 3);
     cr_assert(unpack(analysis->fold, &bytes, &err) < 0 && err.fault == HPU_FAULT_LIMIT);
 
     bytes.size = 0;

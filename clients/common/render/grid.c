@@ -2,16 +2,20 @@
  *
  * The first rows are held back and decide the widths and decimals. Later ones go straight out, and
  * widen a column if they must. A short table that is wider than the terminal is cut into panels,
- * one below the other, each of which repeats the columns that name a row. */
+ * one below the other, each of which repeats the columns that name a row. On a terminal, long
+ * names are shortened. */
 #include <stdio.h>
 
 #include "clients/common/render/cell.h"
 #include "clients/common/render/formats.h"
+#include "clients/common/render/shorten.h"
 
 #define HELD_ROWS 4096
 #define PANEL_ROWS 100
 #define GAP 2
 #define WIDEST_PADDING 120 /* One very long name does not stretch every other row. */
+#define NARROWEST_NAME 32
+#define USUAL_COLUMNS 120 /* Of a terminal that does not tell. */
 #define LABEL_SIZE (HPU_COLUMN_NAME_SIZE + 16)
 
 #define BOLD "\033[1m"
@@ -29,7 +33,8 @@ struct grid {
     char labels[HPU_COLUMN_LIMIT][LABEL_SIZE];
     struct hpu_value header[HPU_COLUMN_LIMIT], footer[HPU_COLUMN_LIMIT];
     bool has_footer;
-    size_t panel[HPU_COLUMN_LIMIT], panel_size; /* The columns being printed. */
+    size_t panel[HPU_COLUMN_LIMIT], panel_size;        /* The columns being printed. */
+    struct hpu_shortener shorteners[HPU_COLUMN_LIMIT]; /* In use if it has a width. */
     struct hpu_buf cell;
 };
 
@@ -64,6 +69,12 @@ static size_t compose(struct hpu_renderer *renderer, size_t column, const struct
 {
     struct grid *grid = renderer->state;
 
+    struct hpu_value shortened = *value;
+
+    if (line == BODY && value->kind == HPU_TEXT && grid->shorteners[column].width) {
+        shortened.text = hpu_shorten(&grid->shorteners[column], value->text);
+        value = &shortened;
+    }
     grid->cell.size = 0;
     size_t width = line != BODY && value->kind == HPU_TEXT
                        ? hpu_cell_put_text(&grid->cell, &renderer->style, value->text)
@@ -208,6 +219,36 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
         put_caption(renderer, heading);
 }
 
+static bool is_among(const char *label, const char *const *labels)
+{
+    while (*labels && strcmp(label, *labels) != 0)
+        labels++;
+    return *labels;
+}
+
+/* A name may have half of the terminal, so that it can lead every panel. */
+static void shorten_names(struct hpu_renderer *renderer, size_t column)
+{
+    static const char *const labels[] = {"name",   "type",  "category", "track",
+                                         "detail", "model", NULL};
+    struct grid *grid = renderer->state;
+    const struct hpu_terminal *terminal = &renderer->style.terminal;
+    const struct hpu_table *held = grid->held.tables;
+    struct hpu_shortener *shortener = &grid->shorteners[column];
+
+    if (!terminal->present || grid->markdown || !is_among(grid->labels[column], labels))
+        return;
+    hpu_shortener_init(shortener,
+                       HPU_MIN(HPU_MAX((terminal->columns ? terminal->columns : USUAL_COLUMNS) / 2,
+                                       NARROWEST_NAME),
+                               WIDEST_PADDING),
+                       terminal->utf8);
+    for (size_t r = 0; r < held->row_count; r++)
+        if (held->cells[r * held->heading.column_count + column].kind == HPU_TEXT)
+            hpu_shortener_add(shortener, held->cells[r * held->heading.column_count + column].text);
+    hpu_shortener_settle(shortener);
+}
+
 static void measure(struct hpu_renderer *renderer)
 {
     struct grid *grid = renderer->state;
@@ -215,6 +256,7 @@ static void measure(struct hpu_renderer *renderer)
     const size_t count = held->heading.column_count;
 
     for (size_t c = 0; c < count; c++) {
+        shorten_names(renderer, c);
         for (size_t r = 0; r < held->row_count; r++)
             hpu_cell_fit(&grid->forms[c], &held->cells[r * count + c]);
         hpu_cell_fit(&grid->forms[c], &grid->footer[c]);
@@ -229,9 +271,12 @@ static void measure(struct hpu_renderer *renderer)
 /* Chooses the panel that starts at column `next`, and returns where the one after it starts. */
 static size_t choose_panel(struct grid *grid, size_t next, size_t count, size_t room)
 {
+    static const char *const sites[] = {"rank", "device", NULL};
     size_t used = 0, keys = 0;
 
-    while (keys < count && (keys == 0 || grid->forms[keys].type == HPU_TYPE_TEXT) &&
+    while (keys < count &&
+           (keys == 0 || grid->forms[keys].type == HPU_TYPE_TEXT ||
+            is_among(grid->labels[keys], sites)) &&
            used + grid->widths[keys] <= room / 2) {
         used += grid->widths[keys] + GAP;
         grid->panel[keys] = keys;
@@ -352,6 +397,8 @@ static void release(void *state)
     struct grid *grid = state;
 
     hpu_result_fini(&grid->held);
+    for (size_t i = 0; i < HPU_COLUMN_LIMIT; i++)
+        hpu_shortener_fini(&grid->shorteners[i]);
     hpu_buf_fini(&grid->cell);
     free(grid);
 }

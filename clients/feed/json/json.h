@@ -96,8 +96,9 @@ bool hpu_json_head_has(const struct hpu_source *head, const char *key);
  * its text; an array or an object is skipped and gives no text. */
 enum hpu_json_type hpu_json_value(struct hpu_json *json, struct hpu_text *text);
 
-/* Appends a string's content. A bad escape stays as it is written, and a lone surrogate becomes
- * U+FFFD; either makes the result false. Other bytes are copied, valid UTF-8 or not. */
+/* Appends a string's content. A bad escape shows that its writer escaped nothing, so the whole
+ * string stays as it is written. A lone surrogate becomes U+FFFD. Either makes the result false.
+ * Other bytes are copied, valid UTF-8 or not. */
 bool hpu_json_unescape(struct hpu_text raw, struct hpu_buf *out);
 
 /* Without the white space around it. */

@@ -160,6 +160,11 @@ bool hpu_stencil_thousandths(struct hpu_json *json, unsigned slot, int64_t *out)
     return true;
 }
 
+void hpu_stencil_refuse(struct hpu_json *json)
+{
+    spoil(json);
+}
+
 enum hpu_json_type hpu_stencil_text(struct hpu_json *json, unsigned slot, struct hpu_text *text)
 {
     enum hpu_json_type type = hpu_json_value(json, text);

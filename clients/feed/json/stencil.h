@@ -22,6 +22,8 @@ void hpu_stencils_detach(struct hpu_json *json);
 
 /* These work with no stencils attached as well. */
 
+/* The element cannot serve as a stencil. */
+void hpu_stencil_refuse(struct hpu_json *json);
 /* Like hpu_json_skip. */
 void hpu_stencil_ignore(struct hpu_json *json);
 /* Like hpu_json_uint, for a number that must fit `bits` and goes into a slot from bit `low` up. */

@@ -40,19 +40,23 @@ static size_t read_escape(const char *at, const char *end, uint32_t *code)
 bool hpu_json_unescape(struct hpu_text raw, struct hpu_buf *out)
 {
     const char *at = raw.data, *end = raw.data + raw.size;
+    const size_t start = out->size;
     bool clean = true;
 
     for (const char *escape; at < end && (escape = memchr(at, '\\', (size_t)(end - at)));) {
         uint32_t code;
         size_t length = read_escape(escape, end, &code);
 
-        if (length == 0)
-            code = '\\';
-        clean = clean && length > 0 && (code < 0xd800 || code >= 0xe000);
+        if (length == 0) {
+            out->size = start;
+            hpu_buf_append(out, raw.data, raw.size);
+            return false;
+        }
+        clean = clean && (code < 0xd800 || code >= 0xe000);
         hpu_buf_append(out, at, (size_t)(escape - at));
         uint8_t *place = hpu_buf_reserve(out, 4);
         out->size += hpu_utf8_put(place, code);
-        at = escape + HPU_MAX(length, 1);
+        at = escape + length;
     }
     hpu_buf_append(out, at, (size_t)(end - at));
     return clean;

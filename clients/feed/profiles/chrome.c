@@ -4,25 +4,42 @@
  * An event's keys come in any order and most of its texts matter only for some phases, so they are
  * copied, and looked up once it is whole. Its phase, category and thread are then fixed text in a
  * stencil, so that later events like it cost neither scanning nor those lookups. */
+#include <strings.h>
 #include <xxhash.h>
 
 #include "base/random.h"
 #include "clients/feed/json/stencil.h"
 #include "clients/feed/profiles/ahead.h"
-#include "clients/feed/profiles/trace.h"
+#include "clients/feed/profiles/conventions.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
 
 #define MIDDLE_RANK 0x8000
 #define ASYNC_KEY (UINT64_C(1) << 63) /* Keeps ids apart from the numbers of threads. */
 
-enum field { NAME, ID, CATEGORY, PID, TID, ARGUMENT, TASK_TYPE, FIELDS };
+enum field {
+    NAME,
+    ID,
+    CATEGORY,
+    PID,
+    TID,
+    ARGUMENT,
+    TASK_TYPE,
+    TYPE,
+    DETAIL,
+    DEVICE,
+    STEP,
+    FIELDS
+};
 enum slot { START = ID + 1, DURATION, THREAD_DURATION, CORRELATION }; /* After NAME and ID. */
 enum presence { ABSENT, PRESENT, UNREADABLE };
 
 struct event {
     struct hpu_slots slots;
-    uint32_t category, thread;
+    uint32_t category, thread, type;
+    uint32_t detail; /* Unless it is in the slot. */
+    uint32_t step;   /* Its number plus one, if it is a step by its arguments. */
+    uint8_t in_slot; /* ID or DETAIL: the first to come has the slot that they share. */
     char phase;
     uint8_t has_start, has_duration, has_thread_duration;
     bool local_id;
@@ -35,9 +52,11 @@ struct chrome {
     struct hpu_profile *profile;
     struct hpu_json json;
     struct event event;
-    struct hpu_text name, id;      /* The event's, still escaped. */
-    struct hpu_buf fields[FIELDS]; /* Of one that was scanned, still escaped. */
-    bool is_trace;                 /* It has had an event, or a list for them. */
+    const char *type_from;
+    struct hpu_text name, id, detail; /* The event's, still escaped. */
+    bool has_lengthless;              /* Events of a kind that makes no span. */
+    struct hpu_buf fields[FIELDS];    /* Of one that was scanned, still escaped. */
+    bool is_trace;                    /* It has had an event, or a list for them. */
 };
 
 static int read_list(struct chrome *chrome, struct hpu_error *err);
@@ -46,9 +65,15 @@ static void take_field(struct chrome *chrome, enum field field)
 {
     struct hpu_json *json = &chrome->json;
     struct hpu_text text;
-    enum hpu_json_type type =
-        field <= ID ? hpu_stencil_text(json, field, &text) : hpu_json_value(json, &text);
+    const bool shares = (field == ID || field == DETAIL) && !chrome->event.in_slot;
+    enum hpu_json_type type = field == NAME || shares
+                                  ? hpu_stencil_text(json, shares ? ID : NAME, &text)
+                                  : hpu_json_value(json, &text);
 
+    if (shares)
+        chrome->event.in_slot = (uint8_t)field;
+    else if (field == ID)
+        hpu_stencil_refuse(json);
     chrome->fields[field].size = 0;
     if (type != HPU_JSON_NULL)
         hpu_buf_append(&chrome->fields[field], text.data, text.size);
@@ -78,8 +103,39 @@ static int64_t time_of(const struct chrome *chrome, enum slot slot)
     return (int64_t)chrome->event.slots.at[slot];
 }
 
+/* FIELDS for one that is not known. */
+static enum field field_of_argument(struct hpu_text key)
+{
+    if (hpu_json_is(key, "Task Type") || hpu_json_is(key, "task_type") ||
+        hpu_json_is(key, "taskType"))
+        return TASK_TYPE;
+    if (hpu_json_is(key, "detail"))
+        return DETAIL;
+    if (hpu_json_is(key, "op_name"))
+        return TYPE;
+    if (hpu_json_is(key, "device"))
+        return DEVICE;
+    return hpu_json_is(key, "step_num") ? STEP : FIELDS;
+}
+
+/* An argument that means something of itself goes on meaning it. */
+static void take_type(struct chrome *chrome, struct hpu_text key)
+{
+    const enum field field = field_of_argument(key);
+    struct hpu_buf *type = &chrome->fields[TYPE];
+
+    type->size = 0;
+    hpu_json_take_printed(&chrome->json, type);
+    chrome->trace->has_type_argument = true;
+    if (field != FIELDS && field != TYPE) {
+        chrome->fields[field].size = 0;
+        hpu_buf_append(&chrome->fields[field], type->data, type->size);
+    }
+}
+
 static void read_arguments(struct chrome *chrome)
 {
+    enum field field;
     struct hpu_json *json = &chrome->json;
     bool may_be_metadata = !chrome->event.phase || chrome->event.phase == 'M';
     struct hpu_text key;
@@ -87,12 +143,16 @@ static void read_arguments(struct chrome *chrome)
     if (!hpu_json_enter(json, HPU_JSON_OBJECT))
         return;
     while (hpu_json_member(json, &key))
-        if (hpu_json_is(key, "correlation"))
+        if (HPU_UNLIKELY(chrome->type_from) && key.size == strlen(chrome->type_from) &&
+            strncasecmp(key.data, chrome->type_from, key.size) == 0)
+            take_type(chrome, key);
+        else if (hpu_json_is(key, "correlation"))
             hpu_stencil_number(json, CORRELATION, 0, 64, &chrome->event.slots.at[CORRELATION]);
         else if ((hpu_json_is(key, "name") || hpu_json_is(key, "labels")) && may_be_metadata)
             take_field(chrome, ARGUMENT);
-        else if (hpu_json_is(key, "Task Type"))
-            take_field(chrome, TASK_TYPE);
+        else if ((field = field_of_argument(key)) != FIELDS &&
+                 !(field == TYPE && chrome->type_from))
+            take_field(chrome, field);
         else
             hpu_stencil_ignore(json);
 }
@@ -170,11 +230,13 @@ static void accept_metadata(struct chrome *chrome)
         thread->name = hpu_profile_label(chrome->profile, text);
     else if (hpu_text_is(chrome->name, "process_name"))
         threads[thread->process].name = hpu_profile_label(chrome->profile, text);
-    else if (hpu_text_is(chrome->name, "process_labels") && hpu_text_starts(text, "GPU"))
-        threads[thread->process].device = hpu_profile_label(chrome->profile, text);
+    else if (hpu_text_is(chrome->name, "process_labels"))
+        threads[thread->process].labels = hpu_profile_label(chrome->profile, text);
+    if (hpu_text_is(chrome->name, "process_labels") && hpu_text_starts(text, "GPU"))
+        threads[thread->process].device = threads[thread->process].labels;
 }
 
-/* Sets the item's name, category and track, and returns its thread. */
+/* Sets the item's texts and track, and returns its thread. */
 HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_item *item)
 {
     struct hpu_thread *thread = &chrome->trace->threads.at[chrome->event.thread];
@@ -186,6 +248,17 @@ HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_it
     item->name = (is_step ? hpu_profile_label : hpu_profile_name)(chrome->profile, name);
     item->category = chrome->event.category;
     item->track = chrome->event.thread;
+    item->type = chrome->event.type;
+    item->step = chrome->event.detail;
+    item->value = chrome->event.slots.at[CORRELATION];
+    if (HPU_UNLIKELY(chrome->event.in_slot == DETAIL))
+        item->step = hpu_profile_name(chrome->profile,
+                                      hpu_profile_unescape(chrome->profile, chrome->detail));
+    if (HPU_UNLIKELY(chrome->event.step)) {
+        item->flags = HPU_ITEM_IS_STEP;
+        item->value = chrome->event.step - 1;
+    }
+    hpu_trace_count(chrome->trace, time_of(chrome, START), time_of(chrome, DURATION));
     return thread;
 }
 
@@ -224,7 +297,6 @@ static int accept_span(struct chrome *chrome, struct hpu_error *err)
 
     struct hpu_sort_item item = hpu_sort_item_at(HPU_ITEM_SPAN, start, (uint64_t)duration);
 
-    item.value = event->slots.at[CORRELATION];
     item.rank = rank_span(describe(chrome, &item), start, start + duration);
     return hpu_disk_sort_add(&chrome->trace->spans, &item, err);
 }
@@ -238,7 +310,6 @@ static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hp
 
     if (kind == HPU_ITEM_BEGIN || kind == HPU_ITEM_END) {
         item.major = item.track;
-        item.value = event->slots.at[CORRELATION];
         thread->surplus_ends += kind == HPU_ITEM_END ? 1 : -1;
     } else {
         uint64_t scope = (uint64_t)(event->local_id ? thread->process : 0) << 32 | event->category;
@@ -291,6 +362,26 @@ static int accept_event(struct chrome *chrome, struct hpu_error *err)
     }
 }
 
+static void accept_arguments(struct chrome *chrome)
+{
+    struct event *event = &chrome->event;
+    struct hpu_thread *thread = &chrome->trace->threads.at[event->thread];
+    uint64_t number;
+
+    if (chrome->fields[TYPE].size)
+        event->type = hpu_profile_name(chrome->profile, text_of(chrome, TYPE));
+    if (chrome->fields[DETAIL].size && event->in_slot != DETAIL)
+        event->detail = hpu_profile_name(chrome->profile, text_of(chrome, DETAIL));
+    if (chrome->fields[STEP].size && hpu_json_whole(raw(chrome, STEP), &number) &&
+        number < HPU_SPAN_NO_STEP) {
+        event->step = (uint32_t)number + 1;
+        chrome->trace->has_steps = true;
+    }
+    hpu_trace_note_category(chrome->trace, event->thread, event->category);
+    if (thread->has_kernels && !thread->site.device && hpu_json_whole(raw(chrome, DEVICE), &number))
+        thread->site.device = hpu_site_field(number);
+}
+
 /* Completes an event that was scanned. Returns 1 if it can serve as a stencil. */
 static int accept_scanned(struct chrome *chrome, struct hpu_error *err)
 {
@@ -301,6 +392,8 @@ static int accept_scanned(struct chrome *chrome, struct hpu_error *err)
     chrome->is_trace = true;
     chrome->name = raw(chrome, NAME);
     chrome->id = raw(chrome, ID);
+    chrome->detail = raw(chrome, DETAIL);
+    chrome->has_lengthless |= event->phase != 'M' && !is_timed(event->phase);
     event->is_launch = hpu_text_is(raw(chrome, CATEGORY), "async_npu");
     if (event->phase == 'M' || is_timed(event->phase)) {
         event->category = hpu_profile_label(
@@ -311,11 +404,39 @@ static int accept_scanned(struct chrome *chrome, struct hpu_error *err)
             return hpu_fail_as(err, HPU_FAULT_LIMIT,
                                "byte %ju: more processes and threads than the limit of %d",
                                (uintmax_t)chrome->json.element_offset, HPU_THREAD_LIMIT);
+        accept_arguments(chrome);
     }
     if (event->phase != 'M')
         return accept_event(chrome, err) < 0 ? -1 : 1;
     accept_metadata(chrome);
     return 0;
+}
+
+static void read_distributed_info(struct chrome *chrome)
+{
+    struct hpu_text key;
+    uint64_t rank;
+
+    if (!hpu_json_enter(&chrome->json, HPU_JSON_OBJECT))
+        return;
+    while (hpu_json_member(&chrome->json, &key))
+        if (!hpu_json_is(key, "rank"))
+            hpu_json_skip(&chrome->json);
+        else if (hpu_json_uint(&chrome->json, &rank) && hpu_site_field(rank))
+            chrome->trace->site.rank = hpu_site_field(rank);
+}
+
+static void pass_samples(struct chrome *chrome)
+{
+    uint64_t count = 0;
+
+    if (!hpu_json_enter(&chrome->json, HPU_JSON_ARRAY))
+        return;
+    for (; hpu_json_item(&chrome->json); count++)
+        hpu_json_skip(&chrome->json);
+    if (count > 0)
+        hpu_input_note(chrome->profile->input, "not-read", count, HPU_NONE,
+                       "samples of the stack are not read, only events that have a duration");
 }
 
 static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struct hpu_error *err)
@@ -324,6 +445,10 @@ static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struc
 
     if (hpu_json_is(key, "baseTimeNanoseconds")) {
         hpu_json_take_scaled(json, 0, &chrome->trace->base_ns);
+    } else if (hpu_json_is(key, "distributedInfo")) {
+        read_distributed_info(chrome);
+    } else if (hpu_json_is(key, "samples")) {
+        pass_samples(chrome);
     } else if (!hpu_json_is(key, "traceEvents")) {
         hpu_stencil_ignore(json);
     } else if (hpu_json_enter(json, HPU_JSON_ARRAY)) {
@@ -369,7 +494,8 @@ static int take_events(struct chrome *chrome, struct hpu_error *err)
     hpu_stencil_learn(json, result > 0 ? event : NULL);
     while (result >= 0 && hpu_stencil_match(json, event)) {
         chrome->name = hpu_stencil_slot_text(json, event->slots.at[NAME]);
-        chrome->id = hpu_stencil_slot_text(json, event->slots.at[ID]);
+        chrome->id = chrome->detail = hpu_stencil_slot_text(json, event->slots.at[ID]);
+        chrome->id.size = event->in_slot == ID ? chrome->id.size : 0;
         result = accept_event(chrome, err);
     }
     return result;
@@ -392,8 +518,8 @@ static int read_list(struct chrome *chrome, struct hpu_error *err)
 
 int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
 {
-    struct chrome chrome = {trace, trace->profile};
     struct hpu_input *input = trace->profile->input;
+    struct chrome chrome = {trace, trace->profile, .type_from = input->feed->type_from};
 
     hpu_json_init(&chrome.json, hpu_ahead_begin(input->source));
     hpu_stencils_attach(&chrome.json, sizeof chrome.event);
@@ -405,6 +531,10 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
         chrome.json.status != HPU_JSON_CUT)
         result = hpu_fail_as(err, HPU_FAULT_NOT_FOUND,
                              "not a trace: it has no traceEvents and no whole event with a ph");
+    if (result == 0 && !trace->has_spans && chrome.has_lengthless)
+        hpu_input_note(input, "not-read", 1, HPU_NONE,
+                       "it has only events with no duration, such as samples, counters and "
+                       "instants, which are not read");
     hpu_ahead_end(chrome.json.source, input->source);
     hpu_stencils_detach(&chrome.json);
     hpu_json_fini(&chrome.json);
@@ -421,8 +551,9 @@ static int read_chrome(struct hpu_input *input, struct hpu_error *err)
 static bool detect(const struct hpu_source *head)
 {
     /* All but the first two can be long, and may come before the events. */
-    static const char *const keys[] = {"ph",          "traceEvents",      "systemTraceEvents",
-                                       "stackFrames", "deviceProperties", "otherData"};
+    static const char *const keys[] = {
+        "ph",        "traceEvents",    "systemTraceEvents", "stackFrames", "deviceProperties",
+        "otherData", "distributedInfo"};
 
     for (size_t i = 0; i < HPU_COUNT(keys); i++)
         if (hpu_json_head_has(head, keys[i]))

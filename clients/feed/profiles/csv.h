@@ -3,7 +3,7 @@
 
 #include "clients/feed/input.h"
 
-#define HPU_CSV_COLUMNS 8
+#define HPU_CSV_COLUMNS 9
 #define HPU_CSV_CELL_LIMIT (8 * HPU_MIB)
 
 /* Names are compared by their letters and digits, in any case. */

@@ -16,6 +16,7 @@ struct mantis {
     struct hpu_json json;
     char run[HPU_STREAM_NAME_SIZE / 2 - 1];
     unsigned run_count;
+    char first_run[HPU_STREAM_NAME_SIZE / 2 - 1];
     struct hpu_disk_sort calls; /* `value` is the duration. */
     struct hpu_by_name types;   /* Of each key: it may come after the durations. */
     struct hpu_sort_item call;  /* The key and the pass that are being read. */
@@ -135,6 +136,8 @@ static int read_run(struct mantis *mantis, struct hpu_text key, struct hpu_error
         return -1;
     input->begun = false; /* This run's notes wait for its own stream. */
     memcpy(mantis->run, name, sizeof name);
+    if (mantis->run_count == 1)
+        memcpy(mantis->first_run, name, sizeof name);
     return read_object(mantis, read_run_member, err);
 }
 
@@ -145,6 +148,12 @@ static int read_runs(struct mantis *mantis, struct hpu_error *err)
     if (mantis->run_count == 0)
         return hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "not a profile of mantis: it has no run");
     hpu_json_expect_end(&mantis->json);
+    if (mantis->run_count > 1)
+        hpu_input_note(
+            mantis->profile->input, "several-runs", 1, HPU_NONE,
+            "it holds %u runs, and this stream is the last, \"%.60s\"; the others add their "
+            "names to this one's, as in \".%.60s\", and 'streams' lists them",
+            mantis->run_count, mantis->run, mantis->first_run);
     if (send_run(mantis, NULL, err) < 0)
         return -1;
     return hpu_json_finish(&mantis->json, mantis->profile->input, err);

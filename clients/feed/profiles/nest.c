@@ -59,17 +59,16 @@ static uint32_t new_node(struct hpu_nest *nest)
     return index;
 }
 
-static void note_overlap(const struct hpu_nest *nest, const struct hpu_span *span,
-                         const struct hpu_span *other)
+void hpu_note_overlap(struct hpu_profile *profile, uint32_t name, uint32_t other, uint32_t track,
+                      const char *how)
 {
-    const struct hpu_text_table *names = &nest->profile->names;
+    const struct hpu_text_table *names = &profile->names;
 
-    hpu_input_note(nest->profile->input, "overlap", 1, HPU_NONE,
-                   "\"%.60s\" starts inside \"%.60s\" on track \"%.60s\" and outlasts it; neither "
-                   "is the other's child",
-                   hpu_text_table_text(names, span->name).data,
-                   hpu_text_table_text(names, other->name).data,
-                   hpu_text_table_text(names, span->track).data);
+    hpu_input_note(
+        profile->input, "overlap", 1, HPU_NONE,
+        "\"%.60s\" starts inside \"%.60s\" on track \"%.60s\" %s; neither is the other's child",
+        hpu_text_table_text(names, name).data, hpu_text_table_text(names, other).data,
+        hpu_text_table_text(names, track).data, how);
 }
 
 static int adopt(struct hpu_nest *nest, uint32_t index, struct hpu_error *err)
@@ -79,10 +78,16 @@ static int adopt(struct hpu_nest *nest, uint32_t index, struct hpu_error *err)
 
     node->parent = *innermost;
     *innermost = index;
-    if (node->parent && nodes[node->parent].end < node->end)
-        note_overlap(nest, &node->span, &nodes[node->parent].span);
-    while (node->parent && nodes[node->parent].end < node->end)
-        node->parent = nodes[node->parent].parent;
+    for (bool noted = false; node->parent && nodes[node->parent].end < node->end;
+         node->parent = nodes[node->parent].parent) {
+        const struct hpu_span *crossed = &nodes[node->parent].span;
+
+        if (noted || (nest->may_cross && nest->may_cross(nest->context, &node->span, crossed)))
+            continue;
+        hpu_note_overlap(nest->profile, node->span.name, crossed->name, node->span.track,
+                         HPU_OUTLASTS);
+        noted = true;
+    }
     node->span.depth = 0;
     node->span.self = node->span.duration;
     if (!node->parent)

@@ -9,6 +9,9 @@
 
 struct hpu_nest {
     struct hpu_profile *profile; /* Borrowed. */
+    /* Whether a crossing of these two needs no warning. May be NULL. */
+    bool (*may_cross)(void *context, const struct hpu_span *a, const struct hpu_span *b);
+    void *context;
     struct hpu_nest_node *nodes; /* Numbered from 1. */
     size_t node_count, node_capacity;
     uint32_t spare; /* The first of a list of unused nodes. */
@@ -22,6 +25,11 @@ struct hpu_nest {
  * come with. The span's end must fit 63 bits. */
 int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t lane,
                  struct hpu_error *err);
+/* Warns that the span called `name` starts inside `other`, and `how` that is amiss. */
+void hpu_note_overlap(struct hpu_profile *profile, uint32_t name, uint32_t other, uint32_t track,
+                      const char *how);
+#define HPU_OUTLASTS "and outlasts it"
+
 /* Sends the spans that are still open, and flushes the profile. */
 int hpu_nest_drain(struct hpu_nest *nest, struct hpu_error *err);
 void hpu_nest_fini(struct hpu_nest *nest);

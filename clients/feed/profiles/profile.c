@@ -16,6 +16,8 @@ void hpu_profile_free(struct hpu_profile *profile)
 {
     hpu_text_table_fini(&profile->names);
     hpu_by_name_fini(&profile->defined);
+    hpu_by_name_fini(&profile->ranks);
+    hpu_by_name_fini(&profile->devices);
     hpu_buf_fini(&profile->unescaped);
     free(profile);
 }
@@ -59,6 +61,13 @@ uint32_t hpu_profile_label(struct hpu_profile *profile, struct hpu_text text)
     return intern(profile, text, 2);
 }
 
+void hpu_profile_place(struct hpu_profile *profile, uint32_t track, struct hpu_site site)
+{
+    *hpu_by_name(&profile->ranks, track) = site.rank;
+    *hpu_by_name(&profile->devices, track) = site.device;
+    *hpu_by_name(&profile->defined, track) = false; /* It may have gone out as a name. */
+}
+
 struct hpu_text hpu_profile_unescape(struct hpu_profile *profile, struct hpu_text raw)
 {
     struct hpu_buf *out = &profile->unescaped;
@@ -88,7 +97,7 @@ int hpu_profile_flush(struct hpu_profile *profile, struct hpu_error *err)
     return hpu_input_records(profile->input, profile->batch, count, err);
 }
 
-/* A mark overtakes the spans in the batch, which is harmless since no id is defined twice. */
+/* A mark overtakes the spans in the batch, which is harmless since an id keeps its text. */
 HPU_INLINE int define(struct hpu_profile *profile, uint32_t id, struct hpu_error *err)
 {
     uint32_t *defined = hpu_by_name(&profile->defined, id);
@@ -96,9 +105,12 @@ HPU_INLINE int define(struct hpu_profile *profile, uint32_t id, struct hpu_error
     if (HPU_LIKELY(*defined) || id == 0)
         return 0;
     *defined = true;
-    return hpu_input_mark(
-        profile->input,
-        (struct hpu_mark){HPU_MARK_NAME, hpu_text_table_text(&profile->names, id), .id = id}, err);
+    return hpu_input_mark(profile->input,
+                          (struct hpu_mark){HPU_MARK_NAME, hpu_text_table_text(&profile->names, id),
+                                            .id = id,
+                                            .site = {*hpu_by_name(&profile->ranks, id),
+                                                     *hpu_by_name(&profile->devices, id)}},
+                          err);
 }
 
 int hpu_profile_send(struct hpu_profile *profile, const struct hpu_span *span,

@@ -14,7 +14,8 @@
 struct hpu_profile {
     struct hpu_input *input; /* Borrowed. */
     struct hpu_text_table names;
-    struct hpu_by_name defined; /* Whether the current stream has had its mark. */
+    struct hpu_by_name defined;        /* Whether the current stream has had its mark. */
+    struct hpu_by_name ranks, devices; /* The sites of tracks. */
     struct hpu_buf unescaped;
     struct hpu_span batch[HPU_PROFILE_BATCH];
     size_t batch_count;
@@ -28,6 +29,8 @@ uint32_t hpu_profile_name(struct hpu_profile *profile, struct hpu_text text);
 /* The same for a type, a category or a track. These are few and every grouping needs them, so they
  * have room of their own after names have run out. */
 uint32_t hpu_profile_label(struct hpu_profile *profile, struct hpu_text text);
+/* Says where a track is, before its first span is sent. */
+void hpu_profile_place(struct hpu_profile *profile, uint32_t track, struct hpu_site site);
 /* The content of a JSON string, valid until the next call. */
 struct hpu_text hpu_profile_unescape(struct hpu_profile *profile, struct hpu_text raw);
 

@@ -45,6 +45,8 @@ static uint32_t name_track(struct hpu_threads *threads, struct hpu_profile *prof
 
     hpu_buf_printf(&text, "%s%s%s%s", outer, *outer && *inner ? " / " : "", inner,
                    async ? " (async)" : "");
+    if (text.size == 0 && (thread->site.rank || thread->site.device))
+        hpu_buf_puts(&text, "main"); /* Only a track that has a name can have a site. */
 
     uint32_t track = hpu_profile_label(profile, hpu_text_of(hpu_buf_text(&text)));
     if (*hpu_by_name(&threads->taken, track)) {
@@ -52,6 +54,7 @@ static uint32_t name_track(struct hpu_threads *threads, struct hpu_profile *prof
         track = hpu_profile_label(profile, hpu_text_of(hpu_buf_text(&text)));
     }
     *hpu_by_name(&threads->taken, track) = track;
+    hpu_profile_place(profile, track, thread->site);
     hpu_buf_fini(&text);
     return track;
 }

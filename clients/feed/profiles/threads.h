@@ -10,10 +10,14 @@ struct hpu_thread {
     uint32_t process; /* Its number; 0 if this is one. */
     uint32_t name;    /* From metadata, among the profile's names; */
     uint32_t device;  /* likewise, for a process that stands for a GPU. */
+    uint32_t labels;  /* likewise, any process's. */
     uint32_t tracks[2];
+    struct hpu_site site;
+    uint32_t traits; /* Its own and its process's, once conventions.c has looked. */
 
     int64_t surplus_ends; /* Its E events less its B events. */
-    bool has_work;        /* It has a span that is not named and placed as clang's totals are. */
+    bool has_kernels;
+    bool has_work; /* It has a span that is not named and placed as clang's totals are. */
 
     /* Its latest X event, and how often one has contained its predecessor, less the reverse. */
     int64_t last_start, last_end, children_first;

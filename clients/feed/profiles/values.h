@@ -6,6 +6,10 @@
 /* Takes a number, in quotes or not, times 10^`scale`. */
 bool hpu_json_take_scaled(struct hpu_json *json, int scale, int64_t *out);
 
+/* Takes any value, and appends it as Python would print it: [[2, 3], []]. Strings stay escaped.
+ */
+void hpu_json_take_printed(struct hpu_json *json, struct hpu_buf *out);
+
 /* For detectors: whether the head is an object, with an object or an array under `key` in it
  * (`depth` 1) or in one of its members (`depth` 2). */
 bool hpu_json_head_nests(const struct hpu_source *head, unsigned depth, const char *key);

@@ -101,7 +101,9 @@ class Tracer:
         *,
         clock: Callable[[], int] | None = None,
         buffer_bytes: int = 16 << 20,
+        rank: int | None = None,
     ) -> None:
+        self._site = {} if rank is None else {"rank": int(rank)}
         offset = time.time_ns() - time.monotonic_ns()
         self.now = clock or (lambda: offset + time.monotonic_ns())
         self._lock = threading.Condition()
@@ -270,8 +272,8 @@ class Tracer:
                 return _POOLED
             number = self._ids[text] = len(self._ids) + 1
             cut = str(text)[:4095]
-            self._outbox.add_mark("name", id=number, text=cut)
-            self._outbox.names.append(frame("name", id=number, text=cut))
+            self._outbox.add_mark("name", id=number, text=cut, **self._site)
+            self._outbox.names.append(frame("name", id=number, text=cut, **self._site))
             self._name_bytes += len(str(text))
         return number
 

@@ -168,6 +168,8 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
          "where a dump of a ring that has wrapped starts"},
         {"sync-format", "1.7|v2|auto", hpu_parse_text, &session->reading.sync_format,
          "the SYNC words of tfhe-rs 1.7, or of later releases"},
+        {"type-from", "ARG", hpu_parse_text, &session->reading.type_from,
+         "take a span's type from this argument or column of the file"},
         {"programs", "DIR", parse_name, &session->programs,
          "name IOps after the .asm and .hex files there (repeatable)"},
         {"pattern", "TEXT", hpu_parse_text, &session->pattern,
@@ -287,8 +289,10 @@ static void settle_subject(const struct hpu_command_spec *command, struct hpu_se
     if (command->scope == HPU_NAMED_STREAM && streams->count != 1)
         hpu_cli_refuse("%s needs the name of one stream", command->name);
     if (session->files.count == 0 &&
-        (reading->input_format || reading->seam || reading->sync_format || session->pattern))
-        hpu_cli_refuse("--input-format, --seam, --sync-format and --pattern apply only to files");
+        (reading->input_format || reading->seam || reading->sync_format || reading->type_from ||
+         session->pattern))
+        hpu_cli_refuse(
+            "--input-format, --seam, --sync-format, --type-from and --pattern apply only to files");
     if (session->files.count == 0 && session->programs.count > 0 &&
         hpu_command_has_option(command, "file"))
         hpu_cli_refuse("--programs applies only to files; 'name --programs' names a daemon's IOps");

@@ -105,6 +105,7 @@ static int ask(struct hpu_session *session, struct hpu_error *err)
     /* Ages and uptimes are for reading in seconds. */
     if (command->scope == HPU_ALL_STREAMS && as_table && !session->unit_given)
         session->style.unit = HPU_IN_S;
+    request->brief = as_table && command->more_keys && strstr(command->more_keys, " brief");
     request->distribution = as_table && session->style.terminal.present && command->more_keys &&
                             strstr(command->more_keys, " distribution");
     return (hpu_subcommand_is_judged(request) ? ask_and_judge : ask_and_render)(session, err);

@@ -1,5 +1,7 @@
 #include "clients/query/cli/session.h"
 
+#include <stdio.h>
+
 #include "clients/query/cli/stream_names.h"
 #include "clients/query/names/name.h"
 
@@ -17,14 +19,52 @@ void hpu_session_fini(struct hpu_session *session)
         free(session->file_streams[i]);
 }
 
+/* A daemon of release 1.0 would ignore these, and answer about everything. It has no `keys`. */
+static int check_daemon(struct hpu_session *session, struct hpu_error *err)
+{
+    const struct hpu_request *request = &session->request;
+    struct hpu_request probe;
+    struct hpu_result result;
+
+    if (!request->name_patterns.count && !request->communication.count && !request->step &&
+        (request->rank & request->device & request->warmup) == HPU_NONE)
+        return 0;
+    hpu_request_init(&probe, "keys");
+    probe.limit = 1;
+    if (hpu_session_fetch(session, &probe, &result, err) == 0) {
+        hpu_result_fini(&result);
+        return 0;
+    }
+    return err->fault != HPU_FAULT_USAGE
+               ? -1
+               : hpu_fail(err, "the daemon is too old for --warmup, --step, --name-like, --rank, "
+                               "--device and --communication; restart it");
+}
+
+/* Adds what only the client knows to an answer. */
+static int add_warnings(const struct hpu_session *session, const struct hpu_receiver *receiver,
+                        void *context, struct hpu_error *err)
+{
+    struct hpu_warning warning = {.code = "repeated-name", .count = 1};
+
+    if (!session->repeated_name || !receiver->warning)
+        return 0;
+    snprintf(warning.message, sizeof warning.message,
+             "%.600s would have the name of an earlier file, so it is called %s",
+             session->files.items[session->repeated_name],
+             session->file_streams[session->repeated_name]);
+    return receiver->warning(context, &warning, err);
+}
+
 static int load_files(struct hpu_session *session, struct hpu_error *err)
 {
     struct hpu_list *streams = &session->request.streams;
     const bool picked = streams->count > 0;
 
     if (session->files.count == 0)
-        return 0;
-    hpu_name_files(&session->files, session->pattern, session->file_streams);
+        return check_daemon(session, err);
+    session->repeated_name =
+        hpu_name_files(&session->files, session->pattern, session->file_streams);
     if (hpu_private_start(&session->daemon, err) < 0)
         return -1;
     session->socket = session->daemon.socket;
@@ -63,7 +103,9 @@ int hpu_session_query(struct hpu_session *session, const struct hpu_request *req
 {
     if (stay_connected(session, err) < 0)
         return -1;
-    return hpu_client_query(&session->client, request, receiver, context, err);
+    return hpu_client_query(&session->client, request, receiver, context, err) < 0
+               ? -1
+               : add_warnings(session, receiver, context, err);
 }
 
 int hpu_session_fetch(struct hpu_session *session, const struct hpu_request *request,
@@ -72,5 +114,7 @@ int hpu_session_fetch(struct hpu_session *session, const struct hpu_request *req
     *result = (struct hpu_result){0};
     if (stay_connected(session, err) < 0)
         return -1;
-    return hpu_result_fetch(result, &session->client, request, err);
+    return hpu_result_fetch(result, &session->client, request, err) < 0
+               ? -1
+               : add_warnings(session, &hpu_result_receiver, result, err);
 }

@@ -24,6 +24,7 @@ struct hpu_session {
     struct hpu_client client; /* Opened by the first query. */
     struct hpu_private daemon;
     char *file_streams[HPU_LIST_LIMIT]; /* Owned; one for each of `files`. */
+    size_t repeated_name;               /* As hpu_name_files returns it. */
 };
 
 void hpu_session_init(struct hpu_session *session);

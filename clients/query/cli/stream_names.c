@@ -90,7 +90,7 @@ static bool is_taken(const char *name, char *const *names, size_t count)
     return false;
 }
 
-static char *unique_name(struct hpu_text wanted, char *const *names, size_t count)
+static char *unique_name(struct hpu_text wanted, char *const *names, size_t count, bool *numbered)
 {
     struct hpu_buf printable = {0};
     char stem[NAME_SIZE];
@@ -100,6 +100,7 @@ static char *unique_name(struct hpu_text wanted, char *const *names, size_t coun
     hpu_buf_fini(&printable);
 
     char *name = hpu_strdup(stem);
+    *numbered = is_taken(name, names, count);
     for (unsigned number = 2; is_taken(name, names, count); number++) {
         free(name);
         name = hpu_format("%s#%u", stem, number);
@@ -107,10 +108,11 @@ static char *unique_name(struct hpu_text wanted, char *const *names, size_t coun
     return name;
 }
 
-void hpu_name_files(const struct hpu_list *paths, const char *pattern, char **names)
+size_t hpu_name_files(const struct hpu_list *paths, const char *pattern, char **names)
 {
     struct hpu_text ids[HPU_LIST_LIMIT];
     bool alike = true;
+    size_t repeated = 0;
 
     for (size_t i = 0; i < paths->count; i++) {
         ids[i] = path_text(paths->items[i]);
@@ -126,7 +128,12 @@ void hpu_name_files(const struct hpu_list *paths, const char *pattern, char **na
             put_after_pattern(&matched, path_text(paths->items[i]), pattern);
         if (matched.size > 0)
             id = (struct hpu_text){(const char *)matched.data, matched.size};
-        names[i] = unique_name(id, names, i);
+
+        bool numbered;
+        names[i] = unique_name(id, names, i, &numbered);
+        if (numbered && !repeated && !alike)
+            repeated = i;
         hpu_buf_fini(&matched);
     }
+    return repeated;
 }

@@ -7,16 +7,31 @@
 #define LONGEST_UPTIME_NS (DAY_NS * 365 * 10)
 #define EXACT_NS (DAY_NS * 12)
 
-enum { NAME, TYPE, CATEGORY, TRACK, START, DURATION, DEPTH, STEP, EPOCH, ITEMS, ROLE, DETAIL };
+enum {
+    NAME,
+    TYPE,
+    CATEGORY,
+    TRACK,
+    START,
+    DURATION,
+    DEPTH,
+    STEP,
+    EPOCH,
+    ITEMS,
+    ROLE,
+    DETAIL,
+    RANK
+};
 static const char *const columns[] = {"name",     "type",   "category", "track", "start",
                                       "duration", "depth",  "step",     "epoch", "items",
-                                      "role",     "detail", NULL};
+                                      "role",     "detail", "rank",     NULL};
 
 struct process {
     struct hpu_chrome *chrome;
     int64_t laid;    /* The end of the latest span that had no start. */
     int64_t base_ns; /* Chosen at the first start, and again for one of another clock. */
     bool has_laid, has_base;
+    struct hpu_buf track;
 };
 
 /* Viewers read times as doubles, which lose nanoseconds after a few weeks. A file has one base, so
@@ -67,6 +82,18 @@ static struct hpu_text track_name(const struct hpu_value *cells, bool work)
     return cells[CATEGORY].kind == HPU_TEXT ? cells[CATEGORY].text : hpu_text_of("spans");
 }
 
+/* Ranks name their tracks alike. */
+static struct hpu_text ranked(struct process *process, const struct hpu_value *rank,
+                              struct hpu_text track)
+{
+    if (process->chrome->stream->ranks < 2 || rank->kind != HPU_UINT)
+        return track;
+    process->track.size = 0;
+    hpu_buf_printf(&process->track, "rank %ju / %.*s", (uintmax_t)rank->uint, (int)track.size,
+                   track.data);
+    return hpu_text_in(&process->track);
+}
+
 /* Readers know PyTorch's steps by their name. Anything else that is not work must say so. */
 static struct hpu_text category_of(const struct hpu_value *cells, bool work)
 {
@@ -90,7 +117,7 @@ static int put_span(void *context, const struct hpu_value *cells, struct hpu_err
     const bool work = hpu_export_is_work(&cells[ROLE]);
     const uint64_t duration = hpu_cell_count(&cells[DURATION]);
     const struct hpu_chrome_slice slice = {
-        .track = hpu_chrome_track(chrome, track_name(cells, work)),
+        .track = hpu_chrome_track(chrome, ranked(process, &cells[RANK], track_name(cells, work))),
         .name = hpu_cell_text(&cells[NAME]),
         .category = category_of(cells, work),
         .start = cells[START].kind == HPU_NULL ? lay_next(process, duration, work)
@@ -115,5 +142,9 @@ int hpu_chrome_write_spans(struct hpu_chrome *chrome, struct hpu_error *err)
     static const struct hpu_export_listing listing = {"spans", columns, true,
                                                       .receiver.row = put_span};
 
-    return hpu_export_list(chrome->job, chrome->stream, &listing, &(struct process){chrome}, err);
+    struct process process = {chrome};
+    const int status = hpu_export_list(chrome->job, chrome->stream, &listing, &process, err);
+
+    hpu_buf_fini(&process.track);
+    return status;
 }

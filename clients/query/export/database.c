@@ -61,7 +61,8 @@ static const char schema[] =
     "  depth INTEGER, step INTEGER, epoch INTEGER, items INTEGER,\n"
     "  role TEXT,              -- only 'work' counts in sums\n"
     "  detail TEXT,\n"
-    "  latency INTEGER         -- a whole model's, in ns, where the rest is in cycles\n);";
+    "  latency INTEGER,        -- a whole model's, in ns, where the rest is in cycles\n"
+    "  rank INTEGER, device INTEGER, chain INTEGER\n);";
 
 static const struct table {
     const char *name;

@@ -1,8 +1,9 @@
 /* Folded stacks: a line for each stack, with the self time spent in it.
  *
  * Spans are listed as they end, so a span's parents are not known when it arrives. They go to a
- * spool, which is then read backwards: parents now come first, and each track needs only its open
- * stack. Equal stacks are added up in memory. If they outgrow it, they are written and adding
+ * spool, which is then read backwards: parents now come first, and only the spans under way need be
+ * kept. Those of a track are no single stack, since siblings may cross and chains interleave.
+ * Equal stacks are added up in memory. If they outgrow it, they are written and adding
  * starts afresh, since readers of the format add repeated lines. */
 #include <inttypes.h>
 
@@ -15,19 +16,25 @@
 #define MOST_STACKS 250000
 #define STACK_BYTES (15 * HPU_MIB)
 
-enum { NAME, TYPE, CATEGORY, TRACK, START, SELF, DEPTH, ROLE };
-static const char *const columns[] = {"name", "type",  "category", "track", "start",
-                                      "self", "depth", "role",     NULL};
+#define LISTS 4096
+#define CROWD 256 /* In a list this long, a span whose time is all its own is taken for a leaf. */
+
+enum { NAME, TYPE, CATEGORY, TRACK, START, DURATION, SELF, DEPTH, ROLE, RANK, CHAIN };
+static const char *const columns[] = {"name", "type",  "category", "track", "start", "duration",
+                                      "self", "depth", "role",     "rank",  "chain", NULL};
 
 struct span {
-    int64_t start;
-    uint64_t self, depth;
+    int64_t start, end; /* Both 0 if it has no start. */
+    uint64_t self;
+    uint32_t depth, chain;
     uint32_t root, frames; /* Ids in the tables of the same names. */
 };
 
-struct track {
-    struct span *open;
-    size_t count, capacity;
+struct node {
+    struct span span;
+    struct node *parent;
+    struct node *next; /* In its list, while it is under way. */
+    size_t references; /* From that list and its children. */
 };
 
 struct folder {
@@ -39,6 +46,9 @@ struct folder {
     struct hpu_spool spool;
     struct span block[BLOCK_SPANS];
     size_t block_count;
+    struct node *lists[LISTS]; /* By root and chain. */
+    uint32_t *path;
+    size_t path_capacity;
 };
 
 static void put_frame(struct hpu_buf *out, struct hpu_text name)
@@ -61,6 +71,9 @@ static uint32_t intern_root(struct folder *folder, const struct hpu_value *cells
     folder->text.size = 0;
     if (folder->job->source->stream_count > 1)
         put_frame(&folder->text, hpu_text_of(folder->stream->name));
+    if (folder->stream->ranks > 1 && cells[RANK].kind == HPU_UINT)
+        hpu_buf_printf(&folder->text, "%srank %" PRIu64, folder->text.size ? ";" : "",
+                       cells[RANK].uint);
     put_frame(&folder->text, track.size ? track : hpu_cell_text(&cells[CATEGORY]));
     return hpu_text_table_intern(&folder->roots, hpu_text_in(&folder->text));
 }
@@ -91,10 +104,19 @@ static int hold_span(void *context, const struct hpu_value *cells, struct hpu_er
             return -1;
         folder->block_count = 0;
     }
+
+    const int64_t start = cells[START].kind == HPU_NULL ? 0 : cells[START].negative;
+    int64_t end = 0;
+
+    if (cells[START].kind != HPU_NULL &&
+        __builtin_add_overflow(start, hpu_cell_count(&cells[DURATION]), &end))
+        end = INT64_MAX;
     folder->block[folder->block_count++] = (struct span){
-        .start = cells[START].kind == HPU_NULL ? 0 : cells[START].negative,
+        .start = start,
+        .end = end,
         .self = hpu_cell_count(&cells[SELF]),
-        .depth = hpu_cell_count(&cells[DEPTH]),
+        .depth = (uint32_t)hpu_cell_count(&cells[DEPTH]),
+        .chain = (uint32_t)hpu_cell_count(&cells[CHAIN]),
         .root = intern_root(folder, cells),
         .frames = intern_frames(folder, cells),
     };
@@ -133,29 +155,80 @@ static int write_stacks(struct folder *folder, struct hpu_error *err)
     return status;
 }
 
-/* Depth alone would not do: a filter may have taken the true parent away. */
-static void enter(struct track *track, const struct span *span)
+static void release(struct node *node)
 {
-    while (track->count > 0 && (track->open[track->count - 1].depth >= span->depth ||
-                                track->open[track->count - 1].start > span->start))
-        track->count--;
-    track->open = hpu_grow(track->open, &track->capacity, track->count + 1, sizeof *span);
-    track->open[track->count++] = *span;
+    while (node && --node->references == 0) {
+        struct node *parent = node->parent;
+
+        free(node);
+        node = parent;
+    }
 }
 
-static int add_span(struct folder *folder, struct track *track, const struct span *span,
-                    struct hpu_error *err)
+/* Whether no span from this one on can be its child. One that ends earlier is of another run. */
+static bool is_over(const struct span *open, const struct span *span)
+{
+    return open->start > span->end || open->end < span->end ||
+           (open->start == open->end && open->depth >= span->depth && open->chain == span->chain);
+}
+
+/* The deepest that contains it, and of those the last to start. Depth alone would not do: a filter
+ * may have taken the true parent away. */
+static bool is_better_parent(const struct span *open, const struct node *best,
+                             const struct span *span)
+{
+    if (open->chain != span->chain || open->depth >= span->depth || open->start > span->start)
+        return false;
+    return !best || (open->depth != best->span.depth ? open->depth > best->span.depth
+                                                     : open->start > best->span.start);
+}
+
+/* Returns its parent, or NULL. */
+static struct node *enter(struct folder *folder, const struct span *span)
+{
+    struct node **list = &folder->lists[(span->root * 61 + span->chain) % LISTS], *parent = NULL;
+    size_t length = 0;
+
+    for (struct node **link = list, *node; (node = *link);) {
+        if (node->span.root == span->root && is_over(&node->span, span)) {
+            *link = node->next;
+            release(node);
+            continue;
+        }
+        if (node->span.root == span->root && is_better_parent(&node->span, parent, span))
+            parent = node;
+        link = &node->next;
+        length++;
+    }
+    if (length < CROWD || span->self != (uint64_t)span->end - (uint64_t)span->start) {
+        struct node *node = hpu_alloc(1, sizeof *node);
+
+        *node = (struct node){*span, parent, *list, 1};
+        *list = node;
+        if (parent)
+            parent->references++;
+    }
+    return parent;
+}
+
+static int add_span(struct folder *folder, const struct span *span, struct hpu_error *err)
 {
     const struct hpu_text root = hpu_text_table_text(&folder->roots, span->root);
+    const struct node leaf = {*span, enter(folder, span)};
     struct hpu_buf *text = &folder->text;
+    size_t count = 0;
 
-    enter(track, span);
     if (span->self == 0)
         return 0;
+    for (const struct node *node = &leaf; node; node = node->parent) {
+        folder->path =
+            hpu_grow(folder->path, &folder->path_capacity, count + 1, sizeof *folder->path);
+        folder->path[count++] = node->span.frames;
+    }
     text->size = 0;
     hpu_buf_append(text, root.data, root.size);
-    for (size_t i = 0; i < track->count; i++) {
-        const struct hpu_text frames = hpu_text_table_text(&folder->frames, track->open[i].frames);
+    while (count > 0) {
+        const struct hpu_text frames = hpu_text_table_text(&folder->frames, folder->path[--count]);
 
         hpu_buf_append(text, ";", text->size > 0);
         hpu_buf_append(text, frames.data, frames.size);
@@ -170,7 +243,6 @@ static int add_span(struct folder *folder, struct track *track, const struct spa
 
 static int fold_backwards(struct folder *folder, struct hpu_error *err)
 {
-    struct track *tracks = hpu_alloc(folder->roots.count + 1, sizeof *tracks);
     uint64_t unread = folder->spool.size;
     int status = 0;
 
@@ -178,7 +250,7 @@ static int fold_backwards(struct folder *folder, struct hpu_error *err)
         if (folder->block_count > 0) {
             const struct span *span = &folder->block[--folder->block_count];
 
-            status = add_span(folder, &tracks[span->root], span, err);
+            status = add_span(folder, span, err);
         } else {
             unread -= sizeof folder->block;
             folder->block_count = BLOCK_SPANS;
@@ -186,16 +258,21 @@ static int fold_backwards(struct folder *folder, struct hpu_error *err)
                 hpu_spool_read(&folder->spool, unread, folder->block, sizeof folder->block, err);
         }
     }
-    for (size_t id = 1; id <= folder->roots.count; id++)
-        free(tracks[id].open);
-    free(tracks);
+    for (size_t i = 0; i < LISTS; i++) {
+        for (struct node *node = folder->lists[i], *next; node; node = next) {
+            next = node->next;
+            release(node);
+        }
+    }
+    free(folder->path);
     return status < 0 ? -1 : write_stacks(folder, err);
 }
 
 static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *stream,
                        struct hpu_error *err)
 {
-    static const struct hpu_export_listing listing = {"spans", columns, .receiver.row = hold_span};
+    static const struct hpu_export_listing listing = {"spans", columns, true,
+                                                      .receiver.row = hold_span};
     struct folder *folder = hpu_alloc(1, sizeof *folder);
 
     folder->job = job;

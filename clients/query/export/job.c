@@ -1,5 +1,7 @@
 #include "clients/query/export/job.h"
 
+#include "proto/commands.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -31,6 +33,7 @@ static void describe(struct hpu_export_stream *stream, const struct hpu_table *r
         .instructions = hpu_table_count(row, 0, "instructions"),
         .batches = hpu_table_count(row, 0, "batches"),
         .iops = hpu_table_count(row, 0, "iops"),
+        .ranks = hpu_table_total(row, "ranks").uint,
         .until_wall_ns = HPU_MIN(request->until_wall_ns, grows ? hpu_wall_ns() : HPU_NONE),
         .until_record = grows ? hpu_table_count(row, 0, "events") : HPU_NONE,
     };
@@ -157,6 +160,8 @@ void hpu_export_request(const struct hpu_export *job, const struct hpu_export_st
     request->on = request->pair = NULL;
     request->gate = request->strict = false;
     request->fail_above = 0;
+    if (!hpu_command_has_option(hpu_command_named(command), "communication"))
+        request->communication.count = 0;
 }
 
 static int stay_connected(struct hpu_export *job, struct hpu_error *err)

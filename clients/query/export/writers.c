@@ -28,7 +28,9 @@ const struct hpu_export_format *hpu_export_format_named(struct hpu_text name, st
 bool hpu_export_filters_spans(const struct hpu_request *request)
 {
     return request->names.count || request->types.count || request->categories.count ||
-           request->tracks.count || request->excluded_categories.count;
+           request->tracks.count || request->excluded_categories.count ||
+           request->name_patterns.count || request->step ||
+           (request->rank & request->device & request->warmup) != HPU_NONE;
 }
 
 int hpu_export_check_filters(const struct hpu_export_source *source, struct hpu_error *err)
@@ -36,7 +38,8 @@ int hpu_export_check_filters(const struct hpu_export_source *source, struct hpu_
     for (size_t i = 0; i < source->stream_count; i++)
         if (source->streams[i].hpu && hpu_export_filters_spans(&source->session->request))
             return hpu_fail_as(err, HPU_FAULT_USAGE,
-                               "%s holds HPU events, which --name, --type, --category and --track "
+                               "%s holds HPU events, which the filters of spans, such as --name, "
+                               "--type and --step, "
                                "narrow only for folded, mantis and csv --table spans",
                                source->streams[i].name);
     return 0;

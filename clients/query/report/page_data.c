@@ -169,6 +169,10 @@ static int note_warning(void *context, const struct hpu_warning *warning, struct
     struct hpu_page_data *data = context;
 
     (void)err;
+    /* The page asks whatever might have an answer, and leaves out what has none. */
+    if ((strcmp(warning->code, "empty") == 0 || strcmp(warning->code, "several-models") == 0) &&
+        !(data->wanted->key && strcmp(data->wanted->key, "top") == 0))
+        return 0;
     if (!data->wanted->keeps_warnings) {
         hpu_export_note(data->job->source, NULL, warning);
     } else if (data->warnings.size < WARNING_BYTES) {
