@@ -97,6 +97,8 @@ bool hpu_dater_see(struct hpu_dater *dater, const struct hpu_sighting *seen)
                    (uint64_t)fmin(hz, 1e18));
     }
 
+    if (seen->noticed_ns > seen->since_ns)
+        first.latest_ns = fmin(first.latest_ns, (double)seen->noticed_ns);
     first = narrow(dater, seen->first, first);
     dater->time = seen->last;
     dater->earliest_ns = first.earliest_ns + length_ns * (1 - DRIFT);

@@ -4,12 +4,13 @@
 
 #include "proto/tie.h"
 
-/* A run of events. The two bounds are on the monotonic clock. */
+/* A run of events. The bounds are on the monotonic clock. */
 struct hpu_sighting {
     uint64_t first, last; /* Cycles. */
     uint64_t since_ns;    /* The first had not run before this; 0 if that is not known. */
     uint64_t now_ns;      /* The last had run by this, */
     uint64_t wall_ns;     /* which was this time of day. */
+    uint64_t noticed_ns;  /* If not 0, the first had run by this already. */
 };
 
 /* Set `hz` and zero the rest: at first, and after each break or loss. */

@@ -69,6 +69,16 @@ Test(time_of_day, a_wrong_frequency_costs_at_most_a_poll)
         follow(speeds[i], i, &error_ns);
 }
 
+Test(time_of_day, a_slow_delivery_does_not_blur_an_event_that_was_noticed_early)
+{
+    struct hpu_dater dater = {400000000};
+
+    hpu_dater_see(&dater, &(struct hpu_sighting){5, 9, 100 * HPU_MS, 900 * HPU_MS,
+                                                 EPOCH_NS + 900 * HPU_MS, 120 * HPU_MS});
+    cr_assert_eq(dater.sent.wall_ns, EPOCH_NS + 110 * HPU_MS);
+    cr_assert_lt(dater.sent.error_ns, 11 * HPU_MS);
+}
+
 Test(time_of_day, what_ran_nobody_knows_when_stays_undated)
 {
     struct hpu_dater dater = {400000000};

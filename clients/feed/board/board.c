@@ -42,8 +42,10 @@ static void send_run(struct hpu_board *board, const struct hpu_event *events, si
     if (count == 0)
         return;
     if (board->read_clocks) {
-        struct hpu_sighting sighting = {events[0].time, events[count - 1].time, board->since_ns};
+        struct hpu_sighting sighting = {events[0].time, events[count - 1].time, board->since_ns,
+                                        .noticed_ns = board->noticed_ns};
 
+        board->noticed_ns = 0;
         board->read_clocks(&sighting);
         if (hpu_dater_see(&board->dater, &sighting))
             send_mark(board, (struct hpu_mark){HPU_MARK_CLOCK, .tie = board->dater.sent});
@@ -156,8 +158,10 @@ static void take_records(struct hpu_ring_host *host, const struct hpu_ring_recor
     struct hpu_board *board = board_of(host);
 
     board->quiet_ns += quiet_ns;
-    if (board->held.size == 0)
+    if (board->held.size == 0) {
         board->since_ns = host->since_ns;
+        board->noticed_ns = host->noticed_ns;
+    }
     if (board->decoder.layout < HPU_LAYOUTS) {
         decode(board, (const uint8_t *)records, count);
         return;

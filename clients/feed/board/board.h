@@ -26,7 +26,8 @@ struct hpu_board {
     struct hpu_decoder decoder;
     struct hpu_buf held; /* Records too few to show their layout. */
     uint64_t quiet_ns;   /* Before the next event. */
-    uint64_t since_ns;   /* The events in hand ran after this. */
+    uint64_t since_ns;   /* The events in hand ran after this, */
+    uint64_t noticed_ns; /* and the first of them by this, if it is not 0. */
     struct hpu_dater dater;
     uint64_t sent;
     struct hpu_event previous; /* Of kind 0 after a loss or a break. */

@@ -47,6 +47,7 @@ static long read_device(struct hpu_ring_host *host, void *out, size_t size, uint
     do
         got = pread(device->fd, out, size, (off_t)address);
     while (got < 0 && errno == EINTR);
+    host->read_ns = hpu_now_ns();
     if (got <= 0)
         hpu_error_set(&device->why, HPU_FAULT_FAILED, "cannot read %s at 0x%" PRIx64 ": %s",
                       device->options->path, address, got < 0 ? strerror(errno) : "it ends there");

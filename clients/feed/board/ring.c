@@ -66,7 +66,7 @@ struct hpu_ring {
     uint64_t now_ns, active_ns, quiet_ns;
     size_t delivered;    /* By this poll. */
     uint64_t stirred_ns; /* When a poll last saw anything happen. */
-    uint64_t read_ns;    /* When the latest poll began that saw all there was. */
+    uint64_t swept_ns;   /* When the latest poll began that saw all there was. */
     uint64_t pause_ns;
 };
 
@@ -101,8 +101,16 @@ static int read_slots(struct hpu_ring *ring, size_t first, size_t count, record 
 
 static void tell(struct hpu_ring *ring, enum hpu_ring_news news, uint64_t count)
 {
-    if (count > 0)
-        ring->host->news(ring->host, news, count);
+    if (count == 0)
+        return;
+    ring->host->noticed_ns = 0;
+    ring->host->news(ring->host, news, count);
+}
+
+static void notice(struct hpu_ring *ring)
+{
+    if (ring->host->noticed_ns == 0 && !ring->salvage)
+        ring->host->noticed_ns = ring->host->read_ns;
 }
 
 static void deliver(struct hpu_ring *ring, const record *records, size_t count)
@@ -111,7 +119,7 @@ static void deliver(struct hpu_ring *ring, const record *records, size_t count)
         return;
     ring->host->records(ring->host, records, count, ring->quiet_ns);
     ring->delivered += count;
-    ring->quiet_ns = 0;
+    ring->quiet_ns = ring->host->noticed_ns = 0;
     ring->active_ns = ring->now_ns;
 }
 
@@ -279,10 +287,13 @@ static int search(struct hpu_ring *ring, size_t stretch)
 
         ring->host->since_ns -= HPU_MIN(ring->host->since_ns, round_ns);
     }
+    if (found > 0)
+        notice(ring);
     if (found != 0)
         return found < 0 ? -1 : survey(ring);
+    ring->host->noticed_ns = 0;
     ring->searched = ring->searched + stretch < ring->slots ? ring->searched + stretch : 0;
-    ring->host->since_ns = ring->read_ns = ring->now_ns;
+    ring->host->since_ns = ring->swept_ns = ring->now_ns;
     note_silence(ring);
     return 0;
 }
@@ -361,6 +372,8 @@ static int read_run(struct hpu_ring *ring)
         for (fresh = 0; fresh < count && is_new(ring, first + fresh, &next[fresh]);)
             fresh++;
         held += fresh;
+        if (held > 0)
+            notice(ring);
         if (held > UNSETTLED)
             held = commit(ring, held - UNSETTLED, held);
     } while (count > 0 && fresh == count && ring->delivered < ring->slots);
@@ -435,7 +448,7 @@ static int take_first_copy(struct hpu_ring *ring)
     ring->active_ns = ring->now_ns;
     if (!ring->salvage)
         ring->host->since_ns = ring->now_ns;
-    ring->read_ns = ring->host->since_ns;
+    ring->swept_ns = ring->host->since_ns;
     return 0;
 }
 
@@ -445,8 +458,8 @@ static void note_progress(struct hpu_ring *ring, size_t waiting)
     if (ring->state != FOLLOWING || ring->blocked || ring->delivered >= ring->slots)
         return;
     if (ring->delivered >= waiting)
-        ring->host->since_ns = ring->unsettled_count > 0 ? ring->read_ns : ring->now_ns;
-    ring->read_ns = ring->now_ns;
+        ring->host->since_ns = ring->unsettled_count > 0 ? ring->swept_ns : ring->now_ns;
+    ring->swept_ns = ring->now_ns;
 }
 
 static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)

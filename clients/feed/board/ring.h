@@ -31,6 +31,9 @@ struct hpu_ring_host {
     /* No record still to be delivered was written before this; 0 while that is not known. The ring
      * moves it on. The host may set it before the first poll, if it knows a backlog's age. */
     uint64_t since_ns;
+    /* The host may set the first to the time after each read. The second is then when the next
+     * record to be delivered was first seen, or 0: a survey or its settling can take a while. */
+    uint64_t read_ns, noticed_ns;
 };
 
 struct hpu_ring;
