@@ -280,6 +280,29 @@ IOp's own: flushes first, then by cycles.
 	Totals: the number of flushes, and their indexes as
 	*hputrace-mockup --add-flush* takes them.
 
+## calibrate
+
+A row for each parameter of the scheduler's model, as far as the capture tells
+it. Times are in cycles whatever *--unit* says. With *-o*, the file is one that
+*--params* of *hputrace-tune* and *hputrace-mockup* reads.
+
+*parameter*, *value*
+	Its name, and its value if the capture tells that within 2%.
+
+*low*, *high*
+	The range that the capture allows. An end is null if it has no bound.
+
+*samples*
+	The instructions, batches or queries that were timed, or the times that the
+	pool, a queue or the PBS unit was seen full.
+
+*default*, *chosen*
+	The V80 simulator's, and what the file gets: the value, or else the default,
+	or else what fits the capture together with the other rows.
+
+*note*
+	Why there is no value, or that the value is a mean.
+
 ## inflight
 
 A row for each instruction that is issued and not retired, oldest first in each

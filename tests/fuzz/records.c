@@ -31,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         {"instructions"},
         {"events"},
         {"explain"},
+        {"calibrate"},
         {"inflight"},
         {"summary"},
         {"top"},

@@ -14,6 +14,7 @@ typedef int hpu_subcommand_run(struct hpu_session *session, struct hpu_error *er
     hpu_subcommand_run hpu_##name##_run; \
     extern const struct hpu_option hpu_##name##_options[];
 #include "proto/commands.def"
+CLIENT(calibrate, )
 #undef CLIENT
 
 struct hpu_subcommand {

@@ -1,0 +1,188 @@
+/* hputrace-query calibrate, and the file that it hands to the model. */
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/support/answer.h"
+
+SUITE(calibrate);
+
+#define MOCKUP(name, ...) RUN_OK("hputrace-mockup", "--output", scratch(name), __VA_ARGS__)
+#define CALIBRATE(trace, ...) QUERY("calibrate", "--file", trace, __VA_ARGS__)
+#define TO_FILE "-o", scratch("board.params")
+#define OTHER_BOARD                                                                            \
+    "--set", "batch_capacity=7", "--set", "batch_timeout=61000", "--set", "batch_floor=90000", \
+        "--set", "batch_slope=21000", "--set", "alu_cycles=3000", "--set", "ld_cycles=900"
+
+static const char *told(yajl_val answer, const char *parameter, const char *column)
+{
+    return scalar_text(cell(answer, find_row(answer, "parameter", parameter), column));
+}
+
+static void assert_value(yajl_val answer, const char *parameter, double truth)
+{
+    const size_t row = find_row(answer, "parameter", parameter);
+
+    cr_assert_float_eq(cell_real(answer, row, "value"), truth, truth / 50, "%s", parameter);
+    cr_assert(cell_real(answer, row, "low") <= truth && truth <= cell_real(answer, row, "high"));
+}
+
+static void assert_other_board(yajl_val answer)
+{
+    assert_value(answer, "batch_capacity", 7);
+    assert_value(answer, "batch_timeout", 61000);
+    assert_value(answer, "batch_floor", 90000);
+    assert_value(answer, "batch_slope", 21000);
+    assert_value(answer, "alu_cycles", 3000);
+    assert_value(answer, "ld_cycles", 900);
+}
+
+static double predicted(const char *trace, int iop)
+{
+    RUN_OK("hputrace-tune", "convert", "--file", trace, "--iop", text("%d", iop), "-o",
+           scratch("iop.hex"));
+    MOCKUP("again", "--program", scratch("iop.hex"), "--iops=1", "--params",
+           scratch("board.params"));
+    return cell_real(QUERY("iops", "--file", scratch("again")), 0, "span");
+}
+
+Test(calibrate, any_one_iop_of_a_board_predicts_the_other_two_within_1_percent)
+{
+    static const double spans[] = {888551, 2346755, 1469490};
+    const char *trace = sample("hardware/cmp-three-iops.json");
+
+    for (int from = 0; from < 3; from++) {
+        CALIBRATE(trace, "--iop", text("%d", from), TO_FILE);
+        for (int iop = 0; iop < 3; iop++)
+            cr_assert_float_eq(predicted(trace, iop), spans[iop], spans[iop] / 100, "%d from %d",
+                               iop, from);
+    }
+}
+
+Test(calibrate, a_boards_small_batches_tell_the_floor_and_the_timeout_but_no_more)
+{
+    yajl_val answer = CALIBRATE(sample("hardware/cmp-three-iops.json"), "--unit=ms");
+
+    assert_value(answer, "batch_floor", 287978);
+    assert_value(answer, "batch_timeout", 99603);
+    assert_value(answer, "alu_cycles", 2101);
+    assert_same(told(answer, "batch_slope", "value"), "null");
+    assert_same(told(answer, "batch_capacity", "value"), "null");
+    assert_contains(told(answer, "batch_capacity", "note"), "full");
+}
+
+Test(calibrate, other_bitstreams_are_reproduced_too)
+{
+    const char *old = sample("hardware/prerelease-one-iop.json");
+    const char *v80 = sample("hardware/p21-v80-one-iop.bin");
+    yajl_val answer = CALIBRATE(old, TO_FILE);
+
+    assert_value(answer, "batch_capacity", 8);
+    assert_value(answer, "pool_size", 64);
+    cr_assert_float_eq(predicted(old, 0), 12578986, 125789);
+    CALIBRATE(v80, TO_FILE);
+    cr_assert_float_eq(predicted(v80, 0), 1806921, 18069);
+}
+
+Test(calibrate, upstreams_simulator_gives_its_published_parameters)
+{
+    yajl_val answer =
+        CALIBRATE(sample("mockup/demo-timeouts/mockup_rpt/CMP_GTE .json.zst"), "--unit=cycles");
+
+    assert_value(answer, "batch_timeout", 100000);
+    assert_value(answer, "batch_floor", 11 * 25857);
+    assert_value(answer, "batch_slope", 25857);
+    assert_value(answer, "batch_capacity", 12);
+    assert_value(answer, "alu_cycles", 2050);
+    assert_value(answer, "query_cycles", 12);
+    assert_value(answer, "pool_size", 64);
+
+    answer = CALIBRATE(sample("mockup/v80-tuniform/mockup_rpt/MUL     .json.zst"), "--unit=us");
+    assert_value(answer, "batch_floor", 11 * 28257);
+    assert_value(answer, "batch_slope", 28257);
+    assert_value(answer, "ld_cycles", 515);
+    assert_value(answer, "st_cycles", 515);
+    assert_value(answer, "queue_size", 8);
+}
+
+Test(calibrate, the_streams_own_parameters_and_stale_refills_change_nothing)
+{
+    MOCKUP("trace", OTHER_BOARD, "--iops=40", "--queued", "--jitter=9", "--output-format=p28");
+
+    yajl_val answer = CALIBRATE(scratch("trace"), "--unit=us");
+    assert_other_board(answer);
+    assert_same(rows_text(CALIBRATE(scratch("trace"), "--batch-capacity=3", "--batch-timeout=9",
+                                    "--threshold=200000"),
+                          NULL),
+                rows_text(answer, NULL));
+    cr_assert_null(strstr(warning_codes(answer), "batch"));
+}
+
+Test(calibrate, a_range_of_a_recorded_stream_is_fitted_alone)
+{
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--set", "alu_cycles=700");
+    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--first-cycle=90000000000", OTHER_BOARD);
+
+    assert_value(QUERY("calibrate", "--iop=3"), "alu_cycles", 700);
+    assert_other_board(QUERY("calibrate", "--since=@90000000000"));
+
+    yajl_val both = QUERY("calibrate");
+    assert_same(told(both, "batch_floor", "value"), "null");
+    assert_contains(told(both, "alu_cycles", "note"), "varies");
+}
+
+Test(calibrate, the_file_fits_though_only_floor_plus_timeout_is_known)
+{
+    MOCKUP("trace", "--workload=cmp", "--width=8", "--no-flush", "--iops=1", "--set",
+           "batch_floor=40000", "--set", "batch_slope=1000", "--set", "batch_timeout=30000");
+
+    yajl_val answer = CALIBRATE(scratch("trace"), TO_FILE);
+    const double span = cell_real(QUERY("iops", "--file", scratch("trace")), 0, "span");
+    const char *file = read_file(scratch("board.params"), NULL);
+
+    assert_same(told(answer, "batch_floor", "value"), "null");
+    assert_same(told(answer, "batch_timeout", "value"), "null");
+    cr_assert_float_eq(predicted(scratch("trace"), 0), span, span / 100);
+    assert_contains(file, "in place of the default 310827");
+    assert_contains(file, "only the timeout and a batch's cost together");
+    assert_contains(RUN_OK("grep", "^batch_capacity = 12 ", scratch("board.params"))->out,
+                    "# not known, so the default");
+    assert_same(RUN_OK("hputrace-query", "calibrate", "--file", scratch("trace"), "-o", "-")->out,
+                file);
+}
+
+Test(calibrate, an_iop_that_lacks_an_event_is_left_out)
+{
+    size_t size;
+
+    MOCKUP("whole", OTHER_BOARD, "--iops=40", "--output-format=b16");
+
+    char *bytes = (char *)read_file(scratch("whole"), &size);
+    const size_t at = size / 32 * 16, lost = 5 * 16;
+    memmove(bytes + at, bytes + at + lost, size - at - lost);
+
+    yajl_val answer = CALIBRATE(write_file("trace", bytes, size - lost), "--unit=cycles");
+    assert_other_board(answer);
+    cr_assert_eq(warning_count(answer, "left-out"), 1);
+}
+
+Test(calibrate, no_file_is_written_from_nothing_or_over_the_input)
+{
+    MOCKUP("trace", "--iops=1");
+
+    const struct process *empty =
+        RUN("hputrace-query", "calibrate", "--file", scratch("trace"), "--iop=7", TO_FILE);
+    cr_assert_eq(empty->status, 1, "%s", empty->err);
+    assert_contains(empty->err, "nothing to calibrate");
+    cr_assert_neq(
+        RUN("hputrace-query", "calibrate", "--file", scratch("trace"), "--limit=2", TO_FILE)
+            ->status,
+        0);
+    cr_assert_neq(access(scratch("board.params"), F_OK), 0);
+    cr_assert_neq(
+        RUN("hputrace-query", "calibrate", "--file", scratch("trace"), "-o", scratch("trace"))
+            ->status,
+        0);
+    cr_assert_eq(row_count(QUERY("iops", "--file", scratch("trace"))), 1);
+}
