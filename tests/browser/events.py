@@ -13,6 +13,7 @@ def prepare(*names):
 
 def check_hostile_labels_stay_text(browser, made):
     browser.open(page("hostile", "--stream", "hpu"))
+    browser.check_legible()
     text = browser.every_text()
     assert all(name in text for name in made.names), text
 

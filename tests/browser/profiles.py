@@ -1,7 +1,10 @@
 """The page of a profile, and that of a comparison."""
 import json
+import os
 import types
 import urllib.parse
+
+from selenium.webdriver.common.keys import Keys
 
 from browser import number
 from programs import mockup, page, query
@@ -69,6 +72,46 @@ def check_the_page_stays_small_whatever_the_names(browser, made):
     marks = "<" * 900  # Each takes six bytes on the page.
     browser.open(page("long", profile("long.json", {f"{i}{marks}": 1 for i in range(3000)})))
     assert "of 3,000 rows" in browser.text("#omissions")
+
+
+def write_ranks(directory, steps):
+    """Four ranks. Rank 2 computes 30 us longer than rank 0, but in step 3 rank 1 takes 90 more."""
+    os.mkdir(directory)
+    for rank in range(4):
+        events = []
+        for step in range(1, steps + 1):
+            work = 500 + (90 if (rank, step) == (1, 3) else (0, 5, 30, 10)[rank])
+            spans = [(f"ProfilerStep#{step}", "user_annotation", 1, 0, work + 200),
+                     ("gemm", "kernel", 0, 10, work),
+                     ("ncclKernel_AllReduce", "kernel", 0, work + 60, 100)]
+            events += [{"ph": "X", "name": name, "cat": category, "pid": pid, "tid": 7,
+                        "ts": 1000 * step + start, "dur": duration}
+                       for name, category, pid, start, duration in spans]
+        with open(f"{directory}/rank{rank}.pt.trace.json", "w") as file:
+            json.dump({"distributedInfo": {"rank": rank}, "traceEvents": events}, file)
+    return directory
+
+
+def check_ranks_stand_side_by_side_with_the_straggler(browser, made):
+    def bars():
+        marked = [i for i, label in enumerate(browser.texts("#rank-bars .label"))
+                  if "straggler" in label]
+        return [number(text) for text in browser.texts("#rank-bars .figure")], marked
+
+    path = page("job", write_ranks("ranks", 20))
+    browser.open(path, "unit=us")
+    assert "Straggler\nRank 2" in browser.text(".tiles")
+    assert bars() == ([14000, 14185, 14600, 14200], [2])
+    assert browser.numbers("ranks", "computing") == [10000, 10185, 10600, 10200]
+    assert browser.numbers("ranks", "times_slowest") == [0, 1, 19, 0]
+    browser.check_legible()
+
+    browser.find("#lag-chart").send_keys(Keys.RIGHT, Keys.RIGHT)
+    assert "Step 3 · rank 1 is the slowest, by 90.000" in browser.text("#lag-chart + .readout")
+    browser.press(Keys.ENTER)
+    browser.open(path, browser.address(), width=390)
+    assert bars() == ([700, 790, 730, 710], [1]) and browser.is_in_view("#side-by-side")
+    browser.check_legible()
 
 
 def check_two_profiles_are_compared(browser, made):

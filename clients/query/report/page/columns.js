@@ -5,7 +5,7 @@ const PLOT = { left: 50, top: 24, axis: 38 };
 
 function valueAxis(plot) {
   const { unit, y } = plot;
-  const step = Math.max(roundStep(plot.most * unit.factor, plot.height / 44), unit.whole ? 1 : 0);
+  const step = Math.max(roundStep(plot.most * unit.factor, plot.height / 34), unit.whole ? 1 : 0);
   const marks = [shape("text", { x: 0, y: 12 }, plot.title ?? unit.name)];
 
   for (let i = 0; i * step <= plot.most * unit.factor * (1 + 1e-9); i++) {

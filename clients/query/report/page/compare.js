@@ -44,12 +44,13 @@ const CHANGE_COLUMNS = ["before", "after", "delta", "change", "status"];
 
 function groupView(id, key, figure, remark) {
   const table = ifKeyed(tableOf(data[id]), key);
-  const pairs = paired(table, (row) => row[key], figure);
+  const keys = table.columns.slice(0, table.columns.indexOf("stream")); // Models add their track.
+  const pairs = paired(table, (row) => JSON.stringify(keys.map((name) => row[name])), figure);
 
   return {
     id,
     name: `By ${{ lut: "look-up table", batch_size: "batch size" }[key] ?? key}`,
-    table: { ...pairs, columns: [key, ...CHANGE_COLUMNS] },
+    table: { ...pairs, columns: [...keys, ...CHANGE_COLUMNS] },
     remark,
   };
 }

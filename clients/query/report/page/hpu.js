@@ -66,7 +66,13 @@ function iopTables(iops) {
   });
 
   return tabbedTables("iops", "Span, from first event to SYNC", [
-    { id: "iops", name: "Slowest first", table: iops, ...byNumber },
+    {
+      id: "iops",
+      name: "Slowest first",
+      table: iops,
+      hidden: iops.rows.some((row) => row.wall_time) ? ["start"] : [],
+      ...byNumber,
+    },
     groups("labels", "label"),
     groups("fingerprints", "fingerprint"),
     {

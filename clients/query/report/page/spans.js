@@ -28,6 +28,13 @@ function spanFigures(names, steps, short) {
     whole.latency != null &&
       tile("Model latency", time(whole.latency, "ns"), plural(whole.inferences, "inference")),
     steps.rows.length > 0 && tile("Steps", count(run.batches), rate),
+    run.ranks > 1 &&
+      tile(
+        "Straggler",
+        run.straggler === null ? "None" : `Rank ${run.straggler}`,
+        link({ step: null, at: "side-by-side" }, `of ${plural(run.ranks, "rank")}`),
+        run.straggler !== null && "costly",
+      ),
     run.stage > 0 &&
       tile(
         "Device computing",
@@ -80,23 +87,36 @@ function stepItem(row, label, show) {
 
 const stepName = (step) => (step === null ? "All" : `Step ${step}`);
 
+// Where ranks or devices share a step, the one that took longest stands for it.
 function stepChart(steps) {
   const type = steps.types.duration;
+  const several = hasSeveralSites(steps);
+  const rows = several
+    ? wholeGroups(steps, stepKey).map((group) => greatestBy(group, (row) => row.duration))
+    : steps.rows;
   const show = timesLike(
-    steps.rows.map((row) => row.duration),
+    rows.map((row) => row.duration),
     type,
   );
-  const onDevice = steps.rows.some((row) => row.computing != null);
-  const items = steps.rows.map((row) => stepItem(row, stepName(row.step), show));
+  const onDevice = rows.some((row) => row.computing != null);
+  const items = rows.map((row) => ({
+    ...stepItem(row, stepName(row.step), show),
+    ...(several && { lead: toStep(row), leadName: "Show its ranks" }),
+  }));
   const chart =
     items.length <= MOST_STEP_BARS
       ? bars(items)
       : columns(
-          items.map((item, i) => ({ ...item, label: `${steps.rows[i].step ?? ""}` })),
+          items.map((item, i) => ({ ...item, label: `${rows[i].step ?? ""}` })),
           { id: "step-chart", across: "step", type },
         );
+  const title = onDevice ? "Time on the device" : "Duration";
 
-  return card(onDevice ? "Time on the device" : "Duration", onDevice && legend(DEVICE_TIME), chart);
+  return card(
+    several ? `${title}, where it was longest` : title,
+    onDevice && legend(DEVICE_TIME),
+    chart,
+  );
 }
 
 function spanReport(stream) {
@@ -115,6 +135,7 @@ function spanReport(stream) {
     kind: "Span profile",
     figures: () => spanFigures(names, steps, short),
     sections: {
+      Ranks: ranksSection(steps),
       "Top operators": [
         names.rows.length > 0 && live(() => topBars(names, short)),
         statistics && place("statistics", statistics),
@@ -122,7 +143,12 @@ function spanReport(stream) {
       Steps: [
         steps.rows.length > 0 && live(() => stepChart(steps)),
         tabbedTables("steps", "Statistics", [
-          { id: "steps", name: "By step", table: steps },
+          {
+            id: "steps",
+            name: "By step",
+            table: steps,
+            links: hasSeveralSites(steps) ? { step: toStep } : {},
+          },
           { id: "epochs", name: "By epoch", table: tableOf(data.epochs) },
         ]),
       ],

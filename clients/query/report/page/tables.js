@@ -2,6 +2,7 @@
 
 const ROWS_AT_FIRST = 100;
 const ROWS_WITHOUT_SEARCH = 20;
+const COLUMNS_WITH_ROOM = 11;
 const collator = new Intl.Collator("en", { numeric: true });
 
 // The column's name, after a minus sign if the order descends.
@@ -125,7 +126,7 @@ function tableView(view) {
   const headings = forms.map((form) => headingCell(id, form));
   const grid = element(
     "table",
-    { id },
+    { id, class: forms.length > COLUMNS_WITH_ROOM ? "tight" : null },
     element("thead", null, element("tr", null, headings)),
     body,
     element("tfoot", null, footerRow(table, forms)),
