@@ -18,6 +18,7 @@
 /* Each is defined as hpu_bench_NAME, in the file of that name. */
 #define BENCHMARKS(X)                                                     \
     X(ingest, "a file through hputrace-feed, against a bare Unix socket") \
+    X(device, "the feed's CPU while it follows a fast board's ring")      \
     X(json, "batch sizes from an indented JSON dump, against DuckDB")     \
     X(ranks, "steps of a folder of 64 ranks, against one of 8")           \
     X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \

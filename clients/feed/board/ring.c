@@ -64,9 +64,10 @@ struct hpu_ring {
     bool reads_beyond; /* The slot after the ring can be read. The shadow has it too. */
 
     uint64_t now_ns, active_ns, quiet_ns;
-    size_t delivered;    /* By this poll. */
-    uint64_t stirred_ns; /* When a poll last saw anything happen. */
-    uint64_t swept_ns;   /* When the latest poll began that saw all there was. */
+    size_t delivered;        /* By this poll, */
+    size_t delivered_before; /* and by the last. */
+    uint64_t stirred_ns;     /* When a poll last saw anything happen. */
+    uint64_t swept_ns;       /* When the latest poll began that saw all there was. */
     uint64_t pause_ns;
 };
 
@@ -351,6 +352,16 @@ static bool pass_obstacle(struct hpu_ring *ring, size_t count)
     return gap < count && !ring->blocked;
 }
 
+/* Long while as much as last time may be to come, and then short, so that little is read in vain.
+ */
+static size_t read_length(const struct hpu_ring *ring, size_t held)
+{
+    const size_t seen = ring->delivered + held;
+    const size_t expected = ring->delivered_before - HPU_MIN(ring->delivered_before, seen);
+
+    return HPU_MIN(HPU_MAX(HPU_MAX(expected, seen / 8), SHORTEST_READ), LONGEST_READ);
+}
+
 /* Delivers the run of new records at the head. Returns 1, or 0 if the anchor has changed. A board
  * that keeps ahead of us for a whole lap does not keep the poll from ending. */
 static int read_run(struct hpu_ring *ring)
@@ -362,8 +373,7 @@ static int read_run(struct hpu_ring *ring)
         size_t room = HPU_MIN(ring->slots - first, ring->slots - 1 - held);
         record *next = ring->window + held, behind;
 
-        count = HPU_MIN(HPU_MAX(ring->delivered / 8, SHORTEST_READ), LONGEST_READ);
-        count = HPU_MIN(count, room);
+        count = HPU_MIN(read_length(ring, held), room);
         if (read_slots(ring, first, count, next) < 0 ||
             read_slots(ring, anchor(ring), 1, &behind) < 0)
             return -1;
@@ -467,6 +477,7 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
     const size_t waiting = ring->unsettled_count;
 
     ring->now_ns = now_ns;
+    ring->delivered_before = ring->delivered;
     ring->delivered = 0;
     if (ring->state == UNREAD)
         return take_first_copy(ring);
@@ -478,13 +489,13 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
     return (long)ring->delivered;
 }
 
-/* Aims to find at most a sixteenth of the ring new, and slows down again by degrees. An idle board
+/* Aims to find at most an eighth of the ring new, and slows down again by degrees. An idle board
  * that wakes at a record a microsecond must not fill more than half the ring. */
 static uint64_t next_pause_ns(const struct hpu_ring *ring)
 {
     uint64_t longest_ns = USUAL_PAUSE_NS;
 
-    if (ring->delivered > ring->slots / 16)
+    if (ring->delivered > ring->slots / 8)
         return HPU_MAX(HPU_MIN(ring->pause_ns, longest_ns) / 4, SHORTEST_PAUSE_NS);
     if (ring->now_ns - ring->stirred_ns >= IDLE_AFTER_NS)
         longest_ns = HPU_MAX(longest_ns, HPU_MIN(ring->slots / 2 * HPU_US, IDLE_PAUSE_NS));

@@ -13,7 +13,11 @@ struct hpu_ring_run {
 
 static inline bool hpu_ring_same(const struct hpu_ring_record *a, const struct hpu_ring_record *b)
 {
-    return memcmp(a, b, sizeof *a) == 0;
+    uint64_t x[2], y[2]; /* gcc would call memcmp. */
+
+    memcpy(x, a, sizeof x);
+    memcpy(y, b, sizeof y);
+    return ((x[0] ^ y[0]) | (x[1] ^ y[1])) == 0;
 }
 
 /* Memory that has been cleared has changed, but holds nothing new. */

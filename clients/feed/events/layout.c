@@ -173,11 +173,6 @@ const char *hpu_layout_name(enum hpu_layout layout)
     return names[layout];
 }
 
-bool hpu_layout_is_unwritten(const uint8_t *record, size_t stride)
-{
-    return (record[0] == 0 || record[0] == 0xff) && memcmp(record, record + 1, stride - 1) == 0;
-}
-
 /* A packed record has little padding to go by, so its state must also suit its command. */
 static bool fits(enum hpu_layout layout, const uint8_t *record)
 {

@@ -1,6 +1,8 @@
 /* The binary records that a board writes, and their way to canonical events. No I/O. */
 #pragma once
 
+#include <string.h>
+
 #include "hpu/event.h"
 
 /* The largest ring that a board is known to have: 32 MiB of 16-byte records. */
@@ -33,7 +35,11 @@ static inline size_t hpu_layout_stride(enum hpu_layout layout)
 const char *hpu_layout_name(enum hpu_layout layout);
 
 /* All zeros or all ones. */
-bool hpu_layout_is_unwritten(const uint8_t *record, size_t stride);
+static inline bool hpu_layout_is_unwritten(const uint8_t *record, size_t stride)
+{
+    return (record[0] == 0 || record[0] == 0xff) && record[stride - 1] == record[0] &&
+           memcmp(record, record + 1, stride - 1) == 0;
+}
 
 /* The layout that most of the first written records fit, or HPU_LAYOUTS if there is none. */
 enum hpu_layout hpu_layout_detect(const uint8_t *bytes, size_t size);
