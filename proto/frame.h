@@ -22,6 +22,10 @@ enum hpu_frame_type {
     HPU_FRAME_STATE,      /* A map: lifetime statistics, writers and a checkpoint. */
     HPU_FRAME_CHECKPOINT, /* A map: a checkpoint alone. */
     HPU_FRAME_END,        /* No payload; its extent covers the whole capture. */
+    /* Maps that only the store has, in files beside its segments. */
+    HPU_FRAME_SUMMARY,
+    HPU_FRAME_LATENCIES,
+    HPU_FRAME_PERIODS,
 };
 
 /* Where a run of records lies in its stream. Each pair is first and last, or before and after. */

@@ -41,6 +41,8 @@ const struct hpu_key hpu_keys[] = {
         "device tasks so named communicate (repeatable)"),
     KEY(by, TEXT, "by", "KEYS", "what to group by"),
     KEY(stage, TEXT, "stage", "STAGE", "retire (default), issue or refill"),
+    KEY(step_ns, POSITIVE, "step", "TIME",
+        "the time in a row, as in 1h (default: to fit the range)"),
     KEY(details, FLAG, "details", NULL, "show more of each row"),
     KEY(distribution, FLAG, .help = "add a column that draws the distribution"),
     KEY(brief, FLAG, .help = "leave out what is kept only for scripts"),

@@ -61,6 +61,15 @@ static void check(struct hpu_fold *fold, const struct hpu_batch *batch)
         hpu_fold_anomaly(fold, HPU_LEFT_WAITING, batch->slot);
 }
 
+static void count_for(struct hpu_iop *iop, const struct hpu_batch *batch, uint64_t capacity)
+{
+    iop->batches++;
+    iop->timeouts += batch->cause == HPU_CAUSE_TIMEOUT;
+    iop->members += batch->size;
+    iop->places += capacity;
+    iop->timeout_lost += batch->start == HPU_NONE ? 0 : hpu_batch_timeout_lost(batch);
+}
+
 void hpu_batch_close(struct hpu_fold *fold)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -77,8 +86,8 @@ void hpu_batch_close(struct hpu_fold *fold)
         fold->activity.timeout_lost_ns +=
             hpu_cycles_ns(hpu_batch_timeout_lost(batch), fold->params);
     hpu_evidence_add(&fold->stats.evidence, machine, fold->params);
-    machine->iops[slot].batches += !batch->partial;
-    machine->iops[slot].timeouts += !batch->partial && batch->cause == HPU_CAUSE_TIMEOUT;
+    if (!batch->partial)
+        count_for(&machine->iops[slot], batch, fold->params->batch_capacity);
     if (fold->observer && fold->observer->batch)
         fold->observer->batch(fold->observer->context, batch, &machine->iops[slot]);
 

@@ -303,6 +303,21 @@ static void advance_iop(const struct stretch *s, struct hpu_machine *machine, co
         hpu_routine_filling(machine)->latest[HPU_REFILL] = event_at(events, last_refill).time;
 }
 
+/* Returns false, having changed nothing, if the observer has no room for them. */
+static bool hand_over_words(const struct stretch *s, const struct hpu_observer *observer)
+{
+    const struct list list = s->stages[ISSUED];
+
+    if (!observer || !observer->issued || list.count == 0)
+        return true;
+
+    struct hpu_issued *issued = &observer->issued[s->slot];
+    if (!issued->next || list.count > (size_t)(issued->end - issued->next))
+        return false;
+    issued->next = mempcpy(issued->next, list.words, list.count * sizeof *list.words);
+    return true;
+}
+
 ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -318,7 +333,7 @@ ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *ev
     sort_by_stage(&s, machine, events, HPU_MIN(count, MOST_EVENTS));
     if (s.count < FEWEST_EVENTS)
         return 0;
-    if (!is_routine(&s, machine))
+    if (!is_routine(&s, machine) || !hand_over_words(&s, fold->observer))
         return -(ptrdiff_t)s.count;
 
     const uint64_t end_time = event_at(events, s.count - 1).time;
@@ -327,6 +342,7 @@ ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *ev
     for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++)
         advance_unit(&s, fold, unit);
     machine->time = end_time;
+    machine->position = position + s.count - 1;
     return (ptrdiff_t)s.count;
 }
 #else

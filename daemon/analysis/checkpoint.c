@@ -45,7 +45,10 @@ HPU_DESCRIBE(hpu_queue, QUEUE);
     X(type, NUMBER, gap, NULL, .optional = true)           \
     X(type, NUMBER, iid, NULL, .optional = true)           \
     X(type, NUMBER, has_gap, NULL, .optional = true)       \
-    X(type, NUMBER, has_iid, NULL, .optional = true)
+    X(type, NUMBER, has_iid, NULL, .optional = true)       \
+    X(type, NUMBER, members, NULL, .optional = true)       \
+    X(type, NUMBER, places, NULL, .optional = true)        \
+    X(type, NUMBER, timeout_lost, NULL, .optional = true)
 HPU_DESCRIBE(hpu_iop, IOP);
 
 #define BATCH(X, type)                  \

@@ -90,6 +90,32 @@ void hpu_evidence_add(struct hpu_evidence *evidence, const struct hpu_machine *m
         keep_least(&clues[HPU_CLUE_MISSED], less(hpu_queue_at(queue, 0)->unlocked, opened));
 }
 
+static void keep_lesser(uint64_t *clue, uint64_t other)
+{
+    if (other && (*clue == 0 || other < *clue))
+        *clue = other;
+}
+
+void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidence *next)
+{
+    const bool same_params = !hpu_params_change_batches(&evidence->params, &next->params);
+
+    if (hpu_evidence_is_empty(next))
+        return;
+    if (!same_params || evidence->run != next->run) {
+        if (!same_params || !hpu_evidence_doubts(evidence).contradicted)
+            *evidence = *next;
+        return;
+    }
+    evidence->largest = HPU_MAX(evidence->largest, next->largest);
+    evidence->made = HPU_MAX(evidence->made, next->made);
+    evidence->split_gap = HPU_MAX(evidence->split_gap, next->split_gap);
+    keep_lesser(&evidence->merged_gap, next->merged_gap);
+    for (size_t size = 1; size <= HPU_EVIDENCE_SIZES; size++)
+        for (enum hpu_clue clue = 0; clue < HPU_CLUES; clue++)
+            keep_lesser(&evidence->clues[size][clue], next->clues[size][clue]);
+}
+
 /* How to read the unflushed batches of the largest size. */
 enum reading { AS_FULL, AS_TIMED_OUT, NOT_AT_ALL };
 

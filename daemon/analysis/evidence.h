@@ -40,6 +40,14 @@ static inline bool hpu_batch_may_be_cut(const struct hpu_machine *machine)
 void hpu_evidence_add(struct hpu_evidence *evidence, const struct hpu_machine *machine,
                       const struct hpu_params *params);
 
+static inline bool hpu_evidence_is_empty(const struct hpu_evidence *evidence)
+{
+    return evidence->params.threshold == 0;
+}
+
+/* As if the batches behind `next` were added one by one. */
+void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidence *next);
+
 struct hpu_suspicion {
     bool suspect;
     uint64_t least, most; /* What the events suggest; `most` may be HPU_NONE. */

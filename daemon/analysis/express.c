@@ -9,7 +9,8 @@ HPU_INLINE bool has_bucket(const struct hpu_histogram *histogram, uint32_t bucke
     return bucket - histogram->first < histogram->length;
 }
 
-HPU_INLINE bool issue(struct hpu_machine *machine, const struct hpu_event *event, unsigned unit)
+HPU_INLINE bool issue(struct hpu_machine *machine, const struct hpu_event *event, unsigned unit,
+                      struct hpu_issued *issued)
 {
     struct hpu_queue *queue = &machine->queues[unit];
     uint32_t word = event->word, tail = queue->tail;
@@ -20,6 +21,11 @@ HPU_INLINE bool issue(struct hpu_machine *machine, const struct hpu_event *event
         return false;
     if (HPU_UNLIKELY(hpu_queue_holds(queue, *latest, word)))
         return false;
+    if (issued) {
+        if (HPU_UNLIKELY(issued[slot].next == issued[slot].end))
+            return false;
+        *issued[slot].next++ = word;
+    }
 
     struct hpu_flight *flight = &queue->flights[tail % HPU_QUEUE_SIZE];
     struct hpu_iop *iop = &machine->iops[slot];
@@ -79,13 +85,14 @@ HPU_INLINE bool retire(struct hpu_fold *fold, const struct hpu_event *event, uns
     return true;
 }
 
-HPU_INLINE bool pair(struct hpu_fold *fold, const struct hpu_event *event, unsigned unit)
+HPU_INLINE bool pair(struct hpu_fold *fold, const struct hpu_event *event, unsigned unit,
+                     struct hpu_issued *issued)
 {
     if (event->kind == HPU_RETIRE)
         return retire(fold, event, unit);
     if (event->kind == HPU_RD_UNLOCK)
         return unlock(&fold->machine, event, unit);
-    return event->kind == HPU_ISSUE && issue(&fold->machine, event, unit);
+    return event->kind == HPU_ISSUE && issue(&fold->machine, event, unit, issued);
 }
 
 const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
@@ -94,6 +101,7 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
     struct hpu_machine *machine = &fold->machine;
     uint32_t expected_refill = hpu_routine_refill(machine);
     struct hpu_iop *filling = hpu_routine_filling(machine);
+    struct hpu_issued *issued = fold->observer ? fold->observer->issued : NULL;
     uint64_t time = machine->time;
 
     if (!hpu_is_routine_time(machine))
@@ -110,7 +118,7 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
                 break;
             filling->latest[HPU_REFILL] = event->time;
             machine->pool++;
-        } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN || !pair(fold, event, unit))) {
+        } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN || !pair(fold, event, unit, issued))) {
             break;
         }
     }

@@ -240,7 +240,7 @@ static void step(struct hpu_fold *fold, const struct hpu_event *event)
 
 static bool is_watched(const struct hpu_fold *fold)
 {
-    return fold->observer && fold->observer->event;
+    return fold->observer && fold->observer->event && !fold->observer->hurried;
 }
 
 static void take_one_by_one(struct hpu_fold *fold, uint64_t position, const uint8_t *events,
@@ -259,6 +259,7 @@ static void take_one_by_one(struct hpu_fold *fold, uint64_t position, const uint
             fold->machine.position = position + done + (size_t)(event - tile);
             step(fold, event);
         }
+        fold->machine.position = position + done + length - 1;
     }
 }
 
@@ -286,6 +287,8 @@ void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
 {
     struct hpu_machine *machine = &fold->machine;
 
+    if (fold->observer && fold->observer->mark)
+        fold->observer->mark(fold->observer->context, mark);
     switch (mark->kind) {
     case HPU_MARK_LABEL:
         hpu_text_copy(machine->next_label, sizeof machine->next_label, mark->text);

@@ -5,6 +5,11 @@
 #include "daemon/analysis/activity.h"
 #include "daemon/analysis/stats.h"
 
+/* Room for the words that one IOp issues. */
+struct hpu_issued {
+    uint32_t *next, *end;
+};
+
 /* Sees what the statistics are made of. Arguments are borrowed for the call; any function may be
  * NULL. An `iop` is NULL where the trace does not tell whose an event is. */
 struct hpu_observer {
@@ -22,6 +27,12 @@ struct hpu_observer {
     void (*anomaly)(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop);
     /* An inner SYNC shows that `from` is a part of `into`. See hpu_number_merged. */
     void (*merged)(void *context, const struct hpu_iop *into, const struct hpu_iop *from);
+    void (*mark)(void *context, const struct hpu_mark *mark); /* Before it takes effect. */
+
+    /* `event` may miss routine events, which keeps the fold quick. If `issued` is set, it has an
+     * entry for each slot, and an Issue is missed only if its word has been put there. */
+    bool hurried;
+    struct hpu_issued *issued;
 };
 
 /* What becomes of an IOp's number when those two are merged: later ones close the gap. */
@@ -37,7 +48,7 @@ static inline uint64_t hpu_number_merged(uint64_t number, const struct hpu_iop *
 
 struct hpu_fold {
     const struct hpu_params *params;     /* Borrowed. */
-    const struct hpu_observer *observer; /* Borrowed; NULL on the ingest path. */
+    const struct hpu_observer *observer; /* Borrowed; may be NULL. */
     struct hpu_stats stats;
     struct hpu_activity activity;
     struct hpu_machine machine;

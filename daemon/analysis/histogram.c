@@ -25,7 +25,7 @@ void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket)
     if (!histogram->buckets) {
         histogram->length = 0;
         histogram->first = first;
-        histogram->min = UINT64_MAX;
+        histogram->min = histogram->recent_min = UINT64_MAX;
     }
     end = HPU_MAX(end, histogram->first + histogram->length);
     first = HPU_MIN(first, histogram->first);
@@ -51,11 +51,34 @@ void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram 
 {
     if (other->count == 0)
         return;
-    for (uint32_t i = 0; i < other->length; i++)
-        add_to_bucket(into, other->first + i, other->buckets[i]);
+    if (other->length > 0) { /* The ends first, so that it is widened at most twice. */
+        add_to_bucket(into, other->first, 0);
+        add_to_bucket(into, other->first + other->length - 1, 0);
+    }
+    for (uint32_t i = 0; i < other->length; i++) {
+        into->buckets[other->first - into->first + i] += other->buckets[i];
+        into->count += other->buckets[i];
+    }
     into->sum += other->sum;
     into->min = HPU_MIN(into->min, other->min);
     into->max = HPU_MAX(into->max, other->max);
+}
+
+void hpu_histogram_take_recent(struct hpu_histogram *histogram, struct hpu_histogram *before,
+                               struct hpu_histogram *recent)
+{
+    if (histogram->count == before->count)
+        return;
+    hpu_histogram_merge(recent, histogram);
+    for (uint32_t i = 0; i < before->length; i++)
+        recent->buckets[before->first - recent->first + i] -= before->buckets[i];
+    recent->count -= before->count;
+    recent->sum -= before->sum;
+    recent->min = histogram->recent_min;
+    recent->max = histogram->recent_max;
+    hpu_histogram_merge(before, recent);
+    histogram->recent_min = UINT64_MAX;
+    histogram->recent_max = 0;
 }
 
 void hpu_histogram_fini(struct hpu_histogram *histogram)
@@ -112,6 +135,10 @@ bool hpu_histogram_unpack(const msgpack_object *array, struct hpu_histogram *his
 
     if (!hpu_unpack_uints(array, head, 4))
         return false;
+    if (head[0] > 0 && head[2] <= head[3]) {
+        add_to_bucket(histogram, hpu_bucket_of(head[2]), 0);
+        add_to_bucket(histogram, hpu_bucket_of(head[3]), 0);
+    }
     for (uint32_t at = 4; at < array->via.array.size; at += 3) {
         msgpack_object rest = {
             .type = MSGPACK_OBJECT_ARRAY,

@@ -9,6 +9,7 @@ struct hpu_histogram {
     uint64_t count, sum, min, max;
     uint64_t *buckets; /* Only the range in use, from number `first` on. */
     uint32_t first, length;
+    uint64_t recent_min, recent_max; /* Of what was added since hpu_histogram_take_recent. */
 };
 
 static inline uint32_t hpu_bucket_of(uint64_t value)
@@ -31,10 +32,14 @@ static inline void hpu_histogram_add_within(struct hpu_histogram *histogram, uin
     histogram->count++;
     histogram->buckets[bucket - histogram->first]++;
     histogram->sum += value;
-    if (HPU_UNLIKELY(value < histogram->min))
-        histogram->min = value;
-    if (HPU_UNLIKELY(value > histogram->max))
-        histogram->max = value;
+    if (HPU_UNLIKELY(value < histogram->recent_min)) {
+        histogram->recent_min = value;
+        histogram->min = HPU_MIN(histogram->min, value);
+    }
+    if (HPU_UNLIKELY(value > histogram->recent_max)) {
+        histogram->recent_max = value;
+        histogram->max = HPU_MAX(histogram->max, value);
+    }
 }
 
 static inline void hpu_histogram_add(struct hpu_histogram *histogram, uint64_t value)
@@ -47,6 +52,10 @@ static inline void hpu_histogram_add(struct hpu_histogram *histogram, uint64_t v
 }
 
 void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram *other);
+/* Fills the empty `recent` with the values added since the last call. `before` is this function's
+ * record of that, and starts empty. */
+void hpu_histogram_take_recent(struct hpu_histogram *histogram, struct hpu_histogram *before,
+                               struct hpu_histogram *recent);
 void hpu_histogram_fini(struct hpu_histogram *histogram);
 
 /* What a bucket's values are taken to be: its middle, but never outside min to max. */

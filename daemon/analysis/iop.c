@@ -398,6 +398,9 @@ static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
     iop->pbs += part->pbs;
     iop->batches += part->batches;
     iop->timeouts += part->timeouts;
+    iop->members += part->members;
+    iop->places += part->places;
+    iop->timeout_lost += part->timeout_lost;
     for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
         for (size_t i = 0; i < HPU_QUEUE_SIZE; i++)
             if (machine->queues[unit].flights[i].slot == from)

@@ -50,6 +50,7 @@ struct hpu_iop {
     uint64_t gap;                    /* See hpu_iop_gap, */
     uint8_t iid;                     /* and hpu_iop_iid. */
     bool has_gap, has_iid;
+    uint64_t members, places, timeout_lost; /* Of its batches: PBS, room for them, and cycles. */
 };
 
 enum hpu_entered { HPU_ENTERED_OTHER, HPU_ENTERED_INNER_SYNC, HPU_ENTERED_SYNC };

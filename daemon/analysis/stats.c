@@ -58,6 +58,67 @@ void hpu_stats_merge_unit(const struct hpu_stats *stats, enum hpu_unit unit,
             hpu_histogram_merge(out, &stats->opcodes[opcode]);
 }
 
+static struct hpu_histogram *find_lut(struct hpu_stats *stats, size_t lut)
+{
+    if (lut >= stats->lut_count)
+        hpu_stats_reach_lut(stats, (unsigned)lut);
+    return &stats->luts[lut];
+}
+
+void hpu_stats_merge(struct hpu_stats *into, const struct hpu_stats *other)
+{
+    for (size_t i = 0; i < HPU_OPCODES; i++)
+        hpu_histogram_merge(&into->opcodes[i], &other->opcodes[i]);
+    for (size_t i = other->lut_count; i-- > 0;)
+        hpu_histogram_merge(find_lut(into, i), &other->luts[i]);
+    for (size_t i = 0; i < other->size_count; i++) {
+        const struct hpu_size_stats *from = &other->sizes[i];
+        struct hpu_size_stats *to = find_size(into, from->size);
+
+        hpu_histogram_merge(&to->latency, &from->latency);
+        for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
+            to->causes[cause] += from->causes[cause];
+        to->service_sum += from->service_sum;
+        to->service_count += from->service_count;
+    }
+    for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
+        into->anomalies[anomaly] += other->anomalies[anomaly];
+}
+
+static uint64_t take_gain(uint64_t now, uint64_t *before)
+{
+    uint64_t gain = now - *before;
+
+    *before = now;
+    return gain;
+}
+
+void hpu_stats_take_recent(struct hpu_stats *stats, struct hpu_stats *before,
+                           struct hpu_stats *recent)
+{
+    for (size_t i = 0; i < HPU_OPCODES; i++)
+        hpu_histogram_take_recent(&stats->opcodes[i], &before->opcodes[i], &recent->opcodes[i]);
+    for (size_t i = stats->lut_count; i-- > 0;)
+        hpu_histogram_take_recent(&stats->luts[i], find_lut(before, i), find_lut(recent, i));
+    for (struct hpu_size_stats *now = stats->sizes; now && now < stats->sizes + stats->size_count;
+         now++) {
+        struct hpu_size_stats *then = find_size(before, now->size);
+
+        if (now->latency.count == then->latency.count)
+            continue;
+
+        struct hpu_size_stats *gain = find_size(recent, now->size);
+        hpu_histogram_take_recent(&now->latency, &then->latency, &gain->latency);
+        for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
+            gain->causes[cause] = take_gain(now->causes[cause], &then->causes[cause]);
+        gain->service_sum = take_gain(now->service_sum, &then->service_sum);
+        gain->service_count = take_gain(now->service_count, &then->service_count);
+    }
+    for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
+        recent->anomalies[anomaly] =
+            take_gain(stats->anomalies[anomaly], &before->anomalies[anomaly]);
+}
+
 void hpu_stats_fini(struct hpu_stats *stats)
 {
     for (size_t i = 0; i < HPU_OPCODES; i++)

@@ -60,6 +60,12 @@ void hpu_stats_add_iop(struct hpu_stats *stats, const struct hpu_iop *iop);
 void hpu_stats_merge_unit(const struct hpu_stats *stats, enum hpu_unit unit,
                           struct hpu_histogram *out);
 
+/* These two cover the instructions, the batches and the anomalies. The second is as
+ * hpu_histogram_take_recent. */
+void hpu_stats_merge(struct hpu_stats *into, const struct hpu_stats *other);
+void hpu_stats_take_recent(struct hpu_stats *stats, struct hpu_stats *before,
+                           struct hpu_stats *recent);
+
 void hpu_stats_fini(struct hpu_stats *stats);
 
 /* A stored format; docs/capture.md describes it. `stats` starts empty. */

@@ -177,7 +177,7 @@ void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
 
 void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells)
 {
-    if (hpu_answer_is_full(answer) ||
+    if (!hpu_answer_may_show(answer, cells) ||
         (answer->min_average > 0 &&
          hpu_value_number(&cells[answer->average_column]) < answer->min_average))
         return;
@@ -239,6 +239,12 @@ void hpu_answer_data(struct hpu_answer *answer, const void *bytes, size_t size)
 bool hpu_answer_is_full(const struct hpu_answer *answer)
 {
     return answer->failed || answer->rows_left == 0;
+}
+
+bool hpu_answer_may_show(const struct hpu_answer *answer, const struct hpu_value *cells)
+{
+    return !hpu_answer_is_full(answer) &&
+           !(answer->sorter && hpu_sorter_rejects(answer->sorter, cells));
 }
 
 int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err)

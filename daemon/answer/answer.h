@@ -59,6 +59,8 @@ void hpu_answer_data(struct hpu_answer *answer, const void *bytes, size_t size);
 
 /* Whether no further row would be shown. */
 bool hpu_answer_is_full(const struct hpu_answer *answer);
+/* Whether this row may be. Its texts can be left null until that is known. */
+bool hpu_answer_may_show(const struct hpu_answer *answer, const struct hpu_value *cells);
 /* For long work between rows: fails if the answer has, or if the client has left. */
 int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err);
 

@@ -12,6 +12,7 @@ struct hpu_sorter {
     size_t column;
     bool reverse;
     uint64_t limit, seen;
+    struct hpu_value last; /* The key of the last row, once there are `limit` of them; or null. */
     struct entry *entries;
     size_t count, capacity;
     struct hpu_buf arena; /* In order of arrival, among equal keys. */
@@ -100,6 +101,16 @@ static void keep_best(struct hpu_sorter *sorter)
     }
     hpu_buf_fini(&sorter->arena);
     sorter->arena = kept;
+    if (sorter->count > 0 && sorter->count == sorter->limit && sorter->seen == 0)
+        sorter->last = sorter->entries[sorter->count - 1].key;
+}
+
+bool hpu_sorter_rejects(const struct hpu_sorter *sorter, const struct hpu_value *cells)
+{
+    const struct hpu_value *key = &cells[sorter->column];
+
+    return sorter->last.kind == HPU_UINT && key->kind == HPU_UINT &&
+           (sorter->reverse ? key->uint >= sorter->last.uint : key->uint <= sorter->last.uint);
 }
 
 int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, size_t count,

@@ -57,10 +57,9 @@ void hpu_gate_judge(struct hpu_gate *gate, size_t stream, struct hpu_figure befo
     }
 }
 
-static void note_iop(void *gate, const struct hpu_iop *iop, uint64_t fingerprint)
+static void note_iop(void *gate, const struct hpu_iop_record *record)
 {
-    (void)fingerprint;
-    ((struct hpu_gate *)gate)->incomplete += !hpu_iop_complete(iop);
+    ((struct hpu_gate *)gate)->incomplete += !hpu_iop_complete(&record->iop);
 }
 
 int hpu_gate_count_incomplete(struct hpu_gate *gate, struct hpu_error *err)

@@ -170,10 +170,9 @@ static int check_room(const struct hpu_request *request, const struct hpu_iop_ma
                        matcher->by_order ? "IOps to pair by order" : "kinds of IOp to judge");
 }
 
-static void on_iop(void *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
-                   const struct hpu_budget *budget)
+static void on_iop(void *matcher, const struct hpu_iop_record *record)
 {
-    hpu_iop_matcher_add(matcher, iop, fingerprint, budget);
+    hpu_iop_matcher_add(matcher, &record->iop, record->fingerprint, &record->budget);
 }
 
 int hpu_compare_iops(struct hpu_comparison *comparison, struct hpu_error *err)
@@ -193,8 +192,9 @@ int hpu_compare_iops(struct hpu_comparison *comparison, struct hpu_error *err)
                          gate->by_order);
     for (size_t i = 0; result == 0 && i < query->view_count; i++) {
         query->answer.subject = query->views[i].name;
-        result = hpu_iops_replay_run(&(struct hpu_iops_replay){&matcher, .budgeted = on_iop}, query,
-                                     &query->views[i], err);
+        result =
+            hpu_iops_replay_run(&(struct hpu_iops_replay){&matcher, on_iop, .with_budgets = true},
+                                query, &query->views[i], err);
         hpu_iop_matcher_end_stream(&matcher);
     }
     query->answer.subject = NULL;

@@ -16,44 +16,43 @@ static const struct hpu_column columns[] = {
 /* Finished IOps that may wait for an earlier one; past this, they are listed as they are. */
 #define HELD_LIMIT 4096
 
-struct row {
-    struct hpu_iop iop;
-    uint64_t fingerprint;
-};
-
 struct listing {
     struct hpu_iops_replay source;
     struct hpu_answer *answer;
-    struct row *held; /* Ascending. */
+    struct hpu_iop_record *held; /* Ascending. */
     size_t held_count, held_capacity;
     struct hpu_sum span;
     uint64_t count, instructions, pbs, batches, timeouts;
 };
 
-static void add_row(struct listing *listing, const struct row *row)
+static void add_row(struct listing *listing, const struct hpu_iop_record *record)
 {
-    const struct hpu_iop *iop = &row->iop;
+    enum { FINGERPRINT = 2, WALL_TIME = 11 };
+    const struct hpu_iop *iop = &record->iop;
     bool complete = hpu_iop_complete(iop);
     char fingerprint[HPU_FINGERPRINT_SIZE], wall_time[HPU_TIMESTAMP_SIZE];
+    struct hpu_value cells[] = {
+        hpu_uint(iop->number),
+        hpu_string(*iop->label ? iop->label : NULL),
+        [FINGERPRINT] = hpu_null(),
+        hpu_uint(hpu_iop_span(iop)),
+        complete ? hpu_elapsed_cell(iop->first_retire, iop->latest[HPU_RETIRE]) : hpu_null(),
+        hpu_uint(iop->instructions),
+        hpu_uint(iop->pbs),
+        hpu_uint(iop->batches),
+        hpu_uint(iop->timeouts),
+        hpu_bool(complete),
+        hpu_uint(iop->start),
+        [WALL_TIME] = hpu_null(),
+        hpu_uint(hpu_iop_gap(iop)),
+        hpu_uint(hpu_iop_iid(iop)),
+    };
 
-    hpu_answer_row(
-        listing->answer,
-        (struct hpu_value[]){
-            hpu_uint(iop->number),
-            hpu_string(*iop->label ? iop->label : NULL),
-            hpu_string(hpu_fingerprint_text(row->fingerprint, fingerprint)),
-            hpu_uint(hpu_iop_span(iop)),
-            complete ? hpu_elapsed_cell(iop->first_retire, iop->latest[HPU_RETIRE]) : hpu_null(),
-            hpu_uint(iop->instructions),
-            hpu_uint(iop->pbs),
-            hpu_uint(iop->batches),
-            hpu_uint(iop->timeouts),
-            hpu_bool(complete),
-            hpu_uint(iop->start),
-            hpu_timestamp(iop->wall_ns, wall_time),
-            hpu_uint(hpu_iop_gap(iop)),
-            hpu_uint(hpu_iop_iid(iop)),
-        });
+    if (hpu_answer_may_show(listing->answer, cells)) {
+        cells[FINGERPRINT] = hpu_string(hpu_fingerprint_text(record->fingerprint, fingerprint));
+        cells[WALL_TIME] = hpu_timestamp(iop->wall_ns, wall_time);
+        hpu_answer_row(listing->answer, cells);
+    }
     listing->count++;
     hpu_sum_add(&listing->span, hpu_uint(hpu_iop_span(iop)));
     listing->instructions += iop->instructions;
@@ -73,22 +72,22 @@ static void release_before(struct listing *listing, uint64_t number)
         memmove(listing->held, listing->held + count, listing->held_count * sizeof *listing->held);
 }
 
-static void on_iop(void *context, const struct hpu_iop *iop, uint64_t fingerprint)
+static void on_iop(void *context, const struct hpu_iop_record *record)
 {
     struct listing *listing = context;
-    const struct hpu_machine *machine = listing->source.replay.machine;
+    const uint64_t number = record->iop.number;
+
+    if (listing->held_count == 0 && number < record->oldest_open) {
+        add_row(listing, record);
+        return;
+    }
+
     size_t at = listing->held_count++;
-    uint64_t oldest_open = UINT64_MAX;
-
     listing->held = hpu_grow(listing->held, &listing->held_capacity, at + 1, sizeof *listing->held);
-    for (; at > 0 && listing->held[at - 1].iop.number > iop->number; at--)
+    for (; at > 0 && listing->held[at - 1].iop.number > number; at--)
         listing->held[at] = listing->held[at - 1];
-    listing->held[at] = (struct row){*iop, fingerprint};
-
-    HPU_EACH_SLOT (slot, machine)
-        if (machine->iops[slot].number != iop->number)
-            oldest_open = HPU_MIN(oldest_open, machine->iops[slot].number);
-    release_before(listing, listing->held_count < HELD_LIMIT ? oldest_open : UINT64_MAX);
+    listing->held[at] = *record;
+    release_before(listing, listing->held_count < HELD_LIMIT ? record->oldest_open : UINT64_MAX);
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)

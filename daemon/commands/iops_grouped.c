@@ -7,57 +7,84 @@
 #include "daemon/replay/iops.h"
 
 #define GROUP_LIMIT 16384
+#define KIND_LIMIT 4096
 
 enum key { BY_LABEL, BY_FINGERPRINT };
 
 static const char *const key_names[] = {"label", "fingerprint", NULL};
 
 struct group {
-    struct hpu_histogram spans;
-    uint64_t slowest, timeouts, incomplete;
-    bool seen;
+    struct hpu_iop_sums sums;
     char other[HPU_LABEL_SIZE]; /* The key that it is not grouped by; empty unless all share it. */
 };
 
 struct grouping {
     enum key key;
+    struct hpu_periods kinds; /* All time is one period. */
     struct hpu_text_table groups;
     struct group rest; /* IOps that have no such key, or found no room. */
-    struct group all;
+    struct hpu_iop_sums all;
     uint64_t crowded_out;
 };
 
-static void add_to(struct group *group, const struct hpu_iop *iop, const char *other)
+static void add_kind(struct grouping *grouping, struct hpu_iop_kind kind,
+                     const struct hpu_iop_sums *sums)
 {
-    uint64_t span = hpu_iop_span(iop);
-
-    if (span == HPU_NONE) {
-        group->incomplete++;
-        return;
-    }
-    if (!group->seen)
-        stpcpy(group->other, other);
-    else if (strcmp(group->other, other) != 0)
-        group->other[0] = '\0';
-    if (!group->seen || span > group->spans.max)
-        group->slowest = iop->number;
-    group->seen = true;
-    group->timeouts += iop->timeouts;
-    hpu_histogram_add(&group->spans, span);
-}
-
-static void on_iop(void *context, const struct hpu_iop *iop, uint64_t fingerprint)
-{
-    struct grouping *grouping = context;
     char text[HPU_FINGERPRINT_SIZE];
-    const char *keys[] = {iop->label, hpu_fingerprint_text(fingerprint, text) ? text : ""};
-    const char *key = keys[grouping->key];
+    const char *keys[] = {kind.label, hpu_fingerprint_text(kind.fingerprint, text) ? text : ""};
+    const char *key = keys[grouping->key], *other = keys[!grouping->key];
+
+    if (hpu_iop_sums_iops(sums) == 0)
+        return;
+
     struct group *group =
         *key ? hpu_text_table_get(&grouping->groups, hpu_text_of(key), GROUP_LIMIT) : NULL;
+    grouping->crowded_out += *key && !group ? hpu_iop_sums_iops(sums) : 0;
+    group = group ? group : &grouping->rest;
+    if (sums->spans.count > 0 && group->sums.spans.count == 0)
+        stpcpy(group->other, other);
+    else if (sums->spans.count > 0 && strcmp(group->other, other) != 0)
+        group->other[0] = '\0';
+    hpu_iop_sums_merge(&group->sums, sums);
+    hpu_iop_sums_merge(&grouping->all, sums);
+}
 
-    grouping->crowded_out += *key && !group;
-    add_to(group ? group : &grouping->rest, iop, keys[!grouping->key]);
-    add_to(&grouping->all, iop, "");
+/* IOps are added up by kind first, so that their keys are worked out once for each. */
+static void empty_kinds(struct grouping *grouping)
+{
+    struct hpu_periods *kinds = &grouping->kinds;
+
+    for (size_t i = 0; i < kinds->count; i++)
+        add_kind(grouping, hpu_periods_kind(kinds, &kinds->cells[i]), &kinds->cells[i].sums);
+    hpu_periods_fini(kinds);
+    kinds->length = UINT64_MAX;
+}
+
+static void on_iop(void *context, const struct hpu_iop_record *record)
+{
+    struct grouping *grouping = context;
+
+    hpu_iop_sums_add(hpu_periods_at(&grouping->kinds, 0, hpu_record_kind(record), 1), record);
+    if (grouping->kinds.count == KIND_LIMIT)
+        empty_kinds(grouping);
+}
+
+static void on_pruned(void *grouping, const struct hpu_pruned_cell *cell)
+{
+    add_kind(grouping, cell->kind, cell->sums);
+}
+
+static void clear(void *context)
+{
+    struct grouping *grouping = context;
+
+    for (uint32_t id = 1; id <= grouping->groups.count; id++)
+        hpu_histogram_fini(
+            &((struct group *)hpu_text_table_item(&grouping->groups, id))->sums.spans);
+    hpu_histogram_fini(&grouping->rest.sums.spans);
+    hpu_histogram_fini(&grouping->all.spans);
+    hpu_text_table_fini(&grouping->groups);
+    *grouping = (struct grouping){grouping->key, {UINT64_MAX}, {sizeof(struct group)}};
 }
 
 static void begin(struct hpu_query *query, enum key key)
@@ -75,25 +102,30 @@ static void begin(struct hpu_query *query, enum key key)
     hpu_answer_table(&query->answer, query->views, columns, count);
 }
 
-static struct hpu_value slowest_cell(const struct group *group)
+static struct hpu_value slowest_cell(const struct hpu_iop_sums *sums)
 {
-    return group->seen ? hpu_uint(group->slowest) : hpu_null();
+    return sums->spans.count > 0 ? hpu_uint(sums->slowest) : hpu_null();
 }
 
-static void hand_over(struct hpu_answer *answer, const char *key, struct group *group)
+static struct hpu_value timeouts_cell(const struct hpu_iop_sums *sums)
 {
+    return hpu_uint(sums->timeouts - sums->incomplete_timeouts);
+}
+
+static void add_row(struct hpu_answer *answer, const char *key, const struct group *group)
+{
+    const struct hpu_iop_sums *sums = &group->sums;
     struct hpu_value cells[HPU_COLUMN_LIMIT] = {hpu_string(key),
                                                 hpu_string(*group->other ? group->other : NULL)};
-    size_t count = 2 + hpu_statistics_cells(cells + 2, &group->spans);
+    size_t count = 2 + hpu_statistics_cells(cells + 2, &sums->spans);
     char bars[HPU_BARS];
 
-    cells[count++] = slowest_cell(group);
-    cells[count++] = hpu_uint(group->timeouts);
-    cells[count++] = hpu_uint(group->incomplete);
-    cells[count] = hpu_distribution(&group->spans, bars);
-    if (group->seen || group->incomplete > 0)
+    cells[count++] = slowest_cell(sums);
+    cells[count++] = timeouts_cell(sums);
+    cells[count++] = hpu_uint(sums->incomplete);
+    cells[count] = hpu_distribution(&sums->spans, bars);
+    if (hpu_iop_sums_iops(sums) > 0)
         hpu_answer_row(answer, cells);
-    hpu_histogram_fini(&group->spans);
 }
 
 int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
@@ -104,23 +136,26 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
     if (key < 0)
         return -1;
 
-    struct grouping grouping = {(enum key)key, {sizeof(struct group)}};
+    struct grouping grouping = {(enum key)key};
+    struct hpu_iops_replay source = {&grouping, on_iop, .recall = {&grouping, on_pruned, clear}};
     struct hpu_text_table *groups = &grouping.groups;
+
+    clear(&grouping);
     begin(query, grouping.key);
 
-    int result =
-        hpu_iops_replay_run(&(struct hpu_iops_replay){&grouping, on_iop}, query, query->views, err);
+    int result = hpu_iops_replay_run(&source, query, query->views, err);
+    empty_kinds(&grouping);
     for (uint32_t id = 1; id <= groups->count; id++)
-        hand_over(answer, hpu_text_table_text(groups, id).data, hpu_text_table_item(groups, id));
-    hand_over(answer, NULL, &grouping.rest);
+        add_row(answer, hpu_text_table_text(groups, id).data, hpu_text_table_item(groups, id));
+    add_row(answer, NULL, &grouping.rest);
     hpu_statistics_totals(answer, HPU_TYPE_CYCLES, &grouping.all.spans);
     hpu_answer_total(answer, "slowest", HPU_TYPE_INTEGER, slowest_cell(&grouping.all));
-    hpu_answer_total(answer, "timeouts", HPU_TYPE_INTEGER, hpu_uint(grouping.all.timeouts));
+    hpu_answer_total(answer, "timeouts", HPU_TYPE_INTEGER, timeouts_cell(&grouping.all));
     hpu_answer_total(answer, "incomplete", HPU_TYPE_INTEGER, hpu_uint(grouping.all.incomplete));
     hpu_answer_warn(answer, "too-many-groups", grouping.crowded_out,
                     "there are more than %d groups; %" PRIu64 " IOps are in the row with no %s",
                     GROUP_LIMIT, grouping.crowded_out, key_names[key]);
-    hpu_histogram_fini(&grouping.all.spans);
-    hpu_text_table_fini(groups);
+    hpu_recall_warn_of_kinds(&source.recall, answer);
+    clear(&grouping);
     return result;
 }

@@ -1,112 +1,101 @@
 #include "daemon/replay/iops.h"
 
-/* Ended IOps that may wait for a batch; past this, its PBS is taken for lost. */
-#define UNSETTLED_LIMIT 4096
+#include "daemon/replay/leap.h"
 
-static struct hpu_budget *budget_of(struct hpu_iops_replay *iops, const struct hpu_iop *iop)
+static struct hpu_iops_replay *owner_of(void *gatherer)
 {
-    ptrdiff_t slot = iop - iops->replay.machine->iops;
+    return HPU_OWNER(gatherer, struct hpu_iops_replay, gatherer);
+}
 
-    if (iops->running[slot].position != iop->position) {
-        iops->running[slot].position = iop->position;
-        iops->running[slot].budget = (struct hpu_budget){0};
+static void on_selected(void *context, const struct hpu_iop_record *record)
+{
+    const struct hpu_iops_replay *iops = context;
+
+    if (record->lost == 0 || iops->neighbour)
+        iops->selected(iops->context, record);
+}
+
+static void on_settled(void *context, struct hpu_iop_record *record, const uint32_t *words)
+{
+    struct hpu_iops_replay *iops = context;
+
+    if (iops->replay.scan.muted)
+        return;
+
+    const bool selected = hpu_replay_selects_iop(&iops->replay, &record->iop);
+    if (!selected && !iops->neighbour)
+        return;
+
+    const struct hpu_shape shape = hpu_shapes_find(&iops->shapes, words, record->iop.instructions);
+    record->fingerprint = shape.fingerprint;
+    record->family = shape.family;
+    if (selected)
+        on_selected(iops, record);
+    else
+        iops->neighbour(iops->context, record);
+}
+
+static void on_stretch(void *gatherer, const struct hpu_stretch *stretch)
+{
+    struct hpu_iops_replay *iops = owner_of(gatherer);
+
+    iops->malformed |= !hpu_record_list_visit(&stretch->records, on_selected, iops);
+}
+
+static void on_step(void *gatherer, enum hpu_scan_step step)
+{
+    hpu_scan_drive(&owner_of(gatherer)->replay.scan, step, gatherer);
+}
+
+static bool may_run_in_range(const struct hpu_range *range, const struct hpu_iop *iop)
+{
+    return iop->start <= range->until_time && iop->position < range->until_record &&
+           (iop->wall_ns == HPU_UNDATED ? !hpu_range_limits_wall(range)
+                                        : iop->wall_ns <= range->until_wall_ns) &&
+           !hpu_range_limits_iops(range);
+}
+
+static bool wants_more(void *gatherer)
+{
+    const struct hpu_iops_replay *iops = owner_of(gatherer);
+    const struct hpu_replay *replay = &iops->replay;
+    const struct hpu_range *range = &replay->scan.range;
+
+    for (size_t i = 0; i < iops->gatherer.ended_count; i++) {
+        const struct hpu_iop *iop = &iops->gatherer.ended[i].record.iop;
+
+        if (hpu_replay_selects_iop(replay, iop) ||
+            (iops->neighbour && may_run_in_range(range, iop)))
+            return true;
     }
-    return &iops->running[slot].budget;
-}
-
-static void settle(struct hpu_iops_replay *iops, bool all)
-{
-    size_t count = 0;
-
-    for (; count < iops->unsettled_count; count++) {
-        struct hpu_account *account = &iops->unsettled[count];
-
-        if (!all && hpu_budget_is_open(iops->replay.machine, &account->iop))
-            break;
-        hpu_budget_close(&account->budget, &account->iop);
-        iops->budgeted(iops->context, &account->iop, account->fingerprint, &account->budget);
-    }
-    iops->unsettled_count -= count;
-    if (count > 0)
-        memmove(iops->unsettled, iops->unsettled + count,
-                iops->unsettled_count * sizeof *iops->unsettled);
-}
-
-static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
-                     const struct hpu_flight *flight)
-{
-    struct hpu_iops_replay *iops = context;
-
-    (void)flight;
-    if (iops->unsettled_count > 0)
-        settle(iops, iops->unsettled_count >= UNSETTLED_LIMIT);
-    hpu_iop_words_event(iops->words, event, iop);
-}
-
-static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *owner)
-{
-    struct hpu_iops_replay *iops = context;
-    const struct hpu_machine *machine = iops->replay.machine;
-
-    (void)owner;
-    HPU_EACH_SLOT (slot, machine)
-        hpu_budget_add(budget_of(iops, &machine->iops[slot]), &machine->iops[slot], batch);
-    for (size_t i = 0; i < iops->unsettled_count; i++)
-        hpu_budget_add(&iops->unsettled[i].budget, &iops->unsettled[i].iop, batch);
-}
-
-static void on_iop(void *context, const struct hpu_iop *iop)
-{
-    struct hpu_iops_replay *iops = context;
-    const struct hpu_shape shape = hpu_iop_words_shape(iops->words, iop);
-    struct hpu_iop named = *iop;
-    struct hpu_budget *budget = budget_of(iops, iop);
-    bool selected = hpu_replay_selects_iop(&iops->replay, iop);
-
-    stpcpy(named.label,
-           hpu_view_label(iops->replay.scan.view, iop->label, shape.fingerprint, shape.family));
-    if (selected && iops->ended)
-        iops->ended(iops->context, &named, shape.fingerprint);
-    if (selected && iops->budgeted) {
-        iops->unsettled = hpu_grow(iops->unsettled, &iops->unsettled_capacity,
-                                   iops->unsettled_count + 1, sizeof *iops->unsettled);
-        iops->unsettled[iops->unsettled_count++] =
-            (struct hpu_account){named, shape.fingerprint, *budget};
-    }
-    *budget = (struct hpu_budget){0};
-}
-
-static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
-{
-    hpu_iop_words_anomaly(((struct hpu_iops_replay *)context)->words, anomaly, iop);
-}
-
-static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
-{
-    hpu_iop_words_merged(((struct hpu_iops_replay *)context)->words, into, from);
-}
-
-static bool wants_more(void *context)
-{
-    struct hpu_iops_replay *iops = context;
-
-    settle(iops, false);
-    return iops->unsettled_count > 0;
+    HPU_EACH_SLOT (slot, replay->machine)
+        if (iops->neighbour && may_run_in_range(range, &replay->machine->iops[slot]))
+            return true;
+    return false;
 }
 
 int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
                         const struct hpu_view *view, struct hpu_error *err)
 {
-    hpu_replay_init(&iops->replay, query, view);
-    iops->words = hpu_iop_words_new(iops->replay.machine);
-    iops->replay.all = (struct hpu_observer){
-        iops, on_event, iops->budgeted ? on_batch : NULL, on_iop, .anomaly = on_anomaly, on_merged};
-    iops->replay.wants_more = wants_more;
+    struct hpu_replay *replay = &iops->replay;
 
-    int result = hpu_replay_run(&iops->replay, err);
-    settle(iops, true);
-    free(iops->unsettled);
-    hpu_iop_words_free(iops->words);
-    hpu_replay_fini(&iops->replay);
+    hpu_replay_init(replay, query, view);
+    iops->gatherer = (struct hpu_gatherer){replay->scan.analysis->fold, iops, on_settled};
+    replay->all = hpu_gatherer_observer(&iops->gatherer);
+    replay->wants_more = wants_more;
+    replay->stretch = on_stretch;
+    replay->step = on_step;
+    hpu_replay_take_summaries(replay, false);
+
+    int result = iops->recall.cell ? hpu_recall_run(&iops->recall, &replay->scan, err) : 0;
+    if (result == 0)
+        result = hpu_replay_run(replay, err);
+    if (replay->scan.reached_end)
+        hpu_gatherer_settle_all(&iops->gatherer);
+    hpu_answer_warn(&query->answer, "damaged", iops->malformed,
+                    "a summary is malformed, and IOps are missing from this answer");
+    hpu_gatherer_clear(&iops->gatherer);
+    hpu_shapes_fini(&iops->shapes);
+    hpu_replay_fini(replay);
     return result;
 }

@@ -1,31 +1,26 @@
-/* A replay that gives each selected IOp with its name and fingerprint, or with its time budget too.
- */
+/* Gives the record of each selected IOp: from the summaries where they serve, and else by a replay.
+ * They come in the order in which they ended. */
 #pragma once
 
-#include "daemon/explain/budget.h"
-#include "daemon/explain/iop_words.h"
+#include "daemon/history/gatherer.h"
+#include "daemon/history/shapes.h"
+#include "daemon/replay/recall.h"
 #include "daemon/replay/replay.h"
 
 struct hpu_iops_replay {
-    /* The caller sets these, and leaves the rest zero. Either function may be NULL. */
+    /* The caller sets the first two and perhaps the next three, and leaves the rest zero. */
     void *context;
-    void (*ended)(void *context, const struct hpu_iop *iop, uint64_t fingerprint);
-    /* Comes later: a batch of a queued IOp may close after the one before it has ended. */
-    void (*budgeted)(void *context, const struct hpu_iop *iop, uint64_t fingerprint,
-                     const struct hpu_budget *budget);
+    hpu_record_visitor *selected;
+    /* If set, it gets the IOps outside the range that may have run in it, and `selected` gets the
+     * losses too. */
+    hpu_record_visitor *neighbour;
+    struct hpu_recall recall; /* If its `cell` is set, pruned time comes first. */
+    bool with_budgets;
 
     struct hpu_replay replay;
-    struct hpu_iop_words *words;
-    struct hpu_account {
-        struct hpu_iop iop;
-        uint64_t fingerprint;
-        struct hpu_budget budget;
-    } * unsettled;
-    size_t unsettled_count, unsettled_capacity;
-    struct {
-        uint64_t position;
-        struct hpu_budget budget;
-    } running[HPU_IOP_SLOTS];
+    struct hpu_gatherer gatherer;
+    struct hpu_shapes shapes;
+    bool malformed;
 };
 
 int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,

@@ -1,6 +1,7 @@
 #include "daemon/replay/replay.h"
 
 #include "daemon/answer/warnings.h"
+#include "daemon/history/stretch.h"
 
 #define TELL(observer, function, ...)                             \
     do {                                                          \
@@ -50,7 +51,8 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     struct hpu_replay *replay = context;
 
     TELL(replay->all, event, event, iop, flight);
-    if (!has_number(replay, iop) || !hpu_replay_selects_time(replay, event->time))
+    if (replay->scan.muted || !has_number(replay, iop) ||
+        !hpu_replay_selects_time(replay, event->time))
         return;
     if (flight && event->kind == HPU_RETIRE)
         hpu_stats_add_instruction(&replay->stats, event->word, event->time - flight->issued);
@@ -62,7 +64,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     struct hpu_replay *replay = context;
 
     TELL(replay->all, batch, batch, iop);
-    if (!selects_batch(replay, batch))
+    if (replay->scan.muted || !selects_batch(replay, batch))
         return;
     hpu_stats_add_batch(&replay->stats, batch);
     hpu_evidence_add(&replay->stats.evidence, replay->machine, &replay->scan.analysis->params);
@@ -74,7 +76,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     struct hpu_replay *replay = context;
 
     TELL(replay->all, iop, iop);
-    if (!hpu_replay_selects_iop(replay, iop))
+    if (replay->scan.muted || !hpu_replay_selects_iop(replay, iop))
         return;
     hpu_stats_add_iop(&replay->stats, iop);
     TELL(replay->selected, iop, iop);
@@ -94,7 +96,7 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
     struct hpu_replay *replay = context;
 
     TELL(replay->all, anomaly, anomaly, iop);
-    if (!selects_moment(replay, iop))
+    if (replay->scan.muted || !selects_moment(replay, iop))
         return;
     replay->stats.anomalies[anomaly]++;
     TELL(replay->selected, anomaly, anomaly, iop);
@@ -103,6 +105,28 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
 static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
 {
     TELL(((struct hpu_replay *)context)->all, merged, into, from);
+}
+
+static void on_mark(void *context, const struct hpu_mark *mark)
+{
+    TELL(((struct hpu_replay *)context)->all, mark, mark);
+}
+
+static void on_stretch(void *context, const struct hpu_stretch *stretch)
+{
+    struct hpu_replay *replay = context;
+
+    hpu_stretch_add_to(stretch, &replay->stats);
+    if (replay->stretch)
+        replay->stretch(replay->all.context, stretch);
+}
+
+static void on_step(void *context, enum hpu_scan_step step)
+{
+    struct hpu_replay *replay = context;
+
+    if (replay->step)
+        replay->step(replay->all.context, step);
 }
 
 static bool is_busy(void *context)
@@ -123,8 +147,9 @@ void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
     hpu_scan_init(&replay->scan, query, view);
     replay->scan.context = replay;
     replay->scan.is_busy = is_busy;
-    replay->tap = (struct hpu_observer){replay,     on_event,   on_batch, on_iop,
-                                        on_dropped, on_anomaly, on_merged};
+    replay->scan.step = on_step;
+    replay->tap = (struct hpu_observer){replay,     on_event,   on_batch,  on_iop,
+                                        on_dropped, on_anomaly, on_merged, on_mark};
 
     struct hpu_fold *fold = replay->scan.analysis->fold;
     fold->observer = &replay->tap;
@@ -135,6 +160,14 @@ void hpu_replay_fini(struct hpu_replay *replay)
 {
     hpu_scan_fini(&replay->scan);
     hpu_stats_fini(&replay->stats);
+}
+
+void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies)
+{
+    replay->scan.stretch = hpu_scan_can_use_summaries(&replay->scan) ? on_stretch : NULL;
+    replay->scan.with_latencies = with_latencies;
+    replay->tap.hurried = !with_latencies;
+    replay->tap.issued = replay->all.issued;
 }
 
 static void report_unfinished(struct hpu_replay *replay)
@@ -199,7 +232,12 @@ const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_q
                                          const struct hpu_view *view, struct hpu_error *err)
 {
     if (hpu_query_narrows(query)) {
+        const struct hpu_request *request = query->request;
+
         hpu_replay_init(replay, query, view);
+        hpu_replay_take_summaries(replay,
+                                  request->batch_size == HPU_NONE &&
+                                      !(request->by && strcmp(request->by, "batch-size") == 0));
         return hpu_replay_run(replay, err) < 0 ? NULL : &replay->stats;
     }
     memset(replay, 0, sizeof *replay);

@@ -16,12 +16,20 @@ struct hpu_replay {
     /* Whether to read on though nothing selected is open. Gets `all.context`. */
     bool (*wants_more)(void *context);
 
+    /* As the scan's own. They get `all.context`. */
+    void (*stretch)(void *context, const struct hpu_stretch *stretch);
+    void (*step)(void *context, enum hpu_scan_step step);
+
     struct hpu_observer tap;
 };
 
 void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
                      const struct hpu_view *view);
 void hpu_replay_fini(struct hpu_replay *replay);
+
+/* Lets summaries stand in for frames where they can, and `stats` is then all that is sure to be
+ * whole. Without `with_latencies` it leaves out those of instructions, and is much quicker. */
+void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies);
 
 /* Adds the warnings that bear on what is selected. */
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err);

@@ -3,6 +3,10 @@
  * passing frames over the scan is `behind`: before the next wanted frame it restores the latest
  * checkpoint that it saw, and folds what lies between.
  *
+ * A caller that takes summaries gets each run of stretches that the range does not cut, and the
+ * scan then treats their frames as ones to pass over. So only the edges of a range, and what has no
+ * summary yet, are folded. An IOp that was kept as an outlier is read from its own file.
+ *
  * What can fail, and the warning that the answer then carries:
  *
  *   pruned           The oldest segment starts after position 0, and the range may reach there.
@@ -17,9 +21,11 @@
 #include "daemon/replay/scan.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "daemon/analysis/machine.h"
+#include "daemon/replay/leap.h"
 
 /* A range that ends this close to the present asks for all that has come. */
 #define PRESENT_NS (60 * HPU_SECOND)
@@ -32,6 +38,8 @@ struct walk {
     uint64_t *numbers; /* Of the segments; places here hold an index into it. */
     size_t count;
     struct hpu_codec codec;
+    struct hpu_leaper leaper;
+    char *outlier; /* The path of the one file to read, as segment 0; or NULL. */
 
     bool started; /* The fold has been given a place in the stream. */
     bool behind;  /* Frames have been passed over since `resume`. */
@@ -42,6 +50,7 @@ struct walk {
 
     bool dated; /* Some of an HPU stream has a time of day. */
     bool saw_oldest;
+    uint64_t oldest_position;
     uint64_t now_ns;
     uint64_t pruned, missing, damaged, postdated, undated;
     struct hpu_error damage; /* The first. */
@@ -70,6 +79,16 @@ void hpu_scan_fini(struct hpu_scan *scan)
 {
     hpu_analysis_free(scan->analysis);
     scan->analysis = NULL;
+}
+
+bool hpu_scan_can_use_summaries(const struct hpu_scan *scan)
+{
+    const struct hpu_analysis *lifetime = scan->view->analysis;
+
+    return !hpu_range_limits_iops(&scan->range) &&
+           !hpu_params_change_batches(lifetime->params_varied ? &(struct hpu_params){0}
+                                                              : &lifetime->params,
+                                      &scan->analysis->pinned);
 }
 
 static bool is_postdated(const struct walk *walk, const struct hpu_extent *extent)
@@ -118,10 +137,20 @@ static bool is_wanted(const struct walk *walk, const struct hpu_extent *extent)
            extent->min_time <= range->until_time;
 }
 
-static bool is_needed(const struct walk *walk, const struct hpu_extent *extent)
+static bool is_done(const struct walk *walk, struct hpu_place place)
+{
+    return hpu_place_precedes((struct hpu_place){walk->numbers[place.segment], place.offset},
+                              walk->scan->done);
+}
+
+/* `last` is the place of the last frame of `extent`. */
+static bool is_needed(const struct walk *walk, const struct hpu_extent *extent,
+                      struct hpu_place last)
 {
     const struct hpu_scan *scan = walk->scan;
 
+    if (is_done(walk, last) && extent->end_position < scan->unsettled)
+        return false;
     return is_wanted(walk, extent) ||
            (!walk->behind && scan->is_busy && scan->is_busy(scan->context));
 }
@@ -139,8 +168,11 @@ static int open_segment(struct walk *walk, size_t index, struct hpu_segment *seg
     const struct hpu_view *view = walk->scan->view;
     uint64_t number = walk->numbers[index];
 
-    if (hpu_segment_open(segment, view->directory, number,
-                         number == view->end.segment ? view->end.offset : UINT64_MAX, err) == 0)
+    if (walk->outlier
+            ? hpu_segment_open_path(segment, hpu_strdup(walk->outlier), UINT64_MAX, err) == 0
+            : hpu_segment_open(segment, view->directory, number,
+                               number == view->end.segment ? view->end.offset : UINT64_MAX,
+                               err) == 0)
         return 1;
     return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1;
 }
@@ -173,6 +205,12 @@ static void admit_by_arrival(struct walk *walk, const struct hpu_extent *extent)
     }
 }
 
+static void tell(const struct hpu_scan *scan, enum hpu_scan_step step)
+{
+    if (scan->step)
+        scan->step(scan->context, step);
+}
+
 static int fold_records(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
 {
     struct hpu_scan *scan = walk->scan;
@@ -182,8 +220,16 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
     if (hpu_segment_records(segment, &walk->codec, &content, err) < 0)
         return -1;
     scan->extent = segment->frame.extent;
+    scan->next_offset = segment->next;
     move_to(walk, &scan->extent);
+    tell(scan, HPU_SCAN_FRAME_BEGINS);
     for (struct hpu_piece piece; hpu_content_next(&content, &piece);) {
+        const uint64_t until_pause = scan->pause - scan->analysis->position;
+
+        if (until_pause > 0 && until_pause < piece.count) {
+            content.next_record -= piece.count - until_pause;
+            piece.count = until_pause;
+        }
         if (piece.count > 0 && walk->dated && machine->tie.wall_ns == HPU_UNDATED) {
             admit_by_arrival(walk, &scan->extent);
             walk->undated += goes_by_arrival(scan) ? 0 : piece.count;
@@ -195,6 +241,7 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
         if (scan->piece)
             scan->piece(scan->context, &piece);
     }
+    tell(scan, HPU_SCAN_FRAME_ENDS);
     return 0;
 }
 
@@ -215,12 +262,15 @@ static int take_up_segment(struct walk *walk, struct hpu_segment *segment, struc
     return 0;
 }
 
-static int fold_frame(struct walk *walk, struct hpu_segment *segment, struct hpu_error *err)
+static int fold_frame(struct walk *walk, size_t index, struct hpu_segment *segment,
+                      struct hpu_error *err)
 {
     const struct hpu_frame *frame = &segment->frame;
-    const struct hpu_analysis *analysis = walk->scan->analysis;
+    struct hpu_analysis *analysis = walk->scan->analysis;
+    const uint64_t lost = analysis->lost, losses = analysis->losses;
     int result = 0;
 
+    walk->scan->muted = is_done(walk, (struct hpu_place){index, segment->offset});
     if (frame->record_type != analysis->record_type)
         return 0;
     if (frame->type == HPU_FRAME_RECORDS)
@@ -228,6 +278,10 @@ static int fold_frame(struct walk *walk, struct hpu_segment *segment, struct hpu
     else if (frame->type == HPU_FRAME_STATE &&
              (!walk->started || frame->extent.position != analysis->position))
         result = take_up_segment(walk, segment, err);
+    if (walk->scan->muted) {
+        analysis->lost = lost;
+        analysis->losses = losses;
+    }
     if (result < 0 && err->fault != HPU_FAULT_PROTOCOL)
         return -1;
     if (result < 0)
@@ -260,8 +314,10 @@ static int catch_up(struct walk *walk, struct hpu_place here, struct hpu_error *
     struct hpu_place at = walk->resume;
     int result = 0;
 
-    if (walk->has_checkpoint && restore_checkpoint(walk, &at))
+    if (walk->has_checkpoint && restore_checkpoint(walk, &at)) {
         walk->started = true;
+        tell(walk->scan, HPU_SCAN_JUMPED);
+    }
     for (; result >= 0 && at.segment <= here.segment; at = (struct hpu_place){at.segment + 1, 0}) {
         struct hpu_segment segment;
 
@@ -272,7 +328,7 @@ static int catch_up(struct walk *walk, struct hpu_place here, struct hpu_error *
             segment.size = here.offset;
         while (result >= 0 && (result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END)
             if (result == HPU_SEGMENT_FRAME)
-                result = fold_frame(walk, &segment, err);
+                result = fold_frame(walk, at.segment, &segment, err);
         hpu_segment_close(&segment);
     }
     walk->behind = walk->has_checkpoint = false;
@@ -297,12 +353,66 @@ static void note_oldest(struct walk *walk, struct hpu_segment *segment)
     struct hpu_error ignored;
 
     walk->saw_oldest = true;
+    walk->oldest_position = oldest->position;
     if (segment->frame.type == HPU_FRAME_BEGIN &&
         hpu_segment_map(segment, &walk->codec, &map, &ignored) == 0)
         hpu_get_uint(map, "latest_wall_ns", &latest_ns, &ignored);
     if (range->since_wall_ns <= HPU_MAX(latest_ns, oldest->wall_ns) &&
         (range->first_iop < oldest->iops || !hpu_range_limits_iops(range)))
         walk->pruned = oldest->position;
+}
+
+static void select_by_arrival(struct walk *walk, const struct hpu_extent *extent)
+{
+    struct hpu_scan *scan = walk->scan;
+    const bool oldest = scan->with_pruned && extent->position == walk->oldest_position;
+
+    scan->from = oldest ? 0 : HPU_MIN(scan->from, extent->position);
+    scan->to = HPU_MAX(scan->to, extent->end_position);
+}
+
+/* Whether a range would take all that is undated in a run of frames, which is next in line. */
+static bool arrived_in_range(const struct walk *walk, const struct hpu_extent *extent)
+{
+    const struct hpu_range *range = &walk->scan->range;
+
+    return goes_by_arrival(walk->scan) && extent->wall_ns >= range->since_wall_ns &&
+           extent->end_wall_ns <= range->until_wall_ns;
+}
+
+/* Hands over the summaries from the frame at `here` on, for as long as they will serve. */
+static int leap(struct walk *walk, struct hpu_place here, struct hpu_error *err)
+{
+    struct hpu_scan *scan = walk->scan;
+    struct hpu_leaper *leaper = &walk->leaper;
+    bool more = hpu_leaper_start(leaper, scan, walk->numbers + here.segment,
+                                 walk->count - here.segment, here.offset, &walk->codec);
+
+    /* Only a replay counts what is missing before it. */
+    more &= walk->behind || leaper->stretch.extent.position == scan->analysis->position;
+    for (; more; more = hpu_leaper_next(leaper)) {
+        const struct hpu_stretch *stretch = &leaper->stretch;
+        const bool arrived = arrived_in_range(walk, &stretch->extent);
+
+        if (arrived)
+            select_by_arrival(walk, &stretch->extent);
+
+        const enum hpu_overlap overlap = hpu_leap_overlap(scan, stretch, arrived);
+        if (overlap == HPU_CUT || (overlap == HPU_APART && !is_wanted(walk, &stretch->extent)))
+            break;
+        if (overlap == HPU_WITHIN) {
+            scan->analysis->lost += stretch->lost;
+            scan->analysis->losses += stretch->losses;
+            scan->stretch(scan->context, stretch);
+        }
+        scan->done = (struct hpu_place){leaper->summaries.number, stretch->end};
+        scan->unsettled = stretch->unsettled;
+        if (hpu_answer_check(&scan->query->answer, err) < 0)
+            return -1;
+        if (scan->stop)
+            break;
+    }
+    return 0;
 }
 
 static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segment,
@@ -319,14 +429,18 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
             walk->checkpoint = here;
             walk->has_checkpoint = true;
         }
-        return walk->behind ? 0 : fold_frame(walk, segment, err);
+        return walk->behind ? 0 : fold_frame(walk, index, segment, err);
     }
     if (frame->type != HPU_FRAME_RECORDS)
         return 0;
     if (is_postdated(walk, &frame->extent) && !is_in_wall_range(walk, &frame->extent) &&
         scan->range.since_wall_ns <= walk->now_ns)
         walk->postdated += frame->extent.end_position - frame->extent.position;
-    if (!is_needed(walk, &frame->extent)) {
+    if (scan->stretch && !is_done(walk, here) &&
+        hpu_leaper_arrives(&walk->leaper, scan, walk->numbers[index], here.offset) &&
+        is_needed(walk, &frame->extent, here) && leap(walk, here, err) < 0)
+        return -1;
+    if (!is_needed(walk, &frame->extent, here)) {
         fall_behind(walk, here);
         return 0;
     }
@@ -334,10 +448,10 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
         return -1;
     if (!walk->dated || !hpu_range_limits_wall(&scan->range))
         admit_by_arrival(walk, &frame->extent);
-    return fold_frame(walk, segment, err);
+    return fold_frame(walk, index, segment, err);
 }
 
-static bool can_pass_over(const struct walk *walk, struct hpu_segment *segment)
+static bool can_pass_over(const struct walk *walk, size_t index, struct hpu_segment *segment)
 {
     if (!hpu_segment_summary(segment))
         return false;
@@ -345,7 +459,7 @@ static bool can_pass_over(const struct walk *walk, struct hpu_segment *segment)
     struct hpu_extent extent = segment->frame.extent;
     if (segment->frame.sequence != HPU_END_HAS_EARLIEST || is_postdated(walk, &extent))
         extent.wall_ns = 0;
-    return !is_needed(walk, &extent);
+    return !is_needed(walk, &extent, (struct hpu_place){index, segment->size - 1});
 }
 
 static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
@@ -356,7 +470,7 @@ static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
     if (result <= 0)
         return result;
     /* The first one is always entered, for its checkpoint and for how far back the capture goes. */
-    if (walk->saw_oldest && can_pass_over(walk, &segment)) {
+    if (walk->saw_oldest && can_pass_over(walk, index, &segment)) {
         fall_behind(walk, (struct hpu_place){index, 0});
         segment.next = segment.size;
     }
@@ -379,7 +493,8 @@ static void warn(struct walk *walk)
 
     if (!walk->saw_oldest && !view->problem)
         walk->pruned = view->end_position;
-    if (scan->reached_end && view->end_position > scan->analysis->position)
+    walk->pruned -= HPU_MIN(walk->pruned, scan->remembered);
+    if (scan->reached_end && !walk->outlier && view->end_position > scan->analysis->position)
         walk->missing += view->end_position - scan->analysis->position;
     hpu_answer_warn(answer, "pruned", walk->pruned,
                     "the first %" PRIu64 " records are no longer stored; only lifetime "
@@ -464,14 +579,30 @@ static int go_by_own_clock_if_undated(struct walk *walk, struct hpu_error *err)
     return 0;
 }
 
+static int list_segments(struct walk *walk, struct hpu_error *err)
+{
+    const struct hpu_scan *scan = walk->scan;
+    const char *directory = scan->view->directory;
+
+    if (scan->range.first_iop == scan->range.last_iop) {
+        walk->outlier = hpu_numbered_path(directory, scan->range.first_iop, HPU_OUTLIER_SUFFIX);
+        if (scan->view->end.segment > 0 && access(walk->outlier, F_OK) == 0) {
+            walk->numbers = hpu_alloc(walk->count = 1, sizeof *walk->numbers);
+            return 0;
+        }
+        free(walk->outlier);
+        walk->outlier = NULL;
+    }
+    return hpu_list_numbered(directory, HPU_SEGMENT_SUFFIX, &walk->numbers, &walk->count, err);
+}
+
 int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
 {
     const struct hpu_view *view = scan->view;
     const struct hpu_machine *machine = hpu_analysis_machine(view->analysis);
     uint64_t threshold = scan->analysis->pinned.threshold;
     struct walk walk = {.scan = scan, .behind = true, .now_ns = hpu_wall_ns()};
-    int result =
-        hpu_list_numbered(view->directory, HPU_SEGMENT_SUFFIX, &walk.numbers, &walk.count, err);
+    int result = list_segments(&walk, err);
 
     walk.dated = machine && machine->ever_dated;
     if (result == 0)
@@ -485,9 +616,13 @@ int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
         if (walk.numbers[i] <= view->end.segment)
             result = visit_segment(&walk, i, err);
     scan->reached_end = !scan->stop && !walk.behind;
+    scan->muted = false;
+    scan->flaws = walk.damaged + walk.missing;
     if (result == 0 && !scan->quiet)
         warn(&walk);
     hpu_codec_fini(&walk.codec);
+    hpu_leaper_fini(&walk.leaper);
+    free(walk.outlier);
     free(walk.numbers);
     return result;
 }

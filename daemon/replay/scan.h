@@ -15,6 +15,14 @@ struct hpu_range {
     uint64_t until_record; /* The first position past it. */
 };
 
+struct hpu_stretch;
+
+enum hpu_scan_step {
+    HPU_SCAN_JUMPED, /* The fold has been set to a checkpoint. */
+    HPU_SCAN_FRAME_BEGINS,
+    HPU_SCAN_FRAME_ENDS,
+};
+
 struct hpu_scan {
     struct hpu_query *query;
     const struct hpu_view *view;
@@ -27,11 +35,27 @@ struct hpu_scan {
     bool (*is_busy)(void *context);
     /* Sees each piece after the fold has. Records that cannot be read come as a loss mark. */
     void (*piece)(void *context, const struct hpu_piece *piece);
-    bool quiet; /* No warnings: for the first of two passes. */
+    void (*step)(void *context, enum hpu_scan_step step);
+    /* If set, it gets the summary of a stretch that lies wholly in range, in place of its frames.
+     */
+    void (*stretch)(void *context, const struct hpu_stretch *stretch);
+    bool with_latencies; /* Those of instructions, in the summaries. */
+    bool with_pruned;    /* What began in pruned time is in range if the oldest frame is. */
+    uint64_t remembered; /* Pruned records that the answer covers all the same. */
+    bool quiet;          /* No warnings: for the first of two passes. */
 
-    bool stop; /* The caller sets it to end the run after the frame in hand. */
+    /* What lies before `done` is accounted for. Its frames are passed over, but those from the
+     * position `unsettled` on are folded, `muted`, for the sake of IOps that end later. */
+    struct hpu_place done;
+    uint64_t unsettled;
+    bool muted;
+
+    bool stop;      /* The caller sets it to end the run after the frame in hand. */
+    uint64_t pause; /* The caller may set a position at which a piece must end. */
 
     struct hpu_extent extent; /* Of the frame in hand. */
+    uint64_t next_offset;     /* Of the frame after it. */
+    uint64_t flaws;           /* Not 0 if frames or records were missing. */
     uint64_t from, to;        /* The positions of the frames in range, so far. */
     uint64_t future_ns;       /* What is dated after this counts as now, if the range ends now. */
     bool reached_end;         /* The fold is at the end of the stream. */
@@ -40,6 +64,9 @@ struct hpu_scan {
 /* Takes the range and the parameters from the query's request. */
 void hpu_scan_init(struct hpu_scan *scan, struct hpu_query *query, const struct hpu_view *view);
 void hpu_scan_fini(struct hpu_scan *scan);
+
+/* Whether what was found at ingest is what the request's parameters would find. */
+bool hpu_scan_can_use_summaries(const struct hpu_scan *scan);
 
 /* Warns of whatever in the range is pruned, damaged or unrecorded. */
 int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err);

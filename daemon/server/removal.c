@@ -32,7 +32,7 @@ int hpu_removal_begin(struct hpu_removal *removal, struct hpu_streams *streams,
 
 void hpu_removal_job_done(struct hpu_removal *removal, const struct hpu_job *job)
 {
-    removal->bytes_after = job->action == HPU_JOB_PRUNE ? job->end.offset : 0;
+    removal->bytes_after = job->action == HPU_JOB_PRUNE ? job->stored_bytes : 0;
     removal->failed = job->problem != NULL;
     if (job->problem)
         hpu_error_set(&removal->error, HPU_FAULT_FAILED, "stream %s%s: %s", removal->name,

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/analysis/machine.h"
+#include "daemon/history/summariser.h"
 #include "daemon/server/health.h"
 #include "daemon/server/streams.h"
 
@@ -41,12 +42,15 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
         archive->record_type = ledger->analysis->record_type;
         stream->end = hpu_archive_end(archive);
         stream->problem = archive->failing ? hpu_strdup(archive->problem.message) : NULL;
+        if (hpu_analysis_machine(ledger->analysis))
+            stream->summariser = hpu_summariser_new(ledger->analysis);
     }
     return stream;
 }
 
 void hpu_stream_free(struct hpu_stream *stream)
 {
+    hpu_summariser_free(stream->summariser);
     hpu_analysis_free(stream->ledger.analysis);
     hpu_archive_free(stream->archive);
     free(stream->problem);
@@ -63,6 +67,8 @@ static struct hpu_job *filling(struct hpu_stream *stream)
             .wall_ns = stream->ledger.written_wall_ns,
         };
         stream->filling_since_ns = hpu_now_ns();
+        if (stream->summariser)
+            stream->summariser->gatherer.arrival_ns = stream->ledger.written_wall_ns;
     }
     return stream->filling;
 }
@@ -92,6 +98,25 @@ static void attach_state(struct hpu_stream *stream, struct hpu_job *job)
     stream->rolled_ns = hpu_now_ns();
 }
 
+/* A stretch that is not whole has an IOp from before a restart, and is left for a replay to make.
+ */
+static void attach_summary(struct hpu_summariser *summariser, struct hpu_job *job)
+{
+    const bool whole = summariser->whole;
+
+    hpu_gatherer_end_frame(&summariser->gatherer);
+    job->words = summariser->words;
+    summariser->words = (struct hpu_buf){0};
+    job->cuts = job->action != HPU_JOB_DELETE &&
+                (job->action >= HPU_JOB_CLOSE || hpu_summariser_is_full(summariser));
+    if (job->cuts)
+        job->stretch = hpu_summariser_cut(summariser);
+    if (!whole) {
+        hpu_stretch_free(job->stretch);
+        job->stretch = NULL;
+    }
+}
+
 void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
 {
     const struct hpu_ledger *ledger = &stream->ledger;
@@ -106,6 +131,8 @@ void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
     job->frame.writer = ledger->writers[0].id;
     job->frame.sequence = ledger->writers[0].sequence;
     attach_state(stream, job);
+    if (stream->summariser)
+        attach_summary(stream->summariser, job);
 
     stream->filling = NULL;
     stream->jobs++;
@@ -225,6 +252,8 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
         if (dated && count > 0)
             cover_times_of_day(&job->frame.extent, &machine->tie, records, count);
     }
+    if (stream->summariser)
+        hpu_summariser_events(stream->summariser, records, count);
     hpu_analysis_records(stream->ledger.analysis, records, count);
     if (count > 0)
         stream->records_ns = stream->heard_ns;
@@ -305,7 +334,7 @@ struct hpu_view hpu_stream_view(const struct hpu_stream *stream)
         view.directory = stream->archive->directory;
         view.end = stream->streams->lock.lost ? (struct hpu_place){0} : stream->end;
         view.end_position = stream->end_position;
-        view.stored_bytes = stream->archive->stored_bytes;
+        view.stored_bytes = stream->archive->stored_bytes + stream->archive->derived_bytes;
         view.segments = stream->archive->stored_segments;
         view.unrecorded = ledger->unrecorded;
         view.problem = stream->problem;

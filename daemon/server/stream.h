@@ -7,6 +7,7 @@
 
 struct hpu_connection;
 struct hpu_streams;
+struct hpu_summariser;
 
 enum hpu_stream_state { HPU_CLOSED, HPU_FEED_LOST, HPU_IDLE, HPU_RUNNING, HPU_STALLED };
 
@@ -30,8 +31,9 @@ struct hpu_stream {
     struct hpu_archive *archive; /* Owned; NULL under --no-record. */
     struct hpu_job *filling;     /* NULL if nothing awaits the recorder. */
     uint64_t filling_since_ns;
-    bool dated;  /* Its latest records have a time of day. */
-    size_t jobs; /* With the recorder. */
+    struct hpu_summariser *summariser; /* Owned; NULL unless it records HPU events. */
+    bool dated;                        /* Its latest records have a time of day. */
+    size_t jobs;                       /* With the recorder. */
     bool has_segment, rolling;
     bool deleting; /* Its last job is with the recorder, unless that fails. */
     uint64_t rolled_ns;

@@ -32,6 +32,9 @@ void hpu_archive_free(struct hpu_archive *archive)
     close_file(archive);
     free(archive->directory);
     free(archive->segments);
+    free(archive->chronicle);
+    free(archive->outliers);
+    hpu_buf_fini(&archive->stretch.shapes);
     free(archive);
 }
 
@@ -99,16 +102,18 @@ static int give_up_segment(struct hpu_archive *archive)
     return -1;
 }
 
+/* If `named`, its name is made durable too. */
 static int write_new_file(const struct hpu_archive *archive, const char *path,
-                          const struct hpu_buf *bytes)
+                          const struct hpu_buf *bytes, bool named)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
 
     if (fd < 0)
         return -1;
 
-    bool written = hpu_file_write_all(fd, bytes->data, bytes->size) == 0 &&
-                   (!archive->durable || (fdatasync(fd) == 0 && hpu_sync_parent(path) == 0));
+    bool written =
+        hpu_file_write_all(fd, bytes->data, bytes->size) == 0 &&
+        (!archive->durable || (fdatasync(fd) == 0 && (!named || hpu_sync_parent(path) == 0)));
     int cause = errno;
     close(fd);
     if (!written)
@@ -138,7 +143,7 @@ int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
     const struct hpu_extent *extent = &state->extent;
     uint64_t number = archive->last_number + 1;
     char *path = hpu_segment_path(archive->directory, number);
-    int result = make_directory(archive) < 0 ? -1 : write_new_file(archive, path, bytes);
+    int result = make_directory(archive) < 0 ? -1 : write_new_file(archive, path, bytes, true);
 
     free(path);
     if (result < 0)
@@ -147,7 +152,7 @@ int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
                             (struct hpu_stored_segment){number, bytes->size, extent->end_wall_ns});
     note_state(archive, state);
     archive->extent = *extent;
-    archive->frames = 0;
+    archive->frames = archive->stretch.begin = 0;
     archive->active = true;
     archive->wants_roll = false;
     archive->failing = false;
@@ -281,6 +286,37 @@ int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err)
     return result;
 }
 
+int hpu_archive_put(struct hpu_archive *archive, uint64_t number, const char *suffix,
+                    const struct hpu_buf *bytes, uint64_t old_size, struct hpu_error *err)
+{
+    char *draft = hpu_format("%s/draft", archive->directory);
+    char *path = hpu_numbered_path(archive->directory, number, suffix);
+    int result = 0;
+
+    if (write_new_file(archive, draft, bytes, false) < 0 || rename(draft, path) < 0) {
+        result = hpu_fail_errno(err, "%s", path);
+        unlink(draft);
+    } else {
+        /* It is in place now, so a failure here is one for the next sync to report. */
+        if (archive->durable)
+            hpu_sync_parent(path);
+        archive->derived_bytes += bytes->size - old_size;
+    }
+    free(path);
+    free(draft);
+    return result;
+}
+
+void hpu_archive_remove(struct hpu_archive *archive, uint64_t number, const char *suffix,
+                        uint64_t size)
+{
+    char *path = hpu_numbered_path(archive->directory, number, suffix);
+
+    unlink(path);
+    archive->derived_bytes -= size;
+    free(path);
+}
+
 void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *codec,
                           struct hpu_frame begin, const struct hpu_buf *payload)
 {
@@ -303,7 +339,8 @@ void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *c
 void hpu_archive_forget_files(struct hpu_archive *archive, const struct hpu_error *why)
 {
     close_file(archive);
-    archive->segment_count = 0;
+    archive->segment_count = archive->chronicle_count = archive->outlier_count = 0;
+    archive->derived_bytes = 0;
     archive->synced_size = archive->newest_state_bytes = 0;
     archive->stored_bytes = archive->stored_segments = 0;
     archive->problem = *why;

@@ -12,11 +12,21 @@
 
 #include "daemon/store/segment.h"
 
+/* The end of a stretch: an offset and a position, and the stretch's `unsettled`. */
+struct hpu_cursor {
+    uint64_t offset, position, unsettled;
+};
+
 struct hpu_stored_segment {
     uint64_t number, size;
     uint64_t end_wall_ns;
     bool has_records;
     uint64_t state_bytes; /* The part of `size` that is STATE frames. */
+
+    /* The keeper's. */
+    uint64_t summary_bytes;
+    struct hpu_cursor summarised; /* As far as its summaries are known to be sound. */
+    bool remade, given_up;
 };
 
 struct hpu_archive {
@@ -40,9 +50,22 @@ struct hpu_archive {
     bool failing;
     bool passed_over, complained; /* Retention's own. */
 
+    /* The keeper's. Its lists are oldest first. */
+    bool loaded;
+    struct hpu_open_stretch {
+        uint64_t begin;
+        bool begun, spoilt;
+        struct hpu_extent extent;
+        struct hpu_buf shapes;
+    } stretch;
+    struct hpu_chronicle_file *chronicle;
+    struct hpu_outlier *outliers;
+    size_t chronicle_count, chronicle_capacity, outlier_count, outlier_capacity;
+
     /* For the loop to read. */
     atomic_bool wants_roll;
     _Atomic uint64_t stored_bytes, stored_segments;
+    _Atomic uint64_t derived_bytes; /* Of the keeper's files, which `stored_bytes` leaves out. */
 };
 
 /* Takes over `directory`, which need not exist yet. */
@@ -70,6 +93,13 @@ int hpu_archive_drop_oldest(struct hpu_archive *archive, struct hpu_error *err);
 /* All at once, even if there is a crash meanwhile. Returns 1 if the stream is gone but some of its
  * files are not, and -1 if it is still there. */
 int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err);
+
+/* Puts a whole derived file in place of one of `old_size` bytes, or of none, and syncs it. */
+int hpu_archive_put(struct hpu_archive *archive, uint64_t number, const char *suffix,
+                    const struct hpu_buf *bytes, uint64_t old_size, struct hpu_error *err);
+/* One that cannot be removed is found again at the next start. */
+void hpu_archive_remove(struct hpu_archive *archive, uint64_t number, const char *suffix,
+                        uint64_t size);
 
 /* Notes that all before `begin`, a BEGIN frame with this payload, is synced. The bookmark is only a
  * lower bound, so it is not synced itself, and failing to write it is no failure. */

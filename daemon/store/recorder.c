@@ -4,6 +4,7 @@
  *   written   its records are compressed and appended as one frame, and its action is done.
  *   synced    with all others written since the last commit, which comes when the queue is empty or
  *             enough has gathered. Retention runs after each, and four times a second when idle.
+ *             Idle time goes to the keeper, which remakes summaries that are missing.
  *   done      the loop is woken, collects it and acknowledges its writer.
  *
  * What can fail:
@@ -23,6 +24,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/store/outliers.h"
 
 /* Jobs that may wait to be written: enough to keep the loop busy during a sync. */
 #define QUEUE_LIMIT 8
@@ -58,6 +60,7 @@ struct hpu_recorder {
     struct job_list written; /* Not yet synced. */
     uint64_t written_bytes, written_since_ns;
     struct hpu_codec codec;
+    struct hpu_keeper keeper;
     struct hpu_buf bytes;
 };
 
@@ -157,6 +160,13 @@ static void append(struct hpu_recorder *recorder, struct hpu_job *job, struct hp
         fail_unsynced(recorder, job->archive);
 }
 
+static void cut(struct hpu_recorder *recorder, struct hpu_job *job)
+{
+    if (job->cuts)
+        hpu_keeper_cut(&recorder->keeper, job->archive, job->stretch);
+    job->cuts = false;
+}
+
 static int roll(struct hpu_recorder *recorder, struct hpu_job *job)
 {
     struct hpu_frame begin = frame_after(job, HPU_FRAME_BEGIN);
@@ -164,6 +174,7 @@ static int roll(struct hpu_recorder *recorder, struct hpu_job *job)
 
     sync_archive(recorder, job->archive);
     hpu_archive_seal(job->archive);
+    cut(recorder, job);
     recorder->bytes.size = 0;
     hpu_frame_write_map(&recorder->codec, &begin, &job->begin, &recorder->bytes);
     hpu_frame_write_map(&recorder->codec, &state, &job->state, &recorder->bytes);
@@ -182,9 +193,10 @@ static void prune(struct hpu_recorder *recorder, struct hpu_job *job)
 
     /* The older ones go first: on a full disk, that makes room for the roll. */
     sync_archive(recorder, archive);
+    hpu_outliers_remove_all(archive);
     for (bool rolled = false;; rolled = true) {
         while (archive->segment_count > 1) {
-            if (hpu_archive_drop_oldest(archive, &err) < 0) {
+            if (hpu_keeper_drop_oldest(&recorder->keeper, archive, false, &err) < 0) {
                 blame(job, &err);
                 return;
             }
@@ -260,6 +272,7 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
         archive->next = recorder->archives;
         recorder->archives = archive;
     }
+    hpu_keeper_load(archive);
     if (!recorder->written.head)
         recorder->written_since_ns = hpu_now_ns();
     push(&recorder->written, job);
@@ -272,11 +285,15 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
     if (recorder->directory->lost && job->action != HPU_JOB_DELETE) {
         hpu_archive_forget_files(archive, &recorder->why_lost);
         blame(job, &archive->problem);
+        hpu_keeper_take(&recorder->keeper, archive, extent, false, &job->words);
+        cut(recorder, job);
         return;
     }
     if (!empty)
         append(recorder, job, &job->frame);
+    hpu_keeper_take(&recorder->keeper, archive, extent, !empty, &job->words);
     act(recorder, job);
+    cut(recorder, job);
     /* Its acknowledgement would cover the messages before it, which may be nowhere on disk. */
     if (empty && archive->failing && job->action != HPU_JOB_DELETE) {
         job->recorded = false;
@@ -291,12 +308,14 @@ static void commit(struct hpu_recorder *recorder)
         if (!job->recorded && !job->problem)
             sync_archive(recorder, job->archive);
         job->end = hpu_archive_end(job->archive);
+        job->stored_bytes = job->archive->stored_bytes + job->archive->derived_bytes;
         job->failing = job->archive->failing;
         if (job->failing && job->action != HPU_JOB_DELETE)
             blame(job, &job->archive->problem);
     }
     recorder->written_bytes = 0;
-    hpu_retention_enforce(&recorder->retention, recorder->archives, hpu_wall_ns());
+    hpu_retention_enforce(&recorder->retention, &recorder->keeper, recorder->archives,
+                          hpu_wall_ns());
 }
 
 /* Under the lock. */
@@ -316,11 +335,18 @@ static bool commit_is_due(const struct hpu_recorder *recorder)
                                        hpu_now_ns() - recorder->written_since_ns >= COMMIT_NS));
 }
 
+/* Under the lock. Spends the time on summaries that are missing, one stretch at a time. */
 static void wait_for_work(struct hpu_recorder *recorder)
 {
     uint64_t until_ns = hpu_now_ns() + RETENTION_NS;
     struct timespec until = {(time_t)(until_ns / HPU_SECOND), (long)(until_ns % HPU_SECOND)};
 
+    for (bool more = recorder->directory->durable && !recorder->directory->lost;
+         more && !recorder->queued.head && !recorder->stopping && hpu_now_ns() < until_ns;) {
+        pthread_mutex_unlock(&recorder->lock);
+        more = hpu_keeper_catch_up(&recorder->keeper, recorder->archives);
+        pthread_mutex_lock(&recorder->lock);
+    }
     if (!recorder->queued.head && !recorder->stopping)
         pthread_cond_timedwait(&recorder->work, &recorder->lock, &until);
 }
@@ -329,6 +355,8 @@ static void *run(void *argument)
 {
     struct hpu_recorder *recorder = argument;
 
+    for (struct hpu_archive *archive = recorder->archives; archive; archive = archive->next)
+        hpu_keeper_load(archive);
     pthread_mutex_lock(&recorder->lock);
     while (!recorder->stopping || recorder->queued.head || recorder->written.head) {
         struct hpu_job *job = commit_is_due(recorder) ? NULL : pop(&recorder->queued);
@@ -367,6 +395,9 @@ struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
     pthread_condattr_t monotonic;
 
     recorder->retention = *retention;
+    recorder->keeper =
+        (struct hpu_keeper){hpu_retention_history_share(retention),
+                            hpu_retention_outlier_share(retention), &recorder->codec};
     recorder->directory = lock;
     recorder->archives = archives;
     recorder->wake = wake;
@@ -399,6 +430,7 @@ void hpu_recorder_free(struct hpu_recorder *recorder)
     while (recorder->spare_count > 0)
         free(recorder->spare[--recorder->spare_count]);
     hpu_codec_fini(&recorder->codec);
+    hpu_shapes_fini(&recorder->keeper.shapes);
     hpu_buf_fini(&recorder->bytes);
     pthread_cond_destroy(&recorder->work);
     pthread_mutex_destroy(&recorder->lock);
@@ -444,6 +476,8 @@ void hpu_job_free(struct hpu_job *job)
     hpu_buf_fini(&job->marks);
     hpu_buf_fini(&job->begin);
     hpu_buf_fini(&job->state);
+    hpu_buf_fini(&job->words);
+    hpu_stretch_free(job->stretch);
     free(job->problem);
     free(job);
 }

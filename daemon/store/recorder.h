@@ -27,7 +27,10 @@ struct hpu_job {
     struct hpu_buf marks;
     enum hpu_job_action action;
     struct hpu_buf begin, state;
-    bool answer; /* The writer asked to hear of it. */
+    struct hpu_buf words;        /* Of the IOps that settled in it; see history/shapes.h. */
+    bool cuts;                   /* It ends a stretch, */
+    struct hpu_stretch *stretch; /* whose summary is this, if that is whole. Owned. */
+    bool answer;                 /* The writer asked to hear of it. */
 
     /* The outcome. */
     bool recorded;
@@ -35,6 +38,7 @@ struct hpu_job {
     bool failing;         /* The archive takes no more until a roll succeeds. */
     char *problem;        /* Owned; NULL unless something failed. */
     struct hpu_place end; /* Of the archive's synced bytes. */
+    uint64_t stored_bytes;
 };
 
 struct hpu_recorder;

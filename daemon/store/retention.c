@@ -9,6 +9,25 @@
 #define LARGEST_SEGMENT (16 * HPU_MIB)
 #define FRAME_LIMIT 4096
 
+/* No share is larger, so that the whole of a history can be read at once. */
+#define LARGEST_SHARE (64 * HPU_MIB)
+
+static uint64_t share_of(const struct hpu_retention *retention, uint64_t parts)
+{
+    return HPU_MIN(retention->size_bytes ? retention->size_bytes / parts : UINT64_MAX,
+                   LARGEST_SHARE);
+}
+
+uint64_t hpu_retention_history_share(const struct hpu_retention *retention)
+{
+    return share_of(retention, 8);
+}
+
+uint64_t hpu_retention_outlier_share(const struct hpu_retention *retention)
+{
+    return share_of(retention, 16);
+}
+
 static uint64_t segment_bytes(const struct hpu_retention *retention)
 {
     uint64_t size = retention->size_bytes ? retention->size_bytes / PARTS : LARGEST_SEGMENT;
@@ -86,33 +105,48 @@ static struct hpu_archive *find_next_to_give(const struct hpu_retention *retenti
     return oldest;
 }
 
-void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_archive *archives,
-                           uint64_t wall_ns)
+static uint64_t counted_bytes(const struct hpu_retention *retention,
+                              const struct hpu_archive *archives)
 {
-    uint64_t total = 0, limit = retention->size_bytes ? retention->size_bytes : UINT64_MAX;
+    uint64_t total = 0;
+
+    for (const struct hpu_archive *archive = archives; archive; archive = archive->next)
+        total += archive->stored_bytes + archive->derived_bytes - exempt_bytes(retention, archive);
+    return total;
+}
+
+void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_keeper *keeper,
+                           struct hpu_archive *archives, uint64_t wall_ns)
+{
+    const uint64_t limit = retention->size_bytes ? retention->size_bytes : UINT64_MAX;
+    uint64_t doomed = 0; /* As good as gone, once the loop has rolled them. */
     struct hpu_error err;
 
     for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
-        total += archive->stored_bytes - exempt_bytes(retention, archive);
         archive->passed_over = false;
         if (archive->active && is_full(retention, archive, wall_ns))
             archive->wants_roll = true;
     }
-    for (struct hpu_archive *archive;
-         (archive = find_next_to_give(retention, archives, total > limit, wall_ns));) {
-        uint64_t freed = archive->segments[0].size;
+    for (;;) {
+        hpu_keeper_enforce_shares(keeper, archives);
 
-        if (archive->segment_count == 1) { /* As good as gone, once the loop has rolled it. */
-            freed -= exempt_bytes(retention, archive);
+        const uint64_t total = counted_bytes(retention, archives);
+        struct hpu_archive *archive =
+            find_next_to_give(retention, archives, total - HPU_MIN(doomed, total) > limit, wall_ns);
+
+        if (!archive)
+            return;
+        if (archive->segment_count == 1) {
+            doomed += archive->segments[0].size + archive->segments[0].summary_bytes -
+                      exempt_bytes(retention, archive);
             archive->passed_over = true;
             archive->wants_roll = true;
-        } else if (hpu_archive_drop_oldest(archive, &err) < 0) {
+        } else if (hpu_keeper_drop_oldest(keeper, archive, true, &err) < 0) {
             if (!archive->complained)
                 hpu_warn("retention cannot remove %s", err.message);
             archive->passed_over = archive->complained = true;
             continue;
         }
         archive->complained = false;
-        total -= HPU_MIN(freed, total);
     }
 }

@@ -6,7 +6,7 @@
  * removing records would not shrink it; its older copies do, and are the first to go. */
 #pragma once
 
-#include "daemon/store/archive.h"
+#include "daemon/store/keeper.h"
 
 /* 0 means no limit. */
 struct hpu_retention {
@@ -14,6 +14,10 @@ struct hpu_retention {
     uint64_t age_ns;
 };
 
+/* The parts of the size, in bytes, that what outlives the segments may take. */
+uint64_t hpu_retention_history_share(const struct hpu_retention *retention);
+uint64_t hpu_retention_outlier_share(const struct hpu_retention *retention);
+
 /* Takes a list of archives. Sets `wants_roll` on those whose last segment is full or due to go. */
-void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_archive *archives,
-                           uint64_t wall_ns);
+void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_keeper *keeper,
+                           struct hpu_archive *archives, uint64_t wall_ns);

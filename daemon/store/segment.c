@@ -10,10 +10,16 @@
 #define HEADER sizeof(struct hpu_frame)
 #define SEARCH_SIZE (64 * HPU_KIB)
 #define DIGITS 10
+#define MOST_DIGITS 19
+
+char *hpu_numbered_path(const char *directory, uint64_t number, const char *suffix)
+{
+    return hpu_format("%s/%0*" PRIu64 "%s", directory, DIGITS, number, suffix);
+}
 
 char *hpu_segment_path(const char *directory, uint64_t number)
 {
-    return hpu_format("%s/%0*" PRIu64 HPU_SEGMENT_SUFFIX, directory, DIGITS, number);
+    return hpu_numbered_path(directory, number, HPU_SEGMENT_SUFFIX);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -34,8 +40,10 @@ int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numb
     if (!listing)
         return errno == ENOENT ? 0 : hpu_fail_errno(err, "%s", directory);
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (strspn(entry->d_name, "0123456789") != DIGITS ||
-            strcmp(entry->d_name + DIGITS, suffix) != 0)
+        const size_t digits = strspn(entry->d_name, "0123456789");
+
+        if (digits < DIGITS || digits > MOST_DIGITS || (digits > DIGITS && *entry->d_name == '0') ||
+            strcmp(entry->d_name + digits, suffix) != 0)
             continue;
         *numbers = hpu_grow(*numbers, &capacity, *count + 1, sizeof **numbers);
         (*numbers)[(*count)++] = strtoull(entry->d_name, NULL, 10);

@@ -9,7 +9,14 @@ struct hpu_place {
     uint64_t offset;
 };
 
-/* The caller frees it. */
+static inline bool hpu_place_precedes(struct hpu_place place, struct hpu_place other)
+{
+    return place.segment != other.segment ? place.segment < other.segment
+                                          : place.offset < other.offset;
+}
+
+/* The caller frees these. */
+char *hpu_numbered_path(const char *directory, uint64_t number, const char *suffix);
 char *hpu_segment_path(const char *directory, uint64_t number);
 
 /* The numbers of the entries named NUMBER`suffix`, ascending. The caller frees `*numbers`. */
@@ -17,6 +24,7 @@ int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numb
                       struct hpu_error *err);
 
 #define HPU_SEGMENT_SUFFIX ".hpuc"
+#define HPU_OUTLIER_SUFFIX ".hpuo" /* A capture too; see outliers.h. */
 
 struct hpu_segment {
     char *path;

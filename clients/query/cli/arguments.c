@@ -94,6 +94,14 @@ int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, 
     return result;
 }
 
+static int parse_step(const char *text, void *target, struct hpu_error *err)
+{
+    if (hpu_parse_duration(text, target, err) < 0)
+        return -1;
+    return *(uint64_t *)target > 0 ? 0
+                                   : hpu_fail_as(err, HPU_FAULT_USAGE, "a step is longer than 0");
+}
+
 static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
 {
     struct hpu_session *session = target;
@@ -141,6 +149,7 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
         {"batch-size", NULL, parse_batch_size, field, .optional = true},
         {"since", NULL, hpu_parse_moment, &draft->since},
         {"until", NULL, hpu_parse_moment, &draft->until},
+        {"step", NULL, parse_step, field},
         {"min-avg", NULL, parse_min_avg, session},
         {"fail-above", NULL, parse_fail_above, &session->request},
     };
@@ -374,6 +383,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
         session->request.since_age_ns = draft.since.age_ns;
         session->request.until_age_ns = draft.until.age_ns;
     }
+    session->request.loaded |= session->files.count > 0 && strcmp(command->name, "history") == 0;
     free(all.options);
     free(own.options);
     return command;

@@ -1,0 +1,287 @@
+#include "daemon/history/gatherer.h"
+
+#include "daemon/explain/iop_words.h"
+
+/* Ended IOps that may wait for a batch; past this, its PBS is taken for lost. */
+#define ENDED_LIMIT 4096
+#define KEPT_WORDS 32768 /* A larger list is not kept for the slot's next IOp. */
+
+static size_t slot_of(const struct hpu_gatherer *gatherer, const struct hpu_iop *iop)
+{
+    return (size_t)(iop - gatherer->fold->machine.iops);
+}
+
+static size_t word_count(const struct hpu_gatherer *gatherer, size_t slot)
+{
+    const uint32_t *words = gatherer->open[slot].words;
+
+    return words ? (size_t)(gatherer->issued[slot].next - words) : 0;
+}
+
+static void add_word(struct hpu_gatherer *gatherer, size_t slot, uint32_t word)
+{
+    struct hpu_issued *issued = &gatherer->issued[slot];
+
+    if (issued->next == issued->end) {
+        const size_t count = word_count(gatherer, slot), room = HPU_MAX(2 * count, 256);
+        uint32_t **words = &gatherer->open[slot].words;
+
+        if (count == HPU_INSTRUCTION_LIMIT)
+            return;
+        *words = hpu_realloc(*words, room, sizeof word);
+        *issued = (struct hpu_issued){*words + count, *words + room};
+    }
+    *issued->next++ = word;
+}
+
+static void forget(struct hpu_gatherer *gatherer, size_t slot, size_t kept_words)
+{
+    uint32_t *words = gatherer->open[slot].words;
+
+    if (word_count(gatherer, slot) >= kept_words) {
+        free(words);
+        gatherer->issued[slot].end = words = NULL;
+    }
+    gatherer->issued[slot].next = words;
+    gatherer->open[slot] = (struct hpu_open_iop){words};
+}
+
+static void date(const struct hpu_gatherer *gatherer, struct hpu_iop_record *record)
+{
+    record->end_position = gatherer->fold->machine.position + 1;
+    record->at_ns = record->iop.wall_ns;
+    if (record->at_ns != HPU_UNDATED)
+        return;
+    record->at_ns = gatherer->arrival_ns;
+
+    uint64_t lasted_ns = hpu_record_wall_ns(record, record->busy_to) - record->at_ns;
+    record->at_ns -= lasted_ns < record->at_ns ? lasted_ns : 0;
+}
+
+static void hand_over(struct hpu_gatherer *gatherer, struct hpu_iop_record *record,
+                      const uint32_t *words)
+{
+    hpu_budget_close(&record->budget, &record->iop);
+    date(gatherer, record);
+    gatherer->settled(gatherer->context, record, words);
+}
+
+static void settle(struct hpu_gatherer *gatherer, bool all)
+{
+    size_t count = 0;
+
+    for (; count < gatherer->ended_count; count++) {
+        struct hpu_ended_iop *ended = &gatherer->ended[count];
+
+        if (!all && hpu_budget_is_open(&gatherer->fold->machine, &ended->record.iop))
+            break;
+        gatherer->ended_words -= ended->words ? ended->record.iop.instructions : 0;
+        hand_over(gatherer, &ended->record, ended->words);
+        free(ended->words);
+    }
+    gatherer->ended_count -= count;
+    if (count > 0)
+        memmove(gatherer->ended, gatherer->ended + count,
+                gatherer->ended_count * sizeof *gatherer->ended);
+}
+
+void hpu_gatherer_end_frame(struct hpu_gatherer *gatherer)
+{
+    settle(gatherer, false);
+    for (size_t i = 0; i < gatherer->ended_count; i++) {
+        struct hpu_ended_iop *ended = &gatherer->ended[i];
+
+        if (ended->record.repeated)
+            continue;
+
+        struct hpu_iop_record early = ended->record;
+        early.provisional = ended->record.repeated = true;
+        hand_over(gatherer, &early, ended->words);
+    }
+}
+
+void hpu_gatherer_settle_all(struct hpu_gatherer *gatherer)
+{
+    settle(gatherer, true);
+}
+
+/* Whatever was open since the last end of an IOp is still open, so the busy time that no IOp has
+ * had yet is one interval. Returns its start. */
+static uint64_t claim_busy_time(struct hpu_gatherer *gatherer, uint64_t until)
+{
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+    uint64_t from = until;
+
+    HPU_EACH_SLOT (slot, machine) {
+        const struct hpu_iop *iop = &machine->iops[slot];
+        bool overlapped = iop->position < gatherer->busy_position;
+
+        if (iop->end == HPU_NONE)
+            from =
+                HPU_MIN(from, overlapped ? HPU_MAX(iop->start, gatherer->busy_until) : iop->start);
+    }
+    if (from < until) {
+        gatherer->busy_until = until;
+        gatherer->busy_position = machine->position;
+    }
+    return from;
+}
+
+static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
+                     const struct hpu_flight *flight)
+{
+    struct hpu_gatherer *gatherer = context;
+
+    (void)flight;
+    if (gatherer->ended_count > 0)
+        settle(gatherer, false);
+    if (event->kind != HPU_ISSUE || !iop)
+        return;
+    if (hpu_insn_unit(event->word) != HPU_UNIT_SYNC)
+        add_word(gatherer, slot_of(gatherer, iop), event->word);
+    else if (!(event->flags & HPU_EVENT_INNER))
+        gatherer->open[slot_of(gatherer, iop)].busy =
+            event->time - claim_busy_time(gatherer, event->time);
+}
+
+static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *owner)
+{
+    struct hpu_gatherer *gatherer = context;
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+
+    (void)owner;
+    HPU_EACH_SLOT (slot, machine)
+        hpu_budget_add(&gatherer->open[slot].budget, &machine->iops[slot], batch);
+    for (size_t i = 0; i < gatherer->ended_count; i++)
+        hpu_budget_add(&gatherer->ended[i].record.budget, &gatherer->ended[i].record.iop, batch);
+}
+
+static uint64_t hz_of(const struct hpu_fold *fold)
+{
+    double hz = fold->params->freq_mhz * 1e6;
+
+    return fold->machine.tie.hz ? fold->machine.tie.hz : hz < 0x1p62 ? (uint64_t)hz : 0;
+}
+
+static void wait_for_batch(struct hpu_gatherer *gatherer, const struct hpu_iop_record *record,
+                           const uint32_t *words)
+{
+    const size_t count = words ? record->iop.instructions : 0;
+
+    if (gatherer->ended_count == ENDED_LIMIT || gatherer->ended_words > HPU_INSTRUCTION_LIMIT)
+        settle(gatherer, true);
+    gatherer->ended = hpu_grow(gatherer->ended, &gatherer->ended_capacity,
+                               gatherer->ended_count + 1, sizeof *gatherer->ended);
+    gatherer->ended[gatherer->ended_count++] =
+        (struct hpu_ended_iop){*record, words ? memcpy(hpu_realloc(NULL, count + 1, sizeof *words),
+                                                       words, count * sizeof *words)
+                                              : NULL};
+    gatherer->ended_words += count;
+}
+
+static void on_iop(void *context, const struct hpu_iop *iop)
+{
+    static const uint32_t no_words[1];
+    struct hpu_gatherer *gatherer = context;
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+    const size_t own = slot_of(gatherer, iop);
+    const struct hpu_open_iop *open = &gatherer->open[own];
+    const bool whole =
+        hpu_iop_complete(iop) && !open->spoilt && word_count(gatherer, own) == iop->instructions;
+    const uint32_t *words = !whole ? NULL : open->words ? open->words : no_words;
+    struct hpu_iop_record record = {*iop,
+                                    HPU_NONE,
+                                    HPU_NONE,
+                                    open->budget,
+                                    .busy_from = iop->end - open->busy,
+                                    .busy_to = iop->end,
+                                    .hz = hz_of(gatherer->fold),
+                                    .oldest_open = machine->iops_begun};
+
+    if (iop->end == HPU_NONE) {
+        record.busy_to = iop->start == HPU_NONE ? 0 : hpu_iop_latest(iop);
+        record.busy_from = claim_busy_time(gatherer, record.busy_to);
+    }
+    HPU_EACH_SLOT (slot, machine)
+        if (slot != own)
+            record.oldest_open = HPU_MIN(record.oldest_open, machine->iops[slot].number);
+
+    if (gatherer->ended_count > 0 || hpu_budget_is_open(machine, iop))
+        wait_for_batch(gatherer, &record, words);
+    else
+        hand_over(gatherer, &record, words);
+    forget(gatherer, own, KEPT_WORDS);
+}
+
+static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
+{
+    struct hpu_gatherer *gatherer = context;
+
+    if (iop && (anomaly == HPU_NO_ISSUE || anomaly == HPU_NO_RETIRE))
+        gatherer->open[slot_of(gatherer, iop)].spoilt = true;
+}
+
+static void on_merged(void *context, const struct hpu_iop *into, const struct hpu_iop *from)
+{
+    struct hpu_gatherer *gatherer = context;
+    const size_t whole_slot = slot_of(gatherer, into), part_slot = slot_of(gatherer, from);
+    struct hpu_open_iop *whole = &gatherer->open[whole_slot], *part = &gatherer->open[part_slot];
+
+    for (size_t i = 0; i < word_count(gatherer, part_slot); i++)
+        add_word(gatherer, whole_slot, part->words[i]);
+    whole->spoilt |= part->spoilt;
+    forget(gatherer, part_slot, KEPT_WORDS);
+}
+
+static void on_mark(void *context, const struct hpu_mark *mark)
+{
+    struct hpu_gatherer *gatherer = context;
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+
+    if (mark->kind != HPU_MARK_LOSS || mark->count == 0)
+        return;
+
+    struct hpu_iop_record loss = {
+        {HPU_NONE, machine->position, machine->time, machine->time,
+         .wall_ns = hpu_tie_wall_ns(&machine->tie, machine->time)},
+        .busy_from = machine->time,
+        .busy_to = machine->time,
+        .hz = hz_of(gatherer->fold),
+        .lost = mark->count,
+    };
+    hand_over(gatherer, &loss, NULL);
+}
+
+struct hpu_observer hpu_gatherer_observer(struct hpu_gatherer *gatherer)
+{
+    return (struct hpu_observer){
+        gatherer,   on_event,  on_batch, on_iop,          NULL,
+        on_anomaly, on_merged, on_mark,  .hurried = true, gatherer->issued};
+}
+
+uint64_t hpu_gatherer_unsettled(const struct hpu_gatherer *gatherer, uint64_t otherwise)
+{
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+    uint64_t position = otherwise;
+
+    HPU_EACH_SLOT (slot, machine)
+        position = HPU_MIN(position, machine->iops[slot].position);
+    for (size_t i = 0; i < gatherer->ended_count; i++)
+        position = HPU_MIN(position, gatherer->ended[i].record.iop.position);
+    /* An IOp that has yet to show itself will start at the first event after idle. */
+    return !machine->idle && machine->first_named == HPU_NONE ? HPU_MIN(position, machine->woke_at)
+                                                              : position;
+}
+
+void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
+{
+    for (size_t slot = 0; slot < HPU_IOP_SLOTS; slot++)
+        forget(gatherer, slot, 0);
+    while (gatherer->ended_count > 0)
+        free(gatherer->ended[--gatherer->ended_count].words);
+    free(gatherer->ended);
+    gatherer->ended = NULL;
+    gatherer->ended_capacity = gatherer->ended_words = 0;
+    gatherer->busy_until = gatherer->fold->machine.busy_until;
+    gatherer->busy_position = gatherer->fold->machine.position + 1;
+}

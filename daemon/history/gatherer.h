@@ -1,0 +1,46 @@
+/* Watches a fold and makes a record of each IOp. It lets the fold keep its express lane, so that it
+ * can watch ingest as well as a replay, and gives the same records in both. */
+#pragma once
+
+#include "daemon/analysis/fold.h"
+#include "daemon/history/record.h"
+
+struct hpu_gatherer {
+    /* The caller sets these four, and leaves the rest zero. */
+    const struct hpu_fold *fold;
+    void *context;
+    /* The record has no fingerprint yet. `words` is NULL if instructions are missing. */
+    void (*settled)(void *context, struct hpu_iop_record *record, const uint32_t *words);
+    uint64_t arrival_ns; /* Of the frame in hand. */
+
+    struct hpu_issued issued[HPU_IOP_SLOTS];
+    struct hpu_open_iop {
+        uint32_t *words; /* Up to `issued`. */
+        bool spoilt;
+        struct hpu_budget budget;
+        uint64_t busy;
+    } open[HPU_IOP_SLOTS];
+
+    /* An IOp is settled once no batch can reach back into its span. These wait for that, in the
+     * order in which they ended. */
+    struct hpu_ended_iop {
+        struct hpu_iop_record record;
+        uint32_t *words; /* Owned. */
+    } * ended;
+    size_t ended_count, ended_capacity, ended_words;
+
+    uint64_t busy_until, busy_position; /* The latest end of an IOp. */
+};
+
+struct hpu_observer hpu_gatherer_observer(struct hpu_gatherer *gatherer);
+
+/* Call it after each frame, so that a record comes in the same frame however the fold got there. */
+void hpu_gatherer_end_frame(struct hpu_gatherer *gatherer);
+/* Gives up waiting for batches. */
+void hpu_gatherer_settle_all(struct hpu_gatherer *gatherer);
+
+/* The first position of the IOps that are open or not settled; `otherwise` if there are none. */
+uint64_t hpu_gatherer_unsettled(const struct hpu_gatherer *gatherer, uint64_t otherwise);
+
+/* Forgets all IOps and frees all memory: for the start, a jump of the fold, and the end. */
+void hpu_gatherer_clear(struct hpu_gatherer *gatherer);

@@ -1,0 +1,278 @@
+#include "daemon/history/periods.h"
+
+/* A kind is interned as its two numbers and then its label. Kind 0 is HPU_NO_KIND. */
+#define KIND_HEAD (2 * sizeof(uint64_t))
+
+/* The fields that simply add up, in their stored order. */
+static const size_t offsets[] = {
+    offsetof(struct hpu_iop_sums, incomplete),
+    offsetof(struct hpu_iop_sums, pbs),
+    offsetof(struct hpu_iop_sums, batches),
+    offsetof(struct hpu_iop_sums, timeouts),
+    offsetof(struct hpu_iop_sums, incomplete_timeouts),
+    offsetof(struct hpu_iop_sums, members),
+    offsetof(struct hpu_iop_sums, places),
+    offsetof(struct hpu_iop_sums, timeout_lost),
+    offsetof(struct hpu_iop_sums, busy),
+    offsetof(struct hpu_iop_sums, lost),
+};
+
+static uint64_t *sum_of(const struct hpu_iop_sums *sums, size_t index)
+{
+    return (uint64_t *)((char *)sums + offsets[index]);
+}
+
+static void note_slowest(struct hpu_iop_sums *sums, uint64_t span, uint64_t number)
+{
+    if (sums->spans.count == 0 || span > sums->spans.max ||
+        (span == sums->spans.max && number < sums->slowest))
+        sums->slowest = number;
+}
+
+void hpu_iop_sums_add(struct hpu_iop_sums *sums, const struct hpu_iop_record *record)
+{
+    const struct hpu_iop *iop = &record->iop;
+
+    sums->lost += record->lost;
+    if (record->lost > 0)
+        return;
+    if (hpu_iop_complete(iop)) {
+        note_slowest(sums, hpu_iop_span(iop), iop->number);
+        hpu_histogram_add(&sums->spans, hpu_iop_span(iop));
+    } else {
+        sums->incomplete++;
+        sums->incomplete_timeouts += iop->timeouts;
+    }
+    sums->pbs += iop->pbs;
+    sums->batches += iop->batches;
+    sums->timeouts += iop->timeouts;
+    sums->members += iop->members;
+    sums->places += iop->places;
+    sums->timeout_lost += iop->timeout_lost;
+}
+
+void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *other)
+{
+    if (other->spans.count > 0)
+        note_slowest(into, other->spans.max, other->slowest);
+    hpu_histogram_merge(&into->spans, &other->spans);
+    for (size_t i = 0; i < HPU_COUNT(offsets); i++)
+        *sum_of(into, i) += *sum_of(other, i);
+}
+
+void hpu_periods_fini(struct hpu_periods *periods)
+{
+    for (size_t i = 0; i < periods->count; i++)
+        hpu_histogram_fini(&periods->cells[i].sums.spans);
+    free(periods->cells);
+    hpu_hash_index_fini(&periods->index);
+    hpu_text_table_fini(&periods->kinds);
+    *periods = (struct hpu_periods){0};
+}
+
+static struct hpu_iop_kind kind_of(const struct hpu_periods *periods, uint32_t id)
+{
+    const char *text = hpu_text_table_text(&periods->kinds, id).data;
+    uint64_t head[2];
+
+    if (id == 0)
+        return HPU_NO_KIND;
+    memcpy(head, text, KIND_HEAD);
+    return (struct hpu_iop_kind){head[0], head[1], text + KIND_HEAD};
+}
+
+struct hpu_iop_kind hpu_periods_kind(const struct hpu_periods *periods, const struct hpu_cell *cell)
+{
+    return kind_of(periods, cell->kind);
+}
+
+/* HPU_NO_ITEM if it is new and not to be added. */
+static uint32_t id_of(struct hpu_periods *periods, struct hpu_iop_kind kind, bool add)
+{
+    char text[KIND_HEAD + HPU_LABEL_SIZE];
+
+    if ((kind.fingerprint & kind.family) == HPU_NONE && !*kind.label)
+        return 0;
+    memcpy(text, (uint64_t[]){kind.fingerprint, kind.family}, KIND_HEAD);
+
+    const struct hpu_text key = {text, (size_t)(stpcpy(text + KIND_HEAD, kind.label) - text)};
+    const uint32_t id = hpu_text_table_find(&periods->kinds, key);
+    return id ? id : add ? hpu_text_table_add(&periods->kinds, key) : HPU_NO_ITEM;
+}
+
+static struct hpu_cell *find(struct hpu_periods *periods, uint64_t start, uint32_t kind, bool add)
+{
+    const uint32_t hash = hpu_hash_pair(start, kind);
+    uint32_t at;
+
+    for (uint32_t probes = 0;
+         (at = hpu_hash_index_next(&periods->index, hash, &probes)) != HPU_NO_ITEM;)
+        if (periods->cells[at].start == start && periods->cells[at].kind == kind)
+            return &periods->cells[at];
+    if (!add)
+        return NULL;
+    periods->cells =
+        hpu_grow(periods->cells, &periods->capacity, periods->count + 1, sizeof *periods->cells);
+    hpu_hash_index_add(&periods->index, hash, (uint32_t)periods->count);
+    periods->cells[periods->count] = (struct hpu_cell){start, kind};
+    return &periods->cells[periods->count++];
+}
+
+/* NULL if the period has `limit` kinds without this one. */
+static struct hpu_cell *find_room(struct hpu_periods *periods, uint64_t start,
+                                  struct hpu_iop_kind kind, uint32_t limit)
+{
+    const uint32_t id = id_of(periods, kind, false);
+    struct hpu_cell *cell = id == HPU_NO_ITEM ? NULL : find(periods, start, id, id == 0);
+
+    if (cell)
+        return cell;
+    if (limit > 0) {
+        uint32_t *siblings = &find(periods, start, 0, true)->siblings;
+
+        if (*siblings >= limit)
+            return NULL;
+        ++*siblings;
+    }
+    return find(periods, start, id_of(periods, kind, true), true);
+}
+
+struct hpu_iop_sums *hpu_periods_at(struct hpu_periods *periods, uint64_t moment,
+                                    struct hpu_iop_kind kind, uint64_t iops)
+{
+    const struct hpu_cell *latest = periods->latest ? &periods->cells[periods->latest - 1] : NULL;
+    const uint64_t start = latest && moment - latest->start < periods->length
+                               ? latest->start
+                               : moment - moment % periods->length;
+    const uint32_t limit = periods->kind_limit;
+    struct hpu_cell *cell =
+        find_room(periods, start, kind, kind.fingerprint == HPU_NONE ? limit : limit / 2);
+
+    if (!cell) {
+        periods->blurred += iops;
+        kind.fingerprint = HPU_NONE;
+        cell = find_room(periods, start, kind, limit);
+    }
+    if (!cell)
+        cell = find(periods, start, 0, true);
+    periods->latest = (uint32_t)(cell - periods->cells) + 1;
+    return &cell->sums;
+}
+
+void hpu_periods_add_busy(struct hpu_periods *periods, struct hpu_iop_kind kind, uint64_t from,
+                          uint64_t to)
+{
+    while (from < to) {
+        struct hpu_iop_sums *sums = hpu_periods_at(periods, from, kind, 0);
+        const uint64_t left = periods->length - (from - periods->cells[periods->latest - 1].start);
+        const uint64_t part = HPU_MIN(left, to - from);
+
+        sums->busy += part;
+        from += part;
+    }
+}
+
+void hpu_periods_merge(struct hpu_periods *periods, const struct hpu_periods *other)
+{
+    periods->blurred += other->blurred;
+    for (size_t i = 0; i < other->count; i++) {
+        const struct hpu_cell *cell = &other->cells[i];
+
+        if (!hpu_iop_sums_is_empty(&cell->sums))
+            hpu_iop_sums_merge(hpu_periods_at(periods, cell->start, kind_of(other, cell->kind),
+                                              hpu_iop_sums_iops(&cell->sums)),
+                               &cell->sums);
+    }
+}
+
+void hpu_periods_coarsen(struct hpu_periods *periods, uint64_t length, uint32_t kind_limit)
+{
+    struct hpu_periods coarse = {length, kind_limit};
+
+    hpu_periods_merge(&coarse, periods);
+    hpu_periods_fini(periods);
+    *periods = coarse;
+}
+
+void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
+{
+    struct hpu_buf *buf = map.buf;
+    size_t used = 0;
+
+    hpu_map_uint(map, "length", periods->length);
+    hpu_map_uint(map, "blurred", periods->blurred);
+    hpu_pack_array(hpu_map_key(map, "kinds"), periods->kinds.count);
+    for (uint32_t id = 1; id <= periods->kinds.count; id++) {
+        const struct hpu_iop_kind kind = kind_of(periods, id);
+
+        hpu_pack_array(buf, 3);
+        hpu_pack_uint(buf, kind.fingerprint);
+        hpu_pack_uint(buf, kind.family);
+        hpu_pack_text(buf, hpu_text_of(kind.label));
+    }
+    for (size_t i = 0; i < periods->count; i++)
+        used += !hpu_iop_sums_is_empty(&periods->cells[i].sums);
+    hpu_pack_array(hpu_map_key(map, "cells"), used);
+    for (size_t i = 0; i < periods->count; i++) {
+        const struct hpu_cell *cell = &periods->cells[i];
+
+        if (hpu_iop_sums_is_empty(&cell->sums))
+            continue;
+        hpu_pack_array(buf, 4 + HPU_COUNT(offsets));
+        hpu_pack_uint(buf, cell->start / periods->length);
+        hpu_pack_uint(buf, cell->kind);
+        hpu_pack_uint(buf, cell->sums.slowest);
+        for (size_t sum = 0; sum < HPU_COUNT(offsets); sum++)
+            hpu_pack_uint(buf, *sum_of(&cell->sums, sum));
+        hpu_histogram_pack(buf, &cell->sums.spans);
+    }
+}
+
+static bool unpack_kind(const msgpack_object *entry, struct hpu_periods *periods)
+{
+    const uint32_t expected = periods->kinds.count + 1;
+    char label[HPU_LABEL_SIZE];
+    uint64_t n[2];
+
+    if (!hpu_unpack_uints(entry, n, 2) || entry->via.array.size < 3 ||
+        entry->via.array.ptr[2].type != MSGPACK_OBJECT_STR)
+        return false;
+
+    const msgpack_object_str *text = &entry->via.array.ptr[2].via.str;
+    hpu_text_copy(label, sizeof label, (struct hpu_text){text->ptr, text->size});
+    return id_of(periods, (struct hpu_iop_kind){n[0], n[1], label}, true) == expected;
+}
+
+static bool unpack_cell(const msgpack_object *entry, struct hpu_periods *periods)
+{
+    uint64_t n[3 + HPU_COUNT(offsets)];
+
+    if (!hpu_unpack_uints(entry, n, HPU_COUNT(n)) || entry->via.array.size <= HPU_COUNT(n) ||
+        n[1] > periods->kinds.count)
+        return false;
+
+    struct hpu_iop_sums *sums = &find(periods, n[0] * periods->length, (uint32_t)n[1], true)->sums;
+    sums->slowest = n[2];
+    for (size_t sum = 0; sum < HPU_COUNT(offsets); sum++)
+        *sum_of(sums, sum) = n[3 + sum];
+    return hpu_histogram_unpack(&entry->via.array.ptr[HPU_COUNT(n)], &sums->spans);
+}
+
+int hpu_periods_unpack(const msgpack_object *map, struct hpu_periods *periods,
+                       struct hpu_error *err)
+{
+    msgpack_object_array kinds = {0}, cells = {0};
+
+    if (hpu_get_uint(map, "length", &periods->length, err) < 0 ||
+        hpu_get_uint(map, "blurred", &periods->blurred, err) < 0 ||
+        hpu_get_array(map, "kinds", &kinds, err) < 0 ||
+        hpu_get_array(map, "cells", &cells, err) < 0)
+        return -1;
+
+    bool sound = periods->length > 0;
+    for (size_t i = 0; sound && i < kinds.size; i++)
+        sound = unpack_kind(&kinds.ptr[i], periods);
+    for (size_t i = 0; sound && i < cells.size; i++)
+        sound = unpack_cell(&cells.ptr[i], periods);
+    return sound ? 0 : hpu_fail(err, "its periods are malformed");
+}

@@ -1,0 +1,167 @@
+/* A stored format, which docs/capture.md describes. Each field is a varint of its difference from
+ * a value that is likely to be near it. One list of fields serves both writing and reading. */
+#include "daemon/history/record.h"
+
+#define RECORD_BYTES 512 /* No record takes more. */
+
+enum {
+    HEADLESS = 1,
+    HAS_GAP = 2,
+    HAS_IID = 4,
+    UNKNOWN_BUDGET = 8,
+    DATED = 16,
+    PROVISIONAL = 32,
+    REPEATED = 64,
+};
+
+struct coder {
+    uint8_t *at;
+    const uint8_t *end;
+    bool writes, failed;
+};
+
+HPU_INLINE void code(struct coder *coder, uint64_t *value, uint64_t base)
+{
+    if (coder->writes) {
+        uint64_t step = *value - base, bits = step << 1 ^ -(step >> 63);
+
+        for (; bits >= 0x80; bits >>= 7)
+            *coder->at++ = (uint8_t)(bits | 0x80);
+        *coder->at++ = (uint8_t)bits;
+        return;
+    }
+
+    uint64_t bits = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        if (HPU_UNLIKELY(coder->at == coder->end || shift > 63)) {
+            coder->failed = true;
+            break;
+        }
+        bits |= (uint64_t)(*coder->at & 0x7f) << shift;
+        if (*coder->at++ < 0x80)
+            break;
+    }
+    *value = base + (bits >> 1 ^ -(bits & 1));
+}
+
+HPU_INLINE void code_label(struct coder *coder, char *label)
+{
+    uint64_t size = coder->writes ? strlen(label) : 0;
+
+    code(coder, &size, 0);
+    if (size >= HPU_LABEL_SIZE || size > (size_t)(coder->end - coder->at)) {
+        coder->failed = true;
+        return;
+    }
+    if (size > 0)
+        memcpy(coder->writes ? (char *)coder->at : label, coder->writes ? label : (char *)coder->at,
+               size);
+    label[size] = '\0';
+    coder->at += size;
+}
+
+/* When reading, `last` may be `record` itself. */
+HPU_INLINE void code_record(struct coder *coder, struct hpu_iop_record *record,
+                            const struct hpu_iop_record *last)
+{
+    struct hpu_iop *iop = &record->iop;
+    uint64_t iid = iop->iid;
+    uint64_t flags = (iop->headless ? HEADLESS : 0U) | (iop->has_gap ? HAS_GAP : 0U) |
+                     (iop->has_iid ? HAS_IID : 0U) |
+                     (record->budget.unknown ? UNKNOWN_BUDGET : 0U) |
+                     (iop->wall_ns != HPU_UNDATED ? DATED : 0U) |
+                     (record->provisional ? PROVISIONAL : 0U) | (record->repeated ? REPEATED : 0U);
+
+    code(coder, &flags, 0);
+    code(coder, &record->lost, 0);
+    code(coder, &iop->number, last->iop.number);
+    code(coder, &record->oldest_open, iop->number);
+    code(coder, &iop->position, last->end_position);
+    code(coder, &record->end_position, iop->position);
+    code(coder, &iop->start, last->iop.end);
+    code(coder, &iop->end, iop->start);
+    code(coder, &iop->first_retire, iop->start);
+    code(coder, &iop->latest[HPU_RETIRE], iop->end);
+    code(coder, &record->busy_from, iop->start);
+    code(coder, &record->busy_to, iop->end);
+    code(coder, &iop->gap, 0);
+    code(coder, &iid, 0);
+    code(coder, &iop->instructions, 0);
+    code(coder, &iop->pbs, 0);
+    code(coder, &iop->batches, 0);
+    code(coder, &iop->timeouts, 0);
+    code(coder, &iop->members, iop->pbs);
+    code(coder, &iop->places, iop->members);
+    code(coder, &iop->timeout_lost, 0);
+    for (enum hpu_part part = 0; part < HPU_PARTS; part++)
+        code(coder, &record->budget.parts[part], 0);
+    code(coder, &record->hz, last->hz);
+    code(coder, &record->at_ns, last->at_ns);
+    code(coder, &iop->wall_error_ns, last->iop.wall_error_ns);
+    code_label(coder, iop->label);
+
+    iop->iid = (uint8_t)iid;
+    iop->headless = flags & HEADLESS;
+    iop->has_gap = flags & HAS_GAP;
+    iop->has_iid = flags & HAS_IID;
+    record->budget.unknown = flags & UNKNOWN_BUDGET;
+    record->provisional = flags & PROVISIONAL;
+    record->repeated = flags & REPEATED;
+    iop->wall_ns = flags & DATED ? record->at_ns : HPU_UNDATED;
+}
+
+void hpu_record_list_add(struct hpu_record_list *list, struct hpu_iop_record *previous,
+                         const struct hpu_iop_record *record)
+{
+    struct hpu_iop_record copy = *record;
+    uint8_t *start = hpu_buf_reserve(&list->fields, RECORD_BYTES);
+    struct coder coder = {start, start + RECORD_BYTES, .writes = true};
+
+    code_record(&coder, &copy, previous);
+    list->fields.size += (size_t)(coder.at - start);
+    list->count++;
+    *previous = copy;
+}
+
+void hpu_record_list_fini(struct hpu_record_list *list)
+{
+    hpu_buf_fini(&list->fields);
+    hpu_buf_fini(&list->shapes);
+    list->count = 0;
+}
+
+bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visitor *visit,
+                           void *context)
+{
+    struct hpu_iop_record record = {0};
+    uint64_t shape[2];
+
+    if (list->count == 0 || list->shapes.size / sizeof shape != list->count || !list->fields.data)
+        return list->count == 0;
+
+    struct coder coder = {list->fields.data, list->fields.data + list->fields.size};
+    for (size_t i = 0; i < list->count; i++) {
+        code_record(&coder, &record, &record);
+        if (coder.failed)
+            return false;
+        memcpy(shape, list->shapes.data + i * sizeof shape, sizeof shape);
+        record.fingerprint = shape[0];
+        record.family = shape[1];
+        visit(context, &record);
+    }
+    return true;
+}
+
+uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time)
+{
+    const uint64_t start = record->iop.start;
+
+    if (time == start || start == HPU_NONE || record->hz == 0)
+        return record->at_ns;
+
+    /* A double is exact to the nanosecond for a hundred days, and much quicker than a division of
+     * 128 bits. */
+    double ns = (double)(time > start ? time - start : start - time) * 1e9 / (double)record->hz;
+    uint64_t step_ns = ns < 0x1p62 ? (uint64_t)(ns + 0.5) : UINT64_C(1) << 62;
+    return time > start ? record->at_ns + step_ns : record->at_ns - HPU_MIN(step_ns, record->at_ns);
+}

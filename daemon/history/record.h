@@ -1,0 +1,44 @@
+/* All that is kept of one IOp, and how a list of those is stored. Like everything in this directory
+ * it has no I/O and no clock. */
+#pragma once
+
+#include "daemon/explain/budget.h"
+
+struct hpu_iop_record {
+    struct hpu_iop iop; /* Read back, it has only the fields that an answer shows. */
+    uint64_t fingerprint, family;
+    struct hpu_budget budget;
+    /* An IOp whose budget is still open when a frame ends has two records, so that all else is
+     * known of it without a later frame. Only the second has the whole budget. */
+    bool provisional, repeated;
+
+    /* Its part of the time in which some IOp was open: what no IOp that ended earlier has had. */
+    uint64_t busy_from, busy_to;
+    uint64_t at_ns; /* Its start's time of day; if it has none, reckoned from its arrival. */
+    uint64_t hz;
+
+    uint64_t oldest_open;  /* No later record has a lower number. */
+    uint64_t end_position; /* No later event bears on it. */
+    uint64_t lost;         /* If not 0, this is no IOp but a loss of that many events. */
+};
+
+/* All zeros is an empty one. The shapes come later than the records, and from another thread. */
+struct hpu_record_list {
+    struct hpu_buf fields;
+    struct hpu_buf shapes; /* A fingerprint and a family for each. */
+    uint64_t count;
+};
+
+/* `previous` is the list's last record, or all zeros, and becomes this one. */
+void hpu_record_list_add(struct hpu_record_list *list, struct hpu_iop_record *previous,
+                         const struct hpu_iop_record *record);
+void hpu_record_list_fini(struct hpu_record_list *list);
+
+typedef void hpu_record_visitor(void *context, const struct hpu_iop_record *record);
+
+/* Returns false, having visited the records before it, at one that is malformed. */
+bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visitor *visit,
+                           void *context);
+
+/* The time of day of a cycle near the record's start. */
+uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time);

@@ -1,0 +1,129 @@
+/* A stored format, which docs/capture.md describes. */
+#include "daemon/history/stretch.h"
+
+#define VERSION 1
+
+void hpu_stretch_fini(struct hpu_stretch *stretch)
+{
+    hpu_record_list_fini(&stretch->records);
+    hpu_stats_fini(&stretch->stats);
+    memset(stretch, 0, sizeof *stretch);
+}
+
+void hpu_stretch_free(struct hpu_stretch *stretch)
+{
+    if (stretch)
+        hpu_stretch_fini(stretch);
+    free(stretch);
+}
+
+void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *stats)
+{
+    hpu_stats_merge(stats, &stretch->stats);
+    hpu_evidence_append(&stats->evidence, &stretch->first_run);
+    hpu_evidence_append(&stats->evidence, &stretch->stats.evidence);
+}
+
+static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
+{
+    const struct hpu_reach *reach = &stretch->reach;
+    const struct hpu_record_list *records = &stretch->records;
+    const uint64_t bounds[] = {reach->least_position, reach->least_time,   reach->most_time,
+                               reach->least_wall_ns,  reach->most_wall_ns, reach->undated};
+    struct hpu_stats rest = stretch->stats;
+
+    hpu_pack_array(hpu_map_key(map, "reach"), HPU_COUNT(bounds));
+    for (size_t i = 0; i < HPU_COUNT(bounds); i++)
+        hpu_pack_uint(map.buf, bounds[i]);
+    hpu_map_uint(map, "unsettled", stretch->unsettled);
+    hpu_map_uint(map, "flaws", stretch->flaws);
+    hpu_map_uint(map, "lost", stretch->lost);
+    hpu_map_uint(map, "losses", stretch->losses);
+    memset(rest.opcodes, 0, sizeof rest.opcodes);
+    rest.lut_count = 0;
+    hpu_stats_pack(hpu_map_key(map, "totals"), &rest);
+    hpu_evidence_pack(hpu_map_key(map, "first_run"), &stretch->first_run);
+    hpu_map_uint(map, "count", records->count);
+    hpu_pack_bin(hpu_map_key(map, "iops"), records->fields.data, records->fields.size);
+    hpu_pack_bin(hpu_map_key(map, "shapes"), records->shapes.data, records->shapes.size);
+}
+
+static void pack_latencies(const struct hpu_stretch *stretch, struct hpu_map map)
+{
+    struct hpu_stats latencies = {.luts = stretch->stats.luts, stretch->stats.lut_count};
+
+    memcpy(latencies.opcodes, stretch->stats.opcodes, sizeof latencies.opcodes);
+    hpu_stats_pack(hpu_map_key(map, "totals"), &latencies);
+}
+
+void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *codec,
+                       struct hpu_buf *out)
+{
+    struct hpu_buf payload = {0};
+
+    for (unsigned type = HPU_FRAME_SUMMARY; type <= HPU_FRAME_LATENCIES; type++) {
+        struct hpu_frame frame = {.type = (uint8_t)type,
+                                  .record_type = HPU_RECORD_EVENT,
+                                  .extent = stretch->extent,
+                                  .writer = stretch->begin,
+                                  .sequence = stretch->end};
+        struct hpu_map map = hpu_pack_map(&payload);
+
+        hpu_map_uint(map, "version", VERSION);
+        (type == HPU_FRAME_SUMMARY ? pack_summary : pack_latencies)(stretch, map);
+        hpu_frame_write_map(codec, &frame, &payload, out);
+        payload.size = 0;
+    }
+    hpu_buf_fini(&payload);
+}
+
+static bool copy_bin(const msgpack_object *bin, struct hpu_buf *out)
+{
+    if (!bin || bin->type != MSGPACK_OBJECT_BIN)
+        return false;
+    hpu_buf_append(out, bin->via.bin.ptr, bin->via.bin.size);
+    return true;
+}
+
+static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
+                        struct hpu_error *err)
+{
+    const msgpack_object *reach = hpu_get(map, "reach"), *first_run = hpu_get(map, "first_run");
+    uint64_t n[6];
+
+    if (!reach || !hpu_unpack_uints(reach, n, HPU_COUNT(n)) || !first_run ||
+        !hpu_evidence_unpack(first_run, &stretch->first_run) ||
+        !copy_bin(hpu_get(map, "iops"), &stretch->records.fields) ||
+        !copy_bin(hpu_get(map, "shapes"), &stretch->records.shapes))
+        return hpu_fail(err, "the summary is malformed");
+    stretch->reach = (struct hpu_reach){n[0], n[1], n[2], n[3], n[4], n[5] != 0};
+    if (hpu_get_uint(map, "unsettled", &stretch->unsettled, err) < 0 ||
+        hpu_get_uint(map, "flaws", &stretch->flaws, err) < 0 ||
+        hpu_get_uint(map, "lost", &stretch->lost, err) < 0 ||
+        hpu_get_uint(map, "losses", &stretch->losses, err) < 0 ||
+        hpu_get_uint(map, "count", &stretch->records.count, err) < 0)
+        return -1;
+    return hpu_stats_unpack(hpu_get(map, "totals"), &stretch->stats, err);
+}
+
+int hpu_stretch_read(struct hpu_stretch *stretch, const struct hpu_frame *frame,
+                     const msgpack_object *map, struct hpu_error *err)
+{
+    uint64_t version = 0;
+
+    if (hpu_get_uint(map, "version", &version, err) < 0 || version != VERSION)
+        return hpu_fail(err, "the summary is from a later release");
+    if (frame->type == HPU_FRAME_SUMMARY) {
+        stretch->extent = frame->extent;
+        stretch->begin = frame->writer;
+        stretch->end = frame->sequence;
+        return read_summary(stretch, map, err);
+    }
+
+    struct hpu_stats latencies = {0};
+    int result = hpu_stats_unpack(hpu_get(map, "totals"), &latencies, err);
+
+    hpu_stats_merge(&stretch->stats, &latencies);
+    hpu_stats_fini(&latencies);
+    return result;
+}

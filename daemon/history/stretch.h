@@ -1,0 +1,47 @@
+/* The summary of a stretch of one segment: all that the fold reported while it took those frames.
+ * Stretches do not overlap, so each IOp, batch and instruction is in exactly one. */
+#pragma once
+
+#include "daemon/analysis/stats.h"
+#include "daemon/history/record.h"
+#include "proto/frame.h"
+
+/* A stretch ends at the first chance after this many events, or records. */
+#define HPU_STRETCH_EVENTS (UINT64_C(1) << 20)
+#define HPU_STRETCH_RECORDS 16384
+
+/* Bounds on where a range would look for the things in it, which may have begun before it. */
+struct hpu_reach {
+    uint64_t least_position;
+    uint64_t least_time, most_time;
+    uint64_t least_wall_ns, most_wall_ns; /* Of those that have a time of day; */
+    bool undated;                         /* and whether some have none. */
+};
+
+/* All zeros is one that may be finished. */
+struct hpu_stretch {
+    uint64_t begin, end;      /* It has the frames that start from this offset to before that. */
+    struct hpu_extent extent; /* Of their records. */
+    struct hpu_reach reach;
+    uint64_t unsettled; /* The first position of any IOp that is left for a later stretch. */
+    uint64_t flaws;     /* Frames or records were missing when it was made. */
+
+    struct hpu_record_list records;
+    uint64_t lost, losses;
+    struct hpu_stats stats;
+    struct hpu_evidence first_run; /* That of `stats` has the later runs. */
+};
+
+void hpu_stretch_fini(struct hpu_stretch *stretch);
+/* Finishes it too. Takes NULL. */
+void hpu_stretch_free(struct hpu_stretch *stretch);
+
+/* Adds its statistics to those of what came before. */
+void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *stats);
+
+/* Appends its two frames: a SUMMARY, and the LATENCIES of instructions, which few queries need. */
+void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *codec,
+                       struct hpu_buf *out);
+/* Takes each frame in turn, into a stretch that starts as all zeros. */
+int hpu_stretch_read(struct hpu_stretch *stretch, const struct hpu_frame *frame,
+                     const msgpack_object *map, struct hpu_error *err);

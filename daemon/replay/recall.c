@@ -1,0 +1,170 @@
+/* The recorder replaces and joins the files while they are read. So their headers are read first,
+ * newest to oldest, which gives a chain without overlaps; if a file is then found to differ from
+ * its header, the whole reading starts again. The newest change most often, and are held open. */
+#include "daemon/replay/recall.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "daemon/store/chronicle.h"
+
+#define HELD_OPEN 16
+#define ATTEMPTS 16
+
+struct reading {
+    struct hpu_recall *recall;
+    struct hpu_scan *scan;
+    struct hpu_codec codec;
+    struct link {
+        struct hpu_chronicle_file file;
+        struct hpu_segment segment;
+    } * chain; /* The newest first. */
+    size_t count;
+
+    uint64_t last, remembered;
+    uint64_t flaws, damaged, cut_ns;
+    struct hpu_error damage;
+};
+
+enum { CHANGED = 1 };
+
+static int note_failure(struct reading *reading, const struct hpu_error *why)
+{
+    if (why->fault == HPU_FAULT_NOT_FOUND)
+        return CHANGED;
+    reading->damaged++;
+    reading->damage = *why;
+    return 0;
+}
+
+static int find_chain(struct reading *reading, struct hpu_error *err)
+{
+    const char *directory = reading->scan->view->directory;
+    uint64_t *numbers, before = UINT64_MAX;
+    size_t count;
+    int result = hpu_list_numbered(directory, HPU_CHRONICLE_SUFFIX, &numbers, &count, err);
+
+    reading->chain = hpu_alloc(count + 1, sizeof *reading->chain);
+    reading->last = count > 0 ? numbers[count - 1] : 0;
+    while (result == 0 && count-- > 0) {
+        struct link *link = &reading->chain[reading->count];
+
+        if (numbers[count] >= before)
+            continue;
+        if (hpu_chronicle_open(&link->segment, directory, numbers[count], &link->file, err) < 0) {
+            result = note_failure(reading, err);
+            continue;
+        }
+        before = link->file.first;
+        if (++reading->count > HELD_OPEN)
+            hpu_segment_close(&link->segment);
+    }
+    free(numbers);
+    return result;
+}
+
+static void pass_on(struct reading *reading, const struct hpu_periods *periods)
+{
+    const uint64_t since_ns = reading->scan->range.since_wall_ns;
+    const uint64_t until_ns = reading->scan->range.until_wall_ns, length_ns = periods->length;
+
+    reading->recall->blurred += periods->blurred;
+    for (size_t i = 0; i < periods->count; i++) {
+        const struct hpu_cell *cell = &periods->cells[i];
+        const uint64_t middle_ns = cell->start + length_ns / 2, end_ns = cell->start + length_ns;
+
+        if ((cell->start < since_ns && since_ns < end_ns) ||
+            (cell->start < until_ns && until_ns < end_ns - 1))
+            reading->cut_ns = HPU_MAX(reading->cut_ns, length_ns);
+        if (middle_ns >= since_ns && middle_ns <= until_ns)
+            reading->recall->cell(reading->recall->context,
+                                  &(struct hpu_pruned_cell){cell->start, length_ns,
+                                                            hpu_periods_kind(periods, cell),
+                                                            &cell->sums});
+    }
+}
+
+static int read_link(struct reading *reading, struct link *link, struct hpu_error *err)
+{
+    const struct hpu_range *range = &reading->scan->range;
+    const struct hpu_extent *extent = &link->file.extent;
+    struct hpu_chronicle_file now = link->file;
+    struct hpu_digest digest = {0};
+
+    reading->remembered += extent->end_position - extent->position;
+    if (extent->end_wall_ns < range->since_wall_ns || extent->wall_ns > range->until_wall_ns)
+        return 0;
+    if (!link->segment.path &&
+        hpu_chronicle_open(&link->segment, reading->scan->view->directory, now.last, &now, err) < 0)
+        return note_failure(reading, err);
+    if (now.first != link->file.first)
+        return CHANGED;
+    if (hpu_chronicle_read(&link->segment, &reading->codec, &digest, err) < 0)
+        note_failure(reading, err);
+    else
+        pass_on(reading, &digest.periods);
+    reading->flaws += digest.flaws;
+    hpu_periods_fini(&digest.periods);
+    return hpu_answer_check(&reading->scan->query->answer, err);
+}
+
+static int read_all(struct reading *reading, struct hpu_error *err)
+{
+    int result = find_chain(reading, err);
+
+    for (size_t i = reading->count; i-- > 0;) {
+        if (result == 0)
+            result = read_link(reading, &reading->chain[i], err);
+        hpu_segment_close(&reading->chain[i].segment);
+    }
+    free(reading->chain);
+    hpu_codec_fini(&reading->codec);
+    return result;
+}
+
+static void warn(const struct reading *reading, struct hpu_answer *answer)
+{
+    hpu_answer_warn(answer, "damaged-history", reading->damaged,
+                    "a part of the history of pruned time is left out: %s",
+                    reading->damage.message);
+    hpu_answer_warn(answer, "damaged-history", reading->damaged ? 0 : reading->flaws,
+                    "the capture lacked records when it was pruned, and so does its history");
+    hpu_answer_warn(answer, "coarse-range", reading->cut_ns > 0,
+                    "the range ends in pruned time that is kept in periods of %" PRIu64
+                    " s; each counts whole if its middle is in range",
+                    reading->cut_ns / HPU_SECOND);
+}
+
+int hpu_recall_run(struct hpu_recall *recall, struct hpu_scan *scan, struct hpu_error *err)
+{
+    const struct hpu_range *range = &scan->range;
+
+    if (!hpu_scan_can_use_summaries(scan) || range->since_time > 0 ||
+        (range->until_time & range->until_record) != HPU_NONE || scan->view->end.segment == 0)
+        return 0;
+    for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
+        struct reading reading = {recall, scan};
+        int result = read_all(&reading, err);
+
+        if (result == 0) {
+            scan->done = (struct hpu_place){reading.last + 1, 0};
+            scan->remembered = reading.remembered;
+            scan->with_pruned = reading.last > 0;
+            warn(&reading, &scan->query->answer);
+        }
+        if (result != CHANGED)
+            return result;
+        recall->blurred = 0;
+        recall->restart(recall->context);
+    }
+    return hpu_fail_as(err, HPU_FAULT_BUSY,
+                       "retention is changing the history faster than it can be read; ask again");
+}
+
+void hpu_recall_warn_of_kinds(const struct hpu_recall *recall, struct hpu_answer *answer)
+{
+    hpu_answer_warn(answer, "blurred-history", recall->blurred,
+                    "pruned time had too many kinds of IOp: up to %" PRIu64
+                    " IOps have lost their fingerprint, and some perhaps their label",
+                    recall->blurred);
+}

@@ -1,0 +1,30 @@
+/* Reads what is kept of a stream's pruned time, ahead of a scan of the rest. */
+#pragma once
+
+#include "daemon/history/periods.h"
+#include "daemon/replay/scan.h"
+
+/* The IOps of one kind in one period. All of it is borrowed. */
+struct hpu_pruned_cell {
+    uint64_t start_ns, length_ns;
+    struct hpu_iop_kind kind;
+    const struct hpu_iop_sums *sums;
+};
+
+struct hpu_recall {
+    /* The caller sets these three, and leaves the rest zero. */
+    void *context;
+    /* Gets the periods whose middle is in range. */
+    void (*cell)(void *context, const struct hpu_pruned_cell *cell);
+    /* Retention has changed the files meanwhile, so all of them will come again. */
+    void (*restart)(void *context);
+
+    uint64_t blurred; /* IOps that were kept without their fingerprint, at most. */
+};
+
+/* Sets the scan to take up where the history ends, and warns of what that lacks. It does nothing
+ * if the scan is by IOp, by cycles or with other parameters, which the history cannot tell. */
+int hpu_recall_run(struct hpu_recall *recall, struct hpu_scan *scan, struct hpu_error *err);
+
+/* For an answer that tells kinds apart. */
+void hpu_recall_warn_of_kinds(const struct hpu_recall *recall, struct hpu_answer *answer);

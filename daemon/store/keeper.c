@@ -1,0 +1,319 @@
+#include "daemon/store/keeper.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "daemon/store/chronicle.h"
+#include "daemon/store/outliers.h"
+#include "daemon/store/reread.h"
+#include "daemon/store/summaries.h"
+
+static void load_summaries(struct hpu_archive *archive)
+{
+    struct hpu_error ignored;
+    uint64_t *numbers;
+    size_t count;
+
+    hpu_list_numbered(archive->directory, HPU_SUMMARIES_SUFFIX, &numbers, &count, &ignored);
+    for (size_t i = 0, at = 0; i < count; i++) {
+        char *path = hpu_numbered_path(archive->directory, numbers[i], HPU_SUMMARIES_SUFFIX);
+        struct stat status;
+
+        while (at < archive->segment_count && archive->segments[at].number < numbers[i])
+            at++;
+        if (at == archive->segment_count || archive->segments[at].number != numbers[i])
+            unlink(path);
+        else if (stat(path, &status) == 0)
+            archive->derived_bytes += archive->segments[at].summary_bytes =
+                (uint64_t)status.st_size;
+        free(path);
+    }
+    free(numbers);
+}
+
+void hpu_keeper_load(struct hpu_archive *archive)
+{
+    if (archive->loaded || archive->record_type != HPU_RECORD_EVENT)
+        return;
+    archive->loaded = true;
+    load_summaries(archive);
+    hpu_chronicle_load(archive);
+    hpu_outliers_load(archive);
+}
+
+static void drop_summaries(struct hpu_archive *archive, struct hpu_stored_segment *segment)
+{
+    hpu_archive_remove(archive, segment->number, HPU_SUMMARIES_SUFFIX, segment->summary_bytes);
+    segment->summary_bytes = 0;
+    segment->summarised = (struct hpu_cursor){0};
+}
+
+static struct hpu_cursor end_of(const struct hpu_stretch *stretch)
+{
+    return (struct hpu_cursor){stretch->end, stretch->extent.end_position, stretch->unsettled};
+}
+
+/* Half a frame would spoil all that follows it, so a failure takes the file with it. */
+static bool append(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                   struct hpu_stored_segment *segment, const struct hpu_stretch *stretch)
+{
+    char *path = hpu_numbered_path(archive->directory, segment->number, HPU_SUMMARIES_SUFFIX);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
+    struct hpu_buf bytes = {0};
+
+    hpu_stretch_write(stretch, keeper->codec, &bytes);
+
+    const bool written = fd >= 0 && hpu_file_write_all(fd, bytes.data, bytes.size) == 0;
+    if (written) {
+        segment->summary_bytes += bytes.size;
+        archive->derived_bytes += bytes.size;
+        if (segment->summarised.offset == stretch->begin)
+            segment->summarised = end_of(stretch);
+    } else {
+        drop_summaries(archive, segment);
+    }
+    if (fd >= 0)
+        close(fd);
+    hpu_buf_fini(&bytes);
+    free(path);
+    return written;
+}
+
+void hpu_keeper_take(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                     const struct hpu_extent *extent, bool has_frame, struct hpu_buf *words)
+{
+    struct hpu_open_stretch *open = &archive->stretch;
+
+    if (!open->begun) {
+        open->begun = true;
+        open->extent = (struct hpu_extent){extent->position, extent->position,
+                                           extent->iops,     extent->iops,
+                                           HPU_NONE,         0,
+                                           HPU_NONE,         0};
+    }
+    open->spoilt |= !archive->active;
+    if (has_frame)
+        hpu_extent_append(&open->extent, extent);
+    hpu_shapes_dequeue(&keeper->shapes, words, &open->shapes);
+}
+
+void hpu_keeper_cut(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                    struct hpu_stretch *stretch)
+{
+    struct hpu_open_stretch *open = &archive->stretch;
+    struct hpu_stored_segment *segment =
+        archive->segment_count > 0 ? &archive->segments[archive->segment_count - 1] : NULL;
+
+    if (stretch && segment && !open->spoilt && !archive->failing) {
+        stretch->begin = open->begin;
+        stretch->end = segment->size;
+        stretch->extent = open->extent;
+        stretch->records.shapes = open->shapes;
+        open->shapes = (struct hpu_buf){0};
+        append(keeper, archive, segment, stretch);
+    }
+    hpu_buf_fini(&open->shapes);
+    *open = (struct hpu_open_stretch){segment && archive->active ? segment->size : 0};
+}
+
+/* The stretch at `cursor`: the stored one if there is one, else a new one, and then `*is_new` is
+ * set. The caller frees it. NULL on failure. */
+static struct hpu_stretch *stretch_at(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                                      struct hpu_summaries *summaries, struct hpu_cursor cursor,
+                                      bool with_latencies, bool *is_new, struct hpu_error *err)
+{
+    const struct hpu_listed_stretch *listed = hpu_summaries_find(summaries, cursor.offset);
+    uint64_t end = summaries->segment_size;
+
+    *is_new = true;
+    if (listed && listed->begin == cursor.offset) {
+        struct hpu_stretch *stretch = hpu_alloc(1, sizeof *stretch);
+
+        if (hpu_summaries_load(summaries, listed, with_latencies, keeper->codec, stretch, err) ==
+            0) {
+            *is_new = false;
+            return stretch;
+        }
+        hpu_stretch_free(stretch);
+        summaries->damaged = true;
+    }
+    if (listed)
+        end = listed->begin > cursor.offset ? listed->begin : listed->end;
+    if (cursor.offset == 0)
+        cursor.position = summaries->first_position;
+    return hpu_reread_stretch(archive, summaries->number, cursor, end, &keeper->shapes, err);
+}
+
+static void summarise_further(struct hpu_keeper *keeper, struct hpu_archive *archive, size_t index)
+{
+    struct hpu_stored_segment *segment = &archive->segments[index];
+    struct hpu_cursor cursor = segment->summarised;
+    struct hpu_summaries summaries = {0};
+    struct hpu_stretch *stretch = NULL;
+    struct hpu_error err;
+    bool is_new;
+
+    if (cursor.offset == 0 && index > 0)
+        cursor.unsettled = segment[-1].summarised.unsettled;
+    hpu_summaries_open(&summaries, archive->directory, segment->number);
+    if (!summaries.damaged && cursor.offset < summaries.segment_size)
+        stretch = stretch_at(keeper, archive, &summaries, cursor, true, &is_new, &err);
+
+    if (summaries.damaged) {
+        hpu_log("%s is damaged or cut short, and is made again", summaries.file.path);
+        drop_summaries(archive, segment);
+        segment->given_up = segment->remade;
+        segment->remade = true;
+    } else if (stretch && !is_new) {
+        segment->summarised = end_of(stretch);
+    } else {
+        segment->given_up = !stretch || !append(keeper, archive, segment, stretch);
+    }
+    hpu_stretch_free(stretch);
+    hpu_summaries_close(&summaries);
+}
+
+bool hpu_keeper_catch_up(struct hpu_keeper *keeper, struct hpu_archive *archives)
+{
+    for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
+        for (size_t i = 0; archive->loaded && i + archive->active < archive->segment_count; i++) {
+            const struct hpu_stored_segment *segment = &archive->segments[i];
+
+            if (segment->summarised.offset < segment->size && !segment->given_up) {
+                summarise_further(keeper, archive, i);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* All that outlives one segment. */
+struct legacy {
+    struct hpu_digest digest;
+    struct hpu_contest contest;
+    struct hpu_cursor cursor;
+};
+
+static void bequeath(void *context, const struct hpu_iop_record *record)
+{
+    struct legacy *legacy = context;
+
+    hpu_digest_add(&legacy->digest, record);
+    hpu_contest_enter(&legacy->contest, record);
+}
+
+static int read_oldest(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                       struct legacy *legacy, struct hpu_error *err)
+{
+    struct hpu_summaries summaries = {0};
+    struct hpu_cursor *cursor = &legacy->cursor;
+    int result = 0;
+
+    hpu_summaries_open(&summaries, archive->directory, archive->segments[0].number);
+    legacy->contest.position = cursor->position = summaries.first_position;
+    while (result == 0 && cursor->offset < summaries.segment_size) {
+        struct hpu_stretch *stretch =
+            stretch_at(keeper, archive, &summaries, *cursor, false, &(bool){0}, err);
+
+        if (!stretch) {
+            result = -1;
+            break;
+        }
+        legacy->digest.flaws +=
+            stretch->flaws + !hpu_record_list_visit(&stretch->records, bequeath, legacy);
+        *cursor = end_of(stretch);
+        hpu_stretch_free(stretch);
+    }
+    hpu_summaries_close(&summaries);
+    return result;
+}
+
+/* The IOps that start in the oldest segment and end after it are summarised with the next. */
+static int enter_unsettled(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                           struct legacy *legacy, struct hpu_error *err)
+{
+    const struct hpu_cursor cursor = legacy->cursor;
+    struct hpu_summaries next = {0};
+    struct hpu_stretch stretch = {0};
+
+    legacy->contest.end_position = cursor.position;
+    if (cursor.unsettled >= cursor.position)
+        return 0;
+    hpu_summaries_open(&next, archive->directory, archive->segments[1].number);
+
+    const struct hpu_listed_stretch *first = hpu_summaries_find(&next, 0);
+    const bool found = first && first->begin == 0 &&
+                       hpu_summaries_load(&next, first, false, keeper->codec, &stretch, err) == 0 &&
+                       stretch.unsettled >= cursor.position;
+    if (found)
+        hpu_record_list_visit(&stretch.records, hpu_contest_enter, &legacy->contest);
+    hpu_stretch_fini(&stretch);
+    hpu_summaries_close(&next);
+    return found ? 0
+                 : hpu_reread_unsettled(archive, archive->segments[0].number, cursor,
+                                        hpu_contest_enter, &legacy->contest, err);
+}
+
+/* Once the oldest segment has gone, no replay can fingerprint the IOps that it leaves open. */
+static void summarise_unsettled(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                                struct hpu_cursor end)
+{
+    const struct hpu_stored_segment *next = &archive->segments[1];
+
+    if (end.unsettled >= end.position || (archive->active && archive->segment_count == 2))
+        return;
+    archive->segments[0].summarised = end;
+    while (next->summarised.offset < next->size && !next->given_up &&
+           (next->summarised.offset == 0 || next->summarised.unsettled < end.position))
+        summarise_further(keeper, archive, 1);
+}
+
+/* The history comes last, since it is what says that all this has been done. */
+static void keep_legacy(struct hpu_keeper *keeper, struct hpu_archive *archive, bool with_outliers)
+{
+    struct legacy legacy = {.contest = {0, HPU_NONE, with_outliers ? keeper->outlier_share : 0}};
+    struct hpu_error err;
+
+    if (read_oldest(keeper, archive, &legacy, &err) < 0) {
+        hpu_warn("the history of a segment is incomplete: %s", err.message);
+        legacy.digest.flaws++;
+    }
+    summarise_unsettled(keeper, archive, legacy.cursor);
+    if (with_outliers && enter_unsettled(keeper, archive, &legacy, &err) < 0)
+        hpu_warn("an outlier may be missed: %s", err.message);
+    if (hpu_outliers_add(archive, keeper->codec, &legacy.contest, &err) < 0)
+        hpu_warn("the events of an outlier cannot be kept: %s", err.message);
+    if (hpu_chronicle_add(archive, keeper->codec, keeper->history_share,
+                          archive->segments[0].number,
+                          (struct hpu_extent){legacy.contest.position, legacy.cursor.position},
+                          &legacy.digest, &err) < 0)
+        hpu_warn("the history of a segment cannot be kept: %s", err.message);
+}
+
+int hpu_keeper_drop_oldest(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                           bool with_outliers, struct hpu_error *err)
+{
+    struct hpu_stored_segment oldest = archive->segments[0];
+
+    if (archive->loaded && !hpu_chronicle_has(archive, oldest.number))
+        keep_legacy(keeper, archive, with_outliers);
+    keeper->within_shares = false;
+    if (hpu_archive_drop_oldest(archive, err) < 0)
+        return -1;
+    if (archive->loaded)
+        drop_summaries(archive, &oldest);
+    return 0;
+}
+
+void hpu_keeper_enforce_shares(struct hpu_keeper *keeper, struct hpu_archive *archives)
+{
+    if (keeper->within_shares)
+        return;
+    keeper->within_shares = true;
+    hpu_chronicle_enforce(archives, keeper->codec, keeper->history_share);
+    hpu_outliers_enforce(archives, keeper->outlier_share);
+}

@@ -1,0 +1,31 @@
+/* The recorder's own replays of an archive, which use a query's scan with no client behind it. */
+#pragma once
+
+#include "daemon/history/shapes.h"
+#include "daemon/history/stretch.h"
+#include "daemon/replay/scan.h"
+#include "daemon/store/archive.h"
+
+struct hpu_rereading {
+    struct hpu_scan scan;
+    struct hpu_request request;
+    struct hpu_view view;
+    struct hpu_query query;
+};
+
+/* The scan will read no further than `end`. */
+void hpu_rereading_init(struct hpu_rereading *rereading, const struct hpu_archive *archive,
+                        struct hpu_place end);
+void hpu_rereading_fini(struct hpu_rereading *rereading);
+
+/* Makes the stretch that starts at `cursor` in a segment, and ends by the offset `end`. The caller
+ * frees it. NULL on failure. */
+struct hpu_stretch *hpu_reread_stretch(const struct hpu_archive *archive, uint64_t number,
+                                       struct hpu_cursor cursor, uint64_t end,
+                                       struct hpu_shapes *shapes, struct hpu_error *err);
+
+/* Visits the IOps that are unsettled where a segment ends, at `cursor`, and perhaps later ones.
+ * They have no fingerprints, and those that are still open are given as they stand. */
+int hpu_reread_unsettled(const struct hpu_archive *archive, uint64_t number,
+                         struct hpu_cursor cursor, hpu_record_visitor *visit, void *context,
+                         struct hpu_error *err);
