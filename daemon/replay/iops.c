@@ -7,12 +7,28 @@ static struct hpu_iops_replay *owner_of(void *gatherer)
     return HPU_OWNER(gatherer, struct hpu_iops_replay, gatherer);
 }
 
+static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visit,
+                    const struct hpu_iop_record *record)
+{
+    const char *label = hpu_view_label(iops->replay.scan.view, record->iop.label,
+                                       record->fingerprint, record->family);
+
+    if (!*label || label == record->iop.label) {
+        visit(iops->context, record);
+        return;
+    }
+
+    struct hpu_iop_record named = *record;
+    stpcpy(named.iop.label, label);
+    visit(iops->context, &named);
+}
+
 static void on_selected(void *context, const struct hpu_iop_record *record)
 {
     const struct hpu_iops_replay *iops = context;
 
     if (record->lost == 0 || iops->neighbour)
-        iops->selected(iops->context, record);
+        pass_on(iops, iops->selected, record);
 }
 
 static void on_settled(void *context, struct hpu_iop_record *record, const uint32_t *words)
@@ -32,7 +48,7 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     if (selected)
         on_selected(iops, record);
     else
-        iops->neighbour(iops->context, record);
+        pass_on(iops, iops->neighbour, record);
 }
 
 static void on_stretch(void *gatherer, const struct hpu_stretch *stretch)

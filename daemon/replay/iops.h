@@ -1,5 +1,5 @@
 /* Gives the record of each selected IOp: from the summaries where they serve, and else by a replay.
- * They come in the order in which they ended. */
+ * They come in the order in which they ended, and one with no label has its name for that. */
 #pragma once
 
 #include "daemon/history/gatherer.h"

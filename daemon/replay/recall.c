@@ -76,11 +76,13 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
         if ((cell->start < since_ns && since_ns < end_ns) ||
             (cell->start < until_ns && until_ns < end_ns - 1))
             reading->cut_ns = HPU_MAX(reading->cut_ns, length_ns);
-        if (middle_ns >= since_ns && middle_ns <= until_ns)
-            reading->recall->cell(reading->recall->context,
-                                  &(struct hpu_pruned_cell){cell->start, length_ns,
-                                                            hpu_periods_kind(periods, cell),
-                                                            &cell->sums});
+        if (middle_ns < since_ns || middle_ns > until_ns)
+            continue;
+
+        struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
+        kind.label = hpu_view_label(reading->scan->view, kind.label, kind.fingerprint, kind.family);
+        reading->recall->cell(reading->recall->context,
+                              &(struct hpu_pruned_cell){cell->start, length_ns, kind, &cell->sums});
     }
 }
 

@@ -200,8 +200,10 @@ static void admit_by_arrival(struct walk *walk, const struct hpu_extent *extent)
     struct hpu_scan *scan = walk->scan;
 
     if (goes_by_arrival(scan) && is_in_wall_range(walk, extent)) {
-        scan->from = HPU_MIN(scan->from, extent->position);
-        scan->to = extent->end_position;
+        const bool oldest = scan->with_pruned && extent->position == walk->oldest_position;
+
+        scan->from = oldest ? 0 : HPU_MIN(scan->from, extent->position);
+        scan->to = HPU_MAX(scan->to, extent->end_position);
     }
 }
 
@@ -362,15 +364,6 @@ static void note_oldest(struct walk *walk, struct hpu_segment *segment)
         walk->pruned = oldest->position;
 }
 
-static void select_by_arrival(struct walk *walk, const struct hpu_extent *extent)
-{
-    struct hpu_scan *scan = walk->scan;
-    const bool oldest = scan->with_pruned && extent->position == walk->oldest_position;
-
-    scan->from = oldest ? 0 : HPU_MIN(scan->from, extent->position);
-    scan->to = HPU_MAX(scan->to, extent->end_position);
-}
-
 /* Whether a range would take all that is undated in a run of frames, which is next in line. */
 static bool arrived_in_range(const struct walk *walk, const struct hpu_extent *extent)
 {
@@ -394,8 +387,8 @@ static int leap(struct walk *walk, struct hpu_place here, struct hpu_error *err)
         const struct hpu_stretch *stretch = &leaper->stretch;
         const bool arrived = arrived_in_range(walk, &stretch->extent);
 
-        if (arrived)
-            select_by_arrival(walk, &stretch->extent);
+        if (arrived && (stretch->reach.undated || !hpu_range_limits_wall(&scan->range)))
+            admit_by_arrival(walk, &stretch->extent);
 
         const enum hpu_overlap overlap = hpu_leap_overlap(scan, stretch, arrived);
         if (overlap == HPU_CUT || (overlap == HPU_APART && !is_wanted(walk, &stretch->extent)))

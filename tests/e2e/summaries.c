@@ -1,0 +1,163 @@
+/* Summaries against a replay of the same capture: they must give the same answers, whatever has
+ * become of their files. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "daemon/store/summaries.h"
+#include "tests/support/peer.h"
+
+SUITE(summaries);
+
+#define DIRECTORY "data/streams/0000000001"
+
+/* About four million events, in runs that differ, over several segments and stretches. */
+static struct process *record_runs(void)
+{
+    struct process *daemon = DAEMON("--retain-size", "40MiB");
+
+    RUN_MOCKUP("--stream", "s", "--workload", "mix", "--queued", "--jitter", "3", "--iops", "500");
+    RUN_MOCKUP("--stream", "s", "--workload", "add", "--width", "64", "--iops", "1000");
+    cr_assert_gt(strtol(stream_cell("status", "s", "segments"), NULL, 10), 1);
+    return daemon;
+}
+
+/* A threshold that is one cycle off finds the same batches, but only by a replay. */
+static const char *answer(const char *command, const char *since, const char *until, bool replayed)
+{
+    const char *arguments[24] = {"hputrace-query", "--format", "json", "--unit", "cycles"};
+    size_t count = 5;
+
+    for (char *rest = (char *)text("%s", command); rest;)
+        arguments[count++] = strsep(&rest, " ");
+    if (since)
+        arguments[count++] = text("--since=%s", since);
+    if (until)
+        arguments[count++] = text("--until=%s", until);
+    arguments[count] = replayed ? "--threshold=5001" : NULL;
+    return succeeded(finish(start(arguments)))->out;
+}
+
+static const char *const commands[] = {
+    "iops",    "iops --by fingerprint", "iops --sort span --limit 5", "latency --batch-size",
+    "latency", "latency --by lut",      "history --step 100ms",       "compare s s",
+};
+
+static void assert_as_replayed(const char *command, const char *since, const char *until)
+{
+    const char *quick = answer(command, since, until, false);
+
+    cr_assert(strcmp(quick, answer(command, since, until, true)) == 0, "%s from %s to %s differs",
+              command, since ? since : "the start", until ? until : "the end");
+}
+
+static uint64_t summarised_events(void)
+{
+    struct hpu_summaries summaries = {0};
+    uint64_t events = 0;
+
+    for (uint64_t number = 1; number < 64; number++) {
+        hpu_summaries_open(&summaries, scratch(DIRECTORY), number);
+        for (size_t i = 0; i < summaries.count; i++) {
+            struct hpu_stretch stretch = {0};
+            struct hpu_codec codec = {0};
+            struct hpu_error err;
+
+            if (hpu_summaries_load(&summaries, &summaries.stretches[i], true, &codec, &stretch,
+                                   &err) == 0)
+                events += stretch.extent.end_position - stretch.extent.position;
+            hpu_stretch_fini(&stretch);
+            hpu_codec_fini(&codec);
+        }
+    }
+    hpu_summaries_close(&summaries);
+    return events;
+}
+
+Test(summaries, give_what_a_replay_gives_over_any_range)
+{
+    record_runs();
+    yajl_val iops = QUERY("iops");
+    uint64_t seed = 1;
+
+    for (size_t i = 0; i < HPU_COUNT(commands); i++) {
+        const int64_t since = cell_int(iops, hpu_random_below(&seed, 60), "start");
+        const int64_t until = cell_int(iops, 440 + hpu_random_below(&seed, 60), "start");
+
+        assert_as_replayed(commands[i], NULL, NULL);
+        assert_as_replayed(commands[i], text("@%" PRId64, since), text("@%" PRId64, until));
+    }
+    assert_as_replayed("latency --batch-size", "1h", NULL);
+    assert_as_replayed("iops --by label", "1h", NULL);
+}
+
+static void spoil_file(const char *path, off_t offset)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+    cr_assert_eq(pwrite(fd, "spoilt", 6, offset), 6, "%s", path);
+    close(fd);
+}
+
+Test(summaries, spare_the_reading_of_the_events)
+{
+    record_runs();
+    const char *before = answer("iops --by fingerprint", NULL, NULL, false);
+    const char *path = scratch(DIRECTORY "/0000000001.hpuc");
+
+    spoil_file(path, size_of(path) / 2);
+    assert_same(answer("iops --by fingerprint", NULL, NULL, false), before);
+    assert_contains(answer("iops --by fingerprint", NULL, NULL, true), "\"damaged\"");
+}
+
+Test(summaries, are_made_again_when_damaged_cut_short_or_gone)
+{
+    struct process *daemon = record_runs();
+    const char *iops = answer("iops", NULL, NULL, true),
+               *latency = answer("latency", "1h", NULL, true);
+    const uint64_t events = (uint64_t)stream_count("s", "events");
+    const char *first = scratch(DIRECTORY "/0000000001.hpus");
+
+    for (int harm = 0; harm < 4; harm++) {
+        stop(daemon, SIGTERM);
+        cr_assert_eq(summarised_events(), events);
+        if (harm < 2)
+            spoil_file(first, harm == 0 ? 40 : size_of(first) - 20);
+        else
+            cr_assert_eq(harm == 2 ? truncate(first, size_of(first) - 20) : unlink(first), 0);
+        cr_assert_lt(summarised_events(), events);
+
+        daemon = DAEMON("--retain-size", "40MiB");
+        assert_same(answer("iops", NULL, NULL, false), iops);
+        EVENTUALLY(summarised_events() == events);
+        assert_same(answer("iops", NULL, NULL, false), iops);
+        assert_same(answer("latency", "1h", NULL, false), latency);
+    }
+}
+
+Test(summaries, are_neither_lost_nor_doubled_by_kills_at_full_rate)
+{
+    struct process *daemon = DAEMON("--retain-size", "3MiB");
+    struct process *feed =
+        MOCKUP("--stream", "s", "--workload", "mix", "--queued", "--iops", "1200");
+
+    for (int64_t kills = 1; kills <= 6; kills++) {
+        EVENTUALLY(stream_count("s", "iops") >= 170 * kills);
+        stop(daemon, SIGKILL);
+        daemon = DAEMON("--retain-size", "3MiB");
+    }
+    succeeded(finish(feed));
+    cr_assert_neq(access(scratch(DIRECTORY "/0000000001.hpuc"), F_OK), 0, "nothing was pruned");
+
+    const char *path = scratch("whole.b16");
+    RUN_OK("hputrace-mockup", "--workload", "mix", "--queued", "--iops", "1200", "--output", path,
+           "--output-format", "b16");
+    yajl_val kept = QUERY("history"), whole = QUERY("--file", path, "iops", "--limit", "0");
+    cr_assert_eq(total_int(kept, "iops"), 1200);
+    cr_assert_eq(total_int(kept, "pbs"), total_int(whole, "pbs"));
+    cr_assert_eq(total_int(kept, "batches"), total_int(whole, "batches"));
+    cr_assert_eq(total_int(QUERY("iops", "--by", "label"), "sum"), total_int(whole, "span"));
+    cr_assert_eq(warning_count(kept, "pruned"), 0);
+}
