@@ -131,6 +131,35 @@ null, as are those beyond 16,384 groups.
 	The number of the IOp with the longest span, the group's timed-out batches,
 	and how many IOps were left out.
 
+## history
+
+A row for each step of time, or with *--by label* for each label in each step. An IOp counts in the
+step where it starts, with all of its batches. It covers pruned time too.
+
+*time*, *label*
+	The start of the step: a time of day, or a timestamp if the range is given as @CYCLES or
+	the file has no time of day. Steps start at multiples of their length, in UTC.
+
+*iops*, *pbs*, *batches*, *timeouts*
+	IOps begun, and their PBS, batches, and batches that timed out.
+
+*fill*, *timeout_lost*
+	The share of those batches' capacity that was used, and the time that they waited for the
+	timeout.
+
+*busy*
+	The share of the step in which some IOp was open. It is null if events with no time of day
+	arrived faster than they ran.
+
+*span_p50*, *span_p99*, *span_max*, *slowest*
+	Of the complete IOps. *slowest* is a number for *explain --iop*.
+
+*lost*
+	Events that a producer reported missing.
+
+*step*
+	A total: the length of a step.
+
 ## instructions
 
 A row as each instruction passes the event that *--stage* names. A board's

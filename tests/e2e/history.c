@@ -110,7 +110,7 @@ Test(history, a_range_reads_no_frame_that_it_does_not_need)
     const char *before = rows_text(QUERY("instructions", "--iop", "1499"), NULL);
 
     spoil(1, HPU_FRAME_RECORDS, HPU_FRAME_RECORDS);
-    yajl_val late = QUERY("instructions", "--iop", "1499"), all = QUERY("iops", "--limit", "0");
+    yajl_val late = QUERY("instructions", "--iop", "1499"), all = QUERY("batches", "--limit", "0");
     assert_same(rows_text(late, NULL), before);
     assert_same(warning_codes(late), "");
     cr_assert(warning_count(all, "damaged") > 0 && warning_count(all, "missing") > 0);

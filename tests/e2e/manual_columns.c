@@ -18,6 +18,7 @@ static const struct {
     {"histogram", {"", "--by opcode", "--by lut", "--by batch-size"}},
     {"batches", {"", "--by flush"}},
     {"iops", {"", "--by label", "--by fingerprint"}},
+    {"history", {"", "--by label"}},
     {"instructions", {"", "--stage issue", "--stage refill"}},
     {"explain", {"--details"}},
     {"summary", {"--by name,type,category,track,rank,device,step"}},

@@ -37,7 +37,7 @@ Test(retention, by_size_removes_the_oldest_and_keeps_lifetime_statistics)
     cr_assert(warning_count(kept, "pruned") > 0 && cell_int(kept, 0, "iop") > 0);
     cr_assert_eq(cell_int(kept, row_count(kept) - 1, "iop"), 1999);
     assert_same(warning_codes(kept), "pruned");
-    cr_assert_gt(warning_count(QUERY("--stream", "new", "iops", "--iop", "0"), "pruned"), 0);
+    cr_assert_gt(warning_count(QUERY("--stream", "new", "iops", "--since", "@0"), "pruned"), 0);
     assert_same(warning_codes(QUERY("--stream", "new", "iops", "--iop", "1999")), "");
 
     const char *new = statistics("new");

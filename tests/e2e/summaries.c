@@ -16,9 +16,9 @@ SUITE(summaries);
 /* About four million events, in runs that differ, over several segments and stretches. */
 static struct process *record_runs(void)
 {
-    struct process *daemon = DAEMON("--retain-size", "40MiB");
+    struct process *daemon = DAEMON("--retain-size", "32MiB");
 
-    RUN_MOCKUP("--stream", "s", "--workload", "mix", "--queued", "--jitter", "3", "--iops", "500");
+    RUN_MOCKUP("--stream", "s", "--workload", "mix", "--queued", "--jitter", "3", "--iops", "2500");
     RUN_MOCKUP("--stream", "s", "--workload", "add", "--width", "64", "--iops", "1000");
     cr_assert_gt(strtol(stream_cell("status", "s", "segments"), NULL, 10), 1);
     return daemon;
@@ -83,8 +83,8 @@ Test(summaries, give_what_a_replay_gives_over_any_range)
     uint64_t seed = 1;
 
     for (size_t i = 0; i < HPU_COUNT(commands); i++) {
-        const int64_t since = cell_int(iops, hpu_random_below(&seed, 60), "start");
-        const int64_t until = cell_int(iops, 440 + hpu_random_below(&seed, 60), "start");
+        const int64_t since = cell_int(iops, hpu_random_below(&seed, 300), "start");
+        const int64_t until = cell_int(iops, 2200 + hpu_random_below(&seed, 300), "start");
 
         assert_as_replayed(commands[i], NULL, NULL);
         assert_as_replayed(commands[i], text("@%" PRId64, since), text("@%" PRId64, until));
@@ -129,7 +129,7 @@ Test(summaries, are_made_again_when_damaged_cut_short_or_gone)
             cr_assert_eq(harm == 2 ? truncate(first, size_of(first) - 20) : unlink(first), 0);
         cr_assert_lt(summarised_events(), events);
 
-        daemon = DAEMON("--retain-size", "40MiB");
+        daemon = DAEMON("--retain-size", "32MiB");
         assert_same(answer("iops", NULL, NULL, false), iops);
         EVENTUALLY(summarised_events() == events);
         assert_same(answer("iops", NULL, NULL, false), iops);
@@ -139,14 +139,14 @@ Test(summaries, are_made_again_when_damaged_cut_short_or_gone)
 
 Test(summaries, are_neither_lost_nor_doubled_by_kills_at_full_rate)
 {
-    struct process *daemon = DAEMON("--retain-size", "3MiB");
+    struct process *daemon = DAEMON("--retain-size", "1MiB");
     struct process *feed =
         MOCKUP("--stream", "s", "--workload", "mix", "--queued", "--iops", "1200");
 
     for (int64_t kills = 1; kills <= 6; kills++) {
         EVENTUALLY(stream_count("s", "iops") >= 170 * kills);
         stop(daemon, SIGKILL);
-        daemon = DAEMON("--retain-size", "3MiB");
+        daemon = DAEMON("--retain-size", "1MiB");
     }
     succeeded(finish(feed));
     cr_assert_neq(access(scratch(DIRECTORY "/0000000001.hpuc"), F_OK), 0, "nothing was pruned");
