@@ -2,6 +2,8 @@
 
 #include "daemon/replay/leap.h"
 
+#define ATTEMPTS 4 /* The last warns of whatever retention took meanwhile. */
+
 static struct hpu_iops_replay *owner_of(void *gatherer)
 {
     return HPU_OWNER(gatherer, struct hpu_iops_replay, gatherer);
@@ -90,8 +92,8 @@ static bool wants_more(void *gatherer)
     return false;
 }
 
-int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
-                        const struct hpu_view *view, struct hpu_error *err)
+static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
+                    const struct hpu_view *view, struct hpu_error *err)
 {
     struct hpu_replay *replay = &iops->replay;
 
@@ -114,4 +116,21 @@ int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
     hpu_shapes_fini(&iops->shapes);
     hpu_replay_fini(replay);
     return result;
+}
+
+int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
+                        const struct hpu_view *view, struct hpu_error *err)
+{
+    struct hpu_answer *answer = &query->answer;
+    const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+
+    for (unsigned attempt = 1;; attempt++) {
+        int result = run_once(iops, query, view, err);
+
+        if (result < 0 || !iops->recall.cell || attempt == ATTEMPTS ||
+            !hpu_recall_was_overtaken(&iops->recall, &iops->replay.scan))
+            return result;
+        answer->warnings.size = warning_bytes;
+        answer->warning_count = warnings;
+    }
 }

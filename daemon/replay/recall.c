@@ -137,10 +137,17 @@ static void warn(const struct reading *reading, struct hpu_answer *answer)
                     reading->cut_ns / HPU_SECOND);
 }
 
+static void restart(struct hpu_recall *recall)
+{
+    recall->blurred = 0;
+    recall->restart(recall->context);
+}
+
 int hpu_recall_run(struct hpu_recall *recall, struct hpu_scan *scan, struct hpu_error *err)
 {
     const struct hpu_range *range = &scan->range;
 
+    recall->last = HPU_NONE;
     if (!hpu_scan_can_use_summaries(scan) || range->since_time > 0 ||
         (range->until_time & range->until_record) != HPU_NONE || scan->view->end.segment == 0)
         return 0;
@@ -150,17 +157,33 @@ int hpu_recall_run(struct hpu_recall *recall, struct hpu_scan *scan, struct hpu_
 
         if (result == 0) {
             scan->done = (struct hpu_place){reading.last + 1, 0};
+            recall->last = reading.last;
             scan->remembered = reading.remembered;
             scan->with_pruned = reading.last > 0;
             warn(&reading, &scan->query->answer);
         }
         if (result != CHANGED)
             return result;
-        recall->blurred = 0;
-        recall->restart(recall->context);
+        restart(recall);
     }
     return hpu_fail_as(err, HPU_FAULT_BUSY,
                        "retention is changing the history faster than it can be read; ask again");
+}
+
+bool hpu_recall_was_overtaken(struct hpu_recall *recall, const struct hpu_scan *scan)
+{
+    struct hpu_error ignored;
+    uint64_t *numbers = NULL;
+    size_t count = 0;
+
+    if (recall->last != HPU_NONE && (scan->flaws > 0 || scan->forgotten > 0))
+        hpu_list_numbered(scan->view->directory, HPU_CHRONICLE_SUFFIX, &numbers, &count, &ignored);
+
+    const bool overtaken = count > 0 && numbers[count - 1] > recall->last;
+    free(numbers);
+    if (overtaken)
+        restart(recall);
+    return overtaken;
 }
 
 void hpu_recall_warn_of_kinds(const struct hpu_recall *recall, struct hpu_answer *answer)

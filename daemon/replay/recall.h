@@ -20,11 +20,16 @@ struct hpu_recall {
     void (*restart)(void *context);
 
     uint64_t blurred; /* IOps that were kept without their fingerprint, at most. */
+    uint64_t last;    /* The segment that the history reached; HPU_NONE if it was not read. */
 };
 
 /* Sets the scan to take up where the history ends, and warns of what that lacks. It does nothing
  * if the scan is by IOp, by cycles or with other parameters, which the history cannot tell. */
 int hpu_recall_run(struct hpu_recall *recall, struct hpu_scan *scan, struct hpu_error *err);
+
+/* Whether retention has taken segments from under the scan, whose history there now is. If so,
+ * the caller has been told to restart. */
+bool hpu_recall_was_overtaken(struct hpu_recall *recall, const struct hpu_scan *scan);
 
 /* For an answer that tells kinds apart. */
 void hpu_recall_warn_of_kinds(const struct hpu_recall *recall, struct hpu_answer *answer);

@@ -480,13 +480,13 @@ static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
 
 static void warn(struct walk *walk)
 {
-    const struct hpu_scan *scan = walk->scan;
+    struct hpu_scan *scan = walk->scan;
     const struct hpu_view *view = scan->view;
     struct hpu_answer *answer = &scan->query->answer;
 
     if (!walk->saw_oldest && !view->problem)
         walk->pruned = view->end_position;
-    walk->pruned -= HPU_MIN(walk->pruned, scan->remembered);
+    scan->forgotten = walk->pruned -= HPU_MIN(walk->pruned, scan->remembered);
     if (scan->reached_end && !walk->outlier && view->end_position > scan->analysis->position)
         walk->missing += view->end_position - scan->analysis->position;
     hpu_answer_warn(answer, "pruned", walk->pruned,

@@ -56,6 +56,7 @@ struct hpu_scan {
     struct hpu_extent extent; /* Of the frame in hand. */
     uint64_t next_offset;     /* Of the frame after it. */
     uint64_t flaws;           /* Not 0 if frames or records were missing. */
+    uint64_t forgotten;       /* Pruned records that the range may reach, less `remembered`. */
     uint64_t from, to;        /* The positions of the frames in range, so far. */
     uint64_t future_ns;       /* What is dated after this counts as now, if the range ends now. */
     bool reached_end;         /* The fold is at the end of the stream. */

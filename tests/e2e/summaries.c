@@ -155,7 +155,7 @@ Test(summaries, are_neither_lost_nor_doubled_by_kills_at_full_rate)
     RUN_OK("hputrace-mockup", "--workload", "mix", "--queued", "--iops", "1200", "--output", path,
            "--output-format", "b16");
     yajl_val kept = QUERY("history"), whole = QUERY("--file", path, "iops", "--limit", "0");
-    cr_assert_eq(total_int(kept, "iops"), 1200);
+    assert_same(scalar_text(member(member(kept, "totals"), "iops")), "1200");
     cr_assert_eq(total_int(kept, "pbs"), total_int(whole, "pbs"));
     cr_assert_eq(total_int(kept, "batches"), total_int(whole, "batches"));
     cr_assert_eq(total_int(QUERY("iops", "--by", "label"), "sum"), total_int(whole, "span"));
