@@ -12,6 +12,9 @@ static struct hpu_iops_replay *owner_of(void *gatherer)
 static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visit,
                     const struct hpu_iop_record *record)
 {
+    if (iops->with_budgets ? record->provisional : record->repeated)
+        return;
+
     const char *label = hpu_view_label(iops->replay.scan.view, record->iop.label,
                                        record->fingerprint, record->family);
 
