@@ -379,7 +379,9 @@ static int read_run(struct hpu_ring *ring)
             return -1;
         if (!hpu_ring_same(&behind, &ring->shadow[anchor(ring)]))
             return 0;
-        for (fresh = 0; fresh < count && is_new(ring, first + fresh, &next[fresh]);)
+        fresh = 0;
+        for (const record *old = ring->shadow + first;
+             fresh < count && hpu_ring_is_new(&next[fresh], &old[fresh]);)
             fresh++;
         held += fresh;
         if (held > 0)
@@ -489,13 +491,13 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
     return (long)ring->delivered;
 }
 
-/* Aims to find at most an eighth of the ring new, and slows down again by degrees. An idle board
+/* Aims to find at most a quarter of the ring new, and slows down again by degrees. An idle board
  * that wakes at a record a microsecond must not fill more than half the ring. */
 static uint64_t next_pause_ns(const struct hpu_ring *ring)
 {
     uint64_t longest_ns = USUAL_PAUSE_NS;
 
-    if (ring->delivered > ring->slots / 8)
+    if (ring->delivered > ring->slots / 4)
         return HPU_MAX(HPU_MIN(ring->pause_ns, longest_ns) / 4, SHORTEST_PAUSE_NS);
     if (ring->now_ns - ring->stirred_ns >= IDLE_AFTER_NS)
         longest_ns = HPU_MAX(longest_ns, HPU_MIN(ring->slots / 2 * HPU_US, IDLE_PAUSE_NS));
