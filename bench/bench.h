@@ -107,7 +107,7 @@ const char *hpu_bench_decimal(uint64_t number);
 uint64_t hpu_bench_file_size(const char *path);
 const char *hpu_bench_file_text(const char *path);
 
-/* Writes at least `events` of the mix workload, with 0 to 3 cycles of jitter, in one of the
+/* Writes at least `events` of the varied workload, with 0 to 3 cycles of jitter, in one of the
  * mockup's output formats. Returns the number of IOps. */
 uint64_t hpu_bench_write_mix(const char *path, const char *format, uint64_t events);
 

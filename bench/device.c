@@ -2,6 +2,7 @@
  * baseline is the same feed on a V80's. */
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "bench/bench.h"
@@ -11,7 +12,7 @@
 
 struct board {
     const struct hpu_bench *bench;
-    const char *params;
+    const char *params, *workload;
 };
 
 static double cpu_seconds_of(const struct hpu_bench_process *process)
@@ -28,13 +29,13 @@ static double cpu_seconds_of(const struct hpu_bench_process *process)
 static struct hpu_bench_cost follow(const void *context)
 {
     const struct board *board = context;
+    unlink(board->params);
     const struct hpu_bench_process daemon = hpu_bench_daemon(NULL);
     const struct hpu_bench_process mockup =
         hpu_bench_start(HPU_ARGS("hputrace-mockup", "--ring", board->params, "--params",
-                                 board->params, "--workload", "varied"),
+                                 board->params, "--workload", board->workload),
                         NULL);
 
-    hpu_sleep_ns(SETTLING_NS / 2);
     const struct hpu_bench_process feed =
         hpu_bench_start(HPU_ARGS("hputrace-feed", "--wait", "--device", board->params), NULL);
     while (hpu_bench_count(NULL, "iops") == 0 && hpu_bench_running(&feed))
@@ -59,11 +60,15 @@ hpu_benchmark hpu_bench_device;
 void hpu_bench_device(const struct hpu_bench *bench)
 {
     struct hpu_bench_contender boards[] = {
-        {follow, &(struct board){bench, "gaussian_64b_fast"}},
-        {follow, &(struct board){bench, "tuniform_64b_pfail128_psi64"}}};
+        {follow, &(struct board){bench, "gaussian_64b_fast", "mix"}},
+        {follow, &(struct board){bench, "gaussian_64b_fast", "varied"}},
+        {follow, &(struct board){bench, "tuniform_64b_pfail128_psi64", "mix"}}};
 
     hpu_bench_alternate(bench, boards, HPU_COUNT(boards));
     HPU_BENCH_REPORT("gaussian_64b_fast, against a V80", "% of a core",
-                     100 * boards[0].median.cpu_seconds, 100 * boards[1].median.cpu_seconds,
+                     100 * boards[0].median.cpu_seconds, 100 * boards[2].median.cpu_seconds,
+                     .at_most = 1);
+    HPU_BENCH_REPORT("the same, varied: twice the events", "% of a core",
+                     100 * boards[1].median.cpu_seconds, 100 * boards[2].median.cpu_seconds,
                      .at_most = 1);
 }

@@ -9,6 +9,8 @@
 
 #define EVENTS 40000000
 #define DATA "data"
+#define OTHER_THRESHOLD 6000
+#define CROWD 8
 
 struct load {
     const struct hpu_bench *bench;
@@ -121,12 +123,12 @@ static void report(const struct load *load, bool record, struct hpu_bench_cost c
     const char *mode = record ? "recording" : "--no-record";
     const double events = (double)(load->events * passes(load));
     const bool flat_out = strcmp(load->bench->rate, "max") == 0;
-    const double memory_target = load->bench->producers == 1 ? 32 : 0;
+    const double memory_target = load->bench->producers == 1 ? 16 : 0;
     double p99_ms = 0;
 
     HPU_BENCH_REPORT(hpu_format("%s: rate", mode), "M events/s", events / cost.seconds / 1e6,
                      events / bare.seconds / 1e6,
-                     .ratio_at_least = flat_out ? (record ? 0.1 : 0.25) : 0);
+                     .ratio_at_least = flat_out ? (record ? 0.22 : 0.45) : 0);
     HPU_BENCH_REPORT(hpu_format("%s: CPU, feed and daemon", mode), "ns/event",
                      cost.cpu_seconds * 1e9 / events, bare.cpu_seconds * 1e9 / events);
     HPU_BENCH_REPORT(hpu_format("%s: daemon's peak", mode), "MiB", cost.peak_mib,
@@ -136,7 +138,60 @@ static void report(const struct load *load, bool record, struct hpu_bench_cost c
                          run_trial(&(struct trial){load, record, 10}).peak_mib, cost.peak_mib,
                          .at_most = memory_target);
     run_trial(&(struct trial){load, record, flat_out ? 4 : 1, &p99_ms});
-    HPU_BENCH_REPORT(hpu_format("%s: query meanwhile, p99", mode), "ms", p99_ms, .at_most = 10);
+    HPU_BENCH_REPORT(hpu_format("%s: query meanwhile, p99", mode), "ms", p99_ms, .at_most = 2);
+}
+
+/* Reads and folds every stored event again. */
+static struct hpu_bench_cost run_replay(const void *context)
+{
+    const struct load *load = context;
+    struct hpu_request request = hpu_bench_request("latency", "0");
+    const uint64_t start_ns = hpu_now_ns();
+
+    request.by = "batch-size";
+    request.params.threshold = OTHER_THRESHOLD;
+
+    const struct hpu_result result = hpu_bench_ask(&request);
+    const double seconds = hpu_bench_seconds_since(start_ns);
+    uint64_t batches = 0;
+
+    for (size_t row = 0; row < result.tables->row_count; row++)
+        batches += hpu_table_count(result.tables, row, "count");
+    if (!load->bench->input && batches != load->batches * load->bench->loops)
+        hpu_bench_fail("the replay finds %" PRIu64 " batches", batches);
+    return (struct hpu_bench_cost){seconds};
+}
+
+static void measure_replay(const struct load *load, int buffer_bytes)
+{
+    const struct hpu_bench_process daemon = hpu_bench_daemon(DATA);
+    const double millions = (double)(load->events * load->bench->loops) / 1e6;
+    struct hpu_bench_contender runs[] = {{run_replay, load},
+                                         {run_baseline, &(struct baseline){load, buffer_bytes}}};
+
+    run_feeds(&(struct trial){load, true, 1});
+    hpu_bench_alternate(load->bench, runs, HPU_COUNT(runs));
+    HPU_BENCH_REPORT("replay with another --threshold", "M events/s",
+                     millions / runs[0].median.seconds, millions / runs[1].median.seconds,
+                     .ratio_at_least = 0.3);
+    hpu_bench_stop(&daemon, SIGTERM);
+    hpu_file_remove_tree(DATA);
+}
+
+static void measure_crowd(const struct load *alone, bool record)
+{
+    struct hpu_bench settings = *alone->bench;
+    const struct load crowd = {&settings, alone->path, alone->events, alone->batches};
+    struct hpu_bench_contender runs[] = {{run_trial, &(struct trial){&crowd, record, 1}},
+                                         {run_trial, &(struct trial){alone, record, CROWD}}};
+    const double millions = (double)(alone->events * passes(alone) * CROWD) / 1e6;
+
+    settings.producers = CROWD;
+    hpu_bench_alternate(alone->bench, runs, HPU_COUNT(runs));
+    HPU_BENCH_REPORT(
+        hpu_format("%s: eight feeds, against one", record ? "recording" : "--no-record"),
+        "M events/s", millions / runs[0].median.seconds, millions / runs[1].median.seconds,
+        .ratio_at_least = 0.9);
 }
 
 hpu_benchmark hpu_bench_ingest;
@@ -159,10 +214,16 @@ void hpu_bench_ingest(const struct hpu_bench *bench)
     hpu_bench_note("%" PRIu64 " events a run", events);
     hpu_bench_alternate(bench, runs, HPU_COUNT(runs));
 
-    const struct hpu_bench_cost bare =
-        runs[1].median.seconds < runs[3].median.seconds ? runs[1].median : runs[3].median;
+    const struct hpu_bench_contender *faster =
+        &runs[runs[1].median.seconds < runs[3].median.seconds ? 1 : 3];
+    const struct hpu_bench_cost bare = faster->median;
     report(&load, false, runs[0].median, bare);
     report(&load, true, runs[2].median, bare);
     HPU_BENCH_REPORT("recording: stored", "bytes/event", (double)stored_bytes / (double)events,
-                     sizeof(struct hpu_event), .at_most = 3);
+                     sizeof(struct hpu_event), .at_most = 2);
+    if (bench->producers > 1 || strcmp(bench->rate, "max") != 0)
+        return;
+    measure_replay(&load, ((const struct baseline *)faster->context)->buffer_bytes);
+    measure_crowd(&load, false);
+    measure_crowd(&load, true);
 }

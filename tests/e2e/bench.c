@@ -35,7 +35,7 @@ Test(bench, those_named_report_their_figures_and_leave_nothing)
 {
     const char *out = succeeded(BENCH("ingest", "history", "explain", "names"))->out;
 
-    assert_contains(out, "ratio >= 0.25: ");
+    assert_contains(out, "ratio >= 0.45: ");
     assert_contains(out, "recording: stored");
     assert_contains(out, "ready after SIGKILL");
     assert_contains(out, "ingest meanwhile");
