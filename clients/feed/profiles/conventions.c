@@ -113,7 +113,9 @@ static uint32_t find_traits(const struct hpu_feed *feed, struct hpu_text text)
 
     for (size_t i = 0; i < text.size && plain.size < sizeof letters; i++)
         if (text.data[i] != ' ' && text.data[i] != '_' && text.data[i] != '-')
-            letters[plain.size++] = (char)tolower((unsigned char)text.data[i]);
+            letters[plain.size++] =
+                (char)(text.data[i] >= 'A' && text.data[i] <= 'Z' ? text.data[i] | 0x20
+                                                                  : text.data[i]);
     for (size_t i = 0; i < HPU_COUNT(conventions); i++)
         if (any_matches(conventions[i].patterns, conventions[i].exact ? text : plain))
             traits |= conventions[i].trait;
@@ -290,6 +292,9 @@ enum hpu_task_place hpu_trace_interpret(struct hpu_trace *trace, uint32_t thread
     const uint32_t where = trace->threads.at[thread].traits;
     const uint8_t kernel = name & COLLECTIVE ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES;
 
+    if (!(name & (STEP | TOTAL)) && !(category & (DERIVED | GPU_KERNEL | GPU_OTHER)) &&
+        !(where & OF_PROCESS))
+        return HPU_ON_HOST;
     if (category & DERIVED || where & ALL_DERIVED ||
         (name & TOTAL && !trace->threads.at[thread].has_work))
         return as_summary(span);

@@ -22,6 +22,16 @@ void hpu_profile_free(struct hpu_profile *profile)
     free(profile);
 }
 
+/* Whether it is ASCII that can be kept as it is, as nearly all names are. */
+static bool is_plain(struct hpu_text text)
+{
+    size_t at = 0;
+
+    while (at < text.size && (signed char)text.data[at] > 0)
+        at++;
+    return at == text.size && at < HPU_NAME_SIZE;
+}
+
 /* `shares` is how many times the limits the table may hold. */
 static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsigned shares)
 {
@@ -32,8 +42,10 @@ static uint32_t intern(struct hpu_profile *profile, struct hpu_text text, unsign
     if (HPU_LIKELY(id) || text.size == 0)
         return id;
 
-    struct hpu_text kept = {valid, hpu_text_copy(valid, sizeof valid, text)};
-    if (kept.size != text.size || memcmp(valid, text.data, text.size) != 0) {
+    const bool plain = is_plain(text);
+    struct hpu_text kept =
+        plain ? text : (struct hpu_text){valid, hpu_text_copy(valid, sizeof valid, text)};
+    if (!plain && (kept.size != text.size || memcmp(valid, text.data, text.size) != 0)) {
         if (text.size < HPU_NAME_SIZE)
             hpu_input_note(profile->input, "bad-name", 1, HPU_NONE,
                            "\"%.60s\" is not valid UTF-8; its bad bytes are replaced", valid);
@@ -100,9 +112,11 @@ int hpu_profile_flush(struct hpu_profile *profile, struct hpu_error *err)
 /* A mark overtakes the spans in the batch, which is harmless since an id keeps its text. */
 HPU_INLINE int define(struct hpu_profile *profile, uint32_t id, struct hpu_error *err)
 {
-    uint32_t *defined = hpu_by_name(&profile->defined, id);
+    if (id == 0)
+        return 0;
 
-    if (HPU_LIKELY(*defined) || id == 0)
+    uint32_t *defined = hpu_by_name(&profile->defined, id);
+    if (HPU_LIKELY(*defined))
         return 0;
     *defined = true;
     return hpu_input_mark(profile->input,
