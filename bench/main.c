@@ -27,6 +27,7 @@
     X(names, "status while others query a stream of 60,000 span names")   \
     X(pair, "a span timed by libhputrace, against its two clock reads")   \
     X(export, "ten million events in each format, and ingest meanwhile")  \
+    X(optimize, "a long division, a tenfold one, and the firmware")       \
     /* The end of the list. */
 
 #define DECLARE(name, about) hpu_benchmark hpu_bench_##name;

@@ -4,6 +4,8 @@
  * tail. The bound is the worst of the sets that a least head and a least tail pick out. */
 #include "hpu/bound.h"
 
+#include "hpu/dataflow.h"
+
 /* At most this many heads, and as many tails, are tried. Fewer only loosen the bound. */
 #define CUTS 256
 

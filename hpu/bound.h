@@ -2,7 +2,6 @@
  * renamed or spilt. An operation is live if the last store to a slot outside the heap needs it. */
 #pragma once
 
-#include "hpu/dataflow.h"
 #include "hpu/hardware.h"
 #include "hpu/program.h"
 
@@ -20,6 +19,8 @@ struct hpu_bound {
     uint64_t batches; /* No such program has fewer. */
     uint64_t time;
 };
+
+struct hpu_dataflow;
 
 struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
                               const struct hpu_least_costs *costs);

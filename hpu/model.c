@@ -538,26 +538,3 @@ struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
     *count = all.size / sizeof *block.events;
     return (struct hpu_event *)all.data;
 }
-
-uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
-                        struct hpu_error *err)
-{
-    const struct hpu_model_config alone = {config->machine, config->opportunistic, .iops = 1,
-                                           .stall_after_iops = HPU_NONE};
-    struct hpu_program own = {0};
-    struct hpu_workload workload = {0};
-    struct hpu_model_block block;
-    uint64_t span = HPU_NONE;
-
-    for (const uint32_t *word = program->words; word < program->words + program->count; word++)
-        if (!hpu_insn_is_transfer(*word) || hpu_insn_opcode(*word) == HPU_OP_NOTIFY)
-            hpu_program_append(&own, *word);
-    hpu_workload_add(&workload, own);
-
-    struct hpu_model *model = hpu_model_new(&alone, &workload, err);
-    while (model && hpu_model_next(model, &block))
-        span = block.events[block.count - 1].time;
-    hpu_model_free(model);
-    hpu_workload_fini(&workload);
-    return span;
-}

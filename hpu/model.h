@@ -57,11 +57,6 @@ struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
                                 struct hpu_workload *workload, size_t *count,
                                 struct hpu_error *err);
 
-/* The span of one IOp on an idle machine; HPU_NONE if it cannot run. WAIT and LD_B2B take no time,
- * as if the other boards were always ahead. */
-uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
-                        struct hpu_error *err);
-
 /* The host counts IOps from 1 to 255, and round again. */
 static inline unsigned hpu_iid_of(uint64_t iop)
 {

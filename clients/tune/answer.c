@@ -6,13 +6,17 @@
 #include "base/log.h"
 #include "clients/tune/tune.h"
 
-void hpu_tune_table(struct hpu_tune *tune, const char *name, double freq_mhz,
+void hpu_tune_table(struct hpu_tune *tune, const char *name, const char *title,
                     const struct hpu_column *columns, size_t count)
 {
-    struct hpu_heading heading = {.freq_mhz = freq_mhz, .column_count = count};
+    struct hpu_heading heading = {.column_count = count};
     struct hpu_error unused;
 
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].type == HPU_TYPE_CYCLES)
+            heading.freq_mhz = tune->model.machine.params.freq_mhz;
     hpu_text_copy(heading.name, sizeof heading.name, hpu_text_of(name));
+    hpu_text_copy(heading.title, sizeof heading.title, hpu_text_of(title ? title : ""));
     memcpy(heading.columns, columns, count * sizeof *columns);
     hpu_result_receiver.heading(&tune->answer, &heading, &unused);
 }
@@ -45,6 +49,12 @@ void hpu_tune_warn(struct hpu_tune *tune, const char *code, uint64_t count, cons
     vsnprintf(warning.message, sizeof warning.message, format, arguments);
     va_end(arguments);
     hpu_result_receiver.warning(&tune->answer, &warning, &unused);
+}
+
+void hpu_tune_put_warnings(const struct hpu_tune *tune, struct hpu_buf *comment)
+{
+    for (size_t i = 0; i < tune->answer.warning_count; i++)
+        hpu_buf_printf(comment, "Warning: %s\n", tune->answer.warnings[i].message);
 }
 
 struct order {

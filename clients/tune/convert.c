@@ -18,7 +18,7 @@ static void add_table(struct hpu_tune *tune, const struct hpu_tune_input *input)
         pbs += hpu_insn_unit(program->words[i]) == HPU_UNIT_PBS;
         flushes += hpu_insn_flushes(program->words[i]);
     }
-    hpu_tune_table(tune, "convert", input->freq_mhz, columns, HPU_COUNT(columns));
+    hpu_tune_table(tune, "convert", NULL, columns, HPU_COUNT(columns));
     hpu_tune_row(tune, (struct hpu_value[]){
                            hpu_uint(input->iop),
                            hpu_string(*program->label ? program->label : NULL),
@@ -31,7 +31,6 @@ static void add_table(struct hpu_tune *tune, const struct hpu_tune_input *input)
                        });
 }
 
-/* The file outlives the terminal, so it carries its origin and the warnings itself. */
 static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *input,
                      struct hpu_buf *comment)
 {
@@ -40,8 +39,7 @@ static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *i
                        input->order == HPU_ORDER_REFILL
                            ? "Refill order, which is the program's own"
                            : "Issue order, since its Refills do not hold the words");
-    for (size_t i = 0; i < tune->answer.warning_count; i++)
-        hpu_buf_printf(comment, "Warning: %s\n", tune->answer.warnings[i].message);
+    hpu_tune_put_warnings(tune, comment);
 }
 
 static int run(struct hpu_tune *tune, struct hpu_error *err)
@@ -62,4 +60,5 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 
 const struct hpu_tune_command hpu_tune_convert = {
     "convert",   "INPUT -o OUT", "assemble a program, print it, or extract it from a trace",
-    .inputs = 1, .writes = true, .run = run};
+    .inputs = 1, .writes = true, .options = {"output"},
+    .run = run};

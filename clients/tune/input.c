@@ -66,8 +66,11 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
     const bool restores = tune->operands.sources.count > 0;
     if (restores)
         restore_templates(tune, program);
-    if (captured || (restores && index == 0))
+    if (tune->command->writes && (captured || restores))
         warn_of_filled_templates(tune, program);
+    if (captured && input->freq_mhz > 0 && !tune->hardware.base.name &&
+        (tune->command->sweeps || !hpu_hardware_options_set(&tune->hardware, HPU_FREQ_KEY)))
+        tune->model.machine.params.freq_mhz = input->freq_mhz;
     return 0;
 }
 

@@ -21,8 +21,9 @@ struct hpu_tune_input {
     bool overlapped; /* Another IOp ran during that span. */
 };
 
-/* Reads input number `index`, applies --operands, and warns of what a trace cannot give back. The
- * caller finishes `input` even on failure. */
+/* Reads input number `index`, applies --operands, and warns of what a trace cannot give back. A
+ * stream's clock becomes the model's, unless one was given. The caller finishes `input` even on
+ * failure. */
 int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_input *input,
                         struct hpu_error *err);
 void hpu_tune_input_fini(struct hpu_tune_input *input);

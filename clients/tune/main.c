@@ -7,10 +7,14 @@
 #include "base/socket.h"
 #include "clients/common/program_file.h"
 #include "clients/tune/tune.h"
+#include "hpu/optimize/optimize.h"
 
 #define MOST_OPTIONS 64
 
 static const struct hpu_tune_command *const commands[] = {
+    &hpu_tune_optimize,
+    &hpu_tune_check,
+    &hpu_tune_whatif,
     &hpu_tune_convert,
 };
 
@@ -31,18 +35,51 @@ static int parse_unit(const char *text, void *target, struct hpu_error *err)
     return index;
 }
 
-/* Fills a zeroed table with the command's options, or with the shared ones if there is none yet. */
+static int parse_effort(const char *text, void *target, struct hpu_error *err)
+{
+    char *end;
+    const double effort = strtod(text, &end);
+
+    if (end == text || *end || !(effort >= 0 && effort <= HPU_EFFORT_LIMIT))
+        return hpu_fail(err, "'%s' is not a number from 0 to %d", text, HPU_EFFORT_LIMIT);
+    *(double *)target = effort;
+    return 0;
+}
+
+static bool takes(const struct hpu_tune_command *command, const char *option)
+{
+    for (size_t i = 0; i < HPU_COUNT(command->options) && command->options[i]; i++)
+        if (strcmp(command->options[i], option) == 0)
+            return true;
+    return false;
+}
+
+/* Fills a zeroed table with the command's options, or with all if there is no command. */
 static void list_options(struct hpu_tune *tune, struct hpu_option *table)
 {
-    const struct hpu_tune_command *command = tune->command;
+    const struct hpu_option particular[] = {
+        {"output", "OUT", hpu_parse_text, &tune->output,
+         "a name.asm, a name.hex, or - to print assembly", 'o'},
+        {"optimize", NULL, hpu_parse_flag, &tune->optimize,
+         "whatif optimises the program for each machine first"},
+        {"keep-registers", NULL, hpu_parse_flag, &tune->keep_registers,
+         "optimise only by reordering and placing flushes"},
+        {"effort", "X", parse_effort, &tune->effort,
+         "search X times as long; from 0 to 1000 (default 1)"},
+        {"in-place", NULL, hpu_parse_flag, &tune->in_place,
+         "check also fails if only a call in place would differ"},
+    };
     const struct hpu_option shared[] = {
+        HPU_HARDWARE_OPTIONS(&tune->hardware, "KEY=VALUE",
+                             "change one parameter; whatif tries each of KEY=V1,V2,..."),
         {"file", "TRACE", hpu_parse_text, &tune->file,
          "take an IOp of this trace; needs no daemon"},
         {"stream", "NAME", hpu_parse_text, &tune->stream, "take an IOp of this stream"},
         {"iop", "N", hpu_parse_count, &tune->iop, "which, counted from 0 (default: the slowest)"},
         {"operands", "REQUEST", hpu_parse_operands, &tune->operands,
          "restore TS, TD and TH; as in '<I8@0x8> <I8@0x0 I8@0x4>'"},
-        {"last-slot", "N", hpu_parse_count, &tune->last_slot, "where TH.0 lies (default 32767)"},
+        {"last-slot", "N", hpu_parse_count, &tune->last_slot,
+         "where TH.0 lies; the parameter heap_last (default 32767)"},
         HPU_HEX_VERSION_OPTION(&tune->hex_version),
         {"socket", "PATH", hpu_parse_text, &tune->socket, HPU_SOCKET_HELP},
         {"input-format", "NAME", hpu_parse_text, &tune->reading.input_format,
@@ -62,15 +99,9 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
         {"limit", "N", hpu_parse_count, &tune->limit, "show at most N rows"},
     };
 
-    if (!command || command->writes)
-        *table++ = (struct hpu_option){"output",
-                                       "OUT",
-                                       hpu_parse_text,
-                                       &tune->output,
-                                       "a name.asm, a name.hex, or - to print assembly",
-                                       'o'};
-    for (const struct hpu_option *own = command ? command->options : NULL; own && own->name; own++)
-        *table++ = *own;
+    for (size_t i = 0; i < HPU_COUNT(particular); i++)
+        if (!tune->command || takes(tune->command, particular[i].name))
+            *table++ = particular[i];
     memcpy(table, shared, sizeof shared);
 }
 
@@ -110,6 +141,11 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
     for (size_t i = 0; i < HPU_COUNT(needs); i++)
         if (hpu_cli_given(cli, needs[i][0]) && !hpu_cli_given(cli, needs[i][1]))
             hpu_cli_refuse("--%s needs --%s", needs[i][0], needs[i][1]);
+    if (command->sweeps && !tune->optimize &&
+        (tune->keep_registers || hpu_cli_given(cli, "effort")))
+        hpu_cli_refuse("--keep-registers and --effort need --optimize");
+    if (hpu_cli_given(cli, "last-slot") && hpu_hardware_options_set(&tune->hardware, "heap_last"))
+        hpu_cli_refuse("--last-slot and --set heap_last exclude each other");
     if (tune->file && tune->stream)
         hpu_cli_refuse("--file and --stream exclude each other");
     if (hpu_cli_given(cli, "iop") && !captured)
@@ -124,6 +160,23 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
     if (command->writes && !tune->output)
         hpu_cli_refuse("%s needs -o: a name.asm, a name.hex, or - to print assembly",
                        command->name);
+}
+
+static void settle_machine(const struct hpu_cli *cli, struct hpu_tune *tune)
+{
+    struct hpu_heap *heap = &tune->model.machine.heap;
+    struct hpu_error err;
+
+    tune->model = hpu_model_defaults();
+    if (tune->command->sweeps)
+        hpu_hardware_options_apply_base(&tune->hardware, &tune->model);
+    else
+        hpu_hardware_options_apply(&tune->hardware, &tune->model);
+    if (hpu_cli_given(cli, "last-slot"))
+        *heap = (struct hpu_heap){tune->last_slot, HPU_MIN(heap->size, tune->last_slot + 1)};
+    tune->last_slot = heap->last;
+    if (hpu_hardware_check(&tune->model.machine, &err) < 0)
+        hpu_cli_refuse("%s", err.message);
 }
 
 /* Exits on wrong usage. */
@@ -142,19 +195,18 @@ static const struct hpu_tune_command *parse(struct hpu_tune *tune, int argc, cha
     const struct hpu_cli cli = {hpu_buf_text(&synopsis), hpu_buf_text(&about), table};
     const size_t count = hpu_cli_parse(&cli, argc, argv);
     if (!tune->command || count == 0 || command_named(argv[0]) != tune->command)
-        hpu_cli_refuse("name a command first, such as 'convert'");
+        hpu_cli_refuse("name a command first, such as 'optimize'");
     tune->paths = argv + 1;
     tune->path_count = count - 1;
     refuse_conflicts(&cli, tune);
+    settle_machine(&cli, tune);
     return tune->command;
 }
 
 int main(int argc, char **argv)
 {
-    static struct hpu_tune tune = {.iop = HPU_NONE,
-                                   .last_slot = HPU_V80_LAST_SLOT,
-                                   .style.unit = HPU_IN_US,
-                                   .limit = HPU_NONE};
+    static struct hpu_tune tune = {
+        .iop = HPU_NONE, .effort = 1, .style.unit = HPU_IN_US, .limit = HPU_NONE};
     struct hpu_error err;
 
     const struct hpu_tune_command *command = parse(&tune, argc, argv);

@@ -1,4 +1,6 @@
 /* The program that a command writes. */
+#include <unistd.h>
+
 #include "clients/common/outfile.h"
 #include "clients/common/program_file.h"
 #include "clients/tune/tune.h"
@@ -7,6 +9,16 @@
 static bool is_hex(const char *path)
 {
     return hpu_path_ends_with(path, ".hex");
+}
+
+/* A search can take minutes, so a mistyped directory is better found before it. */
+static int try_directory(const char *path, struct hpu_error *err)
+{
+    struct hpu_outfile file;
+    const int status = hpu_outfile_open(&file, path, err);
+
+    hpu_outfile_close(&file);
+    return status;
 }
 
 int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
@@ -18,6 +30,8 @@ int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
         inputs.items[inputs.count++] = tune->paths[i];
     if (tune->file)
         inputs.items[inputs.count++] = tune->file;
+    if (tune->hardware.base.name)
+        inputs.items[inputs.count++] = tune->hardware.base.name;
     if (hpu_outfile_spare_inputs(path, &inputs, err) < 0)
         return -1;
     if (!is_hex(path) && !hpu_path_ends_with(path, ".asm") && strcmp(path, "-") != 0 &&
@@ -25,7 +39,7 @@ int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "-o %s: end the name with .asm or .hex, or give - for standard output",
                            path);
-    return 0;
+    return strcmp(path, "-") == 0 || access(path, F_OK) == 0 ? 0 : try_directory(path, err);
 }
 
 /* Comments may quote a file's name, which must not become an instruction. */

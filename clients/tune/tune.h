@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/cli.h"
+#include "clients/common/hardware_options.h"
 #include "clients/common/private_daemon.h"
 #include "clients/common/render/render.h"
 #include "hpu/operands.h"
@@ -26,7 +27,12 @@ struct hpu_tune {
     struct hpu_operand_map operands; /* Empty unless given. */
     uint64_t last_slot;
 
+    struct hpu_hardware_options hardware;
+    struct hpu_model_config model; /* With --set applied, unless the command sweeps. */
+
     const char *output; /* NULL unless given. */
+    bool optimize, keep_registers, in_place;
+    double effort;
 
     struct hpu_style style;
     const char *sort;
@@ -39,17 +45,20 @@ struct hpu_tune_command {
     const char *name;
     const char *operands; /* For the synopsis. */
     const char *help;
-    size_t inputs; /* How many programs it reads. A captured IOp counts as the first. */
-    bool writes;   /* It takes -o. */
-    const struct hpu_option *options; /* Its own, ending with an empty row; or NULL. */
+    size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
+    bool writes;            /* It needs -o. */
+    bool sweeps;            /* --set may give several values. */
+    const char *options[4]; /* Those that it takes, of the ones that not all commands do. */
     /* Returns an exit status, or -1. Unless it fails, its answer is then shown. */
     int (*run)(struct hpu_tune *tune, struct hpu_error *err);
 };
 
-extern const struct hpu_tune_command hpu_tune_convert;
+extern const struct hpu_tune_command hpu_tune_convert, hpu_tune_optimize, hpu_tune_check,
+    hpu_tune_whatif;
 
-/* Adds a table to the answer. Cycles are converted at `freq_mhz`, unless that is 0. */
-void hpu_tune_table(struct hpu_tune *tune, const char *name, double freq_mhz,
+/* Adds a table to the answer. `title` is for those after the first, and may be NULL. Cycles are
+ * converted at the model's clock. */
+void hpu_tune_table(struct hpu_tune *tune, const char *name, const char *title,
                     const struct hpu_column *columns, size_t count);
 /* These two add to the latest table, and copy texts. */
 void hpu_tune_row(struct hpu_tune *tune, const struct hpu_value *cells);
@@ -58,6 +67,9 @@ void hpu_tune_total(struct hpu_tune *tune, const char *name, enum hpu_column_typ
 HPU_PRINTF(4, 5)
 void hpu_tune_warn(struct hpu_tune *tune, const char *code, uint64_t count, const char *format,
                    ...);
+
+/* A file outlives the terminal, so its comment carries the warnings too. */
+void hpu_tune_put_warnings(const struct hpu_tune *tune, struct hpu_buf *comment);
 
 /* Sorts, cuts and renders the answer. If the program went to standard output, only warnings show.
  */

@@ -210,7 +210,7 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
     struct hpu_answer *answer = &query->answer;
     struct hpu_buf list = {0};
     char text[HPU_INSN_TEXT_SIZE];
-    uint64_t flushes = 0, saving = 0, unknown = 0;
+    uint64_t flushes = 0, saving = 0, unknown = 0, others = 0;
 
     list_flushes(advice, &list);
     hpu_advice_rank(advice);
@@ -227,6 +227,7 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
             hpu_bool(timeout->remedy != HPU_REMEDY_UNKNOWN), hpu_uint(timeout->occurrence));
         unknown += timeout->remedy == HPU_REMEDY_UNKNOWN;
         flushes += flush;
+        others += !flush;
         saving += flush ? timeout->lost : 0;
     }
     hpu_answer_total(answer, "saving", HPU_TYPE_CYCLES,
@@ -235,6 +236,10 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
     hpu_answer_total(answer, "flushes", HPU_TYPE_INTEGER, hpu_uint(flushes));
     hpu_answer_total(answer, "add_flush", HPU_TYPE_TEXT,
                      hpu_string(list.size ? hpu_buf_text(&list) : NULL));
+    hpu_answer_total(answer, "hint", HPU_TYPE_TEXT,
+                     hpu_string(others ? "where no flush is safe, try 'hputrace-tune optimize', "
+                                         "which reorders the program"
+                                       : NULL));
     hpu_answer_warn(answer, "unverified-advice", unknown,
                     "timeouts that get no advice: %" PRIu64
                     ", since %s; a misplaced flush slows an IOp",

@@ -2,7 +2,7 @@ hputrace-tune(1) "hputrace"
 
 # NAME
 
-hputrace-tune - work on the HPU's programs
+hputrace-tune - optimise, check, time and convert the HPU's programs
 
 # SYNOPSIS
 
@@ -14,7 +14,37 @@ An _input_ is a file of assembly or of hexadecimal words, which may be compresse
 with zstd or gzip, or *-* for standard input. With *--file* or *--stream* it is
 one complete IOp of a trace instead. Only *--stream* needs a daemon.
 
+Times come from the model of *hputrace-mockup*(1), never from a board. *--params*
+and *--set* describe its machine, in any order; _docs/mockup.md_ lists the keys.
+
 # COMMANDS
+
+*optimize* _input_ *-o* _out_
+	Write a program that has the same results and is no slower. A row for each
+	_part_ of the time budget gives it _before_ and _after_, and the _saving_ as a
+	share of the whole span before. The totals are the same for the span, and
+	_lower_bound_, which no schedule beats. What is _before_ is null if the input
+	has more registers than the machine.
+
+	The section _counts_ gives the _change_ in each _count_: batches, timeouts, and
+	instructions by kind, of which spills are the stores to the heap. Its totals are
+	_dead_dropped_, the operations that no result needed, and _min_batches_.
+
+*check* _first_ _second_
+	Prove that two programs leave the same results in memory. A captured IOp
+	counts as the first. The _verdict_ is "same", "slot differs", "transfer differs"
+	or "differs in place"; _results_ counts the first program's. _difference_ is the
+	first slot or transfer that differs, and _transfers_before_ how many precede it.
+	_in_first_ and _in_second_ give the line of that transfer, or of the last store to
+	that slot.
+
+*whatif* _input_
+	Time a program on each combination of the values of *--set*. A row has those
+	keys, and the _span_, _batches_, _timeouts_, _fill_ and _lower_bound_ on that machine.
+	_saving_ is in time, against the total _baseline_: the unchanged program on the
+	machine of *--params* alone. _note_ says why a change gains nothing. For a
+	captured IOp, the totals add its number _iop_, its _measured_ span, and
+	_model_error_, the share by which _baseline_ exceeds that.
 
 *convert* _input_ *-o* _out_
 	Assemble a program, print it, or extract it from a trace. The answer has one
@@ -29,11 +59,15 @@ one complete IOp of a trace instead. Only *--stream* needs a daemon.
 
 # EXIT STATUS
 
-0 on success, 1 on failure, 2 on wrong usage.
+0 on success, 1 on failure, 2 on wrong usage, and 3 if *check* finds that the
+programs differ. Two programs with no results at all are a failure.
 
 # EXAMPLES
 
 ```
+hputrace-tune optimize program.hex --params v80_published -o fast.asm
+hputrace-tune check program.hex fast.asm --in-place
+hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
 hputrace-tune convert dop_e5.hex -o div.asm
 hputrace-tune convert --file trace.json --iop 1 -o cmp.asm \\
     --operands '<I2@0x8> <I8@0x0 I8@0x4>'
@@ -41,4 +75,5 @@ hputrace-tune convert --file trace.json --iop 1 -o cmp.asm \\
 
 # SEE ALSO
 
-*hputrace-mockup*(1), *hputrace-query*(1), _/usr/share/doc/hputrace/docs/assembly.md_
+*hputrace-mockup*(1), *hputrace-query*(1), _/usr/share/doc/hputrace/docs/tuning.md_,
+_/usr/share/doc/hputrace/docs/assembly.md_

@@ -4,7 +4,7 @@
 #include "hpu/check.h"
 #include "hpu/optimize/search.h"
 
-static int check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
+int hpu_optimize_check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
 {
     const struct hpu_operands operands = hpu_insn_operands(word);
     char text[HPU_INSN_TEXT_SIZE];
@@ -14,10 +14,10 @@ static int check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
     if (hpu_program_check_word(word, HPU_REGISTERS, err) < 0)
         return -1;
     if (hpu_program_word_ends_iop(word))
-        return hpu_fail(err, "a SYNC ends the IOp here, and only one can be optimised at a time");
+        return hpu_fail(err, "a SYNC ends the IOp here, and only one can be taken at a time");
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC)
         return hpu_fail(err, "an inner SYNC stands for a NOTIFY, but does not say which slot it "
-                             "sends; optimise the program's source instead");
+                             "sends; use the program's source instead");
     if (hpu_insn_unit(word) != HPU_UNIT_PBS)
         return 0;
     if (operands.target_count != 1U << hpu_insn_get(word, HPU_FIELD_LOG_OUTPUTS))
@@ -47,7 +47,7 @@ static int check_input(const struct hpu_program *input, const struct hpu_optimiz
     if (hpu_hardware_check(machine, err) < 0)
         return -1;
     for (size_t i = 0; i < input->count; i++)
-        if (check_word(input->words[i], machine->registers, err) < 0)
+        if (hpu_optimize_check_word(input->words[i], machine->registers, err) < 0)
             return hpu_error_wrap(err, "instruction %zu", i);
 
     /* The fastest way to leave nothing is to do nothing, which nobody wants for an answer. */

@@ -8,7 +8,7 @@
  *     optimize.c              refuses what cannot be done, and checks what was */
 #pragma once
 
-#include "hpu/model.h"
+#include "hpu/timing.h"
 
 #define HPU_OPTIMIZE_LIMIT ((size_t)1 << 20) /* Instructions. */
 #define HPU_EFFORT_LIMIT 1000
@@ -32,6 +32,9 @@ struct hpu_optimized {
     bool changed;  /* Otherwise nothing was faster, and this is the input. */
     uint64_t dead; /* ALU operations and PBS that were left out, since no result needs them. */
 };
+
+/* Fails on a word whose effect is not known, or that cannot be renamed to fit in `registers`. */
+int hpu_optimize_check_word(uint32_t word, uint64_t registers, struct hpu_error *err);
 
 /* The input has no SYNC. On success the result has passed hpu_check, for in-place calls too, and is
  * no slower. On failure there is nothing to free. */

@@ -1,0 +1,147 @@
+/* Says whether two programs leave the same results, and if not, where they part. */
+#include "hpu/check.h"
+
+#include "clients/tune/vet.h"
+#include "hpu/assembly.h"
+
+#define NOWHERE SIZE_MAX
+
+static const struct hpu_column columns[] = {
+    {"verdict", HPU_TYPE_TEXT},    {"results", HPU_TYPE_INTEGER},
+    {"difference", HPU_TYPE_TEXT}, {"in_first", HPU_TYPE_TEXT},
+    {"in_second", HPU_TYPE_TEXT},  {"transfers_before", HPU_TYPE_INTEGER},
+};
+
+/* The transfer that differs, or the last store to the slot that does. */
+static size_t find_culprit(const struct hpu_program *program, const struct hpu_heap *heap,
+                           const struct hpu_verdict *verdict)
+{
+    size_t found = NOWHERE;
+    uint32_t transfers = 0;
+
+    for (size_t i = 0; i < program->count; i++) {
+        const uint32_t word = program->words[i];
+
+        if (hpu_insn_is_transfer(word) && transfers++ == verdict->transfers)
+            return verdict->finding == HPU_TRANSFER_DIFFERS ? i : found;
+        if (verdict->finding != HPU_TRANSFER_DIFFERS && transfers == verdict->transfers &&
+            hpu_insn_unit(word) == HPU_UNIT_ST && hpu_heap_place(heap, word) == verdict->place)
+            found = i;
+    }
+    return found;
+}
+
+struct difference {
+    char what[HPU_INSN_TEXT_SIZE];       /* The slot or the transfer. Empty if there is none. */
+    char places[2][HPU_PLACE_TEXT_SIZE]; /* Empty where a program has no such instruction. */
+};
+
+/* A slot of the heap has two names, so its name is taken from a program that stores to it. */
+static struct difference locate(const struct hpu_tune_input *inputs, const struct hpu_heap *heap,
+                                const struct hpu_verdict *verdict)
+{
+    const bool is_slot = verdict->finding != HPU_TRANSFER_DIFFERS;
+    struct difference difference = {0};
+    char text[HPU_INSN_TEXT_SIZE];
+
+    if (verdict->finding == HPU_SAME)
+        return difference;
+
+    uint32_t word =
+        is_slot ? hpu_insn_set(hpu_place_load(verdict->place), HPU_FIELD_OPCODE, HPU_OP_ST) : 0;
+    for (size_t i = 2; i-- > 0;) {
+        const size_t index = find_culprit(&inputs[i].listing.program, heap, verdict);
+
+        if (index != NOWHERE) {
+            word = inputs[i].listing.program.words[index];
+            hpu_program_text_place(&inputs[i].listing, index, difference.places[i]);
+        }
+    }
+
+    const char *name = is_slot ? hpu_insn_args(word, 0, text) : hpu_assembly_text(word, text);
+    hpu_text_copy(difference.what, sizeof difference.what,
+                  (struct hpu_text){name, strcspn(name, is_slot ? " " : "")});
+    return difference;
+}
+
+static struct hpu_value text_or_null(const char *text)
+{
+    return hpu_string(*text ? text : NULL);
+}
+
+static int report(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
+                  const struct hpu_verdict *verdict)
+{
+    static const char *const names[] = {[HPU_SAME] = "same",
+                                        [HPU_SLOT_DIFFERS] = "slot differs",
+                                        [HPU_TRANSFER_DIFFERS] = "transfer differs",
+                                        [HPU_IN_PLACE_DIFFERS] = "differs in place"};
+    const struct difference difference = locate(inputs, &tune->model.machine.heap, verdict);
+    const bool same = verdict->finding == HPU_SAME;
+
+    hpu_tune_table(tune, "check", NULL, columns, HPU_COUNT(columns));
+    hpu_tune_row(tune, (struct hpu_value[]){
+                           hpu_string(names[verdict->finding]),
+                           hpu_uint(verdict->results),
+                           text_or_null(difference.what),
+                           text_or_null(difference.places[0]),
+                           text_or_null(difference.places[1]),
+                           hpu_uint(same ? HPU_NONE : verdict->transfers),
+                       });
+    if (same)
+        return HPU_EXIT_OK;
+    if (verdict->finding != HPU_IN_PLACE_DIFFERS) {
+        hpu_tune_warn(tune, "programs-differ", 1, "%s and %s first differ at %s", inputs[0].name,
+                      inputs[1].name, difference.what);
+        return HPU_EXIT_REGRESSION;
+    }
+    hpu_tune_warn(tune, "unsafe-in-place", 1,
+                  "the results are the same for distinct operands, but if one operand is both "
+                  "TS[%u] and TD[%u], %s is right and %s gets %s wrong",
+                  verdict->source, verdict->destination, inputs[0].name, inputs[1].name,
+                  difference.what);
+    return tune->in_place ? HPU_EXIT_REGRESSION : HPU_EXIT_OK;
+}
+
+static int check(struct hpu_tune *tune, struct hpu_tune_input *inputs, struct hpu_error *err)
+{
+    const struct hpu_hardware *machine = &tune->model.machine;
+    struct hpu_verdict verdict;
+
+    /* The first may be what the second was made from, for a machine with fewer registers. */
+    for (size_t i = 0; i < 2; i++) {
+        if (hpu_tune_input_load(tune, i, &inputs[i], err) < 0 ||
+            hpu_tune_vet(tune, &inputs[i], machine->registers, i == 0, err) < 0)
+            return -1;
+        hpu_tune_warn_of_dataflow(tune, &inputs[i]);
+    }
+    if (hpu_check(&inputs[0].listing.program, &inputs[1].listing.program, &machine->heap, &verdict,
+                  err) < 0)
+        return -1;
+    if (verdict.results == 0 && verdict.finding != HPU_SLOT_DIFFERS &&
+        verdict.finding != HPU_TRANSFER_DIFFERS)
+        return hpu_fail(
+            err,
+            "neither %s nor %s stores anything new outside the heap, so there is nothing "
+            "to compare; if results lie in the heap's range, --set heap_last and heap_size",
+            inputs[0].name, inputs[1].name);
+    return report(tune, inputs, &verdict);
+}
+
+static int run(struct hpu_tune *tune, struct hpu_error *err)
+{
+    struct hpu_tune_input inputs[2] = {0};
+    const int status = check(tune, inputs, err);
+
+    hpu_tune_input_fini(&inputs[0]);
+    hpu_tune_input_fini(&inputs[1]);
+    return status;
+}
+
+const struct hpu_tune_command hpu_tune_check = {
+    "check",
+    "FIRST SECOND",
+    "prove that two programs leave the same results in memory",
+    .inputs = 2,
+    .options = {"in-place"},
+    .run = run};
