@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/socket.h"
 #include "clients/common/program_file.h"
+#include "hpu/batch.h"
 #include "proto/params.h"
 
 #define OTHER_EVENTS 5
@@ -98,6 +99,16 @@ static void choose_threshold(const struct hpu_mockup_options *options, struct hp
                 machine->params.threshold);
 }
 
+static void warn_of_silences(const struct hpu_hardware *machine)
+{
+    const uint64_t memory = HPU_MAX(machine->ld_cycles, machine->st_cycles);
+
+    if (HPU_MAX(memory, machine->alu_cycles) + machine->query_cycles >= HPU_IDLE_CYCLES)
+        hpu_warn("queries take %d silent cycles for idle, so they may find IOps incomplete on so "
+                 "slow a machine; 'hputrace-tune whatif' does not",
+                 HPU_IDLE_CYCLES);
+}
+
 /* A board with nothing of its own is the common machine, whose threshold is chosen once. */
 static void settle_cluster(struct hpu_mockup_options *options, const struct hpu_params *overrides)
 {
@@ -121,6 +132,7 @@ static void settle_cluster(struct hpu_mockup_options *options, const struct hpu_
         if (special >> id & 1) {
             cluster->machines[id].params.threshold = overrides->threshold;
             choose_threshold(options, &cluster->machines[id]);
+            warn_of_silences(&cluster->machines[id]);
         }
     }
 }
@@ -139,6 +151,7 @@ static void settle(const struct hpu_cli *cli, struct hpu_mockup_options *options
     if (hpu_hardware_check(&model->machine, &err) < 0)
         hpu_cli_refuse("%s", err.message);
     choose_threshold(options, &model->machine);
+    warn_of_silences(&model->machine);
     if (options->clusters.size)
         settle_cluster(options, overrides);
 

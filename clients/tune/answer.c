@@ -87,19 +87,49 @@ static int compare_rows(const void *left, const void *right, void *context)
     return !by_value ? by_place : order->reverse ? -by_value : by_value;
 }
 
+/* The one that --section names, or else the first. */
+static struct hpu_table *find_table(const struct hpu_tune *tune, struct hpu_error *err)
+{
+    const struct hpu_result *answer = &tune->answer;
+    const char **names = hpu_alloc(answer->table_count + 1, sizeof *names);
+
+    for (size_t i = 0; i < answer->table_count; i++)
+        names[i] = answer->tables[i].heading.name;
+
+    const int index = tune->style.section ? hpu_parse_choice(tune->style.section, names, err) : 0;
+    free(names);
+    if (index >= 0)
+        return &answer->tables[index];
+    hpu_error_prefix(err, "--section");
+    return NULL;
+}
+
+static int find_sort_column(const struct hpu_tune *tune, const struct hpu_table *table,
+                            struct hpu_error *err)
+{
+    const char *names[HPU_COLUMN_LIMIT + 1] = {0};
+
+    for (size_t i = 0; i < table->heading.column_count; i++)
+        names[i] = table->heading.columns[i].name;
+
+    const int column = hpu_parse_choice(tune->sort, names, err);
+    return column < 0 ? hpu_error_wrap(err, "--sort") : column;
+}
+
+int hpu_tune_check_showing(const struct hpu_tune *tune, struct hpu_error *err)
+{
+    const struct hpu_table *table = find_table(tune, err);
+
+    return !table || (tune->sort && find_sort_column(tune, table, err) < 0) ? -1 : 0;
+}
+
 static int sort(const struct hpu_tune *tune, struct hpu_table *table, struct hpu_error *err)
 {
     const size_t width = table->heading.column_count;
     struct order order = {table, -1, tune->reverse};
 
-    if (tune->sort) {
-        const char *names[HPU_COLUMN_LIMIT + 1] = {0};
-
-        for (size_t i = 0; i < width; i++)
-            names[i] = table->heading.columns[i].name;
-        if ((order.column = hpu_parse_choice(tune->sort, names, err)) < 0)
-            return hpu_error_wrap(err, "--sort");
-    }
+    if (tune->sort && (order.column = find_sort_column(tune, table, err)) < 0)
+        return -1;
 
     size_t *rows = hpu_alloc(table->row_count + 1, sizeof *rows);
     struct hpu_value *cells = hpu_alloc(table->cell_capacity + 1, sizeof *cells);
@@ -124,11 +154,8 @@ int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err)
         return 0;
     }
 
-    struct hpu_table *table = answer->tables;
-    for (size_t i = 0; tune->style.section && i < answer->table_count; i++)
-        if (strcmp(answer->tables[i].heading.name, tune->style.section) == 0)
-            table = &answer->tables[i];
-    if (sort(tune, table, err) < 0)
+    struct hpu_table *table = find_table(tune, err);
+    if (!table || sort(tune, table, err) < 0)
         return -1;
 
     const size_t rows = table->row_count;

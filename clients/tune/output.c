@@ -75,6 +75,8 @@ int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, con
     struct hpu_buf text = {0};
     int status = 0;
 
+    if (hpu_tune_check_showing(tune, err) < 0)
+        return -1;
     if (is_hex(tune->output)) {
         hpu_program_text_put_hex(&text, program->words, count);
     } else {

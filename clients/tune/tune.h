@@ -71,6 +71,9 @@ void hpu_tune_warn(struct hpu_tune *tune, const char *code, uint64_t count, cons
 /* A file outlives the terminal, so its comment carries the warnings too. */
 void hpu_tune_put_warnings(const struct hpu_tune *tune, struct hpu_buf *comment);
 
+/* Fails if the answer lacks the --section or the --sort column. */
+int hpu_tune_check_showing(const struct hpu_tune *tune, struct hpu_error *err);
+
 /* Sorts, cuts and renders the answer. If the program went to standard output, only warnings show.
  */
 int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err);
@@ -79,6 +82,7 @@ int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err);
 int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err);
 
 /* Writes -o, whole or not at all and without a closing SYNC. Assembly starts with the lines of
- * `comment`, which may be NULL. Warns of what upstream's loader would refuse. */
+ * `comment`, which may be NULL. Warns of what upstream's loader would refuse. The answer's tables
+ * come first, so that nothing is written if they cannot be shown. */
 int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, const char *comment,
                    struct hpu_error *err);

@@ -11,9 +11,6 @@
 #define HPU_QUEUE_SIZE 128 /* Twice the scheduler's pool. */
 #define HPU_IOP_SLOTS 64   /* Slot 0 stands for none. */
 
-/* Busy silences with no PBS in flight reach 2,127 cycles. */
-#define HPU_IDLE_CYCLES 20000
-
 /* An instruction between its Issue and its Retire. */
 struct hpu_flight {
     uint64_t issued, unlocked;

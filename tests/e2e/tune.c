@@ -184,6 +184,8 @@ Test(tune, bad_input_names_its_place_and_leaves_no_output)
     assert_refused(RUN_TUNE("optimize", good, out, "--set=registers=8,9"), 2, "several values");
     assert_refused(RUN_TUNE("optimize", good, out, "--set=registers=4", "--keep-registers"), 1,
                    "beyond R3");
+    assert_refused(RUN_TUNE("optimize", good, out, "--effort=0", "--section=x"), 2, "counts");
+    assert_refused(RUN_TUNE("optimize", good, out, "--effort=0", "--sort=x"), 2, "--sort");
     assert_refused(RUN_TUNE("optimize", good, "-o", good), 2, "would change the input");
     assert_refused(RUN_TUNE("optimize", good, "-o", scratch("no/out.asm")), 1, "cannot write");
 }
