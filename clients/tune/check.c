@@ -69,13 +69,11 @@ static struct hpu_value text_or_null(const char *text)
     return hpu_string(*text ? text : NULL);
 }
 
-static int report(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
+static int answer(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
                   const struct hpu_verdict *verdict)
 {
-    static const char *const names[] = {[HPU_SAME] = "same",
-                                        [HPU_SLOT_DIFFERS] = "slot differs",
-                                        [HPU_TRANSFER_DIFFERS] = "transfer differs",
-                                        [HPU_IN_PLACE_DIFFERS] = "differs in place"};
+    static const char *const names[] = {"same", "slot differs", "transfer differs",
+                                        "differs in place"};
     const struct difference difference = locate(inputs, &tune->model.machine.heap, verdict);
     const bool same = verdict->finding == HPU_SAME;
 
@@ -125,7 +123,7 @@ static int check(struct hpu_tune *tune, struct hpu_tune_input *inputs, struct hp
             "neither %s nor %s stores anything new outside the heap, so there is nothing "
             "to compare; if results lie in the heap's range, --set heap_last and heap_size",
             inputs[0].name, inputs[1].name);
-    return report(tune, inputs, &verdict);
+    return answer(tune, inputs, &verdict);
 }
 
 static int run(struct hpu_tune *tune, struct hpu_error *err)

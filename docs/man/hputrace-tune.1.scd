@@ -68,9 +68,8 @@ programs differ. Two programs with no results at all are a failure.
 hputrace-tune optimize program.hex --params v80_published -o fast.asm
 hputrace-tune check program.hex fast.asm --in-place
 hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
-hputrace-tune convert dop_e5.hex -o div.asm
-hputrace-tune convert --file trace.json --iop 1 -o cmp.asm \\
-    --operands '<I2@0x8> <I8@0x0 I8@0x4>'
+hputrace-tune convert program.hex -o program.asm
+hputrace-tune convert --file trace.json -o add.asm --operands '<I2@0x8> <I8@0x0 I8@0x4>'
 ```
 
 # SEE ALSO

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "daemon/calibrate/estimate.h"
 #include "hpu/model.h"
+#include "hpu/timing.h"
 #include "tests/support/harness.h"
 #include "tests/support/numeric.h"
 
