@@ -309,6 +309,9 @@ IOp's own: flushes first, then by cycles.
 	Totals: the number of flushes, and their indexes as
 	*hputrace-mockup --add-flush* takes them.
 
+*hint*
+	A total that points to *hputrace-tune optimize* if a timeout has no safe flush.
+
 ## calibrate
 
 A row for each parameter of the scheduler's model, as far as the capture tells
