@@ -323,6 +323,7 @@ static void open_span_part(struct hpu_buf *out, const char *suffix,
 {
     open_series(out, "iop_span_seconds", suffix, stream);
     put_label(out, ",", "label", hpu_table_text(stream->activity.tables, row, "label"));
+    put_label(out, ",", "source", hpu_table_text(stream->activity.tables, row, "source"));
 }
 
 /* A label's last row has no bound, and has its sum. */

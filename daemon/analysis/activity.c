@@ -17,7 +17,7 @@ static struct hpu_span_row *row_of(struct hpu_labelled_spans *spans, const char 
     for (size_t i = 0; i < spans->count; i++)
         if (strcmp(spans->rows[i].label, label) == 0)
             return &spans->rows[i];
-    if (spans->count >= HPU_SPAN_LABELS && strcmp(label, OTHER) != 0)
+    if (spans->count >= HPU_SPAN_LABELS && *label && strcmp(label, OTHER) != 0)
         return row_of(spans, OTHER);
     stpcpy(spans->rows[spans->count].label, label);
     return &spans->rows[spans->count++];
@@ -67,14 +67,9 @@ void hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machi
     machine->busy_until = until;
 }
 
-void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
+static void pack_spans(struct hpu_buf *buf, const struct hpu_labelled_spans *spans)
 {
-    const struct hpu_labelled_spans *spans = &activity->spans;
-    struct hpu_map map = hpu_pack_map(buf);
-
-    hpu_pack_double(hpu_map_key(map, "busy_ns"), activity->busy_ns);
-    hpu_pack_double(hpu_map_key(map, "timeout_lost_ns"), activity->timeout_lost_ns);
-    hpu_pack_array(hpu_map_key(map, "spans"), spans->count);
+    hpu_pack_array(buf, spans->count);
     for (const struct hpu_span_row *row = spans->rows; row < spans->rows + spans->count; row++) {
         struct hpu_map entry = hpu_pack_map(buf);
 
@@ -86,14 +81,25 @@ void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
     }
 }
 
-int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity,
-                        struct hpu_error *err)
+void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
+{
+    struct hpu_map map = hpu_pack_map(buf);
+
+    hpu_pack_double(hpu_map_key(map, "busy_ns"), activity->busy_ns);
+    hpu_pack_double(hpu_map_key(map, "timeout_lost_ns"), activity->timeout_lost_ns);
+    pack_spans(hpu_map_key(map, "spans"), &activity->spans);
+    if (activity->stopped_at == 0)
+        return;
+    hpu_map_uint(map, "stopped_at", activity->stopped_at);
+    pack_spans(hpu_map_key(map, "named"), &activity->named);
+}
+
+static int unpack_spans(const msgpack_object *map, const char *key,
+                        struct hpu_labelled_spans *spans, struct hpu_error *err)
 {
     msgpack_object_array entries = {0};
 
-    if (hpu_get_double(map, "busy_ns", &activity->busy_ns, err) < 0 ||
-        hpu_get_double(map, "timeout_lost_ns", &activity->timeout_lost_ns, err) < 0 ||
-        hpu_get_array(map, "spans", &entries, err) < 0)
+    if (hpu_get_array(map, key, &entries, err) < 0)
         return -1;
     for (size_t i = 0; i < entries.size; i++) {
         char label[HPU_LABEL_SIZE] = "";
@@ -101,11 +107,22 @@ int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity
         if (hpu_get_string(&entries.ptr[i], "label", label, sizeof label, err) < 0)
             return -1;
 
-        struct hpu_span_row *row = row_of(&activity->spans, label);
+        struct hpu_span_row *row = row_of(spans, label);
         if (hpu_get_double(&entries.ptr[i], "sum_ns", &row->sum_ns, err) < 0 ||
             !hpu_unpack_uints(hpu_get(&entries.ptr[i], "counts"), row->counts,
                               HPU_COUNT(row->counts)))
-            return hpu_fail(err, "entry %zu of 'spans' is malformed", i);
+            return hpu_fail(err, "entry %zu of '%s' is malformed", i, key);
     }
     return 0;
+}
+
+int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity,
+                        struct hpu_error *err)
+{
+    if (hpu_get_double(map, "busy_ns", &activity->busy_ns, err) < 0 ||
+        hpu_get_double(map, "timeout_lost_ns", &activity->timeout_lost_ns, err) < 0 ||
+        hpu_get_uint(map, "stopped_at", &activity->stopped_at, err) < 0 ||
+        unpack_spans(map, "named", &activity->named, err) < 0)
+        return -1;
+    return unpack_spans(map, "spans", &activity->spans, err);
 }

@@ -9,12 +9,13 @@
 
 /* The spans of complete IOps. All zeros is an empty one. */
 struct hpu_labelled_spans {
-    /* The first labels to come; then one row, "(other)", for all the rest. */
+    /* The first labels to come; then one row, "(other)", for all the rest. The empty one always has
+     * its own. */
     struct hpu_span_row {
         char label[HPU_LABEL_SIZE];
         uint64_t counts[HPU_SPAN_BOUNDS + 1]; /* Up to each bound; the last, above them all. */
         double sum_ns;
-    } rows[HPU_SPAN_LABELS + 1];
+    } rows[HPU_SPAN_LABELS + 2];
     size_t count;
 };
 
@@ -27,6 +28,12 @@ struct hpu_activity {
     double busy_ns; /* Up to the machine's `busy_until`. */
     double timeout_lost_ns;
     struct hpu_labelled_spans spans; /* By their own label, which may be empty. */
+
+    /* Those with no label again, by the name that they had when they ended. The fold does not know
+     * that, so its owner adds them, and a replay after a crash cannot. They are stored only with
+     * the position of a clean stop, and start from 0 after any other. */
+    struct hpu_labelled_spans named;
+    uint64_t stopped_at;
 };
 
 static inline double hpu_cycles_ns(uint64_t cycles, const struct hpu_params *params)

@@ -2,17 +2,20 @@
 #include "daemon/analysis/fold.h"
 #include "daemon/answer/query.h"
 
-static void add_rows(struct hpu_answer *answer, const struct hpu_labelled_spans *spans)
+static void add_rows(struct hpu_answer *answer, const struct hpu_labelled_spans *spans,
+                     const char *source, bool with_unlabelled)
 {
     for (const struct hpu_span_row *row = spans->rows; row < spans->rows + spans->count; row++) {
         uint64_t count = 0;
 
+        if (!*row->label && !with_unlabelled)
+            continue;
         for (size_t i = 0; i <= HPU_SPAN_BOUNDS; i++) {
             const bool last = i == HPU_SPAN_BOUNDS;
 
             count += row->counts[i];
             hpu_answer_row(answer, (struct hpu_value[]){
-                                       hpu_string(row->label),
+                                       hpu_string(row->label), hpu_string(source),
                                        last ? hpu_null() : hpu_uint(hpu_span_bound_ns(i)),
                                        hpu_uint(count), last ? hpu_real(row->sum_ns) : hpu_null()});
         }
@@ -22,10 +25,8 @@ static void add_rows(struct hpu_answer *answer, const struct hpu_labelled_spans 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     static const struct hpu_column columns[] = {
-        {"label", HPU_TYPE_TEXT},
-        {"le", HPU_TYPE_NANOSECONDS},
-        {"count", HPU_TYPE_INTEGER},
-        {"sum", HPU_TYPE_NANOSECONDS},
+        {"label", HPU_TYPE_TEXT},    {"source", HPU_TYPE_TEXT},     {"le", HPU_TYPE_NANOSECONDS},
+        {"count", HPU_TYPE_INTEGER}, {"sum", HPU_TYPE_NANOSECONDS},
     };
     const struct hpu_fold *fold = query->views->analysis->fold;
     const struct hpu_activity *activity = &fold->activity;
@@ -33,8 +34,11 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 
     (void)err;
     hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
-    if (query->request->details)
-        add_rows(answer, &activity->spans);
+    if (query->request->details) {
+        /* Only the recorder works out fingerprints. */
+        add_rows(answer, &activity->spans, "producer", !query->views->directory);
+        add_rows(answer, &activity->named, "name", true);
+    }
     hpu_answer_total(answer, "busy", HPU_TYPE_NANOSECONDS,
                      hpu_real(hpu_activity_busy_ns(activity, &fold->machine, fold->params)));
     hpu_answer_total(answer, "timeout_lost", HPU_TYPE_NANOSECONDS,

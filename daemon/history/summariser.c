@@ -49,6 +49,11 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     }
     hpu_record_list_add(&summariser->stretch->records, &summariser->previous, record);
     hpu_shapes_enqueue(&summariser->words, words, iop->instructions);
+
+    const double span_ns = !record->lost && hpu_iop_complete(iop) && !*iop->label
+                               ? hpu_cycles_ns(hpu_iop_span(iop), &summariser->analysis->params)
+                               : -1;
+    hpu_buf_append(&summariser->spans, &span_ns, sizeof span_ns);
 }
 
 /* The evidence of a run may go on from the stretch before, so that of the first is kept apart. */
@@ -126,6 +131,7 @@ void hpu_summariser_free(struct hpu_summariser *summariser)
         return;
     hpu_gatherer_clear(&summariser->gatherer);
     hpu_buf_fini(&summariser->words);
+    hpu_buf_fini(&summariser->spans);
     hpu_stretch_free(summariser->stretch);
     hpu_stats_fini(&summariser->before);
     free(summariser);

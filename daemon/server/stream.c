@@ -29,6 +29,35 @@
 #define CHECKPOINT_EVERY (UINT64_C(1) << 17)
 #define STATE_EVERY (UINT64_C(1) << 22)
 
+static struct hpu_activity *activity_of(const struct hpu_stream *stream)
+{
+    return &((struct hpu_fold *)stream->ledger.analysis->fold)->activity;
+}
+
+static void begin_summaries(struct hpu_stream *stream)
+{
+    struct hpu_activity *activity = activity_of(stream);
+
+    stream->summariser = hpu_summariser_new(stream->ledger.analysis);
+    if (activity->stopped_at != stream->ledger.analysis->position)
+        activity->named = (struct hpu_labelled_spans){0};
+    activity->stopped_at = 0;
+}
+
+static void count_by_name(struct hpu_stream *stream, const struct hpu_job *job)
+{
+    const double *spans_ns = (const double *)job->spans.data;
+    const uint64_t *shapes = (const uint64_t *)job->shapes.data;
+
+    for (size_t i = 0; i < job->shapes.size / (2 * sizeof *shapes); i++)
+        if (spans_ns[i] >= 0)
+            hpu_labelled_spans_add(&activity_of(stream)->named,
+                                   hpu_catalogue_find(stream->streams->names.catalogue,
+                                                      stream->ledger.owner, shapes[2 * i],
+                                                      shapes[2 * i + 1]),
+                                   spans_ns[i]);
+}
+
 struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_ledger *ledger,
                                   struct hpu_archive *archive)
 {
@@ -43,7 +72,7 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
         stream->end = hpu_archive_end(archive);
         stream->problem = archive->failing ? hpu_strdup(archive->problem.message) : NULL;
         if (hpu_analysis_machine(ledger->analysis))
-            stream->summariser = hpu_summariser_new(ledger->analysis);
+            begin_summaries(stream);
     }
     return stream;
 }
@@ -106,7 +135,8 @@ static void attach_summary(struct hpu_summariser *summariser, struct hpu_job *jo
 
     hpu_gatherer_end_frame(&summariser->gatherer);
     job->words = summariser->words;
-    summariser->words = (struct hpu_buf){0};
+    job->spans = summariser->spans;
+    summariser->words = summariser->spans = (struct hpu_buf){0};
     job->cuts = job->action != HPU_JOB_DELETE &&
                 (job->action >= HPU_JOB_CLOSE || hpu_summariser_is_full(summariser));
     if (job->cuts)
@@ -130,6 +160,8 @@ void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
     job->frame.extent.end_wall_ns = HPU_MAX(job->frame.extent.end_wall_ns, ledger->written_wall_ns);
     job->frame.writer = ledger->writers[0].id;
     job->frame.sequence = ledger->writers[0].sequence;
+    if (stream->summariser && action == HPU_JOB_CLOSE)
+        activity_of(stream)->stopped_at = ledger->analysis->position;
     attach_state(stream, job);
     if (stream->summariser)
         attach_summary(stream->summariser, job);
@@ -301,6 +333,7 @@ void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job)
     stream->end_position = frame->extent.end_position;
     stream->ledger.unrecorded += unrecorded;
     note_outcome(stream, job);
+    count_by_name(stream, job);
     if (frame->writer == stream->ledger.writers[0].id) {
         stream->settlement.unrecorded += unrecorded;
         settle(stream, frame->sequence, job->recorded, job->answer);

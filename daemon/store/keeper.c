@@ -83,7 +83,8 @@ static bool append(struct hpu_keeper *keeper, struct hpu_archive *archive,
 }
 
 void hpu_keeper_take(struct hpu_keeper *keeper, struct hpu_archive *archive,
-                     const struct hpu_extent *extent, bool has_frame, struct hpu_buf *words)
+                     const struct hpu_extent *extent, bool has_frame, struct hpu_buf *words,
+                     struct hpu_buf *shapes)
 {
     struct hpu_open_stretch *open = &archive->stretch;
 
@@ -97,7 +98,8 @@ void hpu_keeper_take(struct hpu_keeper *keeper, struct hpu_archive *archive,
     open->spoilt |= !archive->active;
     if (has_frame)
         hpu_extent_append(&open->extent, extent);
-    hpu_shapes_dequeue(&keeper->shapes, words, &open->shapes);
+    hpu_shapes_dequeue(&keeper->shapes, words, shapes);
+    hpu_buf_append(&open->shapes, shapes->data, shapes->size);
 }
 
 void hpu_keeper_cut(struct hpu_keeper *keeper, struct hpu_archive *archive,

@@ -22,9 +22,11 @@ struct hpu_keeper {
 /* Finds an archive's files. It must precede all else, and does nothing the second time. */
 void hpu_keeper_load(struct hpu_archive *archive);
 
-/* Notes a job whose frame, if any, has just been appended or failed to be. Empties `words`. */
+/* Notes a job whose frame, if any, has just been appended or failed to be. Empties `words`, and
+ * leaves their shapes in `shapes` too. */
 void hpu_keeper_take(struct hpu_keeper *keeper, struct hpu_archive *archive,
-                     const struct hpu_extent *extent, bool has_frame, struct hpu_buf *words);
+                     const struct hpu_extent *extent, bool has_frame, struct hpu_buf *words,
+                     struct hpu_buf *shapes);
 /* Stores the stretch that ends where the newest segment now does. With NULL, passes over it. */
 void hpu_keeper_cut(struct hpu_keeper *keeper, struct hpu_archive *archive,
                     struct hpu_stretch *stretch);

@@ -285,13 +285,13 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
     if (recorder->directory->lost && job->action != HPU_JOB_DELETE) {
         hpu_archive_forget_files(archive, &recorder->why_lost);
         blame(job, &archive->problem);
-        hpu_keeper_take(&recorder->keeper, archive, extent, false, &job->words);
+        hpu_keeper_take(&recorder->keeper, archive, extent, false, &job->words, &job->shapes);
         cut(recorder, job);
         return;
     }
     if (!empty)
         append(recorder, job, &job->frame);
-    hpu_keeper_take(&recorder->keeper, archive, extent, !empty, &job->words);
+    hpu_keeper_take(&recorder->keeper, archive, extent, !empty, &job->words, &job->shapes);
     act(recorder, job);
     cut(recorder, job);
     /* Its acknowledgement would cover the messages before it, which may be nowhere on disk. */
@@ -477,6 +477,8 @@ void hpu_job_free(struct hpu_job *job)
     hpu_buf_fini(&job->begin);
     hpu_buf_fini(&job->state);
     hpu_buf_fini(&job->words);
+    hpu_buf_fini(&job->spans);
+    hpu_buf_fini(&job->shapes);
     hpu_stretch_free(job->stretch);
     free(job->problem);
     free(job);

@@ -132,13 +132,36 @@ Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
             sum += cell_real(iops, row, "span");
             quick += cell_real(iops, row, "span") <= 0.02 * 400e6;
         }
-        labels = text("%s,label=\"%s\"", labels, label);
+        labels = text("%s,label=\"%s\",source=\"producer\"", labels, label);
         cr_assert_float_eq(metric(page, text("iop_span_seconds_sum{%s}", labels)), sum / 400e6,
                            1e-12);
         cr_assert_eq(metric(page, text("iop_span_seconds_bucket{%s,le=\"0.02\"}", labels)), quick);
         stop(daemon, **name == 's' ? SIGKILL : SIGTERM);
         daemon = start_daemon(NULL);
     }
+}
+
+Test(exporter, a_name_counts_from_when_it_is_given_and_through_a_restart)
+{
+    const char *unnamed = "iop_span_seconds_count{stream=\"s\",label=\"\",source=\"name\"}";
+    const char *named = "iop_span_seconds_count{stream=\"s\",label=\"ADD\",source=\"name\"}";
+    struct process *daemon = start_daemon(NULL);
+    const unsigned port = EXPORTER("--timeout", "1m");
+
+    RUN_OK("hputrace-mockup", "--workload=add", "--iops=3", "--output", scratch("t.bin"));
+    RUN_OK("hputrace-feed", "--stream=s", scratch("t.bin"));
+    QUERY("name", scalar_text(cell(QUERY("iops"), 0, "fingerprint")), "ADD");
+    RUN_OK("hputrace-feed", "--stream=s", scratch("t.bin"), scratch("t.bin"));
+    for (int run = 0; run < 2; run++) {
+        cr_assert_eq(metric(metrics(port), unnamed), 3);
+        cr_assert_eq(metric(metrics(port), named), 6);
+        succeeded(stop(daemon, SIGTERM));
+        daemon = start_daemon(NULL);
+    }
+    RUN_OK("hputrace-feed", "--stream=s", scratch("t.bin"));
+    stop(daemon, SIGKILL);
+    start_daemon(NULL);
+    cr_assert_null(strstr(metrics(port), named));
 }
 
 Test(exporter, labels_are_bounded_and_a_faster_clock_takes_nothing_back)
@@ -153,8 +176,13 @@ Test(exporter, labels_are_bounded_and_a_faster_clock_takes_nothing_back)
     hputrace_flush(writer);
 
     const char *page = metrics(port);
-    cr_assert_eq(metric(page, "iop_span_seconds_count{stream=\"s\",label=\"job \\\"31\\\"\"}"), 2);
-    cr_assert_eq(metric(page, "iop_span_seconds_count{stream=\"s\",label=\"(other)\"}"), 36);
+    cr_assert_eq(
+        metric(page,
+               "iop_span_seconds_count{stream=\"s\",label=\"job \\\"31\\\"\",source=\"producer\"}"),
+        2);
+    cr_assert_eq(
+        metric(page, "iop_span_seconds_count{stream=\"s\",label=\"(other)\",source=\"producer\"}"),
+        36);
     cr_assert_float_eq(metric(page, "busy_seconds_total{stream=\"s\"}"), 100 * 500 / 400e6, 1e-15);
 }
 

@@ -284,7 +284,7 @@ static int search(struct hpu_ring *ring, size_t stretch)
         found = differs(ring, ring->seam, 1);
     if (found == 0 && (found = differs(ring, ring->searched, stretch)) > 0) {
         /* The board may have been at work there since the search last came by. */
-        const uint64_t round_ns = (ring->slots - 1) / stretch * IDLE_PAUSE_NS;
+        const uint64_t round_ns = (ring->slots - 1) / HPU_MAX(stretch, 1) * IDLE_PAUSE_NS;
 
         ring->host->since_ns -= HPU_MIN(ring->host->since_ns, round_ns);
     }
