@@ -452,25 +452,3 @@ void hpu_cluster_truth_fini(struct hpu_cluster_truth *truth)
     hpu_buf_fini(&truth->waits);
     hpu_buf_fini(&truth->parts);
 }
-
-int hpu_cluster_time(const struct hpu_cluster_config *config,
-                     const struct hpu_cluster_program *program, struct hpu_cluster_timing *timing,
-                     struct hpu_error *err)
-{
-    struct hpu_cluster_config alone = *config;
-    struct hpu_cluster_event next;
-
-    alone.run.iops = 1;
-    alone.skew = 0;
-    *timing = (struct hpu_cluster_timing){0};
-
-    struct hpu_cluster *cluster = hpu_cluster_new(&alone, program, 1, NULL, err);
-    if (!cluster)
-        return -1;
-    while (hpu_cluster_next(cluster, &next)) {
-        timing->span = timing->ends[next.board] = next.time;
-        timing->last = next.board;
-    }
-    hpu_cluster_free(cluster);
-    return 0;
-}

@@ -89,8 +89,13 @@ void hpu_cluster_wind_down(struct hpu_cluster *cluster);
 /* One IOp on an idle cluster, in cycles from its start. */
 struct hpu_cluster_timing {
     uint64_t span;
-    unsigned last; /* The board that ends it. */
-    uint64_t ends[HPU_BOARD_LIMIT];
+    unsigned last;    /* The board that ends it. */
+    double mean_sync; /* When the SYNCs issue, inner ones included, on average. */
+    struct hpu_board_timing {
+        uint64_t end;
+        uint64_t waiting; /* Held at a WAIT with nothing left in the pool. */
+        uint64_t batches, timeouts;
+    } boards[HPU_BOARD_LIMIT];
 };
 
 int hpu_cluster_time(const struct hpu_cluster_config *config,

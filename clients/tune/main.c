@@ -60,6 +60,8 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
     const struct hpu_option particular[] = {
         {"output", "OUT", hpu_parse_text, &tune->output,
          "a name.asm, a name.hex, or - to print assembly", 'o'},
+        {"cluster", "BASE", hpu_parse_text, &tune->cluster,
+         "take BASE_v0.asm, BASE_v1.asm... as one IOp on several boards; -o is a base too"},
         {"optimize", NULL, hpu_parse_flag, &tune->optimize,
          "whatif optimises the program for each machine first"},
         {"keep-registers", NULL, hpu_parse_flag, &tune->keep_registers,
@@ -152,7 +154,12 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
         hpu_cli_refuse("--iop needs --file or --stream");
     if (tune->last_slot > hpu_field_max(HPU_FIELD_SLOT))
         hpu_cli_refuse("--last-slot is at most %u", hpu_field_max(HPU_FIELD_SLOT));
-    if (tune->path_count + captured != command->inputs)
+    if (tune->cluster && (tune->path_count + captured > 0 || hpu_cli_given(cli, "operands") ||
+                          hpu_cli_given(cli, "hex-version")))
+        hpu_cli_refuse("--cluster is the only input, and takes no --operands or --hex-version");
+    if (tune->cluster && command->writes && !tune->output)
+        hpu_cli_refuse("%s needs -o OUT, and writes OUT_v0.asm, OUT_v1.asm...", command->name);
+    if (!tune->cluster && tune->path_count + captured != command->inputs)
         hpu_cli_refuse(
             "%s takes %zu input%s, not %zu: a program's file, --file TRACE or --stream NAME",
             command->name, command->inputs, command->inputs == 1 ? "" : "s",
@@ -168,6 +175,7 @@ static void settle_machine(const struct hpu_cli *cli, struct hpu_tune *tune)
     struct hpu_error err;
 
     tune->model = hpu_model_defaults();
+    tune->hardware.for_cluster = tune->cluster;
     if (tune->command->sweeps)
         hpu_hardware_options_apply_base(&tune->hardware, &tune->model);
     else
@@ -216,9 +224,9 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     tune.style.terminal = hpu_terminal_detect();
 
-    int status = tune.output ? hpu_tune_check_output(&tune, &err) : 0;
+    int status = tune.output && !tune.cluster ? hpu_tune_check_output(&tune, &err) : 0;
     if (status == 0)
-        status = command->run(&tune, &err);
+        status = (tune.cluster ? command->run_cluster : command->run)(&tune, &err);
     if (status < 0 || hpu_tune_show(&tune, &err) < 0)
         status = hpu_cli_report(&err);
     hpu_result_fini(&tune.answer);

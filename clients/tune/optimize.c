@@ -1,6 +1,7 @@
 /* Writes a program with the same results that is no slower, and says what changed. */
 #include <inttypes.h>
 
+#include "clients/tune/cluster.h"
 #include "clients/tune/search.h"
 #include "clients/tune/vet.h"
 #include "hpu/bound.h"
@@ -96,19 +97,13 @@ static void add_counts(struct hpu_tune *tune, const uint64_t *before, const uint
 static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *input,
                      const struct hpu_optimized *result, struct hpu_buf *comment)
 {
-    struct hpu_buf changed = {0};
-
     hpu_buf_printf(comment, "%s, %s by hputrace-tune.\n", input->name,
                    result->changed ? "optimised and checked" : "left as it was");
     hpu_buf_printf(comment, "On the model it takes %" PRIu64 " cycles", result->after);
     if (result->changed && result->before != HPU_NONE)
         hpu_buf_printf(comment, ", down from %" PRIu64, result->before);
     hpu_buf_printf(comment, ". It has not been timed on a board.\n");
-    hpu_hardware_print(&changed, &tune->model.machine, hpu_hardware_sets);
-    hpu_buf_printf(comment, "The machine is %s%s%s\n%s", hpu_hardware_sets->name,
-                   tune->model.opportunistic ? ", flushing opportunistically" : "",
-                   changed.size ? ", but for:" : ".", hpu_buf_text(&changed));
-    hpu_buf_fini(&changed);
+    hpu_tune_put_machine(tune, &tune->model.machine, comment);
 
     hpu_buf_puts(
         comment,
@@ -177,6 +172,11 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_optimize = {
-    "optimize",  "INPUT -o OUT", "write a program with the same results that takes less time",
-    .inputs = 1, .writes = true, .options = {"output", "keep-registers", "effort"},
-    .run = run};
+    "optimize",
+    "INPUT -o OUT",
+    "write a program with the same results that takes less time",
+    .inputs = 1,
+    .writes = true,
+    .options = {"output", "keep-registers", "effort", "cluster"},
+    .run = run,
+    .run_cluster = hpu_tune_optimize_cluster};

@@ -42,6 +42,18 @@ int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
     return strcmp(path, "-") == 0 || access(path, F_OK) == 0 ? 0 : try_directory(path, err);
 }
 
+void hpu_tune_put_machine(const struct hpu_tune *tune, const struct hpu_hardware *machine,
+                          struct hpu_buf *comment)
+{
+    struct hpu_buf changed = {0};
+
+    hpu_hardware_print(&changed, machine, hpu_hardware_sets);
+    hpu_buf_printf(comment, "The machine is %s%s%s\n%s", hpu_hardware_sets->name,
+                   tune->model.opportunistic ? ", flushing opportunistically" : "",
+                   changed.size ? ", but for:" : ".", hpu_buf_text(&changed));
+    hpu_buf_fini(&changed);
+}
+
 /* Comments may quote a file's name, which must not become an instruction. */
 static void put_comment(struct hpu_buf *out, const char *comment)
 {

@@ -37,17 +37,41 @@ static bool is_watched(void)
     return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static struct hpu_optimize_options options_of(const struct hpu_tune *tune,
+                                              const struct hpu_model_config *model,
+                                              struct progress *progress)
+{
+    return (struct hpu_optimize_options){model, tune->keep_registers, tune->effort,
+                                         .progress = is_watched() ? draw : NULL,
+                                         .context = progress};
+}
+
+static int finish(const struct progress *progress, const char *name, int status,
+                  struct hpu_error *err)
+{
+    if (progress->drawn_ns)
+        fputs("\033[K", stderr);
+    return status < 0 ? hpu_error_wrap(err, "%s", name) : 0;
+}
+
 int hpu_tune_search(const struct hpu_tune *tune, const struct hpu_tune_input *input,
                     const struct hpu_model_config *model, size_t index, size_t count,
                     struct hpu_optimized *result, struct hpu_error *err)
 {
     struct progress progress = {index, count, model->machine.params.freq_mhz};
-    const struct hpu_optimize_options options = {model, tune->keep_registers, tune->effort,
-                                                 .progress = is_watched() ? draw : NULL,
-                                                 .context = &progress};
-    const int status = hpu_optimize(&input->listing.program, &options, result, err);
+    const struct hpu_optimize_options options = options_of(tune, model, &progress);
 
-    if (progress.drawn_ns)
-        fputs("\033[K", stderr);
-    return status < 0 ? hpu_error_wrap(err, "%s", input->name) : 0;
+    return finish(&progress, input->name,
+                  hpu_optimize(&input->listing.program, &options, result, err), err);
+}
+
+int hpu_tune_search_cluster(const struct hpu_tune *tune, const struct hpu_cluster_program *input,
+                            const struct hpu_cluster_config *config, size_t index, size_t count,
+                            struct hpu_optimized_cluster *result, struct hpu_error *err)
+{
+    struct progress progress = {index, count, config->machines->params.freq_mhz};
+    const struct hpu_optimize_options options = options_of(tune, NULL, &progress);
+
+    return finish(&progress, tune->cluster,
+                  hpu_optimize_cluster(input, config, &options, result, err), err);
 }

@@ -20,6 +20,7 @@ struct hpu_tune {
     /* INPUT: program files, or one IOp of a trace or a stream. */
     char **paths;
     size_t path_count;
+    const char *cluster; /* Or a set of files, one for each board. */
     enum hpu_hex_version hex_version;
     const char *file, *stream, *socket;
     struct hpu_private_reading reading;
@@ -48,9 +49,10 @@ struct hpu_tune_command {
     size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
     bool writes;            /* It needs -o. */
     bool sweeps;            /* --set may give several values. */
-    const char *options[4]; /* Those that it takes, of the ones that not all commands do. */
+    const char *options[5]; /* Those that it takes, of the ones that not all commands do. */
     /* Returns an exit status, or -1. Unless it fails, its answer is then shown. */
     int (*run)(struct hpu_tune *tune, struct hpu_error *err);
+    int (*run_cluster)(struct hpu_tune *tune, struct hpu_error *err); /* Instead, with --cluster. */
 };
 
 extern const struct hpu_tune_command hpu_tune_convert, hpu_tune_optimize, hpu_tune_check,
@@ -67,6 +69,10 @@ void hpu_tune_total(struct hpu_tune *tune, const char *name, enum hpu_column_typ
 HPU_PRINTF(4, 5)
 void hpu_tune_warn(struct hpu_tune *tune, const char *code, uint64_t count, const char *format,
                    ...);
+
+/* Says, in a file's comment, which machine it was made for. */
+void hpu_tune_put_machine(const struct hpu_tune *tune, const struct hpu_hardware *machine,
+                          struct hpu_buf *comment);
 
 /* A file outlives the terminal, so its comment carries the warnings too. */
 void hpu_tune_put_warnings(const struct hpu_tune *tune, struct hpu_buf *comment);

@@ -2,22 +2,14 @@
  * --params alone, which is also the one that a capture is held against. */
 #include <math.h>
 
+#include "clients/tune/axes.h"
+#include "clients/tune/cluster.h"
 #include "clients/tune/search.h"
 #include "clients/tune/vet.h"
 #include "hpu/bound.h"
 
-#define MOST_AXES 32
-#define MOST_MACHINES 1024
-#define MOST_OPTIMISED_MACHINES 64
-
 #define LEAST_GAIN 0.001     /* Less than this share of the span is nothing. */
 #define TOLERATED_ERROR 0.02 /* Of the model, on the measured run. */
-
-/* One --set. */
-struct axis {
-    const struct hpu_setting *values;
-    size_t count;
-};
 
 struct outcome {
     struct hpu_hardware machine;
@@ -29,41 +21,29 @@ struct sweep {
     struct hpu_tune *tune;
     const struct hpu_hardware *base;
     struct hpu_tune_input input;
-    struct axis axes[MOST_AXES];
-    size_t axis_count, machines;
+    struct hpu_axes axes;
     size_t row;              /* In hand. */
     struct hpu_buf outcomes; /* struct outcome: no machine is tried twice. */
     uint64_t baseline;       /* HPU_NONE if the program does not fit that machine. */
     uint64_t fruitless;      /* Rows with a note. */
 };
 
-/* The last --set varies fastest. */
 static struct hpu_hardware machine_of(const struct sweep *sweep, size_t row)
 {
     struct hpu_hardware machine = *sweep->base;
+    struct hpu_setting settings[HPU_MOST_AXES];
 
-    for (size_t i = sweep->axis_count; i-- > 0; row /= sweep->axes[i].count)
-        hpu_hardware_set(&machine, sweep->axes[i].values[row % sweep->axes[i].count]);
+    hpu_axes_pick(&sweep->axes, row, settings);
+    for (size_t i = 0; i < sweep->axes.count; i++)
+        hpu_hardware_set(&machine, settings[i]);
     return machine;
 }
 
 static int plan(struct sweep *sweep, struct hpu_error *err)
 {
-    const struct hpu_hardware_options *options = &sweep->tune->hardware;
-    const bool optimize = sweep->tune->optimize;
-    const size_t most = optimize ? MOST_OPTIMISED_MACHINES : MOST_MACHINES;
-
-    for (size_t i = 0; i < options->count; i++) {
-        if (i == 0 || strcmp(options->settings[i].key, options->settings[i - 1].key) != 0)
-            sweep->axes[sweep->axis_count++].values = &options->settings[i];
-        sweep->axes[sweep->axis_count - 1].count++;
-    }
-    sweep->machines = 1;
-    for (size_t i = 0; i < sweep->axis_count; i++)
-        if ((sweep->machines *= sweep->axes[i].count) > most)
-            return hpu_fail_as(err, HPU_FAULT_USAGE, "--set gives more than %zu combinations%s",
-                               most, optimize ? ", which is the limit with --optimize" : "");
-    for (size_t row = 0; row < sweep->machines; row++) {
+    if (hpu_axes_init(&sweep->axes, sweep->tune, err) < 0)
+        return -1;
+    for (size_t row = 0; row < sweep->axes.rows; row++) {
         const struct hpu_hardware machine = machine_of(sweep, row);
 
         if (hpu_hardware_check(&machine, err) < 0)
@@ -77,7 +57,7 @@ static int vet(struct sweep *sweep, struct hpu_error *err)
     struct hpu_tune *tune = sweep->tune;
     uint64_t registers = HPU_REGISTERS;
 
-    for (size_t row = 0; row < sweep->machines; row++)
+    for (size_t row = 0; row < sweep->axes.rows; row++)
         registers = HPU_MIN(registers, machine_of(sweep, row).registers);
     if (hpu_tune_vet(tune, &sweep->input, registers, tune->optimize && !tune->keep_registers, err) <
         0)
@@ -112,7 +92,7 @@ static int try_machine(struct sweep *sweep, const struct hpu_hardware *machine,
         }
     model.machine = *machine;
     if (sweep->tune->optimize && hpu_tune_search(sweep->tune, &sweep->input, &model, sweep->row,
-                                                 sweep->machines, &optimized, err) < 0)
+                                                 sweep->axes.rows, &optimized, err) < 0)
         return -1;
 
     const int status = hpu_model_time(&model, sweep->tune->optimize ? &optimized.program : program,
@@ -169,8 +149,8 @@ static const char *why_no_gain(const struct sweep *sweep, const char *key,
 static void note_fruitless(struct sweep *sweep, const struct hpu_hardware *machine,
                            const struct outcome *with, struct hpu_buf *note)
 {
-    for (size_t i = 0; i < sweep->axis_count; i++) {
-        const char *key = sweep->axes[i].values->key;
+    for (size_t i = 0; i < sweep->axes.count; i++) {
+        const char *key = sweep->axes.items[i].values->key;
         const double base = hpu_hardware_get(sweep->base, key);
         struct hpu_hardware other = *machine;
         struct outcome without;
@@ -186,17 +166,6 @@ static void note_fruitless(struct sweep *sweep, const struct hpu_hardware *machi
     sweep->fruitless += note->size > 0;
 }
 
-/* A table has one clock, so a time on another is restated in the cycles of that one. */
-static struct hpu_value time_cell(const struct sweep *sweep, const struct hpu_hardware *machine,
-                                  uint64_t cycles)
-{
-    const double ratio = sweep->base->params.freq_mhz / machine->params.freq_mhz;
-
-    return sweep->tune->style.unit == HPU_IN_CYCLES || ratio == 1
-               ? hpu_uint(cycles)
-               : hpu_real((double)cycles * ratio);
-}
-
 static void add_heading(const struct sweep *sweep)
 {
     static const struct hpu_column figures[] = {
@@ -205,44 +174,29 @@ static void add_heading(const struct sweep *sweep)
         {"fill", HPU_TYPE_SHARE},      {"lower_bound", HPU_TYPE_CYCLES},
         {"note", HPU_TYPE_TEXT},
     };
-    struct hpu_column columns[HPU_COLUMN_LIMIT];
 
-    for (size_t i = 0; i < sweep->axis_count; i++) {
-        const char *key = sweep->axes[i].values->key;
-
-        hpu_text_copy(columns[i].name, sizeof columns[i].name, hpu_text_of(key));
-        columns[i].type = strcmp(key, HPU_FREQ_KEY) == 0 ? HPU_TYPE_NUMBER : HPU_TYPE_INTEGER;
-    }
-    memcpy(columns + sweep->axis_count, figures, sizeof figures);
-    hpu_tune_table(sweep->tune, "whatif", NULL, columns, sweep->axis_count + HPU_COUNT(figures));
+    hpu_axes_table(&sweep->axes, sweep->tune, "whatif", NULL, figures, HPU_COUNT(figures));
 }
 
 static int add_row(struct sweep *sweep, struct hpu_error *err)
 {
     const struct hpu_hardware machine = machine_of(sweep, sweep->row);
-    struct hpu_value cells[HPU_COLUMN_LIMIT], *cell = cells;
+    struct hpu_value cells[HPU_COLUMN_LIMIT],
+        *cell = hpu_axes_cells(&sweep->axes, sweep->row, cells);
     struct hpu_buf note = {0};
     struct outcome outcome;
 
     if (try_machine(sweep, &machine, &outcome, err) < 0)
         return -1;
     note_fruitless(sweep, &machine, &outcome, &note);
-    for (size_t i = 0; i < sweep->axis_count; i++) {
-        const char *key = sweep->axes[i].values->key;
-        const double value = hpu_hardware_get(&machine, key);
-
-        *cell++ = strcmp(key, HPU_FREQ_KEY) == 0 ? hpu_real(value) : hpu_uint((uint64_t)value);
-    }
 
     const struct hpu_timing *timing = &outcome.timing;
-    const double us = (double)timing->span / machine.params.freq_mhz;
-    const double baseline_us = (double)sweep->baseline / sweep->base->params.freq_mhz;
-    *cell++ = time_cell(sweep, &machine, timing->span);
-    *cell++ = sweep->baseline == HPU_NONE ? hpu_null() : hpu_real(1 - us / baseline_us);
+    *cell++ = hpu_axes_time(sweep->tune, &machine, timing->span);
+    *cell++ = hpu_axes_saving(sweep->tune, &machine, timing->span, sweep->baseline);
     *cell++ = hpu_uint(timing->batches);
     *cell++ = hpu_uint(timing->causes[HPU_CAUSE_TIMEOUT]);
     *cell++ = hpu_ratio(timing->pbs, timing->batches * machine.params.batch_capacity);
-    *cell++ = time_cell(sweep, &machine, outcome.bound.time);
+    *cell++ = hpu_axes_time(sweep->tune, &machine, outcome.bound.time);
     *cell = hpu_string(note.size ? hpu_buf_text(&note) : NULL);
     hpu_tune_row(sweep->tune, cells);
     hpu_buf_fini(&note);
@@ -281,7 +235,7 @@ static int answer(struct sweep *sweep, struct hpu_error *err)
         return -1;
     sweep->baseline = hpu_model_span(&tune->model, &sweep->input.listing.program, err);
     add_heading(sweep);
-    for (; sweep->row < sweep->machines; sweep->row++)
+    for (; sweep->row < sweep->axes.rows; sweep->row++)
         if (add_row(sweep, err) < 0)
             return -1;
     hpu_tune_total(tune, "baseline", HPU_TYPE_CYCLES, hpu_uint(sweep->baseline));
@@ -305,6 +259,11 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_whatif = {
-    "whatif",    "INPUT",        "predict a program's time on other hardware",
-    .inputs = 1, .sweeps = true, .options = {"optimize", "keep-registers", "effort"},
-    .run = run};
+    "whatif",
+    "INPUT",
+    "predict a program's time on other hardware",
+    .inputs = 1,
+    .sweeps = true,
+    .options = {"optimize", "keep-registers", "effort", "cluster"},
+    .run = run,
+    .run_cluster = hpu_tune_whatif_cluster};

@@ -12,7 +12,9 @@ hputrace-tune - optimise, check, time and convert the HPU's programs
 
 An _input_ is a file of assembly or of hexadecimal words, which may be compressed
 with zstd or gzip, or *-* for standard input. With *--file* or *--stream* it is
-one complete IOp of a trace instead. Only *--stream* needs a daemon.
+one complete IOp of a trace instead. Only *--stream* needs a daemon. With
+*--cluster* _base_ it is the files _base_\_v0.asm, _base_\_v1.asm and so on, one
+for each board.
 
 Times come from the model of *hputrace-mockup*(1), never from a board. *--params*
 and *--set* describe its machine, in any order; _docs/mockup.md_ lists the keys.
@@ -30,6 +32,13 @@ and *--set* describe its machine, in any order; _docs/mockup.md_ lists the keys.
 	instructions by kind, of which spills are the stores to the heap. Its totals are
 	_dead_dropped_, the operations that no result needed, and _min_batches_.
 
+*optimize* *--cluster* _base_ *-o* _out_
+	Write _out_\_v0.asm and so on, which together are no slower. A row for each
+	_board_ says whether its program was _changed_, when it ends _before_ and _after_,
+	and gives _waiting_before_, _waiting_after_, _batches_before_ and _batches_after_.
+	The totals are the cluster's span _before_ and _after_, the _saving_, and
+	_dead_dropped_.
+
 *check* _first_ _second_
 	Prove that two programs leave the same results in memory. A captured IOp
 	counts as the first. The _verdict_ is "same", "slot differs", "transfer differs"
@@ -45,6 +54,13 @@ and *--set* describe its machine, in any order; _docs/mockup.md_ lists the keys.
 	machine of *--params* alone. _note_ says why a change gains nothing. For a
 	captured IOp, the totals add its number _iop_, its _measured_ span, and
 	_model_error_, the share by which _baseline_ exceeds that.
+
+*whatif* *--cluster* _base_
+	The same for a cluster, with the link's keys and _N_:_key_ for one board too. A row
+	has the keys, _span_, _saving_, the board that ends _last_, and _waiting_, _batches_
+	and _timeouts_ summed over the boards. The section _boards_ gives those three, and
+	the _end_, for each _board_. Times count from the IOp's start, and _waiting_ is time
+	at a WAIT with nothing left in the pool.
 
 *convert* _input_ *-o* _out_
 	Assemble a program, print it, or extract it from a trace. The answer has one
@@ -75,4 +91,4 @@ hputrace-tune convert --file trace.json -o add.asm --operands '<I2@0x8> <I8@0x0 
 # SEE ALSO
 
 *hputrace-mockup*(1), *hputrace-query*(1), _/usr/share/doc/hputrace/docs/tuning.md_,
-_/usr/share/doc/hputrace/docs/assembly.md_
+_/usr/share/doc/hputrace/docs/assembly.md_, _/usr/share/doc/hputrace/docs/cluster.md_

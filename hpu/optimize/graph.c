@@ -38,6 +38,24 @@ void hpu_graph_follow(struct hpu_graph *graph, uint32_t earlier, bool needs_resu
     graph->followed[earlier] = true;
 }
 
+static bool passes_barriers(const struct hpu_graph *graph, uint32_t node)
+{
+    return graph->porous && (graph->units[node] == HPU_UNIT_ALU || hpu_graph_is_pbs(graph, node));
+}
+
+/* What has a follower is held by that. A batch left open at a WAIT would time out. */
+static void hold_earlier_nodes(struct hpu_graph *graph, uint32_t barrier)
+{
+    const bool waits = hpu_insn_opcode(graph->words[barrier]) == HPU_OP_WAIT;
+
+    for (uint32_t n = waits ? graph->held : graph->barrier + 1; n < barrier; n++)
+        if (!graph->followed[n] && (waits || !passes_barriers(graph, n)))
+            hpu_graph_follow(graph, n, waits);
+    graph->barrier = barrier;
+    if (waits)
+        graph->held = barrier;
+}
+
 uint32_t hpu_graph_add(struct hpu_graph *graph, uint32_t word)
 {
     const uint32_t node = graph->count++;
@@ -46,15 +64,10 @@ uint32_t hpu_graph_add(struct hpu_graph *graph, uint32_t word)
     graph->words[node] = word;
     graph->units[node] = (uint8_t)(is_barrier ? HPU_UNIT_SYNC : hpu_insn_unit(word));
     graph->before.first[graph->count] = (uint32_t)graph->edge_count;
-    if (graph->barrier != HPU_NO_INDEX)
+    if (graph->barrier != HPU_NO_INDEX && !passes_barriers(graph, node))
         hpu_graph_follow(graph, graph->barrier, false);
-    if (is_barrier) {
-        /* What has a follower is held by that. A batch left open at a WAIT would time out. */
-        for (uint32_t n = graph->barrier + 1; n < node; n++)
-            if (!graph->followed[n])
-                hpu_graph_follow(graph, n, hpu_insn_opcode(word) == HPU_OP_WAIT);
-        graph->barrier = node;
-    }
+    if (is_barrier)
+        hold_earlier_nodes(graph, node);
     return node;
 }
 

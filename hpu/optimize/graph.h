@@ -29,6 +29,8 @@ struct hpu_graph {
     size_t edge_count, edge_capacity;
     bool *followed;
     uint32_t barrier; /* The latest, or HPU_NO_INDEX. */
+    uint32_t held;    /* Every node below this one is before a barrier. */
+    bool porous;      /* See hpu_graph_add. */
 };
 
 #define HPU_EACH_EDGE(edge, edges, n)                                      \
@@ -38,7 +40,8 @@ struct hpu_graph {
 void hpu_graph_init(struct hpu_graph *graph, size_t most_nodes);
 void hpu_graph_fini(struct hpu_graph *graph);
 
-/* Adds a node and returns it. A transfer is a barrier: nothing passes it, either way. */
+/* Adds a node and returns it. A transfer is a barrier: nothing passes it, either way. In a
+ * porous graph ALU operations and PBS do, except that they stay before a WAIT. */
 uint32_t hpu_graph_add(struct hpu_graph *graph, uint32_t word);
 /* Puts the latest node after `earlier`; after its result, if `needs_result`. */
 void hpu_graph_follow(struct hpu_graph *graph, uint32_t earlier, bool needs_result);

@@ -85,7 +85,7 @@ int hpu_optimize(const struct hpu_program *input, const struct hpu_optimize_opti
     if (check_input(input, options, err) < 0)
         return -1;
 
-    *result = (struct hpu_optimized){.before = hpu_model_span(options->model, input, err)};
+    *result = (struct hpu_optimized){.before = hpu_search_judge(options, input, &(uint64_t){0})};
     int finding = search_and_check(
         input, options, options->keep_registers ? HPU_MAY_REORDER : HPU_MAY_RENAME, result, err);
     /* A program can be safe in place by luck, such as by overwriting a result and putting it back.

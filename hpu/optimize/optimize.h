@@ -5,13 +5,23 @@
  *     pack.c, anneal.c        a plan: which PBS go in which batch
  *     order.c, registers.c    the plan as a program
  *     search.c                runs many such programs, and keeps the fastest
- *     optimize.c              refuses what cannot be done, and checks what was */
+ *     optimize.c              refuses what cannot be done, and checks what was
+ *     cluster.c               all that for each of several boards, in turn */
 #pragma once
 
 #include "hpu/timing.h"
 
 #define HPU_OPTIMIZE_LIMIT ((size_t)1 << 20) /* Instructions. */
 #define HPU_EFFORT_LIMIT 1000
+
+/* Loads, stores and transfers always keep their places among the transfers. With new registers,
+ * ALU operations and PBS need not. */
+enum hpu_crossing {
+    HPU_CROSS_NEVER,
+    HPU_CROSS_FREELY, /* Either way, but what stood before a WAIT stays before it. */
+    HPU_CROSS_EARLY,  /* Likewise, and all that does not need a WAIT goes before it. */
+    HPU_CROSSINGS,
+};
 
 struct hpu_optimize_options {
     const struct hpu_model_config *model; /* Its machine and its flush mode. */
@@ -22,6 +32,10 @@ struct hpu_optimize_options {
      * search there. */
     bool (*progress)(void *context, double done, uint64_t span);
     void *context;
+    /* If set, gives what stands for a candidate's span, or HPU_NONE. It adds the instructions that
+     * it has run to `work`. */
+    uint64_t (*judge)(void *context, const struct hpu_program *candidate, uint64_t *work);
+    enum hpu_crossing crossing;
 };
 
 struct hpu_optimized {

@@ -16,6 +16,21 @@ static bool merges_values(const struct hpu_graph *graph, uint32_t node)
     return only_reader_of >= 2;
 }
 
+static bool is_transfer(const struct hpu_graph *graph, uint32_t node, enum hpu_opcode opcode)
+{
+    return hpu_insn_opcode(graph->words[node]) == opcode;
+}
+
+/* A notice leaves only when all before it has retired, so it must not stand behind another batch.
+ */
+static bool holds_up_a_notice(const struct hpu_graph *graph, uint32_t node)
+{
+    HPU_EACH_EDGE (edge, graph->after, node)
+        if (graph->units[node] == HPU_UNIT_ST && is_transfer(graph, edge->node, HPU_OP_NOTIFY))
+            return true;
+    return is_transfer(graph, node, HPU_OP_NOTIFY);
+}
+
 /* The node's stage and phase as one number, given those of the nodes after it. */
 static uint32_t place_of(const uint32_t *places, const struct hpu_plan *plan,
                          const struct hpu_graph *graph, uint32_t node, unsigned style)
@@ -36,7 +51,12 @@ static uint32_t place_of(const uint32_t *places, const struct hpu_plan *plan,
     const bool eager = graph->units[node] == HPU_UNIT_SYNC || graph->units[node] == HPU_UNIT_ST ||
                        style & HPU_STYLE_EAGER ||
                        (style & HPU_STYLE_EAGER_MERGE && merges_values(graph, node));
-    const uint32_t stage = eager ? HPU_MIN(first_follower, first_hidden) : first_follower;
+    uint32_t stage = eager ? HPU_MIN(first_follower, first_hidden) : first_follower;
+
+    if (graph->porous && is_transfer(graph, node, HPU_OP_WAIT))
+        stage = first_follower;
+    else if (graph->porous && holds_up_a_notice(graph, node))
+        stage = HPU_MIN(first_follower, level / 2);
     return stage * PHASES + (level == hpu_late_level(stage) ? LATE : HIDDEN);
 }
 

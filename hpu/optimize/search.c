@@ -46,13 +46,23 @@ struct search {
     uint64_t work, budget, random;
 };
 
+uint64_t hpu_search_judge(const struct hpu_optimize_options *options,
+                          const struct hpu_program *program, uint64_t *work)
+{
+    struct hpu_error cannot_run;
+
+    *work += WORK_OF_A_RUN;
+    if (options->judge)
+        return options->judge(options->context, program, work);
+    *work += program->count;
+    return hpu_model_span(options->model, program, &cannot_run);
+}
+
 /* Keeps it if it is the fastest yet. */
 static uint64_t run_written(struct search *s, uint64_t dead)
 {
-    struct hpu_error err;
-    const uint64_t span = hpu_model_span(s->options->model, &s->written, &err);
+    const uint64_t span = hpu_search_judge(s->options, &s->written, &s->work);
 
-    s->work += s->written.count + WORK_OF_A_RUN;
     if (span < s->result->after && s->written.count >= s->shortest) {
         hpu_program_assign(&s->result->program, &s->written);
         s->result->after = span;
@@ -222,7 +232,7 @@ void hpu_search(const struct hpu_program *input, const struct hpu_optimize_optio
     run_written(&s, 0);
 
     if (renames)
-        hpu_values_init(&s.values, input->words, input->count, &machine->heap);
+        hpu_values_init(&s.values, input->words, input->count, &machine->heap, options->crossing);
     else
         hpu_graph_of_hazards(&s.values.graph, input->words, input->count, &machine->heap,
                              freedom == HPU_MAY_REORDER_BUT_OPERANDS);

@@ -74,9 +74,10 @@ static uint32_t load(struct run *run, uint32_t word, uint32_t place)
     if (slot->value == HPU_NO_INDEX) {
         uint32_t *aliases = aliases_of(run, place);
 
-        slot->value = *aliases = add_values(run, 1,
-                                            (struct hpu_value){hpu_insn_set(word, HPU_FIELD_REG, 0),
-                                                               slot->part != PRIVATE, *aliases});
+        slot->value = *aliases = add_values(
+            run, 1,
+            (struct hpu_value){hpu_insn_set(word, HPU_FIELD_REG, 0), slot->part != PRIVATE,
+                               *aliases, slot->part == PRIVATE ? 0 : run->part - 1});
         if (slot->part == PRIVATE)
             run->values->heap_taken[hpu_place_slot(place)] = true;
     }
@@ -99,6 +100,16 @@ static void store(struct run *run, uint32_t index, uint32_t place)
     run->stores_to_sources |= hpu_place_mode(place) == HPU_MEMORY_SOURCE;
 }
 
+static uint32_t transfers_before(const struct hpu_values *values,
+                                 const struct hpu_node_values *node)
+{
+    uint32_t transfers = 0;
+
+    for (uint32_t s = 0; s < node->source_count; s++)
+        transfers = HPU_MAX(transfers, values->values[node->sources[s]].transfers);
+    return transfers;
+}
+
 static void run_instruction(struct run *run, uint32_t index, uint32_t word)
 {
     const struct hpu_operands operands = hpu_heap_operands(run->heap, word);
@@ -119,7 +130,8 @@ static void run_instruction(struct run *run, uint32_t index, uint32_t word)
         store(run, index, operands.target);
     } else if (unit == HPU_UNIT_ALU || unit == HPU_UNIT_PBS) {
         node->count = operands.target_count;
-        node->first = add_values(run, node->count, (struct hpu_value){0});
+        node->first = add_values(
+            run, node->count, (struct hpu_value){.transfers = transfers_before(run->values, node)});
         for (uint32_t i = 0; i < node->count; i++)
             run->registers[operands.target + i] = node->first + i;
     } else {
@@ -151,21 +163,59 @@ static void mark_needed(struct run *run, const uint32_t *words, size_t count)
     free(used);
 }
 
-static void build_graph(struct run *run, const uint32_t *words, size_t count)
+static int compare_keys(const void *first, const void *second)
+{
+    const uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+
+    return (a > b) - (a < b);
+}
+
+/* The instructions' indexes, in the low halves. A transfer sorts after the work of its part. */
+static uint64_t *in_order_of_nodes(const struct hpu_values *values, const uint32_t *words,
+                                   size_t count, bool early)
+{
+    uint64_t *keys = hpu_alloc(count + 1, sizeof *keys), transfers = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const bool is_transfer = hpu_insn_is_transfer(words[i]);
+        const uint64_t part =
+            computes(words[i]) && early ? transfers_before(values, &values->nodes[i]) : transfers;
+
+        keys[i] = (2 * part + is_transfer) << 32 | i;
+        transfers += is_transfer;
+    }
+    if (early)
+        qsort(keys, count, sizeof *keys, compare_keys);
+    return keys;
+}
+
+static void build_graph(struct run *run, const uint32_t *words, size_t count,
+                        enum hpu_crossing crossing)
 {
     struct hpu_values *values = run->values;
+    struct hpu_node_values *by_instruction = values->nodes;
+    uint64_t *order = in_order_of_nodes(values, words, count, crossing == HPU_CROSS_EARLY);
+    uint32_t *barriers = hpu_alloc(run->part, sizeof *barriers), barrier_count = 0;
     uint32_t *makers = hpu_alloc(values->count, sizeof *makers); /* These two count from 1. */
     uint32_t digit_stores[HPU_TEMPLATE_DIGITS] = {0};
 
+    values->nodes = hpu_alloc(count + 1, sizeof *values->nodes);
     hpu_graph_init(&values->graph, count);
-    for (size_t i = 0; i < count; i++) {
+    values->graph.porous = crossing != HPU_CROSS_NEVER;
+    for (size_t place = 0; place < count; place++) {
+        const uint32_t i = (uint32_t)order[place];
+
         if (!run->needed[i])
             continue;
 
         const uint32_t n = hpu_graph_add(&values->graph, words[i]);
-        const struct hpu_node_values node = values->nodes[n] = values->nodes[i];
+        const struct hpu_node_values node = values->nodes[n] = by_instruction[i];
         const uint32_t target = hpu_insn_operands(words[i]).target;
 
+        if (hpu_insn_is_transfer(words[i]))
+            barriers[barrier_count++] = n;
+        if (values->graph.porous && transfers_before(values, &node) > 0)
+            hpu_graph_follow(&values->graph, barriers[transfers_before(values, &node) - 1], false);
         for (uint32_t s = 0; s < node.source_count; s++)
             if (makers[node.sources[s]])
                 hpu_graph_follow(&values->graph, makers[node.sources[s]] - 1, true);
@@ -182,6 +232,9 @@ static void build_graph(struct run *run, const uint32_t *words, size_t count)
     }
     hpu_graph_finish(&values->graph);
     free(makers);
+    free(barriers);
+    free(order);
+    free(by_instruction);
 }
 
 static void survey(struct run *run, uint32_t word)
@@ -200,7 +253,7 @@ static void survey(struct run *run, uint32_t word)
 }
 
 void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t count,
-                     const struct hpu_heap *heap)
+                     const struct hpu_heap *heap, enum hpu_crossing crossing)
 {
     struct run run = {values, heap, .slots = hpu_alloc(HPU_PLACES, sizeof *run.slots),
                       .named = hpu_alloc(HEAP_NAMES, sizeof *run.named),
@@ -218,7 +271,7 @@ void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t co
     for (size_t i = 0; i < count; i++)
         run_instruction(&run, (uint32_t)i, words[i]);
     mark_needed(&run, words, count);
-    build_graph(&run, words, count);
+    build_graph(&run, words, count, crossing);
     free(run.slots);
     free(run.named);
     free(run.needed);

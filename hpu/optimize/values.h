@@ -2,12 +2,14 @@
 #pragma once
 
 #include "hpu/optimize/graph.h"
+#include "hpu/optimize/optimize.h"
 
 struct hpu_value {
     /* An LD or a SUB that gives it, into R0; 0 for one that is computed or starts in a register. */
     uint32_t remake;
-    bool may_change; /* The slot that `remake` loads is not the program's own. */
-    uint32_t alias;  /* An earlier such value whose slot may be the same, or HPU_NO_INDEX. */
+    bool may_change;    /* The slot that `remake` loads is not the program's own. */
+    uint32_t alias;     /* An earlier such value whose slot may be the same, or HPU_NO_INDEX. */
+    uint32_t transfers; /* How many must come before it can be had. */
 };
 
 /* Value r, below HPU_REGISTERS, is what register r holds at the start. */
@@ -32,5 +34,5 @@ struct hpu_values {
 };
 
 void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t count,
-                     const struct hpu_heap *heap);
+                     const struct hpu_heap *heap, enum hpu_crossing crossing);
 void hpu_values_fini(struct hpu_values *values);

@@ -4,6 +4,7 @@
 
 #include "clients/common/cluster_files.h"
 #include "tests/support/answer.h"
+#include "tests/support/cluster_sets.h"
 
 SUITE(mockup_cluster);
 
@@ -14,14 +15,9 @@ static const struct {
     unsigned boards;
 } sets[] = {{"cust_33", 2}, {"mhmul8f2", 2}, {"mhmul8f8", 8}, {"mhmul16f4", 4}, {"mhmul64f2", 2}};
 
-static const char *base_of(const char *name)
-{
-    return text("%s/%s", sample("asm"), name);
-}
-
 static const char *source_of(const char *name, unsigned board)
 {
-    return read_file(text("%s_v%u.asm", base_of(name), board), NULL);
+    return read_file(text("%s_v%u.asm", sample_set(name), board), NULL);
 }
 
 static int64_t count_lines(const char *source, const char *start)
@@ -33,24 +29,11 @@ static int64_t count_lines(const char *source, const char *start)
     return count;
 }
 
-static const char *write_set(const char *name, const char *const *sources)
-{
-    for (unsigned id = 0; sources[id]; id++)
-        write_file(text("%s_v%u.asm", name, id), sources[id], strlen(sources[id]));
-    return scratch(name);
-}
-
-static const char *write_pair(void)
-{
-    return write_set("pair",
-                     ARGS("LD R0 TS[0].0\nPBS_F R1 R0 PbsNone\nST TH.0 R1\nNOTIFY N1 F1 TH.0\n",
-                          "LD_B2B F1 TH.0\nLD R1 TS[0].1\nWAIT F1 TH.0\nLD R0 TH.0\n"));
-}
-
 Test(mockup_cluster, each_set_is_one_complete_iop_on_each_board_with_the_pbs_of_its_file)
 {
     for (size_t i = 0; i < HPU_COUNT(sets); i++) {
-        MOCKUP("--cluster", base_of(sets[i].name), "--iops=1", "--output", scratch(sets[i].name));
+        MOCKUP("--cluster", sample_set(sets[i].name), "--iops=1", "--output",
+               scratch(sets[i].name));
         for (unsigned id = 0; id < sets[i].boards; id++) {
             yajl_val iops = QUERY("--file", scratch(text("%s/%u.bin", sets[i].name, id)), "iops");
 
@@ -114,7 +97,7 @@ Test(mockup_cluster, no_load_after_a_wait_issues_before_the_matching_notify)
         uint64_t *times[HPU_BOARD_LIMIT];
         struct hpu_error err;
 
-        cr_assert_eq(hpu_cluster_files_load(&program, base_of(sets[i].name), &config, &err), 0);
+        cr_assert_eq(hpu_cluster_files_load(&program, sample_set(sets[i].name), &config, &err), 0);
         for (unsigned id = 0; id < program.count; id++)
             times[id] = issue_times(&config, &program, id);
         for (unsigned id = 0; id < program.count; id++) {
