@@ -1,9 +1,11 @@
 /* A long history must cost nothing: starting on it, and finding one IOp in it, beside a store that
- * holds a thousandth as much. The store is dropped from the page cache before each start. */
+ * holds a thousandth as much. The store is dropped from the page cache before each start. And
+ * questions about any part of it must take a hundredth of the time of a full replay. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,11 +15,13 @@
 #define EVENTS 1000000000
 #define LOOPS 50
 #define LISTINGS_A_REPEAT 20
+#define RANGES 4
 
 struct store {
     const char *directory, *input;
     uint64_t iops_a_loop, loops;
     uint64_t events;
+    uint64_t begun_ns, filled_ns; /* Times of day. */
 };
 
 static int evict(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -53,8 +57,11 @@ static struct store fill(const char *directory, uint64_t events, uint64_t loops)
     store.iops_a_loop = hpu_bench_write_mix(store.input, "b16", events / loops + 1);
 
     const struct hpu_bench_process daemon = hpu_bench_daemon(directory);
+    store.begun_ns = hpu_wall_ns();
+
     const struct hpu_bench_process feed = start_feed(&store, loops);
     hpu_bench_wait(&feed);
+    store.filled_ns = hpu_wall_ns();
     store.events = hpu_bench_count(NULL, "events");
     if (store.events < events || hpu_bench_count(NULL, "iops") != store.iops_a_loop * loops)
         hpu_bench_fail("the daemon does not hold all that was fed");
@@ -124,6 +131,77 @@ static double listing_p90_ms(const struct hpu_bench *bench, const struct store *
     return hpu_bench_percentile(times, count, 90);
 }
 
+struct question {
+    const char *name, *words[5];
+    const char *since, *until; /* The whole stream, if they are NULL. */
+    bool replayed;
+};
+
+/* A threshold that is one cycle off finds the same batches, but only by a replay. */
+static struct hpu_bench_cost ask(const void *context)
+{
+    const struct question *question = context;
+    const char *arguments[16] = {"hputrace-query", "--format", "csv"};
+    size_t count = 3;
+
+    for (size_t i = 0; i < HPU_COUNT(question->words) && question->words[i]; i++)
+        arguments[count++] = question->words[i];
+    if (question->since) {
+        arguments[count++] = question->since;
+        arguments[count++] = question->until;
+    }
+    arguments[count] = question->replayed ? "--threshold=5001" : NULL;
+    return hpu_bench_run(arguments, question->replayed ? "replayed.csv" : "summarised.csv");
+}
+
+static const char *moment(const char *option, double ns)
+{
+    const time_t seconds = (time_t)(ns / 1e9);
+    char date[32];
+
+    strftime(date, sizeof date, "%FT%T", gmtime(&seconds));
+    return hpu_format("--%s=%s.%03uZ", option, date, (unsigned)((uint64_t)(ns / 1e6) % 1000));
+}
+
+/* Each figure is the worst of the whole and of some random ranges of arrival. */
+static void ask_of_summaries(const struct hpu_bench *bench, const struct store *store)
+{
+    static const struct question questions[] = {
+        {"history", {"history"}},
+        {"iops --by label", {"iops", "--by", "label"}},
+        {"iops --sort span --limit 5", {"iops", "--sort", "span", "--limit", "5"}},
+        {"latency --batch-size, any range", {"latency", "--batch-size"}},
+    };
+    const struct hpu_bench_process daemon = hpu_bench_daemon(store->directory);
+    const double filling_ns = (double)(store->filled_ns - store->begun_ns);
+    uint64_t random = 0;
+
+    for (size_t i = 0; i < HPU_COUNT(questions); i++) {
+        struct question question = questions[i];
+        struct hpu_bench_contender contender = {ask, &question};
+        double worst = 0;
+
+        question.replayed = true;
+
+        const double replay = ask(&question).seconds;
+        question.replayed = false;
+        for (unsigned range = 0; range <= RANGES; range++) {
+            hpu_bench_alternate(bench, &contender, 1);
+            worst = HPU_MAX(worst, contender.median.seconds);
+            if (range == 0 && strcmp(hpu_bench_file_text("replayed.csv"),
+                                     hpu_bench_file_text("summarised.csv")) != 0)
+                hpu_bench_fail("'%s' differs from its replay", question.name);
+
+            const double from = (double)hpu_random_below(&random, 300) / 1000;
+            const double to = 1 - (double)hpu_random_below(&random, 300) / 1000;
+            question.since = moment("since", (double)store->begun_ns + from * filling_ns);
+            question.until = moment("until", (double)store->begun_ns + to * filling_ns);
+        }
+        HPU_BENCH_REPORT(question.name, "ms", worst * 1e3, replay * 1e3, .ratio_at_most = 0.01);
+    }
+    hpu_bench_stop(&daemon, SIGTERM);
+}
+
 hpu_benchmark hpu_bench_history;
 
 void hpu_bench_history(const struct hpu_bench *bench)
@@ -144,6 +222,9 @@ void hpu_bench_history(const struct hpu_bench *bench)
     const double listing_ms = listing_p90_ms(bench, &large);
     HPU_BENCH_REPORT("instructions --iop N, p90", "ms", listing_ms, listing_p90_ms(bench, &small),
                      .at_most = 50);
+
+    hpu_bench_note("the next four are against a full replay");
+    ask_of_summaries(bench, &large);
 
     hpu_bench_alternate(bench, killed, HPU_COUNT(killed));
     HPU_BENCH_REPORT("ready after SIGKILL", "ms", killed[0].median.seconds * 1e3,

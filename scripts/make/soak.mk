@@ -20,7 +20,7 @@ $(BUILD)/tests/hputraced-racing: $(call objects,daemon/main.c tests/faults/visib
 test-tsan: all $(BUILD)/tests/suite
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread $(RACING_DAEMON)
 	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
-		$(BUILD)/tests/suite --filter '@(crowd|history|retention|protocol|library|states)/*'
+		$(BUILD)/tests/suite --filter '@(crowd|history|past|summaries|retention|protocol|library|states)/*'
 
 soak: all $(if $(ONLY),,test-tsan) $(SOAK_RUNNER)
 	$(SOAK_RUNNER) --verbose -j1 $(if $(ONLY),--filter '$(ONLY)')
