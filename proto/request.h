@@ -35,7 +35,6 @@ struct hpu_request {
     const char *by; /* Keys to group by, joined by commas. */
     const char *stage;
     bool loaded; /* The stream is from a file, so when it arrived says nothing. */
-    uint64_t step_ns;
     bool details;
     bool distribution; /* Add a column that draws it. */
     bool brief;        /* Leave out what is kept only for scripts. */

@@ -17,6 +17,7 @@ struct history {
     bool by_label;
     double own_mhz; /* If it goes by the stream's own clock, which is then taken in ns too. */
 
+    uint64_t asked_ns; /* The step; 0 to choose one. */
     struct hpu_periods steps;
     uint64_t first_ns, last_ns; /* What the rows must cover; the first is greater if nothing. */
     bool too_long;
@@ -59,7 +60,7 @@ static bool cover(struct history *history, uint64_t first_ns, uint64_t last_ns)
     last_ns = history->last_ns = HPU_MAX(history->last_ns, last_ns);
 
     uint64_t step_ns = history->steps.length;
-    if (history->request->step_ns) {
+    if (history->asked_ns) {
         history->too_long |= last_ns / step_ns - first_ns / step_ns >= STEP_LIMIT;
         history->source.replay.scan.stop |= history->too_long;
         return !history->too_long;
@@ -141,7 +142,7 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
     struct hpu_iop_sums sums = *cell->sums;
     uint64_t step_ns = history->steps.length;
 
-    while (!history->request->step_ns && step_ns % cell->length_ns != 0 && step_ns < 24 * HOUR)
+    while (!history->asked_ns && step_ns % cell->length_ns != 0 && step_ns < 24 * HOUR)
         step_ns = longer_step(step_ns);
     lengthen(history, step_ns);
     if (!cover(history, at, at))
@@ -159,7 +160,7 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
 static void restart(void *context)
 {
     struct history *history = context;
-    const uint64_t step_ns = history->request->step_ns;
+    const uint64_t step_ns = history->asked_ns;
 
     hpu_periods_fini(&history->steps);
     history->steps = (struct hpu_periods){step_ns ? step_ns : HPU_US, LABEL_LIMIT};
@@ -300,6 +301,11 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         return -1;
 
     struct history history = {.request = request, request->by != NULL, own_clock_mhz(query)};
+    if (request->step && hpu_parse_duration(request->step, &history.asked_ns, err) < 0)
+        return hpu_error_wrap(err, "--step");
+    if (request->step && history.asked_ns == 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--step must be longer than 0");
+
     struct hpu_column columns[2 + HPU_COUNT(figures)] = {
         {"time", history.own_mhz > 0 ? HPU_TYPE_CYCLES : HPU_TYPE_TIMESTAMP},
         {"label", HPU_TYPE_TEXT}};

@@ -94,14 +94,6 @@ int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, 
     return result;
 }
 
-static int parse_step(const char *text, void *target, struct hpu_error *err)
-{
-    if (hpu_parse_duration(text, target, err) < 0)
-        return -1;
-    return *(uint64_t *)target > 0 ? 0
-                                   : hpu_fail_as(err, HPU_FAULT_USAGE, "a step is longer than 0");
-}
-
 static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
 {
     struct hpu_session *session = target;
@@ -149,7 +141,6 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
         {"batch-size", NULL, parse_batch_size, field, .optional = true},
         {"since", NULL, hpu_parse_moment, &draft->since},
         {"until", NULL, hpu_parse_moment, &draft->until},
-        {"step", NULL, parse_step, field},
         {"min-avg", NULL, parse_min_avg, session},
         {"fail-above", NULL, parse_fail_above, &session->request},
     };
