@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "tests/support/feeding.h"
 #include "tests/support/peer.h"
 
@@ -32,7 +33,7 @@ static int64_t bytes_on_disk(void)
 static void send_hour(struct hputrace *writer, struct events work, struct hputrace_event *out,
                       uint64_t hour)
 {
-    uint64_t shift = hour * HOUR_CYCLES;
+    uint64_t shift = hour * HOUR_CYCLES, seed = hour;
     bool delayed = hour != SLOW_HOUR;
 
     hputrace_clock(writer, shift, NEW_YEAR_NS + hour * 3600 * HPU_SECOND, 0);
@@ -42,7 +43,7 @@ static void send_hour(struct hputrace *writer, struct events work, struct hputra
             shift += DELAY_CYCLES;
             delayed = true;
         }
-        out[i].time += shift;
+        out[i].time += shift += hpu_random(&seed) % 4; /* Or the hours would compress to nothing. */
     }
     cr_assert_eq(hputrace_events(writer, out, work.count), 0, "%s", hputrace_error(writer));
 }
@@ -56,13 +57,10 @@ void live_a_year(uint64_t retain_mib, const char *workload, uint64_t iops)
 {
     const struct process *daemon = DAEMON("--retain-size", text("%" PRIu64 "MiB", retain_mib));
     const char *slow = text("%" PRIu64, SLOW_HOUR * iops), *explanation = NULL;
-    struct hpu_model_config config = hpu_model_defaults();
     struct hputrace *writer = open_writer("board");
     int64_t most_bytes = 0, autumn_kib = 0;
 
-    config.jitter = 3;
-
-    const struct events work = model_events(config, workload, 8, iops);
+    const struct events work = model_events(hpu_model_defaults(), workload, 8, iops);
     struct hputrace_event *out = keep(hpu_alloc(work.count, sizeof *out), free);
     for (uint64_t hour = 0; hour < HOURS; hour++) {
         send_hour(writer, work, out, hour);
