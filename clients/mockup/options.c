@@ -178,7 +178,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
          "b16 (default), p21, p28; for --output also w32, hex, h0, h1, h2, m"},
         {"ring-size", "SIZE", hpu_parse_size, &options->ring_size, "of --ring (default 2MiB)"},
         {"workload", "NAME", hpu_parse_text, &options->workload,
-         "add, cmp, mul, div or mix (default)"},
+         "add, cmp, mul, div, mix (default) or varied"},
         {"width", "BITS", hpu_parse_positive, &options->width,
          "of the workload's integers (default 16; several for mix)"},
         {"program", "FILE", parse_program, &options->programs,
