@@ -28,6 +28,16 @@ static struct hpu_size_stats *find_size(struct hpu_stats *stats, uint64_t size)
     return &stats->sizes[at];
 }
 
+void hpu_stats_swap_instructions(struct hpu_stats *a, struct hpu_stats *b)
+{
+    const struct hpu_stats was = *a;
+
+    memcpy(a->opcodes, b->opcodes, sizeof a->opcodes);
+    memcpy(b->opcodes, was.opcodes, sizeof b->opcodes);
+    a->luts = b->luts, a->lut_count = b->lut_count;
+    b->luts = was.luts, b->lut_count = was.lut_count;
+}
+
 void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch)
 {
     if (batch->partial)

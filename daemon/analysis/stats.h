@@ -53,6 +53,9 @@ static inline void hpu_stats_add_instruction(struct hpu_stats *stats, uint32_t w
     }
 }
 
+/* Exchanges the latencies by opcode and by table. */
+void hpu_stats_swap_instructions(struct hpu_stats *a, struct hpu_stats *b);
+
 void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch);
 void hpu_stats_add_iop(struct hpu_stats *stats, const struct hpu_iop *iop);
 

@@ -166,8 +166,23 @@ void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies)
 {
     replay->scan.stretch = hpu_scan_can_use_summaries(&replay->scan) ? on_stretch : NULL;
     replay->scan.with_latencies = with_latencies;
-    replay->tap.hurried = !with_latencies;
-    replay->tap.issued = replay->all.issued;
+}
+
+/* Then the fold's own statistics of instructions are those of the range. */
+static bool folds_just_the_range(const struct hpu_scan *scan)
+{
+    const struct hpu_range *range = &scan->range;
+
+    return !scan->stretch && !hpu_range_limits_iops(range) && !hpu_range_limits_wall(range) &&
+           range->since_time == 0 && range->until_time == HPU_NONE &&
+           range->until_record == HPU_NONE;
+}
+
+/* The fold is several times as quick if it need not show each event. */
+static bool may_hurry(const struct hpu_replay *replay)
+{
+    return !replay->selected.event && (!replay->all.event || replay->all.issued) &&
+           (!replay->scan.with_latencies || folds_just_the_range(&replay->scan));
 }
 
 static void report_unfinished(struct hpu_replay *replay)
@@ -192,8 +207,13 @@ int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
 {
     struct hpu_scan *scan = &replay->scan;
 
+    replay->tap.hurried = may_hurry(replay);
+    replay->tap.issued = replay->all.issued;
     if (hpu_scan_run(scan, err) < 0)
         return -1;
+    if (replay->tap.hurried && scan->with_latencies)
+        hpu_stats_swap_instructions(&replay->stats,
+                                    &((struct hpu_fold *)scan->analysis->fold)->stats);
     if (scan->reached_end)
         report_unfinished(replay);
     if (!scan->quiet) {

@@ -192,3 +192,12 @@ Test(history, an_exported_capture_gives_the_same_tables_anywhere)
     require_program("zstd");
     RUN_OK("zstd", "-t", scratch("a.hpuc"));
 }
+
+Test(history, another_threshold_leaves_the_latencies_of_instructions_as_they_were)
+{
+    start_daemon(NULL);
+    RUN_MOCKUP("--workload=varied", "--jitter=3", "--iops=200");
+    for (const char *const *by = ARGS("--by=opcode", "--by=lut"); *by; by++)
+        assert_same(rows_text(QUERY("latency", *by, "--threshold=6000"), NULL),
+                    rows_text(QUERY("latency", *by), NULL));
+}
