@@ -2,6 +2,8 @@
 import shlex
 import types
 
+from selenium.webdriver.common.keys import Keys
+
 from browser import number
 from programs import mockup, page, query, run
 
@@ -18,17 +20,31 @@ def check_hostile_labels_stay_text(browser, made):
     assert all(name in text for name in made.names), text
 
 
-def check_the_model_can_be_of_another_machine(browser, made):
-    params = ["--params", "tuniform_64b_fast"]
-    trace = mockup("fast.bin", "--iops", "1", "--workload", "cmp", *params)
-    browser.open(page("fast", trace, *params, optimize="60s"))
-    assert "within 0.1% of the measured one" in browser.text("#gain")
+def check_a_spike_of_the_history_leads_to_its_iop(browser, made):
+    for name, workload, width in ("quick.hex", "add", "4"), ("slow.hex", "div", "8"):
+        run("hputrace-mockup", "--save-program", name, "--workload", workload, "--width", width)
+    programs = [f"--program={'slow' if i == 41 else 'quick'}.hex" for i in range(70)]
+    trace = mockup("spike.bin", "--iops", "70", *programs)
+    run("hputrace-mockup", "--stream", "spike", "--iops", "70", *programs)
 
+    for subject in ["--file", trace], ["--stream", "spike"]:
+        steps = query("history", *subject)["rows"]
+        spike = next(i for i, step in enumerate(steps) if step["slowest"] == 41)
+        other = next(step for step in reversed(steps) if step["slowest"] not in (None, 41))
+        browser.open(page("history", *subject), "unit=cycles&iop=0")
+        assert browser.texts("h2")[0] == "History"
+        assert f"longest {steps[spike]['span_max']:,} cycles" in browser.text("#history-readout")
+        assert f"{100 * steps[spike]['busy']:.1f}% busy" in browser.text("#history-readout")
+        browser.click_at(browser.run("return probes.tallest('#history-span')"))
+        assert browser.text("#iop h3").startswith("Timeline of IOp 41")
+        assert browser.is_in_view("#iop")
 
-def check_the_search_keeps_to_its_time(browser, made):
-    browser.open(page("hurried", mockup("two.bin", "--iops", "2"), optimize="1ns"))
-    text = browser.every_text()
-    assert "The search ran out of time" in text and "used up the time" in text
+        browser.find("#history-busy").send_keys(
+            Keys.END, *[Keys.LEFT] * (len(steps) - 1 - steps.index(other)), Keys.ENTER)
+        assert f"IOp {other['slowest']}" in browser.text("#iop h3")
+    browser.check_legible()
+    browser.open("history/index.html", width=390)
+    browser.check_legible()
 
 
 def check_batch_size_narrows_the_batch_figures(browser, made):

@@ -134,6 +134,14 @@ window.probes = (() => {
         .map(({ text, x, y }) => [left + x + 2, top + y, text]);
     },
 
+    tallest(chart) {
+      spot(chart, 0, 0);
+
+      const boxes = all(`${chart} rect[fill]`).map((column) => column.getBoundingClientRect());
+      const { left, width, top } = boxes.sort((a, b) => b.height - a.height)[0];
+      return [left + width / 2, top + 5];
+    },
+
     hover(clientX, clientY) {
       const event = new PointerEvent("pointermove", { clientX, clientY, bubbles: true });
 

@@ -136,8 +136,8 @@ Test(released, its_daemon_gives_todays_report_a_page_that_says_what_it_lacks)
     assert_contains(RUN_OK("hputrace-query", "report", "--socket", then, "--stream=mock",
                            "--optimize-for=1ms", "-o", scratch("mock"))
                         ->err,
-                    "the page goes without ");
-    assert_contains(read_file(scratch("mock/index.html"), NULL), "the page goes without ");
+                    "the page goes without its history");
+    assert_contains(read_file(scratch("mock/index.html"), NULL), "goes without its history");
     RUN_OK("hputrace-query", "report", "--socket", then, "--stream=spans", "-o", scratch("spans"));
     RUN_OK("hputrace-query", "report", "--socket", then, "mock", "fed", "-o", scratch("both"));
 }

@@ -41,6 +41,11 @@ Test(report_page, says_what_a_stream_of_events_holds)
     browse("events", ARGS(SHOWN_NAMES));
 }
 
+Test(report_page, shows_what_could_be_won)
+{
+    browse("gains", ARGS(NULL));
+}
+
 Test(report_page, shows_profiles_and_comparisons)
 {
     browse("profiles", ARGS(hostile_profile(), SHOWN_NAMES));

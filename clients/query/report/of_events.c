@@ -8,16 +8,18 @@
 #define SECTION_BYTES 800000    /* Of an explanation. */
 #define BYTES_AN_INSTRUCTION 70 /* With its share of the explanation. */
 #define MOST_TIMELINES 48
-#define SLOWEST_FIRST 8
-#define FROM_EACH_TABLE 12
+#define SLOWEST_FIRST 4
+#define SPIKES 16
+#define FROM_EACH_TABLE 8
 
-enum { IOPS, LABELS, FINGERPRINTS, LEADS };
+enum { IOPS, LABELS, FINGERPRINTS, HISTORY, LEADS };
 
 /* The tables that name IOps. */
 static const struct hpu_page_question leads[LEADS] = {
     [IOPS] = {"iops", "iops", NULL, "span", .rows = 500},
     [LABELS] = {"labels", "iops", "label", "sum", .rows = 200},
     [FINGERPRINTS] = {"fingerprints", "iops", "fingerprint", "sum", .rows = 200},
+    [HISTORY] = {"history", "history", .view = "its history"},
 };
 
 static const struct hpu_page_question questions[] = {
@@ -33,12 +35,17 @@ struct choice {
     size_t count;
 };
 
+static bool is_new(const struct choice *choice, struct hpu_value iop)
+{
+    for (size_t i = 0; iop.kind == HPU_UINT && i < choice->count; i++)
+        if (choice->iops[i] == iop.uint)
+            return false;
+    return iop.kind == HPU_UINT;
+}
+
 static void choose(struct choice *choice, struct hpu_value iop)
 {
-    for (size_t i = 0; i < choice->count; i++)
-        if (iop.kind == HPU_UINT && choice->iops[i] == iop.uint)
-            return;
-    if (iop.kind == HPU_UINT && choice->count < MOST_TIMELINES)
+    if (is_new(choice, iop) && choice->count < MOST_TIMELINES)
         choice->iops[choice->count++] = iop.uint;
 }
 
@@ -47,6 +54,22 @@ static void choose_first(struct choice *choice, const struct hpu_result *answer,
 {
     for (size_t row = 0; answer->table_count > 0 && row < rows; row++)
         choose(choice, hpu_table_cell(answer->tables, row, column));
+}
+
+/* The slowest IOps of the steps that stand highest. */
+static void choose_spikes(struct choice *choice, const struct hpu_result *history)
+{
+    const struct hpu_table *steps = history->tables;
+
+    for (size_t rank = 0; history->table_count > 0 && rank < SPIKES; rank++) {
+        size_t best = steps->row_count;
+
+        for (size_t row = 0; row < steps->row_count; row++)
+            if (is_new(choice, hpu_table_cell(steps, row, "slowest")) &&
+                hpu_table_count(steps, row, "span_max") > hpu_table_count(steps, best, "span_max"))
+                best = row;
+        choose(choice, hpu_table_cell(steps, best, "slowest"));
+    }
 }
 
 /* All of the IOp, though a range may have chosen it by a part. */
@@ -165,6 +188,7 @@ int hpu_page_of_events(struct hpu_page *page, struct hpu_error *err)
     choose_first(&choice, &answers[IOPS], "iop", SLOWEST_FIRST);
     choose_first(&choice, &answers[LABELS], "slowest", FROM_EACH_TABLE);
     choose_first(&choice, &answers[FINGERPRINTS], "slowest", FROM_EACH_TABLE);
+    choose_spikes(&choice, &answers[HISTORY]);
     choose_first(&choice, &answers[IOPS], "iop", MOST_TIMELINES);
     for (size_t i = 0; i < LEADS; i++)
         hpu_result_fini(&answers[i]);

@@ -19,7 +19,7 @@ EMBED(page_style, "page.css,figures.css,tables.css");
 EMBED(page_script,
       "data.js,state.js,format.js,dom.js,names.js,cells.js,tables.js,bars.js,columns.js,"
       "lanes.js,painter.js,gestures.js,timeline.js,slices.js,advice.js,gain.js,iop.js,"
-      "batches.js,hpu.js,spans.js,ranks.js,compare.js,about.js,page.js");
+      "batches.js,history.js,hpu.js,spans.js,ranks.js,compare.js,about.js,page.js");
 
 #define STYLE_MARK "/* STYLE */"
 #define DATA_MARK "\"DATA\""

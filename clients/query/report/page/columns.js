@@ -3,6 +3,9 @@
 
 const PLOT = { left: 50, top: 24, axis: 38 };
 
+// Room for the labels of an axis that goes a little past this number.
+const marginFor = (most) => Math.max(PLOT.left, 8 * number(most * 1.05).length + 8);
+
 function valueAxis(plot) {
   const { unit, y } = plot;
   const step = Math.max(roundStep(plot.most * unit.factor, plot.height / 34), unit.whole ? 1 : 0);
@@ -73,7 +76,7 @@ function settlePlot(groups, options) {
 
   plot.most ??= greatest(groups, heightOf) * 1.05 || 1;
   plot.unit ??= unitFor(plot.type, plot.most);
-  plot.left ??= Math.max(PLOT.left, 8 * number(plot.most * plot.unit.factor).length + 8);
+  plot.left ??= marginFor(plot.most * plot.unit.factor);
   plot.y = (value) => floor - (value / plot.most) * (floor - PLOT.top);
   return plot;
 }

@@ -72,7 +72,15 @@ const legend = (series) =>
     Object.entries(series).map(([name, shade]) => element("span", null, swatch(shade), name)),
   );
 
-const command = (text) => element("pre", { class: "command", tabindex: 0 }, text);
+// A line breaks between its words, not after the dashes of an option.
+function command(text) {
+  const words = text.split(" ").map((word) => element("span", null, word));
+  return element(
+    "pre",
+    { class: "command", tabindex: 0 },
+    words.flatMap((word) => [" ", word]).slice(1),
+  );
+}
 
 function warningList(messages, id) {
   const items = messages.map((message) => element("li", null, visible(message)));

@@ -35,7 +35,7 @@ function gainCaveats(iop, gain, queued) {
     queued
       ? `${off}; it runs the IOp alone, and this one shared the machine.`
       : Math.abs(error) > MODEL_TOLERANCE
-        ? `${off}, so doubt the saving: the model may not be of this machine, which --params can name.`
+        ? `${off}, so doubt the saving: the model may not be of this machine, which calibrate can fit and --params name.`
         : `${off}.`,
     !gain.own_order && "The trace hides the program's order, so the model ran it in Issue order.",
     gain.dead > 0 && `It drops ${plural(gain.dead, "operation")} that no result needs.`,

@@ -2,7 +2,14 @@
 
 function hpuFigures(stream, iops, causes) {
   const sizes = tableOf(data.sizes).totals;
-  const slowest = iops.rows.find((iop) => iop.span !== null);
+  const ever = tableOf(data.history).totals;
+  const kept = [...timelines.values()].map(({ row }) => row);
+  const slowest = greatestBy(
+    [...kept, ...iops.rows, { iop: ever.slowest, span: ever.span_max }].filter(
+      (iop) => iop.span != null,
+    ),
+    (iop) => iop.span,
+  );
   const stored = sum(causes.rows, (row) => row.count);
   const waited = causes.rows.filter((row) => row.cause === "timeout");
   const lost = stored > 0 ? sum(waited, (row) => row.timeout_lost) : null;
@@ -95,6 +102,7 @@ function hpuReport(stream) {
     kind: `HPU scheduler trace · ${plural(stream.events, "event")}`,
     figures: () => hpuFigures(stream, iops, causes),
     sections: {
+      History: historySection(),
       "Slowest IOps": slowestIops(),
       "PBS batches": batchesSection(causes),
       Instructions: tabbedTables("instructions", "Latency, from Issue to Retire", [

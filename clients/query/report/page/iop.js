@@ -11,14 +11,26 @@ const timelines = new Map(
     .map((shown) => [shown.row.iop, shown]),
 );
 
+// Where no IOp is stored, the history still names one.
+const firstIop = timelines.keys().next().value ?? tableOf(data.history).totals.slowest;
+
 function chosenIop() {
   const wanted = choice("iop");
-  return /^\d{1,15}$/.test(wanted) ? Number(wanted) : timelines.keys().next().value;
+  return /^\d{1,15}$/.test(wanted) ? Number(wanted) : firstIop;
+}
+
+// The three slowest, and then the slowest of each program, so that one does not fill the list.
+function listedIops() {
+  const all = [...timelines.values()];
+  const kinds = grouped(all, ({ row }) => row.fingerprint ?? row.iop);
+  const wanted = [...all.slice(0, 3), ...[...kinds.values()].map(([first]) => first), ...all];
+  const listed = [...new Set(wanted)].slice(0, BUDGET_BARS);
+
+  return all.filter((shown) => listed.includes(shown) || shown.row.iop === chosenIop());
 }
 
 function budgetBars() {
-  const all = [...timelines.values()];
-  const listed = all.filter((shown, i) => i < BUDGET_BARS || shown.row.iop === chosenIop());
+  const listed = listedIops();
   const show = timesLike(listed.map(({ row }) => row.span));
 
   return bars(
@@ -218,12 +230,9 @@ function iopView() {
   const shown = timelines.get(chosenIop());
 
   if (!shown)
-    return (
-      chosenIop() != null &&
-      place(
-        "iop",
-        live(() => undrawnIop(chosenIop())),
-      )
+    return place(
+      "iop",
+      live(() => undrawnIop(chosenIop())),
     );
 
   const slices = (shown.slices ??= new IopSlices(shown));
@@ -247,6 +256,13 @@ function iopView() {
 }
 
 const slowestIops = () => [
-  timelines.size > 0 && card("Time budget of the PBS unit", legend(PARTS), live(budgetBars)),
-  (timelines.size > 0 || streams[0].iops > 0) && live(iopView),
+  timelines.size > 0 &&
+    card(
+      "Time budget of the PBS unit",
+      legend(PARTS),
+      live(budgetBars),
+      timelines.size > BUDGET_BARS &&
+        note("The three slowest, then the slowest of each program. The table of IOps has more."),
+    ),
+  firstIop != null && live(iopView),
 ];
