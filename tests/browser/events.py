@@ -72,8 +72,11 @@ def check_an_unknown_time_is_never_zero(browser, made):
     assert browser.texts(".tile b")[-1] == "–"
     assert all(number(text) is None for text in browser.texts("#budget dd"))
 
-    browser.open(page("pruned", "--stream", "pruned"))
-    assert browser.texts(".tile b")[-1] == "–" and "no batch is stored" in browser.text()
+
+def check_a_pruned_stream_keeps_its_figures(browser, made):
+    batches = query("--file", mockup("five.bin", "--iops", "5"), "batches")["totals"]
+    browser.open(page("pruned", "--stream", "pruned"), "unit=cycles")
+    assert number(browser.texts(".tile b")[-1]) == batches["timeout_lost"] > 0
     assert "5 IOps whose events are not stored" in browser.text()
 
 

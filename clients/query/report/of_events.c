@@ -185,6 +185,8 @@ int hpu_page_of_events(struct hpu_page *page, struct hpu_error *err)
 
     for (size_t i = 0; status == 0 && i < LEADS; i++)
         status = hpu_page_fetch(page, &leads[i], &answers[i], err);
+    if (answers[HISTORY].table_count > 0) /* Its events may have outlived the others. */
+        choose(&choice, hpu_table_total(answers[HISTORY].tables, "slowest"));
     choose_first(&choice, &answers[IOPS], "iop", SLOWEST_FIRST);
     choose_first(&choice, &answers[LABELS], "slowest", FROM_EACH_TABLE);
     choose_first(&choice, &answers[FINGERPRINTS], "slowest", FROM_EACH_TABLE);

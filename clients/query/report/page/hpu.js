@@ -1,5 +1,20 @@
 // The report of one stream of HPU events.
 
+// The stored batches say what was lost. For those that are gone, only the history can.
+function lossTile(sizes, causes, ever) {
+  const waited = causes.rows.filter((row) => row.cause === "timeout");
+  const lost = sum(waited, (row) => row.timeout_lost);
+  const whole = sum(waited, (row) => row.count) === sizes.timeout && sizes.count > 0;
+  const recalled = data.batch_size === null && ever.timeouts === sizes.timeout && ever.timeout_lost;
+  const loss = (value, remark) =>
+    tile("Lost to timeouts", time(value), remark, value > 0 && "costly");
+  const ofAll = (value) => loss(value, `${percent(ratio(value, sizes.sum))} of batch latency`);
+
+  if (whole) return lost === null ? loss(null, "their starts are not known") : ofAll(lost);
+  if (recalled) return ofAll(recalled);
+  return lost > 0 ? loss(lost, "in the stored batches alone") : loss(null, "not known");
+}
+
 function hpuFigures(stream, iops, causes) {
   const sizes = tableOf(data.sizes).totals;
   const ever = tableOf(data.history).totals;
@@ -10,17 +25,6 @@ function hpuFigures(stream, iops, causes) {
     ),
     (iop) => iop.span,
   );
-  const stored = sum(causes.rows, (row) => row.count);
-  const waited = causes.rows.filter((row) => row.cause === "timeout");
-  const lost = stored > 0 ? sum(waited, (row) => row.timeout_lost) : null;
-  const share = percent(
-    ratio(
-      lost,
-      sum(causes.rows, (row) => row.sum),
-    ),
-  );
-  const basis = stored < sizes.count ? "in stored batches" : "of batch latency";
-  const lack = data.causes?.main || data.missing ? "no batch is stored" : "not known";
   const batches = plural(sizes.count, "batch", "batches");
 
   return box(
@@ -51,12 +55,7 @@ function hpuFigures(stream, iops, causes) {
       sizes.count ? `${percent(sizes.timeout / sizes.count)} of batches` : "no batches",
       sizes.timeout > 0 && "costly",
     ),
-    tile(
-      "Lost to timeouts",
-      time(lost),
-      lost !== null ? `${share} ${basis}` : stored > 0 ? "their starts are not known" : lack,
-      lost > 0 && "costly",
-    ),
+    lossTile(sizes, causes, ever),
   );
 }
 

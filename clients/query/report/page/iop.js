@@ -23,8 +23,8 @@ function chosenIop() {
 function listedIops() {
   const all = [...timelines.values()];
   const kinds = grouped(all, ({ row }) => row.fingerprint ?? row.iop);
-  const wanted = [...all.slice(0, 3), ...[...kinds.values()].map(([first]) => first), ...all];
-  const listed = [...new Set(wanted)].slice(0, BUDGET_BARS);
+  const wanted = [...all.slice(0, 3), ...[...kinds.values()].map(([first]) => first)];
+  const listed = all.length <= BUDGET_BARS ? all : [...new Set(wanted)].slice(0, BUDGET_BARS);
 
   return all.filter((shown) => listed.includes(shown) || shown.row.iop === chosenIop());
 }
