@@ -416,6 +416,19 @@ static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
     machine->iops_begun--;
 }
 
+/* Not if an IOp after `from` has ended: the id has then been held since its last round,
+ * through lost events, and the numbers that have been given out must stand. */
+static bool may_merge(const struct hpu_machine *machine, unsigned into, unsigned from)
+{
+    uint64_t unseen = machine->iops_begun - machine->iops[from].number;
+
+    HPU_EACH_SLOT (slot, machine)
+        unseen -=
+            is_running(machine, slot) && machine->iops[slot].number >= machine->iops[from].number;
+    return unseen == 0 && (machine->iops[from].number > machine->iops[into].number ||
+                           hpu_iop_latest(&machine->iops[from]) >= machine->iops[into].start);
+}
+
 /* On a board, only an inner SYNC's Issue shows that the next id is the same IOp's. */
 void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue)
 {
@@ -431,11 +444,12 @@ void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_e
         *spent = 0;
 
     unsigned next = holder_of(machine, next_id);
-    if (next && machine->iops[next].number < machine->iops[slot].number &&
-        hpu_iop_latest(&machine->iops[next]) < machine->iops[slot].start)
-        abandon(fold, next); /* It has held the id since the last round. */
-    else if (next && next != slot)
+    if (next && next != slot && may_merge(machine, slot, next)) {
         merge(fold, slot, next);
+    } else if (next && next != slot) {
+        machine->iops[slot].headless |= machine->iops[next].start != HPU_NONE;
+        abandon(fold, next);
+    }
     machine->slot_by_id[next_id] = (uint8_t)slot;
     if (slot == machine->newest && machine->newest_id == issue->sync_id)
         machine->newest_id = next_id;
