@@ -30,6 +30,12 @@ const struct hpu_command_spec *hpu_command_named(const char *name)
     return NULL;
 }
 
+enum hpu_scope hpu_command_scope(const struct hpu_command_spec *command,
+                                 const struct hpu_request *request)
+{
+    return request->board ? HPU_SOME_STREAMS : command->scope;
+}
+
 static bool lists(const char *list, const char *name)
 {
     const size_t length = strlen(name);

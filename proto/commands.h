@@ -28,6 +28,10 @@ extern const struct hpu_command_spec hpu_commands[];
 /* NULL if there is none of that name. */
 const struct hpu_command_spec *hpu_command_named(const char *name);
 
+/* The command's own, unless the request names a board among several. */
+enum hpu_scope hpu_command_scope(const struct hpu_command_spec *command,
+                                 const struct hpu_request *request);
+
 bool hpu_command_has_option(const struct hpu_command_spec *command, const char *option);
 bool hpu_command_takes(const struct hpu_command_spec *command, const struct hpu_key *key);
 

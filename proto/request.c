@@ -62,6 +62,11 @@ const struct hpu_key hpu_keys[] = {
     KEY(label, TEXT, .help = "its name"),
     KEY(shapes, LIST, .help = "programs to name, each as FINGERPRINT FAMILY NAME"),
     KEY(remove, LIST, .help = "names or fingerprints to forget"),
+    KEY(board, TEXT, "board", "NAME", "the streams or files are a cluster; explain this board"),
+    KEY(link_delay, COUNT, "link-delay", "CYCLES",
+        "the longest transfer between boards (default 20000)"),
+    KEY(start_skew, COUNT, "start-skew", "CYCLES",
+        "idle boards start an IOp at most this far apart"),
     HPU_PARAMS_ROWS(PARAM, ),
     {NULL},
 };

@@ -54,6 +54,9 @@ struct hpu_request {
     const char *fingerprint, *label; /* names: one to give, */
     struct hpu_list shapes, remove;  /* programs to add, and names to forget. */
 
+    const char *board; /* explain: the streams are a cluster's, and it is about this one. */
+    uint64_t link_delay, start_skew; /* Cycles. */
+
     char *storage; /* Owned; holds the texts of an unpacked request. */
 };
 

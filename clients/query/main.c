@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "clients/query/cli/boards.h"
 #include "clients/query/cli/commands.h"
 
 /* A socket or a pipe must not take the place of a standard descriptor that came closed. */
@@ -16,6 +17,7 @@ static void occupy_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     static struct hpu_session session;
+    struct hpu_buf boards = {0};
     struct hpu_error err;
 
     hpu_session_init(&session);
@@ -26,6 +28,9 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     session.style.terminal = hpu_terminal_detect();
 
+    if (strcmp(command->name, "cluster") == 0 || session.request.board)
+        hpu_list_boards(&session.files, &boards);
+
     int status = hpu_session_start(&session, &err);
     if (about_all)
         session.request.streams.count = 0; /* A file may hold streams beside the one of its name. */
@@ -34,5 +39,6 @@ int main(int argc, char **argv)
     if (status < 0)
         status = hpu_cli_report(&err);
     hpu_session_fini(&session);
+    hpu_buf_fini(&boards);
     return status;
 }

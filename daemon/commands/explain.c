@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "daemon/commands/explain_sections.h"
+#include "daemon/commands/explain_waits.h"
 #include "daemon/explain/usage.h"
 #include "daemon/replay/replay.h"
 
@@ -195,9 +196,11 @@ static void add_budget(struct hpu_answer *answer, const struct subject *subject)
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     struct hpu_answer *answer = &query->answer;
+    const struct hpu_view *boards = query->views;
+    const size_t board_count = query->view_count;
     struct subject subject = {0};
-    int result = find_subject(query, &subject, err);
     struct hpu_window *window = &subject.window;
+    int result = hpu_explain_pick_board(query, err) < 0 ? -1 : find_subject(query, &subject, err);
 
     if (subject.found && !*window->iop.label)
         stpcpy(window->iop.label,
@@ -210,6 +213,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
             hpu_answer_warn(answer, "no-iop", 1, "no stored IOp matches, so none is explained");
         hpu_explain_sections(query, &subject.window);
     }
+    if (result == 0 && subject.found && subject.window.iop.has_iid)
+        result = hpu_explain_waits(query, boards, board_count, subject.window.number, err);
     hpu_window_fini(&subject.window);
     return result;
 }

@@ -40,7 +40,8 @@ static int find_streams(struct hpu_server *server, const struct hpu_pending_quer
                         struct hpu_stream **streams, struct hpu_error *err)
 {
     const struct hpu_list *names = &pending->request.streams;
-    enum hpu_scope scope = hpu_command_named(pending->request.command)->scope;
+    enum hpu_scope scope =
+        hpu_command_scope(hpu_command_named(pending->request.command), &pending->request);
     size_t count = HPU_MAX(names->count, 1);
 
     if (scope != HPU_SOME_STREAMS && scope != HPU_ALL_STREAMS && count > 1)

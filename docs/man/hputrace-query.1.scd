@@ -312,6 +312,81 @@ IOp's own: flushes first, then by cycles.
 *hint*
 	A total that points to *hputrace-tune optimize* if a timeout has no safe flush.
 
+The section _waits_ is there if the IOp has an iid. It lists its waits for other
+boards, as *cluster* does.
+
+*stalled*, *waiting*, *from*, *flag*
+	As in *cluster*; *reltime* is the stall's end, and *share* is that of
+	*waiting*. The last two are null without *--board*.
+
+## cluster
+
+The IOps of several boards, matched by iid and on one clock, with a row for each
+IOp and board. A directory stands for the files in it. _cluster.md_ has the
+method, and what it assumes.
+
+*iid*, *stream*, *iop*, *span*, *pbs*
+	As in *iops*, for that board's stream.
+
+*start*, *uncertainty*
+	When it began on the common clock, and how far any of its times there may be
+	off. Null if nothing ties the board to that clock.
+
+*waiting*
+	Time in which its Refills had stopped and the pool was empty.
+
+*straggler*
+	Whether it finished last; null if that cannot be told.
+
+*pbs_share*
+	Its part of the IOp's PBS.
+
+*iops*, *unmatched*
+	Totals: the cluster's IOps; and those that have no iid, or that notify or wait
+	and are on no other board.
+
+*balance*
+	A total: the boards' mean PBS over those of each IOp's busiest board.
+
+*slowest*
+	A total: the board with the largest *slowdown*, if that is above 2%.
+
+*reference*, *max_uncertainty*
+	Totals: the board whose counter is the common clock, and the largest
+	*uncertainty*.
+
+The section _boards_ sums *iops*, *pbs* and *waiting* for each board.
+
+*awaited*
+	The others' *waiting* that is known to have been for it.
+
+*last*
+	How often it was the *straggler*.
+
+*slowdown*
+	How much longer its batches took than the quickest board's of the same sizes.
+
+The section _offsets_ has a row for each run of a board's IOps, which starts at
+*iop* and has *iops* of them.
+
+*offset*
+	What to add to its counter to get the common clock.
+
+The section _waits_ has a row for each stall that emptied the pool, outlasted
+*--link-delay* or has a known cause. Its *start* is when the Refills stopped.
+
+*stalled*, *reltime*
+	How long they stopped for, and when they resumed, from the IOp's start.
+
+*from*, *flag*, *notified*
+	The board whose NOTIFY ended it, and that NOTIFY's flag and time on the common
+	clock. Each is null if it cannot be told.
+
+*released*
+	The Issue, on the common clock, of the instruction that then entered the pool.
+
+With *--details*, the section _notices_ lists every NOTIFY.
+
 ## calibrate
 
 A row for each parameter of the scheduler's model, as far as the capture tells

@@ -264,7 +264,7 @@ static bool operands_are_files(const struct hpu_session *session)
 
 static void take_operands(const struct hpu_command_spec *command, struct hpu_session *session)
 {
-    const bool many = command->scope == HPU_SOME_STREAMS;
+    const bool many = hpu_command_scope(command, &session->request) == HPU_SOME_STREAMS;
     struct hpu_list *list =
         many && operands_are_files(session) ? &session->files : &session->request.streams;
     struct hpu_error err;
@@ -296,7 +296,8 @@ static void settle_subject(const struct hpu_command_spec *command, struct hpu_se
     if (session->files.count == 0 && session->programs.count > 0 &&
         hpu_command_has_option(command, "file"))
         hpu_cli_refuse("--programs applies only to files; 'name --programs' names a daemon's IOps");
-    if (command->scope != HPU_ONE_STREAM && command->scope != HPU_ONE_HPU_STREAM)
+    if (session->request.board ||
+        (command->scope != HPU_ONE_STREAM && command->scope != HPU_ONE_HPU_STREAM))
         return;
     if (session->files.count > 1 && streams->count == 0)
         hpu_cli_refuse("%s reads one file; 'compare' takes several", command->name);

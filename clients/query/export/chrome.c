@@ -1,6 +1,7 @@
 #include "clients/query/export/chrome.h"
 
 #include "clients/common/render/quote.h"
+#include "clients/query/export/chrome_cluster.h"
 #include "clients/query/export/lanes.h"
 #include "clients/query/export/writers.h"
 
@@ -147,6 +148,7 @@ int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
     const uint64_t tid = (chrome->earlier_tracks + slice->track) * HPU_LANE_LIMIT + (size_t)lane;
     if ((size_t)lane == known)
         name_lane(chrome, slice->track, lane, tid);
+    chrome->tid = tid;
     begin_event(chrome, instant ? 'i' : 'X', slice->name);
     if (slice->category.size > 0)
         hpu_json_put_text(&chrome->json, "cat", slice->category);
@@ -161,6 +163,19 @@ void hpu_chrome_begin_counter(struct hpu_chrome *chrome, const char *name, int64
 {
     begin_event(chrome, 'C', hpu_text_of(name));
     put_time(chrome, "ts", hpu_int(whole_ns(chrome, time)));
+}
+
+void hpu_chrome_arrow_end(struct hpu_chrome *chrome, uint64_t id, bool head, uint64_t tid,
+                          int64_t time)
+{
+    begin_event(chrome, head ? 'f' : 's', hpu_text_of("NOTIFY"));
+    hpu_json_put_string(&chrome->json, "cat", "hputrace.notify");
+    hpu_json_put_uint(&chrome->json, "id", id);
+    hpu_json_put_uint(&chrome->json, "tid", tid);
+    put_time(chrome, "ts", hpu_int(whole_ns(chrome, time)));
+    if (head)
+        hpu_json_put_string(&chrome->json, "bp", "e");
+    hpu_chrome_end(chrome);
 }
 
 static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)
@@ -187,7 +202,7 @@ int hpu_export_chrome(struct hpu_export *job, struct hpu_error *err)
 {
     struct hpu_chrome chrome = {job, {&job->file.out}, .tracks = {sizeof(struct track)}};
     struct hpu_json_writer *json = &chrome.json;
-    int status = 0;
+    int status = hpu_chrome_cluster_open(&chrome, err);
 
     hpu_json_open_object(json, NULL);
     hpu_json_put_string(json, "displayTimeUnit", "ns");
@@ -196,6 +211,7 @@ int hpu_export_chrome(struct hpu_export *job, struct hpu_error *err)
         chrome.stream = &job->source->streams[chrome.pid++];
         status = write_process(&chrome, err);
     }
+    hpu_chrome_cluster_close(&chrome);
     hpu_json_break(json, 0);
     hpu_json_close(json);
     if (chrome.base_ns != 0)

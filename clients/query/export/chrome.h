@@ -13,10 +13,11 @@ struct hpu_chrome {
     struct hpu_json_writer json;
     const struct hpu_export_stream *stream;
     struct hpu_scale microseconds;
-    uint64_t pid;
+    uint64_t pid, tid;       /* Of the latest slice. */
     uint64_t earlier_tracks; /* Of other processes: Perfetto wants no thread id twice. */
     struct hpu_text_table tracks;
-    int64_t base_ns; /* Taken from times that are too large for a double. */
+    int64_t base_ns;                    /* Taken from times that are too large for a double. */
+    struct hpu_chrome_cluster *cluster; /* NULL unless the streams are its boards. */
 };
 
 /* Tracks are shown in the order of their first mention. */
@@ -40,6 +41,10 @@ void hpu_chrome_argument(struct hpu_chrome *chrome, const char *key, const struc
 void hpu_chrome_time_argument(struct hpu_chrome *chrome, const char *key,
                               const struct hpu_value *value);
 int hpu_chrome_end(struct hpu_chrome *chrome);
+
+/* A whole event: the tail or the head of an arrow, on the slice that is there at that time. */
+void hpu_chrome_arrow_end(struct hpu_chrome *chrome, uint64_t id, bool head, uint64_t tid,
+                          int64_t time);
 
 int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err);
 int hpu_chrome_write_spans(struct hpu_chrome *chrome, struct hpu_error *err);

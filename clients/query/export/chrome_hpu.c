@@ -5,7 +5,7 @@
  * that they show moves all IOps from there on to just after what went before. */
 #include <inttypes.h>
 
-#include "clients/query/export/chrome.h"
+#include "clients/query/export/chrome_cluster.h"
 #include "hpu/insn.h"
 
 #define SHIFT_GAP_CYCLES 100000
@@ -39,7 +39,8 @@ static int64_t time_of(const struct process *process, const struct hpu_value *ce
         else
             high = middle;
     }
-    return (int64_t)(hpu_cell_count(&cells[TIME]) + (low ? process->shifts[low - 1].cycles : 0));
+    return (int64_t)(hpu_cell_count(&cells[TIME]) + (low ? process->shifts[low - 1].cycles : 0) +
+                     hpu_chrome_cluster_offset(process->chrome, iop));
 }
 
 static int64_t earlier(int64_t time, uint64_t cycles)
@@ -77,7 +78,10 @@ static int put_pool(void *context, const struct hpu_value *cells, struct hpu_err
     if (cells[POOL].uint == process->pool)
         return 0;
     process->pool = cells[POOL].uint;
-    hpu_chrome_begin_counter(process->chrome, "Pool", (int64_t)(time + process->shift));
+    hpu_chrome_begin_counter(
+        process->chrome, "Pool",
+        (int64_t)(time + process->shift +
+                  hpu_chrome_cluster_offset(process->chrome, cells[IOP].uint)));
     hpu_chrome_argument(process->chrome, "instructions", &cells[POOL]);
     return hpu_chrome_end(process->chrome);
 }
@@ -181,6 +185,7 @@ static int put_instruction(void *context, const struct hpu_value *cells, struct 
     };
     if (hpu_chrome_begin(process->chrome, &slice, err) < 0)
         return -1;
+    hpu_chrome_cluster_anchor(process->chrome, slice.start);
     hpu_chrome_argument(process->chrome, "iop", &cells[IOP]);
     return hpu_chrome_end(process->chrome);
 }
@@ -205,5 +210,5 @@ int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err)
         status = hpu_export_list(chrome->job, chrome->stream, &listings[i], &process, err);
     hpu_buf_fini(&process.name);
     free(process.shifts);
-    return status;
+    return status < 0 ? -1 : hpu_chrome_cluster_write(chrome, err);
 }

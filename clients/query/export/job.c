@@ -162,6 +162,7 @@ void hpu_export_request(const struct hpu_export *job, const struct hpu_export_st
     request->fail_above = 0;
     if (!hpu_command_has_option(hpu_command_named(command), "communication"))
         request->communication.count = 0;
+    request->link_delay = request->start_skew = HPU_NONE;
 }
 
 static int stay_connected(struct hpu_export *job, struct hpu_error *err)

@@ -1,0 +1,350 @@
+/* Each IOp loosens the bounds by the drift since the last, and tightens them by the time of day,
+ * by its shares overlapping, and by every long stall having a cause.
+ *
+ * With many boards, many sets of causes fit that, so the sure bounds can be wide. The likely ones
+ * assume as well that idle boards start an IOp together. They choose the offsets and tell the
+ * causes for as long as the stalls bear them out, and never enter the uncertainty. */
+#include "daemon/cluster/alignment.h"
+
+#include "daemon/cluster/causes.h"
+#include "proto/tie.h"
+
+#define TOGETHER_CYCLES 20000
+/* Where a search is long, the IOps around it would mostly find the same. */
+#define STEPS 100
+#define THOROUGH_STEPS 2000
+#define THOROUGH_EVERY 32
+/* Offsets are chosen to show a transfer as taking no longer than this, where the bounds allow. */
+#define PROMPT_CYCLES 1000
+
+void hpu_alignment_init(struct hpu_alignment *alignment)
+{
+    *alignment = (struct hpu_alignment){.link_delay = HPU_LINK_DELAY, HPU_NONE};
+    hpu_bounds_init(&alignment->sure);
+    hpu_alignment_rewind(alignment);
+}
+
+int hpu_alignment_ties(const struct hpu_alignment *alignment, int board)
+{
+    int count = 0;
+
+    for (int other = 0; other < HPU_BOARD_LIMIT; other++)
+        count += hpu_bounds_tie(&alignment->sure, board, other);
+    return count;
+}
+
+static bool starts_are_skewed(const struct hpu_alignment *alignment)
+{
+    return 8 * alignment->skewed > alignment->starts;
+}
+
+void hpu_alignment_rewind(struct hpu_alignment *alignment)
+{
+    alignment->reference = 0;
+    for (int board = 0; board < HPU_BOARD_LIMIT; board++) {
+        alignment->clocks[board].offset = NAN;
+        if (hpu_alignment_ties(alignment, board) >
+            hpu_alignment_ties(alignment, alignment->reference))
+            alignment->reference = board;
+    }
+    if (alignment->starts == 0 || starts_are_skewed(alignment))
+        alignment->likely = alignment->sure;
+    alignment->placed = alignment->resets = alignment->jumps = alignment->unexplained = 0;
+}
+
+static double time_of(const struct hpu_alignment *alignment, int board, uint64_t count)
+{
+    return (double)(int64_t)(count - alignment->bases[board]);
+}
+
+static double drift_within(const struct hpu_share *share)
+{
+    return share->end == HPU_NONE ? 0 : hpu_drift((double)(share->end - share->start));
+}
+
+bool hpu_alignment_is_later(const struct hpu_alignment *alignment, int a,
+                            const struct hpu_share *of_a, int b, const struct hpu_share *of_b)
+{
+    const struct hpu_board_clock *clocks = alignment->clocks;
+    const double time_a = time_of(alignment, a, of_a->start);
+    const double time_b = time_of(alignment, b, of_b->start);
+
+    if (of_a->wall_ns != HPU_UNDATED && of_b->wall_ns != HPU_UNDATED)
+        return (double)of_a->wall_ns - (double)of_b->wall_ns >
+               (double)of_a->wall_error_ns + (double)of_b->wall_error_ns;
+    return of_a->epoch == clocks[a].epoch && of_b->epoch == clocks[b].epoch &&
+           time_a - time_b > alignment->sure.most[b][a] + hpu_drift(time_a - clocks[a].time) +
+                                 hpu_drift(time_b - clocks[b].time);
+}
+
+static void loosen(struct hpu_alignment *alignment, int board, double cycles)
+{
+    hpu_bounds_loosen(&alignment->sure, board, cycles);
+    hpu_bounds_loosen(&alignment->likely, board, cycles);
+    for (int other = 0; isinf(cycles) && other < HPU_BOARD_LIMIT; other++)
+        if (other == board || board == alignment->reference)
+            alignment->clocks[other].offset = NAN;
+}
+
+static void advance(struct hpu_alignment *alignment, int board, struct hpu_share *share)
+{
+    struct hpu_board_clock *clock = &alignment->clocks[board];
+    const bool jumped = clock->epoch != share->epoch;
+
+    alignment->resets += clock->epoch > 0 && clock->epoch < share->epoch &&
+                         time_of(alignment, board, share->start) <= clock->time;
+    if (jumped)
+        alignment->bases[board] = share->start;
+
+    const double time = time_of(alignment, board, share->start);
+    loosen(alignment, board, jumped ? INFINITY : hpu_drift(time - clock->time));
+    *clock = (struct hpu_board_clock){share->epoch, time, share->wall_ns, share->wall_error_ns,
+                                      clock->offset};
+    for (size_t i = 0; i < share->stall_count; i++)
+        share->stalls[i].from = share->stalls[i].notice = HPU_UNTOLD;
+}
+
+static bool add_time_of_day(const struct hpu_alignment *alignment, const struct hpu_joint_iop *iop,
+                            struct hpu_bounds *bounds)
+{
+    const double per_ns = alignment->freq_mhz / 1000;
+    bool agrees = true;
+
+    HPU_EACH_SHARE (a, iop) {
+        for (int b = 0; b < HPU_BOARD_LIMIT; b++) {
+            const struct hpu_board_clock *of_a = &alignment->clocks[a],
+                                         *of_b = &alignment->clocks[b];
+
+            if (a == b || of_a->wall_ns == HPU_UNDATED || of_b->wall_ns == HPU_UNDATED)
+                continue;
+
+            const double apart = round((double)(int64_t)(of_a->wall_ns - of_b->wall_ns) * per_ns);
+            const double middle = apart - of_a->time + of_b->time;
+            const double error =
+                ceil(((double)of_a->wall_error_ns + (double)of_b->wall_error_ns + 2) * per_ns) +
+                hpu_drift(apart);
+            agrees &= hpu_bounds_add(bounds, a, b, middle - error, middle + error);
+        }
+    }
+    return agrees;
+}
+
+/* A board that was idle starts within `skew` of any other or, with HPU_NONE, before that ends. */
+static bool add_starts(const struct hpu_alignment *alignment, const struct hpu_joint_iop *iop,
+                       uint64_t skew, struct hpu_bounds *bounds)
+{
+    HPU_EACH_SHARE (a, iop) {
+        HPU_EACH_SHARE (b, iop) {
+            const struct hpu_share *other = iop->shares[b];
+            const double by = skew != HPU_NONE
+                                  ? alignment->clocks[b].time + (double)skew
+                                  : time_of(alignment, b, other->end) + drift_within(other);
+
+            if (a != b && iop->shares[a]->from_idle &&
+                !hpu_bounds_add(bounds, a, b, -INFINITY, by - alignment->clocks[a].time))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The work on one IOp. */
+struct step {
+    struct hpu_alignment *alignment;
+    struct hpu_joint_iop *iop;
+    struct hpu_causes causes;
+    double wanted[HPU_BOARD_LIMIT]; /* NAN where a board has no share. */
+    struct hpu_bounds chosen;
+};
+
+/* As they were last placed; and a board that has not been, starting with one that has. */
+static void want_offsets(struct step *step)
+{
+    const struct hpu_alignment *alignment = step->alignment;
+    double start = NAN;
+
+    for (int board = 0; board < HPU_BOARD_LIMIT; board++)
+        step->wanted[board] = board == alignment->reference ? 0
+                              : step->iop->shares[board]    ? alignment->clocks[board].offset
+                                                            : NAN;
+    HPU_EACH_SHARE (board, step->iop)
+        if (isnan(start))
+            start = alignment->clocks[board].time + step->wanted[board];
+    HPU_EACH_SHARE (board, step->iop)
+        if (isnan(step->wanted[board]))
+            step->wanted[board] = (isnan(start) ? 0 : start) - alignment->clocks[board].time;
+}
+
+enum starts { ANY_STARTS, OVERLAPPING, TOGETHER };
+
+/* Changes nothing if it fails. */
+static bool explain_stalls(struct step *step, struct hpu_bounds *bounds, enum starts starts)
+{
+    const uint64_t skew =
+        HPU_MIN(step->alignment->start_skew, starts == TOGETHER ? TOGETHER_CYCLES : HPU_NONE);
+    struct hpu_bounds trial = *bounds;
+
+    if ((starts != ANY_STARTS && !add_starts(step->alignment, step->iop, skew, &trial)) ||
+        !hpu_causes_narrow(&step->causes, &trial, step->wanted, &step->chosen))
+        return false;
+    *bounds = trial;
+    return true;
+}
+
+/* Keeps only what the time of day says of the IOp's boards. */
+static void start_afresh(struct hpu_alignment *alignment, const struct hpu_joint_iop *iop)
+{
+    HPU_EACH_SHARE (board, iop)
+        loosen(alignment, board, INFINITY);
+    add_time_of_day(alignment, iop, &alignment->sure);
+    alignment->jumps++;
+}
+
+static bool tighten_sure(struct step *step)
+{
+    struct hpu_alignment *alignment = step->alignment;
+
+    if (explain_stalls(step, &alignment->sure, OVERLAPPING) ||
+        explain_stalls(step, &alignment->sure, ANY_STARTS))
+        return true;
+
+    const struct hpu_alignment before = *alignment;
+    start_afresh(alignment, step->iop);
+    want_offsets(step);
+    if (explain_stalls(step, &alignment->sure, OVERLAPPING))
+        return true;
+    *alignment = before;
+    alignment->unexplained++;
+    want_offsets(step);
+    return false;
+}
+
+static void tighten_likely(struct step *step)
+{
+    struct hpu_alignment *alignment = step->alignment;
+    bool tests_starts = false;
+
+    HPU_EACH_SHARE (board, step->iop)
+        tests_starts |= step->iop->shares[board]->from_idle;
+    alignment->starts += tests_starts;
+    if (starts_are_skewed(alignment))
+        alignment->likely = alignment->sure;
+
+    struct hpu_bounds trial = alignment->likely;
+    const struct hpu_bounds chosen = step->chosen;
+    if (!explain_stalls(step, &trial, TOGETHER))
+        alignment->skewed += tests_starts;
+    else if (!starts_are_skewed(alignment)) {
+        alignment->likely = trial;
+        return;
+    }
+    step->chosen = chosen;
+    if (starts_are_skewed(alignment) || !explain_stalls(step, &alignment->likely, ANY_STARTS))
+        alignment->likely = alignment->sure;
+}
+
+/* Without the allowance for drift, so that no stall is shown to end before its notice. */
+static void honour_causes(struct step *step, double longest)
+{
+    HPU_EACH_SHARE (board, step->iop) {
+        const struct hpu_share *share = step->iop->shares[board];
+
+        for (size_t i = 0; i < share->stall_count; i++) {
+            struct hpu_stall *stall = &share->stalls[i];
+
+            if (stall->notice == HPU_UNTOLD)
+                continue;
+
+            const uint64_t sent = step->iop->shares[stall->from]->notices[stall->notice].time;
+            const double least = time_of(step->alignment, stall->from, sent) -
+                                 time_of(step->alignment, board, stall->resumed);
+            if (!hpu_bounds_add(&step->chosen, board, stall->from, least, least + longest) &&
+                isinf(longest))
+                stall->notice = HPU_UNTOLD;
+        }
+    }
+}
+
+static void choose_offset(struct step *step, int board)
+{
+    struct hpu_alignment *alignment = step->alignment;
+    const int reference = alignment->reference;
+    const struct hpu_share *share = step->iop->shares[board];
+    struct hpu_placing *placing = &step->iop->placings[board];
+    const double least = -step->chosen.most[reference][board];
+    const double most = step->chosen.most[board][reference];
+    /* An offset that has to move goes some way in, so as not to move again at once. */
+    const double inward = fmin(floor((most - least) / 2), PROMPT_CYCLES / 2.0);
+    double offset = step->wanted[board];
+
+    if (!hpu_bounds_tie(&alignment->sure, board, reference)) {
+        *placing = (struct hpu_placing){.uncertainty = HPU_NONE};
+        return;
+    }
+    offset = offset < least ? least + inward : offset > most ? most - inward : offset;
+    hpu_bounds_add(&step->chosen, board, reference, offset, offset);
+    alignment->clocks[board].offset = offset;
+
+    const double start = alignment->clocks[board].time + offset;
+    const double doubt = fmax(alignment->sure.most[board][reference] - offset,
+                              offset + alignment->sure.most[reference][board]);
+    const double drift = 2 * drift_within(share) +
+                         hpu_drift(fabs(start - alignment->clocks[reference].time) + doubt);
+    placing->offset = (int64_t)(alignment->bases[reference] - alignment->bases[board] +
+                                (uint64_t)(int64_t)fmax(fmin(offset, 0x1p62), -0x1p62));
+    placing->uncertainty = board == reference ? 0 : (uint64_t)fmin(doubt + drift, 0x1p62);
+}
+
+static int finishes_last(const struct step *step, int board)
+{
+    const struct hpu_share *share = step->iop->shares[board];
+    int last = step->iop->whole ? 1 : HPU_UNTOLD;
+
+    if (share->end == HPU_NONE || share->iid == HPU_UNTOLD)
+        return HPU_UNTOLD;
+    HPU_EACH_SHARE (other, step->iop) {
+        const struct hpu_share *rival = step->iop->shares[other];
+
+        if (other == board || rival->end == HPU_NONE)
+            continue;
+
+        const struct hpu_bounds *likely = &step->alignment->likely;
+        const double drift = drift_within(share) + drift_within(rival);
+        const double lead = time_of(step->alignment, board, share->end) -
+                            time_of(step->alignment, other, rival->end);
+        if (lead + likely->most[board][other] + drift < 0)
+            return 0;
+        if (lead - likely->most[other][board] - drift <= 0)
+            last = HPU_UNTOLD;
+    }
+    return last;
+}
+
+void hpu_alignment_place(struct hpu_alignment *alignment, struct hpu_joint_iop *iop)
+{
+    struct step step = {alignment, iop, {iop, alignment->bases, alignment->link_delay}};
+
+    step.causes.steps = alignment->placed++ % THOROUGH_EVERY ? STEPS : THOROUGH_STEPS;
+    HPU_EACH_SHARE (board, iop)
+        advance(alignment, board, iop->shares[board]);
+    if (!add_time_of_day(alignment, iop, &alignment->sure))
+        start_afresh(alignment, iop);
+    want_offsets(&step);
+
+    const bool tells = alignment->start_skew != HPU_NONE || hpu_causes_exist(&step.causes);
+    const bool explained = iop->whole && tells && tighten_sure(&step);
+    if (!hpu_bounds_meet(&alignment->likely, &alignment->sure))
+        alignment->likely = alignment->sure;
+    if (explained) {
+        tighten_likely(&step);
+        hpu_causes_tell(&step.causes, &alignment->likely);
+        honour_causes(&step, INFINITY);
+        honour_causes(&step, PROMPT_CYCLES);
+    } else {
+        step.chosen = alignment->likely;
+    }
+    HPU_EACH_SHARE (board, iop) {
+        choose_offset(&step, board);
+        iop->placings[board].last = finishes_last(&step, board);
+    }
+}
