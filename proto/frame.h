@@ -26,6 +26,7 @@ enum hpu_frame_type {
     HPU_FRAME_SUMMARY,
     HPU_FRAME_LATENCIES,
     HPU_FRAME_PERIODS,
+    HPU_FRAME_IOPS,
 };
 
 /* Where a run of records lies in its stream. Each pair is first and last, or before and after. */

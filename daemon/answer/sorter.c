@@ -1,7 +1,7 @@
 #include "daemon/answer/sorter.h"
 
 /* Rows gathered before the first are thrown out, at the least. */
-#define BATCH 4096
+#define BATCH 64
 
 struct entry {
     struct hpu_value key; /* Text stands in the arena, after the row. */

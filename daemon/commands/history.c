@@ -135,6 +135,29 @@ static void on_record(void *context, const struct hpu_iop_record *record)
     add_busy(history, record);
 }
 
+static bool on_summed(void *context, const struct hpu_stretch *stretch)
+{
+    struct history *history = context;
+    const struct bounds bounds = bounds_of(history);
+    const uint64_t first_ns = stretch->first_ns, last_ns = stretch->last_ns;
+
+    if (history->own_mhz > 0 || first_ns > last_ns || first_ns < bounds.since_ns ||
+        last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
+        first_ns / history->steps.length != last_ns / history->steps.length)
+        return false;
+    for (size_t i = 0; i < stretch->kinds.count; i++) {
+        const struct hpu_cell *cell = &stretch->kinds.cells[i];
+        struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
+
+        kind.label = hpu_view_label(history->source.replay.scan.view, kind.label, kind.fingerprint,
+                                    kind.family);
+        hpu_iop_sums_merge(hpu_periods_at(&history->steps, first_ns, row_kind(history, kind),
+                                          hpu_iop_sums_iops(&cell->sums)),
+                           &cell->sums);
+    }
+    return true;
+}
+
 static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
 {
     struct history *history = context;
@@ -310,8 +333,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         {"time", history.own_mhz > 0 ? HPU_TYPE_CYCLES : HPU_TYPE_TIMESTAMP},
         {"label", HPU_TYPE_TEXT}};
 
-    history.source = (struct hpu_iops_replay){
-        &history, on_record, add_busy, {&history, history.own_mhz > 0 ? NULL : on_pruned, restart}};
+    history.source =
+        (struct hpu_iops_replay){&history,
+                                 on_record,
+                                 add_busy,
+                                 {&history, history.own_mhz > 0 ? NULL : on_pruned, restart},
+                                 .summed = on_summed};
     restart(&history);
 
     int result = hpu_iops_replay_run(&history.source, query, query->views, err);

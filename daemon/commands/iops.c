@@ -90,6 +90,35 @@ static void on_iop(void *context, const struct hpu_iop_record *record)
     release_before(listing, listing->held_count < HELD_LIMIT ? record->oldest_open : UINT64_MAX);
 }
 
+/* A stretch none of whose IOps would be shown adds only to the totals. */
+static bool on_summed(void *context, const struct hpu_stretch *stretch)
+{
+    enum { SPAN = 3 };
+    struct listing *listing = context;
+    const struct hpu_cell *const kinds = stretch->kinds.cells;
+    struct hpu_value cells[HPU_COUNT(columns)] = {0};
+
+    for (size_t i = 0; i < stretch->kinds.count; i++) {
+        cells[SPAN] = hpu_uint(kinds[i].sums.spans.max);
+        if (!hpu_answer_is_full(listing->answer) &&
+            (listing->answer->request->reverse || hpu_answer_may_show(listing->answer, cells)))
+            return false;
+    }
+    for (size_t i = 0; i < stretch->kinds.count; i++) {
+        const struct hpu_iop_sums *sums = &kinds[i].sums;
+
+        listing->count += hpu_iop_sums_iops(sums);
+        listing->span.total += sums->spans.sum;
+        listing->span.known |= sums->spans.count > 0;
+        listing->span.unknown |= sums->incomplete > 0;
+        listing->pbs += sums->pbs;
+        listing->batches += sums->batches;
+        listing->timeouts += sums->timeouts;
+    }
+    listing->instructions += stretch->instructions;
+    return true;
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     struct hpu_answer *answer = &query->answer;
@@ -98,7 +127,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (query->request->by)
         return hpu_iops_grouped(query, err);
     hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
-    listing.source = (struct hpu_iops_replay){&listing, on_iop};
+    listing.source = (struct hpu_iops_replay){&listing, on_iop, .summed = on_summed};
 
     int result = hpu_iops_replay_run(&listing.source, query, query->views, err);
     release_before(&listing, UINT64_MAX);

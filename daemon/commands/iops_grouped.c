@@ -20,6 +20,7 @@ struct group {
 
 struct grouping {
     enum key key;
+    const struct hpu_view *view;
     struct hpu_periods kinds; /* All time is one period. */
     struct hpu_text_table groups;
     struct group rest; /* IOps that have no such key, or found no room. */
@@ -69,6 +70,21 @@ static void on_iop(void *context, const struct hpu_iop_record *record)
         empty_kinds(grouping);
 }
 
+static bool on_summed(void *context, const struct hpu_stretch *stretch)
+{
+    struct grouping *grouping = context;
+
+    empty_kinds(grouping);
+    for (size_t i = 0; i < stretch->kinds.count; i++) {
+        const struct hpu_cell *cell = &stretch->kinds.cells[i];
+        struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
+
+        kind.label = hpu_view_label(grouping->view, kind.label, kind.fingerprint, kind.family);
+        add_kind(grouping, kind, &cell->sums);
+    }
+    return true;
+}
+
 static void on_pruned(void *grouping, const struct hpu_pruned_cell *cell)
 {
     add_kind(grouping, cell->kind, cell->sums);
@@ -84,7 +100,8 @@ static void clear(void *context)
     hpu_histogram_fini(&grouping->rest.sums.spans);
     hpu_histogram_fini(&grouping->all.spans);
     hpu_text_table_fini(&grouping->groups);
-    *grouping = (struct grouping){grouping->key, {UINT64_MAX}, {sizeof(struct group)}};
+    *grouping =
+        (struct grouping){grouping->key, grouping->view, {UINT64_MAX}, {sizeof(struct group)}};
 }
 
 static void begin(struct hpu_query *query, enum key key)
@@ -136,8 +153,9 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
     if (key < 0)
         return -1;
 
-    struct grouping grouping = {(enum key)key};
-    struct hpu_iops_replay source = {&grouping, on_iop, .recall = {&grouping, on_pruned, clear}};
+    struct grouping grouping = {(enum key)key, query->views};
+    struct hpu_iops_replay source = {&grouping, on_iop, .recall = {&grouping, on_pruned, clear},
+                                     .summed = on_summed};
     struct hpu_text_table *groups = &grouping.groups;
 
     clear(&grouping);

@@ -2,8 +2,13 @@
  * register's writes in order, so "the nth write of register r" names an instruction whatever the
  * order of issue. The key is a sum, over the instructions, of a hash of the word without its
  * address and of the names of its result and its sources. That spells out the whole graph, so equal
- * keys mean equal fingerprints, short of a collision in 64 bits. */
+ * keys mean equal fingerprints, short of a collision in 64 bits.
+ *
+ * A still cheaper key, which needs no branch, knows a program that issues in the same order again.
+ */
 #include "daemon/history/shapes.h"
+
+#include <xxhash.h>
 
 #include "base/random.h"
 
@@ -25,7 +30,7 @@ HPU_INLINE uint64_t term(uint32_t word, uint32_t result, uint32_t first, uint32_
 static uint64_t key_of(struct hpu_shapes *shapes, const uint32_t *words, size_t count)
 {
     uint32_t writes[HPU_REGISTERS] = {0}, stores[HPU_REGISTERS] = {0}, *stored = shapes->stored;
-    uint32_t *addresses = (uint32_t *)hpu_buf_reserve(&shapes->addresses, count * sizeof *words);
+    uint32_t *addresses = (uint32_t *)hpu_buf_reserve(&shapes->scratch, count * sizeof *words);
     uint32_t *next_address = addresses;
     uint64_t key = count;
 
@@ -61,37 +66,84 @@ static uint64_t key_of(struct hpu_shapes *shapes, const uint32_t *words, size_t 
     return key | 1; /* 0 marks a free entry. */
 }
 
+/* Of the words in order, with each address replaced by the last store to it. */
+static uint64_t ordered_key_of(struct hpu_shapes *shapes, const uint32_t *words, size_t count)
+{
+    const uint32_t address_bits = hpu_insn_set(0, HPU_FIELD_ADDRESS, UINT32_MAX);
+    uint32_t *plain =
+        (uint32_t *)hpu_buf_reserve(&shapes->scratch, (3 * count + 1) * sizeof *words);
+    uint32_t *sources = plain + count, *moves = sources + count, *stored = shapes->stored;
+    uint32_t move_count = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t is_move = hpu_insn_unit(words[i]) <= HPU_UNIT_ST;
+
+        plain[i] = words[i] & ~(address_bits & -is_move);
+        moves[move_count] = words[i];
+        move_count += is_move;
+    }
+    for (uint32_t i = 0; i < move_count; i++) {
+        uint32_t *last = &stored[hpu_insn_get(moves[i], HPU_FIELD_ADDRESS)];
+
+        sources[i] = *last =
+            HPU_MAX(*last, (i + 1) & -(uint32_t)(hpu_insn_unit(moves[i]) == HPU_UNIT_ST));
+    }
+    for (uint32_t i = 0; i < move_count; i++)
+        stored[hpu_insn_get(moves[i], HPU_FIELD_ADDRESS)] = 0;
+    return XXH3_64bits_withSeed(plain, (count + move_count) * sizeof *plain, count) | 1;
+}
+
+static const struct hpu_shape *recall(const struct hpu_known_shape *known, uint64_t key)
+{
+    const struct hpu_known_shape *pair = &known[key % KNOWN - 1];
+
+    return pair[0].key == key ? &pair[0].shape : pair[1].key == key ? &pair[1].shape : NULL;
+}
+
+static const struct hpu_shape *remember(struct hpu_known_shape *known, uint64_t key,
+                                        struct hpu_shape shape)
+{
+    struct hpu_known_shape *pair = &known[key % KNOWN - 1];
+
+    pair[1] = pair[0];
+    pair[0] = (struct hpu_known_shape){key, shape};
+    return &pair[0].shape;
+}
+
 struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *words, size_t count)
 {
     if (!words)
         return (struct hpu_shape){HPU_NONE, HPU_NONE, HPU_NONE};
     if (!shapes->known) {
-        shapes->known = hpu_alloc(KNOWN, sizeof *shapes->known);
+        shapes->known = hpu_alloc((size_t)2 * KNOWN, sizeof *shapes->known);
         shapes->stored = hpu_alloc(HPU_PLACES - HPU_REGISTERS, sizeof *shapes->stored);
     }
 
-    const uint64_t key = key_of(shapes, words, count);
-    struct hpu_known_shape *pair = &shapes->known[key % KNOWN - 1];
+    struct hpu_known_shape *by_order = shapes->known + KNOWN;
+    const uint64_t ordered_key = ordered_key_of(shapes, words, count);
+    const struct hpu_shape *shape = recall(by_order, ordered_key);
 
-    if (pair[1].key == key)
-        return pair[1].shape;
-    if (pair[0].key != key) {
-        hpu_dataflow_build(&shapes->graph, words, count);
-        pair[1] = pair[0];
-        pair[0] = (struct hpu_known_shape){key, hpu_dataflow_shape(&shapes->graph)};
+    if (!shape) {
+        const uint64_t key = key_of(shapes, words, count);
+
+        if (!(shape = recall(shapes->known, key))) {
+            hpu_dataflow_build(&shapes->graph, words, count);
+            shape = remember(shapes->known, key, hpu_dataflow_shape(&shapes->graph));
+        }
+        shape = remember(by_order, ordered_key, *shape);
     }
     if (count > KEPT_NODES) {
         hpu_dataflow_fini(&shapes->graph);
-        hpu_buf_fini(&shapes->addresses);
+        hpu_buf_fini(&shapes->scratch);
     }
-    return pair[0].shape;
+    return *shape;
 }
 
 void hpu_shapes_fini(struct hpu_shapes *shapes)
 {
     free(shapes->known);
     free(shapes->stored);
-    hpu_buf_fini(&shapes->addresses);
+    hpu_buf_fini(&shapes->scratch);
     hpu_dataflow_fini(&shapes->graph);
     *shapes = (struct hpu_shapes){0};
 }

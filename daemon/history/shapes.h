@@ -8,7 +8,7 @@
 struct hpu_shapes {
     struct hpu_known_shape *known;
     uint32_t *stored; /* By address: which store of the IOp in hand wrote it last, or 0. */
-    struct hpu_buf addresses;
+    struct hpu_buf scratch;
     struct hpu_dataflow graph;
 };
 

@@ -2,10 +2,15 @@
 #include "daemon/history/stretch.h"
 
 #define VERSION 1
+#define KIND_LIMIT 128
+
+static const uint8_t frame_types[HPU_STRETCH_PARTS] = {HPU_FRAME_SUMMARY, HPU_FRAME_LATENCIES,
+                                                       HPU_FRAME_IOPS};
 
 void hpu_stretch_fini(struct hpu_stretch *stretch)
 {
     hpu_record_list_fini(&stretch->records);
+    hpu_periods_fini(&stretch->kinds);
     hpu_stats_fini(&stretch->stats);
     memset(stretch, 0, sizeof *stretch);
 }
@@ -24,10 +29,43 @@ void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *sta
     hpu_evidence_append(&stats->evidence, &stretch->stats.evidence);
 }
 
+static void add_up(void *context, const struct hpu_iop_record *record)
+{
+    struct hpu_stretch *summed = context;
+    const uint64_t from = hpu_record_wall_ns(record, record->busy_from);
+    const uint64_t to = hpu_record_wall_ns(record, record->busy_to);
+
+    if (record->repeated || summed->kinds.count > KIND_LIMIT)
+        return;
+
+    struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, hpu_record_kind(record), 1);
+    hpu_iop_sums_add(sums, record);
+    summed->instructions += record->iop.instructions;
+    summed->first_ns = HPU_MIN(summed->first_ns, record->at_ns);
+    summed->last_ns = HPU_MAX(summed->last_ns, record->at_ns);
+    if (from < to) {
+        sums->busy += to - from;
+        summed->first_ns = HPU_MIN(summed->first_ns, from);
+        summed->last_ns = HPU_MAX(summed->last_ns, to - 1);
+    }
+}
+
+static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
+{
+    struct hpu_stretch summed = {.kinds = {UINT64_MAX}, .first_ns = HPU_NONE};
+
+    if (hpu_record_list_visit(records, add_up, &summed) && summed.kinds.count <= KIND_LIMIT) {
+        hpu_map_uint(map, "first_ns", summed.first_ns);
+        hpu_map_uint(map, "last_ns", summed.last_ns);
+        hpu_map_uint(map, "instructions", summed.instructions);
+        hpu_periods_pack(hpu_pack_map(hpu_map_key(map, "sums")), &summed.kinds);
+    }
+    hpu_periods_fini(&summed.kinds);
+}
+
 static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
 {
     const struct hpu_reach *reach = &stretch->reach;
-    const struct hpu_record_list *records = &stretch->records;
     const uint64_t bounds[] = {reach->least_position, reach->least_time,   reach->most_time,
                                reach->least_wall_ns,  reach->most_wall_ns, reach->undated};
     struct hpu_stats rest = stretch->stats;
@@ -43,6 +81,13 @@ static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
     rest.lut_count = 0;
     hpu_stats_pack(hpu_map_key(map, "totals"), &rest);
     hpu_evidence_pack(hpu_map_key(map, "first_run"), &stretch->first_run);
+    pack_sums(&stretch->records, map);
+}
+
+static void pack_iops(const struct hpu_stretch *stretch, struct hpu_map map)
+{
+    const struct hpu_record_list *records = &stretch->records;
+
     hpu_map_uint(map, "count", records->count);
     hpu_pack_bin(hpu_map_key(map, "iops"), records->fields.data, records->fields.size);
     hpu_pack_bin(hpu_map_key(map, "shapes"), records->shapes.data, records->shapes.size);
@@ -61,8 +106,8 @@ void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *code
 {
     struct hpu_buf payload = {0};
 
-    for (unsigned type = HPU_FRAME_SUMMARY; type <= HPU_FRAME_LATENCIES; type++) {
-        struct hpu_frame frame = {.type = (uint8_t)type,
+    for (enum hpu_stretch_part part = 0; part < HPU_STRETCH_PARTS; part++) {
+        struct hpu_frame frame = {.type = frame_types[part],
                                   .record_type = HPU_RECORD_EVENT,
                                   .extent = stretch->extent,
                                   .writer = stretch->begin,
@@ -70,7 +115,9 @@ void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *code
         struct hpu_map map = hpu_pack_map(&payload);
 
         hpu_map_uint(map, "version", VERSION);
-        (type == HPU_FRAME_SUMMARY ? pack_summary : pack_latencies)(stretch, map);
+        (part == HPU_STRETCH_SUMMARY ? pack_summary
+         : part == HPU_STRETCH_IOPS  ? pack_iops
+                                     : pack_latencies)(stretch, map);
         hpu_frame_write_map(codec, &frame, &payload, out);
         payload.size = 0;
     }
@@ -92,28 +139,44 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
     uint64_t n[6];
 
     if (!reach || !hpu_unpack_uints(reach, n, HPU_COUNT(n)) || !first_run ||
-        !hpu_evidence_unpack(first_run, &stretch->first_run) ||
-        !copy_bin(hpu_get(map, "iops"), &stretch->records.fields) ||
-        !copy_bin(hpu_get(map, "shapes"), &stretch->records.shapes))
+        !hpu_evidence_unpack(first_run, &stretch->first_run))
         return hpu_fail(err, "the summary is malformed");
     stretch->reach = (struct hpu_reach){n[0], n[1], n[2], n[3], n[4], n[5] != 0};
     if (hpu_get_uint(map, "unsettled", &stretch->unsettled, err) < 0 ||
         hpu_get_uint(map, "flaws", &stretch->flaws, err) < 0 ||
         hpu_get_uint(map, "lost", &stretch->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &stretch->losses, err) < 0 ||
-        hpu_get_uint(map, "count", &stretch->records.count, err) < 0)
+        hpu_get_uint(map, "first_ns", &stretch->first_ns, err) < 0 ||
+        hpu_get_uint(map, "last_ns", &stretch->last_ns, err) < 0 ||
+        hpu_get_uint(map, "instructions", &stretch->instructions, err) < 0 ||
+        (hpu_get(map, "sums") &&
+         hpu_periods_unpack(hpu_get(map, "sums"), &stretch->kinds, err) < 0))
         return -1;
     return hpu_stats_unpack(hpu_get(map, "totals"), &stretch->stats, err);
 }
 
-int hpu_stretch_read(struct hpu_stretch *stretch, const struct hpu_frame *frame,
-                     const msgpack_object *map, struct hpu_error *err)
+static int read_iops(struct hpu_stretch *stretch, const msgpack_object *map, struct hpu_error *err)
+{
+    if (!copy_bin(hpu_get(map, "iops"), &stretch->records.fields) ||
+        !copy_bin(hpu_get(map, "shapes"), &stretch->records.shapes))
+        return hpu_fail(err, "the list of IOps is malformed");
+    stretch->has_records = true;
+    return hpu_get_uint(map, "count", &stretch->records.count, err);
+}
+
+int hpu_stretch_read(struct hpu_stretch *stretch, enum hpu_stretch_part part,
+                     const struct hpu_frame *frame, const msgpack_object *map,
+                     struct hpu_error *err)
 {
     uint64_t version = 0;
 
     if (hpu_get_uint(map, "version", &version, err) < 0 || version != VERSION)
         return hpu_fail(err, "the summary is from a later release");
-    if (frame->type == HPU_FRAME_SUMMARY) {
+    if (frame->type != frame_types[part])
+        return hpu_fail(err, "a frame is missing");
+    if (part == HPU_STRETCH_IOPS)
+        return read_iops(stretch, map, err);
+    if (part == HPU_STRETCH_SUMMARY) {
         stretch->extent = frame->extent;
         stretch->begin = frame->writer;
         stretch->end = frame->sequence;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/analysis/stats.h"
-#include "daemon/history/record.h"
+#include "daemon/history/periods.h"
 #include "proto/frame.h"
 
 /* A stretch ends at the first chance after this many events, or records. */
@@ -27,6 +27,13 @@ struct hpu_stretch {
     uint64_t flaws;     /* Frames or records were missing when it was made. */
 
     struct hpu_record_list records;
+    bool has_records; /* They have been read. */
+
+    /* The records added up, when it is written. `kinds` has one period, and no length if there are
+     * too many. Their starts and busy time lie from `first_ns` to `last_ns`. */
+    struct hpu_periods kinds;
+    uint64_t first_ns, last_ns, instructions;
+
     uint64_t lost, losses;
     struct hpu_stats stats;
     struct hpu_evidence first_run; /* That of `stats` has the later runs. */
@@ -39,9 +46,18 @@ void hpu_stretch_free(struct hpu_stretch *stretch);
 /* Adds its statistics to those of what came before. */
 void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *stats);
 
-/* Appends its two frames: a SUMMARY, and the LATENCIES of instructions, which few queries need. */
+/* Its frames, in order. Few queries need the last two. */
+enum hpu_stretch_part {
+    HPU_STRETCH_SUMMARY,
+    HPU_STRETCH_LATENCIES,
+    HPU_STRETCH_IOPS,
+    HPU_STRETCH_PARTS
+};
+
+/* Appends all three. */
 void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *codec,
                        struct hpu_buf *out);
-/* Takes each frame in turn, into a stretch that starts as all zeros. */
-int hpu_stretch_read(struct hpu_stretch *stretch, const struct hpu_frame *frame,
-                     const msgpack_object *map, struct hpu_error *err);
+/* Takes the summary and then any others, into a stretch that starts as all zeros. */
+int hpu_stretch_read(struct hpu_stretch *stretch, enum hpu_stretch_part part,
+                     const struct hpu_frame *frame, const msgpack_object *map,
+                     struct hpu_error *err);

@@ -56,11 +56,14 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
         pass_on(iops, iops->neighbour, record);
 }
 
-static void on_stretch(void *gatherer, const struct hpu_stretch *stretch)
+static bool on_stretch(void *gatherer, const struct hpu_stretch *stretch)
 {
     struct hpu_iops_replay *iops = owner_of(gatherer);
 
+    if (!stretch->has_records)
+        return iops->summed && stretch->kinds.length > 0 && iops->summed(iops->context, stretch);
     iops->malformed |= !hpu_record_list_visit(&stretch->records, on_selected, iops);
+    return true;
 }
 
 static void on_step(void *gatherer, enum hpu_scan_step step)

@@ -4,11 +4,12 @@
 
 #include "daemon/history/gatherer.h"
 #include "daemon/history/shapes.h"
+#include "daemon/history/stretch.h"
 #include "daemon/replay/recall.h"
 #include "daemon/replay/replay.h"
 
 struct hpu_iops_replay {
-    /* The caller sets the first two and perhaps the next three, and leaves the rest zero. */
+    /* The caller sets the first two and perhaps the next four, and leaves the rest zero. */
     void *context;
     hpu_record_visitor *selected;
     /* If set, it gets the IOps outside the range that may have run in it, and `selected` gets the
@@ -16,6 +17,8 @@ struct hpu_iops_replay {
     hpu_record_visitor *neighbour;
     struct hpu_recall recall; /* If its `cell` is set, pruned time comes first. */
     bool with_budgets;
+    /* Returns whether it has taken a stretch by its `kinds`, and so needs none of its records. */
+    bool (*summed)(void *context, const struct hpu_stretch *stretch);
 
     struct hpu_replay replay;
     struct hpu_gatherer gatherer;

@@ -40,7 +40,9 @@ static bool load(struct hpu_leaper *leaper, const struct hpu_listed_stretch *lis
     if (!listed)
         return false;
     leaper->seen = (struct hpu_place){*leaper->numbers, listed->end};
-    return hpu_summaries_load(&leaper->summaries, listed, leaper->scan->with_latencies,
+    return hpu_summaries_load(&leaper->summaries, listed,
+                              1U << HPU_STRETCH_SUMMARY |
+                                  (leaper->scan->with_latencies ? 1U << HPU_STRETCH_LATENCIES : 0),
                               leaper->codec, &leaper->stretch, &ignored) == 0 &&
            leaper->stretch.flaws == 0;
 }
@@ -70,6 +72,15 @@ bool hpu_leaper_next(struct hpu_leaper *leaper)
     }
     return load(leaper, find(leaper, leaper->scan, *leaper->numbers, offset)) &&
            leaper->stretch.extent.position == position;
+}
+
+bool hpu_leaper_load_records(struct hpu_leaper *leaper)
+{
+    struct hpu_error ignored;
+
+    return hpu_summaries_load(
+               &leaper->summaries, hpu_summaries_find(&leaper->summaries, leaper->stretch.begin),
+               1U << HPU_STRETCH_IOPS, leaper->codec, &leaper->stretch, &ignored) == 0;
 }
 
 enum hpu_overlap hpu_leap_overlap(const struct hpu_scan *scan, const struct hpu_stretch *stretch,

@@ -29,6 +29,7 @@ bool hpu_leaper_start(struct hpu_leaper *leaper, const struct hpu_scan *scan,
                       const uint64_t *numbers, size_t count, uint64_t offset,
                       struct hpu_codec *codec);
 bool hpu_leaper_next(struct hpu_leaper *leaper);
+bool hpu_leaper_load_records(struct hpu_leaper *leaper);
 
 enum hpu_overlap { HPU_WITHIN, HPU_APART, HPU_CUT };
 

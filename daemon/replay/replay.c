@@ -112,13 +112,14 @@ static void on_mark(void *context, const struct hpu_mark *mark)
     TELL(((struct hpu_replay *)context)->all, mark, mark);
 }
 
-static void on_stretch(void *context, const struct hpu_stretch *stretch)
+static bool on_stretch(void *context, const struct hpu_stretch *stretch)
 {
     struct hpu_replay *replay = context;
 
+    if (replay->stretch && !replay->stretch(replay->all.context, stretch))
+        return false;
     hpu_stretch_add_to(stretch, &replay->stats);
-    if (replay->stretch)
-        replay->stretch(replay->all.context, stretch);
+    return true;
 }
 
 static void on_step(void *context, enum hpu_scan_step step)

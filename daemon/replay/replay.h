@@ -17,7 +17,7 @@ struct hpu_replay {
     bool (*wants_more)(void *context);
 
     /* As the scan's own. They get `all.context`. */
-    void (*stretch)(void *context, const struct hpu_stretch *stretch);
+    bool (*stretch)(void *context, const struct hpu_stretch *stretch);
     void (*step)(void *context, enum hpu_scan_step step);
 
     struct hpu_observer tap;

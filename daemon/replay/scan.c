@@ -394,9 +394,11 @@ static int leap(struct walk *walk, struct hpu_place here, struct hpu_error *err)
         if (overlap == HPU_CUT || (overlap == HPU_APART && !is_wanted(walk, &stretch->extent)))
             break;
         if (overlap == HPU_WITHIN) {
+            if (!scan->stretch(scan->context, stretch) &&
+                !(hpu_leaper_load_records(leaper) && scan->stretch(scan->context, stretch)))
+                break;
             scan->analysis->lost += stretch->lost;
             scan->analysis->losses += stretch->losses;
-            scan->stretch(scan->context, stretch);
         }
         scan->done = (struct hpu_place){leaper->summaries.number, stretch->end};
         scan->unsettled = stretch->unsettled;

@@ -38,7 +38,8 @@ struct hpu_scan {
     void (*step)(void *context, enum hpu_scan_step step);
     /* If set, it gets the summary of a stretch that lies wholly in range, in place of its frames.
      */
-    void (*stretch)(void *context, const struct hpu_stretch *stretch);
+    /* It returns false, having done nothing, to get it again with its records. */
+    bool (*stretch)(void *context, const struct hpu_stretch *stretch);
     bool with_latencies; /* Those of instructions, in the summaries. */
     bool with_pruned;    /* What began in pruned time is in range if the oldest frame is. */
     uint64_t remembered; /* Pruned records that the answer covers all the same. */

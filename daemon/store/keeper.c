@@ -11,6 +11,9 @@
 #include "daemon/store/reread.h"
 #include "daemon/store/summaries.h"
 
+#define ALL_PARTS ((1U << HPU_STRETCH_PARTS) - 1)
+#define WITH_IOPS (1U << HPU_STRETCH_SUMMARY | 1U << HPU_STRETCH_IOPS)
+
 static void load_summaries(struct hpu_archive *archive)
 {
     struct hpu_error ignored;
@@ -125,7 +128,7 @@ void hpu_keeper_cut(struct hpu_keeper *keeper, struct hpu_archive *archive,
  * set. The caller frees it. NULL on failure. */
 static struct hpu_stretch *stretch_at(struct hpu_keeper *keeper, struct hpu_archive *archive,
                                       struct hpu_summaries *summaries, struct hpu_cursor cursor,
-                                      bool with_latencies, bool *is_new, struct hpu_error *err)
+                                      unsigned parts, bool *is_new, struct hpu_error *err)
 {
     const struct hpu_listed_stretch *listed = hpu_summaries_find(summaries, cursor.offset);
     uint64_t end = summaries->segment_size;
@@ -134,8 +137,7 @@ static struct hpu_stretch *stretch_at(struct hpu_keeper *keeper, struct hpu_arch
     if (listed && listed->begin == cursor.offset) {
         struct hpu_stretch *stretch = hpu_alloc(1, sizeof *stretch);
 
-        if (hpu_summaries_load(summaries, listed, with_latencies, keeper->codec, stretch, err) ==
-            0) {
+        if (hpu_summaries_load(summaries, listed, parts, keeper->codec, stretch, err) == 0) {
             *is_new = false;
             return stretch;
         }
@@ -162,7 +164,7 @@ static void summarise_further(struct hpu_keeper *keeper, struct hpu_archive *arc
         cursor.unsettled = segment[-1].summarised.unsettled;
     hpu_summaries_open(&summaries, archive->directory, segment->number);
     if (!summaries.damaged && cursor.offset < summaries.segment_size)
-        stretch = stretch_at(keeper, archive, &summaries, cursor, true, &is_new, &err);
+        stretch = stretch_at(keeper, archive, &summaries, cursor, ALL_PARTS, &is_new, &err);
 
     if (summaries.damaged) {
         hpu_log("%s is damaged or cut short, and is made again", summaries.file.path);
@@ -219,7 +221,7 @@ static int read_oldest(struct hpu_keeper *keeper, struct hpu_archive *archive,
     legacy->contest.position = cursor->position = summaries.first_position;
     while (result == 0 && cursor->offset < summaries.segment_size) {
         struct hpu_stretch *stretch =
-            stretch_at(keeper, archive, &summaries, *cursor, false, &(bool){0}, err);
+            stretch_at(keeper, archive, &summaries, *cursor, WITH_IOPS, &(bool){0}, err);
 
         if (!stretch) {
             result = -1;
@@ -248,9 +250,10 @@ static int enter_unsettled(struct hpu_keeper *keeper, struct hpu_archive *archiv
     hpu_summaries_open(&next, archive->directory, archive->segments[1].number);
 
     const struct hpu_listed_stretch *first = hpu_summaries_find(&next, 0);
-    const bool found = first && first->begin == 0 &&
-                       hpu_summaries_load(&next, first, false, keeper->codec, &stretch, err) == 0 &&
-                       stretch.unsettled >= cursor.position;
+    const bool found =
+        first && first->begin == 0 &&
+        hpu_summaries_load(&next, first, WITH_IOPS, keeper->codec, &stretch, err) == 0 &&
+        stretch.unsettled >= cursor.position;
     if (found)
         hpu_record_list_visit(&stretch.records, hpu_contest_enter, &legacy->contest);
     hpu_stretch_fini(&stretch);

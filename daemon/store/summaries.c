@@ -73,21 +73,21 @@ const struct hpu_listed_stretch *hpu_summaries_find(const struct hpu_summaries *
 }
 
 int hpu_summaries_load(struct hpu_summaries *summaries, const struct hpu_listed_stretch *listed,
-                       bool with_latencies, struct hpu_codec *codec, struct hpu_stretch *stretch,
+                       unsigned parts, struct hpu_codec *codec, struct hpu_stretch *stretch,
                        struct hpu_error *err)
 {
     struct hpu_segment *file = &summaries->file;
-    const unsigned last = with_latencies ? HPU_FRAME_LATENCIES : HPU_FRAME_SUMMARY;
     const msgpack_object *map;
 
     file->next = listed->offset;
-    for (unsigned type = HPU_FRAME_SUMMARY; type <= last; type++) {
-        if (hpu_segment_next(file, err) != HPU_SEGMENT_FRAME || file->frame.type != type ||
-            file->frame.writer != listed->begin)
+    for (enum hpu_stretch_part part = 0; parts >> part; part++) {
+        if (hpu_segment_next(file, err) != HPU_SEGMENT_FRAME || file->frame.writer != listed->begin)
             return hpu_fail(err, "%s: a frame is missing", file->path);
+        if (!(parts >> part & 1))
+            continue;
         if (hpu_segment_map(file, codec, &map, err) < 0)
             return -1;
-        if (hpu_stretch_read(stretch, &file->frame, map, err) < 0)
+        if (hpu_stretch_read(stretch, part, &file->frame, map, err) < 0)
             return hpu_error_wrap(err, "%s", file->path);
     }
     return 0;

@@ -28,7 +28,8 @@ void hpu_summaries_close(struct hpu_summaries *summaries);
 const struct hpu_listed_stretch *hpu_summaries_find(const struct hpu_summaries *summaries,
                                                     uint64_t offset);
 
-/* The caller finishes the zeroed `stretch` in any case. */
+/* `parts` has a bit for each enum hpu_stretch_part to read. The caller finishes the zeroed
+ * `stretch` in any case. */
 int hpu_summaries_load(struct hpu_summaries *summaries, const struct hpu_listed_stretch *listed,
-                       bool with_latencies, struct hpu_codec *codec, struct hpu_stretch *stretch,
+                       unsigned parts, struct hpu_codec *codec, struct hpu_stretch *stretch,
                        struct hpu_error *err);

@@ -65,7 +65,7 @@ static uint64_t summarised_events(void)
             struct hpu_codec codec = {0};
             struct hpu_error err;
 
-            if (hpu_summaries_load(&summaries, &summaries.stretches[i], true, &codec, &stretch,
+            if (hpu_summaries_load(&summaries, &summaries.stretches[i], 7, &codec, &stretch,
                                    &err) == 0)
                 events += stretch.extent.end_position - stretch.extent.position;
             hpu_stretch_fini(&stretch);
