@@ -84,6 +84,125 @@ struct hpu_value hpu_value_unpack(const msgpack_object *object)
     }
 }
 
+/* MessagePack's first bytes. Each of the last three starts a series, in which sizes double. */
+enum {
+    FIXARRAY = 0x90,
+    FIXSTR = 0xa0,
+    NIL = 0xc0,
+    BOOL_FALSE = 0xc2,
+    BOOL_TRUE = 0xc3,
+    FLOAT64 = 0xcb,
+    ARRAY16 = 0xdc,
+    NEGATIVE_FIXINT = 0xe0,
+    UINT8 = 0xcc,
+    INT8 = 0xd0,
+    STR8 = 0xd9,
+};
+
+#define FIXARRAY_LIMIT 16
+#define FIXSTR_LIMIT 32
+
+HPU_INLINE void pack_unsigned(struct hpu_buf *buf, uint64_t value)
+{
+    uint8_t *out = hpu_buf_reserve(buf, 1 + sizeof value);
+    const unsigned doublings =
+        (unsigned)((value > UINT8_MAX) + (value > UINT16_MAX) + (value > UINT32_MAX));
+    const uint64_t bytes = __builtin_bswap64(value << (64 - (8 << doublings)));
+
+    buf->size += value <= INT8_MAX ? 1 : 1 + (1U << doublings);
+    out[0] = (uint8_t)(value <= INT8_MAX ? value : UINT8 + doublings);
+    memcpy(out + 1, &bytes, sizeof bytes);
+}
+
+/* A listing is millions of cells, so the commonest are written here, as msgpack-c would. */
+void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count)
+{
+    hpu_pack_array(buf, count);
+    for (const struct hpu_value *cell = cells; cell < cells + count; cell++) {
+        if (cell->kind == HPU_UINT) {
+            pack_unsigned(buf, cell->uint);
+        } else if (cell->kind == HPU_TEXT && cell->text.size < FIXSTR_LIMIT) {
+            *hpu_buf_reserve(buf, 1) = (uint8_t)(FIXSTR | cell->text.size);
+            buf->size++;
+            hpu_buf_append(buf, cell->text.data, cell->text.size);
+        } else {
+            hpu_value_pack(buf, cell);
+        }
+    }
+}
+
+/* Reads a big-endian number of 1 to 8 bytes. */
+HPU_INLINE bool read_number(const uint8_t **at, const uint8_t *end, unsigned size, uint64_t *number)
+{
+    uint64_t bytes = 0;
+
+    if (HPU_LIKELY((size_t)(end - *at) >= sizeof bytes))
+        memcpy(&bytes, *at, sizeof bytes);
+    else if (end - *at >= size)
+        for (unsigned i = 0; i < size; i++)
+            bytes |= (uint64_t)(*at)[i] << 8 * i;
+    else
+        return false;
+    *number = __builtin_bswap64(bytes) >> (64 - 8 * size);
+    *at += size;
+    return true;
+}
+
+HPU_INLINE bool read_text(const uint8_t **at, const uint8_t *end, uint64_t size,
+                          struct hpu_value *cell)
+{
+    if (size > (uint64_t)(end - *at))
+        return false;
+    *cell = (struct hpu_value){HPU_TEXT, .text = {(const char *)*at, size}};
+    *at += size;
+    return true;
+}
+
+HPU_INLINE bool read_cell(const uint8_t **at, const uint8_t *end, struct hpu_value *cell)
+{
+    const unsigned first = *(*at)++;
+    uint64_t number;
+
+    if (first <= INT8_MAX || first >= NEGATIVE_FIXINT) {
+        *cell = hpu_int((int8_t)first);
+    } else if (first - UINT8 < 4 && read_number(at, end, 1U << (first - UINT8), &number)) {
+        *cell = hpu_uint(number);
+    } else if (first - FIXSTR < FIXSTR_LIMIT) {
+        return read_text(at, end, first - FIXSTR, cell);
+    } else if (first == NIL) {
+        *cell = hpu_null();
+    } else if (first - STR8 < 3 && read_number(at, end, 1U << (first - STR8), &number)) {
+        return read_text(at, end, number, cell);
+    } else if (first - INT8 < 4 && read_number(at, end, 1U << (first - INT8), &number)) {
+        const int unused_bits = 64 - (8 << (first - INT8));
+
+        *cell = hpu_int((int64_t)(number << unused_bits) >> unused_bits);
+    } else if (first == FLOAT64 && read_number(at, end, sizeof number, &number)) {
+        *cell = hpu_real((struct hpu_value){.uint = number}.real);
+    } else if (first == BOOL_FALSE || first == BOOL_TRUE) {
+        *cell = hpu_bool(first == BOOL_TRUE);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+const uint8_t *hpu_row_read(const uint8_t *at, const uint8_t *end, struct hpu_value *cells,
+                            size_t count)
+{
+    const unsigned first = at < end ? *at++ : NIL;
+    uint64_t length = first - FIXARRAY;
+
+    if (length >= FIXARRAY_LIMIT && !(first == ARRAY16 && read_number(&at, end, 2, &length)))
+        return NULL;
+    if (length != count)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (at == end || !read_cell(&at, end, &cells[i]))
+            return NULL;
+    return at;
+}
+
 const char *hpu_column_type_name(enum hpu_column_type type)
 {
     return types[type].name;

@@ -102,6 +102,12 @@ void hpu_value_pack(struct hpu_buf *buf, const struct hpu_value *value);
 /* NULL, and any type that a cell cannot have, give null. */
 struct hpu_value hpu_value_unpack(const msgpack_object *object);
 
+void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count);
+/* Reads a row of exactly `count` cells in the forms that hpu_row_pack writes, and returns its end.
+ * Returns NULL for anything else, of which hpu_unpack must be the judge. */
+const uint8_t *hpu_row_read(const uint8_t *at, const uint8_t *end, struct hpu_value *cells,
+                            size_t count);
+
 /* "integer", "time" and so on. */
 const char *hpu_column_type_name(enum hpu_column_type type);
 

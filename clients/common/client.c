@@ -19,6 +19,7 @@ struct exchange {
     const struct hpu_receiver *receiver;
     void *context;
     size_t column_count;
+    size_t rows_taken; /* Of the message in hand, by take_plain_rows. */
 };
 
 static void say_hello(int fd)
@@ -71,18 +72,20 @@ static int bear_silence(struct hpu_client *client, uint64_t *silent_ns, struct h
     return 0;
 }
 
-static int receive(struct hpu_client *client, struct hpu_error *err)
+/* Reads until the next message is all there, and leaves its size in `client->message`. */
+static int await_message(struct hpu_client *client, struct hpu_error *err)
 {
     struct hpu_buf *input = &client->input;
     uint64_t silent_ns = 0;
 
     for (;;) {
-        int found = hpu_message_next(&client->message, input->data + client->consumed,
-                                     input->size - client->consumed, HPU_MESSAGE_LIMIT, err);
-        if (found != 0) {
-            client->consumed += client->message.size;
-            return found;
-        }
+        const size_t held = input->size - client->consumed;
+
+        if (hpu_message_next(&client->message, input->data + client->consumed,
+                             HPU_MIN(held, HPU_MESSAGE_PREFIX), HPU_MESSAGE_LIMIT, err) < 0)
+            return -1;
+        if (held >= client->message.size)
+            return 0;
         hpu_buf_consume(input, client->consumed);
         client->consumed = 0;
 
@@ -96,6 +99,14 @@ static int receive(struct hpu_client *client, struct hpu_error *err)
         else if (errno == EAGAIN && bear_silence(client, &silent_ns, err) < 0)
             return -1;
     }
+}
+
+static int unpack_message(struct hpu_client *client, struct hpu_error *err)
+{
+    const uint8_t *bytes = client->input.data + client->consumed;
+
+    client->consumed += client->message.size;
+    return hpu_message_next(&client->message, bytes, client->message.size, HPU_MESSAGE_LIMIT, err);
 }
 
 static int choose_patience(struct hpu_client *client, struct hpu_error *err)
@@ -112,7 +123,7 @@ static int choose_patience(struct hpu_client *client, struct hpu_error *err)
     return 0;
 }
 
-/* A daemon that has hung up may have said why, so a failure to send is left to `receive`. */
+/* A daemon that has hung up may have said why, so a failure to send is left to the reading. */
 static int greet(struct hpu_client *client, struct hpu_error *err)
 {
     const struct timeval timeout = {(time_t)(client->check_ns / HPU_SECOND),
@@ -121,7 +132,8 @@ static int greet(struct hpu_client *client, struct hpu_error *err)
     setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     hpu_buf_reserve(&client->input, READ_SIZE);
     say_hello(client->fd);
-    client->greeted = receive(client, err) >= 0 && hpu_message_check(&client->message, err) >= 0;
+    client->greeted = await_message(client, err) >= 0 && unpack_message(client, err) >= 0 &&
+                      hpu_message_check(&client->message, err) >= 0;
     if (!client->greeted)
         hpu_error_prefix(err, "%s", client->path);
     return client->greeted ? 0 : -1;
@@ -176,6 +188,10 @@ static int take_row(struct exchange *exchange, const msgpack_object *row, struct
 {
     struct hpu_value cells[HPU_COLUMN_LIMIT];
 
+    if (exchange->rows_taken > 0) {
+        exchange->rows_taken--;
+        return 0;
+    }
     if (row->type != MSGPACK_OBJECT_ARRAY || row->via.array.size < exchange->column_count)
         return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "a row does not match its columns");
     for (size_t i = 0; i < exchange->column_count; i++)
@@ -240,6 +256,48 @@ static int take_message(struct exchange *exchange, const struct hpu_message *mes
     return 0;
 }
 
+/* Unpacking a message of rows costs more than most uses of them, so one that is written as our
+ * daemon writes it is read in place. Returns 1 if that took all of it, and 0 to have it unpacked.
+ */
+static int take_plain_rows(struct exchange *exchange, const uint8_t *at, const uint8_t *end,
+                           struct hpu_error *err)
+{
+    static const char opening[] = "\xde\0\2\xa4type\xa4rows\xa4rows\xdd";
+    const size_t opening_size = sizeof opening - 1;
+    struct hpu_value cells[HPU_COLUMN_LIMIT];
+    uint32_t count;
+
+    exchange->rows_taken = 0;
+    if ((size_t)(end - at) < opening_size + sizeof count || memcmp(at, opening, opening_size) != 0)
+        return 0;
+    memcpy(&count, at + opening_size, sizeof count);
+    at += opening_size + sizeof count;
+    for (count = __builtin_bswap32(count); exchange->rows_taken < count; exchange->rows_taken++) {
+        if (!(at = hpu_row_read(at, end, cells, exchange->column_count)))
+            return 0;
+        if (exchange->receiver->row && exchange->receiver->row(exchange->context, cells, err) < 0)
+            return -1;
+    }
+    return at == end;
+}
+
+/* Takes messages up to and including the next one that is unpacked. */
+static int take_next(struct hpu_client *client, struct exchange *exchange, struct hpu_error *err)
+{
+    while (await_message(client, err) >= 0) {
+        const uint8_t *bytes = client->input.data + client->consumed;
+        const int taken = take_plain_rows(exchange, bytes + HPU_MESSAGE_PREFIX,
+                                          bytes + client->message.size, err);
+
+        if (taken < 0 || (taken == 0 && unpack_message(client, err) < 0))
+            return -1;
+        if (taken == 0)
+            return take_message(exchange, &client->message, err);
+        client->consumed += client->message.size;
+    }
+    return -1;
+}
+
 int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
 {
@@ -252,7 +310,7 @@ int hpu_client_query(struct hpu_client *client, const struct hpu_request *reques
     hpu_socket_send(client->fd, query.data, query.size);
     hpu_buf_fini(&query);
     do {
-        if (receive(client, err) < 0 || take_message(&exchange, &client->message, err) < 0) {
+        if (take_next(client, &exchange, err) < 0) {
             hpu_client_close(client);
             return -1;
         }

@@ -18,13 +18,6 @@ struct hpu_sorter {
     struct hpu_buf arena; /* In order of arrival, among equal keys. */
 };
 
-void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count)
-{
-    hpu_pack_array(buf, count);
-    for (size_t i = 0; i < count; i++)
-        hpu_value_pack(buf, &cells[i]);
-}
-
 struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit)
 {
     struct hpu_sorter *sorter = hpu_alloc(1, sizeof *sorter);

@@ -17,7 +17,5 @@ int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, siz
 size_t hpu_sorter_finish(struct hpu_sorter *sorter);
 struct hpu_text hpu_sorter_row(const struct hpu_sorter *sorter, size_t index);
 
-void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count);
-
 /* Whether a row is sure not to be among the first `limit`. It reads only a key that is a count. */
 bool hpu_sorter_rejects(const struct hpu_sorter *sorter, const struct hpu_value *cells);
