@@ -3,6 +3,7 @@
  * other work on the machine would cost it. */
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "bench/bench.h"
@@ -50,15 +51,74 @@ static struct hpu_bench_cost feed_beside_spinner(const void *context)
     return cost;
 }
 
+/* Asks the sqlite3 program, and returns what it prints. */
+static const char *ask_sqlite(const char *database, const char *sql)
+{
+    hpu_bench_run(HPU_ARGS("sqlite3", "-init", "/dev/null", "-bail", database, sql), "answer");
+    return hpu_bench_file_text("answer");
+}
+
+/* Saves the export's rows as CSV, and times the sqlite3 program as it makes the same database of
+ * them, with the settings of `sql`. It is spared the work of finding the rows, and the sync. */
+static double import_seconds(void)
+{
+    static const char counts[] =
+        "SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM spans),"
+        " count(*) FROM sqlite_master";
+    const char *tables =
+        ask_sqlite("export", "SELECT name FROM sqlite_master WHERE type = 'table'");
+    FILE *script = fopen("import.sql", "w");
+    char *rest;
+
+    if (!script)
+        hpu_bench_fail("cannot create import.sql");
+    fprintf(script,
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
+            "PRAGMA cache_size = -8192;\n%s",
+            ask_sqlite("export", "SELECT sql || ';' FROM sqlite_master WHERE type = 'table'"));
+    for (const char *table = strtok_r(hpu_strdup(tables), "\n", &rest); table;
+         table = strtok_r(NULL, "\n", &rest)) {
+        const char *csv = hpu_format("%s.csv", table);
+
+        hpu_bench_run(HPU_ARGS("sqlite3", "-init", "/dev/null", "-csv", "export",
+                               hpu_format("SELECT * FROM %s", table)),
+                      csv);
+        hpu_bench_run(HPU_ARGS("sync", csv), NULL); /* Or it would be written back meanwhile. */
+        fprintf(script, ".import --csv %s %s\n", csv, table);
+    }
+    fputs(ask_sqlite("export", "SELECT sql || ';' FROM sqlite_master WHERE type = 'index'"),
+          script);
+    if (ferror(script) | fclose(script))
+        hpu_bench_fail("cannot write import.sql");
+
+    const struct hpu_bench_cost cost = hpu_bench_run(
+        HPU_ARGS("sqlite3", "-init", "/dev/null", "-bail", "imported", ".read import.sql"), NULL);
+    if (strcmp(ask_sqlite("export", counts), ask_sqlite("imported", counts)) != 0)
+        hpu_bench_fail("sqlite3 imported other rows or indexes than the export has");
+    unlink("imported");
+    return cost.seconds;
+}
+
+static bool has_sqlite(void)
+{
+    hpu_bench_run(HPU_ARGS("sh", "-c", "command -v sqlite3 || true"), "answer");
+    if (hpu_bench_file_size("answer") == 0)
+        hpu_bench_note("skipped the comparison: no sqlite3 on PATH");
+    return hpu_bench_file_size("answer") > 0;
+}
+
 static void measure_format(const char *format, uint64_t events)
 {
     const struct hpu_bench_process export = start_export(format, "export");
     const struct hpu_bench_cost cost = hpu_bench_wait(&export);
+    const bool compared = strcmp(format, "sqlite") == 0 && has_sqlite();
+    const double millions = (double)events / 1e6;
 
     HPU_BENCH_REPORT(hpu_format("%s, peak memory", format), "MiB", cost.peak_mib,
                      .at_most = LIMIT_MIB);
-    HPU_BENCH_REPORT(hpu_format("%s, rate", format), "M events/s",
-                     (double)events / cost.seconds / 1e6);
+    HPU_BENCH_REPORT(hpu_format("%s, rate%s", format, compared ? ", against sqlite3 .import" : ""),
+                     "M events/s", millions / cost.seconds,
+                     compared ? millions / import_seconds() : 0);
     unlink("export");
 }
 

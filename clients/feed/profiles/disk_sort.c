@@ -3,7 +3,7 @@
  * within a run exploits. */
 #include "clients/feed/profiles/disk_sort.h"
 
-#include "clients/feed/profiles/heap.h"
+#include "base/heap.h"
 
 #define INSERTION_ITEMS 8
 #define LEAST_WINDOW_ITEMS 32

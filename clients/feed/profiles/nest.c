@@ -6,7 +6,7 @@
  * parent loses the time that they cover, so self time is never negative. */
 #include "clients/feed/profiles/nest.h"
 
-#include "clients/feed/profiles/heap.h"
+#include "base/heap.h"
 
 struct hpu_nest_node {
     struct hpu_span span;

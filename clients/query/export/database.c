@@ -3,13 +3,6 @@
  */
 #include "clients/query/export/database.h"
 
-#include <ctype.h>
-#include <unistd.h>
-
-#include "clients/query/export/writers.h"
-
-#define COPY_SIZE (256 * HPU_KIB)
-
 static const char schema[] =
     /* A failure discards the whole file, so there is nothing to roll back to. */
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
@@ -64,30 +57,28 @@ static const char schema[] =
     "  latency INTEGER,        -- a whole model's, in ns, where the rest is in cycles\n"
     "  rank INTEGER, device INTEGER, chain INTEGER\n);";
 
-static const struct table {
-    const char *name;
-    bool any_stream;
-    const char *indexes[3];
-} tables[] = {
+const struct hpu_database_table hpu_database_tables[] = {
     {"events", false, {"iop", "timestamp"}}, {"instructions", false, {"iop", "opcode"}},
     {"batches", false, {"iop", "size"}},     {"iops", false, {"iop", "label", "fingerprint"}},
-    {"spans", true, {"name", "start"}},
+    {"spans", true, {"name", "start"}},      {NULL},
 };
 
 struct inserter {
     sqlite3 *database;
     sqlite3_stmt *statement;
-    int first, count; /* Of the parameters that a row binds. */
+    int count;
+};
+
+struct numberer {
+    hpu_database_sink *sink;
+    void *context;
+    size_t count;
+    struct hpu_value cells[HPU_COLUMN_LIMIT]; /* The first is the stream's number. */
 };
 
 static int fail(sqlite3 *database, struct hpu_error *err)
 {
     return hpu_fail(err, "cannot write the database: %s", sqlite3_errmsg(database));
-}
-
-static int execute(sqlite3 *database, const char *sql, struct hpu_error *err)
-{
-    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(database, err);
 }
 
 static int prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
@@ -98,6 +89,25 @@ static int prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
                : fail(database, err);
 }
 
+int hpu_database_execute(sqlite3 *database, const char *sql, struct hpu_error *err)
+{
+    return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(database, err);
+}
+
+int hpu_database_root(sqlite3 *database, const char *name, uint32_t *root, struct hpu_error *err)
+{
+    sqlite3_stmt *statement;
+
+    if (prepare(database, "SELECT rootpage FROM sqlite_master WHERE name = ?", &statement, err) < 0)
+        return -1;
+    sqlite3_bind_text(statement, 1, name, -1, SQLITE_STATIC);
+
+    const int status = sqlite3_step(statement) == SQLITE_ROW ? 0 : fail(database, err);
+    *root = (uint32_t)sqlite3_column_int64(statement, 0);
+    sqlite3_finalize(statement);
+    return status;
+}
+
 int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *err)
 {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -105,7 +115,8 @@ int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *er
     const int opened = sqlite3_open_v2(not_a_uri, database, flags, "unix-none");
 
     free(not_a_uri);
-    return opened == SQLITE_OK ? execute(*database, schema, err) : fail(*database, err);
+    return opened == SQLITE_OK ? hpu_database_execute(*database, schema, err)
+                               : fail(*database, err);
 }
 
 static void bind_cell(sqlite3_stmt *statement, int place, const struct hpu_value *cell)
@@ -125,7 +136,7 @@ static int insert(void *context, const struct hpu_value *cells, struct hpu_error
     const struct inserter *inserter = context;
 
     for (int i = 0; i < inserter->count; i++)
-        bind_cell(inserter->statement, inserter->first + i, &cells[i]);
+        bind_cell(inserter->statement, i + 1, &cells[i]);
     if (sqlite3_step(inserter->statement) != SQLITE_DONE)
         return fail(inserter->database, err);
     sqlite3_reset(inserter->statement);
@@ -137,7 +148,7 @@ static int begin_inserting(struct inserter *inserter, const char *table, struct 
     struct hpu_buf sql = {0};
 
     hpu_buf_printf(&sql, "INSERT INTO %s VALUES (?", table);
-    for (int i = 2; i < inserter->first + inserter->count; i++)
+    for (int i = 1; i < inserter->count; i++)
         hpu_buf_puts(&sql, ",?");
     hpu_buf_puts(&sql, ")");
 
@@ -146,56 +157,67 @@ static int begin_inserting(struct inserter *inserter, const char *table, struct 
     return status;
 }
 
-/* `shape` selects all of the table's columns, of which the first is the stream's number. */
-static int fill_table(sqlite3_stmt *shape, struct hpu_export *job, const struct table *table,
-                      struct hpu_error *err)
+static int number_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
-    struct inserter inserter = {sqlite3_db_handle(shape), NULL, 2, sqlite3_column_count(shape) - 1};
-    const char *columns[HPU_COLUMN_LIMIT] = {NULL};
-    const struct hpu_export_listing listing = {table->name, columns, table->any_stream,
-                                               .receiver.row = insert};
-    int status = begin_inserting(&inserter, table->name, err);
+    struct numberer *numberer = context;
 
-    for (int i = 0; i < inserter.count; i++)
-        columns[i] = sqlite3_column_name(shape, i + 1);
-    for (size_t i = 0; status == 0 && i < job->source->stream_count; i++) {
-        const struct hpu_export_stream *stream = &job->source->streams[i];
+    memcpy(numberer->cells + 1, cells, numberer->count * sizeof *cells);
+    return numberer->sink(numberer->context, numberer->cells, err);
+}
 
-        sqlite3_bind_int64(inserter.statement, 1, (int64_t)i + 1);
-        if (stream->hpu || table->any_stream)
-            status = hpu_export_list(job, stream, &listing, &inserter, err);
-    }
-    sqlite3_finalize(inserter.statement);
+int hpu_database_shape(sqlite3 *database, const struct hpu_database_table *table,
+                       sqlite3_stmt **shape, struct hpu_error *err)
+{
+    char *sql = hpu_format("SELECT * FROM %s", table->name);
+    const int status = prepare(database, sql, shape, err);
+
+    free(sql);
     return status;
 }
 
-/* Indexes come last: sorting once is far quicker than keeping them up. */
-static int make_table(sqlite3 *database, struct hpu_export *job, const struct table *table,
-                      bool indexed, struct hpu_error *err)
+int hpu_database_list(struct hpu_export *job, const struct hpu_database_table *table,
+                      sqlite3_stmt *shape, hpu_database_sink *sink, void *context,
+                      struct hpu_error *err)
 {
-    char *sql = hpu_format("SELECT * FROM %s", table->name);
-    sqlite3_stmt *shape;
-    int status = prepare(database, sql, &shape, err) < 0 ? -1 : fill_table(shape, job, table, err);
+    struct numberer numberer = {sink, context, (size_t)sqlite3_column_count(shape) - 1};
+    const char *columns[HPU_COLUMN_LIMIT] = {NULL};
+    const struct hpu_export_listing listing = {table->name, columns, table->any_stream,
+                                               .receiver.row = number_row};
 
-    sqlite3_finalize(shape);
-    for (size_t i = 0; indexed && status == 0 && i < HPU_COUNT(table->indexes); i++) {
-        const char *column = table->indexes[i];
+    for (size_t i = 0; i < numberer.count; i++)
+        columns[i] = sqlite3_column_name(shape, (int)i + 1);
+    for (size_t i = 0; i < job->source->stream_count; i++) {
+        const struct hpu_export_stream *stream = &job->source->streams[i];
 
-        if (!column)
-            break;
-        free(sql);
-        sql = hpu_format("CREATE INDEX %s_by_%s ON %s (%s)", table->name, column, table->name,
-                         column);
-        status = execute(database, sql, err);
+        numberer.cells[0] = hpu_uint(i + 1);
+        if ((stream->hpu || table->any_stream) &&
+            hpu_export_list(job, stream, &listing, &numberer, err) < 0)
+            return -1;
     }
-    free(sql);
+    return 0;
+}
+
+static int fill_table(sqlite3 *database, struct hpu_export *job,
+                      const struct hpu_database_table *table, struct hpu_error *err)
+{
+    sqlite3_stmt *shape;
+
+    if (hpu_database_shape(database, table, &shape, err) < 0)
+        return -1;
+
+    struct inserter inserter = {database, NULL, sqlite3_column_count(shape)};
+    int status = begin_inserting(&inserter, table->name, err);
+    if (status == 0)
+        status = hpu_database_list(job, table, shape, insert, &inserter, err);
+    sqlite3_finalize(inserter.statement);
+    sqlite3_finalize(shape);
     return status;
 }
 
 static int insert_one(sqlite3 *database, const char *table, const struct hpu_value *cells,
                       int count, struct hpu_error *err)
 {
-    struct inserter inserter = {database, NULL, 1, count};
+    struct inserter inserter = {database, NULL, count};
     const int status =
         begin_inserting(&inserter, table, err) < 0 ? -1 : insert(&inserter, cells, err);
 
@@ -203,8 +225,8 @@ static int insert_one(sqlite3 *database, const char *table, const struct hpu_val
     return status;
 }
 
-static int describe_source(sqlite3 *database, struct hpu_export_source *source,
-                           struct hpu_error *err)
+int hpu_database_describe(sqlite3 *database, struct hpu_export_source *source,
+                          struct hpu_error *err)
 {
     int status = 0;
 
@@ -236,56 +258,18 @@ static int describe_source(sqlite3 *database, struct hpu_export_source *source,
  * be asked instead: it misses a table whose only use is in a USING clause. */
 static bool is_needed(const char *statement, const char *table)
 {
-    return !statement || strcasestr(statement, table) || strcasestr(statement, "warnings");
+    return strcasestr(statement, table) || strcasestr(statement, "warnings");
 }
 
 int hpu_database_fill(sqlite3 *database, struct hpu_export *job, const char *statement,
                       struct hpu_error *err)
 {
-    if (execute(database, "BEGIN", err) < 0)
+    if (hpu_database_execute(database, "BEGIN", err) < 0)
         return -1;
-    for (const struct table *table = tables; table < tables + HPU_COUNT(tables); table++)
-        if (is_needed(statement, table->name) &&
-            make_table(database, job, table, !statement, err) < 0)
+    for (const struct hpu_database_table *table = hpu_database_tables; table->name; table++)
+        if (is_needed(statement, table->name) && fill_table(database, job, table, err) < 0)
             return -1;
-    return describe_source(database, job->source, err) < 0 ? -1 : execute(database, "COMMIT", err);
-}
-
-static int build(struct hpu_export *job, const char *path, struct hpu_error *err)
-{
-    sqlite3 *database;
-    int status = hpu_database_open(path, &database, err);
-
-    if (status == 0)
-        status = hpu_database_fill(database, job, NULL, err);
-    sqlite3_close(database);
-    return status;
-}
-
-static int copy(int fd, struct hpu_outfile *file, struct hpu_error *err)
-{
-    for (;;) {
-        const ssize_t got = read(fd, hpu_buf_reserve(&file->out, COPY_SIZE), COPY_SIZE);
-
-        if (got <= 0)
-            return got == 0 ? 0 : hpu_fail_errno(err, "cannot read the database back");
-        file->out.size += (size_t)got;
-        if (hpu_outfile_drain(file, err) < 0)
-            return -1;
-    }
-}
-
-int hpu_export_sqlite(struct hpu_export *job, struct hpu_error *err)
-{
-    struct hpu_outfile scratch;
-
-    if (job->file.temporary)
-        return build(job, job->file.temporary, err);
-
-    /* A database cannot be built in a pipe. */
-    int status = hpu_outfile_open_scratch(&scratch, err);
-    if (status == 0)
-        status = build(job, scratch.temporary, err) < 0 ? -1 : copy(scratch.fd, &job->file, err);
-    hpu_outfile_close(&scratch);
-    return status;
+    return hpu_database_describe(database, job->source, err) < 0
+               ? -1
+               : hpu_database_execute(database, "COMMIT", err);
 }
