@@ -9,7 +9,7 @@
 #include "hpu/model.h"
 
 /* Each board has one to every other. */
-struct hpu_link {
+struct hpu_board_link {
     double gb_per_s;  /* Of 10^9 bytes. */
     uint64_t latency; /* Cycles. */
 };
@@ -19,12 +19,12 @@ struct hpu_cluster_config {
      */
     struct hpu_model_config run;
     struct hpu_hardware machines[HPU_BOARD_LIMIT];
-    struct hpu_link link;
+    struct hpu_board_link link;
     uint64_t skew; /* Each board gets each IOp late by 0 to this many cycles. */
 };
 
 /* As upstream's simulator has it. */
-#define HPU_DEFAULT_LINK ((struct hpu_link){25, 4})
+#define HPU_DEFAULT_LINK ((struct hpu_board_link){25, 4})
 
 /* Boards that are all like `run->machine`, with the default link. */
 struct hpu_cluster_config hpu_cluster_config_of(const struct hpu_model_config *run);

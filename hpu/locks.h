@@ -8,14 +8,14 @@
 #include "hpu/insn.h"
 
 /* A lock is one of these kinds and a key. Its holder: */
-enum hpu_lock {
+enum hpu_lock_kind {
     HPU_LOCK_READ,  /* has yet to read the place `key`; */
     HPU_LOCK_WRITE, /* has yet to write it; */
     HPU_LOCK_ISSUE, /* is an unissued PBS whose flush bit is `key`; */
     HPU_LOCK_SYNC,  /* has yet to retire. Each IOp has its own, and the key is 0. */
 };
 
-typedef void hpu_lock_visit(void *context, enum hpu_lock lock, uint32_t key);
+typedef void hpu_lock_visit(void *context, enum hpu_lock_kind lock, uint32_t key);
 
 /* Those that an instruction holds until its event of this kind. */
 HPU_INLINE void hpu_locks_held_until(enum hpu_event_kind kind, uint32_t word,
@@ -59,7 +59,7 @@ HPU_INLINE void hpu_locks_awaited(uint32_t word, const struct hpu_operands *oper
 /* Numbers the locks, for a table of them. */
 #define HPU_LOCKS (2 * HPU_PLACES + 4)
 
-static inline uint32_t hpu_lock_number(enum hpu_lock lock, uint32_t key)
+static inline uint32_t hpu_lock_number(enum hpu_lock_kind lock, uint32_t key)
 {
     return lock <= HPU_LOCK_WRITE ? 4 + 2 * key + lock : 2 * (lock - HPU_LOCK_ISSUE) + key;
 }

@@ -18,7 +18,7 @@ static hpu_slots at_address(const struct hpu_pool *pool, hpu_slots set, uint32_t
 }
 
 /* The set that has the lock's holders. Those of all memory slots are in one. */
-HPU_INLINE hpu_slots *set_of(struct hpu_pool *pool, enum hpu_lock lock, uint32_t key)
+HPU_INLINE hpu_slots *set_of(struct hpu_pool *pool, enum hpu_lock_kind lock, uint32_t key)
 {
     if (lock == HPU_LOCK_READ)
         return key < HPU_REGISTERS ? &pool->readers[key] : &pool->unread_loads;
@@ -39,7 +39,7 @@ struct visit {
     hpu_slots holders[HPU_LOCK_SYNC + 1]; /* Of what it awaits, by kind of lock. */
 };
 
-static inline void find_holders(void *context, enum hpu_lock lock, uint32_t key)
+static inline void find_holders(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     struct visit *visit = context;
     hpu_slots set = *set_of(visit->pool, lock, key);
@@ -47,14 +47,14 @@ static inline void find_holders(void *context, enum hpu_lock lock, uint32_t key)
     visit->holders[lock] |= key < HPU_REGISTERS ? set : at_address(visit->pool, set, key);
 }
 
-static inline void hold(void *context, enum hpu_lock lock, uint32_t key)
+static inline void hold(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     const struct visit *visit = context;
 
     put(set_of(visit->pool, lock, key), visit->slot, true);
 }
 
-static inline void let_go(void *context, enum hpu_lock lock, uint32_t key)
+static inline void let_go(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     const struct visit *visit = context;
 

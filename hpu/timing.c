@@ -6,7 +6,7 @@
  * needed, and a batch is right however short it is. */
 struct follower {
     const struct hpu_params *params;
-    struct hpu_timing *timing;
+    struct hpu_model_timing *timing;
     struct hpu_batch batch;
 
     /* By the number of a PBS, or of a batch. None of them outlasts a pool's worth of others. */
@@ -16,7 +16,7 @@ struct follower {
 
 static void follow_retire(struct follower *f, const struct hpu_event *event)
 {
-    struct hpu_timing *timing = f->timing;
+    struct hpu_model_timing *timing = f->timing;
     struct hpu_batch *batch = &f->batch;
     const size_t member = timing->pbs++ % HPU_POOL_LIMIT;
 
@@ -86,11 +86,11 @@ uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_
 }
 
 int hpu_model_time(const struct hpu_model_config *config, const struct hpu_program *program,
-                   struct hpu_timing *timing, struct hpu_error *err)
+                   struct hpu_model_timing *timing, struct hpu_error *err)
 {
     struct follower follower = {&config->machine.params, timing};
 
-    *timing = (struct hpu_timing){0};
+    *timing = (struct hpu_model_timing){0};
     timing->span = run_alone(config, program, &follower, err);
     hpu_budget_finish(&timing->budget, timing->span);
     return timing->span == HPU_NONE ? -1 : 0;

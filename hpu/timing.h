@@ -10,7 +10,7 @@ uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_
                         struct hpu_error *err);
 
 /* What `explain` would find in the trace of that same run. */
-struct hpu_timing {
+struct hpu_model_timing {
     uint64_t span;
     struct hpu_budget budget;
     uint64_t pbs, batches;
@@ -18,4 +18,4 @@ struct hpu_timing {
 };
 
 int hpu_model_time(const struct hpu_model_config *config, const struct hpu_program *program,
-                   struct hpu_timing *timing, struct hpu_error *err);
+                   struct hpu_model_timing *timing, struct hpu_error *err);

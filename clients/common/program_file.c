@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "clients/common/bytes/source.h"
 #include "clients/common/outfile.h"
-#include "clients/feed/bytes/source.h"
 
 static int read_whole(struct hpu_source *source, size_t limit, struct hpu_buf *content,
                       struct hpu_error *err)

@@ -1,7 +1,7 @@
 /* One file or directory on its way to a sink: all that a reader is given. */
 #pragma once
 
-#include "clients/feed/bytes/source.h"
+#include "clients/common/bytes/source.h"
 #include "clients/feed/events/layout.h"
 #include "clients/feed/sink.h"
 #include "proto/request.h"

@@ -14,7 +14,7 @@ static const char *const count_names[COUNTS] = {
 
 /* What the timing gives is HPU_NONE for a program that the machine cannot run. */
 struct figures {
-    struct hpu_timing timing;
+    struct hpu_model_timing timing;
     uint64_t counts[COUNTS];
 };
 
@@ -51,8 +51,8 @@ static struct hpu_value saving(uint64_t before, uint64_t after, uint64_t span)
                : hpu_real(((double)before - (double)after) / (double)span);
 }
 
-static void add_budget(struct hpu_tune *tune, const struct hpu_timing *before,
-                       const struct hpu_timing *after, uint64_t lower_bound)
+static void add_budget(struct hpu_tune *tune, const struct hpu_model_timing *before,
+                       const struct hpu_model_timing *after, uint64_t lower_bound)
 {
     static const struct hpu_column columns[] = {{"part", HPU_TYPE_TEXT},
                                                 {"before", HPU_TYPE_CYCLES},

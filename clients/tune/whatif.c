@@ -13,7 +13,7 @@
 
 struct outcome {
     struct hpu_hardware machine;
-    struct hpu_timing timing;
+    struct hpu_model_timing timing;
     struct hpu_bound bound;
 };
 
@@ -121,7 +121,7 @@ static bool is_promising(const char *key, double value, double base)
 static const char *why_no_gain(const struct sweep *sweep, const char *key,
                                const struct outcome *with, const struct outcome *without)
 {
-    const struct hpu_timing *timing = &with->timing;
+    const struct hpu_model_timing *timing = &with->timing;
 
     if (strcmp(key, "batch_timeout") == 0 && without->timing.causes[HPU_CAUSE_TIMEOUT] == 0)
         return "no batch times out";
@@ -190,7 +190,7 @@ static int add_row(struct sweep *sweep, struct hpu_error *err)
         return -1;
     note_fruitless(sweep, &machine, &outcome, &note);
 
-    const struct hpu_timing *timing = &outcome.timing;
+    const struct hpu_model_timing *timing = &outcome.timing;
     *cell++ = hpu_axes_time(sweep->tune, &machine, timing->span);
     *cell++ = hpu_axes_saving(sweep->tune, &machine, timing->span, sweep->baseline);
     *cell++ = hpu_uint(timing->batches);

@@ -24,7 +24,7 @@ struct guess {
 
 struct problem {
     const struct hpu_readings *readings;
-    const struct hpu_pace *pace;
+    const struct hpu_resolution *pace;
     struct hpu_interval read;
     double slack;
 };
@@ -265,7 +265,7 @@ static bool solve(const struct problem *problem, const double *usual, struct hpu
     return !isinf(nearest);
 }
 
-bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_pace *pace,
+bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_resolution *pace,
                    struct hpu_interval read, const struct hpu_hardware *defaults,
                    struct hpu_batch_fit *fit)
 {

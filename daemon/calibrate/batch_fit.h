@@ -15,6 +15,6 @@ struct hpu_batch_fit {
 
 /* `read` is the PBS read, which is a part of each batch's time. Returns false if there is no batch,
  * or if the model fits them nowhere near. */
-bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_pace *pace,
+bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_resolution *pace,
                    struct hpu_interval read, const struct hpu_hardware *defaults,
                    struct hpu_batch_fit *fit);

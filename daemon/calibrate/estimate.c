@@ -7,7 +7,7 @@
 
 struct sheet {
     const struct hpu_readings *readings;
-    const struct hpu_pace *pace;
+    const struct hpu_resolution *pace;
     struct hpu_estimate *estimates;
 };
 
@@ -208,7 +208,7 @@ size_t hpu_estimate_count(void)
     return count;
 }
 
-void hpu_estimate_all(const struct hpu_reader *reader, const struct hpu_hardware *defaults,
+void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_hardware *defaults,
                       struct hpu_estimate *estimates)
 {
     const struct hpu_readings *readings = &reader->readings;

@@ -13,7 +13,7 @@ struct hpu_estimate {
 };
 
 /* Fills one for each of hpu_hardware_keys, in that order. The reader has ended its second pass. */
-void hpu_estimate_all(const struct hpu_reader *reader, const struct hpu_hardware *defaults,
+void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_hardware *defaults,
                       struct hpu_estimate *estimates);
 
 size_t hpu_estimate_count(void);

@@ -12,7 +12,7 @@ struct hpu_interval {
 };
 
 /* How finely a trace tells time, in cycles. */
-struct hpu_pace {
+struct hpu_resolution {
     struct hpu_interval query;
     double jitter; /* No timestamp is later than this. */
     bool board;    /* The scheduler does not keep to the model's grid and priorities. */
@@ -63,7 +63,7 @@ static inline bool hpu_interval_pins(struct hpu_interval range, double value)
 
 /* How far jitter can move the mean of so many differences of two timestamps: five standard errors,
  * and a bias, since timestamps keep their order and so are later still within a burst. */
-static inline double hpu_pace_noise(const struct hpu_pace *pace, uint64_t readings)
+static inline double hpu_pace_noise(const struct hpu_resolution *pace, uint64_t readings)
 {
     const double bias = fmax(pace->jitter - pace->query.low, 0) / 2;
 
@@ -72,7 +72,7 @@ static inline double hpu_pace_noise(const struct hpu_pace *pace, uint64_t readin
 
 /* `took` is the time of `samples` in a row. */
 static inline void hpu_gauge_add(struct hpu_gauge *gauge, struct hpu_interval took,
-                                 uint64_t samples, const struct hpu_pace *pace)
+                                 uint64_t samples, const struct hpu_resolution *pace)
 {
     const struct hpu_interval each = {(took.low - pace->jitter) / (double)samples,
                                       (took.high + pace->jitter) / (double)samples};
@@ -85,7 +85,7 @@ static inline void hpu_gauge_add(struct hpu_gauge *gauge, struct hpu_interval to
 
 /* The rest need a reading. */
 static inline struct hpu_interval hpu_gauge_mean(const struct hpu_gauge *gauge,
-                                                 const struct hpu_pace *pace)
+                                                 const struct hpu_resolution *pace)
 {
     /* A start is the later of two timestamps, which is biased where they nearly tie. */
     const double noise =
@@ -98,7 +98,7 @@ static inline struct hpu_interval hpu_gauge_mean(const struct hpu_gauge *gauge,
 
 /* Empty if the cost varies. */
 static inline struct hpu_interval hpu_gauge_constant(const struct hpu_gauge *gauge,
-                                                     const struct hpu_pace *pace)
+                                                     const struct hpu_resolution *pace)
 {
     return hpu_interval_meet(gauge->common, hpu_gauge_mean(gauge, pace));
 }

@@ -2,18 +2,18 @@
  * rests on the capacity and timeout that it was given, so their times are taken here. */
 #include "daemon/calibrate/reader_parts.h"
 
-static struct hpu_pbs_read *read_of(struct hpu_reader *reader, const struct hpu_flight *flight)
+static struct hpu_pbs_read *read_of(struct hpu_cost_reader *reader, const struct hpu_flight *flight)
 {
     return &reader->stretch.reads[flight - reader->machine->queues[HPU_UNIT_PBS].flights];
 }
 
-void hpu_reader_issue_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_issue_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                           const struct hpu_flight *flight)
 {
     read_of(reader, flight)->had_place = held_by(reader->machine, PBS) <= into->places.least;
 }
 
-void hpu_reader_unlock_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_unlock_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                            const struct hpu_flight *flight)
 {
     struct hpu_pbs_read *read = read_of(reader, flight);
@@ -24,7 +24,7 @@ void hpu_reader_unlock_pbs(struct hpu_reader *reader, struct hpu_readings *into,
 }
 
 /* Only at its Retire is it known that no PBS from before a break stood in its way. */
-static void time_read(struct hpu_reader *reader, struct hpu_readings *into,
+static void time_read(struct hpu_cost_reader *reader, struct hpu_readings *into,
                       const struct hpu_flight *flight)
 {
     const struct hpu_pbs_read *read = read_of(reader, flight);
@@ -37,9 +37,9 @@ static void time_read(struct hpu_reader *reader, struct hpu_readings *into,
 
 /* As a batch ends, the PBS that were read before have places. One that was not, in all its time,
  * has none. The first member has just left the queue. */
-static void count_places(struct hpu_reader *reader, struct hpu_readings *into)
+static void count_places(struct hpu_cost_reader *reader, struct hpu_readings *into)
 {
-    const struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_unbroken *stretch = &reader->stretch;
     const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
     const double read_time = (double)reader->readings.quickest_read + 2 * longest_query(reader);
 
@@ -58,11 +58,11 @@ static void count_places(struct hpu_reader *reader, struct hpu_readings *into)
     }
 }
 
-void hpu_reader_close_batch(struct hpu_reader *reader)
+void hpu_reader_close_batch(struct hpu_cost_reader *reader)
 {
     struct hpu_open_batch *batch = &reader->stretch.batch;
     struct hpu_readings *into = &reader->readings;
-    const struct hpu_pace *pace = &reader->pace;
+    const struct hpu_resolution *pace = &reader->pace;
     const uint64_t size = batch->size;
 
     batch->size = 0;
@@ -81,10 +81,10 @@ void hpu_reader_close_batch(struct hpu_reader *reader)
     of_size->missed = fmin(of_size->missed, batch->next_read - batch->opened.low + pace->jitter);
 }
 
-void hpu_reader_retire_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_retire_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                            const struct hpu_flight *flight)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     struct hpu_open_batch *batch = &stretch->batch;
     const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
 
@@ -119,7 +119,7 @@ void hpu_reader_retire_pbs(struct hpu_reader *reader, struct hpu_readings *into,
 
 /* The model retires a batch in one run of answers, however short batches are. A board does other
  * work between its members, so there the fold's threshold decides. */
-bool hpu_reader_ends_batch(const struct hpu_reader *reader, const struct hpu_event *event)
+bool hpu_reader_ends_batch(const struct hpu_cost_reader *reader, const struct hpu_event *event)
 {
     const uint64_t size = reader->machine->batch.size;
 

@@ -12,23 +12,24 @@ static inline enum element_id element_of(enum hpu_unit unit)
     return unit == HPU_UNIT_PBS ? PBS : unit == HPU_UNIT_ALU ? ALU : MEMORY;
 }
 
-static inline double time_of(const struct hpu_reader *reader, uint64_t time)
+static inline double time_of(const struct hpu_cost_reader *reader, uint64_t time)
 {
     return (double)(time - reader->stretch.since);
 }
 
-static inline struct hpu_interval moment(const struct hpu_reader *reader, uint64_t time)
+static inline struct hpu_interval moment(const struct hpu_cost_reader *reader, uint64_t time)
 {
     return (struct hpu_interval){time_of(reader, time), time_of(reader, time)};
 }
 
-static inline struct hpu_interval signal_time(const struct hpu_reader *reader, double run_began)
+static inline struct hpu_interval signal_time(const struct hpu_cost_reader *reader,
+                                              double run_began)
 {
     return (struct hpu_interval){run_began - reader->pace.query.high,
                                  time_of(reader, reader->machine->time)};
 }
 
-static inline double longest_query(const struct hpu_reader *reader)
+static inline double longest_query(const struct hpu_cost_reader *reader)
 {
     return reader->pace.query.high + reader->pace.jitter;
 }
@@ -53,17 +54,17 @@ static inline void at_most(struct hpu_limit *limit, uint64_t size, uint64_t samp
 }
 
 /* `flight` is NULL if the Issue was not seen. */
-void hpu_reader_end_row(struct hpu_reader *reader, struct hpu_element *element);
-void hpu_reader_unlock_small(struct hpu_reader *reader, enum hpu_unit unit,
+void hpu_reader_end_row(struct hpu_cost_reader *reader, struct hpu_element *element);
+void hpu_reader_unlock_small(struct hpu_cost_reader *reader, enum hpu_unit unit,
                              const struct hpu_flight *flight, bool selected);
-void hpu_reader_issue_small(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_issue_small(struct hpu_cost_reader *reader, struct hpu_readings *into,
                             const struct hpu_event *event);
 
-void hpu_reader_issue_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_issue_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                           const struct hpu_flight *flight);
-void hpu_reader_unlock_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_unlock_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                            const struct hpu_flight *flight);
-void hpu_reader_retire_pbs(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_retire_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                            const struct hpu_flight *flight);
-bool hpu_reader_ends_batch(const struct hpu_reader *reader, const struct hpu_event *event);
-void hpu_reader_close_batch(struct hpu_reader *reader);
+bool hpu_reader_ends_batch(const struct hpu_cost_reader *reader, const struct hpu_event *event);
+void hpu_reader_close_batch(struct hpu_cost_reader *reader);

@@ -25,7 +25,7 @@ static void clear(struct hpu_readings *readings)
         readings->batches[size].missed = INFINITY;
 }
 
-void hpu_reader_init(struct hpu_reader *reader, const struct hpu_machine *machine)
+void hpu_reader_init(struct hpu_cost_reader *reader, const struct hpu_machine *machine)
 {
     memset(reader, 0, sizeof *reader);
     reader->machine = machine;
@@ -33,9 +33,9 @@ void hpu_reader_init(struct hpu_reader *reader, const struct hpu_machine *machin
     clear(&reader->sound);
 }
 
-void hpu_reader_rewind(struct hpu_reader *reader, const struct hpu_machine *machine)
+void hpu_reader_rewind(struct hpu_cost_reader *reader, const struct hpu_machine *machine)
 {
-    const struct hpu_pace pace = hpu_pace_of(&reader->readings);
+    const struct hpu_resolution pace = hpu_pace_of(&reader->readings);
     const uint64_t read = reader->readings.quickest_read, pbs = reader->readings.quickest_pbs;
 
     hpu_reader_init(reader, machine);
@@ -53,7 +53,7 @@ static void add_gap(struct hpu_gaps *gaps, uint64_t gap)
 
 /* The pool. Its level is known only beside a moment when it was empty. */
 
-static void settle_pool(struct hpu_reader *reader, bool empty)
+static void settle_pool(struct hpu_cost_reader *reader, bool empty)
 {
     struct hpu_pool_level *pool = &reader->stretch.pool;
 
@@ -68,9 +68,10 @@ static void settle_pool(struct hpu_reader *reader, bool empty)
     pool->from_empty = empty;
 }
 
-static void follow_pool(struct hpu_reader *reader, const struct hpu_event *event, bool selected)
+static void follow_pool(struct hpu_cost_reader *reader, const struct hpu_event *event,
+                        bool selected)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     struct hpu_pool_level *pool = &stretch->pool;
     const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
 
@@ -100,9 +101,9 @@ static bool ends_iop(const struct hpu_event *event)
 
 /* That an event is missing may not show until its instruction retires, and with queued IOps that is
  * after one has ended. So the readings at each end wait for all that was then in flight. */
-static void keep_what_has_retired(struct hpu_reader *reader)
+static void keep_what_has_retired(struct hpu_cost_reader *reader)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const struct hpu_queue *queues = reader->machine->queues;
 
     if (hpu_machine_in_flight(reader->machine) == 0) {
@@ -121,9 +122,9 @@ static void keep_what_has_retired(struct hpu_reader *reader)
         stretch->tails[unit] = queues[unit].tail;
 }
 
-void hpu_reader_finish(struct hpu_reader *reader)
+void hpu_reader_finish(struct hpu_cost_reader *reader)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const bool ended = ends_iop(&stretch->previous);
 
     stretch->spoiled |= ended && stretch->dropped;
@@ -143,18 +144,18 @@ void hpu_reader_finish(struct hpu_reader *reader)
 void hpu_reader_dropped(void *reader, const struct hpu_flight *flight, const struct hpu_iop *iop)
 {
     (void)flight, (void)iop;
-    ((struct hpu_reader *)reader)->stretch.dropped = true;
+    ((struct hpu_cost_reader *)reader)->stretch.dropped = true;
 }
 
 void hpu_reader_iop(void *reader, const struct hpu_iop *iop)
 {
-    ((struct hpu_reader *)reader)->stretch.dropped |= iop->end == HPU_NONE;
+    ((struct hpu_cost_reader *)reader)->stretch.dropped |= iop->end == HPU_NONE;
 }
 
 /* Returns false if the event is the first of a stretch. */
-static bool follows(struct hpu_reader *reader, const struct hpu_event *event)
+static bool follows(struct hpu_cost_reader *reader, const struct hpu_event *event)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const struct hpu_machine *machine = reader->machine;
 
     if (stretch->begun && stretch->position + 1 == machine->position &&
@@ -183,9 +184,9 @@ static bool lacks_a_retire(const struct hpu_machine *machine)
     return false;
 }
 
-static void wake(struct hpu_reader *reader, const struct hpu_event *event)
+static void wake(struct hpu_cost_reader *reader, const struct hpu_event *event)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const enum hpu_unit unit = hpu_insn_unit(event->word);
 
     if (event->kind == HPU_REFILL && hpu_machine_in_flight(reader->machine) == 0) {
@@ -205,10 +206,10 @@ static void wake(struct hpu_reader *reader, const struct hpu_event *event)
     }
 }
 
-static void follow_gap(struct hpu_reader *reader, struct hpu_readings *into,
+static void follow_gap(struct hpu_cost_reader *reader, struct hpu_readings *into,
                        const struct hpu_event *event)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const struct hpu_event *previous = &stretch->previous;
     const uint64_t gap = event->time - previous->time;
     const bool at_once = (double)gap <= longest_query(reader);
@@ -255,10 +256,10 @@ static void count_registers(struct hpu_readings *into, uint32_t word)
     into->registers.samples++;
 }
 
-static void follow_instruction(struct hpu_reader *reader, struct hpu_readings *into,
+static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readings *into,
                                const struct hpu_event *event, const struct hpu_flight *flight)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     const enum hpu_unit unit = hpu_insn_unit(event->word);
     struct hpu_element *element = &stretch->elements[element_of(unit)];
 
@@ -291,10 +292,10 @@ static void follow_instruction(struct hpu_reader *reader, struct hpu_readings *i
     }
 }
 
-void hpu_reader_event(struct hpu_reader *reader, const struct hpu_event *event,
+void hpu_reader_event(struct hpu_cost_reader *reader, const struct hpu_event *event,
                       const struct hpu_flight *flight, bool selected)
 {
-    struct hpu_stretch *stretch = &reader->stretch;
+    struct hpu_unbroken *stretch = &reader->stretch;
     struct hpu_readings *into = selected ? &reader->readings : &reader->ignored;
     const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
 

@@ -36,9 +36,9 @@ struct hpu_readings {
     struct hpu_batch_readings batches[HPU_BATCH_LIMIT + 1]; /* By size. */
 };
 
-struct hpu_reader {
+struct hpu_cost_reader {
     const struct hpu_machine *machine; /* Borrowed: the fold's. */
-    struct hpu_pace pace;
+    struct hpu_resolution pace;
     struct hpu_readings readings;
     uint64_t gaps; /* Times that readings were taken back, since events are missing unmarked. */
 
@@ -47,7 +47,7 @@ struct hpu_reader {
     struct hpu_readings ignored;  /* Takes what is not selected. */
 
     /* Since the latest break. Times in doubles count from `since`. */
-    struct hpu_stretch {
+    struct hpu_unbroken {
         bool begun, spoiled, dropped;
         uint64_t since, position;
         uint32_t cold_at;
@@ -101,15 +101,15 @@ struct hpu_reader {
     } stretch;
 };
 
-void hpu_reader_init(struct hpu_reader *reader, const struct hpu_machine *machine);
+void hpu_reader_init(struct hpu_cost_reader *reader, const struct hpu_machine *machine);
 
 /* What the fold's observer is told. What is not selected gives no reading, but is followed. */
-void hpu_reader_event(struct hpu_reader *reader, const struct hpu_event *event,
+void hpu_reader_event(struct hpu_cost_reader *reader, const struct hpu_event *event,
                       const struct hpu_flight *flight, bool selected);
 void hpu_reader_dropped(void *reader, const struct hpu_flight *flight, const struct hpu_iop *iop);
 void hpu_reader_iop(void *reader, const struct hpu_iop *iop);
 
 /* Ends a pass. */
-void hpu_reader_finish(struct hpu_reader *reader);
+void hpu_reader_finish(struct hpu_cost_reader *reader);
 /* Starts the second. */
-void hpu_reader_rewind(struct hpu_reader *reader, const struct hpu_machine *machine);
+void hpu_reader_rewind(struct hpu_cost_reader *reader, const struct hpu_machine *machine);

@@ -1,7 +1,7 @@
 /* Loads, stores and the ALU. A row of them is timed as one, so that its error is shared. */
 #include "daemon/calibrate/reader_parts.h"
 
-void hpu_reader_end_row(struct hpu_reader *reader, struct hpu_element *element)
+void hpu_reader_end_row(struct hpu_cost_reader *reader, struct hpu_element *element)
 {
     if (element->count > 0 && element->end.low > LONG_AGO / 2)
         hpu_gauge_add(&reader->readings.units[element->unit],
@@ -10,7 +10,7 @@ void hpu_reader_end_row(struct hpu_reader *reader, struct hpu_element *element)
     element->count = 0;
 }
 
-void hpu_reader_unlock_small(struct hpu_reader *reader, enum hpu_unit unit,
+void hpu_reader_unlock_small(struct hpu_cost_reader *reader, enum hpu_unit unit,
                              const struct hpu_flight *flight, bool selected)
 {
     struct hpu_element *element = &reader->stretch.elements[element_of(unit)];
@@ -48,10 +48,10 @@ static bool may_release(const struct hpu_event *event, uint32_t word)
     return false;
 }
 
-void hpu_reader_issue_small(struct hpu_reader *reader, struct hpu_readings *into,
+void hpu_reader_issue_small(struct hpu_cost_reader *reader, struct hpu_readings *into,
                             const struct hpu_event *event)
 {
-    const struct hpu_stretch *stretch = &reader->stretch;
+    const struct hpu_unbroken *stretch = &reader->stretch;
     const enum element_id id = element_of(hpu_insn_unit(event->word));
 
     at_least(&into->queue, held_by(reader->machine, id) - 1);

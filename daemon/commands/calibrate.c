@@ -12,7 +12,7 @@ static const struct hpu_column columns[] = {
 };
 
 struct calibration {
-    struct hpu_reader reader;
+    struct hpu_cost_reader reader;
     struct hpu_replay replay;
 };
 
@@ -48,7 +48,7 @@ static int read_stream(struct calibration *calibration, struct hpu_query *query,
     return result;
 }
 
-static void add_rows(struct hpu_answer *answer, const struct hpu_reader *reader)
+static void add_rows(struct hpu_answer *answer, const struct hpu_cost_reader *reader)
 {
     struct hpu_hardware defaults = hpu_hardware_sets[0];
     struct hpu_estimate *estimates = hpu_alloc(hpu_estimate_count(), sizeof *estimates);
@@ -78,7 +78,7 @@ static void add_rows(struct hpu_answer *answer, const struct hpu_reader *reader)
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     struct calibration *calibration = hpu_alloc(1, sizeof *calibration);
-    const struct hpu_reader *reader = &calibration->reader;
+    const struct hpu_cost_reader *reader = &calibration->reader;
 
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
 

@@ -127,7 +127,7 @@ static void make_line(struct line *line, const struct rows *rows, const struct r
 static void collect(struct rows *rows, const struct hpu_rank *rank)
 {
     const bool by_epoch = rows->table->by_epoch;
-    const struct hpu_periods *periods = by_epoch ? &rank->steps.epochs : &rank->steps.steps;
+    const struct hpu_period_list *periods = by_epoch ? &rank->steps.epochs : &rank->steps.steps;
 
     for (size_t i = 0; i < periods->count; i++) {
         const struct hpu_period *period = &periods->all[i];

@@ -69,7 +69,7 @@ struct read_lock {
     bool awaited;
 };
 
-static void note_awaited(void *context, enum hpu_lock lock, uint32_t key)
+static void note_awaited(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     struct read_lock *read = context;
 

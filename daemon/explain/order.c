@@ -11,14 +11,14 @@ struct pass {
     uint32_t found;
 };
 
-static inline void take(void *context, enum hpu_lock lock, uint32_t key)
+static inline void take(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     struct pass *pass = context;
 
     pass->found = HPU_MAX(pass->found, pass->latest[hpu_lock_number(lock, key)]);
 }
 
-static inline void give(void *context, enum hpu_lock lock, uint32_t key)
+static inline void give(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     struct pass *pass = context;
     uint32_t *latest = &pass->latest[hpu_lock_number(lock, key)];

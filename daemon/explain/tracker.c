@@ -133,13 +133,13 @@ struct visit {
     struct hpu_moment now;
 };
 
-HPU_INLINE struct lock *lock_of(const struct visit *visit, enum hpu_lock lock, uint32_t key)
+HPU_INLINE struct lock *lock_of(const struct visit *visit, enum hpu_lock_kind lock, uint32_t key)
 {
     return lock == HPU_LOCK_SYNC ? &progress_of(visit->tracker, visit->life->iop)->sync
                                  : &visit->tracker->locks[hpu_lock_number(lock, key)];
 }
 
-static inline void count_holder(void *context, enum hpu_lock lock, uint32_t key)
+static inline void count_holder(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     const struct visit *visit = context;
 
@@ -147,14 +147,14 @@ static inline void count_holder(void *context, enum hpu_lock lock, uint32_t key)
         lock_of(visit, lock, key)->holders += (uint32_t)visit->change;
 }
 
-static inline void note_opening(void *context, enum hpu_lock lock, uint32_t key)
+static inline void note_opening(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     const struct visit *visit = context;
 
     lock_of(visit, lock, key)->opened = visit->now;
 }
 
-static inline void note_wait(void *context, enum hpu_lock kind, uint32_t key)
+static inline void note_wait(void *context, enum hpu_lock_kind kind, uint32_t key)
 {
     const struct visit *visit = context;
     const struct lock *lock = lock_of(visit, kind, key);

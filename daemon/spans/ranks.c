@@ -111,7 +111,7 @@ void hpu_ranks_add(struct hpu_ranks *ranks, const struct hpu_writer_texts *write
     }
 }
 
-static bool ends_in_run(const struct hpu_periods *periods, uint64_t run)
+static bool ends_in_run(const struct hpu_period_list *periods, uint64_t run)
 {
     return periods->count > 0 && periods->all[periods->count - 1].run == run;
 }

@@ -8,7 +8,7 @@ static uint32_t hash_of(const struct hpu_period *key)
                          key->epoch << 32 | key->step);
 }
 
-static struct hpu_period *find(const struct hpu_periods *periods, const struct hpu_period *key,
+static struct hpu_period *find(const struct hpu_period_list *periods, const struct hpu_period *key,
                                uint32_t *probes)
 {
     uint32_t hash = hash_of(key);
@@ -24,7 +24,8 @@ static struct hpu_period *find(const struct hpu_periods *periods, const struct h
     return NULL;
 }
 
-struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct hpu_period *period)
+struct hpu_period *hpu_periods_append(struct hpu_period_list *periods,
+                                      const struct hpu_period *period)
 {
     uint32_t item = (uint32_t)periods->count, probes = 0;
 
@@ -38,23 +39,23 @@ struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct 
     return &periods->all[item];
 }
 
-static void periods_fini(struct hpu_periods *periods)
+static void periods_fini(struct hpu_period_list *periods)
 {
     free(periods->all);
     hpu_hash_index_fini(&periods->index);
 }
 
 /* All of them from number `first` on. */
-static struct hpu_periods periods_from(const struct hpu_periods *periods, size_t first)
+static struct hpu_period_list periods_from(const struct hpu_period_list *periods, size_t first)
 {
-    struct hpu_periods copy = {.dropped = periods->dropped + first};
+    struct hpu_period_list copy = {.dropped = periods->dropped + first};
 
     for (size_t i = first; i < periods->count; i++)
         hpu_periods_append(&copy, &periods->all[i]);
     return copy;
 }
 
-static void drop_older_half(struct hpu_steps *steps, struct hpu_periods *periods)
+static void drop_older_half(struct hpu_steps *steps, struct hpu_period_list *periods)
 {
     struct hpu_step_counters *counters = &steps->counters;
     size_t half = periods->count / 2;
@@ -64,7 +65,7 @@ static void drop_older_half(struct hpu_steps *steps, struct hpu_periods *periods
         if (gone->run == counters->run && gone->step != HPU_SPAN_NO_STEP)
             counters->dropped_below = HPU_MAX(counters->dropped_below, gone->step + 1);
 
-    struct hpu_periods kept = periods_from(periods, half);
+    struct hpu_period_list kept = periods_from(periods, half);
     periods_fini(periods);
     *periods = kept;
 }
@@ -79,7 +80,7 @@ void hpu_steps_trim(struct hpu_steps *steps)
 
 /* The period that a span belongs to. If that `is_own` span and the period has one, a number has
  * been used again, and another period begins. */
-static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_periods *periods,
+static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_period_list *periods,
                                     uint32_t epoch, uint32_t step, bool is_own)
 {
     struct hpu_period key = {steps->counters.run, epoch, step, HPU_NONE, HPU_NONE};
@@ -169,7 +170,7 @@ void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task)
 static struct hpu_period *period_on(struct hpu_steps *steps, const struct hpu_span *span,
                                     uint32_t device)
 {
-    struct hpu_periods *periods = &steps->steps;
+    struct hpu_period_list *periods = &steps->steps;
     struct hpu_period *step = period_of(steps, periods, span->epoch, span->step, false);
 
     step->device = step->device ? step->device : device;

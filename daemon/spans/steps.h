@@ -37,7 +37,7 @@ struct hpu_period {
     uint64_t beside;
 };
 
-struct hpu_periods {
+struct hpu_period_list {
     struct hpu_period *all; /* In order of appearance. */
     size_t count, capacity;
     uint64_t dropped;
@@ -73,7 +73,7 @@ struct hpu_step_counters {
 
 struct hpu_steps {
     struct hpu_step_limits limits;
-    struct hpu_periods steps, epochs;
+    struct hpu_period_list steps, epochs;
     struct hpu_period whole; /* All steps that have a number or a span, dropped ones too. */
     struct hpu_step_counters counters;
     struct hpu_task *tasks; /* Not yet settled. */
@@ -110,5 +110,6 @@ void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps);
 void hpu_steps_fini(struct hpu_steps *steps);
 
 /* For reading them back. */
-struct hpu_period *hpu_periods_append(struct hpu_periods *periods, const struct hpu_period *period);
+struct hpu_period *hpu_periods_append(struct hpu_period_list *periods,
+                                      const struct hpu_period *period);
 void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task);

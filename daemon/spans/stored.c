@@ -61,7 +61,7 @@ static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
     hpu_pack_uint(buf, group->keys[HPU_KEY_DEVICE]);
 }
 
-static void pack_periods(struct hpu_buf *buf, const struct hpu_periods *periods)
+static void pack_periods(struct hpu_buf *buf, const struct hpu_period_list *periods)
 {
     hpu_pack_array(buf, periods->count);
     for (size_t i = 0; i < periods->count; i++)
@@ -194,7 +194,7 @@ static bool take_group(void *context, const msgpack_object *item)
     return hpu_sparse_histogram_unpack(&items[HISTOGRAM], &group->durations, &fold->groups.spent);
 }
 
-static bool take_period(struct hpu_periods *periods, const msgpack_object *item)
+static bool take_period(struct hpu_period_list *periods, const msgpack_object *item)
 {
     struct hpu_period period;
 

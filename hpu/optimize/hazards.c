@@ -20,7 +20,7 @@ struct hazards {
     uint32_t read_count;
 };
 
-static void await(void *context, enum hpu_lock lock, uint32_t key)
+static void await(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     const struct hazards *hazards = context;
     const struct place place = hazards->places[key];
@@ -31,7 +31,7 @@ static void await(void *context, enum hpu_lock lock, uint32_t key)
         hpu_graph_follow(hazards->graph, hazards->reads[r].node - 1, false);
 }
 
-static void hold(void *context, enum hpu_lock lock, uint32_t key)
+static void hold(void *context, enum hpu_lock_kind lock, uint32_t key)
 {
     struct hazards *hazards = context;
     struct place *place = &hazards->places[key];

@@ -4,7 +4,7 @@
 #include "hpu/optimize/plan.h"
 
 /* Choices that suit some programs and not others. The search tries them on the model. */
-enum hpu_style {
+enum hpu_order_style {
     HPU_STYLE_EAGER = 1,       /* Compute as soon as a batch hides it, not as late as possible. */
     HPU_STYLE_OPEN_FULL = 2,   /* A full batch has no flush. */
     HPU_STYLE_EAGER_MERGE = 4, /* Eager, but only where two values become one. */

@@ -36,7 +36,7 @@ struct reg {
 
 struct value {
     uint32_t next_use; /* A step, or NEVER. */
-    uint32_t remake;   /* As in struct hpu_value; a spill gives it one. */
+    uint32_t remake;   /* As in struct hpu_program_value; a spill gives it one. */
     uint8_t reg;
     bool spilled;
 };

@@ -30,7 +30,7 @@ struct run {
     bool *needed; /* By instruction, as `values->nodes` is at first. */
 };
 
-static uint32_t add_values(struct run *run, uint32_t count, struct hpu_value value)
+static uint32_t add_values(struct run *run, uint32_t count, struct hpu_program_value value)
 {
     struct hpu_values *values = run->values;
 
@@ -76,8 +76,8 @@ static uint32_t load(struct run *run, uint32_t word, uint32_t place)
 
         slot->value = *aliases = add_values(
             run, 1,
-            (struct hpu_value){hpu_insn_set(word, HPU_FIELD_REG, 0), slot->part != PRIVATE,
-                               *aliases, slot->part == PRIVATE ? 0 : run->part - 1});
+            (struct hpu_program_value){hpu_insn_set(word, HPU_FIELD_REG, 0), slot->part != PRIVATE,
+                                       *aliases, slot->part == PRIVATE ? 0 : run->part - 1});
         if (slot->part == PRIVATE)
             run->values->heap_taken[hpu_place_slot(place)] = true;
     }
@@ -131,7 +131,8 @@ static void run_instruction(struct run *run, uint32_t index, uint32_t word)
     } else if (unit == HPU_UNIT_ALU || unit == HPU_UNIT_PBS) {
         node->count = operands.target_count;
         node->first = add_values(
-            run, node->count, (struct hpu_value){.transfers = transfers_before(run->values, node)});
+            run, node->count,
+            (struct hpu_program_value){.transfers = transfers_before(run->values, node)});
         for (uint32_t i = 0; i < node->count; i++)
             run->registers[operands.target + i] = node->first + i;
     } else {
@@ -262,8 +263,8 @@ void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t co
     *values = (struct hpu_values){.nodes = hpu_alloc(count + 1, sizeof *values->nodes),
                                   .heap_taken = hpu_alloc(HEAP_NAMES, sizeof *values->heap_taken)};
     for (uint32_t r = 0; r < HPU_REGISTERS; r++)
-        run.registers[r] = add_values(&run, 1, (struct hpu_value){0});
-    add_values(&run, 1, (struct hpu_value){hpu_word_arith(HPU_OP_SUB, 0, 0, 0, 0)});
+        run.registers[r] = add_values(&run, 1, (struct hpu_program_value){0});
+    add_values(&run, 1, (struct hpu_program_value){hpu_word_arith(HPU_OP_SUB, 0, 0, 0, 0)});
     begin_part(&run);
 
     for (size_t i = 0; i < count; i++)

@@ -4,7 +4,7 @@
 #include "hpu/optimize/graph.h"
 #include "hpu/optimize/optimize.h"
 
-struct hpu_value {
+struct hpu_program_value {
     /* An LD or a SUB that gives it, into R0; 0 for one that is computed or starts in a register. */
     uint32_t remake;
     bool may_change;    /* The slot that `remake` loads is not the program's own. */
@@ -26,7 +26,7 @@ struct hpu_node_values {
 struct hpu_values {
     struct hpu_graph graph;
     struct hpu_node_values *nodes;
-    struct hpu_value *values;
+    struct hpu_program_value *values;
     uint32_t count;
     bool *heap_taken; /* By the n of TH.n: an input or a transfer's, so no place for a spill. */
     bool templated;

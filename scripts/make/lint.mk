@@ -1,20 +1,26 @@
 # Linters on all code; type checks on the source alone. `make lint FILES='a.c b.h'` narrows the C.
 
-FILES ?= $(call find,base hpu proto daemon clients bench tests docs,*.[ch])
+C_FILES := $(call find,base hpu proto daemon clients bench tests docs,*.[ch])
+FILES ?= $(C_FILES)
 PYTHON_FILES := $(call find,clients bench tests docs scripts,*.py)
 TYPED_PYTHON := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -rlIE '^(.!.*[/ ](ba)?sh$$|. shellcheck shell=)' . \
 	--exclude-dir=.git --exclude-dir=build)
 
-.PHONY: lint lint-format lint-includes lint-scripts typecheck format
+.PHONY: lint lint-format lint-includes lint-types lint-scripts typecheck format
 
-lint: lint-format lint-includes lint-scripts $(patsubst %,tidy/%,$(filter %.c,$(FILES)))
+lint: lint-format lint-includes lint-types lint-scripts \
+	$(patsubst %,tidy/%,$(filter %.c,$(FILES)))
 
 lint-format: | $(AFTER_SETUP)
 	@clang-format --dry-run --Werror $(FILES)
 
 lint-includes:
 	@scripts/check-includes $(FILES)
+
+# A twin may be in any file, whatever FILES is.
+lint-types:
+	@scripts/check-types $(C_FILES)
 
 lint-scripts: | $(AFTER_SETUP)
 	shellcheck -x $(SHELL_FILES)

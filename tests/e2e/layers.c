@@ -1,4 +1,6 @@
-/* scripts/check-includes, on trees of one file. */
+/* scripts/check-includes and scripts/check-types, on tiny trees. */
+#include <string.h>
+
 #include "tests/support/harness.h"
 
 SUITE(layers);
@@ -43,4 +45,22 @@ Test(layers, a_layer_may_use_those_before_it)
     cr_assert_eq(check("hpu/a.c", "#include <stdio.h>\nsnprintf(a, 1, b);")->status, 0);
     cr_assert_eq(check("daemon/server/a.c", "#include <uv.h>")->status, 0);
     cr_assert_eq(check("bench/a.c", "#include \"daemon/analysis/fold.h\"")->status, 0);
+}
+
+static const struct process *check_types(const char *second)
+{
+    static const char first[] = "struct hpu_a {\n";
+
+    return RUN("scripts/check-types", write_file("a.h", first, strlen(first)),
+               write_file("b.h", second, strlen(second)));
+}
+
+Test(layers, a_type_may_be_defined_only_once)
+{
+    const struct process *run = check_types("\n    enum hpu_"
+                                            "a { A };\n");
+
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->out, "b.h:2: hpu_a is already defined at ");
+    cr_assert_eq(check_types("struct hpu_a;\nstruct hpu_ab {\n")->status, 0);
 }

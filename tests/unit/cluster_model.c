@@ -113,7 +113,7 @@ Test(cluster_model, a_copy_needs_the_notice_the_wish_and_the_link)
              "LD_B2B F0 TS[0].0\nWAIT F0 TS[0].0\nLD_B2B F1 TH.0\nLD_B2B F2 TH.1\nWAIT F3\n"
              "WAIT F1 TH.0\nWAIT F2 TH.1\nLD_B2B F3 TH.2\nWAIT F3 TH.2\nLD R0 TH.2\n"));
 
-    config.link = (struct hpu_link){1, 1000};
+    config.link = (struct hpu_board_link){1, 1000};
 
     const struct run *run = run_all(&config, program, 1);
     const struct hpu_cluster_notice *notices = (const void *)run->truth.notices.data;

@@ -83,7 +83,7 @@ static void scramble(struct hpu_event *events, size_t count, uint64_t seed)
 static void calibrate(struct trial *trial, struct hpu_estimate *estimates)
 {
     static struct hpu_fold fold;
-    static struct hpu_reader reader;
+    static struct hpu_cost_reader reader;
     struct hpu_error err;
     size_t count;
     struct hpu_event *events = hpu_model_run(&trial->config, &trial->workload, &count, &err);

@@ -2,7 +2,7 @@
  * significant byte first. A layer turns it back into that memory for the binary reader. */
 #include <inttypes.h>
 
-#include "clients/feed/bytes/unicode.h"
+#include "clients/common/bytes/unicode.h"
 #include "clients/feed/events/binary.h"
 #include "clients/feed/json/json.h"
 

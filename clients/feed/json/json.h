@@ -22,7 +22,7 @@
  * its first byte. */
 #pragma once
 
-#include "clients/feed/bytes/source.h"
+#include "clients/common/bytes/source.h"
 #include "clients/feed/json/index.h"
 
 #define HPU_JSON_DEPTH_LIMIT 256

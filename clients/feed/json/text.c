@@ -1,5 +1,5 @@
 /* The meaning of the scanner's raw strings and numbers. No number passes through a double. */
-#include "clients/feed/bytes/unicode.h"
+#include "clients/common/bytes/unicode.h"
 #include "clients/feed/json/json.h"
 
 /* Reads \uXXXX. */

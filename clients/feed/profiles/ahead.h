@@ -1,7 +1,7 @@
 /* A view of a large file that another thread reads and decompresses ahead of its reader. */
 #pragma once
 
-#include "clients/feed/bytes/source.h"
+#include "clients/common/bytes/source.h"
 
 #define HPU_AHEAD_LEAST_BYTES HPU_MIB
 

@@ -9,7 +9,7 @@
 struct reading {
     struct hpu_feed feed;   /* For a run's files, which are opened as any others are. */
     struct hpu_input whole; /* The folder. */
-    struct hpu_folder folder;
+    struct hpu_profile_folder folder;
     size_t ascend_runs;
     bool has_both_forms;           /* Some run has a table and a timeline. */
     struct hpu_text_table digests; /* Of the runs that were sent. */
@@ -100,7 +100,7 @@ static int read_run(struct reading *reading, struct hpu_member *first, const str
 }
 
 /* Appends the members that were passed over for this reason, or read. Returns how many. */
-static size_t list(struct hpu_buf *out, const struct hpu_folder *folder,
+static size_t list(struct hpu_buf *out, const struct hpu_profile_folder *folder,
                    enum hpu_pass_reason reason, size_t room)
 {
     const size_t limit = out->size + room;
@@ -154,7 +154,7 @@ static size_t note_passed(struct reading *reading, const char *code, enum hpu_pa
 /* An Ascend profile with one export leaves no doubt, and its tables of results need no mention. */
 static int tell(struct reading *reading, struct hpu_error *err)
 {
-    const struct hpu_folder *folder = &reading->folder;
+    const struct hpu_profile_folder *folder = &reading->folder;
     struct hpu_buf names = {0};
     const size_t read = list(&names, folder, HPU_PASS_NOT, LIST_BYTES);
     const size_t repeats = note_passed(reading, "counted-once", HPU_PASS_SAME_RUN, HPU_PASS_PART);
@@ -170,7 +170,8 @@ static int tell(struct reading *reading, struct hpu_error *err)
     return hpu_input_send_notes(&reading->whole, err);
 }
 
-static struct hpu_member *end_of_run(const struct hpu_folder *folder, struct hpu_member *first)
+static struct hpu_member *end_of_run(const struct hpu_profile_folder *folder,
+                                     struct hpu_member *first)
 {
     struct hpu_member *end = first + 1;
 
@@ -182,7 +183,7 @@ static struct hpu_member *end_of_run(const struct hpu_folder *folder, struct hpu
 
 static int read_all(struct reading *reading, struct hpu_error *err)
 {
-    const struct hpu_folder *folder = &reading->folder;
+    const struct hpu_profile_folder *folder = &reading->folder;
     struct hpu_member *const end = folder->members + folder->count;
     uint32_t counted = 0;
 
@@ -211,7 +212,7 @@ static int read_all(struct reading *reading, struct hpu_error *err)
 }
 
 /* Profiles below a folder of other traces are strangers to it. */
-static bool holds_profiles(const struct hpu_folder *folder)
+static bool holds_profiles(const struct hpu_profile_folder *folder)
 {
     bool here = false, below = false, others = false;
 
@@ -234,7 +235,7 @@ int hpu_folder_read(const struct hpu_feed *feed, const char *path, struct hpu_er
         return 0;
 
     struct reading *reading = hpu_alloc(1, sizeof *reading);
-    struct hpu_folder *folder = &reading->folder;
+    struct hpu_profile_folder *folder = &reading->folder;
     int result = hpu_folder_search(folder, path, err);
 
     reading->feed = *feed;

@@ -43,7 +43,7 @@ struct hpu_member {
     bool of_ascend;
 };
 
-struct hpu_folder {
+struct hpu_profile_folder {
     struct hpu_member *members;
     size_t count, capacity;
     size_t root_size;
@@ -53,9 +53,9 @@ struct hpu_folder {
 /* Returns 1 if it read the folder; 0 if that holds no such profile; or -1. */
 int hpu_folder_read(const struct hpu_feed *feed, const char *path, struct hpu_error *err);
 
-int hpu_folder_search(struct hpu_folder *folder, const char *path, struct hpu_error *err);
+int hpu_folder_search(struct hpu_profile_folder *folder, const char *path, struct hpu_error *err);
 /* Leaves the members in the order in which to read them, with each run's together. */
-void hpu_folder_plan(struct hpu_folder *folder);
+void hpu_folder_plan(struct hpu_profile_folder *folder);
 
 static inline bool hpu_member_is_timed(const struct hpu_member *member)
 {

@@ -229,7 +229,7 @@ static bool has_telling_names(const struct title *titles, size_t count)
     return false;
 }
 
-void hpu_folder_plan(struct hpu_folder *folder)
+void hpu_folder_plan(struct hpu_profile_folder *folder)
 {
     struct title *titles = hpu_alloc(folder->count, sizeof *titles);
     size_t count = 0;

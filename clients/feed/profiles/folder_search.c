@@ -78,7 +78,7 @@ static enum hpu_member_kind kind_of(struct hpu_member *member)
     return reader ? HPU_OTHER_TRACE : HPU_NO_TRACE;
 }
 
-static void add(struct hpu_folder *folder, const struct place *place, const char *name)
+static void add(struct hpu_profile_folder *folder, const struct place *place, const char *name)
 {
     const size_t size = strlen(place->path);
     struct hpu_member member = {
@@ -100,7 +100,7 @@ static void add(struct hpu_folder *folder, const struct place *place, const char
     folder->members[folder->count++] = member;
 }
 
-static int list(struct hpu_folder *folder, const struct place *place, struct hpu_error *err)
+static int list(struct hpu_profile_folder *folder, const struct place *place, struct hpu_error *err)
 {
     DIR *stream = opendir(place->path);
 
@@ -113,7 +113,7 @@ static int list(struct hpu_folder *folder, const struct place *place, struct hpu
     return 0;
 }
 
-static bool has_timed(const struct hpu_folder *folder, size_t from)
+static bool has_timed(const struct hpu_profile_folder *folder, size_t from)
 {
     while (from < folder->count && !hpu_member_is_timed(&folder->members[from]))
         from++;
@@ -121,7 +121,7 @@ static bool has_timed(const struct hpu_folder *folder, size_t from)
 }
 
 /* A link may lead to a folder that has been searched, or is being. */
-static bool is_searched(const struct hpu_folder *folder, const struct stat *status)
+static bool is_searched(const struct hpu_profile_folder *folder, const struct stat *status)
 {
     for (const struct hpu_member *other = folder->members; other < folder->members + folder->count;
          other++)
@@ -132,7 +132,7 @@ static bool is_searched(const struct hpu_folder *folder, const struct stat *stat
 }
 
 /* torch_npu leaves profiler_info_RANK.json beside the exports, one only. */
-static void take_settings(struct hpu_folder *folder, struct place *place, size_t first)
+static void take_settings(struct hpu_profile_folder *folder, struct place *place, size_t first)
 {
     uint32_t rank = 0, count = 0;
 
@@ -156,9 +156,9 @@ static void take_settings(struct hpu_folder *folder, struct place *place, size_t
     }
 }
 
-static int search(struct hpu_folder *folder, struct place place, struct hpu_error *err);
+static int search(struct hpu_profile_folder *folder, struct place place, struct hpu_error *err);
 
-static int enter(struct hpu_folder *folder, const struct place *place, size_t index,
+static int enter(struct hpu_profile_folder *folder, const struct place *place, size_t index,
                  const struct layout *layout, struct hpu_error *err)
 {
     struct hpu_member *member = &folder->members[index];
@@ -179,7 +179,7 @@ static int enter(struct hpu_folder *folder, const struct place *place, size_t in
         err);
 }
 
-static int search(struct hpu_folder *folder, struct place place, struct hpu_error *err)
+static int search(struct hpu_profile_folder *folder, struct place place, struct hpu_error *err)
 {
     static const struct layout of_any_name = {"*"};
     const size_t first = folder->count;
@@ -210,7 +210,7 @@ static int search(struct hpu_folder *folder, struct place place, struct hpu_erro
     return 0;
 }
 
-int hpu_folder_search(struct hpu_folder *folder, const char *path, struct hpu_error *err)
+int hpu_folder_search(struct hpu_profile_folder *folder, const char *path, struct hpu_error *err)
 {
     char *whole = realpath(path, NULL);
     const char *name = whole ? basename(whole) : "";

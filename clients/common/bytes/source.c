@@ -1,4 +1,4 @@
-#include "clients/feed/bytes/source.h"
+#include "clients/common/bytes/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

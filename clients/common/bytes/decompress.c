@@ -4,8 +4,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "clients/feed/bytes/source.h"
-#include "clients/feed/bytes/unicode.h"
+#include "clients/common/bytes/source.h"
+#include "clients/common/bytes/unicode.h"
 
 #define COMPRESSION_LAYERS 3
 #define SNIFF_BYTES (4 * HPU_KIB)
