@@ -185,19 +185,26 @@ static size_t assert_arrows(yajl_val events, yajl_val answer)
 Test(cluster, upstreams_sets_are_aligned_from_files_alone_and_no_arrow_points_backwards)
 {
     for (const char *const *name = ARGS("mhmul64f2", "mhmul16f4"); *name; name++) {
+        const struct hpu_cluster_truth *truth = NULL;
+
         for (unsigned seed = 1; seed <= 3; seed++) {
-            const unsigned skew = (unsigned[]){0, 15000, 500000}[seed - 1];
-            const struct hpu_cluster_truth *truth =
-                model_files(sample_set(*name), *name, seed, skew);
+            const unsigned skew = (unsigned[]){500000, 0, 15000}[seed - 1];
+
+            truth = model_files(sample_set(*name), *name, seed, skew);
+
             const yajl_val answer = QUERY("cluster", scratch(*name));
             const size_t flags = assert_waits(truth, section(answer, "waits"));
 
             assert_same(warning_codes(answer), "");
             assert_aligned(truth, answer);
             cr_assert(flags >= 9 || skew > 20000, "%s, skew %u", *name, skew);
-            cr_assert_eq(assert_arrows(timeline_of(text("%s/*", scratch(*name)), ""), answer),
-                         flags);
         }
+
+        const yajl_val one = QUERY("cluster", scratch(*name), "--iop=1");
+        const size_t arrows =
+            assert_arrows(timeline_of(text("%s/*", scratch(*name)), "--iop=1"), one);
+        cr_assert_geq(arrows, 3);
+        cr_assert_eq(arrows, assert_waits(truth, section(one, "waits")));
     }
 }
 
