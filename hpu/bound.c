@@ -11,7 +11,7 @@
 
 struct step {
     uint64_t head, tail;
-    struct hpu_origin sources[2]; /* Past loads and stores that only move a value. */
+    struct hpu_product sources[2]; /* Past loads and stores that only move a value. */
     bool live;
 };
 
@@ -49,12 +49,12 @@ static struct step *find_live(const struct hpu_dataflow *dataflow, const struct 
 
     for (size_t n = 1; n <= dataflow->count; n++) {
         for (uint32_t i = 0; i < nodes[n].source_count; i++) {
-            struct hpu_origin source = nodes[n].sources[i];
+            struct hpu_product source = nodes[n].sources[i];
 
             if (only_moves(&nodes[source.node]))
                 source = steps[source.node].sources[0];
             if (is_zero(nodes[source.node].word, &steps[source.node]))
-                source = (struct hpu_origin){0};
+                source = (struct hpu_product){0};
             steps[n].sources[i] = source;
         }
     }

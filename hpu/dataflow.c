@@ -15,7 +15,7 @@ static void clear_places(struct hpu_dataflow *dataflow)
         uint32_t word = dataflow->nodes[n].word;
 
         if (hpu_insn_unit(word) == HPU_UNIT_ST)
-            dataflow->places[hpu_insn_operands(word).target] = (struct hpu_origin){0};
+            dataflow->places[hpu_insn_operands(word).target] = (struct hpu_product){0};
     }
 }
 
@@ -35,7 +35,7 @@ void hpu_dataflow_build(struct hpu_dataflow *dataflow, const uint32_t *words, si
             node->sources[i] = dataflow->places[operands.sources[i]];
         for (uint32_t i = 0; i < operands.target_count; i++)
             dataflow->places[operands.target + i] =
-                (struct hpu_origin){n & (UINT32_MAX >> 3), i & 7};
+                (struct hpu_product){n & (UINT32_MAX >> 3), i & 7};
     }
 }
 

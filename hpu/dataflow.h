@@ -7,21 +7,21 @@
 #define HPU_FINGERPRINT_SIZE 17
 
 /* One result of one instruction. Nodes count from 1; 0 stands for what the program was given. */
-struct hpu_origin {
+struct hpu_product {
     uint32_t node : 29, output : 3;
 };
 
 struct hpu_dataflow_node {
     uint32_t word;
     uint32_t source_count;
-    struct hpu_origin sources[2]; /* In operand order. */
+    struct hpu_product sources[2]; /* In operand order. */
 };
 
 /* All zeros is an empty one. Loads and stores are nodes too. */
 struct hpu_dataflow {
     struct hpu_dataflow_node *nodes; /* From 1 to `count`, each after its producers. */
     size_t count, capacity;
-    struct hpu_origin *places; /* What each register and memory slot holds at the end. */
+    struct hpu_product *places; /* What each register and memory slot holds at the end. */
 };
 
 /* Replaces the graph with that of `words`, of which there are fewer than 2^29. */
