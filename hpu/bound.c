@@ -23,22 +23,61 @@ static bool only_moves(const struct hpu_dataflow_node *node)
     return unit == HPU_UNIT_ST || (unit == HPU_UNIT_LD && node->sources[0].node != 0);
 }
 
-static bool is_zero(uint32_t word, const struct step *step)
+static bool is_same(struct hpu_product a, struct hpu_product b)
 {
-    return hpu_insn_opcode(word) == HPU_OP_SUB && step->sources[0].node == step->sources[1].node &&
-           step->sources[0].output == step->sources[1].output;
+    return a.node == b.node && a.output == b.output;
 }
 
-/* Whether a store leaves something new where the caller will look. */
-static bool is_output(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
-                      const struct step *steps, size_t n)
+static bool is_zero(uint32_t word, const struct step *step)
 {
-    uint32_t word = dataflow->nodes[n].word, place = hpu_insn_operands(word).target;
-    uint32_t maker = dataflow->nodes[steps[n].sources[0].node].word;
+    return hpu_insn_opcode(word) == HPU_OP_SUB && is_same(step->sources[0], step->sources[1]);
+}
 
-    return dataflow->places[place].node == n &&
-           hpu_place_mode(hpu_heap_place(heap, word)) != HPU_MEMORY_HEAP &&
-           !(hpu_insn_unit(maker) == HPU_UNIT_LD && hpu_insn_operands(maker).sources[0] == place);
+struct slot {
+    uint32_t latest, seen; /* Stores: the last so far, and the last that others could see. */
+    bool named;            /* By a transfer, so it is no scratch. */
+};
+
+/* Others see memory at each transfer and at the end. Of the nodes from `first` up to such a point,
+ * marks the stores that leave something new for them. */
+static void mark_outputs(const struct hpu_dataflow_node *nodes, const struct hpu_heap *heap,
+                         struct step *steps, struct slot *slots, uint32_t first, uint32_t end)
+{
+    for (uint32_t n = first; n < end; n++) {
+        if (hpu_insn_unit(nodes[n].word) != HPU_UNIT_ST)
+            continue;
+
+        const uint32_t place = hpu_heap_place(heap, nodes[n].word);
+        const uint32_t maker = nodes[steps[n].sources[0].node].word;
+        struct slot *slot = &slots[place];
+
+        if (slot->latest != n || (hpu_place_mode(place) == HPU_MEMORY_HEAP && !slot->named))
+            continue;
+        steps[n].live =
+            !(hpu_insn_unit(maker) == HPU_UNIT_LD && hpu_heap_place(heap, maker) == place) &&
+            !(slot->seen && is_same(steps[slot->seen].sources[0], steps[n].sources[0]));
+        slot->seen = n;
+    }
+}
+
+static void find_outputs(const struct hpu_dataflow *dataflow, const struct hpu_heap *heap,
+                         struct step *steps)
+{
+    const struct hpu_dataflow_node *nodes = dataflow->nodes;
+    struct slot *slots = hpu_alloc(HPU_PLACES, sizeof *slots);
+
+    for (size_t n = 1; n <= dataflow->count; n++)
+        if (hpu_insn_is_transfer(nodes[n].word))
+            slots[hpu_heap_place(heap, nodes[n].word)].named = true;
+    for (uint32_t n = 1, first = 1; n <= dataflow->count + 1; n++) {
+        if (n > dataflow->count || hpu_insn_is_transfer(nodes[n].word)) {
+            mark_outputs(nodes, heap, steps, slots, first, n);
+            first = n;
+        } else if (hpu_insn_unit(nodes[n].word) == HPU_UNIT_ST) {
+            slots[hpu_heap_place(heap, nodes[n].word)].latest = n;
+        }
+    }
+    free(slots);
 }
 
 /* Step 0 stands for all that costs nothing: what is given in registers, and zeros. */
@@ -58,12 +97,10 @@ static struct step *find_live(const struct hpu_dataflow *dataflow, const struct 
             steps[n].sources[i] = source;
         }
     }
-    for (size_t n = dataflow->count; n > 0; n--) {
-        if (hpu_insn_unit(nodes[n].word) == HPU_UNIT_ST)
-            steps[n].live = is_output(dataflow, heap, steps, n);
+    find_outputs(dataflow, heap, steps);
+    for (size_t n = dataflow->count; n > 0; n--)
         for (uint32_t i = 0; steps[n].live && i < nodes[n].source_count; i++)
             steps[steps[n].sources[i].node].live = true;
-    }
     return steps;
 }
 

@@ -1,5 +1,6 @@
 /* A time that no program with the same live operations beats, however it is ordered, flushed,
- * renamed or spilt. An operation is live if the last store to a slot outside the heap needs it. */
+ * renamed or spilt. An operation is live if a result needs it: the last store, before a transfer
+ * or the end, to a slot that is outside the heap or that a transfer names. */
 #pragma once
 
 #include "hpu/hardware.h"

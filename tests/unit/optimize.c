@@ -138,6 +138,29 @@ Test(optimize, a_reordered_random_program_gives_the_same_results_no_slower)
     try_random_programs(2, true);
 }
 
+Test(optimize, the_bound_counts_what_is_sent_to_other_boards)
+{
+#define TWO_PBS "LD R0 TS[0].0\nPBS R1 R0 PbsMsgOnly\nPBS R2 R1 PbsMsgOnly\nST TH.1 R2\n"
+    static const struct {
+        const char *source;
+        uint64_t live_pbs;
+    } cases[] = {
+        {TWO_PBS, 0},
+        {TWO_PBS "NOTIFY N1 F1 TH.2\n", 0},
+        {TWO_PBS "NOTIFY N1 F1 TH.1\n", 2},
+        {TWO_PBS "NOTIFY N1 F1 @0x7ffe\n", 2},
+        {TWO_PBS "NOTIFY N1 F1 TH.1\nST TH.1 R0\n", 2},
+        {TWO_PBS "ST TH.1 R1\nNOTIFY N1 F1 TH.1\n", 1},
+    };
+
+    for (size_t i = 0; i < HPU_COUNT(cases); i++) {
+        const struct hpu_bound bound = hpu_bound_on(hpu_hardware_sets, assemble(cases[i].source));
+
+        cr_assert_eq(bound.live_pbs, cases[i].live_pbs, "case %zu", i);
+        cr_assert_geq(bound.time, cases[i].live_pbs * hpu_batch_cycles(hpu_hardware_sets, 1));
+    }
+}
+
 enum mutation { OPCODE, TARGET, SOURCE, OPERAND_ORDER, CONSTANT, TABLE, SLOT, DROP, SWAP, KINDS };
 
 /* Returns false if this kind does not apply at that place. */
