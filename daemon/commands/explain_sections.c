@@ -256,16 +256,19 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
 void hpu_explain_sections(struct hpu_query *query, const struct hpu_window *window)
 {
     struct hpu_path path = hpu_path_find(window);
-    struct hpu_advice advice = hpu_advise(window);
 
     add_units(query, window);
     add_path(query, window, &path);
+    if (!query->request->details)
+        hpu_path_fini(&path); /* Its legs may take as much memory as the window. */
+
+    struct hpu_advice advice = hpu_advise(window);
     add_timeouts(query, window, &advice);
     add_advice(query, window, &advice);
+    hpu_advice_fini(&advice);
     if (query->request->details) {
         add_legs(query, window, &path);
         add_batches(query, window);
     }
-    hpu_advice_fini(&advice);
     hpu_path_fini(&path);
 }
