@@ -46,6 +46,29 @@ static void warn_of_filled_templates(struct hpu_tune *tune, const struct hpu_pro
             digits);
 }
 
+/* A sweep applies --set later, to the machine that this leaves. */
+static bool is_given(const struct hpu_tune *tune, const char *key)
+{
+    return !tune->command->sweeps && hpu_hardware_options_set(&tune->hardware, key);
+}
+
+static int adopt_params(struct hpu_tune *tune, const struct hpu_tune_input *input,
+                        struct hpu_error *err)
+{
+    const struct hpu_params *own = &input->params;
+    const struct hpu_params adopted = {
+        .freq_mhz = is_given(tune, HPU_FREQ_KEY) ? 0 : own->freq_mhz,
+        .batch_capacity = is_given(tune, "batch_capacity") ? 0 : own->batch_capacity,
+        .batch_timeout = is_given(tune, "batch_timeout") ? 0 : own->batch_timeout,
+    };
+
+    hpu_params_apply(&tune->model.machine.params, &adopted);
+    if (hpu_hardware_check(&tune->model.machine, err) < 0)
+        return hpu_error_wrap(err, "the model cannot take the parameters of %s, so give --params",
+                              input->name);
+    return 0;
+}
+
 int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_input *input,
                         struct hpu_error *err)
 {
@@ -68,10 +91,7 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
         restore_templates(tune, program);
     if (tune->command->writes && (captured || restores))
         warn_of_filled_templates(tune, program);
-    if (captured && input->freq_mhz > 0 && !tune->hardware.base.name &&
-        (tune->command->sweeps || !hpu_hardware_options_set(&tune->hardware, HPU_FREQ_KEY)))
-        tune->model.machine.params.freq_mhz = input->freq_mhz;
-    return 0;
+    return captured && !tune->hardware.base.name ? adopt_params(tune, input, err) : 0;
 }
 
 void hpu_tune_input_fini(struct hpu_tune_input *input)

@@ -15,15 +15,15 @@ struct hpu_tune_input {
     enum hpu_tune_order order;
 
     /* The rest is of a captured IOp, which is always a complete one. */
-    uint64_t iop;      /* HPU_NONE for a program file, like the next. */
-    uint64_t measured; /* Its span, in cycles. */
-    double freq_mhz;
-    bool overlapped; /* Another IOp ran during that span. */
+    uint64_t iop;             /* HPU_NONE for a program file, like the next. */
+    uint64_t measured;        /* Its span, in cycles. */
+    struct hpu_params params; /* The stream's, as far as they were asked for. */
+    bool overlapped;          /* Another IOp ran during that span. */
 };
 
 /* Reads input number `index`, applies --operands, and warns of what a trace cannot give back. A
- * stream's clock becomes the model's, unless one was given. The caller finishes `input` even on
- * failure. */
+ * stream's clock, capacity and timeout become the model's, unless given. The caller finishes
+ * `input` even on failure. */
 int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_input *input,
                         struct hpu_error *err);
 void hpu_tune_input_fini(struct hpu_tune_input *input);

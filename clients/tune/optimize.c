@@ -177,6 +177,7 @@ const struct hpu_tune_command hpu_tune_optimize = {
     "write a program with the same results that takes less time",
     .inputs = 1,
     .writes = true,
+    .times = true,
     .options = {"output", "keep-registers", "effort", "cluster"},
     .run = run,
     .run_cluster = hpu_tune_optimize_cluster};

@@ -114,8 +114,31 @@ static int choose(struct hpu_client *client, const struct hpu_request *request, 
                            input->name, MOST_INSTRUCTIONS);
     input->iop = chosen->iop;
     input->measured = chosen->span;
-    input->freq_mhz = choice->reader.heading.freq_mhz;
+    input->params.freq_mhz = choice->reader.heading.freq_mhz;
     input->overlapped = is_overlapped(choice);
+    return 0;
+}
+
+static int on_total(void *context, const struct hpu_total *total, struct hpu_error *err)
+{
+    struct hpu_params *params = context;
+
+    (void)err;
+    if (total->value.kind == HPU_UINT && strcmp(total->column.name, "batch_capacity") == 0)
+        params->batch_capacity = total->value.uint;
+    if (total->value.kind == HPU_UINT && strcmp(total->column.name, "batch_timeout") == 0)
+        params->batch_timeout = total->value.uint;
+    return 0;
+}
+
+/* A stream's parameters may change, and only `explain` gives those of one IOp. */
+static int ask_params(struct hpu_client *client, struct hpu_request request,
+                      struct hpu_params *params, struct hpu_error *err)
+{
+    request.command = "explain";
+    if (hpu_client_query(client, &request, &(struct hpu_receiver){.total = on_total}, params, err) <
+        0)
+        return hpu_error_wrap(err, "its capacity and timeout are not known, so give --params");
     return 0;
 }
 
@@ -133,6 +156,9 @@ static int ask(const struct hpu_tune *tune, struct hpu_client *client, const cha
     request.iop = input->iop;
     if (status == 0 && hpu_recover_program(client, &request, choice.chosen.instructions,
                                            &input->listing.program, &own_order, err) < 0)
+        status = hpu_error_wrap(err, "%s", input->name);
+    if (status == 0 && tune->command->times && !tune->hardware.base.name &&
+        ask_params(client, request, &input->params, err) < 0)
         status = hpu_error_wrap(err, "%s", input->name);
     input->order = own_order ? HPU_ORDER_REFILL : HPU_ORDER_ISSUE;
     memcpy(input->listing.program.label, choice.label, sizeof choice.label);

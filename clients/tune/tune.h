@@ -48,6 +48,7 @@ struct hpu_tune_command {
     const char *help;
     size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
     bool writes;            /* It needs -o. */
+    bool times;             /* It runs the model. */
     bool sweeps;            /* --set may give several values. */
     const char *options[5]; /* Those that it takes, of the ones that not all commands do. */
     /* Returns an exit status, or -1. Unless it fails, its answer is then shown. */

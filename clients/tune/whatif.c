@@ -263,6 +263,7 @@ const struct hpu_tune_command hpu_tune_whatif = {
     "INPUT",
     "predict a program's time on other hardware",
     .inputs = 1,
+    .times = true,
     .sweeps = true,
     .options = {"optimize", "keep-registers", "effort", "cluster"},
     .run = run,

@@ -39,11 +39,11 @@ static void assert_other_board(yajl_val answer)
 
 static double predicted(const char *trace, int iop)
 {
-    RUN_OK("hputrace-tune", "convert", "--file", trace, "--iop", text("%d", iop), "-o",
-           scratch("iop.hex"));
-    MOCKUP("again", "--program", scratch("iop.hex"), "--iops=1", "--params",
-           scratch("board.params"));
-    return cell_real(QUERY("iops", "--file", scratch("again")), 0, "span");
+    const struct process *run =
+        RUN_OK("hputrace-tune", "whatif", "--file", trace, "--iop", text("%d", iop), "--params",
+               scratch("board.params"), "--format=json", "--unit=cycles");
+
+    return cell_real(parse_json(run->out), 0, "span");
 }
 
 Test(calibrate, any_one_iop_of_a_board_predicts_the_other_two_within_1_percent)

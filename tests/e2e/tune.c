@@ -339,3 +339,26 @@ Test(tune, whatif_holds_the_model_against_a_trace)
     TRACE("--program", input, "--iops=3", "--queued");
     assert_same(warning_codes(TUNE("whatif", file, "--iop=1")), "overlapped-iop");
 }
+
+Test(tune, a_streams_capacity_and_timeout_are_the_models_unless_given)
+{
+    const char *input = generated("mul", "8", false);
+    const int64_t usual = mockup_span(input);
+
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--iops=1", "--program", input, "--stream=s",
+           "--set=batch_capacity=5", "--set=batch_timeout=30000");
+
+    const int64_t measured = cell_int(QUERY("iops"), 0, "span");
+    cr_assert_neq(measured, usual);
+    cr_assert_eq(total_int(TUNE("whatif", "--stream=s"), "baseline"), measured);
+    cr_assert_eq(total_int(OPTIMIZE("--stream=s"), "before"), measured);
+    assert_contains(read_file(scratch("out.asm"), NULL), "30000");
+
+#define USUAL "--stream=s", "--set=batch_capacity=12", "--set=batch_timeout=100000"
+    cr_assert_eq(cell_int(TUNE("whatif", USUAL), 0, "span"), usual);
+    cr_assert_eq(total_int(OPTIMIZE(USUAL), "before"), usual);
+    cr_assert_eq(
+        total_int(TUNE("whatif", "--stream=s", "--params=tuniform_64b_pfail128_psi64"), "baseline"),
+        usual);
+}
