@@ -18,23 +18,6 @@ static const struct hpu_tune_command *const commands[] = {
     &hpu_tune_convert,
 };
 
-static int parse_format(const char *text, void *target, struct hpu_error *err)
-{
-    const int index = hpu_parse_choice(
-        text, (const char *const[]){"table", "json", "csv", "markdown", NULL}, err);
-
-    *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
-    return index;
-}
-
-static int parse_unit(const char *text, void *target, struct hpu_error *err)
-{
-    const int index = hpu_parse_choice(text, hpu_time_unit_names, err);
-
-    *(enum hpu_time_unit *)target = (enum hpu_time_unit)HPU_MAX(index, 0);
-    return index;
-}
-
 static int parse_effort(const char *text, void *target, struct hpu_error *err)
 {
     char *end;
@@ -90,9 +73,7 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
          "where a dump of a ring that has wrapped starts"},
         {"sync-format", "1.7|v2|auto", hpu_parse_text, &tune->reading.sync_format,
          "the trace's SYNC words: tfhe-rs 1.7's, or later ones"},
-        {"format", "FORMAT", parse_format, &tune->style.format,
-         "table (default), json, csv or markdown"},
-        {"unit", "UNIT", parse_unit, &tune->style.unit, "cycles, ns, us (default), ms or s"},
+        HPU_STYLE_OPTIONS(&tune->style),
         {"section", "NAME", hpu_parse_text, &tune->style.section,
          "show only this table of the answer"},
         {"sort", "COLUMN", hpu_parse_text, &tune->sort,

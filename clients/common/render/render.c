@@ -6,6 +6,23 @@
 
 #define WRITE_SIZE (60 * HPU_KIB)
 
+int hpu_parse_output_format(const char *text, void *target, struct hpu_error *err)
+{
+    const int index = hpu_parse_choice(
+        text, (const char *const[]){"table", "json", "csv", "markdown", NULL}, err);
+
+    *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
+    return index;
+}
+
+int hpu_parse_time_unit(const char *text, void *target, struct hpu_error *err)
+{
+    const int index = hpu_parse_choice(text, hpu_time_unit_names, err);
+
+    *(enum hpu_time_unit *)target = (enum hpu_time_unit)HPU_MAX(index, 0);
+    return index;
+}
+
 struct hpu_renderer *hpu_render_new(const struct hpu_style *style, int fd)
 {
     static const struct hpu_output_format *const formats[] = {&hpu_output_grid, &hpu_output_json,

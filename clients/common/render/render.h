@@ -15,6 +15,19 @@ struct hpu_style {
     struct hpu_terminal terminal;
 };
 
+hpu_parser hpu_parse_output_format; /* enum hpu_output */
+hpu_parser hpu_parse_time_unit;     /* enum hpu_time_unit */
+
+/* Rows for a program's table of options. */
+/* clang-format off */
+#define HPU_STYLE_OPTIONS(style) \
+    {"format", "FORMAT", hpu_parse_output_format, &(style)->format, \
+     "table (default), json, csv or markdown"}, \
+    {"unit", "UNIT", hpu_parse_time_unit, &(style)->unit, "cycles, ns, us (default), ms or s"}, \
+    {"raw-text", NULL, hpu_parse_flag, &(style)->raw_text, \
+     "in CSV, put no apostrophe before text that looks like a formula"}
+/* clang-format on */
+
 struct hpu_renderer;
 
 /* A receiver whose context is a renderer. A command that makes its own table calls it directly. */
