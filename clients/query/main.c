@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     session.style.terminal = hpu_terminal_detect();
 
-    if (strcmp(command->name, "cluster") == 0 || session.request.board)
+    if (strcmp(command->name, "cluster") == 0 || session.request.board || session.cluster)
         hpu_list_boards(&session.files, &boards);
 
     int status = hpu_session_start(&session, &err);

@@ -726,7 +726,8 @@ The statement chooses the columns.
 ## report
 
 Writes a folder of exports, with a page to look at; see _report.md_. Of several
-streams or files, the page is their comparison, and the gate of *compare* applies.
+streams or files, the page is their comparison, and the gate of *compare* applies;
+or with *--cluster*, the answer of *cluster*.
 
 *file*, *bytes*
 	Each file that was written, and its size.

@@ -19,6 +19,13 @@ def check_hostile_labels_stay_text(browser, made):
     text = browser.every_text()
     assert all(name in text for name in made.names), text
 
+    browser.open(page("compared", "hpu", "hpu"))
+    row = browser.column("kinds", "label").index(made.names[0])
+    browser.click(f"#kinds tbody tr:nth-child({row + 1}) a")
+    assert not set(browser.address()) & set("<>\"' ")
+    browser.open("compared/index.html", browser.address())
+    assert browser.text("#parts h3").endswith(made.names[0])
+
 
 def check_a_spike_of_the_history_leads_to_its_iop(browser, made):
     for name, workload, width in ("quick.hex", "add", "4"), ("slow.hex", "div", "8"):

@@ -140,6 +140,10 @@ Test(released, its_daemon_gives_todays_report_a_page_that_says_what_it_lacks)
     assert_contains(read_file(scratch("mock/index.html"), NULL), "goes without its history");
     RUN_OK("hputrace-query", "report", "--socket", then, "--stream=spans", "-o", scratch("spans"));
     RUN_OK("hputrace-query", "report", "--socket", then, "mock", "fed", "-o", scratch("both"));
+    assert_contains(RUN_OK("hputrace-query", "report", "--socket", then, "--cluster", "mock", "fed",
+                           "-o", scratch("boards"))
+                        ->err,
+                    "the page goes without the cluster");
 }
 
 Test(released, its_client_exports_reports_prunes_and_deletes)

@@ -109,6 +109,8 @@ Test(report, of_two_files_is_a_page_alone_and_has_the_gate_of_compare)
     cr_assert_eq(REPORT(before, after, "--fail-above", "200%"), 0);
     cr_assert_eq(REPORT(before, other, "--fail-above", "2%"), 1, "nothing was judged");
     cr_assert_eq(REPORT(before, "--fail-above", "2%"), 2);
+    cr_assert_eq(REPORT(before, after, "--cluster", "--fail-above", "2%"), 2);
+    cr_assert_eq(REPORT(before, "--cluster"), 2);
     cr_assert_eq(REPORT(before, after, "--to", "csv"), 2);
     cr_assert_eq(REPORT(before, after, "--to", "chrome"), 0);
     assert_same(names_in(directory), ".hputrace-report index.html trace.json ");

@@ -51,6 +51,11 @@ Test(report_page, shows_profiles_and_comparisons)
     browse("profiles", ARGS(hostile_profile(), SHOWN_NAMES));
 }
 
+Test(report_page, shows_a_cluster)
+{
+    browse("cluster", ARGS(NULL));
+}
+
 Test(report_page, gives_the_published_figures_of_the_samples)
 {
     browse("samples", ARGS(whole_path("hardware/cmp-three-iops.json"),

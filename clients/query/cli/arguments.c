@@ -174,6 +174,8 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
          "name IOps after the .asm and .hex files there (repeatable)"},
         {"pattern", "TEXT", hpu_parse_text, &session->pattern,
          "name each file by what follows TEXT in its path"},
+        {"cluster", NULL, hpu_parse_flag, &session->cluster,
+         "the streams or files are the boards of one machine, not runs to compare"},
         {"format", "FORMAT", parse_format, &session->style.format,
          "table (default), json, csv or markdown"},
         {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},

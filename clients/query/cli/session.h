@@ -19,6 +19,7 @@ struct hpu_session {
     struct hpu_list files;
     struct hpu_private_reading reading;
     const char *pattern;
+    bool cluster;             /* The streams or files are the boards of one machine. */
     struct hpu_list programs; /* To name IOps after, as the session starts. */
 
     struct hpu_client client; /* Opened by the first query. */

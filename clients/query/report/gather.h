@@ -8,7 +8,6 @@
 #define HPU_PAGE_TABLE_BYTES 100000
 
 struct hpu_page_options {
-    bool cluster;         /* The streams are the boards of one machine, not runs to compare. */
     uint64_t optimize_ns; /* For all IOps together. */
     const char *params;   /* As --params gave the model's machine; NULL if it did not. */
     struct hpu_hardware machine;
@@ -35,8 +34,8 @@ void hpu_page_request(const struct hpu_page *page, const struct hpu_page_questio
                       struct hpu_request *request);
 
 /* These put answers on the page. One that cannot be had for lack of raw events, or from an old
- * daemon, is left out and noted. */
-int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what,
+ * daemon, is left out and noted. `view` is as in a question. */
+int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what, const char *view,
                  const struct hpu_request *request, struct hpu_error *err);
 int hpu_page_ask_all(struct hpu_page *page, const struct hpu_page_question *questions,
                      struct hpu_error *err);
@@ -47,4 +46,5 @@ int hpu_page_fetch(struct hpu_page *page, const struct hpu_page_question *questi
 /* One for each kind of page. A comparison returns its gate's exit status, or -1. */
 int hpu_page_of_events(struct hpu_page *page, struct hpu_error *err);
 int hpu_page_of_spans(struct hpu_page *page, struct hpu_error *err);
+int hpu_page_of_cluster(struct hpu_page *page, struct hpu_error *err);
 int hpu_page_of_comparison(struct hpu_page *page, struct hpu_error *err);

@@ -95,7 +95,7 @@ static int add_part(struct hpu_page *page, const struct hpu_table *iop, struct h
     part.origin = hpu_table_count(iop, 0, "start");
     part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(hpu_page_data_size(&page->data), limit));
     part.keeps_warnings = true;
-    return hpu_page_ask(page, &part, &request, err);
+    return hpu_page_ask(page, &part, NULL, &request, err);
 }
 
 /* An IOp that is too large to explain still has its timeline. */

@@ -17,9 +17,13 @@
 EMBED(page_html, "page.html");
 EMBED(page_style, "page.css,figures.css,tables.css");
 EMBED(page_script,
+      /* Tools, */
       "data.js,state.js,format.js,dom.js,names.js,cells.js,tables.js,bars.js,columns.js,"
-      "lanes.js,painter.js,gestures.js,timeline.js,slices.js,advice.js,gain.js,iop.js,"
-      "batches.js,history.js,hpu.js,spans.js,ranks.js,compare.js,about.js,page.js");
+      "lanes.js,painter.js,gestures.js,timeline.js,"
+      /* an HPU stream, */
+      "slices.js,advice.js,gain.js,budgets.js,explanation.js,iop.js,batches.js,history.js,hpu.js,"
+      /* the other reports, and the page. */
+      "spans.js,ranks.js,compare.js,cluster.js,about.js,page.js");
 
 #define STYLE_MARK "/* STYLE */"
 #define DATA_MARK "\"DATA\""
@@ -34,8 +38,10 @@ static int gather(struct hpu_page *page, struct hpu_error *err)
     hpu_request_init(&request, "streams");
     for (size_t i = 0; i < source->stream_count; i++)
         request.streams.items[request.streams.count++] = source->streams[i].name;
-    if (hpu_page_ask(page, &streams, &request, err) < 0)
+    if (hpu_page_ask(page, &streams, NULL, &request, err) < 0)
         return -1;
+    if (source->session->cluster)
+        return hpu_page_of_cluster(page, err);
     if (source->session->request.streams.count > 1)
         return hpu_page_of_comparison(page, err);
     return source->streams->hpu ? hpu_page_of_events(page, err) : hpu_page_of_spans(page, err);

@@ -99,7 +99,8 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
             continue;
         put_column(json, &heading->columns[i]);
         hpu_json_close(json);
-        if (is_listed((const char *[]){"start", "issued", NULL}, heading->columns[i].name))
+        if (is_listed((const char *[]){"start", "issued", "notified", "released", NULL},
+                      heading->columns[i].name))
             data->readings |= UINT64_C(1) << data->column_count;
         data->places[data->column_count++] = i;
     }
@@ -120,6 +121,14 @@ static struct hpu_value index_of(struct hpu_page_data *data, struct hpu_text tex
     return hpu_uint(id - 1);
 }
 
+/* A cluster's common clock can be below zero, which the subtraction's wrap allows for. */
+static struct hpu_value since_origin(struct hpu_page_data *data, uint64_t reading)
+{
+    if (data->origin == HPU_NONE)
+        data->origin = reading;
+    return hpu_int((int64_t)(reading - data->origin));
+}
+
 static int put_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
     struct hpu_page_data *data = context;
@@ -136,8 +145,8 @@ static int put_row(void *context, const struct hpu_value *cells, struct hpu_erro
 
         if (cell.kind == HPU_TEXT)
             cell = index_of(data, cell.text);
-        else if (cell.kind == HPU_UINT && data->readings >> i & 1)
-            cell = hpu_int((int64_t)(cell.uint - data->wanted->origin));
+        else if ((cell.kind == HPU_UINT || cell.kind == HPU_NEGATIVE) && data->readings >> i & 1)
+            cell = since_origin(data, cell.uint);
         hpu_json_put_value(&data->json, NULL, cell);
     }
     hpu_json_close(&data->json);
@@ -187,6 +196,7 @@ const struct hpu_receiver hpu_page_data_receiver = {put_heading, put_row, put_to
 void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answer *wanted)
 {
     data->wanted = wanted;
+    data->origin = wanted->origin;
     data->size_limit = hpu_page_data_size(data) + wanted->bytes;
     data->table_count = data->warnings.size = 0;
     hpu_json_break(&data->json, 0);

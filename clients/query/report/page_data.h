@@ -25,7 +25,7 @@ struct hpu_page_data {
     unsigned depth;
     size_t places[HPU_COLUMN_LIMIT], column_count;
     uint64_t readings; /* A bit for each column that the origin applies to. */
-    uint64_t rows, most_rows, omitted;
+    uint64_t origin, rows, most_rows, omitted;
     bool in_rows;
     struct hpu_buf warnings; /* Quoted, and joined by commas. */
 };
@@ -42,7 +42,9 @@ struct hpu_page_answer {
     size_t bytes;               /* Rows are left out once it has taken this many, */
     uint64_t rows;              /* or a table has this many, if that is not 0. */
     const char *const *columns; /* Of the main table; ends with NULL. NULL for all. */
-    uint64_t origin; /* Taken from `start` and `issued`, which may not fit in a script's doubles. */
+    /* Taken from readings of the clock, which may not fit in a script's doubles. HPU_NONE stands
+     * for the first of them. */
+    uint64_t origin;
     size_t table_bytes;  /* For any one of its tables, so that the last gets some; 0 for all. */
     bool keeps_warnings; /* They go in its "warnings", not with those of the whole report. */
     struct hpu_page_sought *sought; /* May be NULL. */

@@ -235,7 +235,15 @@ static int check_usage(const struct hpu_session *session, struct hpu_error *err)
 {
     if (!given.path || strcmp(given.path, "-") == 0)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "report needs a directory: -o DIR");
-    if (hpu_subcommand_is_judged(&session->request) && !is_of_several(session))
+    if (session->cluster && (!is_of_several(session) || session->request.batch_size != HPU_NONE))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--cluster needs the streams or files of two or more boards, and takes "
+                           "no --batch-size");
+    if (!session->cluster &&
+        (session->request.link_delay & session->request.start_skew) != HPU_NONE)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--link-delay and --start-skew need --cluster");
+    if (hpu_subcommand_is_judged(&session->request) &&
+        (!is_of_several(session) || session->cluster))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "--fail-above, --on, --pair and --strict need streams to compare");
     for (unsigned i = 0; is_of_several(session) && hpu_export_formats[i].name; i++)

@@ -5,7 +5,7 @@ const isTime = (type) => type === "cycles" || type === "ns";
 // All times of a table share a unit, so that it can be read across as well as down. Only those of
 // another order of size have their own: sums beside averages, and readings of a clock.
 function familyOf(table, name) {
-  if (name === "start") return name;
+  if (["start", "notified", "released"].includes(name)) return "readings";
   return table.columns.includes("avg") && ["sum", "self", "timeout_lost"].includes(name)
     ? "sums"
     : "others";

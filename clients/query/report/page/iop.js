@@ -1,8 +1,5 @@
 // The IOp that `iop` names: its budget, its timeline, and what follows from them.
 
-const PARTS = { compute: "work", timeout: "timeout", filling: "filling", starved: "starved" };
-const BUDGET_BARS = 8;
-
 // By number, the slowest first. Each has its `row` of `iops`.
 const timelines = new Map(
   (data.timelines ?? [])
@@ -17,60 +14,6 @@ const firstIop = timelines.keys().next().value ?? tableOf(data.history).totals.s
 function chosenIop() {
   const wanted = choice("iop");
   return /^\d{1,15}$/.test(wanted) ? Number(wanted) : firstIop;
-}
-
-// The three slowest, and then the slowest of each program, so that one does not fill the list.
-function listedIops() {
-  const all = [...timelines.values()];
-  const kinds = grouped(all, ({ row }) => row.fingerprint ?? row.iop);
-  const wanted = [...all.slice(0, 3), ...[...kinds.values()].map(([first]) => first)];
-  const listed = all.length <= BUDGET_BARS ? all : [...new Set(wanted)].slice(0, BUDGET_BARS);
-
-  return all.filter((shown) => listed.includes(shown) || shown.row.iop === chosenIop());
-}
-
-function budgetBars() {
-  const listed = listedIops();
-  const show = timesLike(listed.map(({ row }) => row.span));
-
-  return bars(
-    listed.map(({ row, explain }) => {
-      const known = tableOf(explain).rows.filter((part) => part.time !== null);
-      const parts = known.map((part) => ({
-        value: part.time,
-        shade: PARTS[part.part] ?? "starved",
-        tip: [part.part, `${show(part.time)}, ${percent(part.share)}`],
-      }));
-
-      return {
-        id: `budget-${row.iop}`,
-        label: nameOf(row),
-        figure: row.complete ? show(row.span) : "incomplete",
-        parts: parts.length > 0 ? parts : [{ value: row.span, shade: "line", tip: ["no budget"] }],
-        lead: { iop: row.iop, pick: null },
-        current: row.iop === chosenIop(),
-      };
-    }),
-    "budgets",
-  );
-}
-
-function budgetTimes({ row, explain }) {
-  const { rows } = tableOf(explain);
-  const show = timesLike(
-    rows.map((part) => part.time),
-    "cycles",
-    row.span,
-  );
-  const item = (part) =>
-    element(
-      "div",
-      null,
-      element("dt", null, swatch(PARTS[part.part] ?? "starved"), part.part),
-      element("dd", null, show(part.time), " ", element("small", null, percent(part.share))),
-    );
-
-  return element("dl", { id: "budget", class: "budget" }, rows.map(item));
 }
 
 // What of this IOp did not fit on the page.
@@ -127,77 +70,15 @@ function timelineCard(shown, slices) {
     timeline.inspector(),
     legend({
       "on the critical path": "critical",
-      "timeout wait": "timeout",
+      wait: "timeout",
       "full batch": "full",
       "other batch": "work",
       ...(shared && { "another IOp's work": "foreign" }),
+      ...(slices.stalls.rows.length > 0 && { "stalled for another board": "filling" }),
       ...(gain?.after && { "batch on the model": "model" }),
     }),
     omissionsOf(shown).map((line) => note(line)),
     warningList(warningsOf(shown)),
-  );
-}
-
-// A row of the critical path sums many segments, and leads to the longest.
-function longestSegment(slices, { kind, unit, operation }) {
-  const alike = slices.path.filter(({ segment }) => {
-    const words = segment.insn?.split(" ") ?? [];
-    return (
-      segment.kind === kind &&
-      (!operation || words[0] === operation || (unit === "PBS" && words.at(-1).endsWith(operation)))
-    );
-  });
-  return greatestBy(alike, (slice) => slice.end - slice.start);
-}
-
-function timeoutsView(slices, explain) {
-  const table = tableOf(explain, "timeouts");
-  const batchOf = (row) => row.slice?.batch ?? row.slice;
-  const isPicked = (slice) =>
-    slice?.id === choice("pick") ||
-    slices.path[/^p(\d+)$/.exec(choice("pick"))?.[1]]?.wait === (slice ?? null);
-
-  return {
-    id: "timeouts",
-    name: "Timeouts",
-    table: {
-      ...table,
-      rows: slices.timeouts,
-      columns: ["batch", "iop", "size", "wait_start", "timeout_lost", "insn", "index"].filter(
-        (name) => name in table.types,
-      ),
-    },
-    hidden: slices.timeouts.every((row) => row.iop === slices.iop.iop) ? ["iop"] : [],
-    headings: { insn: "last PBS" },
-    links: {
-      batch: (row) => slices.to(row.slice),
-      iop: (row) => row.iop !== slices.iop.iop && toIop(row.iop),
-      insn: (row) => slices.to(batchOf(row)?.last),
-    },
-    isCurrent: (row) => isPicked(row.slice),
-  };
-}
-
-function explanationTables(slices, explain) {
-  const path = tableOf(explain, "critical_path");
-  const views = [
-    timeoutsView(slices, explain),
-    {
-      id: "critical_path",
-      name: "Critical path",
-      table: path,
-      hidden: path.totals.queued > 0 ? [] : ["queued"],
-      headings: { queued: "of that, other IOps'" },
-      links: { kind: (row) => slices.to(longestSegment(slices, row)) },
-      remark: "A row leads to the longest of its segments.",
-    },
-    { id: "units", name: "Units", table: tableOf(explain, "units") },
-  ];
-
-  return tabbedTables(
-    "explain",
-    "Where its time went",
-    views.map((view) => ({ ...view, like: slices.iop.span })),
   );
 }
 

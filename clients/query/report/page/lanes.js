@@ -1,6 +1,10 @@
-// Where a timeline's slices lie. A track has a name, its slices, and perhaps the `room` in pixels
-// that its lanes share. A slice has an id, a start, an end, a shade, a label and a `brief` one. It
-// may be `critical` (or false), `foreign`, and have facts() and links().
+// Where a timeline's slices lie.
+//
+// A track has a name and slices. It may have the `room` in pixels that its lanes share, and the
+// `title` of the track above, if it is a part of that one.
+//
+// A slice has an id, a start, an end, a shade, a label and a `brief` one. It may be `critical` (or
+// false) or `foreign`, and have facts() and links().
 
 const AXIS_HEIGHT = 24;
 const TRACK_GAP = 7;

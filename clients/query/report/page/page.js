@@ -1,6 +1,7 @@
 // Puts the report together. A report has a title, a kind, figures(), sections and omissions.
 
 function reportOfData() {
+  if (data.cluster) return clusterReport();
   if (data.compare || streams.length > 1) return comparisonReport();
   return streams[0].record === "hpu" ? hpuReport(streams[0]) : spanReport(streams[0]);
 }

@@ -39,7 +39,7 @@ class Painter {
     for (const track of tracks) {
       const y = gutter ? track.top + Math.min(12, (track.bottom - track.top - TRACK_GAP) / 2) : 0;
 
-      this.rectangle("line", 0, track.rule, this.edge, 1);
+      if (!track.title) this.rectangle("line", 0, track.rule, this.edge, 1);
       this.text("soft", track.name, 0, y || track.rule + 12);
       track.lanes.forEach((lane, i) => this.lane(lane, track.top + i * track.pitch, track.pitch));
     }

@@ -8,6 +8,31 @@ const nameOf = (iop) => `IOp ${iop.iop}${iop.label ? ` · ${iop.label}` : ""}`;
 const toIop = (iop) => ({ iop, pick: null, at: "iop" });
 const iopLink = (iop) => link(toIop(iop), `IOp ${iop}`);
 
+// A stall of a board's Refills, which ends at `end`: first the pool runs on, and then it is empty.
+function stallSlices(id, end, { stalled, waiting, from }, more) {
+  const whom = from == null ? "another board" : `board ${from}`;
+  const parts = [
+    {
+      id: `s${id}`,
+      start: end - stalled,
+      end: end - waiting,
+      shade: "filling",
+      label: `stalled for ${whom}, with work in the pool`,
+      brief: "stall",
+    },
+    {
+      id: `x${id}`,
+      start: end - waiting,
+      end,
+      shade: "timeout",
+      label: `waits for ${whom}`,
+      brief: from == null ? "wait" : `for ${from}`,
+    },
+  ];
+
+  return parts.filter((part) => part.end > part.start).map((part) => ({ ...part, ...more }));
+}
+
 class IopSlices {
   // `shown` is one of the data's timelines.
   constructor(shown) {
@@ -19,9 +44,12 @@ class IopSlices {
       tableOf(shown.explain, "timeouts").rows,
     );
     this.path = this.segments.map((segment, i) => this.segmentSlice(segment, i));
+    this.stalls = tableOf(shown.explain, "waits");
+    this.stalls.rows.forEach((row, i) => (row.slices = stallSlices(i, row.reltime, row)));
     this.tracks = [
       { name: "Critical path", slices: this.path },
       { name: "PBS batches", slices: [...this.batches, ...this.waits] },
+      { name: "Other boards", slices: this.stalls.rows.flatMap((row) => row.slices) },
       ...modelTracks(shown.gain),
       ...Object.keys(UNITS).map((name) => ({
         name,

@@ -178,7 +178,7 @@ class Timeline {
           "Drag to pan. Pinch, or scroll with Ctrl held, to zoom.",
         );
       return [
-        element("b", null, `${slice.track.name}: `, slice.label),
+        element("b", null, `${slice.track.title ?? slice.track.name}: `, slice.label),
         element("p", null, this.factsOf(slice).join(" · ")),
         links.length > 0 && element("p", null, links),
       ];
@@ -186,12 +186,12 @@ class Timeline {
 
     return box(
       "inspector",
-      fill(reading, { id: "inspector", "aria-live": "polite" }, []),
       box(
         "group",
         button("slice-before", "‹", () => this.step(-1), { "aria-label": "Previous slice" }),
         button("slice-after", "›", () => this.step(1), { "aria-label": "Next slice" }),
       ),
+      fill(reading, { id: "inspector", "aria-live": "polite" }, []),
     );
   }
 }

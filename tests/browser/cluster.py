@@ -1,0 +1,64 @@
+"""The page of a cluster, in which board 1 waits for a slow board 0."""
+import shlex
+import types
+
+from browser import number
+from programs import mockup, page, query, run
+
+PROGRAMS = ["""LD R0 TS[0].0
+PBS_F R1 R0 PbsMsgOnly
+PBS_F R1 R1 PbsMsgOnly
+ST TH.0 R1
+NOTIFY N1 F1 TH.0
+""", """LD_B2B F1 TH.0
+LD R1 TS[0].1
+PBS_F R1 R1 PbsMsgOnly
+WAIT F1 TH.0
+LD R0 TH.0
+ADD R0 R0 R1
+PBS_F R0 R0 PbsMsgOnly
+ST TD[0].0 R0
+"""]
+
+
+def prepare():
+    for board, program in enumerate(PROGRAMS):
+        with open(f"pair_v{board}.asm", "w") as file:
+            file.write(program)
+    boards = mockup("run", "--cluster", "pair", "--iops", "3", "--set", "0:batch_floor=372992")
+    answer = query("cluster", boards)
+    return types.SimpleNamespace(page=page("boards", "--cluster", boards), iops=answer["rows"],
+                                 waits=answer["sections"]["waits"]["rows"])
+
+
+def check_the_boards_share_an_axis_and_a_wait_names_its_cause(browser, made):
+    origin = min(row["start"] for row in made.iops)
+    wait = made.waits[1]
+    browser.open(made.page, "unit=cycles")
+    assert browser.numbers("iops", "start") == [row["start"] - origin for row in made.iops]
+    assert "Slow board\n0" in browser.text(".tiles")
+    tracks = {text: y for _, y, text in browser.drawn("Board ")}
+    assert [y for _, y, _ in browser.drawn("last to finish")] == [tracks["Board 1"]] * 3
+    browser.check_legible()
+
+    browser.click("#tab-waits")
+    browser.click("#waits tbody tr:nth-child(2)")
+    assert browser.is_in_view("#boards")
+    assert browser.text("#inspector b") == "Board 1: waits for board 0"
+    begins = wait["start"] + wait["stalled"] - wait["waiting"] - origin
+    assert f"{wait['waiting']:,} cycles from {begins:,} cycles · flag 1" in browser.text(
+        "#inspector")
+
+    browser.click("#inspector a:last-child")
+    assert browser.text("#inspector b").startswith(f"Board 0: iid {wait['iid']}: 2 PBS")
+    browser.open(made.page, browser.address(), width=390)
+    browser.check_legible()
+
+
+def check_an_iop_leads_to_its_own_board_with_the_wait(browser, made):
+    browser.open(made.page)
+    browser.click("#iops tbody tr:last-child")
+    run(*shlex.split(browser.text("#inspector code")))
+    browser.open("iop2/index.html", "unit=cycles&tab.explain=stalls")
+    browser.click("#stalls tbody tr")
+    assert number(browser.text("#inspector p")) == made.waits[2]["waiting"]
