@@ -7,12 +7,16 @@ import urllib.parse
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
-         "--disable-dev-shm-usage", "--disable-smooth-scrolling"]
+         "--disable-dev-shm-usage", "--disable-smooth-scrolling", "--disable-extensions",
+         "--disable-default-apps",  # The rest spares a new process for each page.
+         "--disable-features=BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,"
+         "SpareRendererForSitePerProcess"]
 
 PROBES = pathlib.Path(__file__).with_name("probes.js").read_text()
 
@@ -100,7 +104,7 @@ class Browser:
         self.settle()
 
     def press(self, *keys):
-        self.driver.switch_to.active_element.send_keys(*keys)
+        ActionChains(self.driver).send_keys(*keys).perform()
         self.settle()
 
     def set_unit(self, unit):

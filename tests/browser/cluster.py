@@ -36,7 +36,7 @@ def check_the_boards_share_an_axis_and_a_wait_names_its_cause(browser, made):
     wait = made.waits[1]
     browser.open(made.page, "unit=cycles")
     assert browser.numbers("iops", "start") == [row["start"] - origin for row in made.iops]
-    assert "Slow board\n0" in browser.text(".tiles")
+    assert "Slow board\nBoard 0" in browser.text(".tiles")
     tracks = {text: y for _, y, text in browser.drawn("Board ")}
     assert [y for _, y, _ in browser.drawn("last to finish")] == [tracks["Board 1"]] * 3
     browser.check_legible()

@@ -105,6 +105,8 @@ def check_ranks_stand_side_by_side_with_the_straggler(browser, made):
     assert browser.numbers("ranks", "computing") == [10000, 10185, 10600, 10200]
     assert browser.numbers("ranks", "times_slowest") == [0, 1, 19, 0]
     browser.check_legible()
+    browser.click("#tab-work")
+    assert browser.numbers("work", "sum") == [12000, 12185, 12600, 12200]
 
     browser.find("#lag-chart").send_keys(Keys.RIGHT, Keys.RIGHT)
     assert "Step 3 · rank 1 is the slowest, by 90.000" in browser.text("#lag-chart + .readout")

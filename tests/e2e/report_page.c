@@ -32,6 +32,11 @@ Test(report_page, is_one_connected_view)
     browse("navigation", ARGS(NULL));
 }
 
+Test(report_page, works_by_keys_by_touch_and_in_a_narrow_window)
+{
+    browse("controls", ARGS(NULL));
+}
+
 Test(report_page, says_what_a_stream_of_events_holds)
 {
     DAEMON(NULL);

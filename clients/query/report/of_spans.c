@@ -8,7 +8,7 @@ int hpu_page_of_spans(struct hpu_page *page, struct hpu_error *err)
         {"types", "summary", "type", "self", 300000},
         {"categories", "summary", "category", "self", 200000},
         {"tracks", "summary", "track", "self", 200000},
-        {"ranks", "summary", "rank,device", .rows = 1000},
+        {"ranks", "summary", "rank,device", .rows = 1000, .view = "work by rank"},
         {"steps", "steps", .bytes = 700000},
         {"epochs", "steps", "epoch", .rows = 1000},
         {NULL},

@@ -106,7 +106,14 @@ function lagChart(steps, groups) {
 }
 
 function ranksSection(steps) {
-  if (!hasSeveralSites(steps)) return null;
+  const work = tableOf(data.ranks);
+  const workView = { id: "work", name: "Their spans", table: work };
+
+  if (!hasSeveralSites(steps))
+    return (
+      grouped(work.rows, (row) => row.rank).size > 1 &&
+      tabbedTables("ranks", "Their spans", [workView])
+    );
 
   const groups = wholeGroups(steps, stepKey);
   const type = steps.types.duration;
@@ -125,8 +132,13 @@ function ranksSection(steps) {
       live(() => sideBySide(steps, groups)),
     ),
     groups.length > 1 && steps.totals.straggler != null && live(() => lagChart(steps, groups)),
-    tabbedTables("ranks", `Sums of ${plural(groups.length, "step")}`, [
-      { id: "ranks", name: "By rank", table: tableWith(types, rankRows(groups.flat())) },
+    tabbedTables("ranks", "Sums", [
+      {
+        id: "ranks",
+        name: plural(groups.length, "step"),
+        table: tableWith(types, rankRows(groups.flat())),
+      },
+      workView,
     ]),
   ];
 }

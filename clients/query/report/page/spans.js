@@ -29,6 +29,7 @@ function spanFigures(names, steps, short) {
       tile("Model latency", time(whole.latency, "ns"), plural(whole.inferences, "inference")),
     steps.rows.length > 0 && tile("Steps", count(run.batches), rate),
     run.ranks > 1 &&
+      hasSeveralSites(steps) &&
       tile(
         "Straggler",
         run.straggler === null ? "None" : `Rank ${run.straggler}`,
