@@ -56,10 +56,10 @@ static const struct effort *effort_for(const struct hpu_codec *codec, enum hpu_t
     static const struct effort usual = {1}, long_runs = {1, 7}, entropy = {1, 7, 6}, none = {-1000};
 
     if (texture == HPU_UNKNOWN_TEXTURE)
-        return &usual;
+        return codec->mode == HPU_PACK_BARELY ? &none : &usual;
     if (texture == HPU_NOISY)
         return &entropy;
-    return codec->mode != HPU_PACK_QUICKLY ? &long_runs : texture == HPU_DENSE ? &none : &entropy;
+    return codec->mode < HPU_PACK_QUICKLY ? &long_runs : texture == HPU_DENSE ? &none : &entropy;
 }
 
 /* With room for the worst case, zstd fails only for lack of memory, which is fatal everywhere. */
@@ -93,8 +93,11 @@ static void compress(struct hpu_codec *codec, const struct hpu_column_bytes *col
 static void compress_all(struct hpu_codec *codec, const struct hpu_columns *columns,
                          struct hpu_buf *out)
 {
-    const bool small = size_of(columns->at, columns->count) < SMALL_PAYLOAD_BYTES;
+    const size_t size = size_of(columns->at, columns->count);
+    const bool small = size < SMALL_PAYLOAD_BYTES;
 
+    if (size == 0) /* Then there need be no codec. */
+        return;
     for (size_t first = 0, end = 1; first < columns->count; first = end++) {
         const struct effort *effort =
             effort_for(codec, small ? HPU_UNKNOWN_TEXTURE : columns->at[first].texture);

@@ -73,6 +73,7 @@ enum hpu_packing_mode {
     HPU_PACK_PORTABLY, /* In version 1, which every release reads. */
     HPU_PACK_TIGHTLY,
     HPU_PACK_QUICKLY,
+    HPU_PACK_BARELY, /* For what is about to be removed. */
 };
 
 /* Compression state and scratch space for one thread. All zeros is a new one. */

@@ -363,8 +363,9 @@ static void *run(void *argument)
 
         /* Only a file's events come fast enough to form a queue, and then time matters more than
          * size. */
-        recorder->codec.mode =
-            recorder->queued_count > HURRY_JOBS ? HPU_PACK_QUICKLY : HPU_PACK_TIGHTLY;
+        recorder->codec.mode = !recorder->directory->durable         ? HPU_PACK_BARELY
+                               : recorder->queued_count > HURRY_JOBS ? HPU_PACK_QUICKLY
+                                                                     : HPU_PACK_TIGHTLY;
         pthread_mutex_unlock(&recorder->lock);
         if (job)
             write_job(recorder, job);
