@@ -1,5 +1,7 @@
 #include "daemon/spans/groups.h"
 
+#define BATCH_SPANS 32
+
 HPU_INLINE uint32_t hash_of(const uint32_t keys[HPU_SPAN_KEYS], uint8_t role)
 {
     const uint64_t numbers = keys[HPU_KEY_RANK] * UINT64_C(0x9e3779b97f4a7c15) +
@@ -109,8 +111,9 @@ static struct hpu_span_group *admit(struct hpu_span_groups *groups,
     return pool ? pool : hpu_span_groups_append(groups, keys, span->role, NULL);
 }
 
-HPU_INLINE void add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
-                    const struct hpu_span *span, unsigned wanted)
+HPU_INLINE struct hpu_span_group *group_of(struct hpu_span_groups *groups,
+                                           struct hpu_writer_texts *writer_texts,
+                                           const struct hpu_span *span, unsigned wanted)
 {
     const struct hpu_site site = hpu_writer_texts_site(writer_texts, span->track);
     uint32_t keys[HPU_SPAN_KEYS] = {0};
@@ -131,27 +134,42 @@ HPU_INLINE void add(struct hpu_span_groups *groups, struct hpu_writer_texts *wri
         keys[HPU_KEY_STEP] = span->step + HPU_FIRST_NUMBER;
 
     struct hpu_span_group *group = find(groups, keys, span->role);
-    if (HPU_UNLIKELY(!group))
-        group = admit(groups, writer_texts, keys, span);
+    return HPU_LIKELY(group) ? group : admit(groups, writer_texts, keys, span);
+}
+
+HPU_INLINE void add(struct hpu_span_groups *groups, struct hpu_span_group *group,
+                    const struct hpu_span *span)
+{
     group->self = hpu_add_times(group->self, HPU_MIN(span->self, span->duration));
     hpu_sparse_histogram_add(&group->durations, span->duration, &groups->spent);
 }
 
+/* The buckets are too many for the cache, so those of a batch are fetched side by side. */
 void hpu_span_groups_add(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                          const void *spans, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct hpu_span span;
+    for (size_t first = 0; first < count; first += BATCH_SPANS) {
+        const size_t length = HPU_MIN(count - first, BATCH_SPANS);
+        struct hpu_span batch[BATCH_SPANS];
+        ptrdiff_t places[BATCH_SPANS]; /* A new group moves the others. */
 
-        memcpy(&span, (const uint8_t *)spans + i * sizeof span, sizeof span);
-        add(groups, writer_texts, &span, HPU_LIFETIME_KEYS);
+        memcpy(batch, (const uint8_t *)spans + first * sizeof *batch, length * sizeof *batch);
+        for (size_t i = 0; i < length; i++) {
+            const struct hpu_span_group *group =
+                group_of(groups, writer_texts, &batch[i], HPU_LIFETIME_KEYS);
+
+            places[i] = group - groups->all;
+            hpu_sparse_histogram_expect(&group->durations, batch[i].duration);
+        }
+        for (size_t i = 0; i < length; i++)
+            add(groups, &groups->all[places[i]], &batch[i]);
     }
 }
 
 void hpu_span_groups_add_by(struct hpu_span_groups *groups, struct hpu_writer_texts *writer_texts,
                             const struct hpu_span *span, unsigned wanted)
 {
-    add(groups, writer_texts, span, wanted);
+    add(groups, group_of(groups, writer_texts, span, wanted), span);
 }
 
 void hpu_span_groups_fini(struct hpu_span_groups *groups)

@@ -44,6 +44,16 @@ static inline void hpu_sparse_histogram_add(struct hpu_sparse_histogram *sparse,
     histogram->max = HPU_MAX(histogram->max, value);
 }
 
+/* Starts to fetch the memory that adding this value will change. */
+static inline void hpu_sparse_histogram_expect(const struct hpu_sparse_histogram *sparse,
+                                               uint64_t value)
+{
+    const uint32_t place = hpu_bucket_of(value) - sparse->histogram.first;
+
+    if (place < sparse->histogram.length)
+        __builtin_prefetch(&sparse->histogram.buckets[place], 1);
+}
+
 /* Once a rough sparse histogram has been merged, the percentiles of `into` mean nothing. */
 void hpu_sparse_histogram_merge(struct hpu_histogram *into,
                                 const struct hpu_sparse_histogram *sparse);
