@@ -302,7 +302,7 @@ void hpu_bench_chrome(const struct hpu_bench *bench)
 
     const double peak_mib = hpu_bench_total_peak_mib(QUERY("trace.json"));
     HPU_BENCH_REPORT("summary", "MB/s", megabytes / ours->seconds,
-                     compared ? megabytes / peer->seconds : 0, .ratio_at_least = 1);
+                     compared ? megabytes / peer->seconds : 0, .ratio_at_least = 3);
     HPU_BENCH_REPORT("CPU, all processes", "ms", ours->cpu_seconds * 1e3, peer->cpu_seconds * 1e3);
     HPU_BENCH_REPORT("peak, all processes", "MiB", peak_mib, peer->peak_mib, .ratio_at_most = 1);
     HPU_BENCH_REPORT("ten times the size", "MB/s", large_megabytes / runs[1].median.seconds,

@@ -270,6 +270,24 @@ Test(profile, a_file_that_is_read_ahead_gives_what_memory_does)
     hpu_buf_fini(&json);
 }
 
+Test(profile, long_texts_may_straddle_the_blocks_that_are_read_ahead)
+{
+    struct hpu_buf json = {0};
+
+    for (int i = 0; i < 200; i++)
+        hpu_buf_printf(&json, "%c{\"name\":\"%d%*s\",\"ph\":\"X\",\"ts\":%d,\"dur\":%d}",
+                       i ? ',' : '[', i, i % 50 == 7 ? 400000 : 130 * i, "x", 1000 * i, i);
+    hpu_buf_puts(&json, "]");
+
+    struct reading *file = read_path(write_file("long.json", json.data, json.size));
+    struct reading *memory = read_bytes(json.data, json.size);
+
+    cr_assert_gt(json.size, HPU_AHEAD_LEAST_BYTES);
+    cr_assert_eq(file->records.size, 200 * sizeof(struct hpu_span));
+    cr_assert_eq(memcmp(file->records.data, memory->records.data, file->records.size), 0);
+    hpu_buf_fini(&json);
+}
+
 Test(profile, the_latest_launches_are_remembered)
 {
     struct hpu_launches launches = {0};

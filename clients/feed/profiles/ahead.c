@@ -1,38 +1,46 @@
-/* A ring of bytes between two threads. Each copies outside the lock, in the part of the ring that
- * the counters give it. The filler sleeps until half of the ring is free, so it wakes seldom. */
+/* A ring of blocks between two threads. The reader's window is the block itself: only what is left
+ * of the last window is copied, to just before the next block's bytes. The filler sleeps until half
+ * of the ring is free, so it wakes seldom. */
 #include "clients/feed/profiles/ahead.h"
 
 #include <pthread.h>
 
-#define RING_BYTES (2 * HPU_MIB)
+#define BLOCKS 12
+#define BLOCK_BYTES (128 * HPU_KIB)
+#define LEAD_BYTES (4 * HPU_KIB)
+
+struct block {
+    size_t size;
+    uint8_t room[LEAD_BYTES + BLOCK_BYTES + HPU_SOURCE_PADDING];
+};
 
 struct ahead {
     struct hpu_source *source;
     pthread_t filler;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    uint64_t filled, taken;
+    uint64_t filled, taken; /* Blocks. The reader still uses the last that it took. */
     bool ended, abandoned;
     int result; /* With `error`, the filler's until `ended`. */
     struct hpu_error error;
-    uint8_t ring[RING_BYTES];
+    struct hpu_buf joined; /* Holds the window instead, when more than LEAD_BYTES were left. */
+    bool in_joined;
+    struct block ring[BLOCKS];
 };
 
-/* Publishes `added` bytes, and returns how many more fit in one piece; 0 if nobody wants them. */
-static size_t await_room(struct ahead *ahead, size_t added)
+/* Publishes `added` blocks, and returns the next to fill; NULL if nobody wants it. */
+static struct block *await_room(struct ahead *ahead, size_t added)
 {
     pthread_mutex_lock(&ahead->lock);
     ahead->filled += added;
     pthread_cond_signal(&ahead->changed);
-    if (ahead->filled - ahead->taken == RING_BYTES)
-        while (!ahead->abandoned && ahead->filled - ahead->taken > RING_BYTES / 2)
+    if (ahead->filled - ahead->taken == BLOCKS - 1)
+        while (!ahead->abandoned && ahead->filled - ahead->taken > BLOCKS / 2)
             pthread_cond_wait(&ahead->changed, &ahead->lock);
 
-    size_t used = HPU_MAX(ahead->filled - ahead->taken, ahead->filled % RING_BYTES);
-    size_t room = ahead->abandoned ? 0 : RING_BYTES - used;
-
+    struct block *block = ahead->abandoned ? NULL : &ahead->ring[ahead->filled % BLOCKS];
     pthread_mutex_unlock(&ahead->lock);
-    return room;
+    return block;
 }
 
 static void raise_flag(struct ahead *ahead, bool *flag)
@@ -46,42 +54,67 @@ static void raise_flag(struct ahead *ahead, bool *flag)
 static void *fill(void *context)
 {
     struct ahead *ahead = context;
-    struct hpu_source *source = ahead->source;
 
-    for (size_t size = 0, room; (room = await_room(ahead, size)) > 0;) {
-        if ((ahead->result = hpu_source_fill(source, 1, &ahead->error)) < 0 || source->size == 0)
+    for (struct block *block = await_room(ahead, 0); block; block = await_room(ahead, 1)) {
+        uint8_t *bytes = block->room + LEAD_BYTES;
+        const ssize_t got = hpu_source_read(ahead->source, bytes, BLOCK_BYTES, &ahead->error);
+
+        if (got <= 0) {
+            ahead->result = (int)got;
             break;
-        size = HPU_MIN(room, source->size);
-        memcpy(ahead->ring + ahead->filled % RING_BYTES, source->data, size);
-        hpu_source_consume(source, size);
+        }
+        block->size = (size_t)got;
+        memset(bytes + got, 0, HPU_SOURCE_PADDING);
     }
     raise_flag(ahead, &ahead->ended);
     return NULL;
 }
 
-static ssize_t produce(struct hpu_source *view, uint8_t *out, size_t room, struct hpu_error *err)
+static void add_to_window(struct ahead *ahead, struct hpu_source *view, struct block *block)
+{
+    struct hpu_buf *joined = &ahead->joined;
+    uint8_t *bytes = block->room + LEAD_BYTES;
+
+    if (view->size <= LEAD_BYTES) {
+        view->data = memcpy(bytes - view->size, view->data, view->size);
+    } else {
+        if (ahead->in_joined) {
+            hpu_buf_consume(joined, (size_t)(view->data - joined->data));
+        } else {
+            joined->size = 0;
+            hpu_buf_append(joined, view->data, view->size);
+        }
+        hpu_buf_append(joined, bytes, block->size + HPU_SOURCE_PADDING);
+        joined->size -= HPU_SOURCE_PADDING;
+        view->data = joined->data;
+    }
+    ahead->in_joined = view->size > LEAD_BYTES;
+    view->size += block->size;
+}
+
+static int extend(struct hpu_source *view, struct hpu_error *err)
 {
     struct ahead *ahead = view->state;
-    size_t at = ahead->taken % RING_BYTES;
 
     pthread_mutex_lock(&ahead->lock);
     while (ahead->filled == ahead->taken && !ahead->ended)
         pthread_cond_wait(&ahead->changed, &ahead->lock);
 
-    size_t size = HPU_MIN(ahead->filled - ahead->taken, HPU_MIN(room, RING_BYTES - at));
+    const bool has_block = ahead->filled > ahead->taken;
     pthread_mutex_unlock(&ahead->lock);
-    if (size == 0 && ahead->result < 0) {
-        *err = ahead->error;
-        return -1;
+    if (!has_block) {
+        view->ended = ahead->result == 0;
+        if (!view->ended)
+            *err = ahead->error;
+        return ahead->result;
     }
-    memcpy(out, ahead->ring + at, size);
+    add_to_window(ahead, view, &ahead->ring[ahead->taken % BLOCKS]);
 
     pthread_mutex_lock(&ahead->lock);
-    ahead->taken += size;
-    if (ahead->filled - ahead->taken <= RING_BYTES / 2)
+    if (ahead->filled - ++ahead->taken <= BLOCKS / 2)
         pthread_cond_signal(&ahead->changed);
     pthread_mutex_unlock(&ahead->lock);
-    return (ssize_t)size;
+    return 0;
 }
 
 static void release(void *state)
@@ -90,12 +123,13 @@ static void release(void *state)
 
     pthread_mutex_destroy(&ahead->lock);
     pthread_cond_destroy(&ahead->changed);
+    hpu_buf_fini(&ahead->joined);
     free(ahead);
 }
 
 struct hpu_source *hpu_ahead_begin(struct hpu_source *source)
 {
-    static const struct hpu_layer layer = {"ahead", produce, release};
+    static const struct hpu_layer layer = {"ahead", NULL, release, extend};
     const struct hpu_origin *origin = source->origin;
     struct hpu_source *view = source;
 

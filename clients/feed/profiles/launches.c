@@ -16,11 +16,12 @@ struct hpu_launch {
 /* The link's slot, or the empty one where it belongs. */
 static struct hpu_launch *slot_of(struct hpu_launch *table, uint64_t link)
 {
-    /* PyTorch's links are consecutive: four of them share a cache line. */
-    size_t at = (hpu_mix64(link / 4) * 4 + link % 4) % SLOTS;
+    /* PyTorch's links rise slowly, and so do their slots, which keeps them in the cache. That makes
+     * long clusters, so a collision leaps. An odd leap comes to every slot. */
+    size_t at = (hpu_mix64(link / SLOTS) + link) % SLOTS;
 
     while (table[at].link && table[at].link != link)
-        at = (at + 1) % SLOTS;
+        at = (at + (hpu_mix64(link) | 1)) % SLOTS;
     return &table[at];
 }
 
