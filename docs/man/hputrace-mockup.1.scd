@@ -11,7 +11,7 @@ hputrace-mockup - model the HPU's scheduler and produce its traces
 # DESCRIPTION
 
 *hputrace-mockup* is a discrete-event model of the HPU's instruction scheduler
-and its processing elements. It runs a generated workload or programs from files
+and its units. It runs a generated workload or programs from files
 of assembly or hex. With *--cluster* it models up to eight boards that pass data
 to each other.
 

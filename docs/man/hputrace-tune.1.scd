@@ -17,7 +17,7 @@ one complete IOp of a trace instead. Only *--stream* needs a daemon. With
 for each board.
 
 Times come from the model of *hputrace-mockup*(1), never from a board. *--params*
-and *--set* describe its machine, in any order; _docs/mockup.md_ lists the keys.
+and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 
 # COMMANDS
 

@@ -66,5 +66,5 @@ _/var/lib/hputrace_
 # SEE ALSO
 
 *hputraced.conf*(5), *hputrace-query*(1), *hputrace-feed*(1),
-*hputrace-mockup*(1), *hputrace-exporter*(1), *libhputrace*(3),
+*hputrace-mockup*(1), *hputrace-tune*(1), *hputrace-exporter*(1), *libhputrace*(3),
 and the pages in _/usr/share/doc/hputrace/docs_
