@@ -108,7 +108,7 @@ A row for each IOp.
 	another, and null for the first after a break.
 
 *iid*
-	The id in its SYNC, from tfhe-rs 1.7 on.
+	The id in its SYNC, from tfhe-rs 1.7 on, which all boards of a cluster share.
 
 *runtime*
 	From its first Retire to its last. This is upstream's figure.
@@ -122,7 +122,7 @@ A row for each IOp.
 
 *--by label* and *--by fingerprint* give a row for each group, with the other
 key too if all its runs share it. IOps without the key are in a row where it is
-null, as are those beyond 16,384 groups.
+null, as are those beyond 16,384 groups. The groups cover pruned time too.
 
 *count*, *min*, *avg*, *p50*, *p90*, *p99*, *max*, *sum*
 	Statistics of the span, over complete IOps.
@@ -134,7 +134,7 @@ null, as are those beyond 16,384 groups.
 ## history
 
 A row for each step of time, or with *--by label* for each label in each step. An IOp counts in the
-step where it starts, with all of its batches. It covers pruned time too.
+step where it starts, with all of its batches. It covers pruned time too; see _history.md_.
 
 *time*, *label*
 	The start of the step: a time of day, or a timestamp if the range is given as @CYCLES or
@@ -400,7 +400,7 @@ it. Times are in cycles whatever *--unit* says. With *-o*, the file is one that
 	The range that the capture allows. An end is null if it has no bound.
 
 *samples*
-	The instructions, batches or queries that were timed, or the times that the
+	The instructions, batches or scheduler's steps that were timed, or the times that the
 	pool, a queue or the PBS unit was seen full.
 
 *default*, *chosen*
@@ -674,7 +674,8 @@ A row for each stream.
 A row for each stream, and totals about the daemon.
 
 *name*, *stored_bytes*, *segments*
-	The stream, and the size and number of its files.
+	The stream; the size of its capture, summaries, history and outliers; and the
+	number of its capture's files.
 
 *recording*, *problem*
 	Whether new records reach the disk, and why that has stopped.
@@ -756,7 +757,7 @@ a change, it lists all the names.
 ## prune
 
 Drops the records of the stream that is named, and keeps its lifetime
-statistics. It answers once the disk has the change. Like *delete*, it takes the
+statistics and its history. It answers once the disk has the change. Like *delete*, it takes the
 name as its operand or from *--stream*, and has no default.
 
 *name*, *freed_bytes*
@@ -801,7 +802,8 @@ Removes the stream that is named, unless it has a writer.
 	Wrong usage.
 
 *3*
-	*compare --fail-above* found a regression, or *--strict* something missing.
+	*--fail-above* of *compare* or *report* found a regression, or *--strict*
+	something missing.
 
 # EXAMPLES
 
@@ -815,5 +817,6 @@ hputrace-query --file profile.json.gz top -k 20
 
 # SEE ALSO
 
-*hputraced*(8), *hputrace-feed*(1), and in _/usr/share/doc/hputrace/docs_ the
-pages named above, _output.md_ for filters and formats, and _warnings.md_
+*hputraced*(8), *hputrace-feed*(1), *hputrace-tune*(1), and in _/usr/share/doc/hputrace/docs_ the
+pages named above, _output.md_ for filters and formats, _time.md_ for ranges, and
+_warnings.md_
