@@ -1,5 +1,7 @@
 #include "daemon/store/chronicle.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -130,26 +132,31 @@ bool hpu_chronicle_has(const struct hpu_archive *archive, uint64_t segment)
            archive->chronicle[archive->chronicle_count - 1].last >= segment;
 }
 
-/* Adds a file's content to a digest of its grade or a coarser one. */
-static bool take_in(struct hpu_archive *archive, struct hpu_codec *codec,
-                    struct hpu_chronicle_file *file, struct hpu_digest *digest)
+/* Adds a file's content to a digest of its grade or a coarser one. A damaged file is never read
+ * again, and is dropped where another would turn coarser, so a passing shortage is no damage. */
+static int take_in(struct hpu_archive *archive, struct hpu_codec *codec,
+                   struct hpu_chronicle_file *file, struct hpu_digest *digest,
+                   struct hpu_error *err)
 {
     struct hpu_digest read = {0};
     struct hpu_segment segment;
-    struct hpu_error err;
 
-    file->damaged = hpu_chronicle_open(&segment, archive->directory, file->last,
-                                       &(struct hpu_chronicle_file){0}, &err) < 0 ||
-                    hpu_chronicle_read(&segment, codec, &read, &err) < 0;
+    errno = 0;
+
+    const int opened = hpu_chronicle_open(&segment, archive->directory, file->last,
+                                          &(struct hpu_chronicle_file){0}, err);
+    if (opened < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+        return -1;
+    file->damaged = opened < 0 || hpu_chronicle_read(&segment, codec, &read, err) < 0;
     if (file->damaged) {
-        hpu_warn("%s", err.message);
+        hpu_warn("%s", err->message);
     } else {
         hpu_periods_merge(&digest->periods, &read.periods);
         digest->flaws += read.flaws;
     }
     hpu_periods_fini(&read.periods);
     hpu_segment_close(&segment);
-    return !file->damaged;
+    return file->damaged ? -1 : 0;
 }
 
 static void pack(struct hpu_codec *codec, struct hpu_chronicle_file *file,
@@ -194,7 +201,7 @@ static int store(struct hpu_archive *archive, struct hpu_codec *codec, uint64_t 
     const bool joins = before && !before->damaged && before->grade == file.grade &&
                        before->size < HPU_MIN(JOIN_BYTES, share / 32) &&
                        before->extent.end_position == file.extent.position &&
-                       take_in(archive, codec, before, &joined);
+                       take_in(archive, codec, before, &joined, err) == 0;
     if (joins) {
         hpu_periods_merge(&joined.periods, &digest->periods);
         file.first = before->first;
@@ -224,7 +231,6 @@ int hpu_chronicle_add(struct hpu_archive *archive, struct hpu_codec *codec, uint
 
     int result = store(archive, codec, share, archive->chronicle_count - 1, digest, err);
     archive->chronicle_count -= result < 0;
-    hpu_periods_fini(&digest->periods);
     return result;
 }
 
@@ -300,9 +306,11 @@ static int age(struct hpu_archive *archive, struct hpu_codec *codec, uint64_t sh
     }
     set_grade(&digest, file->grade + 1);
 
-    int result = take_in(archive, codec, file, &digest)
-                     ? store(archive, codec, share, index, &digest, err)
-                     : 0;
+    int result = take_in(archive, codec, file, &digest, err);
+    if (result == 0)
+        result = store(archive, codec, share, index, &digest, err);
+    else if (file->damaged)
+        result = 0; /* Another will give. */
     hpu_periods_fini(&digest.periods);
     return result;
 }

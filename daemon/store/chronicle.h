@@ -33,7 +33,7 @@ hpu_record_visitor hpu_digest_add;
 void hpu_chronicle_load(struct hpu_archive *archive);
 bool hpu_chronicle_has(const struct hpu_archive *archive, uint64_t segment);
 
-/* Stores the digest of the next segment, whose positions `extent` gives, and finishes it. */
+/* Stores the digest of the next segment, whose positions `extent` gives. */
 int hpu_chronicle_add(struct hpu_archive *archive, struct hpu_codec *codec, uint64_t share,
                       uint64_t segment, struct hpu_extent extent, struct hpu_digest *digest,
                       struct hpu_error *err);

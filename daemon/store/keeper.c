@@ -277,41 +277,55 @@ static void summarise_unsettled(struct hpu_keeper *keeper, struct hpu_archive *a
         summarise_further(keeper, archive, 1);
 }
 
-/* The history comes last, since it is what says that all this has been done. */
-static void keep_legacy(struct hpu_keeper *keeper, struct hpu_archive *archive, bool with_outliers)
+/* Keeps the outliers, and leaves the history in `legacy`. */
+static void gather_legacy(struct hpu_keeper *keeper, struct hpu_archive *archive,
+                          struct legacy *legacy, bool with_outliers)
 {
-    struct legacy legacy = {.contest = {0, HPU_NONE, with_outliers ? keeper->outlier_share : 0}};
     struct hpu_error err;
 
-    if (read_oldest(keeper, archive, &legacy, &err) < 0) {
+    legacy->contest = (struct hpu_contest){0, HPU_NONE, with_outliers ? keeper->outlier_share : 0};
+    if (read_oldest(keeper, archive, legacy, &err) < 0) {
         hpu_warn("the history of a segment is incomplete: %s", err.message);
-        legacy.digest.flaws++;
+        legacy->digest.flaws++;
     }
-    summarise_unsettled(keeper, archive, legacy.cursor);
-    if (with_outliers && enter_unsettled(keeper, archive, &legacy, &err) < 0)
+    summarise_unsettled(keeper, archive, legacy->cursor);
+    if (with_outliers && enter_unsettled(keeper, archive, legacy, &err) < 0)
         hpu_warn("an outlier may be missed: %s", err.message);
-    if (hpu_outliers_add(archive, keeper->codec, &legacy.contest, &err) < 0)
+    if (hpu_outliers_add(archive, keeper->codec, &legacy->contest, &err) < 0)
         hpu_warn("the events of an outlier cannot be kept: %s", err.message);
-    if (hpu_chronicle_add(archive, keeper->codec, keeper->history_share,
-                          archive->segments[0].number,
-                          (struct hpu_extent){legacy.contest.position, legacy.cursor.position},
-                          &legacy.digest, &err) < 0)
-        hpu_warn("the history of a segment cannot be kept: %s", err.message);
+}
+
+static int keep_history(struct hpu_keeper *keeper, struct hpu_archive *archive, uint64_t segment,
+                        struct legacy *legacy, struct hpu_error *err)
+{
+    return hpu_chronicle_add(archive, keeper->codec, keeper->history_share, segment,
+                             (struct hpu_extent){legacy->contest.position, legacy->cursor.position},
+                             &legacy->digest, err);
 }
 
 int hpu_keeper_drop_oldest(struct hpu_keeper *keeper, struct hpu_archive *archive,
                            bool with_outliers, struct hpu_error *err)
 {
     struct hpu_stored_segment oldest = archive->segments[0];
+    struct legacy legacy = {0};
+    struct hpu_error why;
+    bool refused = false;
 
-    if (archive->loaded && !hpu_chronicle_has(archive, oldest.number))
-        keep_legacy(keeper, archive, with_outliers);
+    /* The history comes last, since it is what says that all this has been done. */
+    if (archive->loaded && !hpu_chronicle_has(archive, oldest.number)) {
+        gather_legacy(keeper, archive, &legacy, with_outliers);
+        refused = keep_history(keeper, archive, oldest.number, &legacy, &why) < 0;
+    }
     keeper->within_shares = false;
-    if (hpu_archive_drop_oldest(archive, err) < 0)
-        return -1;
-    if (archive->loaded)
+
+    const int result = hpu_archive_drop_oldest(archive, err);
+    if (result == 0 && archive->loaded)
         drop_summaries(archive, &oldest);
-    return 0;
+    /* A disk that was full has room now. */
+    if (result == 0 && refused && keep_history(keeper, archive, oldest.number, &legacy, &why) < 0)
+        hpu_warn("the history of a segment cannot be kept: %s", why.message);
+    hpu_periods_fini(&legacy.digest.periods);
+    return result;
 }
 
 void hpu_keeper_enforce_shares(struct hpu_keeper *keeper, struct hpu_archive *archives)

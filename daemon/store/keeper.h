@@ -4,7 +4,8 @@
  *               what a crash or damage takes, or what release 1.0 never wrote, is made again from
  *               the segment while the recorder is idle, and until then queries replay that part.
  *   history     and outliers are made of a segment's summaries, and synced, before it goes. If the
- *               disk refuses them the segment goes all the same, and answers warn of the hole. */
+ *               disk refuses them the segment goes all the same, and the history is tried again in
+ *               the room that this makes. Answers warn of any hole. */
 #pragma once
 
 #include "daemon/history/shapes.h"

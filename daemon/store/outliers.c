@@ -51,7 +51,7 @@ void hpu_contest_enter(void *context, const struct hpu_iop_record *record)
         iop->number,          record->at_ns / DAY_NS, record->busy_to - iop->start,
         iop->end == HPU_NONE, iop->position,          record->end_position};
 
-    /* An event takes less than two bytes, so no file takes more than half of the share. */
+    /* An event mostly takes less than two bytes, so more than these would not fit. */
     if (record->lost > 0 || record->provisional || iop->start == HPU_NONE ||
         (iop->headless && !entry.stall) || entry.position < contest->position ||
         entry.position >= contest->end_position ||
@@ -204,8 +204,10 @@ static void on_step(void *context, enum hpu_scan_step step)
         put_records(copy);
 }
 
+/* One that takes more than half of the share is left out: being slow, it would outlast all the
+ * others, and might then have to go itself. */
 static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu_outlier outlier,
-                struct hpu_error *err)
+                uint64_t share, struct hpu_error *err)
 {
     struct copy copy = {.outlier = &outlier, codec, outlier.end_position + MARGIN};
     struct hpu_scan *scan = &copy.rereading.scan;
@@ -218,7 +220,7 @@ static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu
     scan->unsettled = scan->pause = outlier.position - HPU_MIN(outlier.position, MARGIN);
 
     int result = hpu_scan_run(scan, err);
-    if (result == 0 && copy.out.size > 0) {
+    if (result == 0 && copy.out.size > 0 && copy.out.size <= share / 2) {
         put_map(&copy, HPU_FRAME_END, &(struct hpu_buf){0});
         outlier.size = copy.out.size;
         result = hpu_archive_put(archive, outlier.iop, HPU_OUTLIER_SUFFIX, &copy.out, 0, err);
@@ -251,7 +253,7 @@ int hpu_outliers_add(struct hpu_archive *archive, struct hpu_codec *codec,
         if (rank_in(archive->outliers, archive->outlier_count, entry) >= places_for(entry) ||
             is_kept(archive, entry->iop))
             continue;
-        result = keep(archive, codec, *entry, err);
+        result = keep(archive, codec, *entry, contest->share, err);
 
         size_t out = find_displaced(archive->outliers, archive->outlier_count, entry);
         if (out < archive->outlier_count)

@@ -284,6 +284,70 @@ static const char *only_file(const char *suffix)
     return path;
 }
 
+/* The first write through this link finds no room, and takes the link with it. */
+Test(past, is_kept_by_a_prune_on_a_full_disk)
+{
+    start_daemon(NULL);
+    record_a_stall(open_writer("s"));
+
+    const char *segment = only_file(".hpuc");
+    const char *draft = text("%.*s/draft", (int)(strrchr(segment, '/') - segment), segment);
+    cr_assert_eq(symlink("/dev/full", draft), 0);
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+    cr_assert_neq(access(draft, F_OK), 0, "nothing was refused");
+
+    yajl_val rows = QUERY("history");
+    cr_assert_eq(total_int(rows, "iops"), 4);
+    cr_assert_eq(warning_count(rows, "pruned"), 0);
+}
+
+Test(past, with_too_many_kinds_keeps_its_sums_and_warns)
+{
+    start_daemon(NULL);
+
+    struct hputrace *writer = open_writer("s");
+    hputrace_clock(writer, 0, EPOCH_NS, 0);
+    for (uint64_t number = 0; number < 300; number++)
+        send_small_iop(writer, number, text("label%" PRIu64, number));
+    cr_assert_eq(hputrace_close(writer), 0);
+    cr_assert_eq(warning_count(QUERY("iops", "--by", "label"), "blurred-history"), 0);
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+
+    /* 128 keep all, 128 their label, and the rest share one row. */
+    yajl_val labels = QUERY("iops", "--by", "label");
+    cr_assert_eq(row_count(labels), 256 + 1);
+    cr_assert_eq(total_int(labels, "count"), 300);
+    cr_assert_eq(warning_count(labels, "blurred-history"), 300 - 128);
+    cr_assert_eq(warning_count(QUERY("history", "--by", "label"), "blurred-history"), 300 - 128);
+    cr_assert_eq(total_int(QUERY("history"), "iops"), 300);
+}
+
+/* The share is 128 KiB. IOp 1 has few enough events for it, but they are noise, and do not pack. */
+Test(past, an_outlier_that_is_too_large_does_not_push_out_the_others)
+{
+    enum { NOISE = 28000 };
+    struct hputrace_event *events = keep(hpu_alloc(NOISE, sizeof *events), free);
+    uint64_t seed = 13, time = 2000;
+    struct process *daemon = DAEMON("--retain-size", "2MiB", "--retain-time", "200ms");
+
+    for (size_t i = 0; i < NOISE; i++)
+        events[i] = (struct hputrace_event){time += hpu_random_below(&seed, 1 << 20),
+                                            (uint32_t)hpu_random(&seed) >> 4,
+                                            i % 2 ? HPUTRACE_RETIRE : HPUTRACE_ISSUE};
+
+    struct hputrace *writer = open_writer("s");
+    hputrace_clock(writer, 0, EPOCH_NS, 0);
+    send_small_iop(writer, 0, NULL);
+    hputrace_events(writer, events, NOISE);
+    hputrace_break(writer);
+    cr_assert_eq(hputrace_close(writer), 0);
+    EVENTUALLY(row_count(QUERY("iops")) == 0);
+    stop(daemon, SIGTERM); /* By then it has enforced the share. */
+    start_daemon(NULL);
+    assert_column(QUERY("iops", "--iop", "0"), "span", "500");
+    cr_assert_eq(row_count(QUERY("events", "--iop", "1", "--limit", "1")), 0);
+}
+
 Test(past, that_is_damaged_is_warned_of)
 {
     RUN_OK("cp", "-r", "tests/fixtures/history-1", scratch("data"));
