@@ -57,6 +57,9 @@ def files():
         memory = trace.summary(by=["type", "track"], type=["LD", "ST"])
         assert memory.column("track") == ["LD", "ST"]
         assert trace.sql("select count(*) as n from iops").rows == [{"n": 3}]
+        assert "ld_cycles" in trace.calibrate(WORK / "params").column("parameter")
+        trace.name(trace.iops().rows[0]["fingerprint"], "sum")
+        assert trace.iops().column("label") == ["sum"] * 3 and len(trace.name()) == 1
         trace.export(WORK / "t.json", to="chrome")
         assert json.loads((WORK / "t.json").read_text())["traceEvents"]
         assert "index.html" in repr(trace.report(WORK / "report", to=["csv", "chrome"]))
@@ -133,6 +136,8 @@ def frames():
         assert frame["span"][0] == table.rows[0]["span"] and frame["complete"].dtype == bool
         assert trace.iops().to_pandas()["span"].dtype == "float64"
         assert trace.events(unit="cycles").to_pandas()["timestamp"][0] == 2**60 + 1
+        assert str(frame["wall_time"].dtype) == "datetime64[ns, UTC]"
+        assert len(trace.history(step=datetime.timedelta(milliseconds=1)).to_pandas()) > 1
         assert list(trace.iops(iop=9).to_pandas().columns) == list(frame.columns)
 
 

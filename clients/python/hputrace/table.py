@@ -6,7 +6,6 @@ import html
 from typing import Any, Iterator
 
 _SHOWN_ROWS = 40
-_TIMES_OF_DAY = ("wall_time", "time")
 
 
 def _spell(value: object) -> str:
@@ -63,7 +62,7 @@ class Table:
             values = self.column(column["name"])
             known = [value for value in values if value is not None]
             kinds = {type(value) for value in known}
-            if column["name"] in _TIMES_OF_DAY and kinds == {str}:
+            if column["type"] == "timestamp" and kinds <= {str}:
                 return pandas.to_datetime(pandas.Series(values), utc=True)
             # A time in µs is a real number, even where each one happens to be whole.
             real = column["type"] in ("number", "share") or column.get("unit") in ("us", "ms", "s")
