@@ -26,12 +26,12 @@
 #include "base/log.h"
 #include "daemon/store/outliers.h"
 
-/* Jobs that may wait to be written: enough to keep the loop busy during a sync. */
-#define QUEUE_LIMIT 8
+/* Jobs that may wait to be written. Few, so that their records are still in the cache. */
+#define QUEUE_LIMIT 4
 #define HURRY_JOBS 1
 #define SPARE_LIMIT (QUEUE_LIMIT + 2)
 /* While jobs keep coming, a sync waits for this many bytes of records, or this long. */
-#define COMMIT_BYTES (6 * HPU_MIB)
+#define COMMIT_BYTES (10 * HPU_MIB)
 #define COMMIT_NS (50 * HPU_MS)
 #define RETENTION_NS (250 * HPU_MS)
 
