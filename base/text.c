@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <time.h>
+
 size_t hpu_utf8_next(struct hpu_text text, uint32_t *code_point)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -113,4 +115,15 @@ int hpu_text_compare_natural(struct hpu_text a, struct hpu_text b)
         skip(&b, length);
     }
     return (a.size > 0) - (b.size > 0);
+}
+
+char *hpu_text_of_time(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE])
+{
+    const time_t seconds = (time_t)(wall_ns / 1000000000);
+    struct tm fields;
+
+    strftime(out, HPU_TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime_r(&seconds, &fields));
+    for (uint64_t us = wall_ns / 1000 % 1000000, at = HPU_TIMESTAMP_SIZE - 3; us > 0; us /= 10)
+        out[at--] = (char)('0' + us % 10);
+    return out;
 }

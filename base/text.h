@@ -37,3 +37,8 @@ void hpu_text_escape(struct hpu_buf *out, struct hpu_text text);
 
 /* Like strcmp, but runs of digits compare as numbers: "run2" comes before "run10". */
 int hpu_text_compare_natural(struct hpu_text a, struct hpu_text b);
+
+#define HPU_TIMESTAMP_SIZE sizeof "2025-03-01T12:00:00.000000Z"
+
+/* Nanoseconds since the Unix epoch as RFC 3339, which sorts as text. Returns `out`. */
+char *hpu_text_of_time(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE]);

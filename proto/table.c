@@ -1,7 +1,6 @@
 #include "proto/table.h"
 
 #include <math.h>
-#include <time.h>
 
 static const struct {
     const char *name;
@@ -13,15 +12,8 @@ static const struct {
 
 struct hpu_value hpu_timestamp(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE])
 {
-    const time_t seconds = (time_t)(wall_ns / 1000000000);
-    struct tm fields;
-
-    if (wall_ns == 0 || wall_ns == HPU_NONE)
-        return hpu_null();
-    strftime(out, HPU_TIMESTAMP_SIZE, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime_r(&seconds, &fields));
-    for (uint64_t us = wall_ns / 1000 % 1000000, at = HPU_TIMESTAMP_SIZE - 3; us > 0; us /= 10)
-        out[at--] = (char)('0' + us % 10);
-    return hpu_string(out);
+    return wall_ns == 0 || wall_ns == HPU_NONE ? hpu_null()
+                                               : hpu_string(hpu_text_of_time(wall_ns, out));
 }
 
 double hpu_value_number(const struct hpu_value *value)

@@ -90,9 +90,7 @@ static inline struct hpu_value hpu_string(const char *value)
     return value ? (struct hpu_value){.kind = HPU_TEXT, .text = hpu_text_of(value)} : hpu_null();
 }
 
-#define HPU_TIMESTAMP_SIZE sizeof "2025-03-01T12:00:00.000000Z"
-
-/* Nanoseconds since the Unix epoch as RFC 3339 in `out`, which sorts as text. 0 gives null. */
+/* As hpu_text_of_time. 0 and HPU_NONE give null. */
 struct hpu_value hpu_timestamp(uint64_t wall_ns, char out[HPU_TIMESTAMP_SIZE]);
 
 /* Any number or boolean; NaN for null and text. */

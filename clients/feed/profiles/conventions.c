@@ -46,38 +46,39 @@ enum trait {
 #define OF_THREAD (XLA_STREAM | XLA_OPERATORS | XLA_DERIVED | NPU_GROUP)
 
 /* Patterns are joined by bars, and may start or end with a star. Releases differ in letter case,
- * spaces, underscores and hyphens, so a text is matched without those, unless a row is `exact`. */
+ * spaces, underscores and hyphens, so a text is matched without those, unless a row is EXACT. */
 static const struct {
     enum trait trait;
+    enum { LOOSE, EXACT } spelling;
     const char *patterns;
-    bool exact;
 } conventions[] = {
-    {STEP, HPU_STEP_PREFIX "*", true},
-    {TOTAL, "Total *", true},
-    {COLLECTIVE, "nccl*|rccl*|cncl*|mccl*|xccl*|msccl*|hcom*|hccl*|voidnccl*|voidrccl*|voidmsccl*|"
-                 "*nccldevkernel*|*ncclkernel*|*deepep::*|*dpsk::ep::*|*nvshmem*|*mscclpp::*|"
-                 "*::crossdevicereduce*"},
-    {COPY, "memcpy*|memset*"},
-    {FRAME, "python_function|$*", true},
-    {PROFILER_FRAME, "*profiler.py*|*recordfunction*"},
-    {NPU_CHORE,
+    {STEP, EXACT, HPU_STEP_PREFIX "*"},
+    {TOTAL, EXACT, "Total *"},
+    {COLLECTIVE, LOOSE,
+     "nccl*|rccl*|cncl*|mccl*|xccl*|msccl*|hcom*|hccl*|voidnccl*|voidrccl*|voidmsccl*|"
+     "*nccldevkernel*|*ncclkernel*|*deepep::*|*dpsk::ep::*|*nvshmem*|*mscclpp::*|"
+     "*::crossdevicereduce*"},
+    {COPY, LOOSE, "memcpy*|memset*"},
+    {FRAME, EXACT, "python_function|$*"},
+    {PROFILER_FRAME, LOOSE, "*profiler.py*|*recordfunction*"},
+    {NPU_CHORE, LOOSE,
      "event*|notify*|davidevent*|memcpy*|*dma|dma*|sdma*|rdma*|pciedma*|profil*|writevalue*|"
      "memwritevalue*|memwaitvalue*|reduceinline*|inlinereduce*|modelexecute*|modelmaint*|"
      "streamswitch*|streamactive*|labelset*|labelswitch*|labelgoto*|placeholdersqe|"
      "capturewait*|capturerecord*|endgraph*"},
-    {DERIVED, "Trace|hputrace.summary|gpu_user_annotation", true},
-    {GPU_KERNEL, "kernel|Kernel|KERNEL", true},
-    {GPU_OTHER, "gpu_mem*|Memcpy|Memset|cuda_sync", true},
-    {NPU_CORE, "*aicore|*aivec|*aivectorcore|*aicpu|*mixaic|*mixaiv"},
-    {NPU, "ascendhardware*"},
-    {NPU_NETWORK, "hccl*|communication|communication(*"},
-    {NPU_DERIVED, "overlapanalysis*"},
-    {XLA_DEVICE, "*/device:*", true},
-    {XLA_STREAM, "stream#*"},
-    {XLA_OPERATORS, "xlaops"},
-    {XLA_DERIVED,
+    {DERIVED, EXACT, "Trace|hputrace.summary|gpu_user_annotation"},
+    {GPU_KERNEL, EXACT, "kernel|Kernel|KERNEL"},
+    {GPU_OTHER, EXACT, "gpu_mem*|Memcpy|Memset|cuda_sync"},
+    {NPU_CORE, LOOSE, "*aicore|*aivec|*aivectorcore|*aicpu|*mixaic|*mixaiv"},
+    {NPU, LOOSE, "ascendhardware*"},
+    {NPU_NETWORK, LOOSE, "hccl*|communication|communication(*"},
+    {NPU_DERIVED, LOOSE, "overlapanalysis*"},
+    {XLA_DEVICE, EXACT, "*/device:*"},
+    {XLA_STREAM, LOOSE, "stream#*"},
+    {XLA_OPERATORS, LOOSE, "xlaops"},
+    {XLA_DERIVED, LOOSE,
      "steps|xlamodules|xlatraceme|*namescope|frameworkops|tensorflowops|sourcecode|launchstats"},
-    {NPU_GROUP, "group*|communicationop*"},
+    {NPU_GROUP, LOOSE, "group*|communicationop*"},
 };
 
 static bool matches(struct hpu_text pattern, struct hpu_text text)
@@ -87,7 +88,7 @@ static bool matches(struct hpu_text pattern, struct hpu_text text)
     const size_t size = pattern.size - any_head - any_tail;
 
     if (text.size < size ||
-        (!any_head && (*core != *text.data || (!any_tail && text.size != size))))
+        (!any_head && ((size > 0 && *core != *text.data) || (!any_tail && text.size != size))))
         return false;
     if (any_head && any_tail)
         return memmem(text.data, text.size, core, size);
@@ -117,7 +118,7 @@ static uint32_t find_traits(const struct hpu_feed *feed, struct hpu_text text)
                 (char)(text.data[i] >= 'A' && text.data[i] <= 'Z' ? text.data[i] | 0x20
                                                                   : text.data[i]);
     for (size_t i = 0; i < HPU_COUNT(conventions); i++)
-        if (any_matches(conventions[i].patterns, conventions[i].exact ? text : plain))
+        if (any_matches(conventions[i].patterns, conventions[i].spelling == EXACT ? text : plain))
             traits |= conventions[i].trait;
     for (size_t i = 0; feed->communication && i < feed->communication->count; i++)
         if (hpu_pattern_matches_kernel(feed->communication->items[i], text.data))
