@@ -36,9 +36,11 @@ void hpu_summaries_open(struct hpu_summaries *summaries, const char *directory, 
     const uint64_t end_position = measure_segment(summaries, directory);
 
     for (enum hpu_segment_step step; exists && (step = hpu_segment_next(file, &ignored));) {
-        /* One that reaches past the segment is of frames that a crash took back. */
+        /* One that reaches past the segment is of frames that a crash took back, and one that
+         * starts before it is of another segment. */
         if (step != HPU_SEGMENT_FRAME || frame->writer >= frame->sequence ||
             frame->sequence > summaries->segment_size ||
+            frame->extent.position < summaries->first_position ||
             frame->extent.end_position > end_position) {
             summaries->damaged = true;
         } else if (frame->type == HPU_FRAME_SUMMARY) {

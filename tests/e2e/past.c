@@ -301,6 +301,32 @@ Test(past, is_kept_by_a_prune_on_a_full_disk)
     cr_assert_eq(warning_count(rows, "pruned"), 0);
 }
 
+/* As a careless restore might leave it. The second segment is the larger, so the offsets fit. */
+Test(past, is_not_made_of_the_summaries_of_another_segment)
+{
+    uint64_t number = 0;
+
+    for (uint64_t end = 2; end < 300; end *= 100) {
+        struct process *daemon = start_daemon(NULL);
+        struct hputrace *writer = open_writer("s");
+
+        while (number < end)
+            send_small_iop(writer, number++, NULL);
+        cr_assert_eq(hputrace_close(writer), 0);
+        stop(daemon, SIGTERM);
+    }
+
+    glob_t found;
+    cr_assert_eq(glob(scratch("data/streams/*/*.hpus"), 0, NULL, &found), 0);
+    cr_assert_geq(found.gl_pathc, 2);
+    for (size_t i = 1; i < found.gl_pathc; i++)
+        RUN_OK("cp", found.gl_pathv[0], found.gl_pathv[i]);
+    globfree(&found);
+    start_daemon(NULL);
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+    cr_assert_eq(total_int(QUERY("history"), "iops"), 200);
+}
+
 Test(past, with_too_many_kinds_keeps_its_sums_and_warns)
 {
     start_daemon(NULL);
