@@ -20,23 +20,6 @@ struct draft {
     bool by_batch_size;
 };
 
-static int parse_format(const char *text, void *target, struct hpu_error *err)
-{
-    static const char *const names[] = {"table", "json", "csv", "markdown", NULL};
-    const int index = hpu_parse_choice(text, names, err);
-
-    *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
-    return index;
-}
-
-static int parse_unit(const char *text, void *target, struct hpu_error *err)
-{
-    const int index = hpu_parse_choice(text, hpu_time_unit_names, err);
-
-    *(enum hpu_time_unit *)target = (enum hpu_time_unit)HPU_MAX(index, 0);
-    return index;
-}
-
 static int parse_name(const char *text, void *target, struct hpu_error *err)
 {
     return hpu_parse_text(text, &text, err) < 0 ? -1 : hpu_parse_list(text, target, err);
@@ -176,11 +159,7 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
          "name each file by what follows TEXT in its path"},
         {"cluster", NULL, hpu_parse_flag, &session->cluster,
          "the streams or files are the boards of one machine, not runs to compare"},
-        {"format", "FORMAT", parse_format, &session->style.format,
-         "table (default), json, csv or markdown"},
-        {"unit", "UNIT", parse_unit, &session->style.unit, "cycles, ns, us (default), ms or s"},
-        {"raw-text", NULL, hpu_parse_flag, &session->style.raw_text,
-         "in CSV, put no apostrophe before text that looks like a formula"},
+        HPU_STYLE_OPTIONS(&session->style),
         {"top", "N", parse_top, &session->request.limit, "show the first N rows; 0 for all", 'k'},
     };
     static char by_help[160];
