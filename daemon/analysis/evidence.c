@@ -116,6 +116,14 @@ void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidenc
             keep_lesser(&evidence->clues[size][clue], next->clues[size][clue]);
 }
 
+bool hpu_evidence_shows_cost(const struct hpu_evidence *evidence)
+{
+    for (size_t size = 1; size <= HPU_EVIDENCE_SIZES; size++)
+        if (evidence->clues[size][HPU_CLUE_FLUSHED])
+            return true;
+    return evidence->largest >= evidence->params.batch_capacity;
+}
+
 /* How to read the unflushed batches of the largest size. */
 enum reading { AS_FULL, AS_TIMED_OUT, NOT_AT_ALL };
 

@@ -48,6 +48,9 @@ static inline bool hpu_evidence_is_empty(const struct hpu_evidence *evidence)
 /* As if the batches behind `next` were added one by one. */
 void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidence *next);
 
+/* Whether some batch started without a timeout, and so shows what the others took beside theirs. */
+bool hpu_evidence_shows_cost(const struct hpu_evidence *evidence);
+
 struct hpu_suspicion {
     bool suspect;
     uint64_t least, most; /* What the events suggest; `most` may be HPU_NONE. */

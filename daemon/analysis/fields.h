@@ -25,9 +25,9 @@ enum hpu_stored_kind {
 
 struct hpu_stored_field {
     const char *name; /* NULL ends a list. */
-    size_t offset;
+    uint32_t offset;
     enum hpu_stored_kind kind;
-    size_t size, count; /* Of an element; `count` is 0 unless it is packed as an array. */
+    uint32_t size, count; /* Of an element; `count` is 0 unless it is packed as an array. */
     const struct hpu_stored_field *fields;
     bool optional;
 };

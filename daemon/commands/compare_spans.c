@@ -151,7 +151,7 @@ static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *si
                               const struct hpu_summary_model *model)
 {
     struct hpu_histogram merged = {0};
-    bool rough = side->by_latency && model->rough;
+    bool rough = model && side->by_latency && model->rough;
 
     for (size_t i = 0; gate->percent && !side->by_latency && i < row->member_count; i++) {
         hpu_sparse_histogram_merge(&merged, &row->members[i].group->durations);
@@ -161,7 +161,7 @@ static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *si
     const uint64_t time =
         rough && gate->percent < 100
             ? HPU_NONE
-            : hpu_gate_percentile(gate, side->by_latency ? &model->latencies : &merged);
+            : hpu_gate_percentile(gate, model && side->by_latency ? &model->latencies : &merged);
     hpu_histogram_fini(&merged);
     return time;
 }

@@ -70,6 +70,14 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
                       replay.stats.anomalies[HPU_OVERSIZE_BATCH] ||
                       replay.stats.anomalies[HPU_LEFT_WAITING];
     subject->params = replay.scan.analysis->params;
+    hpu_answer_warn(
+        &query->answer, "unconfirmed-timeout",
+        !window->misread && window->iop.timeouts > 0 && !query->request->params.batch_timeout &&
+            subject->params.batch_timeout == hpu_default_params.batch_timeout &&
+            replay.stats.evidence.largest > 0 && !hpu_evidence_shows_cost(&replay.stats.evidence),
+        "every batch timed out, so the trace cannot confirm the timeout of %" PRIu64
+        " cycles that the budget and the savings assume; give --batch-timeout",
+        subject->params.batch_timeout);
     hpu_replay_fini(&replay);
     if (result == 0 && window->too_large)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,

@@ -386,7 +386,9 @@ static double first_step_ratio(const struct hpu_steps *steps)
             first = step;
         }
     }
-    return count > 1 && later > last ? (double)first->duration * (count - 1) / (later - last) : 0;
+    return first && count > 1 && later > last
+               ? (double)first->duration * (count - 1) / (later - last)
+               : 0;
 }
 
 void hpu_summary_warn_of_warmup(struct hpu_answer *answer, const struct hpu_summary *summary,

@@ -493,7 +493,7 @@ static void warn(struct walk *walk)
         walk->missing += view->end_position - scan->analysis->position;
     hpu_answer_warn(answer, "pruned", walk->pruned,
                     "the first %" PRIu64 " records are no longer stored; only lifetime "
-                    "statistics count them",
+                    "statistics and history count them",
                     walk->pruned);
     hpu_answer_warn(answer, "damaged", walk->damaged, "the capture is damaged: %s",
                     walk->damage.message);

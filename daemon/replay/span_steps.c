@@ -48,7 +48,7 @@ int hpu_step_choice_init(struct hpu_step_choice *choice, const struct hpu_reques
                                        request->warmup == HPU_NONE ? 0 : request->warmup,
                                        .ranks.item_size = sizeof(struct rank),
                                        .early.item_size = sizeof(struct early_step)};
-    if (!choice->has_range)
+    if (!request->step || !*request->step)
         return 0;
 
     const char *rest = take_number(request->step, &choice->first);

@@ -372,3 +372,16 @@ Test(explain, the_tuning_guide_runs_and_prints_what_it_shows)
     cr_assert_float_eq(cell_real(change, 1, "delta"), -1.19, 0.005);
     cr_assert_float_eq(cell_real(change, 1, "timeout"), -1.19, 0.005);
 }
+
+Test(explain, says_when_no_batch_confirms_the_timeout)
+{
+    const char *late = scratch("late.bin"), *prompt = scratch("prompt.bin");
+
+    RUN_OK("hputrace-mockup", "--workload=cmp", "--width=16", "--iops=1", "--no-flush",
+           "--batch-timeout=20000", "--output", late);
+    RUN_OK("hputrace-mockup", "--workload=cmp", "--width=16", "--iops=1", "--output", prompt);
+    assert_contains(warning_codes(QUERY("--file", late, "explain")), "unconfirmed-timeout");
+    cr_assert(!strstr(warning_codes(QUERY("--file", late, "explain", "--batch-timeout=20000")),
+                      "unconfirmed"));
+    cr_assert(!strstr(warning_codes(QUERY("--file", prompt, "explain")), "unconfirmed"));
+}

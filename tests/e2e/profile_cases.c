@@ -7,6 +7,7 @@
 
 SUITE(profile_cases);
 
+/* Events are joined from literals, by macros. NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 /* clang-format off */
 #define CASE(name) "tests/cases/" name
 #define ASK(path, ...) QUERY("--file", path, "--unit", "us", __VA_ARGS__)
@@ -447,3 +448,4 @@ Test(profile_cases, the_steps_of_an_hpu_are_iops)
     cr_assert_eq(total_int(ASK(scratch("t.bin"), "steps"), "batches"), 3, "scripts keep their keys");
     assert_column(ASK(scratch("t.bin"), "steps", "--warmup", "1"), "step", "1 2");
 }
+/* NOLINTEND(bugprone-suspicious-missing-comma) */

@@ -43,7 +43,8 @@ static void send_hour(struct hputrace *writer, struct events work, struct hputra
             shift += DELAY_CYCLES;
             delayed = true;
         }
-        out[i].time += shift += hpu_random(&seed) % 64; /* Or the hours would compress to nothing. */
+        out[i].time += shift +=
+            hpu_random(&seed) % 64; /* Or the hours would compress to nothing. */
     }
     cr_assert_eq(hputrace_events(writer, out, work.count), 0, "%s", hputrace_error(writer));
 }
