@@ -13,7 +13,8 @@
 /* The unit of work is one move of the annealer, or one instruction written or run. */
 #define WORK_AT_LEAST 4000000
 #define WORK_PER_INSTRUCTION 600
-#define WORK_OF_A_RUN 50 /* Beside its instructions. */
+#define CACHED_INSTRUCTIONS 65536 /* Further ones get half, as each step on them takes longer. */
+#define WORK_OF_A_RUN 50          /* Beside its instructions. */
 #define MOST_MOVES_PER_PBS 1000
 #define MOST_RUNS_PER_INSTRUCTION 200 /* A tiny program has few schedules. */
 
@@ -202,7 +203,9 @@ static struct hpu_costs costs_of(const struct hpu_hardware *machine, bool rename
 
 static uint64_t budget_of(uint64_t instructions, double effort)
 {
-    const uint64_t usual = WORK_AT_LEAST + WORK_PER_INSTRUCTION * instructions;
+    const uint64_t usual =
+        WORK_AT_LEAST +
+        WORK_PER_INSTRUCTION / 2 * (instructions + HPU_MIN(instructions, CACHED_INSTRUCTIONS));
     const uint64_t enough =
         MOST_RUNS_PER_INSTRUCTION * instructions * (instructions + WORK_OF_A_RUN);
 
