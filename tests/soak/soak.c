@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "tests/support/crowd.h"
+#include "tests/support/year.h"
 
 TestSuite(soak, .timeout = 3600, .fini = harness_fini);
 
