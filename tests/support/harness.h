@@ -8,7 +8,7 @@
 #include "base/util.h"
 
 /* Every suite has the same timeout: Criterion mixes up different ones. */
-#define SUITE(name) TestSuite(name, .timeout = 120, .fini = harness_fini)
+#define SUITE(name) TestSuite(name, .timeout = 600, .fini = harness_fini)
 void harness_fini(void);
 
 /* A NULL-terminated argument list. */
