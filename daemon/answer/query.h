@@ -36,6 +36,11 @@ static inline const char *hpu_view_label(const struct hpu_view *view, const char
                       : hpu_catalogue_find(view->names, view->owner, fingerprint, family);
 }
 
+static inline bool hpu_view_has_names(const struct hpu_view *view)
+{
+    return view->names && view->names->count > 0;
+}
+
 struct hpu_daemon_facts {
     uint64_t uptime_ns;
     const char *data_dir; /* NULL under --no-record. */

@@ -139,8 +139,11 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
 {
     struct history *history = context;
     const struct bounds bounds = bounds_of(history);
+    const struct hpu_view *view = history->source.replay.scan.view;
     const uint64_t first_ns = stretch->first_ns, last_ns = stretch->last_ns;
 
+    if (stretch->pooled && history->by_label && hpu_view_has_names(view))
+        return false;
     if (history->own_mhz > 0 || first_ns > last_ns || first_ns < bounds.since_ns ||
         last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
         first_ns / history->steps.length != last_ns / history->steps.length)
@@ -149,8 +152,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         const struct hpu_cell *cell = &stretch->kinds.cells[i];
         struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
 
-        kind.label = hpu_view_label(history->source.replay.scan.view, kind.label, kind.fingerprint,
-                                    kind.family);
+        kind.label = hpu_view_label(view, kind.label, kind.fingerprint, kind.family);
         hpu_iop_sums_merge(hpu_periods_at(&history->steps, first_ns, row_kind(history, kind),
                                           hpu_iop_sums_iops(&cell->sums)),
                            &cell->sums);

@@ -74,6 +74,8 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
 {
     struct grouping *grouping = context;
 
+    if (stretch->pooled && (grouping->key == BY_FINGERPRINT || hpu_view_has_names(grouping->view)))
+        return false;
     empty_kinds(grouping);
     for (size_t i = 0; i < stretch->kinds.count; i++) {
         const struct hpu_cell *cell = &stretch->kinds.cells[i];

@@ -35,7 +35,7 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     const uint64_t from = hpu_record_wall_ns(record, record->busy_from);
     const uint64_t to = hpu_record_wall_ns(record, record->busy_to);
 
-    if (record->repeated || summed->kinds.count > KIND_LIMIT)
+    if (record->repeated)
         return;
 
     struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, hpu_record_kind(record), 1);
@@ -50,11 +50,35 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     }
 }
 
+/* Makes one kind of the IOps that have no label, if they are of several programs. */
+static void pool(struct hpu_stretch *summed)
+{
+    struct hpu_periods pooled = {UINT64_MAX};
+    size_t programs = 0;
+
+    for (size_t i = 0; i < summed->kinds.count; i++) {
+        const struct hpu_cell *cell = &summed->kinds.cells[i];
+        const struct hpu_iop_kind kind = hpu_periods_kind(&summed->kinds, cell);
+
+        programs += !*kind.label && kind.fingerprint != HPU_NONE;
+        hpu_iop_sums_merge(hpu_periods_at(&pooled, 0, *kind.label ? kind : HPU_NO_KIND, 0),
+                           &cell->sums);
+    }
+    summed->pooled = programs > 1;
+    hpu_periods_fini(summed->pooled ? &summed->kinds : &pooled);
+    if (summed->pooled)
+        summed->kinds = pooled;
+}
+
 static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
 {
     struct hpu_stretch summed = {.kinds = {UINT64_MAX}, .first_ns = HPU_NONE};
+    const bool sound = hpu_record_list_visit(records, add_up, &summed);
 
-    if (hpu_record_list_visit(records, add_up, &summed) && summed.kinds.count <= KIND_LIMIT) {
+    if (summed.kinds.count > KIND_LIMIT)
+        pool(&summed);
+    if (sound && summed.kinds.count <= KIND_LIMIT) {
+        hpu_map_uint(map, "pooled", summed.pooled);
         hpu_map_uint(map, "first_ns", summed.first_ns);
         hpu_map_uint(map, "last_ns", summed.last_ns);
         hpu_map_uint(map, "instructions", summed.instructions);
@@ -149,6 +173,7 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
         hpu_get_uint(map, "first_ns", &stretch->first_ns, err) < 0 ||
         hpu_get_uint(map, "last_ns", &stretch->last_ns, err) < 0 ||
         hpu_get_uint(map, "instructions", &stretch->instructions, err) < 0 ||
+        hpu_get_uint(map, "pooled", &stretch->pooled, err) < 0 ||
         (hpu_get(map, "sums") &&
          hpu_periods_unpack(hpu_get(map, "sums"), &stretch->kinds, err) < 0))
         return -1;

@@ -93,6 +93,30 @@ Test(summaries, give_what_a_replay_gives_over_any_range)
     assert_as_replayed("iops --by label", "1h", NULL);
 }
 
+/* With that many programs, a stretch's sums do not tell them apart, as a name must. */
+Test(summaries, of_many_programs_give_what_a_replay_gives_with_and_without_names)
+{
+    static const char *const by_kind[] = {"iops --by label", "iops --by fingerprint",
+                                          "iops --sort span --limit 5",
+                                          "history --step 1h --by label"};
+    const char *path = scratch("varied.b16");
+
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--workload", "varied", "--iops", "2000", "--output", path,
+           "--output-format", "b16");
+    RUN_OK("hputrace-feed", "--stream", "s", path);
+    yajl_val programs = QUERY("iops", "--by", "fingerprint");
+    cr_assert_gt(row_count(programs), 128);
+    cr_assert_gt(stream_count("s", "events"), (int64_t)(2 * HPU_STRETCH_EVENTS));
+
+    for (size_t i = 0; i < HPU_COUNT(by_kind); i++)
+        assert_as_replayed(by_kind[i], NULL, NULL);
+    RUN_OK("hputrace-query", "name", scalar_text(cell(programs, 0, "fingerprint")), "first");
+    for (size_t i = 0; i < HPU_COUNT(by_kind); i++)
+        assert_as_replayed(by_kind[i], NULL, NULL);
+    assert_contains(answer(by_kind[0], NULL, NULL, false), "first");
+}
+
 static void spoil_file(const char *path, off_t offset)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
