@@ -205,6 +205,12 @@ int hpu_archive_append(struct hpu_archive *archive, const struct hpu_buf *bytes,
     return 0;
 }
 
+void hpu_archive_start_sync(const struct hpu_archive *archive)
+{
+    if (archive->fd >= 0 && archive->durable)
+        sync_file_range(archive->fd, (off_t)archive->synced_size, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 int hpu_archive_sync(struct hpu_archive *archive)
 {
     if (archive->fd < 0)

@@ -86,6 +86,8 @@ int hpu_archive_reopen(struct hpu_archive *archive, uint64_t size, const struct 
 int hpu_archive_append(struct hpu_archive *archive, const struct hpu_buf *bytes,
                        const struct hpu_frame *frame);
 int hpu_archive_sync(struct hpu_archive *archive);
+/* Lets the disk work for several archives at once. A failure shows in hpu_archive_sync. */
+void hpu_archive_start_sync(const struct hpu_archive *archive);
 /* Ends the active segment, and syncs it. */
 int hpu_archive_seal(struct hpu_archive *archive);
 

@@ -1,6 +1,6 @@
 /* A job's way:
  *
- *   queued    by the loop. At QUEUE_LIMIT, writers wait.
+ *   queued    by the loop. When the queue is full, writers wait.
  *   written   its records are compressed and appended as one frame, and its action is done.
  *   synced    with all others written since the last commit, which comes when the queue is empty or
  *             enough has gathered. Retention runs after each, and four times a second when idle.
@@ -26,13 +26,18 @@
 #include "base/log.h"
 #include "daemon/store/outliers.h"
 
-/* Jobs that may wait to be written. Few, so that their records are still in the cache. */
-#define QUEUE_LIMIT 4
+/* Jobs that may wait to be written. Few, so that their records are still in the cache; but more for
+ * several writers, who take turns and so fill their jobs all at once. */
+#define SHORTEST_QUEUE 4
+#define LONGEST_QUEUE 16
 #define HURRY_JOBS 1
-#define SPARE_LIMIT (QUEUE_LIMIT + 2)
-/* While jobs keep coming, a sync waits for this many bytes of records, or this long. */
+/* Buffers that are kept for later jobs: when idle, and while many writers take and return them. */
+#define IDLE_SPARES (SHORTEST_QUEUE + 2)
+#define SPARE_LIMIT (2 * LONGEST_QUEUE)
+/* While jobs keep coming, a sync waits for this many bytes of one archive's records, or this long.
+ */
 #define COMMIT_BYTES (10 * HPU_MIB)
-#define COMMIT_NS (50 * HPU_MS)
+#define COMMIT_NS (100 * HPU_MS)
 #define RETENTION_NS (250 * HPU_MS)
 
 struct job_list {
@@ -47,7 +52,7 @@ struct hpu_recorder {
     pthread_mutex_t lock; /* Guards this group. */
     pthread_cond_t work;
     struct job_list queued, done;
-    size_t queued_count;
+    size_t queued_count, queue_limit;
     uint8_t *spare[SPARE_LIMIT];
     size_t spare_count;
     bool stopping;
@@ -58,7 +63,9 @@ struct hpu_recorder {
     struct hpu_error why_lost;
     struct hpu_archive *archives;
     struct job_list written; /* Not yet synced. */
-    uint64_t written_bytes, written_since_ns;
+    uint64_t written_bytes;  /* Of the archive that has the most there. */
+    uint64_t written_since_ns;
+    size_t written_archives;
     struct hpu_codec codec;
     struct hpu_keeper keeper;
     struct hpu_buf bytes;
@@ -261,6 +268,24 @@ static void act(struct hpu_recorder *recorder, struct hpu_job *job)
     }
 }
 
+static void note_written(struct hpu_recorder *recorder, struct hpu_job *newest)
+{
+    uint64_t records = 0, jobs = 0;
+
+    if (!recorder->written.head)
+        recorder->written_since_ns = hpu_now_ns();
+    push(&recorder->written, newest);
+    for (const struct hpu_job *job = recorder->written.head; job; job = job->next) {
+        if (job->archive == newest->archive) {
+            records += job->frame.extent.end_position - job->frame.extent.position;
+            jobs++;
+        }
+    }
+    recorder->written_archives += jobs == 1;
+    recorder->written_bytes =
+        HPU_MAX(recorder->written_bytes, records * hpu_record_size(newest->archive->record_type));
+}
+
 static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 {
     struct hpu_archive *archive = job->archive;
@@ -273,11 +298,7 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
         recorder->archives = archive;
     }
     hpu_keeper_load(archive);
-    if (!recorder->written.head)
-        recorder->written_since_ns = hpu_now_ns();
-    push(&recorder->written, job);
-    recorder->written_bytes +=
-        (extent->end_position - extent->position) * hpu_record_size(archive->record_type);
+    note_written(recorder, job);
 
     job->frame.type = HPU_FRAME_RECORDS;
     job->frame.record_type = (uint8_t)archive->record_type;
@@ -304,6 +325,8 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 static void commit(struct hpu_recorder *recorder)
 {
     check_directory(recorder);
+    for (struct hpu_job *job = recorder->written.head; job; job = job->next)
+        hpu_archive_start_sync(job->archive);
     for (struct hpu_job *job = recorder->written.head; job; job = job->next) {
         if (!job->recorded && !job->problem)
             sync_archive(recorder, job->archive);
@@ -326,6 +349,7 @@ static void take_back_buffer(struct hpu_recorder *recorder, struct hpu_job *job)
     else
         free(job->records);
     job->records = NULL;
+    hpu_buf_fini(&job->words);
 }
 
 static bool commit_is_due(const struct hpu_recorder *recorder)
@@ -347,8 +371,11 @@ static void wait_for_work(struct hpu_recorder *recorder)
         more = hpu_keeper_catch_up(&recorder->keeper, recorder->archives);
         pthread_mutex_lock(&recorder->lock);
     }
-    if (!recorder->queued.head && !recorder->stopping)
-        pthread_cond_timedwait(&recorder->work, &recorder->lock, &until);
+    if (recorder->queued.head || recorder->stopping ||
+        pthread_cond_timedwait(&recorder->work, &recorder->lock, &until) != ETIMEDOUT)
+        return;
+    while (recorder->spare_count > IDLE_SPARES)
+        free(recorder->spare[--recorder->spare_count]);
 }
 
 static void *run(void *argument)
@@ -375,11 +402,14 @@ static void *run(void *argument)
 
         if (job) {
             take_back_buffer(recorder, job);
-            if (recorder->queued_count-- >= QUEUE_LIMIT)
+            if (recorder->queued_count-- >= recorder->queue_limit)
                 recorder->wake(recorder->context);
         } else {
             while ((job = pop(&recorder->written)))
                 push(&recorder->done, job);
+            recorder->queue_limit =
+                HPU_MIN(HPU_MAX(2 * recorder->written_archives, SHORTEST_QUEUE), LONGEST_QUEUE);
+            recorder->written_archives = 0;
             recorder->wake(recorder->context);
             wait_for_work(recorder);
         }
@@ -399,6 +429,7 @@ struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
     recorder->keeper =
         (struct hpu_keeper){hpu_retention_history_share(retention),
                             hpu_retention_outlier_share(retention), &recorder->codec};
+    recorder->queue_limit = SHORTEST_QUEUE;
     recorder->directory = lock;
     recorder->archives = archives;
     recorder->wake = wake;
@@ -458,7 +489,7 @@ void hpu_recorder_submit(struct hpu_recorder *recorder, struct hpu_job *job)
 bool hpu_recorder_is_behind(struct hpu_recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
-    bool behind = recorder->queued_count >= QUEUE_LIMIT;
+    bool behind = recorder->queued_count >= recorder->queue_limit;
     pthread_mutex_unlock(&recorder->lock);
     return behind;
 }
