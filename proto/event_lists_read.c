@@ -3,6 +3,7 @@
 #include "proto/event_lists.h"
 
 #define RECORD sizeof(struct hpu_list_record)
+#define BLOCK 16
 
 struct reader {
     struct hpu_list_counts counts;
@@ -70,6 +71,19 @@ HPU_INLINE uint32_t spelt_word(const uint8_t *planes, size_t count, size_t i)
            (uint32_t)planes[2 * count + i] << 8 | planes[3 * count + i];
 }
 
+/* Blocks of a fixed size are what the compiler turns into vectors. */
+static void join_planes(const uint8_t *restrict planes, size_t count, size_t first, size_t length,
+                        uint32_t *restrict words)
+{
+    size_t at = 0;
+
+    for (; at + BLOCK <= length; at += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            words[at + i] = spelt_word(planes, count, first + at + i);
+    for (; at < length; at++)
+        words[at] = spelt_word(planes, count, first + at);
+}
+
 /* Puts the lists one after another in `words`. */
 static bool read_lists(struct reader *reader, uint32_t *words)
 {
@@ -84,20 +98,23 @@ static bool read_lists(struct reader *reader, uint32_t *words)
         if (c % HPU_LIST_STAGES == 0) {
             if (length > spelt_count - spelt)
                 return false;
-            for (size_t i = 0; i < length; i++)
-                words[i] = spelt_word(planes, spelt_count, spelt++);
+            join_planes(planes, spelt_count, spelt, length, words);
+            spelt += length;
             continue;
         }
 
         const uint32_t *const earlier = reader->next[c - 1];
         const size_t earlier_length = reader->lengths[c - 1];
         for (size_t i = 0, next = 0; i < length; i++) {
-            /* Most lists are all but copies. */
-            while (i % 8 == 0 && i + 8 < length && next + 8 <= earlier_length &&
-                   memcmp(jumps + i, &(uint64_t){0}, 8) == 0) {
+            /* Most lists are all but copies. What is copied past a jump is written again. */
+            for (size_t run = 8; run == 8 && i + 8 < length && next + 8 <= earlier_length;) {
+                uint64_t eight;
+
+                memcpy(&eight, jumps + i, sizeof eight);
                 memcpy(words + i, earlier + next, 8 * sizeof *words);
-                i += 8;
-                next += 8;
+                run = eight ? (size_t)__builtin_ctzll(eight) / 8 : 8;
+                i += run;
+                next += run;
             }
             if (jumps[i] == HPU_LIST_SPELT ? spelt == spelt_count
                                            : (next += (size_t)(int8_t)jumps[i]) >= earlier_length)
