@@ -113,8 +113,8 @@ Test(soak, memory_and_disk_level_off_over_ten_billion_events)
     cr_assert(most_on_disk > limit * 9 / 10 && most_on_disk < limit * 11 / 10);
 }
 
-/* Over half a billion events, which is more than is retained. */
+/* About four times what is retained. */
 Test(soak, a_year_fits_in_256_mib_and_its_spike_can_be_explained)
 {
-    live_a_year(256, "mix", 60);
+    live_a_year(256, "mix", 240);
 }
