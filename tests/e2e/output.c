@@ -208,7 +208,7 @@ Test(output, an_answer_that_breaks_off_fails_and_is_no_valid_json)
     struct process *run = RUN("hputrace-query", "events", "--format", "json");
     cr_assert_eq(run->status, 1);
     assert_contains(run->err, "closed the connection");
-    cr_assert_null(yajl_tree_parse(run->out, NULL, 0));
+    assert_contains(RUN("jq", "empty", run->out_path)->err, "parse error");
 
     SCRIPT(TABLE("0", COLUMN("n", "integer")), ROWS("[1]"),
            "{`type`: `error`, `code`: `failed`, `message`: `bad frame`}");
