@@ -308,6 +308,22 @@ Test(ring, a_board_that_overtakes_a_survey_is_followed_without_loss)
     }
 }
 
+Test(ring, a_burst_between_any_two_reads_of_a_backlog_loses_nothing)
+{
+    for (unsigned reads = 1; reads <= 10; reads++) {
+        for (size_t later = 0; later <= 100; later += 100) {
+            struct board *board = new_board(40000, 40000);
+
+            write_records(board, 8000);
+            board->burst = 3000;
+            board->reads_before_burst = reads;
+            attach(board, 40000, true);
+            write_and_poll(board, later, later);
+            assert_whole_from(board, 1, 0);
+        }
+    }
+}
+
 Test(ring, one_record_short_of_a_lap_loses_nothing)
 {
     struct board *board = followed_board(700);

@@ -449,10 +449,14 @@ static int follow(struct hpu_ring *ring)
     return status == 0 ? survey(ring) : HPU_MIN(status, 0);
 }
 
+/* From the end backwards, so that a board at work cannot overtake it between two reads. */
 static int take_first_copy(struct hpu_ring *ring)
 {
-    if (read_slots(ring, 0, ring->slots, ring->shadow) < 0)
-        return -1;
+    for (size_t end = ring->slots, first; end > 0; end = first) {
+        first = (end - 1) / LONGEST_READ * LONGEST_READ;
+        if (read_slots(ring, first, end - first, ring->shadow + first) < 0)
+            return -1;
+    }
     ring->reads_beyond = read_slots(ring, ring->slots, 1, &ring->shadow[ring->slots]) == 0;
     if (!ring->salvage)
         ring->seam = ring->host->find_head(ring->host, ring->shadow, ring->slots);
