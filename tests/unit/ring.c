@@ -324,6 +324,21 @@ Test(ring, a_burst_between_any_two_reads_of_a_backlog_loses_nothing)
     }
 }
 
+Test(ring, a_hole_that_a_burst_left_within_a_read_of_a_backlog_is_no_loss)
+{
+    for (unsigned reads = 1; reads <= 60; reads++) {
+        struct board *board = new_board(8000, 8000);
+
+        write_records(board, 300);
+        board->longest_read = 4096;
+        board->burst = 2000;
+        board->reads_before_burst = reads;
+        attach(board, 8000, true);
+        write_and_poll(board, 100, 100);
+        assert_whole_from(board, 1, 0);
+    }
+}
+
 Test(ring, one_record_short_of_a_lap_loses_nothing)
 {
     struct board *board = followed_board(700);

@@ -222,10 +222,13 @@ static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu
         return;
     }
 
-    size_t given_up = absorb_outside(ring, image, run);
+    /* Salvage delivers what fills a hole in its copy. But a new slot 0 may be a reset. */
+    const bool only_holes = ring->salvage && !is_new(ring, 0, &image[0]);
+    const size_t given_up = absorb_outside(ring, image, run);
+
     if (ring->salvage)
         salvage(ring, run);
-    tell(ring, HPU_RING_SKIPPED, HPU_MAX(given_up, ring->unsettled_count));
+    tell(ring, HPU_RING_SKIPPED, HPU_MAX(only_holes ? 0 : given_up, ring->unsettled_count));
     ring->unsettled_count = 0;
 
     ring->state = run.length > 0 ? FOLLOWING : SEARCHING;
