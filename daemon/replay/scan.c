@@ -546,7 +546,7 @@ static int count_back(const struct hpu_scan *scan, uint64_t age_ns, uint64_t las
                            "%s has no time of day: give --since and --until as @N on its own "
                            "clock%s",
                            scan->view->name,
-                           mhz ? ", or as an age such as 10ms before its end" : "");
+                           mhz > 0 ? ", or as an age such as 10ms before its end" : "");
     *time = age < (double)last ? last - (uint64_t)age : 0;
     return 0;
 }
