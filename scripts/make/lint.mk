@@ -26,11 +26,8 @@ lint-scripts: | $(AFTER_SETUP)
 	shellcheck -x $(SHELL_FILES)
 	$(if $(PYTHON_FILES),flake8 $(PYTHON_FILES))
 
-# The analyser's steps for each function. Its default, ANALYSER_STEPS=225000, takes twice as long.
-# Each assertion forks its paths, so a test would use up any budget.
-ANALYSER_STEPS := 75000
-tidy/tests/%: ANALYSER_STEPS := 20000
-BUDGET = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
+# Each assertion forks the analyser's paths, so a test would use up its whole default budget.
+tidy/tests/%: BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 tidy/%: | $(AFTER_SETUP)
 	@echo "  TIDY  $*"
