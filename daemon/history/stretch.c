@@ -35,10 +35,12 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     const uint64_t from = hpu_record_wall_ns(record, record->busy_from);
     const uint64_t to = hpu_record_wall_ns(record, record->busy_to);
 
-    if (record->repeated)
+    if (record->repeated || summed->kinds.count > KIND_LIMIT)
         return;
 
-    struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, hpu_record_kind(record), 1);
+    const struct hpu_iop_kind kind =
+        summed->pooled && !*record->iop.label ? HPU_NO_KIND : hpu_record_kind(record);
+    struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, kind, 1);
     hpu_iop_sums_add(sums, record);
     summed->instructions += record->iop.instructions;
     summed->first_ns = HPU_MIN(summed->first_ns, record->at_ns);
@@ -50,34 +52,21 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     }
 }
 
-/* Makes one kind of the IOps that have no label, if they are of several programs. */
-static void pool(struct hpu_stretch *summed)
+/* Returns whether the kinds fit. Pooled ones must leave one to spare: then the pool has several
+ * programs, and no answer would have shown its fingerprint. */
+static bool sum(const struct hpu_record_list *records, bool pooled, struct hpu_stretch *summed)
 {
-    struct hpu_periods pooled = {UINT64_MAX};
-    size_t programs = 0;
-
-    for (size_t i = 0; i < summed->kinds.count; i++) {
-        const struct hpu_cell *cell = &summed->kinds.cells[i];
-        const struct hpu_iop_kind kind = hpu_periods_kind(&summed->kinds, cell);
-
-        programs += !*kind.label && kind.fingerprint != HPU_NONE;
-        hpu_iop_sums_merge(hpu_periods_at(&pooled, 0, *kind.label ? kind : HPU_NO_KIND, 0),
-                           &cell->sums);
-    }
-    summed->pooled = programs > 1;
-    hpu_periods_fini(summed->pooled ? &summed->kinds : &pooled);
-    if (summed->pooled)
-        summed->kinds = pooled;
+    hpu_periods_fini(&summed->kinds);
+    *summed = (struct hpu_stretch){.kinds = {UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled};
+    return hpu_record_list_visit(records, add_up, summed) &&
+           summed->kinds.count + pooled <= KIND_LIMIT;
 }
 
 static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
 {
-    struct hpu_stretch summed = {.kinds = {UINT64_MAX}, .first_ns = HPU_NONE};
-    const bool sound = hpu_record_list_visit(records, add_up, &summed);
+    struct hpu_stretch summed = {0};
 
-    if (summed.kinds.count > KIND_LIMIT)
-        pool(&summed);
-    if (sound && summed.kinds.count <= KIND_LIMIT) {
+    if (sum(records, false, &summed) || sum(records, true, &summed)) {
         hpu_map_uint(map, "pooled", summed.pooled);
         hpu_map_uint(map, "first_ns", summed.first_ns);
         hpu_map_uint(map, "last_ns", summed.last_ns);
