@@ -167,5 +167,5 @@ void hpu_shapes_dequeue(struct hpu_shapes *shapes, struct hpu_buf *queue, struct
         hpu_buf_append(out, (uint64_t[]){shape.fingerprint, shape.family}, 2 * sizeof(uint64_t));
         at += count == NO_WORDS ? 0 : count;
     }
-    queue->size = 0;
+    hpu_buf_fini(queue);
 }

@@ -18,5 +18,5 @@ void hpu_shapes_fini(struct hpu_shapes *shapes);
 
 /* A queue of IOps' words, for another thread to work through. `words` may be NULL. */
 void hpu_shapes_enqueue(struct hpu_buf *queue, const uint32_t *words, size_t count);
-/* Empties the queue, and appends each one's fingerprint and family to `out`. */
+/* Frees the queue, and appends each one's fingerprint and family to `out`. */
 void hpu_shapes_dequeue(struct hpu_shapes *shapes, struct hpu_buf *queue, struct hpu_buf *out);

@@ -32,6 +32,8 @@ struct hpu_stored_segment {
 struct hpu_archive {
     struct hpu_archive *next; /* In the recorder's list. */
     bool listed;
+    bool awaits_commit;     /* The recorder has written jobs of it since its last commit, */
+    uint64_t written_bytes; /* with this many bytes of records. */
     char *directory;
     enum hpu_record_type record_type;
     bool durable; /* False for a private daemon, which syncs nothing. */

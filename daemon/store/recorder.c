@@ -65,7 +65,6 @@ struct hpu_recorder {
     struct job_list written; /* Not yet synced. */
     uint64_t written_bytes;  /* Of the archive that has the most there. */
     uint64_t written_since_ns;
-    size_t written_archives;
     struct hpu_codec codec;
     struct hpu_keeper keeper;
     struct hpu_buf bytes;
@@ -268,24 +267,6 @@ static void act(struct hpu_recorder *recorder, struct hpu_job *job)
     }
 }
 
-static void note_written(struct hpu_recorder *recorder, struct hpu_job *newest)
-{
-    uint64_t records = 0, jobs = 0;
-
-    if (!recorder->written.head)
-        recorder->written_since_ns = hpu_now_ns();
-    push(&recorder->written, newest);
-    for (const struct hpu_job *job = recorder->written.head; job; job = job->next) {
-        if (job->archive == newest->archive) {
-            records += job->frame.extent.end_position - job->frame.extent.position;
-            jobs++;
-        }
-    }
-    recorder->written_archives += jobs == 1;
-    recorder->written_bytes =
-        HPU_MAX(recorder->written_bytes, records * hpu_record_size(newest->archive->record_type));
-}
-
 static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
 {
     struct hpu_archive *archive = job->archive;
@@ -298,7 +279,13 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
         recorder->archives = archive;
     }
     hpu_keeper_load(archive);
-    note_written(recorder, job);
+    if (!recorder->written.head)
+        recorder->written_since_ns = hpu_now_ns();
+    push(&recorder->written, job);
+    archive->awaits_commit = true;
+    archive->written_bytes +=
+        (extent->end_position - extent->position) * hpu_record_size(archive->record_type);
+    recorder->written_bytes = HPU_MAX(recorder->written_bytes, archive->written_bytes);
 
     job->frame.type = HPU_FRAME_RECORDS;
     job->frame.record_type = (uint8_t)archive->record_type;
@@ -322,11 +309,30 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
     }
 }
 
-static void commit(struct hpu_recorder *recorder)
+/* Returns how many archives were written. */
+static size_t start_syncs(const struct hpu_recorder *recorder)
+{
+    size_t count = 0;
+
+    for (const struct hpu_job *job = recorder->written.head; job; job = job->next) {
+        struct hpu_archive *archive = job->archive;
+
+        if (!archive->awaits_commit)
+            continue;
+        archive->awaits_commit = false;
+        archive->written_bytes = 0;
+        hpu_archive_start_sync(archive);
+        count++;
+    }
+    return count;
+}
+
+/* Returns the same. */
+static size_t commit(struct hpu_recorder *recorder)
 {
     check_directory(recorder);
-    for (struct hpu_job *job = recorder->written.head; job; job = job->next)
-        hpu_archive_start_sync(job->archive);
+
+    const size_t archives = start_syncs(recorder);
     for (struct hpu_job *job = recorder->written.head; job; job = job->next) {
         if (!job->recorded && !job->problem)
             sync_archive(recorder, job->archive);
@@ -339,6 +345,7 @@ static void commit(struct hpu_recorder *recorder)
     recorder->written_bytes = 0;
     hpu_retention_enforce(&recorder->retention, &recorder->keeper, recorder->archives,
                           hpu_wall_ns());
+    return archives;
 }
 
 /* Under the lock. */
@@ -349,7 +356,6 @@ static void take_back_buffer(struct hpu_recorder *recorder, struct hpu_job *job)
     else
         free(job->records);
     job->records = NULL;
-    hpu_buf_fini(&job->words);
 }
 
 static bool commit_is_due(const struct hpu_recorder *recorder)
@@ -387,6 +393,7 @@ static void *run(void *argument)
     pthread_mutex_lock(&recorder->lock);
     while (!recorder->stopping || recorder->queued.head || recorder->written.head) {
         struct hpu_job *job = commit_is_due(recorder) ? NULL : pop(&recorder->queued);
+        size_t archives = 0;
 
         /* Only a file's events come fast enough to form a queue, and then time matters more than
          * size. */
@@ -397,7 +404,7 @@ static void *run(void *argument)
         if (job)
             write_job(recorder, job);
         else
-            commit(recorder);
+            archives = commit(recorder);
         pthread_mutex_lock(&recorder->lock);
 
         if (job) {
@@ -407,9 +414,7 @@ static void *run(void *argument)
         } else {
             while ((job = pop(&recorder->written)))
                 push(&recorder->done, job);
-            recorder->queue_limit =
-                HPU_MIN(HPU_MAX(2 * recorder->written_archives, SHORTEST_QUEUE), LONGEST_QUEUE);
-            recorder->written_archives = 0;
+            recorder->queue_limit = HPU_MIN(HPU_MAX(2 * archives, SHORTEST_QUEUE), LONGEST_QUEUE);
             recorder->wake(recorder->context);
             wait_for_work(recorder);
         }
