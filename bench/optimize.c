@@ -7,7 +7,7 @@
 
 #include "bench/bench.h"
 #include "clients/common/program_file.h"
-#include "hpu/heap.h"
+#include "hpu/program/heap_slots.h"
 
 /* A division of this width has just over 40,000 instructions, which go with the width to this
  * power. */

@@ -10,7 +10,7 @@
 #include "proto/columns.h"
 
 #include "hpu/event.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 enum {
     TAG_STAGE = 0x1f, /* The kind's low three bits, then the unit's two. */

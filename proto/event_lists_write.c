@@ -1,7 +1,7 @@
 #include <wchar.h>
 
-#include "hpu/event_lanes.h"
-#include "hpu/insn.h"
+#include "hpu/event_vectors.h"
+#include "hpu/program/insn.h"
 #include "proto/event_lists.h"
 
 #define REACH                                                                          \
@@ -85,45 +85,45 @@ HPU_VECTOR_CODE static size_t add_plain_events(struct writer *writer, const uint
                                                size_t at, size_t count)
 {
     const uint64_t high = writer->time >> 32 << 32;
-    const hpu_lanes rests = hpu_lanes_load(writer->rests);
-    hpu_lanes times = (hpu_lanes){0} + (uint32_t)writer->time;
+    const hpu_vector rests = hpu_vector_load(writer->rests);
+    hpu_vector times = (hpu_vector){0} + (uint32_t)writer->time;
     uint8_t *const shorts = writer->shorts, *const classes = writer->classes;
     uint16_t *next_long = writer->longs + writer->counts.longs;
 
-    for (; at + HPU_LANES <= count; at += HPU_LANES) {
+    for (; at + HPU_VECTOR_LENGTH <= count; at += HPU_VECTOR_LENGTH) {
         const uint8_t *const group = events + at * sizeof(struct hpu_event);
-        const struct hpu_event_lanes lanes = hpu_event_lanes_load(group);
-        const hpu_lanes opcode = lanes.word >> HPU_OPCODE_SHIFT;
-        const hpu_lanes before = hpu_lanes_previous(lanes.time_low, times);
-        const hpu_lanes unit = (opcode >> 4) + (hpu_lanes)(opcode == HPU_OP_ST);
-        const hpu_lanes class =
+        const struct hpu_event_vectors lanes = hpu_event_vectors_load(group);
+        const hpu_vector opcode = lanes.word >> HPU_OPCODE_SHIFT;
+        const hpu_vector before = hpu_vector_previous(lanes.time_low, times);
+        const hpu_vector unit = (opcode >> 4) + (hpu_vector)(opcode == HPU_OP_ST);
+        const hpu_vector class =
             unit * HPU_LIST_STAGES + (lanes.rest - HPU_REFILL) % HPU_LIST_STAGES;
 
-        if (HPU_LANES_ARE(neq, hpu_lanes_pick(rests, rests, class), lanes.rest) |
-            HPU_LANES_ARE(eq, opcode, HPU_OP_SYNC) | HPU_LANES_ARE(eq, opcode, HPU_OP_SYNC_17) |
-            HPU_LANES_ARE(neq, lanes.time_high, (uint32_t)(high >> 32)) |
-            HPU_LANES_ARE(lt, lanes.time_low, before))
+        if (HPU_VECTOR_ARE(neq, hpu_vector_pick(rests, rests, class), lanes.rest) |
+            HPU_VECTOR_ARE(eq, opcode, HPU_OP_SYNC) | HPU_VECTOR_ARE(eq, opcode, HPU_OP_SYNC_17) |
+            HPU_VECTOR_ARE(neq, lanes.time_high, (uint32_t)(high >> 32)) |
+            HPU_VECTOR_ARE(lt, lanes.time_low, before))
             break;
         times = lanes.time_low;
 
-        const hpu_lanes step = times - before;
-        const __mmask16 is_long = HPU_LANES_ARE(ge, step, HPU_LIST_LONG);
+        const hpu_vector step = times - before;
+        const __mmask16 is_long = HPU_VECTOR_ARE(ge, step, HPU_LIST_LONG);
         const __m512i long_steps =
             _mm512_mask_compress_epi32((__m512i)step, is_long, (__m512i)step);
         _mm_storeu_si128((void *)(shorts + at), _mm512_cvtusepi32_epi8((__m512i)step));
         _mm256_storeu_si256((void *)next_long, _mm512_cvtusepi32_epi16(long_steps));
         next_long += __builtin_popcount(is_long);
-        for (unsigned far = HPU_LANES_ARE(ge, step, HPU_LIST_FAR); far; far &= far - 1)
+        for (unsigned far = HPU_VECTOR_ARE(ge, step, HPU_LIST_FAR); far; far &= far - 1)
             writer->fars[writer->counts.fars++] = step[__builtin_ctz(far)];
 
         _mm_storeu_si128((void *)(classes + at), _mm512_cvtepi32_epi8((__m512i) class));
 #pragma GCC unroll 16
         for (uint32_t c = 0; c < HPU_LIST_CLASSES; c++)
             writer->ends[c] +=
-                hpu_lanes_append(writer->ends[c], HPU_LANES_ARE(eq, class, c), lanes.word);
+                hpu_vector_append(writer->ends[c], HPU_VECTOR_ARE(eq, class, c), lanes.word);
     }
     writer->counts.longs = (uint32_t)(next_long - writer->longs);
-    writer->time = high | times[HPU_LANES - 1];
+    writer->time = high | times[HPU_VECTOR_LENGTH - 1];
     return at;
 }
 #endif
@@ -133,9 +133,10 @@ static void add_all(struct writer *writer, const uint8_t *events, size_t count)
     size_t at = 0;
 
 #ifdef HPU_HAS_VECTOR_CODE
-    for (; hpu_vectors && (at = add_plain_events(writer, events, at, count)) + HPU_LANES <= count;
-         at += HPU_LANES)
-        add_events(writer, events, at, at + HPU_LANES);
+    for (; hpu_vectors &&
+           (at = add_plain_events(writer, events, at, count)) + HPU_VECTOR_LENGTH <= count;
+         at += HPU_VECTOR_LENGTH)
+        add_events(writer, events, at, at + HPU_VECTOR_LENGTH);
 #endif
     add_events(writer, events, at, count);
 }

@@ -1,7 +1,7 @@
 /* A cluster's programs on disk: BASE_v0.asm, BASE_v1.asm and so on, as upstream's loader has it. */
 #pragma once
 
-#include "hpu/cluster.h"
+#include "hpu/cluster/cluster.h"
 
 /* The caller frees it. */
 char *hpu_cluster_file_path(const char *base, unsigned board);

@@ -2,7 +2,7 @@
  * collected first and applied afterwards, so their order on the command line does not matter. */
 #pragma once
 
-#include "hpu/cluster_text.h"
+#include "hpu/cluster/parameters_text.h"
 
 #define HPU_MOST_SETTINGS 256
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
-#include "hpu/program_text.h"
+#include "hpu/program/program_text.h"
 
 /* Appends a whole file of at most `limit` bytes, a multiple of 1 MiB, once it is decompressed. */
 int hpu_text_file_load(const char *path, size_t limit, struct hpu_buf *content,

@@ -1,6 +1,6 @@
 /* Directories as inputs. One that holds no profile with a timeline is a plain set of traces. */
 #include "clients/feed/listing.h"
-#include "clients/feed/profiles/folder.h"
+#include "clients/feed/profiles/folder/folder.h"
 
 /* Feeds the files in order. One that is no trace is passed over with a note. */
 static int read_files(const struct hpu_feed *feed, const char *path,

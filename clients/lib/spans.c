@@ -3,69 +3,69 @@
 #include "base/clock.h"
 #include "clients/lib/timing.h"
 
-HPU_INLINE uint32_t id_of(struct hpu_thread_buffer *lane, const char *text, bool is_name)
+HPU_INLINE uint32_t id_of(struct hpu_thread_buffer *buffer, const char *text, bool is_name)
 {
     if (!text)
         return 0;
 
-    size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_LANE_CACHE_BITS);
-    const struct hpu_text_with_id **cached = &lane->memory->cache[slot];
+    size_t slot = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HPU_BUFFER_CACHE_BITS);
+    const struct hpu_text_with_id **cached = &buffer->memory->cache[slot];
 
     if (HPU_UNLIKELY(!*cached || strcmp((*cached)->text, text) != 0))
-        *cached = hpu_text_ids_get(&lane->timing->ids, text, is_name);
+        *cached = hpu_text_ids_get(&buffer->timing->ids, text, is_name);
     return hpu_id_or_pooled(*cached);
 }
 
 HPU_INLINE void begin(struct hputrace *trace, const char *name, const char *type,
                       const char *category, int64_t time)
 {
-    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!lane)
+    if (!buffer)
         return;
 
-    uint32_t depth = HPU_PEEK(lane->depth);
-    HPU_POKE(lane->depth, depth + 1);
-    if (HPU_UNLIKELY(depth >= HPU_LANE_DEPTH)) {
-        lane->timing->too_deep++;
+    uint32_t depth = HPU_PEEK(buffer->depth);
+    HPU_POKE(buffer->depth, depth + 1);
+    if (HPU_UNLIKELY(depth >= HPU_BUFFER_DEPTH)) {
+        buffer->timing->too_deep++;
         return;
     }
 
-    struct hpu_opening *opening = &lane->memory->stack[depth];
+    struct hpu_opening *opening = &buffer->memory->stack[depth];
     opening->children = 0;
-    opening->name = id_of(lane, name, true);
-    opening->type = id_of(lane, type, false);
-    opening->category = id_of(lane, category, false);
-    opening->step = HPU_PEEK(lane->step);
-    opening->epoch = HPU_PEEK(lane->timing->epoch);
-    opening->start = hpu_timing_clock(lane->timing, time);
+    opening->name = id_of(buffer, name, true);
+    opening->type = id_of(buffer, type, false);
+    opening->category = id_of(buffer, category, false);
+    opening->step = HPU_PEEK(buffer->step);
+    opening->epoch = HPU_PEEK(buffer->timing->epoch);
+    opening->start = hpu_timing_clock(buffer->timing, time);
 }
 
 HPU_INLINE void end(struct hputrace *trace, int64_t time)
 {
-    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!lane)
+    if (!buffer)
         return;
-    time = hpu_timing_clock(lane->timing, time);
+    time = hpu_timing_clock(buffer->timing, time);
 
-    uint32_t depth = HPU_PEEK(lane->depth);
+    uint32_t depth = HPU_PEEK(buffer->depth);
     if (HPU_UNLIKELY(depth-- == 0)) {
-        lane->timing->unbalanced++;
+        buffer->timing->unbalanced++;
         return;
     }
-    HPU_POKE(lane->depth, depth);
-    if (HPU_UNLIKELY(depth >= HPU_LANE_DEPTH))
+    HPU_POKE(buffer->depth, depth);
+    if (HPU_UNLIKELY(depth >= HPU_BUFFER_DEPTH))
         return;
 
-    struct hpu_opening *opening = &lane->memory->stack[depth];
-    struct hpu_span *span = hpu_lane_next(lane);
+    struct hpu_opening *opening = &buffer->memory->stack[depth];
+    struct hpu_span *span = hpu_buffer_next(buffer);
 
-    hpu_opening_close(opening, time, lane->track, span);
+    hpu_opening_close(opening, time, buffer->track, span);
     span->depth = (uint16_t)depth;
     if (depth > 0)
         opening[-1].children += span->duration;
-    hpu_lane_publish(lane);
+    hpu_buffer_publish(buffer);
 }
 
 void hputrace_begin(struct hputrace *trace, const char *name)
@@ -91,10 +91,10 @@ void hputrace_end_at(struct hputrace *trace, int64_t time)
 
 void hputrace_name_thread(struct hputrace *trace, const char *name)
 {
-    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (lane && name)
-        hpu_lane_name(lane, name);
+    if (buffer && name)
+        hpu_buffer_name(buffer, name);
 }
 
 int64_t hputrace_now(const struct hputrace *trace)

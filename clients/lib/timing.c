@@ -1,4 +1,4 @@
-/* The lives of a timing and its lanes, and the way from a ring to the writer. */
+/* The lives of a timing and its buffers, and the way from a ring to the writer. */
 #include "clients/lib/timing.h"
 
 #include <errno.h>
@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 
-_Thread_local struct hpu_thread_buffer *hpu_lanes;
+_Thread_local struct hpu_thread_buffer *hpu_thread_buffers;
 
-/* Keeps a thread that exits and a handle that is freed from meeting in a lane. */
+/* Keeps a thread that exits and a handle that is freed from meeting in a buffer. */
 static pthread_mutex_t lives = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -18,15 +18,15 @@ void hpu_timing_send(struct hpu_timing *timing, const struct hpu_span *spans, si
     timing->lost_some |= hpu_writer_records(timing->writer, spans, count) < 0;
 }
 
-static void drain_lane(struct hpu_thread_buffer *lane)
+static void drain_buffer(struct hpu_thread_buffer *buffer)
 {
-    uint32_t head = atomic_load_explicit(&lane->head, memory_order_acquire);
+    uint32_t head = atomic_load_explicit(&buffer->head, memory_order_acquire);
 
-    for (uint32_t tail = HPU_PEEK(lane->tail); tail != head;) {
-        uint32_t at = tail % HPU_LANE_SPANS, count = HPU_MIN(head - tail, HPU_LANE_SPANS - at);
+    for (uint32_t tail = HPU_PEEK(buffer->tail); tail != head;) {
+        uint32_t at = tail % HPU_BUFFER_SPANS, count = HPU_MIN(head - tail, HPU_BUFFER_SPANS - at);
 
-        hpu_timing_send(lane->timing, &lane->memory->ring[at], count);
-        atomic_store_explicit(&lane->tail, tail += count, memory_order_release);
+        hpu_timing_send(buffer->timing, &buffer->memory->ring[at], count);
+        atomic_store_explicit(&buffer->tail, tail += count, memory_order_release);
     }
 }
 
@@ -39,8 +39,9 @@ static void report(struct hpu_timing *timing, _Atomic uint64_t *counter, const c
 
 void hpu_timing_drain(struct hpu_timing *timing)
 {
-    for (struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing)
-        drain_lane(lane);
+    for (struct hpu_thread_buffer *buffer = timing->buffers; buffer;
+         buffer = buffer->next_of_timing)
+        drain_buffer(buffer);
     report(timing, &timing->unbalanced, "unbalanced",
            "some begins had no end, or ends no begin; they are not counted");
     report(timing, &timing->too_deep, "too-deep",
@@ -56,64 +57,65 @@ void hpu_timing_collect(struct hpu_timing *timing)
     pthread_mutex_unlock(&timing->lock);
 }
 
-void hpu_lane_make_room(struct hpu_thread_buffer *lane)
+void hpu_buffer_make_room(struct hpu_thread_buffer *buffer)
 {
-    struct hpu_timing *timing = lane->timing;
-    uint32_t used = HPU_PEEK(lane->head) - atomic_load_explicit(&lane->tail, memory_order_acquire);
+    struct hpu_timing *timing = buffer->timing;
+    uint32_t used =
+        HPU_PEEK(buffer->head) - atomic_load_explicit(&buffer->tail, memory_order_acquire);
     int hosts_errno = errno;
 
-    if (used <= HPU_LANE_SPANS - HPU_LANE_WAKE_EVERY) {
+    if (used <= HPU_BUFFER_SPANS - HPU_BUFFER_WAKE_EVERY) {
         hpu_writer_wake(timing->writer);
     } else {
         pthread_mutex_lock(&timing->lock);
-        drain_lane(lane);
+        drain_buffer(buffer);
         pthread_mutex_unlock(&timing->lock);
     }
     errno = hosts_errno;
 }
 
-static uint64_t left_open(const struct hpu_thread_buffer *lane)
+static uint64_t left_open(const struct hpu_thread_buffer *buffer)
 {
-    return HPU_PEEK(lane->depth) + (uint64_t)(HPU_PEEK(lane->step) != HPU_SPAN_NO_STEP);
+    return HPU_PEEK(buffer->depth) + (uint64_t)(HPU_PEEK(buffer->step) != HPU_SPAN_NO_STEP);
 }
 
-static void leave_timing(struct hpu_thread_buffer *lane)
+static void leave_timing(struct hpu_thread_buffer *buffer)
 {
-    struct hpu_timing *timing = lane->timing;
-    struct hpu_thread_buffer **link = &timing->lanes;
+    struct hpu_timing *timing = buffer->timing;
+    struct hpu_thread_buffer **link = &timing->buffers;
 
     pthread_mutex_lock(&timing->lock);
     if (timing->started)
-        drain_lane(lane);
-    timing->unbalanced += left_open(lane);
-    while (*link != lane)
+        drain_buffer(buffer);
+    timing->unbalanced += left_open(buffer);
+    while (*link != buffer)
         link = &(*link)->next_of_timing;
-    *link = lane->next_of_timing;
+    *link = buffer->next_of_timing;
     pthread_mutex_unlock(&timing->lock);
-    free(lane->memory);
+    free(buffer->memory);
 }
 
 static void on_thread_exit(void *unused)
 {
     (void)unused;
     pthread_mutex_lock(&lives);
-    for (struct hpu_thread_buffer *lane; (lane = hpu_lanes); free(lane)) {
-        hpu_lanes = lane->next_of_thread;
-        if (lane->writer)
-            leave_timing(lane);
+    for (struct hpu_thread_buffer *buffer; (buffer = hpu_thread_buffers); free(buffer)) {
+        hpu_thread_buffers = buffer->next_of_thread;
+        if (buffer->writer)
+            leave_timing(buffer);
     }
     pthread_mutex_unlock(&lives);
 }
 
-/* Of this thread's lanes, frees those whose handles are gone. The caller holds `lives`. */
+/* Of this thread's buffers, frees those whose handles are gone. The caller holds `lives`. */
 static void forget_orphans(void)
 {
-    for (struct hpu_thread_buffer **link = &hpu_lanes, *lane; (lane = *link);) {
-        if (lane->writer) {
-            link = &lane->next_of_thread;
+    for (struct hpu_thread_buffer **link = &hpu_thread_buffers, *buffer; (buffer = *link);) {
+        if (buffer->writer) {
+            link = &buffer->next_of_thread;
         } else {
-            *link = lane->next_of_thread;
-            free(lane);
+            *link = buffer->next_of_thread;
+            free(buffer);
         }
     }
 }
@@ -121,7 +123,7 @@ static void forget_orphans(void)
 /* A child's one thread starts afresh. Whoever held `lives` is not there to release it. */
 static void on_fork(void)
 {
-    hpu_lanes = NULL;
+    hpu_thread_buffers = NULL;
     pthread_mutex_init(&lives, NULL);
 }
 
@@ -138,49 +140,49 @@ __attribute__((destructor)) static void on_unload(void)
         pthread_key_delete(exit_key);
 }
 
-void hpu_lane_name(struct hpu_thread_buffer *lane, const char *name)
+void hpu_buffer_name(struct hpu_thread_buffer *buffer, const char *name)
 {
     char batches[HPU_NAME_SIZE];
 
     snprintf(batches, sizeof batches, "batches of %s", name);
-    lane->track = hpu_id_or_pooled(hpu_text_ids_get(&lane->timing->ids, name, false));
-    lane->batch_track = hpu_id_or_pooled(hpu_text_ids_get(&lane->timing->ids, batches, false));
+    buffer->track = hpu_id_or_pooled(hpu_text_ids_get(&buffer->timing->ids, name, false));
+    buffer->batch_track = hpu_id_or_pooled(hpu_text_ids_get(&buffer->timing->ids, batches, false));
 }
 
 /* It takes the lowest free number, so that short-lived threads do not use up the names. */
-static void join_timing(struct hpu_thread_buffer *lane)
+static void join_timing(struct hpu_thread_buffer *buffer)
 {
-    struct hpu_timing *timing = lane->timing;
-    struct hpu_thread_buffer **link = &timing->lanes;
+    struct hpu_timing *timing = buffer->timing;
+    struct hpu_thread_buffer **link = &timing->buffers;
     char name[32];
 
     pthread_mutex_lock(&timing->lock);
-    for (lane->number = 1; *link && (*link)->number == lane->number; lane->number++)
+    for (buffer->number = 1; *link && (*link)->number == buffer->number; buffer->number++)
         link = &(*link)->next_of_timing;
-    lane->next_of_timing = *link;
-    *link = lane;
+    buffer->next_of_timing = *link;
+    *link = buffer;
     pthread_mutex_unlock(&timing->lock);
-    snprintf(name, sizeof name, "thread %u", lane->number);
-    hpu_lane_name(lane, name);
+    snprintf(name, sizeof name, "thread %u", buffer->number);
+    hpu_buffer_name(buffer, name);
 }
 
-static struct hpu_thread_buffer *new_lane(struct hpu_timing *timing)
+static struct hpu_thread_buffer *new_buffer(struct hpu_timing *timing)
 {
-    struct hpu_thread_buffer *lane = calloc(1, sizeof *lane);
-    struct hpu_lane_memory *memory = aligned_alloc(sizeof(struct hpu_span), sizeof *memory);
+    struct hpu_thread_buffer *buffer = calloc(1, sizeof *buffer);
+    struct hpu_buffer_memory *memory = aligned_alloc(sizeof(struct hpu_span), sizeof *memory);
 
-    if (!lane || !memory || !has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
-        free(lane);
+    if (!buffer || !memory || !has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
+        free(buffer);
         free(memory);
         return NULL;
     }
     memset(memory->cache, 0, sizeof memory->cache);
-    *lane = (struct hpu_thread_buffer){timing->writer, timing, memory, .step = HPU_SPAN_NO_STEP};
-    join_timing(lane);
+    *buffer = (struct hpu_thread_buffer){timing->writer, timing, memory, .step = HPU_SPAN_NO_STEP};
+    join_timing(buffer);
     pthread_mutex_lock(&lives);
     forget_orphans();
     pthread_mutex_unlock(&lives);
-    return lane;
+    return buffer;
 }
 
 struct hpu_timing *hpu_timing_of(const struct hputrace *writer)
@@ -190,26 +192,26 @@ struct hpu_timing *hpu_timing_of(const struct hputrace *writer)
     return timing && timing->started ? timing : NULL;
 }
 
-struct hpu_thread_buffer *hpu_lane_find(const struct hputrace *writer)
+struct hpu_thread_buffer *hpu_buffer_find(const struct hputrace *writer)
 {
     struct hpu_timing *timing = hpu_timing_of(writer);
-    struct hpu_thread_buffer **link = &hpu_lanes, *lane;
+    struct hpu_thread_buffer **link = &hpu_thread_buffers, *buffer;
     int hosts_errno = errno;
 
     if (!timing)
         return NULL;
-    while ((lane = *link) && HPU_PEEK(lane->writer) != writer)
-        link = &lane->next_of_thread;
-    if (lane)
-        *link = lane->next_of_thread;
+    while ((buffer = *link) && HPU_PEEK(buffer->writer) != writer)
+        link = &buffer->next_of_thread;
+    if (buffer)
+        *link = buffer->next_of_thread;
     else
-        lane = new_lane(timing);
-    if (lane) {
-        lane->next_of_thread = hpu_lanes;
-        hpu_lanes = lane;
+        buffer = new_buffer(timing);
+    if (buffer) {
+        buffer->next_of_thread = hpu_thread_buffers;
+        hpu_thread_buffers = buffer;
     }
     errno = hosts_errno;
-    return lane;
+    return buffer;
 }
 
 struct hpu_timing *hpu_timing_new(struct hputrace *writer)
@@ -240,8 +242,9 @@ bool hpu_timing_stop(struct hpu_timing *timing)
     if (!timing || !atomic_exchange(&timing->started, false))
         return true;
     pthread_mutex_lock(&timing->lock);
-    for (const struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing)
-        timing->unbalanced += left_open(lane);
+    for (const struct hpu_thread_buffer *buffer = timing->buffers; buffer;
+         buffer = buffer->next_of_timing)
+        timing->unbalanced += left_open(buffer);
     timing->unbalanced += (uint64_t)timing->in_run + (timing->epoch != HPU_SPAN_NO_STEP);
     hpu_timing_drain(timing);
 
@@ -255,9 +258,10 @@ void hpu_timing_free(struct hpu_timing *timing)
     if (!timing)
         return;
     pthread_mutex_lock(&lives);
-    for (struct hpu_thread_buffer *lane = timing->lanes; lane; lane = lane->next_of_timing) {
-        free(lane->memory);
-        lane->writer = NULL;
+    for (struct hpu_thread_buffer *buffer = timing->buffers; buffer;
+         buffer = buffer->next_of_timing) {
+        free(buffer->memory);
+        buffer->writer = NULL;
     }
     forget_orphans();
     pthread_mutex_unlock(&lives);

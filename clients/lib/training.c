@@ -109,35 +109,36 @@ void hputrace_epoch_end_at(struct hputrace *trace, int64_t time)
 
 void hputrace_batch_begin_at(struct hputrace *trace, int64_t time)
 {
-    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!lane)
+    if (!buffer)
         return;
-    if (HPU_PEEK(lane->step) != HPU_SPAN_NO_STEP)
-        lane->timing->unbalanced++;
+    if (HPU_PEEK(buffer->step) != HPU_SPAN_NO_STEP)
+        buffer->timing->unbalanced++;
 
-    uint32_t step = ++lane->timing->last_step % HPU_SPAN_NO_STEP;
-    HPU_POKE(lane->step, step);
-    lane->batch = opening_of(lane->timing, "batch", step, time);
+    uint32_t step = ++buffer->timing->last_step % HPU_SPAN_NO_STEP;
+    HPU_POKE(buffer->step, step);
+    buffer->batch = opening_of(buffer->timing, "batch", step, time);
 }
 
 void hputrace_batch_end_at(struct hputrace *trace, uint64_t samples, int64_t time)
 {
-    struct hpu_thread_buffer *lane = hpu_lane_of(trace);
+    struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!lane)
+    if (!buffer)
         return;
-    if (HPU_PEEK(lane->step) == HPU_SPAN_NO_STEP) {
-        lane->timing->unbalanced++;
+    if (HPU_PEEK(buffer->step) == HPU_SPAN_NO_STEP) {
+        buffer->timing->unbalanced++;
         return;
     }
 
-    struct hpu_span *span = hpu_lane_next(lane);
-    hpu_opening_close(&lane->batch, hpu_timing_clock(lane->timing, time), lane->batch_track, span);
+    struct hpu_span *span = hpu_buffer_next(buffer);
+    hpu_opening_close(&buffer->batch, hpu_timing_clock(buffer->timing, time), buffer->batch_track,
+                      span);
     span->role = HPU_SPAN_STEP;
     span->items = samples;
-    HPU_POKE(lane->step, HPU_SPAN_NO_STEP);
-    hpu_lane_publish(lane);
+    HPU_POKE(buffer->step, HPU_SPAN_NO_STEP);
+    hpu_buffer_publish(buffer);
 }
 
 void hputrace_run_begin(struct hputrace *trace)

@@ -1,8 +1,8 @@
 /* A writer is a link behind a lock, and the rules for when to wait.
  *
  * Normally the caller sends each block as it fills, and waits there if the daemon is behind. The
- * keeper thread sends what a quiet caller has left, and heartbeats. Under NEVER_WAIT the caller
- * only appends and the keeper does all the sending. */
+ * sender thread sends what a quiet caller has left, and heartbeats. Under NEVER_WAIT the caller
+ * only appends and the sender does all the sending. */
 #include "clients/lib/writer.h"
 
 #include <errno.h>
@@ -42,9 +42,9 @@ struct hputrace {
     bool broken;          /* A break was dropped. */
     bool ever_not_on_disk;
 
-    pthread_t keeper;
-    int wake_fd;      /* -1 while there is no keeper. */
-    unsigned waiters; /* The keeper stands back for them, or it would take their wake-ups. */
+    pthread_t sender;
+    int wake_fd;      /* -1 while there is no sender. */
+    unsigned waiters; /* The sender stands back for them, or it would take their wake-ups. */
     bool heartbeat_paused;
 };
 
@@ -61,7 +61,7 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, count_fork);
 }
 
-/* A child has a copy of the handle and shares its socket, but has no keeper, and the lock may be
+/* A child has a copy of the handle and shares its socket, but has no sender, and the lock may be
  * held for good. So it touches nothing. */
 static bool is_ours(const struct hputrace *writer)
 {
@@ -227,7 +227,7 @@ static bool report_drops(struct hputrace *writer, bool vital)
     return true;
 }
 
-static void *run_keeper(void *argument)
+static void *run_sender(void *argument)
 {
     struct hputrace *writer = argument;
     struct hpu_link *link = &writer->link;
@@ -262,7 +262,7 @@ static void *run_keeper(void *argument)
     return NULL;
 }
 
-static int start_keeper(struct hputrace *writer)
+static int start_sender(struct hputrace *writer)
 {
     sigset_t all, before;
 
@@ -273,7 +273,7 @@ static int start_keeper(struct hputrace *writer)
     /* The host program's signals are not ours to take. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(&writer->keeper, NULL, run_keeper, writer);
+    int result = pthread_create(&writer->sender, NULL, run_sender, writer);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (result == 0)
         return 0;
@@ -301,7 +301,7 @@ int hputrace_open(struct hputrace *trace)
     if (result < 0 && trace->never_wait && trace->error.fault == HPU_FAULT_NO_DAEMON)
         result = 0;
     if (result == 0)
-        result = start_keeper(trace);
+        result = start_sender(trace);
     if (result == 0) {
         trace->phase = OPENED;
         hpu_timing_start(trace->timing);
@@ -434,15 +434,15 @@ int hputrace_flush(struct hputrace *trace)
 /* Releases the lock. */
 static void shut(struct hputrace *writer)
 {
-    bool has_keeper = writer->phase == OPENED;
+    bool has_sender = writer->phase == OPENED;
 
     writer->phase = CLOSED;
     hpu_link_hang_up(&writer->link);
     writer->link.state = HPU_LINK_REFUSED; /* Or a thread that is waiting would dial again. */
     pthread_mutex_unlock(&writer->lock);
-    if (has_keeper) {
+    if (has_sender) {
         hpu_writer_wake(writer);
-        pthread_join(writer->keeper, NULL);
+        pthread_join(writer->sender, NULL);
     }
 }
 

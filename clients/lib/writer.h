@@ -17,7 +17,7 @@ void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused);
 
 /* NULL unless the handle is from hputrace_new_spans, and from this process. */
 struct hpu_timing *hpu_writer_timing(const struct hputrace *writer);
-/* Once it has been opened: makes the keeper thread look for work now. Takes no lock. */
+/* Once it has been opened: makes the sender thread look for work now. Takes no lock. */
 void hpu_writer_wake(struct hputrace *writer);
 
 /* Makes `reason` the handle's error, and returns -1. */

@@ -6,8 +6,8 @@
  * wait for a batch that cannot fill. */
 #include "clients/mockup/circuit.h"
 
-#include "hpu/hardware.h"
-#include "hpu/lut.h"
+#include "hpu/model/hardware.h"
+#include "hpu/program/lut.h"
 
 #define HEAP_TOP 32767
 #define NOWHERE UINT32_MAX

@@ -3,7 +3,7 @@
  * registers spill to the heap. */
 #pragma once
 
-#include "hpu/program.h"
+#include "hpu/program/program.h"
 
 /* The memory below this slot is for operands; the heap grows down towards it. */
 #define HPU_CIRCUIT_OPERAND_SLOTS 16384

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/json_writer.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define ASM_SIZE (2 * HPU_INSN_TEXT_SIZE)
 

@@ -1,7 +1,7 @@
 #include "clients/mockup/encode.h"
 
 #include "clients/mockup/dialect.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define BOARD_SYNC 0x4000ffffU
 

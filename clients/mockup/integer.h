@@ -2,7 +2,7 @@
  * which is all that timing depends on; nobody has run them on ciphertexts. */
 #pragma once
 
-#include "hpu/program.h"
+#include "hpu/program/program.h"
 
 enum hpu_integer_op { HPU_INTEGER_ADD, HPU_INTEGER_CMP, HPU_INTEGER_MUL, HPU_INTEGER_DIV };
 

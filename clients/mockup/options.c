@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/socket.h"
 #include "clients/common/program_file.h"
-#include "hpu/batch.h"
+#include "hpu/model/batch.h"
 #include "proto/params.h"
 
 #define OTHER_EVENTS 5

@@ -5,8 +5,8 @@
 #include "clients/common/pace.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
-#include "hpu/program_text.h"
+#include "hpu/model/model.h"
+#include "hpu/program/program_text.h"
 
 struct hpu_mockup_options {
     const char *socket, *stream;

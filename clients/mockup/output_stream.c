@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "clients/common/dater.h"
+#include "clients/common/tie_estimator.h"
 #include "clients/lib/writer.h"
 #include "clients/mockup/output.h"
 
@@ -11,7 +11,7 @@ struct stream_output {
     struct hputrace *trace;
     const struct hpu_pace *pace;
     uint64_t origin;
-    struct hpu_dater dater;
+    struct hpu_tie_estimator estimator;
 };
 
 static int report(const struct hputrace *trace, struct hpu_error *err)
@@ -32,10 +32,10 @@ static int date(struct stream_output *stream, const struct hpu_event *events, si
         due_ns <= now_ns && now_ns - due_ns < LATEST_NS ? due_ns : now_ns - LATEST_NS, now_ns,
         hpu_wall_ns()};
 
-    if (!hpu_dater_see(&stream->dater, &sighting))
+    if (!hpu_tie_estimator_see(&stream->estimator, &sighting))
         return 0;
     return hpu_writer_mark(stream->trace,
-                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = stream->dater.sent});
+                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = stream->estimator.sent});
 }
 
 static int write_stream(struct hpu_event_output *output, const char *label,

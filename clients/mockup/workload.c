@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "clients/mockup/circuit.h"
 #include "clients/mockup/integer.h"
-#include "hpu/hardware.h"
+#include "hpu/model/hardware.h"
 
 #define DEFAULT_BITS 16
 #define MIX (HPU_INTEGER_DIV + 1)

@@ -1,7 +1,7 @@
 /* Generated workloads: programs dealt in a seeded order, with operands at random addresses. */
 #pragma once
 
-#include "hpu/workload.h"
+#include "hpu/model/workload.h"
 
 /* Fills an empty workload. `name` is add, cmp, mul, div or mix. A width of 0 means 16 bits, or
  * several widths for mix. */

@@ -1,8 +1,8 @@
 /* Says whether two programs leave the same results, and if not, where they part. */
-#include "hpu/check.h"
+#include "hpu/program/check.h"
 
 #include "clients/tune/vet.h"
-#include "hpu/assembly.h"
+#include "hpu/program/assembly.h"
 
 #define NOWHERE SIZE_MAX
 

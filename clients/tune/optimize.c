@@ -4,8 +4,8 @@
 #include "clients/tune/cluster.h"
 #include "clients/tune/search.h"
 #include "clients/tune/vet.h"
-#include "hpu/bound.h"
-#include "hpu/check.h"
+#include "hpu/model/bound.h"
+#include "hpu/program/check.h"
 
 enum count { BATCHES, TIMEOUTS, FLUSHES, PBS, ALU, LOADS, STORES, SPILLS, INSTRUCTIONS, COUNTS };
 

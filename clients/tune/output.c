@@ -4,7 +4,7 @@
 #include "clients/common/outfile.h"
 #include "clients/common/program_file.h"
 #include "clients/tune/tune.h"
-#include "hpu/assembly.h"
+#include "hpu/program/assembly.h"
 
 static bool is_hex(const char *path)
 {

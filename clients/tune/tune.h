@@ -11,8 +11,8 @@
 #include "clients/common/hardware_options.h"
 #include "clients/common/private_daemon.h"
 #include "clients/common/render/render.h"
-#include "hpu/operands.h"
-#include "hpu/program_text.h"
+#include "hpu/program/operands.h"
+#include "hpu/program/program_text.h"
 
 struct hpu_tune {
     const struct hpu_tune_command *command;

@@ -1,7 +1,7 @@
 #include "clients/tune/vet.h"
 
-#include "hpu/assembly.h"
 #include "hpu/optimize/optimize.h"
+#include "hpu/program/assembly.h"
 
 /* Instructions of one doubtful kind. All zeros is none. */
 struct finding {

@@ -6,7 +6,7 @@
 #include "clients/tune/cluster.h"
 #include "clients/tune/search.h"
 #include "clients/tune/vet.h"
-#include "hpu/bound.h"
+#include "hpu/model/bound.h"
 
 #define LEAST_GAIN 0.001     /* Less than this share of the span is nothing. */
 #define TOLERATED_ERROR 0.02 /* Of the model, on the measured run. */

@@ -1,86 +1,88 @@
-/* The fold of a long stretch of one IOp, with vectors. It sorts the events into a list for each
+/* The fold of a long run of one IOp, with vectors. It sorts the events into a list for each
  * unit and stage. If nothing was lost, a unit's three lists hold the same words, and line by line
  * they give each instruction's times; no event needs a decision of its own. Only the batches then
  * take a walk, along the PBS Retires.
  *
- * Nothing changes until the whole stretch has been found routine. The rules are in fold.c, and a
+ * Nothing changes until the whole run has been found routine. The rules are in fold.c, and a
  * test holds the two to the same result. */
 #include "daemon/analysis/fold_parts.h"
-#include "hpu/event_lanes.h"
+#include "hpu/event_vectors.h"
 
 #ifdef HPU_HAS_VECTOR_CODE
 
 #define MOST_EVENTS 1024
 #define FEWEST_EVENTS 32
-#define ROOM (MOST_EVENTS + HPU_UNIT_UNKNOWN * HPU_QUEUE_SIZE + HPU_LANES)
+#define ROOM (MOST_EVENTS + HPU_UNIT_UNKNOWN * HPU_QUEUE_SIZE + HPU_VECTOR_LENGTH)
 
 enum { ISSUED, UNLOCKED, RETIRED, STAGES };
 
-/* Times are the low halves, since a stretch ends where the high half changes. */
+/* Times are the low halves, since a run ends where the high half changes. */
 struct list {
     uint32_t *words, *times;
     size_t count;
 };
 
-struct stretch {
+struct run {
     size_t count; /* Of events. */
     uint64_t high;
     uint8_t id, slot;
-    struct list stages[STAGES];                    /* In order of arrival. */
-    struct list units[HPU_UNIT_UNKNOWN][STAGES];   /* Each starts with what was in flight. */
-    uint8_t latest[HPU_UNIT_UNKNOWN][256];         /* As in struct hpu_queue. */
-    uint32_t pbs_retires[MOST_EVENTS + HPU_LANES]; /* Their places among the events. */
-    uint32_t by_stage[STAGES][2][MOST_EVENTS + HPU_LANES], by_unit[STAGES][2][ROOM];
+    struct list stages[STAGES];                  /* In order of arrival. */
+    struct list units[HPU_UNIT_UNKNOWN][STAGES]; /* Each starts with what was in flight. */
+    uint8_t latest[HPU_UNIT_UNKNOWN][256];       /* As in struct hpu_queue. */
+    uint32_t pbs_retires[MOST_EVENTS + HPU_VECTOR_LENGTH]; /* Their places among the events. */
+    uint32_t by_stage[STAGES][2][MOST_EVENTS + HPU_VECTOR_LENGTH], by_unit[STAGES][2][ROOM];
 };
 
-HPU_LANES_INLINE __mmask16 first_lanes(size_t count)
+HPU_VECTOR_INLINE __mmask16 first_lanes(size_t count)
 {
-    return (__mmask16)_bzhi_u32(UINT16_MAX, (unsigned)HPU_MIN(count, HPU_LANES));
+    return (__mmask16)_bzhi_u32(UINT16_MAX, (unsigned)HPU_MIN(count, HPU_VECTOR_LENGTH));
 }
 
 /* `table` is hpu_opcode_units. */
-HPU_LANES_INLINE hpu_lanes units_of(hpu_lanes words, hpu_lanes table)
+HPU_VECTOR_INLINE hpu_vector units_of(hpu_vector words, hpu_vector table)
 {
-    const hpu_lanes opcodes = words >> HPU_OPCODE_SHIFT;
+    const hpu_vector opcodes = words >> HPU_OPCODE_SHIFT;
 
-    return hpu_lanes_pick(table, table, opcodes / 4) >> opcodes % 4 * 8 & UINT8_MAX;
+    return hpu_vector_pick(table, table, opcodes / 4) >> opcodes % 4 * 8 & UINT8_MAX;
 }
 
-HPU_LANES_INLINE void append(struct list *list, __mmask16 chosen, hpu_lanes words, hpu_lanes times)
+HPU_VECTOR_INLINE void append(struct list *list, __mmask16 chosen, hpu_vector words,
+                              hpu_vector times)
 {
-    hpu_lanes_append(list->words + list->count, chosen, words);
-    list->count += hpu_lanes_append(list->times + list->count, chosen, times);
+    hpu_vector_append(list->words + list->count, chosen, words);
+    list->count += hpu_vector_append(list->times + list->count, chosen, times);
 }
 
 /* Takes events up to the first that is of another IOp, of no unit, or out of step in time. */
-HPU_VECTOR_CODE static void sort_by_stage(struct stretch *s, const struct hpu_machine *machine,
+HPU_VECTOR_CODE static void sort_by_stage(struct run *s, const struct hpu_machine *machine,
                                           const uint8_t *events, size_t count)
 {
     const uint32_t refill = hpu_routine_refill(machine), id = (uint32_t)s->id << 16;
-    const hpu_lanes table = hpu_lanes_load(hpu_opcode_units);
-    hpu_lanes times = (hpu_lanes){0} + (uint32_t)machine->time;
-    hpu_lanes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const hpu_vector table = hpu_vector_load(hpu_opcode_units);
+    hpu_vector times = (hpu_vector){0} + (uint32_t)machine->time;
+    hpu_vector places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     struct list lists[STAGES];
-    size_t at = 0, pbs_count = 0, taken = HPU_LANES;
+    size_t at = 0, pbs_count = 0, taken = HPU_VECTOR_LENGTH;
 
     for (size_t stage = 0; stage < STAGES; stage++)
         lists[stage] = (struct list){s->by_stage[stage][0], s->by_stage[stage][1]};
-    for (; taken == HPU_LANES && at + HPU_LANES <= count; at += taken, places += HPU_LANES) {
-        const struct hpu_event_lanes lanes =
-            hpu_event_lanes_load(events + at * sizeof(struct hpu_event));
-        const hpu_lanes before = hpu_lanes_previous(lanes.time_low, times);
-        const hpu_lanes units = units_of(lanes.word, table);
-        const __mmask16 issues = HPU_LANES_ARE(eq, lanes.rest, id | HPU_ISSUE);
-        const __mmask16 unlocks = HPU_LANES_ARE(eq, lanes.rest, id | HPU_RD_UNLOCK);
-        const __mmask16 retires = HPU_LANES_ARE(eq, lanes.rest, id | HPU_RETIRE);
-        const __mmask16 pbs_retires = retires & HPU_LANES_ARE(eq, units, HPU_UNIT_PBS);
+    for (; taken == HPU_VECTOR_LENGTH && at + HPU_VECTOR_LENGTH <= count;
+         at += taken, places += HPU_VECTOR_LENGTH) {
+        const struct hpu_event_vectors lanes =
+            hpu_event_vectors_load(events + at * sizeof(struct hpu_event));
+        const hpu_vector before = hpu_vector_previous(lanes.time_low, times);
+        const hpu_vector units = units_of(lanes.word, table);
+        const __mmask16 issues = HPU_VECTOR_ARE(eq, lanes.rest, id | HPU_ISSUE);
+        const __mmask16 unlocks = HPU_VECTOR_ARE(eq, lanes.rest, id | HPU_RD_UNLOCK);
+        const __mmask16 retires = HPU_VECTOR_ARE(eq, lanes.rest, id | HPU_RETIRE);
+        const __mmask16 pbs_retires = retires & HPU_VECTOR_ARE(eq, units, HPU_UNIT_PBS);
         const __mmask16 refills =
-            refill == HPU_NO_REFILL ? 0 : HPU_LANES_ARE(eq, lanes.rest, refill << 8 | HPU_REFILL);
+            refill == HPU_NO_REFILL ? 0 : HPU_VECTOR_ARE(eq, lanes.rest, refill << 8 | HPU_REFILL);
         const unsigned routine =
-            (refills | issues | unlocks | retires) & HPU_LANES_ARE(lt, units, HPU_UNIT_UNKNOWN) &
-            HPU_LANES_ARE(eq, lanes.time_high, (uint32_t)(s->high >> 32)) &
-            HPU_LANES_ARE(ge, lanes.time_low, before) &
-            (HPU_LANES_ARE(lt, lanes.time_low - before, HPU_IDLE_CYCLES) | pbs_retires);
+            (refills | issues | unlocks | retires) & HPU_VECTOR_ARE(lt, units, HPU_UNIT_UNKNOWN) &
+            HPU_VECTOR_ARE(eq, lanes.time_high, (uint32_t)(s->high >> 32)) &
+            HPU_VECTOR_ARE(ge, lanes.time_low, before) &
+            (HPU_VECTOR_ARE(lt, lanes.time_low - before, HPU_IDLE_CYCLES) | pbs_retires);
         __mmask16 chosen = UINT16_MAX;
 
         if (HPU_UNLIKELY(routine != UINT16_MAX))
@@ -89,7 +91,7 @@ HPU_VECTOR_CODE static void sort_by_stage(struct stretch *s, const struct hpu_ma
         append(&lists[ISSUED], issues & chosen, lanes.word, times);
         append(&lists[UNLOCKED], unlocks & chosen, lanes.word, times);
         append(&lists[RETIRED], retires & chosen, lanes.word, times);
-        pbs_count += hpu_lanes_append(s->pbs_retires + pbs_count, pbs_retires & chosen, places);
+        pbs_count += hpu_vector_append(s->pbs_retires + pbs_count, pbs_retires & chosen, places);
     }
     memcpy(s->stages, lists, sizeof lists);
     s->count = at;
@@ -104,10 +106,10 @@ static uint32_t passed(const struct hpu_queue *queue, size_t stage)
 }
 
 /* Returns false unless all that is in flight is of this IOp and this lap of the low half. */
-HPU_VECTOR_CODE static bool sort_by_unit(struct stretch *s, const struct hpu_machine *machine,
+HPU_VECTOR_CODE static bool sort_by_unit(struct run *s, const struct hpu_machine *machine,
                                          size_t stage)
 {
-    const hpu_lanes table = hpu_lanes_load(hpu_opcode_units);
+    const hpu_vector table = hpu_vector_load(hpu_opcode_units);
     const struct list all = s->stages[stage];
     struct list list = {s->by_unit[stage][0], s->by_unit[stage][1]};
 
@@ -128,13 +130,13 @@ HPU_VECTOR_CODE static bool sort_by_unit(struct stretch *s, const struct hpu_mac
             list.words[list.count] = flight->word;
             list.times[list.count] = (uint32_t)time;
         }
-        for (size_t at = 0; at < all.count; at += HPU_LANES) {
-            const hpu_lanes words = hpu_lanes_load(all.words + at);
+        for (size_t at = 0; at < all.count; at += HPU_VECTOR_LENGTH) {
+            const hpu_vector words = hpu_vector_load(all.words + at);
 
             append(&list,
                    first_lanes(all.count - at) &
-                       HPU_LANES_ARE(eq, units_of(words, table), (uint32_t)unit),
-                   words, hpu_lanes_load(all.times + at));
+                       HPU_VECTOR_ARE(eq, units_of(words, table), (uint32_t)unit),
+                   words, hpu_vector_load(all.times + at));
         }
         s->units[unit][stage] = list;
     }
@@ -146,12 +148,12 @@ HPU_VECTOR_CODE static bool follows(struct list later, struct list earlier)
 {
     unsigned faults = later.count > earlier.count;
 
-    for (size_t at = 0; !faults && at < later.count; at += HPU_LANES)
+    for (size_t at = 0; !faults && at < later.count; at += HPU_VECTOR_LENGTH)
         faults =
-            first_lanes(later.count - at) & (HPU_LANES_ARE(neq, hpu_lanes_load(later.words + at),
-                                                           hpu_lanes_load(earlier.words + at)) |
-                                             HPU_LANES_ARE(le, hpu_lanes_load(later.times + at),
-                                                           hpu_lanes_load(earlier.times + at)));
+            first_lanes(later.count - at) & (HPU_VECTOR_ARE(neq, hpu_vector_load(later.words + at),
+                                                            hpu_vector_load(earlier.words + at)) |
+                                             HPU_VECTOR_ARE(le, hpu_vector_load(later.times + at),
+                                                            hpu_vector_load(earlier.times + at)));
     return !faults;
 }
 
@@ -182,7 +184,7 @@ HPU_VECTOR_CODE static bool issues_are_routine(const struct list *lists,
     return true;
 }
 
-HPU_VECTOR_CODE static bool is_routine(struct stretch *s, const struct hpu_machine *machine)
+HPU_VECTOR_CODE static bool is_routine(struct run *s, const struct hpu_machine *machine)
 {
     for (size_t stage = 0; stage < STAGES; stage++)
         if (!sort_by_unit(s, machine, stage))
@@ -198,8 +200,8 @@ HPU_VECTOR_CODE static bool is_routine(struct stretch *s, const struct hpu_machi
 }
 
 /* A line's flight, as it stood before the time `until`. */
-HPU_INLINE struct hpu_flight flight_of(const struct stretch *s, const struct list *lists,
-                                       size_t line, uint64_t until)
+HPU_INLINE struct hpu_flight flight_of(const struct run *s, const struct list *lists, size_t line,
+                                       uint64_t until)
 {
     const uint64_t unlocked =
         line < lists[UNLOCKED].count ? s->high | lists[UNLOCKED].times[line] : HPU_NONE;
@@ -210,7 +212,7 @@ HPU_INLINE struct hpu_flight flight_of(const struct stretch *s, const struct lis
 }
 
 /* Closing a batch looks at the first PBS that is in flight, which is that of this line if any. */
-static void close_batch(const struct stretch *s, struct hpu_fold *fold, size_t line)
+static void close_batch(const struct run *s, struct hpu_fold *fold, size_t line)
 {
     const struct list *lists = s->units[HPU_UNIT_PBS];
     const uint64_t deadline = fold->machine.batch_deadline;
@@ -222,7 +224,7 @@ static void close_batch(const struct stretch *s, struct hpu_fold *fold, size_t l
     hpu_batch_close(fold);
 }
 
-HPU_VECTOR_CODE static void add_batches(const struct stretch *s, struct hpu_fold *fold,
+HPU_VECTOR_CODE static void add_batches(const struct run *s, struct hpu_fold *fold,
                                         uint64_t position, uint64_t end_time)
 {
     const struct list *lists = s->units[HPU_UNIT_PBS];
@@ -248,7 +250,7 @@ HPU_VECTOR_CODE static void add_batches(const struct stretch *s, struct hpu_fold
         close_batch(s, fold, line);
 }
 
-HPU_VECTOR_CODE static void advance_unit(const struct stretch *s, struct hpu_fold *fold,
+HPU_VECTOR_CODE static void advance_unit(const struct run *s, struct hpu_fold *fold,
                                          enum hpu_unit unit)
 {
     const struct list *lists = s->units[unit];
@@ -275,7 +277,7 @@ static struct hpu_event event_at(const uint8_t *events, size_t at)
     return event;
 }
 
-static void advance_iop(const struct stretch *s, struct hpu_machine *machine, const uint8_t *events)
+static void advance_iop(const struct run *s, struct hpu_machine *machine, const uint8_t *events)
 {
     static const enum hpu_event_kind kinds[STAGES] = {HPU_ISSUE, HPU_RD_UNLOCK, HPU_RETIRE};
     struct hpu_iop *iop = &machine->iops[s->slot];
@@ -304,7 +306,7 @@ static void advance_iop(const struct stretch *s, struct hpu_machine *machine, co
 }
 
 /* Returns false, having changed nothing, if the observer has no room for them. */
-static bool hand_over_words(const struct stretch *s, const struct hpu_observer *observer)
+static bool hand_over_words(const struct run *s, const struct hpu_observer *observer)
 {
     const struct list list = s->stages[ISSUED];
 
@@ -321,7 +323,7 @@ static bool hand_over_words(const struct stretch *s, const struct hpu_observer *
 ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
 {
     struct hpu_machine *machine = &fold->machine;
-    struct stretch s; /* Too large to clear. */
+    struct run s; /* Too large to clear. */
 
     s.high = machine->time >> 32 << 32;
     s.id = machine->newest_id;

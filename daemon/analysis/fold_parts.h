@@ -34,7 +34,7 @@ static inline struct hpu_iop *hpu_routine_filling(struct hpu_machine *machine)
     return &machine->iops[hpu_refills_are_stale(machine) ? machine->newest : machine->filling];
 }
 
-/* Takes a stretch of events at once, and returns its length. Or it takes none, and returns minus
+/* Takes a run of events at once, and returns its length. Or it takes none, and returns minus
  * the number of events within which another try would fail too. */
 ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
 

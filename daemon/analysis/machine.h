@@ -3,9 +3,9 @@
  * Times are cycles, and HPU_NONE where they are not known. */
 #pragma once
 
-#include "hpu/batch.h"
 #include "hpu/event.h"
-#include "hpu/insn.h"
+#include "hpu/model/batch.h"
+#include "hpu/program/insn.h"
 #include "proto/mark.h"
 
 #define HPU_QUEUE_SIZE 128 /* Twice the scheduler's pool. */

@@ -4,7 +4,7 @@
 
 static struct hpu_pbs_read *read_of(struct hpu_cost_reader *reader, const struct hpu_flight *flight)
 {
-    return &reader->stretch.reads[flight - reader->machine->queues[HPU_UNIT_PBS].flights];
+    return &reader->unbroken.reads[flight - reader->machine->queues[HPU_UNIT_PBS].flights];
 }
 
 void hpu_reader_issue_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
@@ -18,7 +18,7 @@ void hpu_reader_unlock_pbs(struct hpu_cost_reader *reader, struct hpu_readings *
 {
     struct hpu_pbs_read *read = read_of(reader, flight);
 
-    read->end = signal_time(reader, reader->stretch.unlocks_began);
+    read->end = signal_time(reader, reader->unbroken.unlocks_began);
     read->position = reader->machine->position;
     into->quickest_read = HPU_MIN(into->quickest_read, flight->unlocked - flight->issued);
 }
@@ -29,7 +29,7 @@ static void time_read(struct hpu_cost_reader *reader, struct hpu_readings *into,
 {
     const struct hpu_pbs_read *read = read_of(reader, flight);
 
-    if (read->had_place && flight->issued > reader->stretch.stranger)
+    if (read->had_place && flight->issued > reader->unbroken.stranger)
         hpu_gauge_add(&into->units[HPU_UNIT_PBS],
                       hpu_interval_less(read->end, moment(reader, flight->issued)), 1,
                       &reader->pace);
@@ -39,7 +39,7 @@ static void time_read(struct hpu_cost_reader *reader, struct hpu_readings *into,
  * has none. The first member has just left the queue. */
 static void count_places(struct hpu_cost_reader *reader, struct hpu_readings *into)
 {
-    const struct hpu_unbroken *stretch = &reader->stretch;
+    const struct hpu_unbroken *unbroken = &reader->unbroken;
     const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
     const double read_time = (double)reader->readings.quickest_read + 2 * longest_query(reader);
 
@@ -47,12 +47,12 @@ static void count_places(struct hpu_cost_reader *reader, struct hpu_readings *in
         const struct hpu_flight *flight = hpu_queue_at(queue, i);
 
         if (flight->unlocked != HPU_NONE &&
-            read_of(reader, flight)->position < stretch->answers_position) {
+            read_of(reader, flight)->position < unbroken->answers_position) {
             at_least(&into->places, i + 2);
             continue;
         }
-        if (time_of(reader, flight->issued) + read_time < stretch->batch.end.low &&
-            stretch->batch.opened.high + read_time < stretch->batch.end.low)
+        if (time_of(reader, flight->issued) + read_time < unbroken->batch.end.low &&
+            unbroken->batch.opened.high + read_time < unbroken->batch.end.low)
             at_most(&into->places, i + 1, 1);
         return;
     }
@@ -60,7 +60,7 @@ static void count_places(struct hpu_cost_reader *reader, struct hpu_readings *in
 
 void hpu_reader_close_batch(struct hpu_cost_reader *reader)
 {
-    struct hpu_open_batch *batch = &reader->stretch.batch;
+    struct hpu_open_batch *batch = &reader->unbroken.batch;
     struct hpu_readings *into = &reader->readings;
     const struct hpu_resolution *pace = &reader->pace;
     const uint64_t size = batch->size;
@@ -84,8 +84,8 @@ void hpu_reader_close_batch(struct hpu_cost_reader *reader)
 void hpu_reader_retire_pbs(struct hpu_cost_reader *reader, struct hpu_readings *into,
                            const struct hpu_flight *flight)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
-    struct hpu_open_batch *batch = &stretch->batch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
+    struct hpu_open_batch *batch = &unbroken->batch;
     const struct hpu_queue *queue = &reader->machine->queues[HPU_UNIT_PBS];
 
     if (batch->size++ == 0) {
@@ -94,14 +94,14 @@ void hpu_reader_retire_pbs(struct hpu_cost_reader *reader, struct hpu_readings *
         batch->flushed = false;
         batch->selected = into == &reader->readings;
         batch->opened = batch->ready = batch->end;
-        batch->end = signal_time(reader, stretch->answers_began);
+        batch->end = signal_time(reader, unbroken->answers_began);
     }
     batch->whole &= flight && read_of(reader, flight)->position < batch->position;
     batch->none_left = hpu_queue_length(queue) == 0;
     if (flight)
         time_read(reader, into, flight);
     else
-        stretch->stranger = reader->machine->time;
+        unbroken->stranger = reader->machine->time;
     if (!batch->whole)
         return;
 
@@ -127,5 +127,5 @@ bool hpu_reader_ends_batch(const struct hpu_cost_reader *reader, const struct hp
         return size == 0 || (size == 1 && event->kind == HPU_RETIRE &&
                              hpu_insn_unit(event->word) == HPU_UNIT_PBS);
     return event->kind < HPU_RD_UNLOCK ||
-           reader->stretch.answers_position > reader->stretch.batch.position;
+           reader->unbroken.answers_position > reader->unbroken.batch.position;
 }

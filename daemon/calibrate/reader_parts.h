@@ -14,7 +14,7 @@ static inline enum element_id element_of(enum hpu_unit unit)
 
 static inline double time_of(const struct hpu_cost_reader *reader, uint64_t time)
 {
-    return (double)(time - reader->stretch.since);
+    return (double)(time - reader->unbroken.since);
 }
 
 static inline struct hpu_interval moment(const struct hpu_cost_reader *reader, uint64_t time)

@@ -55,7 +55,7 @@ static void add_gap(struct hpu_gaps *gaps, uint64_t gap)
 
 static void settle_pool(struct hpu_cost_reader *reader, bool empty)
 {
-    struct hpu_pool_level *pool = &reader->stretch.pool;
+    struct hpu_pool_level *pool = &reader->unbroken.pool;
 
     /* A level that does not come back to 0 has lost a Refill or a SYNC. */
     if (!empty || (pool->from_empty ? pool->level == 0 : pool->level == pool->lowest)) {
@@ -71,8 +71,8 @@ static void settle_pool(struct hpu_cost_reader *reader, bool empty)
 static void follow_pool(struct hpu_cost_reader *reader, const struct hpu_event *event,
                         bool selected)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
-    struct hpu_pool_level *pool = &stretch->pool;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
+    struct hpu_pool_level *pool = &unbroken->pool;
     const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
 
     if (event->kind == (sync ? HPU_ISSUE : HPU_RETIRE)) {
@@ -86,8 +86,8 @@ static void follow_pool(struct hpu_cost_reader *reader, const struct hpu_event *
         return;
     pool->rise = HPU_MAX(pool->rise, pool->level - pool->lowest);
     /* This instruction was waiting for the Retire that woke the scheduler. */
-    if (stretch->burst_length > 0 && stretch->burst_length <= HPU_BURST_WORDS &&
-        stretch->burst[0].kind >= HPU_RD_UNLOCK && stretch->previous.kind == HPU_RETIRE)
+    if (unbroken->burst_length > 0 && unbroken->burst_length <= HPU_BURST_WORDS &&
+        unbroken->burst[0].kind >= HPU_RD_UNLOCK && unbroken->previous.kind == HPU_RETIRE)
         pool->full = pool->times_full++ ? HPU_MAX(pool->full, pool->asleep) : pool->asleep;
 }
 
@@ -103,74 +103,74 @@ static bool ends_iop(const struct hpu_event *event)
  * after one has ended. So the readings at each end wait for all that was then in flight. */
 static void keep_what_has_retired(struct hpu_cost_reader *reader)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
     const struct hpu_queue *queues = reader->machine->queues;
 
     if (hpu_machine_in_flight(reader->machine) == 0) {
         reader->sound = reader->readings;
-        stretch->waiting = false;
+        unbroken->waiting = false;
         return;
     }
-    for (enum hpu_unit unit = 0; stretch->waiting && unit < HPU_UNITS; unit++)
-        if ((int32_t)(stretch->tails[unit] - queues[unit].head) > 0)
+    for (enum hpu_unit unit = 0; unbroken->waiting && unit < HPU_UNITS; unit++)
+        if ((int32_t)(unbroken->tails[unit] - queues[unit].head) > 0)
             return;
-    if (stretch->waiting)
+    if (unbroken->waiting)
         reader->sound = reader->unproven;
     reader->unproven = reader->readings;
-    stretch->waiting = true;
+    unbroken->waiting = true;
     for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
-        stretch->tails[unit] = queues[unit].tail;
+        unbroken->tails[unit] = queues[unit].tail;
 }
 
 void hpu_reader_finish(struct hpu_cost_reader *reader)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
-    const bool ended = ends_iop(&stretch->previous);
+    struct hpu_unbroken *unbroken = &reader->unbroken;
+    const bool ended = ends_iop(&unbroken->previous);
 
-    stretch->spoiled |= ended && stretch->dropped;
-    hpu_reader_end_row(reader, &stretch->elements[MEMORY]);
-    hpu_reader_end_row(reader, &stretch->elements[ALU]);
-    if (stretch->batch.none_left)
+    unbroken->spoiled |= ended && unbroken->dropped;
+    hpu_reader_end_row(reader, &unbroken->elements[MEMORY]);
+    hpu_reader_end_row(reader, &unbroken->elements[ALU]);
+    if (unbroken->batch.none_left)
         hpu_reader_close_batch(reader);
-    settle_pool(reader, ended && stretch->pool.level == 0 && stretch->pool.rise > 1);
-    reader->gaps += stretch->spoiled;
-    if (stretch->spoiled)
+    settle_pool(reader, ended && unbroken->pool.level == 0 && unbroken->pool.rise > 1);
+    reader->gaps += unbroken->spoiled;
+    if (unbroken->spoiled)
         reader->readings = reader->sound;
     else
         reader->sound = reader->readings;
-    memset(stretch, 0, sizeof *stretch);
+    memset(unbroken, 0, sizeof *unbroken);
 }
 
 void hpu_reader_dropped(void *reader, const struct hpu_flight *flight, const struct hpu_iop *iop)
 {
     (void)flight, (void)iop;
-    ((struct hpu_cost_reader *)reader)->stretch.dropped = true;
+    ((struct hpu_cost_reader *)reader)->unbroken.dropped = true;
 }
 
 void hpu_reader_iop(void *reader, const struct hpu_iop *iop)
 {
-    ((struct hpu_cost_reader *)reader)->stretch.dropped |= iop->end == HPU_NONE;
+    ((struct hpu_cost_reader *)reader)->unbroken.dropped |= iop->end == HPU_NONE;
 }
 
-/* Returns false if the event is the first of a stretch. */
+/* Returns false if the event is the first after a break. */
 static bool follows(struct hpu_cost_reader *reader, const struct hpu_event *event)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
     const struct hpu_machine *machine = reader->machine;
 
-    if (stretch->begun && stretch->position + 1 == machine->position &&
-        stretch->cold_at == machine->cold_at && event->time >= stretch->previous.time) {
+    if (unbroken->begun && unbroken->position + 1 == machine->position &&
+        unbroken->cold_at == machine->cold_at && event->time >= unbroken->previous.time) {
         /* A break drops what is in flight too, so this had to wait until now. */
-        stretch->spoiled |= stretch->dropped;
-        if (!ends_iop(&stretch->previous) || !stretch->spoiled)
+        unbroken->spoiled |= unbroken->dropped;
+        if (!ends_iop(&unbroken->previous) || !unbroken->spoiled)
             return true;
     }
     hpu_reader_finish(reader);
-    stretch->begun = true;
-    stretch->since = event->time;
-    stretch->cold_at = machine->cold_at;
-    stretch->unlocks_began = stretch->answers_began = LONG_AGO;
-    stretch->burst_length = HPU_BURST_WORDS + 1;
+    unbroken->begun = true;
+    unbroken->since = event->time;
+    unbroken->cold_at = machine->cold_at;
+    unbroken->unlocks_began = unbroken->answers_began = LONG_AGO;
+    unbroken->burst_length = HPU_BURST_WORDS + 1;
     return false;
 }
 
@@ -186,36 +186,36 @@ static bool lacks_a_retire(const struct hpu_machine *machine)
 
 static void wake(struct hpu_cost_reader *reader, const struct hpu_event *event)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
     const enum hpu_unit unit = hpu_insn_unit(event->word);
 
     if (event->kind == HPU_REFILL && hpu_machine_in_flight(reader->machine) == 0) {
-        if (ends_iop(&stretch->previous))
+        if (ends_iop(&unbroken->previous))
             settle_pool(reader, true);
         else /* A SYNC is lost, or the IOp waited for another board. */
-            stretch->pool = (struct hpu_pool_level){0};
+            unbroken->pool = (struct hpu_pool_level){0};
     }
-    stretch->pool.asleep = stretch->pool.level;
-    stretch->burst_length = 0;
+    unbroken->pool.asleep = unbroken->pool.level;
+    unbroken->burst_length = 0;
     for (enum element_id id = MEMORY; id <= ALU; id++) {
         /* The fold has already taken the event, which must not have changed the count. */
-        const bool known = stretch->elements[id].synced && event->kind >= HPU_RD_UNLOCK &&
+        const bool known = unbroken->elements[id].synced && event->kind >= HPU_RD_UNLOCK &&
                            (event->kind == HPU_RD_UNLOCK || element_of(unit) != id);
 
-        stretch->elements[id].held = known ? held_by(reader->machine, id) : 0;
+        unbroken->elements[id].held = known ? held_by(reader->machine, id) : 0;
     }
 }
 
 static void follow_gap(struct hpu_cost_reader *reader, struct hpu_readings *into,
                        const struct hpu_event *event)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
-    const struct hpu_event *previous = &stretch->previous;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
+    const struct hpu_event *previous = &unbroken->previous;
     const uint64_t gap = event->time - previous->time;
     const bool at_once = (double)gap <= longest_query(reader);
 
     /* The first query of an IOp may be off the grid. */
-    if (event->kind == HPU_ISSUE && !stretch->opening)
+    if (event->kind == HPU_ISSUE && !unbroken->opening)
         add_gap(&into->before_issue, gap);
     if (event->kind == HPU_RETIRE && previous->kind == HPU_RD_UNLOCK &&
         event->word == previous->word && hpu_insn_unit(event->word) < HPU_UNIT_PBS)
@@ -225,21 +225,21 @@ static void follow_gap(struct hpu_cost_reader *reader, struct hpu_readings *into
                           gap < BOARD_SLEEP_CYCLES;
 
     if (event->kind == HPU_ISSUE && reader->pace.query.high > 0 && !reader->pace.board)
-        stretch->spoiled |= lacks_a_retire(reader->machine);
+        unbroken->spoiled |= lacks_a_retire(reader->machine);
     if (!at_once || previous->kind != HPU_RD_UNLOCK)
-        stretch->unlocks_began = time_of(reader, event->time);
+        unbroken->unlocks_began = time_of(reader, event->time);
     if (!at_once || previous->kind < HPU_RD_UNLOCK) {
-        stretch->answers_began = time_of(reader, event->time);
-        stretch->answers_position = reader->machine->position;
+        unbroken->answers_began = time_of(reader, event->time);
+        unbroken->answers_position = reader->machine->position;
     }
     /* Room for one query more may be an event that is lost. */
     if ((double)gap > (reader->pace.board ? BOARD_SLEEP_CYCLES : 2 * longest_query(reader)))
         wake(reader, event);
     else if (!at_once && !reader->pace.board)
-        stretch->burst_length = HPU_BURST_WORDS + 1;
+        unbroken->burst_length = HPU_BURST_WORDS + 1;
     if (ends_iop(previous)) {
-        hpu_reader_end_row(reader, &stretch->elements[MEMORY]);
-        hpu_reader_end_row(reader, &stretch->elements[ALU]);
+        hpu_reader_end_row(reader, &unbroken->elements[MEMORY]);
+        hpu_reader_end_row(reader, &unbroken->elements[ALU]);
         keep_what_has_retired(reader);
     }
 }
@@ -259,18 +259,18 @@ static void count_registers(struct hpu_readings *into, uint32_t word)
 static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readings *into,
                                const struct hpu_event *event, const struct hpu_flight *flight)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
     const enum hpu_unit unit = hpu_insn_unit(event->word);
-    struct hpu_element *element = &stretch->elements[element_of(unit)];
+    struct hpu_element *element = &unbroken->elements[element_of(unit)];
 
     if (unit == HPU_UNIT_UNKNOWN || (!flight && element->synced) ||
         (!flight && element->reading && event->kind == HPU_RD_UNLOCK) ||
         (flight && event->kind == HPU_RETIRE && flight->unlocked == HPU_NONE))
-        stretch->spoiled = true;
-    if (stretch->spoiled)
+        unbroken->spoiled = true;
+    if (unbroken->spoiled)
         return;
     /* A replay may start with instructions in flight. */
-    if (flight && event->kind != HPU_ISSUE && flight->issued <= stretch->since)
+    if (flight && event->kind != HPU_ISSUE && flight->issued <= unbroken->since)
         flight = NULL;
 
     if (event->kind == HPU_ISSUE) {
@@ -295,12 +295,12 @@ static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readin
 void hpu_reader_event(struct hpu_cost_reader *reader, const struct hpu_event *event,
                       const struct hpu_flight *flight, bool selected)
 {
-    struct hpu_unbroken *stretch = &reader->stretch;
+    struct hpu_unbroken *unbroken = &reader->unbroken;
     struct hpu_readings *into = selected ? &reader->readings : &reader->ignored;
     const bool sync = hpu_insn_unit(event->word) == HPU_UNIT_SYNC;
 
     if (event->kind < HPU_REFILL || event->kind > (sync ? HPU_ISSUE : HPU_RETIRE)) {
-        stretch->position++;
+        unbroken->position++;
         return;
     }
 
@@ -313,10 +313,10 @@ void hpu_reader_event(struct hpu_cost_reader *reader, const struct hpu_event *ev
     if (!sync && event->kind != HPU_REFILL)
         follow_instruction(reader, into, event, flight);
 
-    if (stretch->burst_length < HPU_BURST_WORDS)
-        stretch->burst[stretch->burst_length] = *event;
-    stretch->burst_length++;
-    stretch->opening = !continues || ends_iop(&stretch->previous);
-    stretch->previous = *event;
-    stretch->position = reader->machine->position;
+    if (unbroken->burst_length < HPU_BURST_WORDS)
+        unbroken->burst[unbroken->burst_length] = *event;
+    unbroken->burst_length++;
+    unbroken->opening = !continues || ends_iop(&unbroken->previous);
+    unbroken->previous = *event;
+    unbroken->position = reader->machine->position;
 }

@@ -4,7 +4,7 @@
 
 #include "daemon/analysis/fold.h"
 #include "daemon/calibrate/gauge.h"
-#include "hpu/hardware.h"
+#include "hpu/model/hardware.h"
 
 #define HPU_BURST_WORDS 32
 
@@ -98,7 +98,7 @@ struct hpu_cost_reader {
             struct hpu_interval opened, ready, end;
             double next_read;
         } batch;
-    } stretch;
+    } unbroken;
 };
 
 void hpu_reader_init(struct hpu_cost_reader *reader, const struct hpu_machine *machine);

@@ -13,8 +13,8 @@ void hpu_reader_end_row(struct hpu_cost_reader *reader, struct hpu_element *elem
 void hpu_reader_unlock_small(struct hpu_cost_reader *reader, enum hpu_unit unit,
                              const struct hpu_flight *flight, bool selected)
 {
-    struct hpu_element *element = &reader->stretch.elements[element_of(unit)];
-    const struct hpu_interval read = signal_time(reader, reader->stretch.unlocks_began);
+    struct hpu_element *element = &reader->unbroken.elements[element_of(unit)];
+    const struct hpu_interval read = signal_time(reader, reader->unbroken.unlocks_began);
     const bool waited = flight && flight->issued < element->unlocked;
 
     if (!waited || !selected || unit != element->unit)
@@ -51,14 +51,14 @@ static bool may_release(const struct hpu_event *event, uint32_t word)
 void hpu_reader_issue_small(struct hpu_cost_reader *reader, struct hpu_readings *into,
                             const struct hpu_event *event)
 {
-    const struct hpu_unbroken *stretch = &reader->stretch;
+    const struct hpu_unbroken *unbroken = &reader->unbroken;
     const enum element_id id = element_of(hpu_insn_unit(event->word));
 
     at_least(&into->queue, held_by(reader->machine, id) - 1);
-    if (stretch->elements[id].held == 0 || stretch->burst_length > HPU_BURST_WORDS)
+    if (unbroken->elements[id].held == 0 || unbroken->burst_length > HPU_BURST_WORDS)
         return;
-    for (size_t i = 0; i < stretch->burst_length; i++)
-        if (may_release(&stretch->burst[i], event->word))
+    for (size_t i = 0; i < unbroken->burst_length; i++)
+        if (may_release(&unbroken->burst[i], event->word))
             return;
-    at_most(&into->queue, stretch->elements[id].held - 1, 1);
+    at_most(&into->queue, unbroken->elements[id].held - 1, 1);
 }

@@ -3,7 +3,7 @@
  * method and what it assumes. */
 #pragma once
 
-#include "hpu/cluster_program.h"
+#include "hpu/cluster/programs.h"
 
 #define HPU_UNTOLD (-1)
 

@@ -9,7 +9,7 @@
 #include "daemon/explain/advice.h"
 
 #include "daemon/explain/order.h"
-#include "hpu/locks.h"
+#include "hpu/model/locks.h"
 
 /* A shorter wait is within the error of a batch's inferred start. */
 #define LEAST_WAIT_CYCLES 256

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/analysis/machine.h"
-#include "hpu/budget.h"
+#include "hpu/model/budget.h"
 
 /* How much of `from` to `to` lies in the IOp's span so far. */
 uint64_t hpu_iop_overlap(const struct hpu_iop *iop, uint64_t from, uint64_t to);

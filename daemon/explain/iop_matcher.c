@@ -1,6 +1,6 @@
 #include "daemon/explain/iop_matcher.h"
 
-#include "hpu/dataflow.h"
+#include "hpu/program/dataflow.h"
 
 /* A kind of the stream in hand. Its name is "L" and its label, or "F" and its fingerprint. */
 struct own_kind {

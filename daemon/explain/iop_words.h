@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/analysis/stats.h"
-#include "hpu/dataflow.h"
+#include "hpu/program/dataflow.h"
 
 /* The most instructions that are held in order to explain or to fingerprint an IOp. */
 #define HPU_INSTRUCTION_LIMIT ((size_t)1 << 20)

@@ -4,7 +4,7 @@
  * pass backwards deals with those before it. */
 #include "daemon/explain/order.h"
 
-#include "hpu/locks.h"
+#include "hpu/model/locks.h"
 
 struct pass {
     uint32_t *latest; /* By lock: the latest PBS at or before an instruction that has used it. */

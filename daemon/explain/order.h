@@ -1,7 +1,7 @@
 /* What the locks alone tell of a program's order. */
 #pragma once
 
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 /* `words` are in Issue order. For each, whether it is a PBS that every PBS issued before it must
  * precede in the program, and every one issued after it must follow. The caller frees the result.

@@ -10,7 +10,7 @@
 #include "daemon/explain/tracker.h"
 
 #include "daemon/analysis/fold.h"
-#include "hpu/locks.h"
+#include "hpu/model/locks.h"
 
 #define LINE_SIZE HPU_QUEUE_SIZE
 #define LIVES ((HPU_UNITS + 2) * LINE_SIZE + 2)

@@ -1,6 +1,6 @@
 #include "daemon/explain/usage.h"
 
-#include "hpu/bound.h"
+#include "hpu/model/bound.h"
 
 /* An event is logged up to a few queries after it happens, so a step may seem this much longer. */
 #define LATE_CYCLES 64

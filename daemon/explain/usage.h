@@ -13,7 +13,7 @@ struct hpu_unit_usage hpu_usage_of_unit(const struct hpu_window *window, enum hp
 
 struct hpu_pbs_usage {
     uint64_t batches, members; /* The batches that hold one of its PBS, and all in them. */
-    uint64_t live, min_batches, lower_bound; /* As in hpu/bound.h, or HPU_NONE. */
+    uint64_t live, min_batches, lower_bound; /* As in hpu/model/bound.h, or HPU_NONE. */
 };
 
 struct hpu_pbs_usage hpu_usage_of_pbs(const struct hpu_window *window, uint64_t capacity);

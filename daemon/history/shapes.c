@@ -93,7 +93,7 @@ static uint64_t ordered_key_of(struct hpu_shapes *shapes, const uint32_t *words,
     return XXH3_64bits_withSeed(plain, (count + move_count) * sizeof *plain, count) | 1;
 }
 
-static const struct hpu_shape *recall(const struct hpu_known_shape *known, uint64_t key)
+static const struct hpu_shape *find_known(const struct hpu_known_shape *known, uint64_t key)
 {
     const struct hpu_known_shape *pair = &known[key % KNOWN - 1];
 
@@ -121,12 +121,12 @@ struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *word
 
     struct hpu_known_shape *by_order = shapes->known + KNOWN;
     const uint64_t ordered_key = ordered_key_of(shapes, words, count);
-    const struct hpu_shape *shape = recall(by_order, ordered_key);
+    const struct hpu_shape *shape = find_known(by_order, ordered_key);
 
     if (!shape) {
         const uint64_t key = key_of(shapes, words, count);
 
-        if (!(shape = recall(shapes->known, key))) {
+        if (!(shape = find_known(shapes->known, key))) {
             hpu_dataflow_build(&shapes->graph, words, count);
             shape = remember(shapes->known, key, hpu_dataflow_shape(&shapes->graph));
         }

@@ -2,7 +2,7 @@
  * addresses and in changing order of issue, so each is worked out once and then recognised. */
 #pragma once
 
-#include "hpu/dataflow.h"
+#include "hpu/program/dataflow.h"
 
 /* All zeros is a new one. */
 struct hpu_shapes {

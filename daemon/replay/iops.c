@@ -1,6 +1,6 @@
 #include "daemon/replay/iops.h"
 
-#include "daemon/replay/leap.h"
+#include "daemon/replay/summary_walk.h"
 
 #define ATTEMPTS 4 /* The last warns of whatever retention took meanwhile. */
 
@@ -111,7 +111,7 @@ static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
     replay->step = on_step;
     hpu_replay_take_summaries(replay, false);
 
-    int result = iops->recall.cell ? hpu_recall_run(&iops->recall, &replay->scan, err) : 0;
+    int result = iops->pruned.cell ? hpu_pruned_history_read(&iops->pruned, &replay->scan, err) : 0;
     if (result == 0)
         result = hpu_replay_run(replay, err);
     if (replay->scan.reached_end)
@@ -133,8 +133,8 @@ int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,
     for (unsigned attempt = 1;; attempt++) {
         int result = run_once(iops, query, view, err);
 
-        if (result < 0 || !iops->recall.cell || attempt == ATTEMPTS ||
-            !hpu_recall_was_overtaken(&iops->recall, &iops->replay.scan))
+        if (result < 0 || !iops->pruned.cell || attempt == ATTEMPTS ||
+            !hpu_pruned_history_was_overtaken(&iops->pruned, &iops->replay.scan))
             return result;
         answer->warnings.size = warning_bytes;
         answer->warning_count = warnings;

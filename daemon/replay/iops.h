@@ -5,7 +5,7 @@
 #include "daemon/history/gatherer.h"
 #include "daemon/history/shapes.h"
 #include "daemon/history/stretch.h"
-#include "daemon/replay/recall.h"
+#include "daemon/replay/pruned_history.h"
 #include "daemon/replay/replay.h"
 
 struct hpu_iops_replay {
@@ -15,7 +15,7 @@ struct hpu_iops_replay {
     /* If set, it gets the IOps outside the range that may have run in it, and `selected` gets the
      * losses too. */
     hpu_record_visitor *neighbour;
-    struct hpu_recall recall; /* If its `cell` is set, pruned time comes first. */
+    struct hpu_pruned_history pruned; /* If its `cell` is set, pruned time comes first. */
     bool with_budgets;
     /* Returns whether it has taken a stretch by its `kinds`, and so needs none of its records. */
     bool (*summed)(void *context, const struct hpu_stretch *stretch);

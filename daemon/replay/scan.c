@@ -25,7 +25,7 @@
 
 #include "base/clock.h"
 #include "daemon/analysis/machine.h"
-#include "daemon/replay/leap.h"
+#include "daemon/replay/summary_walk.h"
 
 /* A range that ends this close to the present asks for all that has come. */
 #define PRESENT_NS (60 * HPU_SECOND)
@@ -38,7 +38,7 @@ struct walk {
     uint64_t *numbers; /* Of the segments; places here hold an index into it. */
     size_t count;
     struct hpu_codec codec;
-    struct hpu_leaper leaper;
+    struct hpu_summary_walk summary_walk;
     char *outlier; /* The path of the one file to read, as segment 0; or NULL. */
 
     bool started; /* The fold has been given a place in the stream. */
@@ -374,33 +374,34 @@ static bool arrived_in_range(const struct walk *walk, const struct hpu_extent *e
 }
 
 /* Hands over the summaries from the frame at `here` on, for as long as they will serve. */
-static int leap(struct walk *walk, struct hpu_place here, struct hpu_error *err)
+static int use_summaries(struct walk *walk, struct hpu_place here, struct hpu_error *err)
 {
     struct hpu_scan *scan = walk->scan;
-    struct hpu_leaper *leaper = &walk->leaper;
-    bool more = hpu_leaper_start(leaper, scan, walk->numbers + here.segment,
-                                 walk->count - here.segment, here.offset, &walk->codec);
+    struct hpu_summary_walk *summary_walk = &walk->summary_walk;
+    bool more = hpu_summary_walk_start(summary_walk, scan, walk->numbers + here.segment,
+                                       walk->count - here.segment, here.offset, &walk->codec);
 
     /* Only a replay counts what is missing before it. */
-    more &= walk->behind || leaper->stretch.extent.position == scan->analysis->position;
-    for (; more; more = hpu_leaper_next(leaper)) {
-        const struct hpu_stretch *stretch = &leaper->stretch;
+    more &= walk->behind || summary_walk->stretch.extent.position == scan->analysis->position;
+    for (; more; more = hpu_summary_walk_next(summary_walk)) {
+        const struct hpu_stretch *stretch = &summary_walk->stretch;
         const bool arrived = arrived_in_range(walk, &stretch->extent);
 
         if (arrived && (stretch->reach.undated || !hpu_range_limits_wall(&scan->range)))
             admit_by_arrival(walk, &stretch->extent);
 
-        const enum hpu_overlap overlap = hpu_leap_overlap(scan, stretch, arrived);
+        const enum hpu_overlap overlap = hpu_stretch_overlap(scan, stretch, arrived);
         if (overlap == HPU_CUT || (overlap == HPU_APART && !is_wanted(walk, &stretch->extent)))
             break;
         if (overlap == HPU_WITHIN) {
             if (!scan->stretch(scan->context, stretch) &&
-                !(hpu_leaper_load_records(leaper) && scan->stretch(scan->context, stretch)))
+                !(hpu_summary_walk_load_records(summary_walk) &&
+                  scan->stretch(scan->context, stretch)))
                 break;
             scan->analysis->lost += stretch->lost;
             scan->analysis->losses += stretch->losses;
         }
-        scan->done = (struct hpu_place){leaper->summaries.number, stretch->end};
+        scan->done = (struct hpu_place){summary_walk->summaries.number, stretch->end};
         scan->unsettled = stretch->unsettled;
         if (hpu_answer_check(&scan->query->answer, err) < 0)
             return -1;
@@ -432,8 +433,8 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
         scan->range.since_wall_ns <= walk->now_ns)
         walk->postdated += frame->extent.end_position - frame->extent.position;
     if (scan->stretch && !is_done(walk, here) &&
-        hpu_leaper_arrives(&walk->leaper, scan, walk->numbers[index], here.offset) &&
-        is_needed(walk, &frame->extent, here) && leap(walk, here, err) < 0)
+        hpu_summary_walk_arrives(&walk->summary_walk, scan, walk->numbers[index], here.offset) &&
+        is_needed(walk, &frame->extent, here) && use_summaries(walk, here, err) < 0)
         return -1;
     if (!is_needed(walk, &frame->extent, here)) {
         fall_behind(walk, here);
@@ -616,7 +617,7 @@ int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
     if (result == 0 && !scan->quiet)
         warn(&walk);
     hpu_codec_fini(&walk.codec);
-    hpu_leaper_fini(&walk.leaper);
+    hpu_summary_walk_fini(&walk.summary_walk);
     free(walk.outlier);
     free(walk.numbers);
     return result;

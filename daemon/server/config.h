@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "daemon/store/retention.h"
+#include "daemon/recorder/retention.h"
 
 struct hpu_config {
     char *socket_path; /* Owned, like the next. */

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/server/farewell.h"
+#include "daemon/server/close_reason.h"
 #include "daemon/server/ingest.h"
 #include "daemon/server/pending_query.h"
 
@@ -54,7 +54,7 @@ static void tell(struct hpu_connection *connection, const struct hpu_error *reas
     uv_os_fd_t fd;
 
     if (unsent <= messages->size && uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
-        hpu_farewell(fd, messages, messages->size - unsent, reason);
+        hpu_send_close_reason(fd, messages, messages->size - unsent, reason);
 }
 
 void hpu_connection_close(struct hpu_connection *connection, const struct hpu_error *reason)
@@ -244,7 +244,7 @@ static void serve(struct hpu_connection *connection)
     if (connection->stream && connection->held)
         connection->stream->records_ns = connection->stream->heard_ns = hpu_now_ns();
     if (connection->stream &&
-        hpu_loans_hold(&connection->server->loans, connection->stream->ledger.analysis)) {
+        hpu_state_copies_hold(&connection->server->copies, connection->stream->ledger.analysis)) {
         connection->held = true;
         set_reading(connection, false);
         return;

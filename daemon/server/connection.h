@@ -32,7 +32,7 @@ struct hpu_connection {
     struct hpu_pending_query *pending; /* Its query, while that is not done. */
     bool greeted, reading, closed;
     bool yielded; /* It has had its turn in this round of the loop. */
-    bool held;    /* It waits for the recorder, or for a loan. */
+    bool held;    /* It waits for the recorder, or for a copy of its state. */
     bool input_ended;
 };
 
@@ -47,5 +47,5 @@ void hpu_connection_send(struct hpu_connection *connection, struct hpu_buf *byte
 /* Goes on with it in the next round, if nothing then holds it back. */
 void hpu_connection_yield(struct hpu_connection *connection);
 
-/* Lets writers go on that waited for the recorder or for a loan. */
+/* Lets writers go on that waited for the recorder or for a copy of its state. */
 void hpu_connections_tend(struct hpu_server *server);

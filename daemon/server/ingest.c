@@ -60,7 +60,7 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
         return -1;
     connection->stream = stream;
     stream->writer = connection;
-    hpu_loans_recall(&connection->server->loans, stream->ledger.analysis);
+    hpu_state_copies_await(&connection->server->copies, stream->ledger.analysis);
     hpu_stream_switch_writer(stream, id);
     if (wants_slots && connection->queued_bytes == 0 &&
         uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "hpu/dataflow.h"
+#include "hpu/program/dataflow.h"
 
 #define DIGITS (HPU_FINGERPRINT_SIZE - 1)
 #define refuse(err, ...) hpu_fail_as(err, HPU_FAULT_USAGE, __VA_ARGS__)

@@ -153,7 +153,7 @@ static int answer_or_prepare(struct hpu_server *server, struct hpu_pending_query
                      : hpu_fail_as(err, HPU_FAULT_NO_CAPTURE,
                                    "this query needs the capture, and the daemon keeps only "
                                    "statistics (--no-record)");
-    } else if (result == 0 && command->needs_capture && hpu_worker_loan_bytes(&subject.query)) {
+    } else if (result == 0 && command->needs_capture && hpu_worker_copy_bytes(&subject.query)) {
         result = 1;
     } else if (result == 0) {
         reply(pending, &subject.query.answer, command->run(&subject.query, err) < 0 ? err : NULL);
@@ -179,7 +179,8 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
     }
     pending->names = hpu_catalogue_hold(server->streams.names.catalogue);
     if (hpu_removal_is(pending->request.command) && !server->streams.recorder)
-        hpu_loans_recall(&server->loans, NULL); /* With no files, a stream is freed at once. */
+        hpu_state_copies_await(&server->copies,
+                               NULL); /* With no files, a stream is freed at once. */
     if (hpu_removal_is(pending->request.command))
         return hpu_command_check(&pending->request, err) < 0 ||
                        hpu_removal_begin(&pending->removal, &server->streams, &pending->request,
@@ -239,19 +240,19 @@ void hpu_pending_queries_job_done(struct hpu_server *server, const struct hpu_jo
 static int start_worker(struct hpu_server *server, struct hpu_pending_query *pending,
                         const struct hpu_query *query, struct hpu_error *err)
 {
-    size_t loan_bytes = hpu_worker_loan_bytes(query);
+    size_t copy_bytes = hpu_worker_copy_bytes(query);
     uv_os_fd_t fd;
 
-    if (!hpu_allowance_try(&pending->allowance, FIRST_BYTES + loan_bytes) ||
-        (loan_bytes && !hpu_loans_are_open(&server->loans)))
+    if (!hpu_allowance_try(&pending->allowance, FIRST_BYTES + copy_bytes) ||
+        (copy_bytes && !hpu_state_copies_may_start(&server->copies)))
         return 0;
     if (hpu_allowance_check(&pending->allowance, err) < 0)
         return -1;
     uv_fileno((uv_handle_t *)&pending->connection->pipe, &fd);
     pending->worker =
         hpu_worker_start(pending->command, query, &pending->allowance, fd, server->workers_fd, err);
-    if (pending->worker && loan_bytes)
-        hpu_loans_add(&server->loans, pending->worker);
+    if (pending->worker && copy_bytes)
+        hpu_state_copies_add(&server->copies, pending->worker);
     return pending->worker ? 0 : -1;
 }
 
@@ -334,7 +335,7 @@ static bool advance(struct hpu_server *server, struct hpu_pending_query *pending
 static void finish(struct hpu_server *server, struct hpu_pending_query *pending)
 {
     if (pending->worker) {
-        hpu_loans_forget(&server->loans, pending->worker);
+        hpu_state_copies_forget(&server->copies, pending->worker);
         hpu_worker_free(pending->worker);
     }
     if (pending->has_place) {

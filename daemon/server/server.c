@@ -25,7 +25,7 @@ static void collect_jobs(struct hpu_server *server)
     for (struct hpu_job *job = recorder ? hpu_recorder_collect(recorder) : NULL, *next; job;
          job = next) {
         if (job->action == HPU_JOB_DELETE)
-            hpu_loans_recall(&server->loans, NULL);
+            hpu_state_copies_await(&server->copies, NULL);
 
         struct hpu_stream *stream = hpu_streams_job_done(&server->streams, job);
 
@@ -45,7 +45,7 @@ static void on_rested(uv_timer_t *timer)
 static void tend(struct hpu_server *server)
 {
     collect_jobs(server);
-    hpu_loans_tend(&server->loans, on_rested);
+    hpu_state_copies_tend(&server->copies, on_rested);
     hpu_pending_queries_tend(server);
     hpu_connections_tend(server);
     for (size_t i = 0; i < server->streams.count; i++)
@@ -194,7 +194,7 @@ static int start(struct hpu_server *server, struct hpu_error *err)
     uv_idle_init(&server->loop, &server->turns);
     uv_timer_init(&server->loop, &server->timer);
     uv_timer_start(&server->timer, on_tick, TICK_MS, TICK_MS);
-    uv_timer_init(&server->loop, &server->loans.rest);
+    uv_timer_init(&server->loop, &server->copies.rest);
     uv_pipe_init(&server->loop, &server->socket, 0);
     uv_pipe_init(&server->loop, &server->parent, 0);
     if (sd_watchdog_enabled(0, &watchdog_us) > 0)
@@ -255,7 +255,7 @@ int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
     else
         stop(&server);
     uv_run(&server.loop, UV_RUN_DEFAULT);
-    hpu_loans_fini(&server.loans);
+    hpu_state_copies_fini(&server.copies);
     hpu_buf_fini(&server.slot_copy);
     hpu_streams_close(&server.streams);
     if (uv_loop_close(&server.loop) < 0 && result == 0)

@@ -6,7 +6,7 @@
 
 #include "daemon/server/allowance.h"
 #include "daemon/server/listener.h"
-#include "daemon/server/loans.h"
+#include "daemon/server/state_copies.h"
 #include "daemon/server/streams.h"
 
 struct hpu_pending_query;
@@ -31,7 +31,7 @@ struct hpu_server {
     TAILQ_HEAD(, hpu_pending_query) pending_queries; /* The oldest first. */
     size_t query_threads; /* Running, or promised to a query that waits for memory. */
     struct hpu_query_memory query_memory;
-    struct hpu_loans loans;
+    struct hpu_state_copies copies;
     struct hpu_buf slot_copy; /* One for all writers, so that it stays in the cache. */
 
     uint64_t started_ns, watchdog_ns, petted_ns;

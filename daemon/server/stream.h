@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/answer/query.h"
+#include "daemon/recorder/recorder.h"
 #include "daemon/store/ledger.h"
-#include "daemon/store/recorder.h"
 
 struct hpu_connection;
 struct hpu_streams;

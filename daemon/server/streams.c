@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "daemon/store/recover.h"
+#include "daemon/store/recovery.h"
 
 static char *directory_of(const struct hpu_streams *streams, uint64_t number, const char *suffix)
 {

@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "daemon/server/farewell.h"
+#include "daemon/server/close_reason.h"
 #include "daemon/spans/copy.h"
 
 #define STACK_SIZE HPU_MIB
 /* Ingest comes first when the cores are busy. */
 #define NICENESS 5
 /* Span statistics of this size take the loop about a millisecond to summarise. */
-#define LOAN_BYTES (128 * HPU_KIB)
+#define LARGE_STATE_BYTES (128 * HPU_KIB)
 /* How often a thread that waits for its client looks whether it has been evicted. */
 #define LOOK_MS 50
 
@@ -40,14 +40,14 @@ static char *copy_or_null(const char *text)
     return text ? hpu_strdup(text) : NULL;
 }
 
-size_t hpu_worker_loan_bytes(const struct hpu_query *query)
+size_t hpu_worker_copy_bytes(const struct hpu_query *query)
 {
     size_t bytes = 0;
 
     for (size_t i = 0; i < query->view_count; i++)
         if (query->views[i].analysis->record_type != HPU_RECORD_EVENT)
             bytes += hpu_span_copy_bytes(query->views[i].analysis->fold);
-    return bytes >= LOAN_BYTES ? bytes : 0;
+    return bytes >= LARGE_STATE_BYTES ? bytes : 0;
 }
 
 static void fill_copies(struct hpu_worker *worker)
@@ -76,7 +76,7 @@ static void copy_views(struct hpu_worker *worker, const struct hpu_query *query)
         }
     }
     worker->query.views = worker->views;
-    worker->borrowing = hpu_worker_loan_bytes(query) > 0;
+    worker->borrowing = hpu_worker_copy_bytes(query) > 0;
     if (!worker->borrowing)
         fill_copies(worker);
 }
@@ -135,7 +135,7 @@ static int drain(void *context, struct hpu_buf *out, struct hpu_error *err)
             there = (errno == EAGAIN || errno == EINTR) && await_client(worker);
     }
     if (there && worker->evicted) {
-        hpu_farewell(worker->fd, out, at, &worker->eviction);
+        hpu_send_close_reason(worker->fd, out, at, &worker->eviction);
         there = false;
     }
     out->size = 0;
@@ -151,7 +151,7 @@ static void run(void *argument)
     const int wake_fd = worker->wake_fd; /* The worker is freed once it is done. */
     struct hpu_error err;
 
-    /* A writer may be waiting for the loan, so this neither waits for memory nor is nice. */
+    /* A writer may be waiting for the copy, so this neither waits for memory nor is nice. */
     hpu_meter_use(&worker->allowance->meter);
     if (worker->borrowing) {
         fill_copies(worker);

@@ -13,7 +13,7 @@
 struct hpu_worker;
 
 /* What the copies of the query's streams will take, if the loop should not make them; else 0. */
-size_t hpu_worker_loan_bytes(const struct hpu_query *query);
+size_t hpu_worker_copy_bytes(const struct hpu_query *query);
 
 /* Copies the query's views, and duplicates `fd`, so that it shares nothing with the loop but the
  * request and the allowance, which must outlive it, and for a moment what it borrows. Writes to

@@ -265,7 +265,7 @@ static size_t end_of_ascent(const struct hpu_task *tasks, size_t at, size_t coun
     return HPU_MIN(at, count);
 }
 
-/* Merges the stretches that are in order already, which each track's tasks mostly are. */
+/* Merges the runs that are in order already, which each track's tasks mostly are. */
 static void sort_tasks(struct hpu_steps *steps)
 {
     size_t count = steps->task_count;

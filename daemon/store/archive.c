@@ -32,7 +32,7 @@ void hpu_archive_free(struct hpu_archive *archive)
     close_file(archive);
     free(archive->directory);
     free(archive->segments);
-    free(archive->chronicle);
+    free(archive->history);
     free(archive->outliers);
     hpu_buf_fini(&archive->stretch.shapes);
     free(archive);
@@ -345,7 +345,7 @@ void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *c
 void hpu_archive_forget_files(struct hpu_archive *archive, const struct hpu_error *why)
 {
     close_file(archive);
-    archive->segment_count = archive->chronicle_count = archive->outlier_count = 0;
+    archive->segment_count = archive->history_count = archive->outlier_count = 0;
     archive->derived_bytes = 0;
     archive->synced_size = archive->newest_state_bytes = 0;
     archive->stored_bytes = archive->stored_segments = 0;

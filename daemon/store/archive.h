@@ -23,7 +23,7 @@ struct hpu_stored_segment {
     bool has_records;
     uint64_t state_bytes; /* The part of `size` that is STATE frames. */
 
-    /* The keeper's. */
+    /* The derived's. */
     uint64_t summary_bytes;
     struct hpu_cursor summarised; /* As far as its summaries are known to be sound. */
     bool remade, given_up;
@@ -52,7 +52,7 @@ struct hpu_archive {
     bool failing;
     bool passed_over, complained; /* Retention's own. */
 
-    /* The keeper's. Its lists are oldest first. */
+    /* The derived's. Its lists are oldest first. */
     bool loaded;
     struct hpu_open_stretch {
         uint64_t begin;
@@ -60,14 +60,14 @@ struct hpu_archive {
         struct hpu_extent extent;
         struct hpu_buf shapes;
     } stretch;
-    struct hpu_chronicle_file *chronicle;
+    struct hpu_history_file *history;
     struct hpu_outlier *outliers;
-    size_t chronicle_count, chronicle_capacity, outlier_count, outlier_capacity;
+    size_t history_count, history_capacity, outlier_count, outlier_capacity;
 
     /* For the loop to read. */
     atomic_bool wants_roll;
     _Atomic uint64_t stored_bytes, stored_segments;
-    _Atomic uint64_t derived_bytes; /* Of the keeper's files, which `stored_bytes` leaves out. */
+    _Atomic uint64_t derived_bytes; /* Of the derived's files, which `stored_bytes` leaves out. */
 };
 
 /* Takes over `directory`, which need not exist yet. */

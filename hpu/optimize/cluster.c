@@ -5,7 +5,7 @@
  * Each search starts from the board's input, so each result is checked against that. */
 #include "hpu/optimize/cluster.h"
 
-#include "hpu/check.h"
+#include "hpu/program/check.h"
 
 #define ROUNDS 3
 #define TIE_BITS 16

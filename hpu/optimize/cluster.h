@@ -1,7 +1,7 @@
 /* Optimises the programs of a cluster, for the time that all boards together take. */
 #pragma once
 
-#include "hpu/cluster.h"
+#include "hpu/cluster/cluster.h"
 #include "hpu/optimize/optimize.h"
 
 struct hpu_optimized_cluster {

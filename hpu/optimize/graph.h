@@ -2,7 +2,7 @@
  * order that respects every edge. All zeros is an empty graph. */
 #pragma once
 
-#include "hpu/heap.h"
+#include "hpu/program/heap_slots.h"
 
 #define HPU_NO_INDEX UINT32_MAX
 

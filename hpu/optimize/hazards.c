@@ -1,7 +1,7 @@
 /* The graph for a program whose registers stay as they are: an edge wherever a lock on a register
  * or a slot would hold one instruction behind another. */
 #include "base/alloc.h"
-#include "hpu/locks.h"
+#include "hpu/model/locks.h"
 #include "hpu/optimize/graph.h"
 
 /* In an in-place call TS[s].b and TD[d].b are one slot. Each digit b has a further place, which

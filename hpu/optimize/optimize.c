@@ -1,8 +1,8 @@
 #include "hpu/optimize/optimize.h"
 
-#include "hpu/assembly.h"
-#include "hpu/check.h"
 #include "hpu/optimize/search.h"
+#include "hpu/program/assembly.h"
+#include "hpu/program/check.h"
 
 int hpu_optimize_check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
 {

@@ -9,7 +9,7 @@
  *     cluster.c               all that for each of several boards, in turn */
 #pragma once
 
-#include "hpu/timing.h"
+#include "hpu/model/timing.h"
 
 #define HPU_OPTIMIZE_LIMIT ((size_t)1 << 20) /* Instructions. */
 #define HPU_EFFORT_LIMIT 1000

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "hpu/hardware.h"
+#include "hpu/model/hardware.h"
 #include "hpu/optimize/graph.h"
 
 /* What a plan is judged by, short of running it. Times are in cycles. */

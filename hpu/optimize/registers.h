@@ -3,7 +3,7 @@
 
 #include "hpu/optimize/order.h"
 #include "hpu/optimize/values.h"
-#include "hpu/program.h"
+#include "hpu/program/program.h"
 
 /* Replaces the words of `out`. Returns false if the heap cannot hold the spills. There must be two
  * registers, and as many as any PBS writes. */

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "hpu/cluster.h"
+#include "hpu/cluster/cluster.h"
 #include "tests/support/cluster_sets.h"
 #include "tests/support/exported.h"
 

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/peer.h"
 
 SUITE(durability);

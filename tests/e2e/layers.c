@@ -16,7 +16,7 @@ static const struct process *check(const char *path, const char *line)
 Test(layers, a_breach_fails_with_its_place)
 {
     static const char *const breaches[][2] = {
-        {"base/a.c", "#include \"hpu/insn.h\""},
+        {"base/a.c", "#include \"hpu/program/insn.h\""},
         {"hpu/a.h", "#include \"proto/table.h\""},
         {"proto/a.c", "#  include <daemon/server/server.h>"},
         {"daemon/server/a.c", "#include \"clients/common/client.h\""},
@@ -41,7 +41,7 @@ Test(layers, a_breach_fails_with_its_place)
 
 Test(layers, a_layer_may_use_those_before_it)
 {
-    cr_assert_eq(check("proto/a.c", "#include \"hpu/insn.h\"")->status, 0);
+    cr_assert_eq(check("proto/a.c", "#include \"hpu/program/insn.h\"")->status, 0);
     cr_assert_eq(check("hpu/a.c", "#include <stdio.h>\nsnprintf(a, 1, b);")->status, 0);
     cr_assert_eq(check("daemon/server/a.c", "#include <uv.h>")->status, 0);
     cr_assert_eq(check("bench/a.c", "#include \"daemon/analysis/fold.h\"")->status, 0);

@@ -1,7 +1,7 @@
 /* --params and --set, as the mockup takes them. */
 #include <string.h>
 
-#include "hpu/hardware_text.h"
+#include "hpu/model/hardware_text.h"
 #include "tests/support/answer.h"
 
 SUITE(parameters);

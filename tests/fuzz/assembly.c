@@ -1,7 +1,7 @@
 /* Whatever reads as a program is written back, in either form, to the same words. */
 #include <assert.h>
 
-#include "hpu/program_text.h"
+#include "hpu/program/program_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 
 #include "clients/mockup/workload.h"
 #include "daemon/explain/window.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/harness.h"
 
 struct modelled {

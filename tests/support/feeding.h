@@ -4,7 +4,7 @@
 #include "clients/feed/reader.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/answer.h"
 
 struct events {

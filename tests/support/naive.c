@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/harness.h"
 
 struct naive {

@@ -1,7 +1,7 @@
 #include "tests/support/numeric.h"
 
 #include "base/random.h"
-#include "hpu/lut.h"
+#include "hpu/program/lut.h"
 #include "tests/support/harness.h"
 
 /* Memory: slots for `@`, the sources, the destinations, and then the top of the heap. */

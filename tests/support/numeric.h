@@ -2,8 +2,8 @@
  * what the optimiser and the checker are tested against, so it uses neither. */
 #pragma once
 
-#include "hpu/hardware.h"
-#include "hpu/program.h"
+#include "hpu/model/hardware.h"
+#include "hpu/program/program.h"
 
 #define NUMERIC_OPERANDS 2 /* Sources, and as many destinations. */
 

@@ -1,7 +1,7 @@
 /* Matching, offsets, waits and their causes, held against the cluster model's truth. */
 #include "base/random.h"
 #include "daemon/cluster/matching.h"
-#include "hpu/cluster.h"
+#include "hpu/cluster/cluster.h"
 #include "tests/support/folded.h"
 
 SUITE(alignment);

@@ -1,6 +1,6 @@
 /* The assembler, the printer and the reader of program files. */
 #include "base/random.h"
-#include "hpu/program_text.h"
+#include "hpu/program/program_text.h"
 #include "tests/support/answer.h"
 
 SUITE(assembly);

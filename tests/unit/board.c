@@ -6,8 +6,8 @@
 #include "base/random.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
-#include "hpu/insn.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
+#include "hpu/program/insn.h"
 #include "tests/support/answer.h"
 
 SUITE(board);

@@ -1,6 +1,6 @@
 /* The cluster's model, held against the single board's and against the rules of transfers. */
 #include "base/random.h"
-#include "hpu/cluster.h"
+#include "hpu/cluster/cluster.h"
 #include "tests/support/harness.h"
 
 SUITE(cluster_model);

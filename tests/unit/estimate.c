@@ -3,8 +3,8 @@
 
 #include "base/random.h"
 #include "daemon/calibrate/estimate.h"
-#include "hpu/model.h"
-#include "hpu/timing.h"
+#include "hpu/model/model.h"
+#include "hpu/model/timing.h"
 #include "tests/support/harness.h"
 #include "tests/support/numeric.h"
 

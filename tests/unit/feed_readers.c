@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/random.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 #include "tests/support/feeding.h"
 
 SUITE(feed_readers);

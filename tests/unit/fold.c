@@ -1,7 +1,7 @@
 #include "base/random.h"
 #include "clients/mockup/workload.h"
 #include "daemon/analysis/checkpoint.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/folded.h"
 
 SUITE(fold);

@@ -1,4 +1,4 @@
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 #include "hpu/event.h"
 #include "tests/support/answer.h"
 

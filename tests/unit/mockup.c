@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/answer.h"
 
 SUITE(mockup);

@@ -6,7 +6,7 @@
 #include "clients/common/program_file.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
-#include "hpu/model.h"
+#include "hpu/model/model.h"
 #include "tests/support/answer.h"
 
 SUITE(mockup_reference);

@@ -5,8 +5,8 @@
 
 #include "base/random.h"
 #include "clients/common/program_file.h"
-#include "hpu/bound.h"
-#include "hpu/check.h"
+#include "hpu/model/bound.h"
+#include "hpu/program/check.h"
 #include "tests/support/harness.h"
 #include "tests/support/numeric.h"
 

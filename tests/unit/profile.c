@@ -1,10 +1,10 @@
 /* The parts that the readers of profiles share, against naive models. */
 #include "base/random.h"
-#include "clients/feed/profiles/ahead.h"
+#include "clients/feed/profiles/chrome/ahead.h"
+#include "clients/feed/profiles/chrome/disk_sort.h"
+#include "clients/feed/profiles/chrome/launches.h"
+#include "clients/feed/profiles/chrome/nest.h"
 #include "clients/feed/profiles/decimal.h"
-#include "clients/feed/profiles/disk_sort.h"
-#include "clients/feed/profiles/launches.h"
-#include "clients/feed/profiles/nest.h"
 #include "tests/support/profiles.h"
 
 SUITE(profile);

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "daemon/store/chronicle.h"
-#include "daemon/store/outliers.h"
+#include "daemon/recorder/outliers.h"
+#include "daemon/store/history_files.h"
 #include "tests/support/harness.h"
 
 SUITE(shares);
@@ -48,8 +48,9 @@ static void add_file(struct hpu_archive *archive, uint64_t day, unsigned grade)
                                     .fingerprint = hpu_mix64(i % 100),
                                     .family = HPU_NONE,
                                     .at_ns = day * 24 * HOUR_NS});
-    cr_assert_eq(hpu_chronicle_add(archive, &codec, HPU_MIB, number,
-                                   (struct hpu_extent){2 * number, 2 * number + 1}, &digest, &err),
+    cr_assert_eq(hpu_history_files_add(archive, &codec, HPU_MIB, number,
+                                       (struct hpu_extent){2 * number, 2 * number + 1}, &digest,
+                                       &err),
                  0, "%s", err.message);
     hpu_periods_fini(&digest.periods);
 }
@@ -61,17 +62,17 @@ static const char *grades_of(const struct hpu_archive *archive)
         keep(hpu_archive_new(hpu_strdup(archive->directory), false), free_archive);
     const char *grades = "";
 
-    hpu_chronicle_load(found);
+    hpu_history_files_load(found);
     cr_assert_eq(found->derived_bytes, archive->derived_bytes);
-    for (size_t i = 0; i < found->chronicle_count; i++) {
-        struct hpu_chronicle_file *file = &found->chronicle[i];
+    for (size_t i = 0; i < found->history_count; i++) {
+        struct hpu_history_file *file = &found->history[i];
         struct hpu_digest digest = {0};
         struct hpu_segment segment;
         struct hpu_error err;
         uint64_t iops = 0;
 
-        cr_assert_eq(hpu_chronicle_open(&segment, found->directory, file->last, file, &err), 0);
-        cr_assert_eq(hpu_chronicle_read(&segment, &codec, &digest, &err), 0);
+        cr_assert_eq(hpu_history_file_open(&segment, found->directory, file->last, file, &err), 0);
+        cr_assert_eq(hpu_history_file_read(&segment, &codec, &digest, &err), 0);
         for (size_t cell = 0; cell < digest.periods.count; cell++)
             iops += hpu_iop_sums_iops(&digest.periods.cells[cell].sums);
         cr_assert_eq(iops, IOPS);
@@ -84,7 +85,7 @@ static const char *grades_of(const struct hpu_archive *archive)
 
 static const char *squeezed(struct hpu_archive *archive, uint64_t share)
 {
-    hpu_chronicle_enforce(archive, &codec, share);
+    hpu_history_files_enforce(archive, &codec, share);
     cr_assert_leq(archive->derived_bytes, share);
     return grades_of(archive);
 }
@@ -133,7 +134,7 @@ Test(shares, the_stream_with_most_history_gives_way)
     add_file(small, 1, 2);
     add_file(large, 2, 2);
     add_file(large, 3, 2);
-    hpu_chronicle_enforce(small, &codec, small->derived_bytes + large->derived_bytes - 1);
+    hpu_history_files_enforce(small, &codec, small->derived_bytes + large->derived_bytes - 1);
     cr_assert_str_eq(grades_of(small), "H");
     cr_assert_str_eq(grades_of(large), "hH");
 }
@@ -147,7 +148,7 @@ Test(shares, a_shortage_of_descriptors_costs_no_history)
     add_file(archive, 2, 2);
     cr_assert_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
     cr_assert_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
-    hpu_chronicle_enforce(archive, &codec, archive->derived_bytes - 1);
+    hpu_history_files_enforce(archive, &codec, archive->derived_bytes - 1);
     cr_assert_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
     cr_assert_str_eq(grades_of(archive), "HH");
     cr_assert_str_eq(squeezed(archive, archive->derived_bytes - 1), "hH");

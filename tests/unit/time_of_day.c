@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "clients/common/dater.h"
+#include "clients/common/tie_estimator.h"
 #include "clients/query/cli/range_end.h"
 #include "tests/support/harness.h"
 
@@ -15,7 +15,7 @@ SUITE(time_of_day);
  * ways. Returns the number of ties, and the mean error that they stated. */
 static unsigned follow(double speed, uint64_t seed, uint64_t *error_ns)
 {
-    struct hpu_dater dater = {400000000};
+    struct hpu_tie_estimator estimator = {400000000};
     uint64_t offset_ns = EPOCH_NS, total_ns = 0;
     unsigned ties = 0, sightings = 0;
 
@@ -31,18 +31,18 @@ static unsigned follow(double speed, uint64_t seed, uint64_t *error_ns)
             offset_ns += poll % 6000 ? 3600 * HPU_SECOND : -(90 * HPU_MS);
         if (chance % 3 == 0 || poll % 5000 > 4000)
             continue;
-        ties += hpu_dater_see(&dater, &(struct hpu_sighting){cycles[0], cycles[1], since_ns,
-                                                             since_ns + POLL_NS,
-                                                             since_ns + POLL_NS + offset_ns});
-        total_ns += dater.sent.error_ns;
+        ties += hpu_tie_estimator_see(
+            &estimator, &(struct hpu_sighting){cycles[0], cycles[1], since_ns, since_ns + POLL_NS,
+                                               since_ns + POLL_NS + offset_ns});
+        total_ns += estimator.sent.error_ns;
         sightings++;
         for (size_t i = 0; i < 2; i++) {
-            const int64_t off_ns =
-                llabs((int64_t)(hpu_tie_wall_ns(&dater.sent, cycles[i]) - offset_ns - ran_ns[i]));
+            const int64_t off_ns = llabs(
+                (int64_t)(hpu_tie_wall_ns(&estimator.sent, cycles[i]) - offset_ns - ran_ns[i]));
 
             cr_assert_leq(off_ns, (int64_t)(POLL_NS + HPU_MS), "speed %g, poll %ju", speed, poll);
             if (speed > 0.9998 && speed < 1.0002)
-                cr_assert_leq(off_ns, (int64_t)dater.sent.error_ns, "poll %ju", poll);
+                cr_assert_leq(off_ns, (int64_t)estimator.sent.error_ns, "poll %ju", poll);
         }
     }
     *error_ns = total_ns / sightings;
@@ -71,22 +71,24 @@ Test(time_of_day, a_wrong_frequency_costs_at_most_a_poll)
 
 Test(time_of_day, a_slow_delivery_does_not_blur_an_event_that_was_noticed_early)
 {
-    struct hpu_dater dater = {400000000};
+    struct hpu_tie_estimator estimator = {400000000};
 
-    hpu_dater_see(&dater, &(struct hpu_sighting){5, 9, 100 * HPU_MS, 900 * HPU_MS,
+    hpu_tie_estimator_see(&estimator,
+                          &(struct hpu_sighting){5, 9, 100 * HPU_MS, 900 * HPU_MS,
                                                  EPOCH_NS + 900 * HPU_MS, 120 * HPU_MS});
-    cr_assert_eq(dater.sent.wall_ns, EPOCH_NS + 110 * HPU_MS);
-    cr_assert_lt(dater.sent.error_ns, 11 * HPU_MS);
+    cr_assert_eq(estimator.sent.wall_ns, EPOCH_NS + 110 * HPU_MS);
+    cr_assert_lt(estimator.sent.error_ns, 11 * HPU_MS);
 }
 
 Test(time_of_day, what_ran_nobody_knows_when_stays_undated)
 {
-    struct hpu_dater dater = {400000000};
+    struct hpu_tie_estimator estimator = {400000000};
 
-    cr_assert_not(hpu_dater_see(&dater, &(struct hpu_sighting){5, 9, 0, HPU_SECOND, EPOCH_NS}));
-    dater = (struct hpu_dater){400000000};
     cr_assert_not(
-        hpu_dater_see(&dater, &(struct hpu_sighting){5, 9, 1, 60 * HPU_SECOND, EPOCH_NS}));
+        hpu_tie_estimator_see(&estimator, &(struct hpu_sighting){5, 9, 0, HPU_SECOND, EPOCH_NS}));
+    estimator = (struct hpu_tie_estimator){400000000};
+    cr_assert_not(hpu_tie_estimator_see(
+        &estimator, &(struct hpu_sighting){5, 9, 1, 60 * HPU_SECOND, EPOCH_NS}));
 }
 
 static struct hpu_range_end end_at(const char *now, const char *words)

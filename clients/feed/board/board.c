@@ -19,7 +19,7 @@ static void send_mark(struct hpu_board *board, struct hpu_mark mark)
 {
     if (mark.kind == HPU_MARK_BREAK || mark.kind == HPU_MARK_LOSS) {
         board->previous.kind = 0;
-        board->dater = (struct hpu_dater){board->dater.hz};
+        board->estimator = (struct hpu_tie_estimator){board->estimator.hz};
     }
     board->failed = board->failed || board->sink->mark(board->sink, &mark, &board->error) < 0;
 }
@@ -47,8 +47,8 @@ static void send_run(struct hpu_board *board, const struct hpu_event *events, si
 
         board->noticed_ns = 0;
         board->read_clocks(&sighting);
-        if (hpu_dater_see(&board->dater, &sighting))
-            send_mark(board, (struct hpu_mark){HPU_MARK_CLOCK, .tie = board->dater.sent});
+        if (hpu_tie_estimator_see(&board->estimator, &sighting))
+            send_mark(board, (struct hpu_mark){HPU_MARK_CLOCK, .tie = board->estimator.sent});
     }
     board->failed =
         board->failed || board->sink->records(board->sink, events, count, &board->error) < 0;
@@ -215,7 +215,7 @@ static void take_news(struct hpu_ring_host *host, enum hpu_ring_news news, uint6
     }
 }
 
-/* Decodes the ring up to the first stretch that the board has not written. An invalid record before
+/* Decodes the ring up to the first run that the board has not written. An invalid record before
  * that repeats its neighbour, so that events and slots keep the same numbers. */
 static size_t decode_written(enum hpu_layout layout, const struct hpu_ring_record *records,
                              size_t count, struct hpu_event *events)
@@ -259,7 +259,7 @@ void hpu_board_init(struct hpu_board *board, struct hpu_sink *sink,
                     struct hpu_board_settings settings)
 {
     *board = (struct hpu_board){{NULL, take_records, take_news, find_head}, sink, settings};
-    board->dater.hz = (uint64_t)(settings.freq_mhz * 1e6);
+    board->estimator.hz = (uint64_t)(settings.freq_mhz * 1e6);
     start_afresh(board);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "clients/common/dater.h"
+#include "clients/common/tie_estimator.h"
 #include "clients/feed/board/ring.h"
 #include "clients/feed/events/layout.h"
 #include "clients/feed/sink.h"
@@ -28,7 +28,7 @@ struct hpu_board {
     uint64_t quiet_ns;   /* Before the next event. */
     uint64_t since_ns;   /* The events in hand ran after this, */
     uint64_t noticed_ns; /* and the first of them by this, if it is not 0. */
-    struct hpu_dater dater;
+    struct hpu_tie_estimator estimator;
     uint64_t sent;
     struct hpu_event previous; /* Of kind 0 after a loss or a break. */
     struct hpu_event events[4096];

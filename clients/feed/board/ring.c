@@ -2,7 +2,7 @@
  * differs from the shadow is new.
  *
  * Searching. At first the head, where the next record will go, is unknown. Each poll compares one
- * stretch of the ring. When something differs, a survey reads all of it, and the head is where the
+ * run of the ring. When something differs, a survey reads all of it, and the head is where the
  * latest run of new slots starts.
  *
  * Following. Each poll reads on from the head until a slot has not changed. Two more slots tell
@@ -30,7 +30,7 @@
 #define UNSETTLED 256 /* The newest, which a read may have torn. */
 #define SHORTEST_READ 128
 #define LONGEST_READ 4096
-#define SEARCH_STRETCH 16384
+#define SEARCH_SLOTS 16384
 #define SMALLEST_BOARD_RING 65536
 
 #define MOST_READINGS 4 /* In one survey. */
@@ -277,7 +277,7 @@ static int differs(struct hpu_ring *ring, size_t first, size_t count)
 }
 
 /* Slot 0, the expected head and the seam are the likeliest places, so every poll tries them. */
-static int search(struct hpu_ring *ring, size_t stretch)
+static int search(struct hpu_ring *ring, size_t searched_slots)
 {
     int found = ring->salvage ? 1 : differs(ring, 0, 1);
 
@@ -285,9 +285,9 @@ static int search(struct hpu_ring *ring, size_t stretch)
         found = differs(ring, ring->head, 1);
     if (found == 0 && !ring->expected)
         found = differs(ring, ring->seam, 1);
-    if (found == 0 && (found = differs(ring, ring->searched, stretch)) > 0) {
+    if (found == 0 && (found = differs(ring, ring->searched, searched_slots)) > 0) {
         /* The board may have been at work there since the search last came by. */
-        const uint64_t round_ns = (ring->slots - 1) / HPU_MAX(stretch, 1) * IDLE_PAUSE_NS;
+        const uint64_t round_ns = (ring->slots - 1) / HPU_MAX(searched_slots, 1) * IDLE_PAUSE_NS;
 
         ring->host->since_ns -= HPU_MIN(ring->host->since_ns, round_ns);
     }
@@ -296,7 +296,8 @@ static int search(struct hpu_ring *ring, size_t stretch)
     if (found != 0)
         return found < 0 ? -1 : survey(ring);
     ring->host->noticed_ns = 0;
-    ring->searched = ring->searched + stretch < ring->slots ? ring->searched + stretch : 0;
+    ring->searched =
+        ring->searched + searched_slots < ring->slots ? ring->searched + searched_slots : 0;
     ring->host->since_ns = ring->swept_ns = ring->now_ns;
     note_silence(ring);
     return 0;
@@ -481,7 +482,7 @@ static void note_progress(struct hpu_ring *ring, size_t waiting)
     ring->swept_ns = ring->now_ns;
 }
 
-static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
+static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t searched_slots)
 {
     const size_t waiting = ring->unsettled_count;
 
@@ -490,7 +491,7 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t stretch)
     ring->delivered = 0;
     if (ring->state == UNREAD)
         return take_first_copy(ring);
-    if (ring->state == SEARCHING && search(ring, stretch) < 0)
+    if (ring->state == SEARCHING && search(ring, searched_slots) < 0)
         return -1;
     if (ring->state == FOLLOWING && follow(ring) < 0)
         return -1;
@@ -515,7 +516,7 @@ long hpu_ring_poll(struct hpu_ring *ring, uint64_t now_ns)
 {
     const enum state state = ring->state;
     const size_t unsettled = ring->unsettled_count;
-    const long delivered = poll_ring(ring, now_ns, SEARCH_STRETCH);
+    const long delivered = poll_ring(ring, now_ns, SEARCH_SLOTS);
 
     if (delivered > 0 || ring->state != state || ring->unsettled_count != unsettled ||
         ring->blocked)

@@ -6,7 +6,7 @@ struct images {
 };
 
 /* How many slots from `start` on, up to `most`, are new if `fresh` and old if not. */
-static size_t stretch(const struct images *images, size_t start, size_t most, bool fresh)
+static size_t run_length(const struct images *images, size_t start, size_t most, bool fresh)
 {
     size_t length = 0;
 
@@ -22,18 +22,18 @@ size_t hpu_ring_diff(const struct hpu_ring_record *now, const struct hpu_ring_re
                      size_t slots, struct hpu_ring_run *latest)
 {
     const struct images images = {now, before, slots};
-    size_t opening = stretch(&images, 0, slots, true), runs = 0, longest_gap = 0;
+    size_t opening = run_length(&images, 0, slots, true), runs = 0, longest_gap = 0;
 
     *latest = (struct hpu_ring_run){0, opening};
     if (opening == slots)
         return 1;
 
     /* Slot 0 may be inside a run, so the round starts at the next one. */
-    size_t gap = stretch(&images, opening, slots, false), start = (opening + gap) % slots;
+    size_t gap = run_length(&images, opening, slots, false), start = (opening + gap) % slots;
     for (size_t seen = 0; gap < slots && seen < slots; runs++) {
-        size_t length = stretch(&images, start, slots, true);
+        size_t length = run_length(&images, start, slots, true);
 
-        gap = stretch(&images, (start + length) % slots, slots, false);
+        gap = run_length(&images, (start + length) % slots, slots, false);
         if (gap > longest_gap) {
             *latest = (struct hpu_ring_run){start, length};
             longest_gap = gap;

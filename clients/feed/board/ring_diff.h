@@ -28,7 +28,7 @@ static inline bool hpu_ring_is_new(const struct hpu_ring_record *now,
            !hpu_layout_is_unwritten((const uint8_t *)now, sizeof *now);
 }
 
-/* Returns the number of runs of new slots. `latest` gets the one that the longest stretch of old
+/* Returns the number of runs of new slots. `latest` gets the one that the longest run of old
  * slots follows, or is empty if there is none. */
 size_t hpu_ring_diff(const struct hpu_ring_record *now, const struct hpu_ring_record *before,
                      size_t slots, struct hpu_ring_run *latest);

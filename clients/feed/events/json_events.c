@@ -3,7 +3,7 @@
 #include "clients/feed/events/json_insn.h"
 #include "clients/feed/events/timeline.h"
 #include "clients/feed/reader.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define UNWRITTEN 0xff /* As a kind: H2's cmd None. */
 #define ELEMENTS_JUDGED 16
@@ -12,7 +12,7 @@ enum { WORD = HPU_INSN_SLOT, TIME, SYNC_ID, RAW_WORD, ARGUMENT /* of a simulator
 
 /* What one element says. */
 struct element {
-    struct hpu_slots slots;
+    struct hpu_stencil_values slots;
     struct hpu_json_insn insn;
     uint8_t kind;
     bool has_time, has_raw_word, valid, simulated;

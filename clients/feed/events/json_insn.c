@@ -4,7 +4,7 @@
 #include "clients/feed/events/json_insn.h"
 
 #include "clients/feed/events/layout.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define UNSET UINT64_MAX
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "clients/feed/events/layout_b16.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define RECORDS_JUDGED 256
 #define CONVINCING_RUN 8

@@ -1,7 +1,7 @@
 #include "clients/feed/events/layout_b16.h"
 
-#include "hpu/event_lanes.h"
-#include "hpu/insn.h"
+#include "hpu/event_vectors.h"
+#include "hpu/program/insn.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -65,28 +65,28 @@ static size_t decode_by_four(const uint8_t *records, size_t count, uint64_t *tim
 HPU_VECTOR_CODE static size_t decode_by_sixteen(const uint8_t *records, size_t count,
                                                 uint64_t *time, struct hpu_event *out)
 {
-    const hpu_lanes laps = (hpu_lanes){0} + (uint32_t)(*time >> 32);
-    hpu_lanes latest = (hpu_lanes){0} + (uint32_t)*time;
+    const hpu_vector laps = (hpu_vector){0} + (uint32_t)(*time >> 32);
+    hpu_vector latest = (hpu_vector){0} + (uint32_t)*time;
     size_t done = 0;
 
-    for (; count - done >= HPU_LANES; done += HPU_LANES) {
-        const struct hpu_event_lanes in = hpu_event_lanes_load(records + done * sizeof *out);
-        const hpu_lanes head = (in.time_low >> 16) - 0x100, counter = in.rest;
+    for (; count - done >= HPU_VECTOR_LENGTH; done += HPU_VECTOR_LENGTH) {
+        const struct hpu_event_vectors in = hpu_event_vectors_load(records + done * sizeof *out);
+        const hpu_vector head = (in.time_low >> 16) - 0x100, counter = in.rest;
 
-        if (HPU_LANES_ARE(neq, head & ~0x307U, 0) |
-            HPU_LANES_ARE(eq, in.word >> HPU_OPCODE_SHIFT, HPU_OP_SYNC_17) |
-            HPU_LANES_ARE(gt, hpu_lanes_previous(counter, latest), counter))
+        if (HPU_VECTOR_ARE(neq, head & ~0x307U, 0) |
+            HPU_VECTOR_ARE(eq, in.word >> HPU_OPCODE_SHIFT, HPU_OP_SYNC_17) |
+            HPU_VECTOR_ARE(gt, hpu_vector_previous(counter, latest), counter))
             break;
 
-        const hpu_lanes stale = (hpu_lanes)((head & 0x304) == 0x200),
-                        kind = (head >> 8 ^ 2) + HPU_REFILL;
-        hpu_event_lanes_store(out + done,
-                              (struct hpu_event_lanes){counter, laps, ~stale & in.word,
-                                                       kind | (stale & HPU_EVENT_STALE << 8) |
-                                                           (~stale & in.time_high >> 24 << 16)});
+        const hpu_vector stale = (hpu_vector)((head & 0x304) == 0x200),
+                         kind = (head >> 8 ^ 2) + HPU_REFILL;
+        hpu_event_vectors_store(
+            out + done, (struct hpu_event_vectors){counter, laps, ~stale & in.word,
+                                                   kind | (stale & HPU_EVENT_STALE << 8) |
+                                                       (~stale & in.time_high >> 24 << 16)});
         latest = counter;
     }
-    *time = (uint64_t)laps[0] << 32 | latest[HPU_LANES - 1];
+    *time = (uint64_t)laps[0] << 32 | latest[HPU_VECTOR_LENGTH - 1];
     return done;
 }
 #endif
@@ -95,7 +95,7 @@ size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time
                             struct hpu_event *out)
 {
 #ifdef HPU_HAS_VECTOR_CODE
-    if (hpu_vectors && count >= HPU_LANES)
+    if (hpu_vectors && count >= HPU_VECTOR_LENGTH)
         return decode_by_sixteen(records, count, time, out);
 #endif
     return decode_by_four(records, count, time, out);

@@ -7,7 +7,7 @@
  * therefore a break in the record. */
 #include "clients/feed/events/seam.h"
 
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 /* Only a PBS keeps a busy HPU silent for longer. */
 #define SHORT_SILENCE 20000
@@ -34,7 +34,7 @@ static bool is_pbs_retire(const struct hpu_event *event)
 }
 
 /* How many of the events to judge by: what follows another long silence may be unrelated. */
-static size_t stretch(const struct hpu_event *events, size_t count)
+static size_t run_length(const struct hpu_event *events, size_t count)
 {
     size_t length = 1;
 
@@ -80,7 +80,7 @@ static bool steps_by(const struct hpu_event *before, int sync_id, int step)
 enum hpu_junction hpu_junction_judge(const struct hpu_event *before, const struct hpu_event *after,
                                      size_t count)
 {
-    count = stretch(after, count);
+    count = run_length(after, count);
 
     enum hpu_junction start = judge_start(after, count);
     int sync_id = first_sync_id(after, count);
@@ -108,7 +108,7 @@ enum hpu_join hpu_seam_join(const struct hpu_event *last, const struct hpu_event
     if (!ends_work(last) || hpu_junction_judge(last, first, count) != HPU_JUNCTION_SMOOTH)
         return HPU_JOIN_NONE;
     return silence < HPU_LONG_SILENCE ||
-                   steps_by(last, first_sync_id(first, stretch(first, count)), 1)
+                   steps_by(last, first_sync_id(first, run_length(first, count)), 1)
                ? HPU_JOIN_IDLE
                : HPU_JOIN_NONE;
 }

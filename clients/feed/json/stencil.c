@@ -179,9 +179,9 @@ enum hpu_json_type hpu_stencil_text(struct hpu_json *json, unsigned slot, struct
 }
 
 /* Takes the declared numbers out of the slots. False unless each had its bits to itself. */
-static bool clear_slots(const struct hpu_stencils *stencils, struct hpu_slots *slots)
+static bool clear_slots(const struct hpu_stencils *stencils, struct hpu_stencil_values *slots)
 {
-    struct hpu_slots taken = {0};
+    struct hpu_stencil_values taken = {0};
 
     for (size_t i = 0; i < stencils->draft_count; i++) {
         struct hole hole = stencils->drafts[i].hole;
@@ -232,7 +232,7 @@ static struct step *find_step(struct hpu_stencils *stencils, struct step **link,
 static void add_stencil(struct hpu_stencils *stencils, const struct hpu_source *source,
                         uint64_t end, const void *result)
 {
-    struct hpu_slots slots = *(const struct hpu_slots *)result;
+    struct hpu_stencil_values slots = *(const struct hpu_stencil_values *)result;
     struct step **link = &stencils->first;
     uint64_t at = stencils->start;
 
@@ -280,7 +280,7 @@ void hpu_stencil_learn(struct hpu_json *json, const void *result)
 
 /* Returns the end of the hole that starts at `at`, or NULL if the text there does not suit it. */
 HPU_INLINE const char *fill_hole(struct hole hole, const char *window, const char *at,
-                                 const char *end, struct hpu_slots *slots)
+                                 const char *end, struct hpu_stencil_values *slots)
 {
     if (hole.kind == NUMBER) {
         uint64_t value;
@@ -333,7 +333,7 @@ HPU_INLINE bool has_text(const struct step *step, const char *at, const char *en
 bool hpu_stencil_match(struct hpu_json *json, void *result)
 {
     struct hpu_stencils *stencils = json->stencils;
-    struct hpu_slots slots = {0}, *out = result;
+    struct hpu_stencil_values slots = {0}, *out = result;
 
     if (stencils->start == HPU_NONE)
         return false;

@@ -12,7 +12,7 @@
 #define HPU_STENCIL_SLOTS 6
 
 /* The start of a reader's result. The rest is copied as it is. */
-struct hpu_slots {
+struct hpu_stencil_values {
     uint64_t at[HPU_STENCIL_SLOTS];
 };
 

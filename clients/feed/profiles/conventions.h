@@ -1,7 +1,7 @@
 /* What profilers mean by their names, categories, threads and processes. */
 #pragma once
 
-#include "clients/feed/profiles/trace.h"
+#include "clients/feed/profiles/chrome/trace.h"
 
 enum hpu_task_place {
     HPU_ON_HOST,

@@ -4,7 +4,7 @@
  *
  * Each run is a stream, and the last takes the plain name. A run is therefore held back until the
  * next one begins, or the file ends. */
-#include "clients/feed/profiles/disk_sort.h"
+#include "clients/feed/profiles/chrome/disk_sort.h"
 #include "clients/feed/profiles/profile.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"

@@ -9,8 +9,8 @@
 #include <stdio.h>
 
 #include "clients/feed/json/json.h"
+#include "clients/feed/profiles/chrome/disk_sort.h"
 #include "clients/feed/profiles/csv.h"
-#include "clients/feed/profiles/disk_sort.h"
 #include "clients/feed/profiles/profile.h"
 #include "clients/feed/reader.h"
 

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "clients/common/outfile.h"
 #include "clients/query/cli/commands.h"
-#include "hpu/hardware_text.h"
+#include "hpu/model/hardware_text.h"
 
 static const char *path;
 

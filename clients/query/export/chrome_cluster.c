@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "hpu/cluster_program.h"
+#include "hpu/cluster/programs.h"
 
 /* A capture may start with IOps that lack their SYNC. */
 #define FIRST_IOPS 64

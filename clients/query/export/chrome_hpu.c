@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "clients/query/export/chrome_cluster.h"
-#include "hpu/insn.h"
+#include "hpu/program/insn.h"
 
 #define SHIFT_GAP_CYCLES 100000
 

@@ -3,7 +3,7 @@
  * and the change of rowid. A sorted column of integers takes about three bytes a row there. */
 #include "clients/query/export/index_sort.h"
 
-#include "base/heap.h"
+#include "base/min_heap.h"
 
 #define NULL_KEY 0
 #define SIGN_BIT (UINT64_C(1) << 63)
@@ -264,7 +264,7 @@ static int merge_runs(const struct merge *merge, struct hpu_btree *index, struct
     for (uint32_t i = 0; i < merge->sort->run_count; i++) {
         if (advance(merge, &runs[i], err) < 0)
             return -1;
-        hpu_heap_push(heap, i, i, run_precedes, runs);
+        hpu_min_heap_push(heap, i, i, run_precedes, runs);
     }
     for (size_t left = merge->sort->run_count; left > 0;) {
         add_entry(index, &runs[heap[0]], merge->sort->of_text);
@@ -273,7 +273,7 @@ static int merge_runs(const struct merge *merge, struct hpu_btree *index, struct
         if (more < 0)
             return -1;
         left -= !more;
-        hpu_heap_replace(heap, left, heap[more ? 0 : left], run_precedes, runs);
+        hpu_min_heap_replace(heap, left, heap[more ? 0 : left], run_precedes, runs);
     }
     return 0;
 }

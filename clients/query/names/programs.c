@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "clients/common/program_file.h"
 #include "clients/query/names/dump.h"
-#include "hpu/dataflow.h"
+#include "hpu/program/dataflow.h"
 
 struct collection {
     struct hpu_text_table *shapes;

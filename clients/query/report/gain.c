@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "clients/common/recover.h"
+#include "clients/common/traced_program.h"
 #include "hpu/optimize/optimize.h"
 
 /* On upstream's firmware this finds all but a point of what the usual effort does. */
@@ -167,8 +167,8 @@ void hpu_page_add_gain(struct hpu_page *page, const struct hpu_request *subject,
 
     hpu_json_open_object(json, "gain");
     if (check(page, iop, &err) < 0 ||
-        hpu_recover_program(&page->job->client, subject, hpu_table_count(iop, 0, "instructions"),
-                            &program, &own_order, &err) < 0 ||
+        hpu_traced_program(&page->job->client, subject, hpu_table_count(iop, 0, "instructions"),
+                           &program, &own_order, &err) < 0 ||
         put_search(page, &program, params, started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns),
                    &err) < 0) {
         hpu_json_put_string(json, "refused", err.message);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clients/query/report/page_data.h"
-#include "hpu/hardware.h"
+#include "hpu/model/hardware.h"
 
 #define HPU_PAGE_TABLE_BYTES 100000
 

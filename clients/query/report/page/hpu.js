@@ -5,13 +5,13 @@ function lossTile(sizes, causes, ever) {
   const waited = causes.rows.filter((row) => row.cause === "timeout");
   const lost = sum(waited, (row) => row.timeout_lost);
   const whole = sum(waited, (row) => row.count) === sizes.timeout && sizes.count > 0;
-  const recalled = data.batch_size === null && ever.timeouts === sizes.timeout && ever.timeout_lost;
+  const lifetime = data.batch_size === null && ever.timeouts === sizes.timeout && ever.timeout_lost;
   const loss = (value, remark) =>
     tile("Lost to timeouts", time(value), remark, value > 0 && "costly");
   const ofAll = (value) => loss(value, `${percent(ratio(value, sizes.sum))} of batch latency`);
 
   if (whole) return lost === null ? loss(null, "their starts are not known") : ofAll(lost);
-  if (recalled) return ofAll(recalled);
+  if (lifetime) return ofAll(lifetime);
   return lost > 0 ? loss(lost, "in the stored batches alone") : loss(null, "not known");
 }
 

@@ -1,0 +1,27 @@
+/* Works out when a live source's events ran, from nothing but when they were seen. It reads no
+ * clock: the caller says what it saw, and sends on the ties that come back. */
+#pragma once
+
+#include "proto/tie.h"
+
+/* A run of events. The bounds are on the monotonic clock. */
+struct hpu_sighting {
+    uint64_t first, last; /* Cycles. */
+    uint64_t since_ns;    /* The first had not run before this; 0 if that is not known. */
+    uint64_t now_ns;      /* The last had run by this, */
+    uint64_t wall_ns;     /* which was this time of day. */
+    uint64_t noticed_ns;  /* If not 0, the first had run by this already. */
+};
+
+/* Set `hz` and zero the rest: at first, and after each break or loss. */
+struct hpu_tie_estimator {
+    uint64_t hz;
+    uint64_t time;                 /* The latest cycle seen, */
+    double earliest_ns, latest_ns; /* and between which it ran; both 0 if that is not known. */
+    struct hpu_tie sent;
+    uint64_t sent_ns;
+};
+
+/* Returns true if `estimator->sent` is new, and should go ahead of these events. */
+bool hpu_tie_estimator_see(struct hpu_tie_estimator *estimator,
+                           const struct hpu_sighting *sighting);

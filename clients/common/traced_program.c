@@ -1,0 +1,92 @@
+/* Every daemon answers `events`, whose text is assembled again.
+ *
+ * Refills come in the program's order, but a board logs stale words with them. Issues always have
+ * the right words, in an order that respects every lock and so gives the same results. */
+#include "clients/common/traced_program.h"
+
+#include <inttypes.h>
+
+#include "base/random.h"
+#include "clients/common/result.h"
+#include "hpu/program/assembly.h"
+
+struct stage {
+    struct hpu_program program; /* Without SYNCs. */
+    uint64_t digest;            /* Of the words, in any order. */
+    size_t syncs;
+};
+
+struct recovery {
+    int event, insn; /* Their columns; -1 where the table in hand has none. */
+    struct stage refills, issues;
+};
+
+static int on_heading(void *context, const struct hpu_heading *heading, struct hpu_error *err)
+{
+    struct recovery *recovery = context;
+
+    (void)err;
+    recovery->event = hpu_heading_find(heading, "event");
+    recovery->insn = hpu_heading_find(heading, "insn");
+    return 0;
+}
+
+static int on_event(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct recovery *recovery = context;
+    uint32_t word;
+    size_t column;
+
+    if (recovery->event < 0 || recovery->insn < 0)
+        return 0;
+
+    const struct hpu_value kind = cells[recovery->event], insn = cells[recovery->insn];
+    if (kind.kind != HPU_TEXT || insn.kind != HPU_TEXT)
+        return 0;
+
+    const bool issued = hpu_text_is(kind.text, hpu_event_name(HPU_ISSUE));
+    struct stage *stage = issued ? &recovery->issues : &recovery->refills;
+    if (!issued && !hpu_text_is(kind.text, hpu_event_name(HPU_REFILL)))
+        return 0;
+    if (insn.text.size >= 4 && memcmp(insn.text.data, "SYNC", 4) == 0) {
+        stage->syncs++;
+    } else if (hpu_assemble(insn.text, &word, &column, err) == 0) {
+        hpu_program_append(&stage->program, word);
+        stage->digest += hpu_mix64(word);
+    } else if (issued) {
+        return hpu_error_wrap(err, "instruction %zu", stage->program.count);
+    }
+    return 0;
+}
+
+static int check_whole(const struct stage *issues, uint64_t instructions, struct hpu_error *err)
+{
+    if (issues->syncs > 1)
+        return hpu_fail(err, "it works with other boards, and no trace holds the slots of its "
+                             "NOTIFYs, nor any WAIT or LD_B2B");
+    if (issues->program.count != instructions)
+        return hpu_fail(err, "the capture holds the Issues of %zu of its %" PRIu64 " instructions",
+                        issues->program.count, instructions);
+    return 0;
+}
+
+int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subject,
+                       uint64_t instructions, struct hpu_program *program, bool *own_order,
+                       struct hpu_error *err)
+{
+    struct recovery recovery = {-1, -1};
+    struct stage *refills = &recovery.refills, *issues = &recovery.issues;
+    struct hpu_request request = *subject;
+
+    request.command = "events";
+
+    int status = hpu_client_query(client, &request, &(struct hpu_receiver){on_heading, on_event},
+                                  &recovery, err);
+    if (status == 0)
+        status = check_whole(issues, instructions, err);
+    *own_order =
+        refills->program.count == issues->program.count && refills->digest == issues->digest;
+    *program = (*own_order ? refills : issues)->program;
+    hpu_program_fini(&(*own_order ? issues : refills)->program);
+    return status;
+}

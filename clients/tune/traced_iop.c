@@ -1,0 +1,195 @@
+/* Chooses an IOp of a trace or a stream, and recovers its program. */
+#include <inttypes.h>
+
+#include "clients/common/traced_program.h"
+#include "clients/tune/input.h"
+
+#define FILE_STREAM "trace"
+#define MOST_INSTRUCTIONS (UINT64_C(1) << 24)
+
+/* Rows are many, so each is looked at as it comes. */
+struct reader {
+    struct hpu_heading heading;
+    size_t tables;
+};
+
+static int on_heading(void *context, const struct hpu_heading *heading, struct hpu_error *err)
+{
+    struct reader *reader = context;
+
+    (void)err;
+    if (reader->tables++ == 0)
+        reader->heading = *heading;
+    return 0;
+}
+
+static struct hpu_value cell(const struct reader *reader, const struct hpu_value *cells,
+                             const char *column)
+{
+    const int index = hpu_heading_find(&reader->heading, column);
+
+    return index < 0 || reader->tables > 1 ? hpu_null() : cells[index];
+}
+
+static uint64_t count_cell(const struct reader *reader, const struct hpu_value *cells,
+                           const char *column)
+{
+    const struct hpu_value value = cell(reader, cells, column);
+
+    return value.kind == HPU_UINT ? value.uint : HPU_NONE;
+}
+
+struct run {
+    uint64_t iop, start, span, instructions;
+    bool complete;
+};
+
+struct choice {
+    struct reader reader; /* First, for on_heading. */
+    uint64_t wanted;
+    struct hpu_buf runs; /* struct run */
+    struct run chosen;
+    char label[HPU_LABEL_SIZE];
+};
+
+static int on_iop(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct choice *choice = context;
+    const struct reader *reader = &choice->reader;
+    const struct hpu_value label = cell(reader, cells, "label");
+    const struct hpu_value complete = cell(reader, cells, "complete");
+    const struct run run = {count_cell(reader, cells, "iop"), count_cell(reader, cells, "start"),
+                            count_cell(reader, cells, "span"),
+                            count_cell(reader, cells, "instructions"),
+                            complete.kind == HPU_BOOL && complete.boolean};
+    const bool slowest = run.complete && run.span != HPU_NONE &&
+                         (choice->chosen.iop == HPU_NONE || run.span > choice->chosen.span);
+
+    (void)err;
+    hpu_buf_append(&choice->runs, &run, sizeof run);
+    if (choice->wanted == HPU_NONE ? slowest : run.iop == choice->wanted) {
+        choice->chosen = run;
+        hpu_text_copy(choice->label, sizeof choice->label,
+                      label.kind == HPU_TEXT ? label.text : hpu_text_of(""));
+    }
+    return 0;
+}
+
+/* An IOp of unknown length counts only if it starts during the chosen one. */
+static bool is_overlapped(const struct choice *choice)
+{
+    const struct run *runs = (const struct run *)choice->runs.data, *chosen = &choice->chosen;
+
+    for (size_t i = 0; i < choice->runs.size / sizeof *runs; i++) {
+        const struct run *first = runs[i].start < chosen->start ? &runs[i] : chosen;
+        const struct run *second = first == chosen ? &runs[i] : chosen;
+
+        if (runs[i].iop != chosen->iop && first->span != HPU_NONE &&
+            second->start - first->start < first->span)
+            return true;
+    }
+    return false;
+}
+
+static int choose(struct hpu_client *client, const struct hpu_request *request, const char *source,
+                  struct choice *choice, struct hpu_tune_input *input, struct hpu_error *err)
+{
+    const struct run *chosen = &choice->chosen;
+
+    if (hpu_client_query(client, request, &(struct hpu_receiver){on_heading, on_iop}, choice, err) <
+        0)
+        return -1;
+    if (chosen->iop == HPU_NONE && choice->wanted == HPU_NONE)
+        return hpu_fail(err, "%s holds no complete IOp", source);
+    if (chosen->iop == HPU_NONE)
+        return hpu_fail(err, "%s has no IOp %" PRIu64 "; 'hputrace-query iops' lists its %zu",
+                        source, choice->wanted, choice->runs.size / sizeof *chosen);
+
+    input->name = hpu_format("IOp %" PRIu64 " of %s", chosen->iop, source);
+    if (!chosen->complete)
+        return hpu_fail(err, "%s is incomplete, so instructions may be missing from its program",
+                        input->name);
+    if (chosen->instructions > MOST_INSTRUCTIONS)
+        return hpu_fail_as(err, HPU_FAULT_LIMIT, "%s has more than %" PRIu64 " instructions",
+                           input->name, MOST_INSTRUCTIONS);
+    input->iop = chosen->iop;
+    input->measured = chosen->span;
+    input->params.freq_mhz = choice->reader.heading.freq_mhz;
+    input->overlapped = is_overlapped(choice);
+    return 0;
+}
+
+static int on_total(void *context, const struct hpu_total *total, struct hpu_error *err)
+{
+    struct hpu_params *params = context;
+
+    (void)err;
+    if (total->value.kind == HPU_UINT && strcmp(total->column.name, "batch_capacity") == 0)
+        params->batch_capacity = total->value.uint;
+    if (total->value.kind == HPU_UINT && strcmp(total->column.name, "batch_timeout") == 0)
+        params->batch_timeout = total->value.uint;
+    return 0;
+}
+
+/* A stream's parameters may change, and only `explain` gives those of one IOp. */
+static int ask_params(struct hpu_client *client, struct hpu_request request,
+                      struct hpu_params *params, struct hpu_error *err)
+{
+    request.command = "explain";
+    if (hpu_client_query(client, &request, &(struct hpu_receiver){.total = on_total}, params, err) <
+        0)
+        return hpu_error_wrap(err, "its capacity and timeout are not known, so give --params");
+    return 0;
+}
+
+static int ask(const struct hpu_tune *tune, struct hpu_client *client, const char *stream,
+               struct hpu_tune_input *input, struct hpu_error *err)
+{
+    struct choice choice = {.wanted = tune->iop, .chosen.iop = HPU_NONE};
+    bool own_order = false;
+    struct hpu_request request;
+
+    hpu_request_init(&request, "iops");
+    request.streams.items[request.streams.count++] = stream;
+
+    int status = choose(client, &request, tune->file ? tune->file : stream, &choice, input, err);
+    request.iop = input->iop;
+    if (status == 0 && hpu_traced_program(client, &request, choice.chosen.instructions,
+                                          &input->listing.program, &own_order, err) < 0)
+        status = hpu_error_wrap(err, "%s", input->name);
+    if (status == 0 && tune->command->times && !tune->hardware.base.name &&
+        ask_params(client, request, &input->params, err) < 0)
+        status = hpu_error_wrap(err, "%s", input->name);
+    input->order = own_order ? HPU_ORDER_REFILL : HPU_ORDER_ISSUE;
+    memcpy(input->listing.program.label, choice.label, sizeof choice.label);
+    hpu_buf_fini(&choice.runs);
+    return status;
+}
+
+static int read_file(const struct hpu_tune *tune, struct hpu_private *daemon, struct hpu_error *err)
+{
+    if (hpu_private_start(daemon, err) < 0)
+        return -1;
+
+    const int status = hpu_private_feed(daemon, tune->file, FILE_STREAM, &tune->reading, err);
+    if (status > 0)
+        return hpu_fail_as(err, status == HPU_EXIT_USAGE ? HPU_FAULT_USAGE : HPU_FAULT_FAILED,
+                           "%s was not read as a trace; a program needs no --file", tune->file);
+    return status;
+}
+
+int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,
+                           struct hpu_error *err)
+{
+    struct hpu_private daemon = {0};
+    struct hpu_client client = {.fd = -1};
+    int status = tune->file ? read_file(tune, &daemon, err) : 0;
+
+    if (status == 0)
+        status = hpu_client_open(&client, tune->file ? daemon.socket : tune->socket, 0, err);
+    if (status == 0)
+        status = ask(tune, &client, tune->file ? FILE_STREAM : tune->stream, input, err);
+    hpu_client_close(&client);
+    hpu_private_stop(&daemon);
+    return status;
+}

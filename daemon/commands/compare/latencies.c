@@ -1,0 +1,159 @@
+/* Compares latencies by opcode, unit, table or batch size: a row for each group of each stream. */
+#include "daemon/commands/compare/compare.h"
+#include "daemon/commands/events/groups.h"
+#include "daemon/replay/replay.h"
+
+#define KEY_SIZE 64
+
+/* One stream's part of one group. */
+struct entry {
+    char name[KEY_SIZE];
+    uint64_t size; /* Of a batch; then there is no name. */
+    size_t stream;
+    uint64_t count, sum, percentile;
+};
+
+struct entries {
+    const struct hpu_gate *gate;
+    struct entry *items;
+    size_t count, capacity;
+    size_t stream; /* In hand. */
+};
+
+static void note_group(void *context, const struct hpu_group *group)
+{
+    struct entries *entries = context;
+    struct entry entry = {.stream = entries->stream,
+                          group->latency->count,
+                          group->latency->sum,
+                          hpu_gate_percentile(entries->gate, group->latency)};
+
+    if (group->key.kind == HPU_TEXT)
+        hpu_text_copy(entry.name, sizeof entry.name, group->key.text);
+    else
+        entry.size = group->key.uint;
+    entries->items = hpu_grow(entries->items, &entries->capacity, entries->count + 1, sizeof entry);
+    entries->items[entries->count++] = entry;
+}
+
+static int by_key(const struct entry *a, const struct entry *b)
+{
+    return a->size != b->size ? (a->size < b->size ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+static int by_key_and_stream(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    int order = by_key(a, b);
+
+    return order ? order : (int)a->stream - (int)b->stream;
+}
+
+static int gather(struct hpu_query *query, enum hpu_grouping grouping, struct entries *entries,
+                  struct hpu_error *err)
+{
+    int result = 0;
+
+    for (; result == 0 && entries->stream < query->view_count; entries->stream++) {
+        const struct hpu_view *view = &query->views[entries->stream];
+        struct hpu_replay replay;
+
+        query->answer.subject = view->name;
+
+        const struct hpu_stats *stats = hpu_replay_stats(&replay, query, view, err);
+        if (stats)
+            hpu_groups_visit(stats, grouping, query->request->batch_size, note_group, entries);
+        result = stats ? 0 : -1;
+        hpu_replay_fini(&replay);
+    }
+    query->answer.subject = NULL;
+    if (entries->items)
+        qsort(entries->items, entries->count, sizeof *entries->items, by_key_and_stream);
+    return result;
+}
+
+/* Sums depend on how long each stream ran, so the gate looks at averages, or at --on. */
+static void add_row(struct hpu_comparison *comparison, const struct entry *entry,
+                    const struct entry *base)
+{
+    double total = hpu_comparison_time(comparison, entry->stream, entry->sum);
+    double base_total = hpu_comparison_time(comparison, 0, base->sum);
+    double average = total / (double)entry->count, base_average = base_total / (double)base->count;
+    double on = hpu_comparison_time(comparison, entry->stream, entry->percentile);
+    double base_on = hpu_comparison_time(comparison, 0, base->percentile);
+    struct hpu_gate *gate = comparison->gate;
+
+    hpu_gate_judge(gate, entry->stream,
+                   (struct hpu_figure){base->count > 0, gate->percent ? base_on : base_average},
+                   (struct hpu_figure){entry->count > 0, gate->percent ? on : average});
+    hpu_answer_row(&comparison->query->answer,
+                   (struct hpu_value[]){
+                       entry->size ? hpu_uint(entry->size) : hpu_string(entry->name),
+                       hpu_string(comparison->query->views[entry->stream].name),
+                       hpu_uint(entry->count),
+                       hpu_comparison_cell(total),
+                       hpu_comparison_cell(total - base_total),
+                       hpu_real(total / base_total),
+                       hpu_real(average),
+                       hpu_real(average - base_average),
+                       hpu_real(average / base_average),
+                       hpu_comparison_cell(on),
+                       hpu_comparison_cell(on - base_on),
+                       hpu_real(on / base_on),
+                   });
+}
+
+/* Returns where the next group starts. */
+static size_t add_group(struct hpu_comparison *comparison, const struct entries *entries, size_t at)
+{
+    struct entry absent = entries->items[at];
+    const struct entry *base = absent.stream == 0 ? &entries->items[at] : &absent;
+
+    absent.count = 0;
+    absent.sum = absent.percentile = HPU_NONE;
+    for (absent.stream = 0; absent.stream < comparison->query->view_count; absent.stream++) {
+        const struct entry *next = &entries->items[at];
+        bool present =
+            at < entries->count && next->stream == absent.stream && by_key(next, &absent) == 0;
+
+        add_row(comparison, present ? next : &absent, base);
+        at += present;
+    }
+    return at;
+}
+
+int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
+{
+    int grouping = hpu_grouping_of(comparison->query->request, HPU_BY_OPCODE, err);
+    struct entries entries = {comparison->gate};
+
+    if (grouping < 0)
+        return -1;
+
+    struct hpu_column columns[HPU_COLUMN_LIMIT] = {
+        hpu_grouping_column((enum hpu_grouping)grouping),
+        {"stream", HPU_TYPE_TEXT},
+        {"count", HPU_TYPE_INTEGER},
+        {"total", HPU_TYPE_CYCLES},
+        {"delta", HPU_TYPE_CYCLES},
+        {"ratio", HPU_TYPE_NUMBER},
+        {"avg", HPU_TYPE_CYCLES},
+        {"avg_delta", HPU_TYPE_CYCLES},
+        {"avg_ratio", HPU_TYPE_NUMBER},
+    };
+    size_t count = 0;
+    while (*columns[count].name)
+        count++;
+    hpu_comparison_table(comparison, NULL, NULL, columns,
+                         hpu_gate_columns(comparison->gate, HPU_TYPE_CYCLES, columns, count));
+    comparison->gate->how_to_pair =
+        "Groups pair by their key: try --by unit, or no --by and --pair order";
+
+    int result = gather(comparison->query, (enum hpu_grouping)grouping, &entries, err);
+    for (size_t at = 0; result == 0 && at < entries.count;)
+        at = add_group(comparison, &entries, at);
+    free(entries.items);
+    if (result < 0 || hpu_gate_count_incomplete(comparison->gate, err) < 0)
+        return -1;
+    return hpu_gate_verdict(comparison->gate, err);
+}

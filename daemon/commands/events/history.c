@@ -1,0 +1,364 @@
+/* A row for each step of time. Without --step the rows start short, and are joined into longer ones
+ * whenever there would be too many, so one pass is enough. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "daemon/replay/iops.h"
+
+#define FITTING_STEPS 60
+#define STEP_LIMIT 100000
+#define LABEL_LIMIT 4096 /* In one step. */
+#define MINUTE (60 * HPU_SECOND)
+#define HOUR (60 * MINUTE)
+
+struct history {
+    struct hpu_iops_replay source;
+    const struct hpu_request *request;
+    bool by_label;
+    double own_mhz; /* If it goes by the stream's own clock, which is then taken in ns too. */
+
+    uint64_t asked_ns; /* The step; 0 to choose one. */
+    struct hpu_periods steps;
+    uint64_t first_ns, last_ns; /* What the rows must cover; the first is greater if nothing. */
+    bool too_long;
+    uint64_t coarse_ns; /* The longest pruned period that does not fit in a step. */
+};
+
+/* Each divides the next. */
+static uint64_t longer_step(uint64_t step_ns)
+{
+    static const uint64_t steps[] = {
+        5 * HPU_SECOND, 10 * HPU_SECOND, 30 * HPU_SECOND, MINUTE,
+        5 * MINUTE,     10 * MINUTE,     30 * MINUTE,     HOUR,
+        3 * HOUR,       6 * HOUR,        12 * HOUR,       24 * HOUR,
+        7 * 24 * HOUR,
+    };
+    uint64_t power = 1;
+
+    while (power < step_ns && power < HPU_SECOND)
+        power *= 10;
+    if (step_ns < HPU_SECOND)
+        return power == step_ns ? 5 * step_ns : power;
+    for (size_t i = 0; i < HPU_COUNT(steps); i++)
+        if (steps[i] > step_ns)
+            return steps[i];
+    return 4 * step_ns;
+}
+
+static void lengthen(struct history *history, uint64_t step_ns)
+{
+    if (step_ns != history->steps.length)
+        hpu_periods_coarsen(&history->steps, step_ns, history->steps.kind_limit);
+}
+
+/* Returns false if that would take too many rows. */
+static bool cover(struct history *history, uint64_t first_ns, uint64_t last_ns)
+{
+    if (first_ns >= history->first_ns && last_ns <= history->last_ns)
+        return !history->too_long;
+    first_ns = history->first_ns = HPU_MIN(history->first_ns, first_ns);
+    last_ns = history->last_ns = HPU_MAX(history->last_ns, last_ns);
+
+    uint64_t step_ns = history->steps.length;
+    if (history->asked_ns) {
+        history->too_long |= last_ns / step_ns - first_ns / step_ns >= STEP_LIMIT;
+        history->source.replay.scan.stop |= history->too_long;
+        return !history->too_long;
+    }
+    while (last_ns - first_ns > step_ns * (unsigned __int128)FITTING_STEPS)
+        step_ns = longer_step(step_ns);
+    lengthen(history, step_ns);
+    return true;
+}
+
+static uint64_t own_ns(const struct history *history, uint64_t cycles)
+{
+    long double ns = (long double)cycles * 1000 / history->own_mhz;
+
+    return ns < 0x1p63L ? (uint64_t)ns : UINT64_C(1) << 63;
+}
+
+static uint64_t moment_of(const struct history *history, const struct hpu_iop_record *record,
+                          uint64_t time)
+{
+    return history->own_mhz > 0 ? own_ns(history, time) : hpu_record_wall_ns(record, time);
+}
+
+struct bounds {
+    uint64_t since_ns, until_ns;
+};
+
+/* The scan may have turned ages into cycles, so this asks it. */
+static struct bounds bounds_of(const struct history *history)
+{
+    const struct hpu_range *range = &history->source.replay.scan.range;
+
+    if (history->own_mhz > 0)
+        return (struct bounds){own_ns(history, range->since_time),
+                               range->until_time == HPU_NONE ? HPU_NONE
+                                                             : own_ns(history, range->until_time)};
+    return (struct bounds){range->since_wall_ns, range->until_wall_ns};
+}
+
+static struct hpu_iop_kind row_kind(const struct history *history, struct hpu_iop_kind kind)
+{
+    return (struct hpu_iop_kind){HPU_NONE, HPU_NONE, history->by_label ? kind.label : ""};
+}
+
+static void add_busy(void *context, const struct hpu_iop_record *record)
+{
+    struct history *history = context;
+    const struct bounds bounds = bounds_of(history);
+    const uint64_t from = HPU_MAX(moment_of(history, record, record->busy_from), bounds.since_ns);
+    const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
+
+    if (from < to && cover(history, from, to - 1))
+        hpu_periods_add_busy(&history->steps, row_kind(history, hpu_record_kind(record)), from, to);
+}
+
+static void on_record(void *context, const struct hpu_iop_record *record)
+{
+    struct history *history = context;
+    const struct bounds bounds = bounds_of(history);
+    const struct hpu_iop *iop = &record->iop;
+    const uint64_t start = iop->start == HPU_NONE && history->own_mhz > 0
+                               ? history->last_ns
+                               : moment_of(history, record, iop->start);
+    /* One that is selected by its arrival may have started a little earlier. */
+    const uint64_t at = HPU_MIN(HPU_MAX(start, bounds.since_ns), bounds.until_ns);
+
+    if (!cover(history, at, at))
+        return;
+    hpu_iop_sums_add(hpu_periods_at(&history->steps, at, row_kind(history, hpu_record_kind(record)),
+                                    record->lost == 0),
+                     record);
+    add_busy(history, record);
+}
+
+static bool on_summed(void *context, const struct hpu_stretch *stretch)
+{
+    struct history *history = context;
+    const struct bounds bounds = bounds_of(history);
+    const struct hpu_view *view = history->source.replay.scan.view;
+    const uint64_t first_ns = stretch->first_ns, last_ns = stretch->last_ns;
+
+    if (stretch->pooled && history->by_label && hpu_view_has_names(view))
+        return false;
+    if (history->own_mhz > 0 || first_ns > last_ns || first_ns < bounds.since_ns ||
+        last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
+        first_ns / history->steps.length != last_ns / history->steps.length)
+        return false;
+    for (size_t i = 0; i < stretch->kinds.count; i++) {
+        const struct hpu_cell *cell = &stretch->kinds.cells[i];
+        struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
+
+        kind.label = hpu_view_label(view, kind.label, kind.fingerprint, kind.family);
+        hpu_iop_sums_merge(hpu_periods_at(&history->steps, first_ns, row_kind(history, kind),
+                                          hpu_iop_sums_iops(&cell->sums)),
+                           &cell->sums);
+    }
+    return true;
+}
+
+static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
+{
+    struct history *history = context;
+    const uint64_t at = HPU_MAX(cell->start_ns, bounds_of(history).since_ns);
+    struct hpu_iop_sums sums = *cell->sums;
+    uint64_t step_ns = history->steps.length;
+
+    while (!history->asked_ns && step_ns % cell->length_ns != 0 && step_ns < 24 * HOUR)
+        step_ns = longer_step(step_ns);
+    lengthen(history, step_ns);
+    if (!cover(history, at, at))
+        return;
+    step_ns = history->steps.length;
+    if (step_ns % cell->length_ns != 0)
+        history->coarse_ns = HPU_MAX(history->coarse_ns, cell->length_ns);
+    if (step_ns < cell->length_ns) /* The row shows the period's share. */
+        sums.busy = (uint64_t)((double)sums.busy * (double)step_ns / (double)cell->length_ns);
+    hpu_iop_sums_merge(hpu_periods_at(&history->steps, at, row_kind(history, cell->kind),
+                                      hpu_iop_sums_iops(&sums)),
+                       &sums);
+}
+
+static void restart(void *context)
+{
+    struct history *history = context;
+    const uint64_t step_ns = history->asked_ns;
+
+    hpu_periods_fini(&history->steps);
+    history->steps = (struct hpu_periods){step_ns ? step_ns : HPU_US, LABEL_LIMIT};
+    history->first_ns = HPU_NONE;
+    history->last_ns = history->coarse_ns = 0;
+    history->too_long = false;
+}
+
+/* Rows run to the ends that were asked for, but not into the future or past a file's end. */
+static void cover_range(struct history *history)
+{
+    const struct bounds bounds = bounds_of(history);
+    const bool live = history->own_mhz == 0 && !history->request->loaded;
+    const uint64_t until_ns = live ? HPU_MIN(bounds.until_ns, hpu_wall_ns()) : bounds.until_ns;
+
+    if (bounds.since_ns > 0 && until_ns != HPU_NONE && bounds.since_ns < until_ns)
+        cover(history, bounds.since_ns, until_ns - 1);
+}
+
+static const struct hpu_column figures[] = {
+    {"iops", HPU_TYPE_INTEGER},        {"pbs", HPU_TYPE_INTEGER},     {"batches", HPU_TYPE_INTEGER},
+    {"timeouts", HPU_TYPE_INTEGER},    {"fill", HPU_TYPE_SHARE},      {"busy", HPU_TYPE_SHARE},
+    {"timeout_lost", HPU_TYPE_CYCLES}, {"span_p50", HPU_TYPE_CYCLES}, {"span_p99", HPU_TYPE_CYCLES},
+    {"span_max", HPU_TYPE_CYCLES},     {"slowest", HPU_TYPE_INTEGER}, {"lost", HPU_TYPE_INTEGER},
+};
+
+/* Events that have no time of day may arrive faster than they ran, and then fit no share. */
+static struct hpu_value busy_cell(uint64_t busy_ns, double whole_ns)
+{
+    const double share = (double)busy_ns / whole_ns;
+
+    return share <= 1.01 ? hpu_real(HPU_MIN(share, 1)) : hpu_null();
+}
+
+static void figure_cells(struct hpu_value *cells, const struct hpu_iop_sums *sums, double whole_ns)
+{
+    const struct hpu_histogram *spans = &sums->spans;
+    const struct hpu_value values[HPU_COUNT(figures)] = {
+        hpu_uint(hpu_iop_sums_iops(sums)),
+        hpu_uint(sums->pbs),
+        hpu_uint(sums->batches),
+        hpu_uint(sums->timeouts),
+        hpu_ratio(sums->members, sums->places),
+        busy_cell(sums->busy, whole_ns),
+        hpu_uint(sums->timeout_lost),
+        hpu_uint(hpu_histogram_percentile(spans, 50)),
+        hpu_uint(hpu_histogram_percentile(spans, 99)),
+        spans->count ? hpu_uint(spans->max) : hpu_null(),
+        spans->count ? hpu_uint(sums->slowest) : hpu_null(),
+        hpu_uint(sums->lost),
+    };
+
+    memcpy(cells, values, sizeof values);
+}
+
+static void add_row(const struct history *history, struct hpu_answer *answer,
+                    const struct hpu_cell *cell)
+{
+    const char *label = hpu_periods_kind(&history->steps, cell).label;
+    char time[HPU_TIMESTAMP_SIZE];
+    struct hpu_value cells[2 + HPU_COUNT(figures)] = {
+        history->own_mhz > 0
+            ? hpu_uint((uint64_t)((long double)cell->start * history->own_mhz / 1000 + 0.5L))
+            : hpu_timestamp(HPU_MAX(cell->start, 1), time),
+        hpu_string(*label ? label : NULL),
+    };
+
+    figure_cells(cells + 1 + history->by_label, &cell->sums, (double)history->steps.length);
+    hpu_answer_row(answer, cells);
+}
+
+static int by_time_and_label(const void *left, const void *right, void *steps)
+{
+    const struct hpu_cell *a = left, *b = right;
+
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->kind == 0 || b->kind == 0)
+        return (a->kind == 0) - (b->kind == 0);
+    return hpu_text_compare_natural(hpu_text_of(hpu_periods_kind(steps, a).label),
+                                    hpu_text_of(hpu_periods_kind(steps, b).label));
+}
+
+static void add_rows(struct history *history, struct hpu_answer *answer)
+{
+    struct hpu_periods *steps = &history->steps;
+    const uint64_t first = history->first_ns / steps->length;
+    const uint64_t count =
+        history->first_ns <= history->last_ns ? history->last_ns / steps->length - first + 1 : 0;
+    struct hpu_value totals[HPU_COUNT(figures)];
+    struct hpu_iop_sums all = {0};
+
+    for (uint64_t i = 0; i < count && !history->by_label; i++)
+        hpu_periods_at(steps, (first + i) * steps->length, HPU_NO_KIND, 0);
+    if (steps->count > 0)
+        qsort_r(steps->cells, steps->count, sizeof *steps->cells, by_time_and_label, steps);
+    for (size_t i = 0; i < steps->count; i++) {
+        if (!history->by_label || !hpu_iop_sums_is_empty(&steps->cells[i].sums))
+            add_row(history, answer, &steps->cells[i]);
+        hpu_iop_sums_merge(&all, &steps->cells[i].sums);
+    }
+    figure_cells(totals, &all, (double)count * (double)steps->length);
+    for (size_t i = 0; i < HPU_COUNT(figures); i++)
+        hpu_answer_total(answer, figures[i].name, figures[i].type, totals[i]);
+    hpu_answer_total(answer, "step", HPU_TYPE_NANOSECONDS, hpu_uint(steps->length));
+    hpu_histogram_fini(&all.spans);
+}
+
+static void warn(const struct history *history, struct hpu_answer *answer)
+{
+    hpu_answer_warn(answer, "coarse-step", history->coarse_ns > 0,
+                    "pruned time is kept in periods of up to %" PRIu64
+                    " s, which --step is no multiple of; each counts in the step where it starts",
+                    history->coarse_ns / HPU_SECOND);
+    hpu_answer_warn(answer, "too-many-groups", history->steps.blurred,
+                    "a step has more than %d labels; %" PRIu64 " IOps are in its row with no label",
+                    LABEL_LIMIT, history->steps.blurred);
+    if (history->by_label)
+        hpu_pruned_history_warn_of_kinds(&history->source.pruned, answer);
+}
+
+static double own_clock_mhz(const struct hpu_query *query)
+{
+    const struct hpu_request *request = query->request;
+    const struct hpu_analysis *analysis = query->views->analysis;
+
+    if ((request->since_time & request->until_time) == HPU_NONE &&
+        (!request->loaded || hpu_analysis_machine(analysis)->ever_dated))
+        return 0;
+    return request->params.freq_mhz > 0 ? request->params.freq_mhz : analysis->params.freq_mhz;
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    const struct hpu_request *request = query->request;
+
+    if (hpu_query_choice("--by", request->by, (const char *[]){"label", NULL}, err) < 0)
+        return -1;
+
+    struct history history = {.request = request, request->by != NULL, own_clock_mhz(query)};
+    if (request->step && hpu_parse_duration(request->step, &history.asked_ns, err) < 0)
+        return hpu_error_wrap(err, "--step");
+    if (request->step && history.asked_ns == 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--step must be longer than 0");
+
+    struct hpu_column columns[2 + HPU_COUNT(figures)] = {
+        {"time", history.own_mhz > 0 ? HPU_TYPE_CYCLES : HPU_TYPE_TIMESTAMP},
+        {"label", HPU_TYPE_TEXT}};
+
+    history.source =
+        (struct hpu_iops_replay){&history,
+                                 on_record,
+                                 add_busy,
+                                 {&history, history.own_mhz > 0 ? NULL : on_pruned, restart},
+                                 .summed = on_summed};
+    restart(&history);
+
+    int result = hpu_iops_replay_run(&history.source, query, query->views, err);
+    cover_range(&history);
+    if (result == 0 && history.too_long)
+        result = hpu_fail_as(err, HPU_FAULT_USAGE,
+                             "that is more than %d steps: give a longer --step, or narrow the "
+                             "range with --since and --until",
+                             STEP_LIMIT);
+    if (result == 0) {
+        memcpy(columns + 1 + history.by_label, figures, sizeof figures);
+        hpu_answer_table(&query->answer, query->views, columns,
+                         1 + history.by_label + HPU_COUNT(figures));
+        add_rows(&history, &query->answer);
+        warn(&history, &query->answer);
+    }
+    hpu_periods_fini(&history.steps);
+    return result;
+}
+
+const struct hpu_command hpu_history_command = {hpu_query_always, run};

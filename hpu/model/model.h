@@ -1,0 +1,75 @@
+/* A discrete-event model of the HPU's scheduler and its three processing elements. It does no I/O
+ * and reads no clock: the caller pulls blocks of events from it.
+ *
+ *     struct hpu_model_config config = hpu_model_defaults();
+ *     struct hpu_model *model = hpu_model_new(&config, &workload, err);
+ *     struct hpu_model_block block;
+ *
+ *     while (hpu_model_next(model, &block))
+ *         use(block.label, block.events, block.count);
+ *     hpu_model_free(model);
+ */
+#pragma once
+
+#include "hpu/event.h"
+#include "hpu/model/hardware.h"
+#include "hpu/model/workload.h"
+
+struct hpu_model_config {
+    struct hpu_hardware machine;
+    bool opportunistic; /* A flush takes all that wait, not just those before it. */
+    bool queued;        /* IOps overlap; otherwise each starts `gap` cycles after the last ends. */
+    bool ground_truth;  /* Adds BatchStart and the timer's events. */
+    uint64_t iops;      /* HPU_NONE: until hpu_model_wind_down. */
+    uint64_t stall_after_iops; /* Or HPU_NONE. */
+    uint64_t first_cycle;
+    uint64_t gap;
+    uint64_t jitter; /* Each timestamp is late by 0 to this many cycles. The order stays. */
+    uint64_t seed;   /* Of the jitter. */
+};
+
+/* A V80 that runs IOps singly, for ever. */
+struct hpu_model_config hpu_model_defaults(void);
+
+struct hpu_model_block {
+    const struct hpu_event *events; /* Valid until the next call. */
+    size_t count;                   /* Never 0. */
+    const char *label; /* An IOp's first Refill starts a block, which has its label; else NULL. */
+};
+
+struct hpu_model;
+
+/* Borrows the workload, if any. Returns NULL if a program cannot run or a setting is out of range.
+ */
+struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
+                                struct hpu_workload *workload, struct hpu_error *err);
+void hpu_model_free(struct hpu_model *model);
+
+/* Returns false once every IOp has ended, or the machine has stalled. */
+bool hpu_model_next(struct hpu_model *model, struct hpu_model_block *block);
+bool hpu_model_stalled(const struct hpu_model *model);
+
+/* Starts no further IOp. */
+void hpu_model_wind_down(struct hpu_model *model);
+
+/* A whole run of `config->iops` IOps in one array, which the caller frees; or NULL. */
+struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
+                                struct hpu_workload *workload, size_t *count,
+                                struct hpu_error *err);
+
+/* The host counts IOps from 1 to 255, and round again. */
+static inline unsigned hpu_iid_of(uint64_t iop)
+{
+    return (unsigned)(iop % 255) + 1;
+}
+
+/* A model with no workload is driven by its caller, who stands for the board's microcontroller.
+ *
+ * From `time` on, which is no later than hpu_model_due, these words may enter the pool. They are
+ * borrowed until then, and hold no WAIT or LD_B2B. The ones before them must all have entered. */
+void hpu_model_hand_over(struct hpu_model *model, const uint32_t *words, size_t count, unsigned iid,
+                         uint64_t time);
+/* When the next step happens; HPU_NONE if nothing will without more words. */
+uint64_t hpu_model_due(const struct hpu_model *model);
+/* Takes that step, whose block may be empty. Returns whether the last word entered the pool. */
+bool hpu_model_step(struct hpu_model *model, struct hpu_model_block *block);

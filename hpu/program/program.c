@@ -1,0 +1,161 @@
+#include "hpu/program/program.h"
+
+#include <inttypes.h>
+
+#include "base/random.h"
+#include "hpu/program/assembly.h"
+#include "hpu/program/lut.h"
+
+void hpu_program_append(struct hpu_program *program, uint32_t word)
+{
+    program->words = hpu_grow(program->words, &program->capacity, program->count + 1, sizeof word);
+    program->words[program->count++] = word;
+}
+
+void hpu_program_assign(struct hpu_program *to, const struct hpu_program *from)
+{
+    to->count = 0;
+    for (size_t i = 0; i < from->count; i++)
+        hpu_program_append(to, from->words[i]);
+}
+
+void hpu_program_fini(struct hpu_program *program)
+{
+    free(program->words);
+    *program = (struct hpu_program){0};
+}
+
+/* Only the format that follows tfhe-rs 1.7 uses the low bits. */
+uint8_t hpu_program_word_flags(uint32_t word)
+{
+    if (hpu_insn_opcode(word) != HPU_OP_SYNC_17)
+        return 0;
+    if (hpu_insn_get(word, HPU_FIELD_SYNC_UNUSED))
+        return HPU_EVENT_SYNC_V2 |
+               (hpu_insn_get(word, HPU_FIELD_SYNC2_INNER) ? HPU_EVENT_INNER : 0);
+    return hpu_insn_get(word, HPU_FIELD_SYNC_INNER) ? HPU_EVENT_INNER : 0;
+}
+
+bool hpu_program_word_ends_iop(uint32_t word)
+{
+    return hpu_insn_unit(word) == HPU_UNIT_SYNC &&
+           !(hpu_program_word_flags(word) & HPU_EVENT_INNER);
+}
+
+size_t hpu_program_body(const struct hpu_program *program)
+{
+    const size_t count = program->count;
+
+    return count - (count > 0 && hpu_program_word_ends_iop(program->words[count - 1]));
+}
+
+void hpu_program_close(struct hpu_program *program)
+{
+    if (hpu_program_body(program) == program->count)
+        hpu_program_append(program, HPU_PROGRAM_SYNC);
+}
+
+static bool is_missing_register(uint32_t place, uint64_t registers)
+{
+    return place >= registers && place < HPU_REGISTERS;
+}
+
+int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *err)
+{
+    struct hpu_operands operands = hpu_insn_operands(word);
+    char text[HPU_INSN_TEXT_SIZE];
+
+    if (hpu_insn_opcode(word) == HPU_OP_NOTIFY)
+        return 0;
+    if (hpu_insn_is_transfer(word))
+        return hpu_fail(err, "%s needs another board; give --cluster",
+                        hpu_assembly_text(word, text));
+    if (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN)
+        return hpu_fail(err, "%08" PRIx32 " has opcode 0x%02x, which no unit runs", word,
+                        hpu_insn_opcode(word));
+    if (is_missing_register(operands.target + operands.target_count - 1, registers) ||
+        is_missing_register(operands.sources[0], registers) ||
+        is_missing_register(operands.sources[1], registers))
+        return hpu_fail(err, "%s names a register beyond R%d", hpu_insn_text(word, 0, text),
+                        (int)registers - 1);
+    return 0;
+}
+
+int hpu_program_add_flush(struct hpu_program *program, uint64_t index, struct hpu_error *err)
+{
+    char text[HPU_INSN_TEXT_SIZE];
+
+    if (index >= program->count)
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "there is no instruction %" PRIu64 ": the program has %zu, from 0",
+                           index, program->count);
+    if (hpu_insn_unit(program->words[index]) != HPU_UNIT_PBS)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "instruction %" PRIu64 " is %s, not a PBS", index,
+                           hpu_assembly_text(program->words[index], text));
+    program->words[index] |= HPU_FLUSH_BIT;
+    return 0;
+}
+
+void hpu_program_remove_flushes(struct hpu_program *program)
+{
+    for (size_t i = 0; i < program->count; i++)
+        if (hpu_insn_flushes(program->words[i]))
+            program->words[i] &= ~HPU_FLUSH_BIT;
+}
+
+/* What sets one random program apart from another. */
+struct temperament {
+    unsigned registers, slots, pbs_percent, flush_percent;
+};
+
+static unsigned draw(uint64_t *seed, unsigned bound)
+{
+    return (unsigned)hpu_random_below(seed, bound);
+}
+
+static uint32_t random_pbs(uint64_t *seed, unsigned target, unsigned source, unsigned flush_percent)
+{
+    static const unsigned luts[] = {0, 1, 1, 3, 5, 6, 10, 11, 22, 23, 24, 51, 18, 26, 129, 130};
+    unsigned lut = luts[draw(seed, HPU_COUNT(luts))];
+    uint32_t word = hpu_word_pbs(target & ~(hpu_lut_outputs(lut) - 1), source, lut);
+
+    return draw(seed, 100) < flush_percent ? word | HPU_FLUSH_BIT : word;
+}
+
+static uint32_t random_word(uint64_t *seed, const struct temperament *temperament)
+{
+    static const enum hpu_opcode opcodes[] = {HPU_OP_LD,   HPU_OP_LD,   HPU_OP_LD,   HPU_OP_ST,
+                                              HPU_OP_ST,   HPU_OP_ADD,  HPU_OP_SUB,  HPU_OP_MAC,
+                                              HPU_OP_ADDS, HPU_OP_SUBS, HPU_OP_SSUB, HPU_OP_MULS};
+    unsigned target = draw(seed, temperament->registers);
+    unsigned source = draw(seed, temperament->registers);
+
+    if (draw(seed, 100) < temperament->pbs_percent)
+        return random_pbs(seed, target, source, temperament->flush_percent);
+
+    enum hpu_opcode opcode = opcodes[draw(seed, HPU_COUNT(opcodes))];
+    if (opcode >= HPU_OP_LD)
+        return hpu_word_memory(opcode, target, draw(seed, temperament->slots));
+    if (opcode >= HPU_OP_ADDS)
+        return hpu_word_scalar(opcode, target, source, draw(seed, 16));
+    return hpu_word_arith(opcode, target, source, draw(seed, temperament->registers),
+                          opcode == HPU_OP_MAC ? 4 : 0);
+}
+
+struct hpu_program hpu_program_random(uint64_t *seed, size_t length)
+{
+    static const unsigned registers[] = {8, 32, 64, 64}, flush_percents[] = {0, 0, 5, 15, 50};
+    struct hpu_program program = {.label = "RANDOM"};
+    struct temperament temperament;
+
+    /* One statement each: the order of draws in an initializer is up to the compiler. */
+    temperament.registers = registers[draw(seed, HPU_COUNT(registers))];
+    temperament.slots = 2U << draw(seed, 8);
+    temperament.pbs_percent = 10 + draw(seed, 80);
+    temperament.flush_percent = flush_percents[draw(seed, HPU_COUNT(flush_percents))];
+
+    for (size_t i = 0; i < length; i++)
+        hpu_program_append(&program, random_word(seed, &temperament));
+    hpu_program_close(&program);
+    return program;
+}

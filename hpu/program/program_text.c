@@ -1,0 +1,155 @@
+#include "hpu/program/program_text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/plain_text.h"
+#include "hpu/program/assembly.h"
+
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+#define LONGEST_QUOTE 40
+
+static const char *after_prefix(const char *line)
+{
+    return line[0] == '0' && tolower(line[1]) == 'x' ? line + 2 : line;
+}
+
+/* ADD is a hexadecimal number too, but no word. */
+static bool looks_like_hex(const char *line)
+{
+    const struct hpu_text first = {line, strcspn(line, " ")};
+
+    return isdigit((unsigned char)*line) ||
+           (hpu_assembly_opcode(first) < 0 && strspn(line, HEX_DIGITS) == first.size);
+}
+
+static bool is_notify(uint32_t word, enum hpu_hex_version version)
+{
+    const uint32_t beside_slot = hpu_insn_set(word, HPU_FIELD_TRANSFER_SLOT, 0);
+
+    return hpu_insn_opcode(word) == HPU_OP_SYNC && version != HPU_HEX_16 &&
+           (version == HPU_HEX_17 || beside_slot != HPU_WORD(HPU_OP_SYNC));
+}
+
+static int parse_word(const char *line, enum hpu_hex_version version, uint32_t *word,
+                      struct hpu_error *err)
+{
+    const char *digits = after_prefix(line);
+    size_t count = strspn(digits, HEX_DIGITS);
+
+    if (count == 0 || digits[count] != '\0')
+        return hpu_fail(err, "'%.*s' is not one hexadecimal word", LONGEST_QUOTE, line);
+    if (count - strspn(digits, "0") > 8)
+        return hpu_fail(err, "'%.*s' does not fit 32 bits", LONGEST_QUOTE, line);
+    *word = (uint32_t)strtoul(digits, NULL, 16);
+
+    const unsigned opcode = hpu_insn_opcode(*word);
+    const bool receives = opcode == HPU_OP_WAIT || opcode == HPU_OP_LD_B2B;
+    if (hpu_insn_unit(*word) == HPU_UNIT_UNKNOWN && !receives)
+        return hpu_fail(err, "%08" PRIx32 " has opcode 0x%02x, which no unit runs", *word, opcode);
+    if (is_notify(*word, version))
+        *word = hpu_insn_set(*word, HPU_FIELD_OPCODE, HPU_OP_NOTIFY);
+    return 0;
+}
+
+static int parse_lines(struct hpu_program_text *listing, char *rest, enum hpu_hex_version version,
+                       struct hpu_error *err)
+{
+    struct hpu_program *program = &listing->program;
+    size_t capacity = 0, column;
+    bool hex = false;
+
+    for (uint32_t number = 1, word; rest; number++) {
+        const char *line = hpu_plain_text_trim(strsep(&rest, "\n")),
+                   *start = line + strspn(line, " ");
+
+        if (*start == '\0')
+            continue;
+        if (program->count == 0)
+            hex = looks_like_hex(start);
+        if (hex && parse_word(start, version, &word, err) < 0)
+            return hpu_error_wrap(err, "line %" PRIu32, number);
+        if (!hex && hpu_assemble(hpu_text_of(line), &word, &column, err) < 0)
+            return hpu_error_wrap(err, "line %" PRIu32 ", column %zu", number, column);
+        listing->lines = hpu_grow(listing->lines, &capacity, program->count + 1, sizeof number);
+        listing->lines[program->count] = number;
+        hpu_program_append(program, word);
+    }
+    return program->count > 0 ? 0 : hpu_fail(err, "there are no instructions");
+}
+
+int hpu_program_text_parse(struct hpu_program_text *listing, struct hpu_text content,
+                           enum hpu_hex_version version, struct hpu_error *err)
+{
+    char *plain = hpu_plain_text(content);
+    const int status = parse_lines(listing, plain, version, err);
+
+    if (status < 0)
+        hpu_program_text_fini(listing);
+    free(plain);
+    return status;
+}
+
+void hpu_program_text_fini(struct hpu_program_text *listing)
+{
+    hpu_program_fini(&listing->program);
+    free(listing->lines);
+    listing->lines = NULL;
+}
+
+char *hpu_program_text_place(const struct hpu_program_text *listing, size_t index,
+                             char out[HPU_PLACE_TEXT_SIZE])
+{
+    if (listing->lines)
+        snprintf(out, HPU_PLACE_TEXT_SIZE, "line %" PRIu32, listing->lines[index]);
+    else
+        snprintf(out, HPU_PLACE_TEXT_SIZE, "instruction %zu", index);
+    return out;
+}
+
+int hpu_program_text_check(const struct hpu_program_text *listing, uint64_t registers,
+                           struct hpu_error *err)
+{
+    char place[HPU_PLACE_TEXT_SIZE];
+
+    for (size_t i = 0; i < listing->program.count; i++)
+        if (hpu_program_check_word(listing->program.words[i], registers, err) < 0)
+            return hpu_error_wrap(err, "%s", hpu_program_text_place(listing, i, place));
+    return 0;
+}
+
+static uint32_t as_in_files(uint32_t word)
+{
+    return hpu_insn_opcode(word) == HPU_OP_NOTIFY
+               ? hpu_insn_set(word, HPU_FIELD_OPCODE, HPU_OP_SYNC)
+               : word;
+}
+
+void hpu_program_text_put_hex(struct hpu_buf *out, const uint32_t *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hpu_buf_printf(out, "%" PRIx32 "\n", as_in_files(words[i]));
+}
+
+/* Each line is assembled again, so no file is written that means something else. What a closing
+ * SYNC carries is not the program's. */
+int hpu_program_text_put_assembly(struct hpu_buf *out, const uint32_t *words, size_t count,
+                                  struct hpu_error *err)
+{
+    char text[HPU_INSN_TEXT_SIZE];
+    uint32_t again;
+    size_t column;
+
+    for (size_t i = 0; i < count; i++) {
+        hpu_assembly_text(words[i], text);
+        if (!hpu_program_word_ends_iop(words[i]) &&
+            (hpu_assemble(hpu_text_of(text), &again, &column, err) < 0 || again != words[i]))
+            return hpu_fail(err,
+                            "instruction %zu: %08" PRIx32 " has bits that '%s' does not stand for",
+                            i, as_in_files(words[i]), text);
+        hpu_assembly_pad(out, text);
+        hpu_buf_puts(out, "\n");
+    }
+    return 0;
+}
