@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 VERSION := $(shell sed -n 's/.*HPU_VERSION "\(.*\)"/\1/p' base/version.h)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla -Wno-missing-field-initializers
+	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla
 LANGUAGE := -std=c17 -D_GNU_SOURCE -I. -Iclients/lib
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZE)

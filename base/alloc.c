@@ -1,7 +1,5 @@
 #include "base/alloc.h"
 
-#undef free /* Here it is the C library's. */
-
 #include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>

@@ -14,6 +14,8 @@ HPU_ALLOCATES void *hpu_alloc(size_t count, size_t size);
 HPU_ALLOCATES void *hpu_realloc(void *memory, size_t count, size_t size);
 HPU_ALLOCATES char *hpu_strdup(const char *text);
 HPU_ALLOCATES HPU_PRINTF(1, 2) char *hpu_format(const char *format, ...);
+/* For all that this file allocates, so that the meter sees it go. */
+void hpu_free(void *memory);
 
 /* Returns `array` with room for `needed` items, growing `*capacity` geometrically. */
 HPU_ALLOCATES void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size);
@@ -29,7 +31,3 @@ struct hpu_meter {
 void hpu_meter_use(struct hpu_meter *meter);
 /* For memory that a library is about to take, or has given back. */
 void hpu_meter_add(ptrdiff_t bytes);
-
-/* Every free() goes through the meter, so that no caller can forget it. */
-void hpu_free(void *memory);
-#define free(memory) hpu_free(memory)

@@ -38,6 +38,6 @@ void hpu_buf_consume(struct hpu_buf *buf, size_t size)
 
 void hpu_buf_fini(struct hpu_buf *buf)
 {
-    free(buf->data);
+    hpu_free(buf->data);
     *buf = (struct hpu_buf){0};
 }

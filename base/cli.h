@@ -19,6 +19,13 @@ struct hpu_option {
     bool given;   /* Set by hpu_cli_parse. */
 };
 
+/* A row of a table of options, with the fields that every option has. */
+#define HPU_OPTION(name_, argument_, parse_, target_, help_)                              \
+    {                                                                                     \
+        .name = (name_), .argument = (argument_), .parse = (parse_), .target = (target_), \
+        .help = (help_)                                                                   \
+    }
+
 struct hpu_cli {
     const char *synopsis; /* What follows the program's name. */
     const char *about;    /* Printed before the options. */

@@ -51,7 +51,7 @@ int hpu_file_make_directories(const char *path, unsigned mode)
             result = -1;
         *slash = '/';
     }
-    free(partial);
+    hpu_free(partial);
     return result;
 }
 
@@ -77,7 +77,7 @@ char *hpu_file_sibling(const char *name)
 
         if (access(path, X_OK) == 0)
             return path;
-        free(path);
+        hpu_free(path);
     }
     return hpu_strdup(name);
 }

@@ -23,7 +23,7 @@ static void grow(struct hpu_hash_index *index)
     for (uint32_t i = 0; i < old.size; i++)
         if (old.slots[i].item)
             place(index, old.slots[i]);
-    free(old.slots);
+    hpu_free(old.slots);
 }
 
 void hpu_hash_index_add(struct hpu_hash_index *index, uint32_t hash, uint32_t item)
@@ -41,6 +41,6 @@ void hpu_hash_index_replace(struct hpu_hash_index *index, uint32_t hash, uint32_
 
 void hpu_hash_index_fini(struct hpu_hash_index *index)
 {
-    free(index->slots);
+    hpu_free(index->slots);
     *index = (struct hpu_hash_index){0};
 }

@@ -21,7 +21,7 @@ char *hpu_socket_path(const char *given, enum hpu_socket_side side)
         if (side == HPU_SOCKET_SERVER || access(path, F_OK) == 0 ||
             access(HPU_SYSTEM_SOCKET, F_OK) != 0)
             return path;
-        free(path);
+        hpu_free(path);
     }
     return hpu_strdup(HPU_SYSTEM_SOCKET);
 }

@@ -62,9 +62,9 @@ void hpu_text_table_fini(struct hpu_text_table *table)
 {
     hpu_buf_fini(&table->texts);
     hpu_buf_fini(&table->items);
-    free(table->ends);
+    hpu_free(table->ends);
     hpu_hash_index_fini(&table->index);
-    *table = (struct hpu_text_table){table->item_size};
+    *table = (struct hpu_text_table){.item_size = table->item_size};
 }
 
 void hpu_by_name_grow(struct hpu_by_name *table, uint32_t id)
@@ -77,6 +77,6 @@ void hpu_by_name_grow(struct hpu_by_name *table, uint32_t id)
 
 void hpu_by_name_fini(struct hpu_by_name *table)
 {
-    free(table->values);
+    hpu_free(table->values);
     *table = (struct hpu_by_name){0};
 }

@@ -1,3 +1,3 @@
 #pragma once
 
-#define HPU_VERSION "1.1.0"
+#define HPU_VERSION "1.2.0"

@@ -36,7 +36,9 @@ struct hpu_bench_line {
     double ratio_at_least, ratio_at_most; /* Of figure / baseline. */
 };
 
-#define HPU_BENCH_REPORT(...) hpu_bench_report((struct hpu_bench_line){__VA_ARGS__})
+#define HPU_BENCH_REPORT(name_, unit_, ...) \
+    hpu_bench_report(                       \
+        (struct hpu_bench_line){.name = (name_), .unit = (unit_), .figure = __VA_ARGS__})
 void hpu_bench_report(struct hpu_bench_line line);
 void hpu_bench_heading(const char *name, const char *about);
 HPU_PRINTF(1, 2) void hpu_bench_note(const char *format, ...);

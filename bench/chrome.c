@@ -255,7 +255,8 @@ hpu_benchmark hpu_bench_ranks;
 
 void hpu_bench_ranks(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender runs[] = {{run_steps, "8"}, {run_steps, "64"}};
+    struct hpu_bench_contender runs[] = {{.run = run_steps, .context = "8"},
+                                         {.run = run_steps, .context = "64"}};
     const struct hpu_bench_cost *few = &runs[0].median, *many = &runs[1].median;
     const uint64_t bytes = hpu_bench_scaled(bench, RANK_BYTES), rows = write_ranks("64", 64, bytes);
     uint64_t lines = 0;
@@ -281,8 +282,9 @@ hpu_benchmark hpu_bench_chrome;
 
 void hpu_bench_chrome(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender runs[] = {
-        {run_ours, "trace.json"}, {run_ours, "large.json"}, {run_duckdb, bench}};
+    struct hpu_bench_contender runs[] = {{.run = run_ours, .context = "trace.json"},
+                                         {.run = run_ours, .context = "large.json"},
+                                         {.run = run_duckdb, .context = bench}};
     const struct hpu_bench_cost *ours = &runs[0].median, *peer = &runs[2].median;
     const struct writer trace = write_trace("trace.json", hpu_bench_scaled(bench, BYTES));
     const struct writer large = write_trace("large.json", 10 * hpu_bench_scaled(bench, BYTES));

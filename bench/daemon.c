@@ -91,6 +91,6 @@ double hpu_bench_query_p99(const char *stream, const struct hpu_bench_process *p
     } while (hpu_bench_running(process));
 
     const double p99 = hpu_bench_percentile(waits, count, 99);
-    free(waits);
+    hpu_free(waits);
     return p99;
 }

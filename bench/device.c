@@ -60,9 +60,9 @@ hpu_benchmark hpu_bench_device;
 void hpu_bench_device(const struct hpu_bench *bench)
 {
     struct hpu_bench_contender boards[] = {
-        {follow, &(struct board){bench, "gaussian_64b_fast", "mix"}},
-        {follow, &(struct board){bench, "gaussian_64b_fast", "varied"}},
-        {follow, &(struct board){bench, "tuniform_64b_pfail128_psi64", "mix"}}};
+        {.run = follow, .context = &(struct board){bench, "gaussian_64b_fast", "mix"}},
+        {.run = follow, .context = &(struct board){bench, "gaussian_64b_fast", "varied"}},
+        {.run = follow, .context = &(struct board){bench, "tuniform_64b_pfail128_psi64", "mix"}}};
 
     hpu_bench_alternate(bench, boards, HPU_COUNT(boards));
     HPU_BENCH_REPORT("gaussian_64b_fast, against a V80", "% of a core",

@@ -62,7 +62,9 @@ static struct hpu_bench_cost explain(const void *stream)
 
 static void measure_growth(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender runs[] = {{explain, "tenth"}, {explain, "full"}, {explain, "most"}};
+    struct hpu_bench_contender runs[] = {{.run = explain, .context = "tenth"},
+                                         {.run = explain, .context = "full"},
+                                         {.run = explain, .context = "most"}};
     const double events[] = {send_iop("tenth", bench->scale / 10, 1),
                              send_iop("full", bench->scale, 1),
                              send_iop("most", bench->scale, COPIES)};
@@ -118,8 +120,9 @@ static struct hpu_bench_cost ingest(const void *context)
 
 static void measure_interference(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender runs[] = {{ingest, &(struct ingest){true}},
-                                         {ingest, &(struct ingest){false}}};
+    struct hpu_bench_contender runs[] = {
+        {.run = ingest, .context = &(struct ingest){.explaining = true}},
+        {.run = ingest, .context = &(struct ingest){.explaining = false}}};
     double busy_ms = 0, calm_ms = 0;
 
     hpu_bench_write_mix("mix.b16", "b16", hpu_bench_scaled(bench, INGEST_EVENTS));

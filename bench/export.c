@@ -126,8 +126,9 @@ hpu_benchmark hpu_bench_export;
 
 void hpu_bench_export(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender feeds[] = {
-        {feed_beside_export, "chrome"}, {feed_alone}, {feed_beside_spinner}};
+    struct hpu_bench_contender feeds[] = {{.run = feed_beside_export, .context = "chrome"},
+                                          {.run = feed_alone},
+                                          {.run = feed_beside_spinner}};
 
     hpu_bench_write_mix("mix.b16", "b16", hpu_bench_scaled(bench, EVENTS));
 

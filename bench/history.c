@@ -52,7 +52,8 @@ static struct hpu_bench_process start_feed(const struct store *store, uint64_t l
 
 static struct store fill(const char *directory, uint64_t events, uint64_t loops)
 {
-    struct store store = {directory, hpu_format("%s.b16", directory), .loops = loops};
+    struct store store = {
+        .directory = directory, .input = hpu_format("%s.b16", directory), .loops = loops};
 
     store.iops_a_loop = hpu_bench_write_mix(store.input, "b16", events / loops + 1);
 
@@ -74,7 +75,7 @@ static struct hpu_bench_cost restart(const void *context)
     const struct store *store = context;
     const struct hpu_bench_process daemon = start_cold(store);
     const uint64_t events = hpu_bench_count(NULL, "events");
-    const struct hpu_bench_cost cost = {hpu_bench_seconds_since(daemon.start_ns)};
+    const struct hpu_bench_cost cost = {.seconds = hpu_bench_seconds_since(daemon.start_ns)};
 
     if (events < store->events)
         hpu_bench_fail("a restart left %" PRIu64 " of %" PRIu64 " events", events, store->events);
@@ -167,10 +168,10 @@ static const char *moment(const char *option, double ns)
 static void ask_of_summaries(const struct hpu_bench *bench, const struct store *store)
 {
     static const struct question questions[] = {
-        {"history", {"history"}},
-        {"iops --by label", {"iops", "--by", "label"}},
-        {"iops --sort span --limit 5", {"iops", "--sort", "span", "--limit", "5"}},
-        {"latency --batch-size, any range", {"latency", "--batch-size"}},
+        {.name = "history", .words = {"history"}},
+        {.name = "iops --by label", .words = {"iops", "--by", "label"}},
+        {.name = "iops --sort span --limit 5", .words = {"iops", "--sort", "span", "--limit", "5"}},
+        {.name = "latency --batch-size, any range", .words = {"latency", "--batch-size"}},
     };
     const struct hpu_bench_process daemon = hpu_bench_daemon(store->directory);
     const double filling_ns = (double)(store->filled_ns - store->begun_ns);
@@ -178,7 +179,7 @@ static void ask_of_summaries(const struct hpu_bench *bench, const struct store *
 
     for (size_t i = 0; i < HPU_COUNT(questions); i++) {
         struct question question = questions[i];
-        struct hpu_bench_contender contender = {ask, &question};
+        struct hpu_bench_contender contender = {.run = ask, .context = &question};
         double worst = 0;
 
         question.replayed = true;
@@ -209,9 +210,10 @@ void hpu_bench_history(const struct hpu_bench *bench)
     const uint64_t events = hpu_bench_scaled(bench, EVENTS);
     const struct store large = fill("large", events, LOOPS);
     const struct store small = fill("small", events / 1000, 1);
-    struct hpu_bench_contender clean[] = {{restart, &large}, {restart, &small}};
-    struct hpu_bench_contender killed[] = {{crash_and_restart, &large},
-                                           {crash_and_restart, &small}};
+    struct hpu_bench_contender clean[] = {{.run = restart, .context = &large},
+                                          {.run = restart, .context = &small}};
+    struct hpu_bench_contender killed[] = {{.run = crash_and_restart, .context = &large},
+                                           {.run = crash_and_restart, .context = &small}};
 
     hpu_bench_note("%" PRIu64 " events stored, and %" PRIu64 " for the baseline", large.events,
                    small.events);

@@ -134,10 +134,12 @@ static void report(const struct load *load, bool record, struct hpu_bench_cost c
     HPU_BENCH_REPORT(hpu_format("%s: daemon's peak", mode), "MiB", cost.peak_mib,
                      .at_most = memory_target);
     if (flat_out)
-        HPU_BENCH_REPORT(hpu_format("%s: same, at 10x the events", mode), "MiB",
-                         run_trial(&(struct trial){load, record, 10}).peak_mib, cost.peak_mib,
-                         .at_most = memory_target);
-    run_trial(&(struct trial){load, record, flat_out ? 4 : 1, &p99_ms});
+        HPU_BENCH_REPORT(
+            hpu_format("%s: same, at 10x the events", mode), "MiB",
+            run_trial(&(struct trial){.load = load, .record = record, .length = 10}).peak_mib,
+            cost.peak_mib, .at_most = memory_target);
+    run_trial(&(struct trial){
+        .load = load, .record = record, .length = flat_out ? 4 : 1, .query_p99_ms = &p99_ms});
     HPU_BENCH_REPORT(hpu_format("%s: query meanwhile, p99", mode), "ms", p99_ms, .at_most = 2);
 }
 
@@ -159,17 +161,18 @@ static struct hpu_bench_cost run_replay(const void *context)
         batches += hpu_table_count(result.tables, row, "count");
     if (!load->bench->input && batches != load->batches * load->bench->loops)
         hpu_bench_fail("the replay finds %" PRIu64 " batches", batches);
-    return (struct hpu_bench_cost){seconds};
+    return (struct hpu_bench_cost){.seconds = seconds};
 }
 
 static void measure_replay(const struct load *load, int buffer_bytes)
 {
     const struct hpu_bench_process daemon = hpu_bench_daemon(DATA);
     const double millions = (double)(load->events * load->bench->loops) / 1e6;
-    struct hpu_bench_contender runs[] = {{run_replay, load},
-                                         {run_baseline, &(struct baseline){load, buffer_bytes}}};
+    struct hpu_bench_contender runs[] = {
+        {.run = run_replay, .context = load},
+        {.run = run_baseline, .context = &(struct baseline){load, buffer_bytes}}};
 
-    run_feeds(&(struct trial){load, true, 1});
+    run_feeds(&(struct trial){.load = load, .record = true, .length = 1});
     hpu_bench_alternate(load->bench, runs, HPU_COUNT(runs));
     HPU_BENCH_REPORT("replay with another --threshold", "M events/s",
                      millions / runs[0].median.seconds, millions / runs[1].median.seconds,
@@ -182,8 +185,11 @@ static void measure_crowd(const struct load *alone, bool record)
 {
     struct hpu_bench settings = *alone->bench;
     const struct load crowd = {&settings, alone->path, alone->events, alone->batches};
-    struct hpu_bench_contender runs[] = {{run_trial, &(struct trial){&crowd, record, 1}},
-                                         {run_trial, &(struct trial){alone, record, CROWD}}};
+    struct hpu_bench_contender runs[] = {
+        {.run = run_trial,
+         .context = &(struct trial){.load = &crowd, .record = record, .length = 1}},
+        {.run = run_trial,
+         .context = &(struct trial){.load = alone, .record = record, .length = CROWD}}};
     const double millions = (double)(alone->events * passes(alone) * CROWD) / 1e6;
 
     settings.producers = CROWD;
@@ -198,13 +204,16 @@ hpu_benchmark hpu_bench_ingest;
 
 void hpu_bench_ingest(const struct hpu_bench *bench)
 {
-    struct load load = {bench, bench->input ? bench->input : "mix.b16"};
+    struct load load = {.bench = bench, .path = bench->input ? bench->input : "mix.b16"};
     uint64_t stored_bytes = 0;
     struct hpu_bench_contender runs[] = {
-        {run_trial, &(struct trial){&load, false, 1}},
-        {run_baseline, &(struct baseline){&load, 0}},
-        {run_trial, &(struct trial){&load, true, 1, .stored_bytes = &stored_bytes}},
-        {run_baseline, &(struct baseline){&load, 1 << 20}},
+        {.run = run_trial, .context = &(struct trial){.load = &load, .length = 1}},
+        {.run = run_baseline, .context = &(struct baseline){&load, 0}},
+        {.run = run_trial,
+         .context =
+             &(struct trial){
+                 .load = &load, .record = true, .length = 1, .stored_bytes = &stored_bytes}},
+        {.run = run_baseline, .context = &(struct baseline){&load, 1 << 20}},
     };
 
     survey(&load, bench->input

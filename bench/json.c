@@ -57,7 +57,8 @@ hpu_benchmark hpu_bench_json;
 
 void hpu_bench_json(const struct hpu_bench *bench)
 {
-    struct hpu_bench_contender runs[] = {{run_ours, "dump.json"}, {run_duckdb, bench}};
+    struct hpu_bench_contender runs[] = {{.run = run_ours, .context = "dump.json"},
+                                         {.run = run_duckdb, .context = bench}};
     const struct hpu_bench_cost *ours = &runs[0].median, *peer = &runs[1].median;
 
     hpu_bench_write_mix("dump.json", "h1", hpu_bench_scaled(bench, EVENTS));

@@ -92,7 +92,7 @@ static bool run(const struct benchmark *benchmark, const struct hpu_bench *bench
     while (wait(NULL) > 0)
         continue;
     hpu_file_remove_tree(scratch);
-    free(scratch);
+    hpu_free(scratch);
     if (status != 0 && !interruption)
         hpu_log("%s failed", benchmark->name);
     return status == 0;
@@ -114,7 +114,7 @@ static char *find_duckdb(void)
         char *candidate = hpu_format("%.*s/duckdb", (int)length, path);
 
         found = access(candidate, X_OK) == 0 ? realpath(candidate, NULL) : NULL;
-        free(candidate);
+        hpu_free(candidate);
         path += length + (path[length] == ':');
     }
     return found;
@@ -139,18 +139,21 @@ static unsigned parse_arguments(struct hpu_bench *bench, const char **directory,
                                 char **argv)
 {
     struct hpu_option options[] = {
-        {"scale", "FACTOR", hpu_parse_number, &bench->scale,
-         "multiply the size of generated inputs (default 1)"},
-        {"repeats", "N", hpu_parse_positive, &bench->repeats, "runs behind a median (default 5)"},
-        {"dir", "DIR", hpu_parse_text, directory,
-         "for scratch files, on the disk to measure (default /var/tmp)"},
-        {"file", "PATH", parse_input, &bench->input, "ingest: replay this trace or capture"},
-        {"rate", "RATE", parse_rate, &bench->rate,
-         "ingest: max (default), realtime or events a second, for each producer"},
-        {"loop", "N", hpu_parse_positive, &bench->loops, "ingest: send the input N times a run"},
-        {"producers", "N", hpu_parse_positive, &bench->producers,
-         "ingest: feeds at once, each to a stream of its own (default 1)"},
-        {NULL},
+        HPU_OPTION("scale", "FACTOR", hpu_parse_number, &bench->scale,
+                   "multiply the size of generated inputs (default 1)"),
+        HPU_OPTION("repeats", "N", hpu_parse_positive, &bench->repeats,
+                   "runs behind a median (default 5)"),
+        HPU_OPTION("dir", "DIR", hpu_parse_text, directory,
+                   "for scratch files, on the disk to measure (default /var/tmp)"),
+        HPU_OPTION("file", "PATH", parse_input, &bench->input,
+                   "ingest: replay this trace or capture"),
+        HPU_OPTION("rate", "RATE", parse_rate, &bench->rate,
+                   "ingest: max (default), realtime or events a second, for each producer"),
+        HPU_OPTION("loop", "N", hpu_parse_positive, &bench->loops,
+                   "ingest: send the input N times a run"),
+        HPU_OPTION("producers", "N", hpu_parse_positive, &bench->producers,
+                   "ingest: feeds at once, each to a stream of its own (default 1)"),
+        {.name = NULL},
     };
     const struct hpu_cli cli = {
         "[OPTION]... [BENCHMARK]...",
@@ -201,7 +204,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < HPU_COUNT(benchmarks) && !interruption; i++)
         if (chosen >> i & 1 && !run(&benchmarks[i], &bench, directory))
             status = HPU_EXIT_FAILED;
-    free(duckdb);
+    hpu_free(duckdb);
     handle_signals(SIG_DFL);
     if (interruption)
         raise(interruption);

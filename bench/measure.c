@@ -44,5 +44,5 @@ void hpu_bench_alternate(const struct hpu_bench *bench, struct hpu_bench_contend
             hpu_bench_percentile(runs[i].cpu_seconds, bench->repeats, 50),
             hpu_bench_percentile(runs[i].peak_mib, bench->repeats, 50),
         };
-    free(runs);
+    hpu_free(runs);
 }

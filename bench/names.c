@@ -40,8 +40,8 @@ static void send_spans(const char *stream, uint64_t first, uint64_t names, uint6
         hpu_bench_fail("%s", hputrace_error(trace));
     hputrace_free(trace);
     for (uint64_t i = 0; i < names; i++)
-        free(texts[i]);
-    free(texts);
+        hpu_free(texts[i]);
+    hpu_free(texts);
 }
 
 /* With its types and tracks, one writer could not tell so many texts apart. */
@@ -86,7 +86,7 @@ static double status_p99_ms(const struct hpu_bench *bench)
     }
 
     const double p99 = hpu_bench_percentile(waits, count, 99);
-    free(waits);
+    hpu_free(waits);
     return p99;
 }
 

@@ -33,7 +33,7 @@ static void append_copy(struct hpu_program *to, const struct hpu_program *from, 
         }
         hpu_program_append(to, word);
     }
-    free(slots);
+    hpu_free(slots);
 }
 
 /* Returns the number of instructions. */
@@ -97,7 +97,8 @@ static void measure_growth(const struct hpu_bench *bench)
 {
     const char *const small[3] = {"small.hex", "small-out.hex"}, *const large[3] = {
                                                                      "large.hex", "large-out.hex"};
-    struct hpu_bench_contender runs[] = {{optimize, small}, {optimize, large}};
+    struct hpu_bench_contender runs[] = {{.run = optimize, .context = small},
+                                         {.run = optimize, .context = large}};
     const size_t count = write_divisions(small[0], bench, 1);
 
     hpu_bench_note("divisions of %zu and %zu instructions", count,

@@ -75,8 +75,9 @@ void hpu_bench_pair(const struct hpu_bench *bench)
     const uint64_t bursts = hpu_bench_scaled(bench, BURSTS);
     const double to_ns = 1e9 / (double)(bursts * BURST);
     struct hputrace *trace = hputrace_new_spans("pair");
-    struct hpu_bench_contender loops[] = {{run_loop, &(struct loop){trace, bursts}},
-                                          {run_loop, &(struct loop){NULL, bursts}}};
+    struct hpu_bench_contender loops[] = {
+        {.run = run_loop, .context = &(struct loop){trace, bursts}},
+        {.run = run_loop, .context = &(struct loop){NULL, bursts}}};
 
     hputrace_set(trace, HPUTRACE_PATIENCE_MS, 30000);
     if (hputrace_open(trace) < 0)

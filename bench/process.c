@@ -141,7 +141,7 @@ double hpu_bench_total_peak_mib(const char *const *arguments)
         hpu_bench_fail("this kernel does not list a process's children in /proc");
 
     const struct hpu_bench_process process = hpu_bench_start(arguments, NULL);
-    struct member family[FAMILY_LIMIT] = {{process.pid}};
+    struct member family[FAMILY_LIMIT] = {{.pid = process.pid}};
     struct hpu_buf text = {0};
     double total = 0, largest = 0;
 

@@ -97,9 +97,11 @@ void hpu_columns_from_events(const void *events, size_t count, struct hpu_buf *s
     extent->max_time = HPU_MAX(max_time, time);
 
     const uint8_t *const ends[] = {starts[LOW], starts[HIGH], high, words, rest, far};
-    *out = (struct hpu_columns){.at = {{starts[COLUMNS], sizeof sizes}}, .count = 1 + COLUMNS};
+    *out = (struct hpu_columns){.at = {{.data = starts[COLUMNS], .size = sizeof sizes}},
+                                .count = 1 + COLUMNS};
     for (size_t i = 0; i < COLUMNS; i++) {
-        out->at[1 + i] = (struct hpu_column_bytes){starts[i], (size_t)(ends[i] - starts[i])};
+        out->at[1 + i] =
+            (struct hpu_column_bytes){.data = starts[i], .size = (size_t)(ends[i] - starts[i])};
         if (i >= HIGH)
             sizes[i - HIGH] = (uint32_t)out->at[1 + i].size;
     }

@@ -84,7 +84,7 @@ void hpu_columns_from_spans(const void *spans, size_t count, struct hpu_buf *scr
         for (size_t plane = 0; plane < sizeof *tile; plane++)
             copy_plane(planes + plane * count + first, turned[plane], length);
     }
-    *out = (struct hpu_columns){.at = {{planes, count * sizeof *tile}}, .count = 1};
+    *out = (struct hpu_columns){.at = {{.data = planes, .size = count * sizeof *tile}}, .count = 1};
 }
 
 bool hpu_columns_to_spans(const uint8_t *plain, size_t size, void *spans, size_t count)

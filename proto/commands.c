@@ -19,7 +19,7 @@
 
 const struct hpu_command_spec hpu_commands[] = {
 #include "proto/commands.def"
-    {NULL},
+    {.name = NULL},
 };
 
 const struct hpu_command_spec *hpu_command_named(const char *name)

@@ -130,7 +130,7 @@ static bool read_lists(struct reader *reader, uint32_t *words)
 static bool read_events(struct reader *reader, uint8_t *events, size_t from, size_t to)
 {
     const uint8_t *const shorts = reader->shorts, *next_long = reader->next_long;
-    struct hpu_list_record event = {reader->time};
+    struct hpu_list_record event = {.time = reader->time};
 
     for (size_t i = from; i < to; i++) {
         const size_t is_long = ((size_t)shorts[i] + 1) / (HPU_LIST_LONG + 1),

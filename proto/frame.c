@@ -53,7 +53,8 @@ struct effort {
 
 static const struct effort *effort_for(const struct hpu_codec *codec, enum hpu_texture texture)
 {
-    static const struct effort usual = {1}, long_runs = {1, 7}, entropy = {1, 7, 6}, none = {-1000};
+    static const struct effort usual = {.level = 1}, long_runs = {.level = 1, .min_match = 7},
+                               entropy = {1, 7, 6}, none = {.level = -1000};
 
     if (texture == HPU_UNKNOWN_TEXTURE)
         return codec->mode == HPU_PACK_BARELY ? &none : &usual;
@@ -159,7 +160,8 @@ void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, c
         frame->encoding = HPU_ENCODING_EVENT_LISTS;
         hpu_lists_from_events(records, count, &codec->plain, &columns, &frame->extent);
     }
-    columns.at[columns.count++] = (struct hpu_column_bytes){marks->data, marks->size};
+    columns.at[columns.count++] =
+        (struct hpu_column_bytes){.data = marks->data, .size = marks->size};
 
     frame->marks_size = (uint32_t)marks->size;
     write_frame(codec, frame, &columns, out);
@@ -170,7 +172,8 @@ void hpu_frame_write_map(struct hpu_codec *codec, struct hpu_frame *frame,
 {
     frame->encoding = HPU_ENCODING_NONE;
     frame->marks_size = 0;
-    write_frame(codec, frame, &(struct hpu_columns){{{map->data, map->size}}, 1}, out);
+    write_frame(codec, frame, &(struct hpu_columns){{{.data = map->data, .size = map->size}}, 1},
+                out);
 }
 
 size_t hpu_frame_find(const uint8_t *bytes, size_t size)
@@ -275,7 +278,8 @@ int hpu_frame_read_records(struct hpu_codec *codec, const struct hpu_frame *fram
     size_t size = frame->plain_size - frame->marks_size;
     uint8_t *records = hpu_buf_reserve(&codec->records, count * frame->record_size);
 
-    *content = (struct hpu_content){records, count, frame->record_size};
+    *content =
+        (struct hpu_content){.records = records, .count = count, .record_size = frame->record_size};
     if (decompress(codec, frame, payload, err) < 0)
         return -1;
     if (!decode(codec, frame, size, records, count))

@@ -21,6 +21,6 @@ int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, stru
     X(at, batch_timeout, POSITIVE, "batch-timeout", "CYCLES", hpu_parse_positive, \
       "how long a partial batch waits (default 100000); to predict another, see hputrace-tune whatif")
 #define HPU_PARAMS_OPTION(params, member, type, option, argument, parse, help) \
-    {option, argument, parse, &(params)->member, help}
+    HPU_OPTION(option, argument, parse, &(params)->member, help)
 #define HPU_PARAMS_OPTIONS(params) HPU_PARAMS_ROWS(HPU_PARAMS_OPTION, params)
 /* clang-format on */

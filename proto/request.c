@@ -3,9 +3,10 @@
 #include "proto/message.h"
 
 /* A key has the name of its field. */
-#define KEY(member, type, ...)                                                       \
-    {                                                                                \
-#member, HPU_##type##_KEY, offsetof(struct hpu_request, member), __VA_ARGS__ \
+#define KEY(member, type_, ...)                                     \
+    {                                                               \
+        .name = #member, .type = HPU_##type_##_KEY,                 \
+        .offset = offsetof(struct hpu_request, member), __VA_ARGS__ \
     }
 #define PARAM(at, member, type, option, argument, parse, help)                                    \
     {                                                                                             \
@@ -68,7 +69,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(start_skew, COUNT, "start-skew", "CYCLES",
         "idle boards start an IOp at most this far apart"),
     HPU_PARAMS_ROWS(PARAM, ),
-    {NULL},
+    {.name = NULL},
 };
 
 void hpu_request_init(struct hpu_request *request, const char *command)
@@ -81,7 +82,7 @@ void hpu_request_init(struct hpu_request *request, const char *command)
 
 void hpu_request_fini(struct hpu_request *request)
 {
-    free(request->storage);
+    hpu_free(request->storage);
     request->storage = NULL;
 }
 

@@ -42,7 +42,7 @@ static bool is_at_work(const struct hpu_client *client)
         return err.fault != HPU_FAULT_BUSY;
     say_hello(fd);
 
-    struct pollfd either[] = {{fd, POLLIN}, {client->fd, POLLIN}};
+    struct pollfd either[] = {{.fd = fd, .events = POLLIN}, {.fd = client->fd, .events = POLLIN}};
     const bool heard = poll(either, HPU_COUNT(either), (int)(client->check_ns / HPU_MS)) != 0;
     recv(fd, greeting, sizeof greeting, MSG_DONTWAIT);
     close(fd);
@@ -156,7 +156,7 @@ void hpu_client_close(struct hpu_client *client)
 {
     if (client->fd >= 0)
         close(client->fd);
-    free(client->path);
+    hpu_free(client->path);
     hpu_buf_fini(&client->input);
     hpu_message_fini(&client->message);
     *client = (struct hpu_client){.fd = -1};
@@ -301,7 +301,7 @@ static int take_next(struct hpu_client *client, struct exchange *exchange, struc
 int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
 {
-    struct exchange exchange = {receiver, context, 0};
+    struct exchange exchange = {.receiver = receiver, .context = context, .column_count = 0};
     struct hpu_buf query = {0};
 
     if (client->fd < 0)

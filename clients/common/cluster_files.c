@@ -73,6 +73,6 @@ int hpu_cluster_files_load(struct hpu_cluster_program *program, const char *base
     if (status < 0)
         hpu_cluster_program_fini(program);
     for (unsigned id = 0; id < HPU_COUNT(paths); id++)
-        free(paths[id]);
+        hpu_free(paths[id]);
     return status;
 }

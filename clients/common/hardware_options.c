@@ -57,7 +57,7 @@ int hpu_parse_settings(const char *text, void *target, struct hpu_error *err)
     char *copy = hpu_strdup(text);
     const int status = add_settings(target, copy, err);
 
-    free(copy);
+    hpu_free(copy);
     return status;
 }
 

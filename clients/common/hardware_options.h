@@ -38,9 +38,9 @@ void hpu_hardware_options_apply(const struct hpu_hardware_options *options,
 /* Rows for a program's table of options. */
 /* clang-format off */
 #define HPU_HARDWARE_OPTIONS(options, set_argument, set_help) \
-    {"params", "NAME|FILE", hpu_parse_params, &(options)->base, \
-     "a parameter set or file (default tuniform_64b_pfail128_psi64, the V80's)"}, \
-    {"set", set_argument, hpu_parse_settings, options, set_help}, \
-    {"flush", "MODE", hpu_parse_flush_mode, &(options)->opportunistic, \
-     "strict (default) or opportunistic"}
+    HPU_OPTION("params", "NAME|FILE", hpu_parse_params, &(options)->base, \
+     "a parameter set or file (default tuniform_64b_pfail128_psi64, the V80's)"), \
+    HPU_OPTION("set", set_argument, hpu_parse_settings, options, set_help), \
+    HPU_OPTION("flush", "MODE", hpu_parse_flush_mode, &(options)->opportunistic, \
+     "strict (default) or opportunistic")
 /* clang-format on */

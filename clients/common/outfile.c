@@ -130,8 +130,8 @@ void hpu_outfile_close(struct hpu_outfile *file)
         unlink(file->temporary);
         replace_unfinished(file->temporary, NULL);
     }
-    free(file->temporary);
-    free(file->path);
+    hpu_free(file->temporary);
+    hpu_free(file->path);
     hpu_buf_fini(&file->out);
     *file = (struct hpu_outfile){.fd = -1};
 }
@@ -156,7 +156,7 @@ static char *resolve(const char *path)
 
     for (char *slash; !(place = realpath(part, NULL)) && (slash = strrchr(part, '/'));)
         *slash = '\0';
-    free(part);
+    hpu_free(part);
     return place;
 }
 
@@ -171,7 +171,7 @@ int hpu_outfile_spare_inputs(const char *path, const struct hpu_list *inputs, st
         *end = '\0';
         found = stat(place, &file) == 0 && is_input(&file, inputs);
     }
-    free(place);
+    hpu_free(place);
     return found ? hpu_fail_as(err, HPU_FAULT_USAGE,
                                "%s would change the input; write somewhere else", path)
                  : 0;

@@ -24,7 +24,7 @@ static int make_directory(struct hpu_private *daemon, struct hpu_error *err)
     char *directory = hpu_format("%s/hputrace-XXXXXX", parent);
     if (!mkdtemp(directory)) {
         hpu_error_set_errno(err, "cannot make a directory in %s", parent);
-        free(directory);
+        hpu_free(directory);
         return -1;
     }
     daemon->directory = directory;
@@ -81,7 +81,7 @@ static pid_t spawn(const char *const *arguments, void (*fate)(pid_t parent), int
     }
     if (pid < 0)
         hpu_error_set_errno(err, "cannot run %s", path);
-    free(path);
+    hpu_free(path);
     return pid;
 }
 
@@ -160,8 +160,8 @@ void hpu_private_stop(struct hpu_private *daemon)
         wait_for(daemon->pid);
     if (daemon->directory)
         hpu_file_remove_tree(daemon->directory); /* Still there if the daemon failed. */
-    free(daemon->directory);
-    free(daemon->socket);
+    hpu_free(daemon->directory);
+    hpu_free(daemon->socket);
     *daemon = (struct hpu_private){0};
 }
 

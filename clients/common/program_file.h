@@ -24,6 +24,6 @@ hpu_parser hpu_parse_hex_version; /* enum hpu_hex_version */
 /* A row for a program's table of options. */
 /* clang-format off */
 #define HPU_HEX_VERSION_OPTION(version) \
-    {"hex-version", "auto|1.6|1.7", hpu_parse_hex_version, version, \
-     "whether opcode 0x10 in a hex file is SYNC (1.6) or NOTIFY (1.7)"}
+    HPU_OPTION("hex-version", "auto|1.6|1.7", hpu_parse_hex_version, version, \
+     "whether opcode 0x10 in a hex file is SYNC (1.6) or NOTIFY (1.7)")
 /* clang-format on */

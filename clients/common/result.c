@@ -13,7 +13,7 @@ static struct hpu_value own(struct hpu_value value)
 static void disown(const struct hpu_value *value)
 {
     if (value->kind == HPU_TEXT)
-        free((char *)value->text.data);
+        hpu_free((char *)value->text.data);
 }
 
 static struct hpu_table *last_table(struct hpu_result *result, struct hpu_error *err)
@@ -68,7 +68,8 @@ static int add_warning(void *context, const struct hpu_warning *warning, struct 
     return 0;
 }
 
-const struct hpu_receiver hpu_result_receiver = {add_table, add_row, add_total, add_warning};
+const struct hpu_receiver hpu_result_receiver = {
+    .heading = add_table, .row = add_row, .total = add_total, .warning = add_warning};
 
 int hpu_result_fetch(struct hpu_result *result, struct hpu_client *client,
                      const struct hpu_request *request, struct hpu_error *err)
@@ -92,11 +93,11 @@ void hpu_result_fini(struct hpu_result *result)
             disown(&table->cells[i]);
         for (size_t i = 0; i < table->total_count; i++)
             disown(&table->totals[i].value);
-        free(table->cells);
-        free(table->totals);
+        hpu_free(table->cells);
+        hpu_free(table->totals);
     }
-    free(result->tables);
-    free(result->warnings);
+    hpu_free(result->tables);
+    hpu_free(result->warnings);
     *result = (struct hpu_result){0};
 }
 

@@ -17,7 +17,7 @@ static int open_nameless(void)
 
     if (fd >= 0)
         unlink(path);
-    free(path);
+    hpu_free(path);
     return fd >= 0 ? fd : memfd_create("hputrace-spool", MFD_CLOEXEC);
 }
 

@@ -74,13 +74,14 @@ int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subj
                        uint64_t instructions, struct hpu_program *program, bool *own_order,
                        struct hpu_error *err)
 {
-    struct recovery recovery = {-1, -1};
+    struct recovery recovery = {.event = -1, .insn = -1};
     struct stage *refills = &recovery.refills, *issues = &recovery.issues;
     struct hpu_request request = *subject;
 
     request.command = "events";
 
-    int status = hpu_client_query(client, &request, &(struct hpu_receiver){on_heading, on_event},
+    int status = hpu_client_query(client, &request,
+                                  &(struct hpu_receiver){.heading = on_heading, .row = on_event},
                                   &recovery, err);
     if (status == 0)
         status = check_whole(issues, instructions, err);

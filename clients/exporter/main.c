@@ -85,7 +85,7 @@ static int resolve(const char *address, struct addrinfo **found, struct hpu_erro
     const int brackets = *address == '[' && colon[-1] == ']';
     char *host = hpu_format("%.*s", (int)(colon - address) - 2 * brackets, address + brackets);
     const int code = getaddrinfo(*host ? host : NULL, colon + 1, &hints, found);
-    free(host);
+    hpu_free(host);
     return code ? hpu_fail(err, "cannot listen on %s: %s", address, gai_strerror(code)) : 0;
 }
 
@@ -153,17 +153,17 @@ static int serve(struct exporter *exporter, const char *address, struct hpu_erro
 
 int main(int argc, char **argv)
 {
-    struct exporter exporter = {{.timeout_ns = 3 * HPU_SECOND, .stream_limit = 100}};
+    struct exporter exporter = {.settings = {.timeout_ns = 3 * HPU_SECOND, .stream_limit = 100}};
     const char *address = DEFAULT_ADDRESS;
     struct hpu_option options[] = {
-        {"listen", "HOST:PORT", hpu_parse_text, &address,
-         "where to serve (default " DEFAULT_ADDRESS "); :PORT for all interfaces"},
-        {"socket", "PATH", hpu_parse_text, &exporter.settings.socket, HPU_SOCKET_HELP},
-        {"timeout", "TIME", hpu_parse_duration, &exporter.settings.timeout_ns,
-         "a daemon that is silent for this long is down (default 3s)"},
-        {"max-streams", "N", hpu_parse_count, &exporter.settings.stream_limit,
-         "export at most this many streams (default 100)"},
-        {NULL},
+        HPU_OPTION("listen", "HOST:PORT", hpu_parse_text, &address,
+                   "where to serve (default " DEFAULT_ADDRESS "); :PORT for all interfaces"),
+        HPU_OPTION("socket", "PATH", hpu_parse_text, &exporter.settings.socket, HPU_SOCKET_HELP),
+        HPU_OPTION("timeout", "TIME", hpu_parse_duration, &exporter.settings.timeout_ns,
+                   "a daemon that is silent for this long is down (default 3s)"),
+        HPU_OPTION("max-streams", "N", hpu_parse_count, &exporter.settings.stream_limit,
+                   "export at most this many streams (default 100)"),
+        {.name = NULL},
     };
     const struct hpu_cli cli = {"[OPTION]...", "Serves hputraced's figures to Prometheus.",
                                 options};

@@ -59,7 +59,7 @@ static int ask_everything(struct hpu_scrape *scrape, struct hpu_client *client, 
     const struct hpu_table *table = scrape->listing.tables;
     scrape->streams = hpu_alloc(table->row_count + 1, sizeof *scrape->streams);
     for (size_t row = 0; row < table->row_count; row++)
-        scrape->streams[row] = (struct hpu_scraped_stream){table, row};
+        scrape->streams[row] = (struct hpu_scraped_stream){.table = table, .row = row};
     if (table->row_count > limit)
         qsort(scrape->streams, table->row_count, sizeof *scrape->streams, by_importance);
     scrape->count = HPU_MIN(table->row_count, limit);
@@ -93,7 +93,7 @@ void hpu_scrape_fini(struct hpu_scrape *scrape)
         }
         hpu_result_fini(&scrape->streams[i].activity);
     }
-    free(scrape->streams);
+    hpu_free(scrape->streams);
     hpu_result_fini(&scrape->status);
     hpu_result_fini(&scrape->listing);
 }

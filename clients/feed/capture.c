@@ -51,7 +51,8 @@ static int begin(struct capture *capture, const struct hpu_frame *frame, const c
     capture->type = frame->record_type;
     capture->position = frame->extent.position;
     capture->damaged = capture->ended = false;
-    return hpu_input_begin(capture->input, (struct hpu_target){capture->type, name}, err);
+    return hpu_input_begin(capture->input, (struct hpu_target){.type = capture->type, .name = name},
+                           err);
 }
 
 /* Accounts for whatever is missing before record `position` of a good frame. */
@@ -68,7 +69,7 @@ static int catch_up(struct capture *capture, const struct hpu_frame *frame, uint
     }
 
     uint64_t missing = position - HPU_MIN(position, capture->position);
-    struct hpu_mark mark = {missing ? HPU_MARK_LOSS : HPU_MARK_BREAK, .count = missing};
+    struct hpu_mark mark = {.kind = missing ? HPU_MARK_LOSS : HPU_MARK_BREAK, .count = missing};
     bool interrupted = missing > 0 || capture->damaged;
 
     if (missing > 0 && !capture->damaged)
@@ -89,7 +90,7 @@ static void note_cut(const struct capture *capture, uint64_t offset)
 static int read_begin(struct capture *capture, const struct hpu_frame *frame, const void *payload,
                       struct hpu_error *err)
 {
-    struct hpu_mark params = {HPU_MARK_PARAMS};
+    struct hpu_mark params = {.kind = HPU_MARK_PARAMS};
     char name[HPU_STREAM_NAME_SIZE] = "";
     const msgpack_object *map;
 
@@ -171,7 +172,7 @@ static int read_frame(struct capture *capture, struct hpu_error *err)
 
 static int read_capture(struct hpu_input *input, struct hpu_error *err)
 {
-    struct capture capture = {input};
+    struct capture capture = {.input = input};
     struct hpu_source *source = input->source;
     int result;
 

@@ -28,7 +28,7 @@ int hpu_delivery_close(struct hpu_delivery *delivery, struct hpu_error *err)
     if (delivery->writer && !delivery->failed)
         result = checked(delivery, hputrace_close(delivery->writer), err);
     hputrace_free(delivery->writer);
-    free(delivery->name);
+    hpu_free(delivery->name);
     delivery->writer = NULL;
     delivery->name = NULL;
     delivery->has_records = delivery->needs_break = false;
@@ -47,7 +47,7 @@ static int send_params(struct hpu_delivery *delivery, struct hpu_params params,
     if (params.freq_mhz == 0 && !(params.threshold | params.batch_capacity | params.batch_timeout))
         return 0;
 
-    struct hpu_mark mark = {HPU_MARK_PARAMS, .params = params};
+    struct hpu_mark mark = {.kind = HPU_MARK_PARAMS, .params = params};
     return checked(delivery, hpu_writer_mark(delivery->writer, &mark), err);
 }
 
@@ -87,7 +87,7 @@ static int begin(struct hpu_sink *sink, const struct hpu_target *target, struct 
 
     restart_clock(delivery);
     if (delivery->writer && strcmp(name, delivery->name) == 0) {
-        free(name);
+        hpu_free(name);
         if (target->type != delivery->type)
             return hpu_fail(err, "it holds %s records, but stream %s holds %s records",
                             hpu_record_name(target->type), delivery->name,
@@ -96,7 +96,7 @@ static int begin(struct hpu_sink *sink, const struct hpu_target *target, struct 
         return 0;
     }
     if (hpu_delivery_close(delivery, err) < 0) {
-        free(name);
+        hpu_free(name);
         return -1;
     }
     return open_stream(delivery, name, target->type, err);
@@ -121,7 +121,7 @@ static size_t admit(struct hpu_delivery *delivery, const void *records, size_t c
     if ((span->flags & HPU_SPAN_HAS_START) && span->start >= 0)
         delivery->latest_end =
             HPU_MAX(delivery->latest_end, (uint64_t)span->start + span->duration);
-    return hpu_pace_admit(&delivery->pace, &(struct hpu_event){delivery->latest_end}, 1);
+    return hpu_pace_admit(&delivery->pace, &(struct hpu_event){.time = delivery->latest_end}, 1);
 }
 
 static int send_records(struct hpu_sink *sink, const void *records, size_t count,
@@ -169,7 +169,7 @@ static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct 
     if (mark->kind == HPU_MARK_BREAK || mark->kind == HPU_MARK_LOSS)
         restart_clock(delivery);
     if (mark->kind == HPU_MARK_CLOCK) {
-        struct hpu_mark clock = {HPU_MARK_CLOCK, .tie = mark->tie};
+        struct hpu_mark clock = {.kind = HPU_MARK_CLOCK, .tie = mark->tie};
 
         if (send_params(delivery, mark->params, err) < 0)
             return -1;
@@ -182,7 +182,7 @@ static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct 
 
 void hpu_delivery_init(struct hpu_delivery *delivery)
 {
-    *delivery = (struct hpu_delivery){{begin, send_records, send_mark}};
+    *delivery = (struct hpu_delivery){.sink = {begin, send_records, send_mark}};
 }
 
 static size_t without_extension(const char *name, size_t size)
@@ -209,7 +209,7 @@ char *hpu_stream_name_of(const char *path)
     while (stem.size > 0 && stem.data[stem.size - 1] == ' ')
         stem.size--;
     hpu_text_copy(name, sizeof name, stem);
-    free(directory);
-    free(inside);
+    hpu_free(directory);
+    hpu_free(inside);
     return hpu_strdup(strcmp(path, "-") == 0 ? "stdin" : *name ? name : "trace");
 }

@@ -86,13 +86,15 @@ static struct version *version_of(struct follower *follower, const struct hpu_li
         if (strcmp(version->path, entry->path) != 0)
             continue;
         if (!is_same(&version->status, &entry->status))
-            *version = (struct version){version->path, entry->status, hpu_now_ns()};
+            *version = (struct version){
+                .path = version->path, .status = entry->status, .seen_ns = hpu_now_ns()};
         return version;
     }
     follower->versions =
         hpu_grow(follower->versions, &follower->capacity, follower->count + 1, sizeof *version);
     version = &follower->versions[follower->count++];
-    *version = (struct version){hpu_strdup(entry->path), entry->status, hpu_now_ns()};
+    *version = (struct version){
+        .path = hpu_strdup(entry->path), .status = entry->status, .seen_ns = hpu_now_ns()};
     return version;
 }
 
@@ -136,8 +138,8 @@ static void check_sequence(struct follower *follower, const char *path, const st
 static int offer(struct follower *follower, struct version *version, const struct hpu_buf *copy,
                  struct hpu_error *err)
 {
-    struct trial trial = {{try_begin, try_records, try_mark}};
-    struct hpu_feed rehearsal = {&trial.sink, follower->feed->format};
+    struct trial trial = {.sink = {try_begin, try_records, try_mark}};
+    struct hpu_feed rehearsal = {.sink = &trial.sink, .format = follower->feed->format};
 
     if (!ends_with_bracket(copy) && !has_settled(version)) {
         version->state = SETTLING;
@@ -159,9 +161,10 @@ static int offer(struct follower *follower, struct version *version, const struc
     const struct timespec written = version->status.st_mtim;
     struct hpu_feed dated = *follower->feed;
     if (trial.clocked && written.tv_sec > 0)
-        dated.tie = (struct hpu_tie){
-            trial.last.time, (uint64_t)written.tv_sec * HPU_SECOND + (uint64_t)written.tv_nsec,
-            HPU_SECOND};
+        dated.tie = (struct hpu_tie){.time = trial.last.time,
+                                     .wall_ns = (uint64_t)written.tv_sec * HPU_SECOND +
+                                                (uint64_t)written.tv_nsec,
+                                     .error_ns = HPU_SECOND};
     return read_version(&dated, version->path, copy, err);
 }
 
@@ -219,20 +222,20 @@ static void forget_versions(struct follower *follower)
         if (version->state == SETTLING || version->state == UNFINISHED)
             hpu_input_note(&follower->input, "unfinished", 1, HPU_NONE,
                            "%s was not finished when following stopped", version->path);
-        free(version->path);
+        hpu_free(version->path);
     }
-    free(follower->versions);
+    hpu_free(follower->versions);
 }
 
 int hpu_follow(const struct hpu_feed *feed, const char *directory, struct hpu_error *err)
 {
-    struct follower follower = {feed, {.feed = feed, .path = directory}};
+    struct follower follower = {.feed = feed, .input = {.feed = feed, .path = directory}};
     struct hpu_listing listing = {0};
     int result = hpu_listing_read(&listing, directory, err);
 
     hpu_listing_fini(&listing);
     if (result < 0 ||
-        hpu_input_begin(&follower.input, (struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+        hpu_input_begin(&follower.input, (struct hpu_target){.type = HPU_RECORD_EVENT}, err) < 0)
         return -1;
 
     int alarm = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);

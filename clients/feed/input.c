@@ -16,7 +16,8 @@ int hpu_input_begin(struct hpu_input *input, struct hpu_target target, struct hp
     input->begun = true;
     if (input->feed->tie.wall_ns == HPU_UNDATED)
         return 0;
-    return hpu_input_mark(input, (struct hpu_mark){HPU_MARK_CLOCK, .tie = input->feed->tie}, err);
+    return hpu_input_mark(input, (struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = input->feed->tie},
+                          err);
 }
 
 int hpu_input_records(struct hpu_input *input, const void *records, size_t count,

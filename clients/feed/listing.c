@@ -31,7 +31,7 @@ int hpu_listing_read(struct hpu_listing *listing, const char *directory, struct 
 
         if (!is_passed_over(entry->d_name) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
             hpu_listing_add(listing, path, &status);
-        free(path);
+        hpu_free(path);
     }
     closedir(stream);
     return 0;
@@ -72,7 +72,7 @@ static uint64_t first_time(const char *path)
     struct probe probe = {{probe_begin, probe_records, probe_mark}, HPU_NONE};
     struct hpu_error ignored;
 
-    hpu_feed_file(&(struct hpu_feed){&probe.sink}, path, &ignored);
+    hpu_feed_file(&(struct hpu_feed){.sink = &probe.sink}, path, &ignored);
     return probe.time;
 }
 
@@ -105,7 +105,7 @@ void hpu_listing_sort(struct hpu_listing *listing)
 void hpu_listing_fini(struct hpu_listing *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
-        free(listing->entries[i].path);
-    free(listing->entries);
+        hpu_free(listing->entries[i].path);
+    hpu_free(listing->entries);
     *listing = (struct hpu_listing){0};
 }

@@ -91,40 +91,43 @@ static void parse_arguments(struct job *job, int argc, char **argv)
 {
     struct hpu_delivery *delivery = &job->delivery;
     struct hpu_option options[] = {
-        {"stream", "NAME", hpu_parse_text, &delivery->stream,
-         "the stream to write (default: named after the first input)"},
-        {"socket", "PATH", hpu_parse_text, &delivery->socket, HPU_SOCKET_HELP},
-        {"follow", "DIR", hpu_parse_text, &job->follow,
-         "feed each trace in DIR as it is finished, until interrupted"},
-        {"device", "PATH", hpu_parse_text, &job->device.path,
-         "follow a board's trace ring, until interrupted"},
-        {"offset", "ADDRESS", hpu_parse_count, &job->device.offset,
-         "of the ring (default 0x4460000000; 0 in a regular file)"},
-        {"ring-size", "SIZE", hpu_parse_size, &job->device.ring_size,
-         "where the board wraps (default 32MiB; all of a regular file)"},
-        {"backlog", NULL, hpu_parse_flag, &job->device.backlog,
-         "also send what the ring holds at the start"},
-        {"wait", NULL, hpu_parse_flag, &job->device.wait,
-         "wait for the device to appear, then send all that its ring holds"},
-        {"input-format", "NAME", hpu_parse_input_format, &job->feed.format,
-         "such as h1, m, p28, b16, hex or capture (default: by content)"},
-        {"seam", "auto|none|N", parse_seam, &job->feed.seam,
-         "the oldest event in the dump of a wrapped ring (default auto)"},
-        {"sync-format", "NAME", parse_sync_format, &job->feed.sync_format,
-         "SYNC words of tfhe-rs 1.7 or of later: 1.7, v2 or auto (default)"},
-        {"type-from", "ARG", hpu_parse_text, &job->feed.type_from,
-         "take a span's type from this argument or column of a profile"},
-        {"communication", "PATTERN", hpu_parse_list, &job->communication,
-         "device tasks so named communicate (repeatable)"},
-        {"rank", "N", parse_rank, &job->feed.rank,
-         "the rank that profiles are of, whatever they say"},
-        {"rate", "RATE", hpu_parse_rate, &delivery->pace,
-         "max (default), realtime or events a second"},
-        {"loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"},
+        HPU_OPTION("stream", "NAME", hpu_parse_text, &delivery->stream,
+                   "the stream to write (default: named after the first input)"),
+        HPU_OPTION("socket", "PATH", hpu_parse_text, &delivery->socket, HPU_SOCKET_HELP),
+        HPU_OPTION("follow", "DIR", hpu_parse_text, &job->follow,
+                   "feed each trace in DIR as it is finished, until interrupted"),
+        HPU_OPTION("device", "PATH", hpu_parse_text, &job->device.path,
+                   "follow a board's trace ring, until interrupted"),
+        HPU_OPTION("offset", "ADDRESS", hpu_parse_count, &job->device.offset,
+                   "of the ring (default 0x4460000000; 0 in a regular file)"),
+        HPU_OPTION("ring-size", "SIZE", hpu_parse_size, &job->device.ring_size,
+                   "where the board wraps (default 32MiB; all of a regular file)"),
+        HPU_OPTION("backlog", NULL, hpu_parse_flag, &job->device.backlog,
+                   "also send what the ring holds at the start"),
+        HPU_OPTION("wait", NULL, hpu_parse_flag, &job->device.wait,
+                   "wait for the device to appear, then send all that its ring holds"),
+        HPU_OPTION("input-format", "NAME", hpu_parse_input_format, &job->feed.format,
+                   "such as h1, m, p28, b16, hex or capture (default: by content)"),
+        HPU_OPTION("seam", "auto|none|N", parse_seam, &job->feed.seam,
+                   "the oldest event in the dump of a wrapped ring (default auto)"),
+        HPU_OPTION("sync-format", "NAME", parse_sync_format, &job->feed.sync_format,
+                   "SYNC words of tfhe-rs 1.7 or of later: 1.7, v2 or auto (default)"),
+        HPU_OPTION("type-from", "ARG", hpu_parse_text, &job->feed.type_from,
+                   "take a span's type from this argument or column of a profile"),
+        HPU_OPTION("communication", "PATTERN", hpu_parse_list, &job->communication,
+                   "device tasks so named communicate (repeatable)"),
+        HPU_OPTION("rank", "N", parse_rank, &job->feed.rank,
+                   "the rank that profiles are of, whatever they say"),
+        HPU_OPTION("rate", "RATE", hpu_parse_rate, &delivery->pace,
+                   "max (default), realtime or events a second"),
+        HPU_OPTION("loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"),
         HPU_PARAMS_OPTIONS(&delivery->params),
-        {"quiet", NULL, hpu_parse_flag, &delivery->quiet,
-         "print no warnings; answers about the stream still carry them", 'q'},
-        {NULL},
+        {.name = "quiet",
+         .parse = hpu_parse_flag,
+         .target = &delivery->quiet,
+         .help = "print no warnings; answers about the stream still carry them",
+         .letter = 'q'},
+        {.name = NULL},
     };
     const struct hpu_cli cli = {
         "[OPTION]... FILE|DIR|-...",
@@ -153,7 +156,7 @@ static int check_daemon(const char *socket, struct hpu_error *err)
     char *path = hpu_socket_path(socket, HPU_SOCKET_CLIENT);
     int fd = hpu_socket_connect(path, err);
 
-    free(path);
+    hpu_free(path);
     return fd < 0 ? -1 : close(fd);
 }
 
@@ -201,8 +204,9 @@ static int run(struct job *job)
 
 int main(int argc, char **argv)
 {
-    struct job job = {
-        .feed.sink = &job.delivery.sink, .device = {NULL, HPU_NONE, HPU_NONE}, .loops = 1};
+    struct job job = {.feed.sink = &job.delivery.sink,
+                      .device = {.offset = HPU_NONE, .ring_size = HPU_NONE},
+                      .loops = 1};
     struct hpu_error err;
 
     hpu_delivery_init(&job.delivery);
@@ -217,6 +221,6 @@ int main(int argc, char **argv)
     if (hpu_delivery_close(&job.delivery, &err) < 0)
         status = report(&err);
     hpu_progress_clear();
-    free(default_name);
+    hpu_free(default_name);
     return status;
 }

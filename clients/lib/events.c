@@ -28,7 +28,7 @@ int hputrace_params(struct hputrace *trace, double freq_mhz, uint64_t threshold,
 {
     struct hpu_params params = {freq_mhz, threshold, batch_capacity, batch_timeout};
 
-    return hpu_writer_mark(trace, &(struct hpu_mark){HPU_MARK_PARAMS, .params = params});
+    return hpu_writer_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_PARAMS, .params = params});
 }
 
 int hputrace_events(struct hputrace *trace, const struct hputrace_event *events, size_t count)
@@ -40,29 +40,34 @@ int hputrace_events(struct hputrace *trace, const struct hputrace_event *events,
 
 int hputrace_label(struct hputrace *trace, const char *label)
 {
-    return hpu_writer_mark(trace, &(struct hpu_mark){HPU_MARK_LABEL, text_or_none(label)});
+    return hpu_writer_mark(trace,
+                           &(struct hpu_mark){.kind = HPU_MARK_LABEL, .text = text_or_none(label)});
 }
 
 int hputrace_loss(struct hputrace *trace, uint64_t count)
 {
-    return hpu_writer_mark(trace, &(struct hpu_mark){HPU_MARK_LOSS, .count = count});
+    return hpu_writer_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_LOSS, .count = count});
 }
 
 int hputrace_break(struct hputrace *trace)
 {
-    return hpu_writer_mark(trace, &(struct hpu_mark){HPU_MARK_BREAK});
+    return hpu_writer_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
 }
 
 int hputrace_clock(struct hputrace *trace, uint64_t cycle, uint64_t wall_ns, uint64_t error_ns)
 {
-    return hpu_writer_mark(trace,
-                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = {cycle, wall_ns, error_ns}});
+    return hpu_writer_mark(
+        trace,
+        &(struct hpu_mark){.kind = HPU_MARK_CLOCK,
+                           .tie = {.time = cycle, .wall_ns = wall_ns, .error_ns = error_ns}});
 }
 
 int hputrace_note(struct hputrace *trace, const char *code, uint64_t count, const char *message)
 {
-    return hpu_writer_mark(
-        trace, &(struct hpu_mark){HPU_MARK_NOTE, text_or_none(message), text_or_none(code), count});
+    return hpu_writer_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_NOTE,
+                                                     .text = text_or_none(message),
+                                                     .code = text_or_none(code),
+                                                     .count = count});
 }
 
 const char *hputrace_error(const struct hputrace *trace)

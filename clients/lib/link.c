@@ -40,7 +40,7 @@ void hpu_link_fini(struct hpu_link *link)
     hpu_buf_fini(&link->input);
     hpu_buf_fini(&link->names);
     hpu_message_fini(&link->message);
-    free(link->socket_path);
+    hpu_free(link->socket_path);
 }
 
 static void pack_unnumbered(struct hpu_buf *buf, const struct hpu_mark *mark)
@@ -65,7 +65,7 @@ static void dial(struct hpu_link *link)
     const char *shares = getenv("HPUTRACE_SHARED_MEMORY");
 
     link->fd = hpu_socket_connect(path, &link->error);
-    free(path);
+    hpu_free(path);
     if (link->fd < 0) {
         hpu_link_hang_up(link);
         return;
@@ -96,9 +96,10 @@ static int resume(struct hpu_link *link, uint64_t known)
         link->unrecorded = link->unrecorded_at_ack = 0;
     if (known < link->outbox.settled) {
         if (gone > 0 || known > 0)
-            pack_unnumbered(&link->control, &(struct hpu_mark){HPU_MARK_LOSS, .count = gone});
+            pack_unnumbered(&link->control,
+                            &(struct hpu_mark){.kind = HPU_MARK_LOSS, .count = gone});
         pack_unnumbered(&link->control,
-                        &(struct hpu_mark){HPU_MARK_PARAMS, .params = link->params});
+                        &(struct hpu_mark){.kind = HPU_MARK_PARAMS, .params = link->params});
         hpu_buf_append(&link->control, link->names.data, link->names.size);
     }
     hpu_outbox_rewind(&link->outbox);

@@ -17,7 +17,7 @@ static void free_blocks(struct hpu_outbox_block *block)
     while (block) {
         struct hpu_outbox_block *next = block->next;
 
-        free(block);
+        hpu_free(block);
         block = next;
     }
 }

@@ -10,7 +10,7 @@
 
 bool hpu_text_ids_init(struct hpu_text_ids *ids, struct hputrace *writer)
 {
-    *ids = (struct hpu_text_ids){writer, calloc(SLOTS, sizeof *ids->slots)};
+    *ids = (struct hpu_text_ids){.writer = writer, .slots = calloc(SLOTS, sizeof *ids->slots)};
     pthread_mutex_init(&ids->lock, NULL);
     return ids->slots != NULL;
 }
@@ -18,8 +18,8 @@ bool hpu_text_ids_init(struct hpu_text_ids *ids, struct hputrace *writer)
 void hpu_text_ids_fini(struct hpu_text_ids *ids)
 {
     for (size_t i = 0; ids->count > 0 && i < SLOTS; i++)
-        free(ids->slots[i]);
-    free(ids->slots);
+        hpu_free(ids->slots[i]);
+    hpu_free(ids->slots);
     pthread_mutex_destroy(&ids->lock);
 }
 
@@ -54,8 +54,9 @@ static struct hpu_text_with_id *add(struct hpu_text_ids *ids, const char *text, 
     entry->id = (uint32_t)++ids->count;
     ids->bytes += size;
     memcpy(entry->text, text, size);
-    hpu_writer_mark(ids->writer,
-                    &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(text), .id = entry->id});
+    hpu_writer_mark(
+        ids->writer,
+        &(struct hpu_mark){.kind = HPU_MARK_NAME, .text = hpu_text_of(text), .id = entry->id});
     atomic_store_explicit(&ids->slots[at], entry, memory_order_release);
     return entry;
 }

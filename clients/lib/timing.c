@@ -92,14 +92,14 @@ static void leave_timing(struct hpu_thread_buffer *buffer)
         link = &(*link)->next_of_timing;
     *link = buffer->next_of_timing;
     pthread_mutex_unlock(&timing->lock);
-    free(buffer->memory);
+    hpu_free(buffer->memory);
 }
 
 static void on_thread_exit(void *unused)
 {
     (void)unused;
     pthread_mutex_lock(&lives);
-    for (struct hpu_thread_buffer *buffer; (buffer = hpu_thread_buffers); free(buffer)) {
+    for (struct hpu_thread_buffer *buffer; (buffer = hpu_thread_buffers); hpu_free(buffer)) {
         hpu_thread_buffers = buffer->next_of_thread;
         if (buffer->writer)
             leave_timing(buffer);
@@ -115,7 +115,7 @@ static void forget_orphans(void)
             link = &buffer->next_of_thread;
         } else {
             *link = buffer->next_of_thread;
-            free(buffer);
+            hpu_free(buffer);
         }
     }
 }
@@ -172,12 +172,13 @@ static struct hpu_thread_buffer *new_buffer(struct hpu_timing *timing)
     struct hpu_buffer_memory *memory = aligned_alloc(sizeof(struct hpu_span), sizeof *memory);
 
     if (!buffer || !memory || !has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
-        free(buffer);
-        free(memory);
+        hpu_free(buffer);
+        hpu_free(memory);
         return NULL;
     }
     memset(memory->cache, 0, sizeof memory->cache);
-    *buffer = (struct hpu_thread_buffer){timing->writer, timing, memory, .step = HPU_SPAN_NO_STEP};
+    *buffer = (struct hpu_thread_buffer){
+        .writer = timing->writer, .timing = timing, .memory = memory, .step = HPU_SPAN_NO_STEP};
     join_timing(buffer);
     pthread_mutex_lock(&lives);
     forget_orphans();
@@ -220,7 +221,7 @@ struct hpu_timing *hpu_timing_new(struct hputrace *writer)
     struct hpu_timing *timing = calloc(1, sizeof *timing);
 
     if (!timing || !hpu_text_ids_init(&timing->ids, writer)) {
-        free(timing);
+        hpu_free(timing);
         return NULL;
     }
     pthread_once(&once, prepare_process);
@@ -260,12 +261,12 @@ void hpu_timing_free(struct hpu_timing *timing)
     pthread_mutex_lock(&lives);
     for (struct hpu_thread_buffer *buffer = timing->buffers; buffer;
          buffer = buffer->next_of_timing) {
-        free(buffer->memory);
+        hpu_free(buffer->memory);
         buffer->writer = NULL;
     }
     forget_orphans();
     pthread_mutex_unlock(&lives);
     hpu_text_ids_fini(&timing->ids);
     pthread_mutex_destroy(&timing->lock);
-    free(timing);
+    hpu_free(timing);
 }

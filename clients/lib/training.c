@@ -14,8 +14,8 @@ static struct hpu_opening opening_of(struct hpu_timing *timing, const char *name
 {
     uint32_t id = id_of(timing, name);
 
-    return (struct hpu_opening){hpu_timing_clock(timing, time), .name = id, .step = step,
-                                .epoch = timing->epoch};
+    return (struct hpu_opening){
+        .start = hpu_timing_clock(timing, time), .name = id, .step = step, .epoch = timing->epoch};
 }
 
 static void send_closed(struct hpu_timing *timing, const struct hpu_opening *opening,

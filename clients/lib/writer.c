@@ -147,7 +147,7 @@ int hputrace_set_socket(struct hputrace *trace, const char *path)
 {
     if (enter(trace, NEW) < 0)
         return -1;
-    free(trace->link.socket_path);
+    hpu_free(trace->link.socket_path);
     trace->link.socket_path = path ? hpu_strdup(path) : NULL;
     return leave(trace, 0);
 }
@@ -216,7 +216,7 @@ static int wait_for_settlement(struct hputrace *writer, uint64_t *since_ns)
 /* Returns whether the stream is whole up to here, so that more may follow. */
 static bool report_drops(struct hputrace *writer, bool vital)
 {
-    struct hpu_mark mark = {writer->dropped ? HPU_MARK_LOSS : HPU_MARK_BREAK,
+    struct hpu_mark mark = {.kind = writer->dropped ? HPU_MARK_LOSS : HPU_MARK_BREAK,
                             .count = writer->dropped};
 
     if ((writer->dropped || writer->broken) &&
@@ -454,7 +454,7 @@ int hputrace_close(struct hputrace *trace)
         return -1;
     trace->link.not_on_disk |= trace->ever_not_on_disk;
 
-    int result = add_mark(trace, &(struct hpu_mark){HPU_MARK_END}) < 0 ? -1 : flush(trace);
+    int result = add_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_END}) < 0 ? -1 : flush(trace);
     if (result == 0 && !whole)
         result = hpu_fail(&trace->error, "spans were lost while the daemon was away");
     shut(trace);
@@ -480,5 +480,5 @@ void hputrace_free(struct hputrace *trace)
         close(trace->wake_fd);
     hpu_link_fini(&trace->link);
     pthread_mutex_destroy(&trace->lock);
-    free(trace);
+    hpu_free(trace);
 }

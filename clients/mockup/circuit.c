@@ -61,28 +61,39 @@ static hpu_digit add_node(struct hpu_circuit *circuit, struct node node, uint32_
 
 hpu_digit hpu_circuit_input(struct hpu_circuit *circuit, unsigned slot)
 {
-    return add_node(circuit, (struct node){INPUT, .computed = true}, slot);
+    return add_node(circuit, (struct node){.kind = INPUT, .computed = true}, slot);
 }
 
 void hpu_circuit_output(struct hpu_circuit *circuit, unsigned slot, hpu_digit digit)
 {
-    add_node(circuit, (struct node){OUTPUT, .sources = {digit}, .source_count = 1}, slot);
+    add_node(circuit, (struct node){.kind = OUTPUT, .sources = {digit}, .source_count = 1}, slot);
 }
 
 hpu_digit hpu_circuit_alu(struct hpu_circuit *circuit, enum hpu_opcode opcode, hpu_digit a,
                           hpu_digit b, unsigned constant)
 {
-    struct node node = {ALU, opcode, constant, {a, b}, opcode >= HPU_OP_ADDS ? 1 : 2};
+    struct node node = {.kind = ALU,
+                        .opcode = opcode,
+                        .constant = constant,
+                        .sources = {a, b},
+                        .source_count = opcode >= HPU_OP_ADDS ? 1 : 2};
 
     return add_node(circuit, node, NOWHERE);
 }
 
 hpu_digit hpu_circuit_pbs(struct hpu_circuit *circuit, unsigned lut, hpu_digit source)
 {
-    hpu_digit first = add_node(circuit, (struct node){PBS, HPU_OP_PBS, lut, {source}, 1}, NOWHERE);
+    hpu_digit first = add_node(circuit,
+                               (struct node){.kind = PBS,
+                                             .opcode = HPU_OP_PBS,
+                                             .constant = lut,
+                                             .sources = {source},
+                                             .source_count = 1},
+                               NOWHERE);
 
     if (hpu_lut_outputs(lut) == 2)
-        add_node(circuit, (struct node){SECOND_OUTPUT, .level = circuit->nodes[first].level},
+        add_node(circuit,
+                 (struct node){.kind = SECOND_OUTPUT, .level = circuit->nodes[first].level},
                  NOWHERE);
     return first;
 }
@@ -221,7 +232,7 @@ struct hpu_program hpu_circuit_compile(struct hpu_circuit *circuit)
     hpu_program_close(&circuit->program);
 
     struct hpu_program program = circuit->program;
-    free(circuit->nodes);
-    free(circuit);
+    hpu_free(circuit->nodes);
+    hpu_free(circuit);
     return program;
 }

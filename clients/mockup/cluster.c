@@ -50,7 +50,7 @@ static void warn_of_leftovers(const struct hpu_mockup_options *options, unsigned
 
     if (directory_of(options) && access(next, F_OK) == 0)
         hpu_warn("%s is not of this run, which has %u boards", next, boards);
-    free(next);
+    hpu_free(next);
 }
 
 static int open_outlet(struct outlet *outlet, const struct hpu_mockup_options *options, unsigned id,
@@ -141,9 +141,9 @@ static int run(struct hpu_cluster *cluster, struct hpu_mockup_options *options,
          outlet++) {
         if (outlet->output && outlet->output->close(outlet->output, status < 0, err) < 0)
             status = -1;
-        free(outlet->name);
+        hpu_free(outlet->name);
     }
-    free(player);
+    hpu_free(player);
     return status;
 }
 
@@ -170,6 +170,6 @@ int hpu_mockup_run_cluster(struct hpu_mockup_options *options,
     hpu_cluster_free(cluster);
     for (size_t i = 0; i < count; i++)
         hpu_cluster_program_fini(&programs[i]);
-    free(programs);
+    hpu_free(programs);
     return status;
 }

@@ -308,8 +308,10 @@ static void write_m(struct hpu_json_writer *json, const struct hpu_logged *event
 void hpu_dialect_write(enum hpu_record_layout dialect, const struct hpu_logged *event,
                        struct hpu_buf *out)
 {
-    struct hpu_json_writer json = {
-        out, dialect == HPU_ENCODE_M ? HPU_JSON_COMPACT : HPU_JSON_INDENTED, .depth = 1};
+    struct hpu_json_writer json = {.out = out,
+                                   .layout = dialect == HPU_ENCODE_M ? HPU_JSON_COMPACT
+                                                                     : HPU_JSON_INDENTED,
+                                   .depth = 1};
 
     hpu_json_open_object(&json, NULL);
     if (dialect == HPU_ENCODE_M)

@@ -15,10 +15,14 @@ struct layout {
 };
 
 static const struct layout layouts[HPU_ENCODINGS] = {
-    [HPU_ENCODE_B16] = {16, .flags = 16, .cmd = 24, .sync_id = 56, .word = 64, .time = 96},
-    [HPU_ENCODE_P21] = {16, .flags = 10, .sync_id = 27, .cmd = 31, .word = 34, .time = 66},
-    [HPU_ENCODE_P28] = {16, .flags = 10, .sync_id = 34, .cmd = 38, .word = 41, .time = 73},
-    [HPU_ENCODE_W32] = {32, .sync_id = 32, .word = 64, .time = 96, .flags = 154, .cmd = 157},
+    [HPU_ENCODE_B16] =
+        {.stride = 16, .flags = 16, .cmd = 24, .sync_id = 56, .word = 64, .time = 96},
+    [HPU_ENCODE_P21] =
+        {.stride = 16, .flags = 10, .sync_id = 27, .cmd = 31, .word = 34, .time = 66},
+    [HPU_ENCODE_P28] =
+        {.stride = 16, .flags = 10, .sync_id = 34, .cmd = 38, .word = 41, .time = 73},
+    [HPU_ENCODE_W32] =
+        {.stride = 32, .sync_id = 32, .word = 64, .time = 96, .flags = 154, .cmd = 157},
 };
 
 int hpu_parse_encoding(const char *text, void *target, struct hpu_error *err)
@@ -105,8 +109,11 @@ static struct hpu_logged log_event(struct hpu_encoder *encoder, const struct hpu
 {
     static const uint8_t cmds[] = {
         [HPU_RD_UNLOCK] = 1, [HPU_RETIRE] = 2, [HPU_REFILL] = 3, [HPU_ISSUE] = 4};
-    struct hpu_logged logged = {event->time, event->sync_id, event->word, event->kind,
-                                event->flags};
+    struct hpu_logged logged = {.time = event->time,
+                                .sync_id = event->sync_id,
+                                .word = event->word,
+                                .kind = event->kind,
+                                .flags = event->flags};
 
     if (event->kind > HPU_RETIRE)
         return logged;

@@ -65,7 +65,7 @@ static int load_programs(const struct hpu_mockup_options *options, struct hpu_wo
             return hpu_error_wrap(err, "%s", paths[i]);
         }
         hpu_workload_add(workload, listing.program);
-        free(listing.lines);
+        hpu_free(listing.lines);
     }
     return 0;
 }
@@ -133,7 +133,7 @@ static int play(struct hpu_model *model, struct hpu_pace *pace, struct hpu_event
             continue;
         if (output->write(output, block.label, block.events, due, err) < 0)
             return -1;
-        block = (struct hpu_model_block){block.events + due, block.count - due};
+        block = (struct hpu_model_block){.events = block.events + due, .count = block.count - due};
     }
     return 0;
 }

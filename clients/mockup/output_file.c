@@ -50,7 +50,7 @@ static int close_file(struct hpu_event_output *output, bool abandoned, struct hp
     if (close(file->fd) < 0 && status == 0 && !abandoned)
         status = hpu_fail_errno(err, "cannot write %s", file->path);
     hpu_buf_fini(&file->bytes);
-    free(file);
+    hpu_free(file);
     return status;
 }
 
@@ -59,8 +59,11 @@ static struct hpu_event_output *new_output(const char *path, int fd, struct hpu_
 {
     struct file_output *file = hpu_alloc(1, sizeof *file);
 
-    *file =
-        (struct file_output){{write_file, close_file}, path, fd, encoder, .ring_size = ring_size};
+    *file = (struct file_output){.output = {write_file, close_file},
+                                 .path = path,
+                                 .fd = fd,
+                                 .encoder = encoder,
+                                 .ring_size = ring_size};
     return &file->output;
 }
 

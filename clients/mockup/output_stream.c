@@ -28,14 +28,16 @@ static int date(struct stream_output *stream, const struct hpu_event *events, si
     const uint64_t now_ns = hpu_now_ns();
     const uint64_t due_ns = hpu_pace_due_ns(stream->pace, events->time - stream->origin);
     const struct hpu_sighting sighting = {
-        events->time, events[count - 1].time,
-        due_ns <= now_ns && now_ns - due_ns < LATEST_NS ? due_ns : now_ns - LATEST_NS, now_ns,
-        hpu_wall_ns()};
+        .first = events->time,
+        .last = events[count - 1].time,
+        .since_ns = due_ns <= now_ns && now_ns - due_ns < LATEST_NS ? due_ns : now_ns - LATEST_NS,
+        .now_ns = now_ns,
+        .wall_ns = hpu_wall_ns()};
 
     if (!hpu_tie_estimator_see(&stream->estimator, &sighting))
         return 0;
-    return hpu_writer_mark(stream->trace,
-                           &(struct hpu_mark){HPU_MARK_CLOCK, .tie = stream->estimator.sent});
+    return hpu_writer_mark(
+        stream->trace, &(struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = stream->estimator.sent});
 }
 
 static int write_stream(struct hpu_event_output *output, const char *label,
@@ -56,7 +58,7 @@ static int close_stream(struct hpu_event_output *output, bool abandoned, struct 
     int status = !abandoned && hputrace_close(stream->trace) < 0 ? report(stream->trace, err) : 0;
 
     hputrace_free(stream->trace);
-    free(stream);
+    hpu_free(stream);
     return status;
 }
 
@@ -76,7 +78,10 @@ struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
     }
 
     struct stream_output *stream = hpu_alloc(1, sizeof *stream);
-    *stream = (struct stream_output){
-        {write_stream, close_stream}, trace, pace, origin, {(uint64_t)pace->per_second}};
+    *stream = (struct stream_output){.output = {write_stream, close_stream},
+                                     .trace = trace,
+                                     .pace = pace,
+                                     .origin = origin,
+                                     .estimator = {.hz = (uint64_t)pace->per_second}};
     return &stream->output;
 }

@@ -97,7 +97,7 @@ static struct hpu_table *find_table(const struct hpu_tune *tune, struct hpu_erro
         names[i] = answer->tables[i].heading.name;
 
     const int index = tune->style.section ? hpu_parse_choice(tune->style.section, names, err) : 0;
-    free(names);
+    hpu_free(names);
     if (index >= 0)
         return &answer->tables[index];
     hpu_error_prefix(err, "--section");
@@ -138,8 +138,8 @@ static int sort(const struct hpu_tune *tune, struct hpu_table *table, struct hpu
     qsort_r(rows, table->row_count, sizeof *rows, compare_rows, &order);
     for (size_t i = 0; i < table->row_count; i++)
         memcpy(cells + i * width, table->cells + rows[i] * width, width * sizeof *cells);
-    free(table->cells);
-    free(rows);
+    hpu_free(table->cells);
+    hpu_free(rows);
     table->cells = cells;
     return 0;
 }

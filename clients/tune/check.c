@@ -137,9 +137,9 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_check = {
-    "check",
-    "FIRST SECOND",
-    "prove that two programs leave the same results in memory",
+    .name = "check",
+    .operands = "FIRST SECOND",
+    .help = "prove that two programs leave the same results in memory",
     .inputs = 2,
     .options = {"in-place"},
     .run = run};

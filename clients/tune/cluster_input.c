@@ -16,11 +16,11 @@ int hpu_tune_cluster_load(struct hpu_tune *tune, const struct hpu_cluster_config
 
         own->count = hpu_program_body(own);
 
-        const struct hpu_tune_input input = {program->boards[id],
-                                             hpu_cluster_file_path(tune->cluster, id)};
+        const struct hpu_tune_input input = {.listing = program->boards[id],
+                                             .name = hpu_cluster_file_path(tune->cluster, id)};
         status = hpu_tune_vet(tune, &input, config->machines[id].registers, false, err);
         hpu_tune_warn_of_dataflow(tune, &input);
-        free(input.name);
+        hpu_free(input.name);
     }
     return status;
 }

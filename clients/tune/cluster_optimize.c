@@ -34,10 +34,10 @@ static int check_outputs(struct hpu_tune *tune, unsigned boards, struct hpu_erro
             status = hpu_tune_check_output(&one, err);
         else if (access(path, F_OK) == 0)
             status = hpu_fail(err, "%s would be taken for one more board; remove it first", path);
-        free(path);
+        hpu_free(path);
     }
     for (unsigned id = 0; id < boards; id++)
-        free(inputs[id]);
+        hpu_free(inputs[id]);
     return status;
 }
 
@@ -71,7 +71,7 @@ static int write_board(struct hpu_tune *tune, const struct hpu_cluster_config *c
         hpu_tune_write(tune, &result->program.boards[id].program, hpu_buf_text(&comment), err);
     tune->output = base;
     hpu_buf_fini(&comment);
-    free(path);
+    hpu_free(path);
     return status;
 }
 

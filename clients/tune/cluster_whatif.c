@@ -117,7 +117,7 @@ static void add_boards(const struct sweep *sweep)
 
 int hpu_tune_whatif_cluster(struct hpu_tune *tune, struct hpu_error *err)
 {
-    struct sweep sweep = {tune};
+    struct sweep sweep = {.tune = tune};
 
     if (hpu_axes_init(&sweep.axes, tune, err) < 0)
         return -1;
@@ -131,6 +131,6 @@ int hpu_tune_whatif_cluster(struct hpu_tune *tune, struct hpu_error *err)
         add_boards(&sweep);
     }
     hpu_cluster_program_fini(&sweep.program);
-    free(sweep.timings);
+    hpu_free(sweep.timings);
     return status;
 }

@@ -59,6 +59,10 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_convert = {
-    "convert",   "INPUT -o OUT", "assemble a program, print it, or extract it from a trace",
-    .inputs = 1, .writes = true, .options = {"output"},
+    .name = "convert",
+    .operands = "INPUT -o OUT",
+    .help = "assemble a program, print it, or extract it from a trace",
+    .inputs = 1,
+    .writes = true,
+    .options = {"output"},
     .run = run};

@@ -97,6 +97,6 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
 void hpu_tune_input_fini(struct hpu_tune_input *input)
 {
     hpu_program_text_fini(&input->listing);
-    free(input->name);
+    hpu_free(input->name);
     input->name = NULL;
 }

@@ -172,9 +172,9 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_optimize = {
-    "optimize",
-    "INPUT -o OUT",
-    "write a program with the same results that takes less time",
+    .name = "optimize",
+    .operands = "INPUT -o OUT",
+    .help = "write a program with the same results that takes less time",
     .inputs = 1,
     .writes = true,
     .times = true,

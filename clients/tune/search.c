@@ -41,7 +41,9 @@ static struct hpu_optimize_options options_of(const struct hpu_tune *tune,
                                               const struct hpu_model_config *model,
                                               struct progress *progress)
 {
-    return (struct hpu_optimize_options){model, tune->keep_registers, tune->effort,
+    return (struct hpu_optimize_options){.model = model,
+                                         .keep_registers = tune->keep_registers,
+                                         .effort = tune->effort,
                                          .progress = is_watched() ? draw : NULL,
                                          .context = progress};
 }
@@ -58,7 +60,8 @@ int hpu_tune_search(const struct hpu_tune *tune, const struct hpu_tune_input *in
                     const struct hpu_model_config *model, size_t index, size_t count,
                     struct hpu_optimized *result, struct hpu_error *err)
 {
-    struct progress progress = {index, count, model->machine.params.freq_mhz};
+    struct progress progress = {
+        .index = index, .count = count, .freq_mhz = model->machine.params.freq_mhz};
     const struct hpu_optimize_options options = options_of(tune, model, &progress);
 
     return finish(&progress, input->name,
@@ -69,7 +72,8 @@ int hpu_tune_search_cluster(const struct hpu_tune *tune, const struct hpu_cluste
                             const struct hpu_cluster_config *config, size_t index, size_t count,
                             struct hpu_optimized_cluster *result, struct hpu_error *err)
 {
-    struct progress progress = {index, count, config->machines->params.freq_mhz};
+    struct progress progress = {
+        .index = index, .count = count, .freq_mhz = config->machines->params.freq_mhz};
     const struct hpu_optimize_options options = options_of(tune, NULL, &progress);
 
     return finish(&progress, tune->cluster,

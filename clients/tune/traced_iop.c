@@ -58,10 +58,11 @@ static int on_iop(void *context, const struct hpu_value *cells, struct hpu_error
     const struct reader *reader = &choice->reader;
     const struct hpu_value label = cell(reader, cells, "label");
     const struct hpu_value complete = cell(reader, cells, "complete");
-    const struct run run = {count_cell(reader, cells, "iop"), count_cell(reader, cells, "start"),
-                            count_cell(reader, cells, "span"),
-                            count_cell(reader, cells, "instructions"),
-                            complete.kind == HPU_BOOL && complete.boolean};
+    const struct run run = {.iop = count_cell(reader, cells, "iop"),
+                            .start = count_cell(reader, cells, "start"),
+                            .span = count_cell(reader, cells, "span"),
+                            .instructions = count_cell(reader, cells, "instructions"),
+                            .complete = complete.kind == HPU_BOOL && complete.boolean};
     const bool slowest = run.complete && run.span != HPU_NONE &&
                          (choice->chosen.iop == HPU_NONE || run.span > choice->chosen.span);
 
@@ -96,8 +97,9 @@ static int choose(struct hpu_client *client, const struct hpu_request *request, 
 {
     const struct run *chosen = &choice->chosen;
 
-    if (hpu_client_query(client, request, &(struct hpu_receiver){on_heading, on_iop}, choice, err) <
-        0)
+    if (hpu_client_query(client, request,
+                         &(struct hpu_receiver){.heading = on_heading, .row = on_iop}, choice,
+                         err) < 0)
         return -1;
     if (chosen->iop == HPU_NONE && choice->wanted == HPU_NONE)
         return hpu_fail(err, "%s holds no complete IOp", source);

@@ -103,7 +103,7 @@ static struct finding find_unread(const struct hpu_program *program, const struc
             note(&finding, i);
         used_later[place] = true;
     }
-    free(used_later);
+    hpu_free(used_later);
     return finding;
 }
 

@@ -156,7 +156,7 @@ static void note_fruitless(struct sweep *sweep, const struct hpu_hardware *machi
         struct outcome without;
         struct hpu_error cannot_run; /* Then the change is what lets it run at all. */
 
-        hpu_hardware_set(&other, (struct hpu_setting){key, base});
+        hpu_hardware_set(&other, (struct hpu_setting){.key = key, .value = base});
         if (is_promising(key, hpu_hardware_get(machine, key), base) &&
             try_machine(sweep, &other, &without, &cannot_run) == 0 &&
             (double)with->timing.span > (double)without.timing.span * (1 - LEAST_GAIN))
@@ -250,7 +250,7 @@ static int answer(struct sweep *sweep, struct hpu_error *err)
 
 static int run(struct hpu_tune *tune, struct hpu_error *err)
 {
-    struct sweep sweep = {tune, &tune->model.machine};
+    struct sweep sweep = {.tune = tune, .base = &tune->model.machine};
     const int status = answer(&sweep, err);
 
     hpu_buf_fini(&sweep.outcomes);
@@ -259,9 +259,9 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
 }
 
 const struct hpu_tune_command hpu_tune_whatif = {
-    "whatif",
-    "INPUT",
-    "predict a program's time on other hardware",
+    .name = "whatif",
+    .operands = "INPUT",
+    .help = "predict a program's time on other hardware",
     .inputs = 1,
     .times = true,
     .sweeps = true,

@@ -25,8 +25,8 @@ void hpu_analysis_free(struct hpu_analysis *analysis)
     if (!analysis)
         return;
     analysis->type->destroy(analysis->fold);
-    free(analysis->notes);
-    free(analysis);
+    hpu_free(analysis->notes);
+    hpu_free(analysis);
 }
 
 struct hpu_analysis *hpu_analysis_copy(const struct hpu_analysis *analysis)
@@ -108,7 +108,7 @@ void hpu_analysis_content(struct hpu_analysis *analysis, struct hpu_content *con
 
 void hpu_analysis_skip_to(struct hpu_analysis *analysis, const struct hpu_extent *extent)
 {
-    analysis->type->mark(analysis->fold, &(struct hpu_mark){HPU_MARK_LOSS});
+    analysis->type->mark(analysis->fold, &(struct hpu_mark){.kind = HPU_MARK_LOSS});
     analysis->position = extent->position;
     if (analysis->type->iops_begun)
         *analysis->type->iops_begun(analysis->fold) = extent->iops;
@@ -166,7 +166,7 @@ static int unpack_notes(struct hpu_analysis *analysis, const msgpack_object *map
     if (hpu_get_array(map, "notes", &notes, err) < 0)
         return -1;
     for (size_t i = 0; i < notes.size; i++) {
-        struct hpu_mark mark = {HPU_MARK_NOTE};
+        struct hpu_mark mark = {.kind = HPU_MARK_NOTE};
 
         if (hpu_get_text(&notes.ptr[i], "code", &mark.code, err) < 0 ||
             hpu_get_text(&notes.ptr[i], "text", &mark.text, err) < 0 ||

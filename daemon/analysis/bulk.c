@@ -65,7 +65,8 @@ HPU_VECTOR_CODE static void sort_by_stage(struct run *s, const struct hpu_machin
     size_t at = 0, pbs_count = 0, taken = HPU_VECTOR_LENGTH;
 
     for (size_t stage = 0; stage < STAGES; stage++)
-        lists[stage] = (struct list){s->by_stage[stage][0], s->by_stage[stage][1]};
+        lists[stage] =
+            (struct list){.words = s->by_stage[stage][0], .times = s->by_stage[stage][1]};
     for (; taken == HPU_VECTOR_LENGTH && at + HPU_VECTOR_LENGTH <= count;
          at += taken, places += HPU_VECTOR_LENGTH) {
         const struct hpu_event_vectors lanes =
@@ -111,7 +112,7 @@ HPU_VECTOR_CODE static bool sort_by_unit(struct run *s, const struct hpu_machine
 {
     const hpu_vector table = hpu_vector_load(hpu_opcode_units);
     const struct list all = s->stages[stage];
-    struct list list = {s->by_unit[stage][0], s->by_unit[stage][1]};
+    struct list list = {.words = s->by_unit[stage][0], .times = s->by_unit[stage][1]};
 
     for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++) {
         const struct hpu_queue *queue = &machine->queues[unit];
@@ -119,7 +120,7 @@ HPU_VECTOR_CODE static bool sort_by_unit(struct run *s, const struct hpu_machine
 
         if (in_flight > hpu_queue_length(queue))
             return false;
-        list = (struct list){list.words + list.count, list.times + list.count};
+        list = (struct list){.words = list.words + list.count, .times = list.times + list.count};
         for (; list.count < in_flight; list.count++) {
             const struct hpu_flight *flight = hpu_queue_at(queue, (uint32_t)list.count);
             const uint64_t time = stage == ISSUED ? flight->issued : flight->unlocked;
@@ -206,9 +207,11 @@ HPU_INLINE struct hpu_flight flight_of(const struct run *s, const struct list *l
     const uint64_t unlocked =
         line < lists[UNLOCKED].count ? s->high | lists[UNLOCKED].times[line] : HPU_NONE;
 
-    return (struct hpu_flight){s->high | lists[ISSUED].times[line],
-                               unlocked < until ? unlocked : HPU_NONE, lists[ISSUED].words[line],
-                               s->id, s->slot};
+    return (struct hpu_flight){.issued = s->high | lists[ISSUED].times[line],
+                               .unlocked = unlocked < until ? unlocked : HPU_NONE,
+                               .word = lists[ISSUED].words[line],
+                               .sync_id = s->id,
+                               .slot = s->slot};
 }
 
 /* Closing a batch looks at the first PBS that is in flight, which is that of this line if any. */
@@ -232,8 +235,8 @@ HPU_VECTOR_CODE static void add_batches(const struct run *s, struct hpu_fold *fo
     size_t line = 0;
 
     for (; line < lists[RETIRED].count; line++) {
-        const struct hpu_event retire = {s->high | lists[RETIRED].times[line],
-                                         lists[RETIRED].words[line]};
+        const struct hpu_event retire = {.time = s->high | lists[RETIRED].times[line],
+                                         .word = lists[RETIRED].words[line]};
         const struct hpu_flight flight = flight_of(s, lists, line, HPU_NONE);
 
         if (HPU_LIKELY(machine->batch.size > 0 && retire.time < machine->batch_deadline)) {
@@ -243,8 +246,9 @@ HPU_VECTOR_CODE static void add_batches(const struct run *s, struct hpu_fold *fo
         machine->position = position + s->pbs_retires[line];
         close_batch(s, fold, line);
         machine->time = retire.time;
-        hpu_batch_add(fold, &(struct hpu_event){retire.time, retire.word},
-                      &(struct hpu_flight){flight.issued, flight.unlocked}, s->slot);
+        hpu_batch_add(fold, &(struct hpu_event){.time = retire.time, .word = retire.word},
+                      &(struct hpu_flight){.issued = flight.issued, .unlocked = flight.unlocked},
+                      s->slot);
     }
     if (end_time >= machine->batch_deadline)
         close_batch(s, fold, line);

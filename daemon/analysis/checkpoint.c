@@ -133,7 +133,7 @@ void hpu_checkpoint_pack(struct hpu_buf *buf, const struct hpu_machine *machine)
     hpu_pack_array(buf, 2);
     hpu_pack_uint(buf, VERSION);
     hpu_fields_pack(buf, hpu_machine_fields, copy);
-    free(copy);
+    hpu_free(copy);
 }
 
 static bool unpack_version_1(const msgpack_object *image, struct hpu_machine *machine)
@@ -168,6 +168,6 @@ bool hpu_checkpoint_unpack(const msgpack_object *packed, struct hpu_machine *mac
         fresh->busy_until = fresh->time;
     if (read)
         *machine = *fresh;
-    free(fresh);
+    hpu_free(fresh);
     return read;
 }

@@ -12,7 +12,7 @@ static void create(struct hpu_analysis *analysis)
 static void destroy(void *fold)
 {
     hpu_fold_fini(fold);
-    free(fold);
+    hpu_free(fold);
 }
 
 static void take_records(void *fold, uint64_t position, const void *records, size_t count)
@@ -57,8 +57,15 @@ static uint64_t *iops_begun(void *fold)
 }
 
 const struct hpu_fold_type hpu_event_fold_type = {
-    create,        destroy,         take_records,      take_mark,  pack_totals,
-    unpack_totals, pack_checkpoint, unpack_checkpoint, iops_begun,
+    .create = create,
+    .destroy = destroy,
+    .records = take_records,
+    .mark = take_mark,
+    .pack_totals = pack_totals,
+    .unpack_totals = unpack_totals,
+    .pack_checkpoint = pack_checkpoint,
+    .unpack_checkpoint = unpack_checkpoint,
+    .iops_begun = iops_begun,
 };
 
 const struct hpu_machine *hpu_analysis_machine(const struct hpu_analysis *analysis)

@@ -32,7 +32,8 @@ static void keep_least(uint64_t *clue, uint64_t cycles)
 static void begin_run(struct hpu_evidence *evidence, uint64_t run, const struct hpu_params *params)
 {
     *evidence = (struct hpu_evidence){
-        {0, params->threshold, params->batch_capacity, params->batch_timeout}, run};
+        .params = {0, params->threshold, params->batch_capacity, params->batch_timeout},
+        .run = run};
 }
 
 /* The default threshold separates the batches of all known hardware, so only another is doubted. */
@@ -304,7 +305,12 @@ bool hpu_evidence_unpack(const msgpack_object *packed, struct hpu_evidence *evid
 
     if (!hpu_unpack_uints(packed, n, HEADER_NUMBERS))
         return false;
-    *evidence = (struct hpu_evidence){{0, n[0], n[1], n[2]}, n[3], n[4], n[5], n[6], n[7]};
+    *evidence = (struct hpu_evidence){.params = {0, n[0], n[1], n[2]},
+                                      .run = n[3],
+                                      .largest = n[4],
+                                      .made = n[5],
+                                      .split_gap = n[6],
+                                      .merged_gap = n[7]};
 
     size_t sizes = HPU_MIN(packed->via.array.size - HEADER_NUMBERS, HPU_EVIDENCE_SIZES);
     for (size_t i = 0; i < sizes; i++)

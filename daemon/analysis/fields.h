@@ -54,8 +54,9 @@ struct hpu_stored_field {
 #define HPU_ZERO_STRUCT {0}
 #define HPU_ZERO_STRUCTS {{0}}
 
-#define HPU_STORED_ENTRY(type, kind, name, ...) \
-    {#name, offsetof(struct type, name), HPU_SHAPE_##kind(((struct type *)NULL)->name), __VA_ARGS__},
+#define HPU_STORED_ENTRY(type, kind_, member, ...) \
+    {.name = #member, .offset = offsetof(struct type, member), \
+     .kind = HPU_SHAPE_##kind_(((struct type *)NULL)->member), __VA_ARGS__},
 #define HPU_STORED_ZERO(type, kind, name, ...) HPU_ZERO_##kind,
 #define HPU_STORED_ONCE(type, kind, name, ...) type##_has_##name,
 

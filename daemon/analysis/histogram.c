@@ -33,7 +33,7 @@ void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket)
     uint64_t *buckets = hpu_alloc(end - first, sizeof *buckets);
     for (uint32_t i = 0; i < histogram->length; i++)
         buckets[histogram->first - first + i] = histogram->buckets[i];
-    free(histogram->buckets);
+    hpu_free(histogram->buckets);
     histogram->buckets = buckets;
     histogram->first = first;
     histogram->length = end - first;
@@ -83,7 +83,7 @@ void hpu_histogram_take_recent(struct hpu_histogram *histogram, struct hpu_histo
 
 void hpu_histogram_fini(struct hpu_histogram *histogram)
 {
-    free(histogram->buckets);
+    hpu_free(histogram->buckets);
     *histogram = (struct hpu_histogram){0};
 }
 

@@ -137,8 +137,8 @@ void hpu_stats_fini(struct hpu_stats *stats)
         hpu_histogram_fini(&stats->luts[i]);
     for (size_t i = 0; i < stats->size_count; i++)
         hpu_histogram_fini(&stats->sizes[i].latency);
-    free(stats->luts);
-    free(stats->sizes);
+    hpu_free(stats->luts);
+    hpu_free(stats->sizes);
     memset(stats, 0, sizeof *stats);
 }
 

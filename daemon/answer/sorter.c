@@ -29,8 +29,8 @@ struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit)
 void hpu_sorter_free(struct hpu_sorter *sorter)
 {
     hpu_buf_fini(&sorter->arena);
-    free(sorter->entries);
-    free(sorter);
+    hpu_free(sorter->entries);
+    hpu_free(sorter);
 }
 
 static size_t key_size(const struct entry *entry)

@@ -272,7 +272,7 @@ bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_resolut
     const double usual[HPU_BATCH_TERMS] = {
         (double)defaults->params.batch_capacity, (double)defaults->params.batch_timeout,
         (double)defaults->batch_floor, (double)defaults->batch_slope};
-    struct problem problem = {readings, pace, read};
+    struct problem problem = {.readings = readings, .pace = pace, .read = read};
 
     if (readings->largest == 0)
         return false;

@@ -216,12 +216,12 @@ void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_har
     struct hpu_hardware usual = *defaults;
 
     for (size_t i = 0; hpu_hardware_keys[i].name; i++)
-        estimates[i] = (struct hpu_estimate){HPU_NONE,
-                                             HPU_NONE,
-                                             HPU_NONE,
-                                             0,
-                                             *hpu_hardware_field(&usual, &hpu_hardware_keys[i]),
-                                             "no trace shows it"};
+        estimates[i] =
+            (struct hpu_estimate){.value = HPU_NONE,
+                                  .low = HPU_NONE,
+                                  .high = HPU_NONE,
+                                  .chosen = *hpu_hardware_field(&usual, &hpu_hardware_keys[i]),
+                                  .note = "no trace shows it"};
     estimate_query(sheet);
     estimate_cost(sheet, OF(sheet, ld_cycles), HPU_UNIT_LD, "no load was timed");
     estimate_cost(sheet, OF(sheet, st_cycles), HPU_UNIT_ST, "no store was timed");

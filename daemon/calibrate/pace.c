@@ -46,8 +46,10 @@ struct hpu_interval hpu_pace_quickest(const struct hpu_readings *readings)
 struct hpu_resolution hpu_pace_of(const struct hpu_readings *readings)
 {
     const struct hpu_gaps *issues = &readings->before_issue, *retires = &readings->before_retire;
-    const struct hpu_gaps all = {issues->count + retires->count, .sum = issues->sum + retires->sum};
-    struct hpu_resolution pace = {{1, SLOWEST_QUERY}, jitter_of(issues, retires)};
+    const struct hpu_gaps all = {.count = issues->count + retires->count,
+                                 .sum = issues->sum + retires->sum};
+    struct hpu_resolution pace = {.query = {1, SLOWEST_QUERY},
+                                  .jitter = jitter_of(issues, retires)};
 
     pace.board = readings->early_issues > 2; /* One may be a lost Retire. */
     if (all.count == 0)
@@ -59,7 +61,8 @@ struct hpu_resolution hpu_pace_of(const struct hpu_readings *readings)
     if (pace.board || pace.jitter == 0) {
         const double query = fmin(round(hpu_interval_middle(span)), SLOWEST_QUERY);
 
-        return (struct hpu_resolution){{fmax(query, 1), fmax(query, 1)}, .board = pace.board};
+        return (struct hpu_resolution){.query = {fmax(query, 1), fmax(query, 1)},
+                                       .board = pace.board};
     }
 
     /* The noise depends on the query's time, so each narrows the other. */

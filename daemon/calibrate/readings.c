@@ -19,8 +19,8 @@
 static void clear(struct hpu_readings *readings)
 {
     *readings = (struct hpu_readings){.quickest_read = HPU_NONE, .quickest_pbs = HPU_NONE};
-    readings->pool = readings->places = (struct hpu_limit){1, HPU_NONE};
-    readings->queue = readings->registers = (struct hpu_limit){0, HPU_NONE};
+    readings->pool = readings->places = (struct hpu_limit){.least = 1, .most = HPU_NONE};
+    readings->queue = readings->registers = (struct hpu_limit){.most = HPU_NONE};
     for (size_t size = 0; size <= HPU_BATCH_LIMIT; size++)
         readings->batches[size].missed = INFINITY;
 }

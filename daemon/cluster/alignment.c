@@ -19,7 +19,7 @@
 
 void hpu_alignment_init(struct hpu_alignment *alignment)
 {
-    *alignment = (struct hpu_alignment){.link_delay = HPU_LINK_DELAY, HPU_NONE};
+    *alignment = (struct hpu_alignment){.link_delay = HPU_LINK_DELAY, .start_skew = HPU_NONE};
     hpu_bounds_init(&alignment->sure);
     hpu_alignment_rewind(alignment);
 }
@@ -98,8 +98,11 @@ static void advance(struct hpu_alignment *alignment, int board, struct hpu_share
 
     const double time = time_of(alignment, board, share->start);
     loosen(alignment, board, jumped ? INFINITY : hpu_drift(time - clock->time));
-    *clock = (struct hpu_board_clock){share->epoch, time, share->wall_ns, share->wall_error_ns,
-                                      clock->offset};
+    *clock = (struct hpu_board_clock){.epoch = share->epoch,
+                                      .time = time,
+                                      .wall_ns = share->wall_ns,
+                                      .wall_error_ns = share->wall_error_ns,
+                                      .offset = clock->offset};
     for (size_t i = 0; i < share->stall_count; i++)
         share->stalls[i].from = share->stalls[i].notice = HPU_UNTOLD;
 }
@@ -322,7 +325,10 @@ static int finishes_last(const struct step *step, int board)
 
 void hpu_alignment_place(struct hpu_alignment *alignment, struct hpu_joint_iop *iop)
 {
-    struct step step = {alignment, iop, {iop, alignment->bases, alignment->link_delay}};
+    struct step step = {
+        .alignment = alignment,
+        .iop = iop,
+        .causes = {.iop = iop, .bases = alignment->bases, .link_delay = alignment->link_delay}};
 
     step.causes.steps = alignment->placed++ % THOROUGH_EVERY ? STEPS : THOROUGH_STEPS;
     HPU_EACH_SHARE (board, iop)

@@ -14,8 +14,8 @@
 
 static void entry_fini(struct hpu_log_entry *entry)
 {
-    free(entry->share.notices);
-    free(entry->share.stalls);
+    hpu_free(entry->share.notices);
+    hpu_free(entry->share.stalls);
 }
 
 void hpu_board_log_fini(struct hpu_board_log *log)
@@ -24,8 +24,8 @@ void hpu_board_log_fini(struct hpu_board_log *log)
         entry_fini(&log->entries[i]);
     for (size_t slot = 0; slot < HPU_IOP_SLOTS; slot++)
         entry_fini(&log->open[slot]);
-    free(log->entries);
-    free(log->stalls);
+    hpu_free(log->entries);
+    hpu_free(log->stalls);
     memset(log, 0, sizeof *log);
 }
 
@@ -71,11 +71,16 @@ static void add_stall(struct hpu_board_log *log, const struct hpu_machine *machi
     }
     log->stalls =
         hpu_grow(log->stalls, &log->stall_capacity, log->stall_count + 1, sizeof *log->stalls);
-    log->stalls[log->stall_count++] = (struct hpu_log_stall){
-        {log->room_since, refill->time, waiting, HPU_NONE, log->refills, HPU_UNTOLD, HPU_UNTOLD},
-        refill->word,
-        stale,
-        .awaits_issue = !stale || alone};
+    log->stalls[log->stall_count++] = (struct hpu_log_stall){.stall = {.since = log->room_since,
+                                                                       .resumed = refill->time,
+                                                                       .waiting = waiting,
+                                                                       .issued = HPU_NONE,
+                                                                       .refill = log->refills,
+                                                                       .from = HPU_UNTOLD,
+                                                                       .notice = HPU_UNTOLD},
+                                                             .word = refill->word,
+                                                             .stale = stale,
+                                                             .awaits_issue = !stale || alone};
 }
 
 static void take_refill(struct hpu_board_log *log, const struct hpu_machine *machine,

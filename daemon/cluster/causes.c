@@ -163,13 +163,15 @@ static void add_board(struct search *search, const struct hpu_causes *causes, in
 bool hpu_causes_narrow(const struct hpu_causes *causes, struct hpu_bounds *bounds,
                        const double *wanted, struct hpu_bounds *nearest)
 {
-    struct search search = {(double)causes->link_delay, wanted, .steps = causes->steps,
+    struct search search = {.link_delay = (double)causes->link_delay,
+                            .wanted = wanted,
+                            .steps = causes->steps,
                             .distance = INFINITY};
 
     HPU_EACH_SHARE (board, causes->iop)
         add_board(&search, causes, board);
     explore(&search, bounds, search.stall_count ? UINT64_MAX >> (64 - search.stall_count) : 0);
-    free(search.runs);
+    hpu_free(search.runs);
     if (search.found) {
         *bounds = search.all;
         *nearest = isfinite(search.distance) ? search.nearest : search.all;

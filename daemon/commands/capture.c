@@ -71,8 +71,10 @@ static void begin(struct output *output, const struct hpu_params *params)
     for (size_t i = 0; i < lifetime->note_count; i++) {
         const struct hpu_note *note = &lifetime->notes[i];
 
-        add_mark(output, &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(note->text),
-                                            hpu_text_of(note->code), note->count});
+        add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_NOTE,
+                                            .text = hpu_text_of(note->text),
+                                            .code = hpu_text_of(note->code),
+                                            .count = note->count});
     }
 }
 
@@ -85,11 +87,11 @@ static void move_to(struct output *output, uint64_t position)
     if (!output->begun) {
         begin(output, params);
     } else if (!continues && machine) {
-        add_mark(output, &(struct hpu_mark){HPU_MARK_BREAK});
-        add_mark(output, &(struct hpu_mark){HPU_MARK_PARAMS, .params = *params});
+        add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
+        add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_PARAMS, .params = *params});
     }
     if (!continues && machine && machine->tie.wall_ns != HPU_UNDATED)
-        add_mark(output, &(struct hpu_mark){HPU_MARK_CLOCK, .tie = machine->tie});
+        add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = machine->tie});
     output->next_position = position + 1;
 }
 
@@ -130,7 +132,8 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     if (iop && iop->number >= output->labelled) {
         output->labelled = iop->number + 1;
         if (*iop->label)
-            add_mark(output, &(struct hpu_mark){HPU_MARK_LABEL, hpu_text_of(iop->label)});
+            add_mark(output,
+                     &(struct hpu_mark){.kind = HPU_MARK_LABEL, .text = hpu_text_of(iop->label)});
     }
     add_record(output, event, sizeof *event);
 }
@@ -145,8 +148,10 @@ static void add_names(struct output *output, const struct hpu_span *span)
 
         if (known && !known->memo) {
             known->memo = 1;
-            add_mark(output, &(struct hpu_mark){HPU_MARK_NAME, hpu_text_of(known->text),
-                                                .id = ids[i], .site = known->site});
+            add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_NAME,
+                                                .text = hpu_text_of(known->text),
+                                                .id = ids[i],
+                                                .site = known->site});
         }
     }
 }
@@ -205,7 +210,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         hpu_scan_init(&replay->scan, query, query->views);
         output.writer_texts = hpu_span_fold_follow(replay->scan.analysis);
     }
-    replay->all = (struct hpu_observer){&output, on_event};
+    replay->all = (struct hpu_observer){.context = &output, .event = on_event};
     replay->scan.context = replay;
     replay->scan.piece = on_piece;
 

@@ -52,7 +52,7 @@ static bool *pivots_by_locks(const struct hpu_window *window)
         words[i] = window->lives[i].iop == window->number ? window->lives[i].word : 0;
 
     bool *pivots = hpu_order_find_pivots(words, window->life_count);
-    free(words);
+    hpu_free(words);
     return pivots;
 }
 
@@ -80,7 +80,7 @@ static void note_awaited(void *context, enum hpu_lock_kind lock, uint32_t key)
 static bool would_hold_up_work(const struct hpu_window *window, const struct hpu_batch *batch,
                                const struct hpu_life *last)
 {
-    struct read_lock read = {hpu_insn_operands(last->word).sources[0]};
+    struct read_lock read = {.place = hpu_insn_operands(last->word).sources[0]};
     const struct hpu_life *end = window->lives + window->life_count;
 
     if (last->unlocked == batch->last_unlock)
@@ -147,7 +147,7 @@ static uint32_t *count_occurrences(const struct hpu_window *window)
         first = keys[i] >> 32 == keys[first] >> 32 ? first : i;
         occurrences[(uint32_t)keys[i]] = (uint32_t)(i - first + 1);
     }
-    free(keys);
+    hpu_free(keys);
     return occurrences;
 }
 
@@ -165,13 +165,14 @@ static void judge(const struct hpu_window *window, struct hpu_advice *advice)
                 ? occurrences[timeout->last - window->lives]
                 : HPU_NONE;
     }
-    free(occurrences);
-    free(pivots);
+    hpu_free(occurrences);
+    hpu_free(pivots);
 }
 
 struct hpu_advice hpu_advise(const struct hpu_window *window)
 {
-    struct hpu_advice advice = {hpu_alloc(window->batch_count + 1, sizeof *advice.timeouts)};
+    struct hpu_advice advice = {.timeouts =
+                                    hpu_alloc(window->batch_count + 1, sizeof *advice.timeouts)};
     uint64_t number = 0;
 
     for (size_t i = 0; i < window->batch_count; i++) {
@@ -186,8 +187,11 @@ struct hpu_advice hpu_advise(const struct hpu_window *window)
                                 : hpu_iop_overlap(&window->iop, batch->ready, batch->start);
 
             if (lost > 0 || entry->iop == window->number)
-                advice.timeouts[advice.count++] = (struct hpu_timeout){
-                    entry, number, lost, hpu_window_life(window, entry->highest_id)};
+                advice.timeouts[advice.count++] =
+                    (struct hpu_timeout){.batch = entry,
+                                         .number = number,
+                                         .lost = lost,
+                                         .last = hpu_window_life(window, entry->highest_id)};
         }
         number++;
     }
@@ -198,7 +202,7 @@ struct hpu_advice hpu_advise(const struct hpu_window *window)
 
 void hpu_advice_fini(struct hpu_advice *advice)
 {
-    free(advice->timeouts);
+    hpu_free(advice->timeouts);
     *advice = (struct hpu_advice){0};
 }
 

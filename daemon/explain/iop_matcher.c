@@ -19,22 +19,26 @@ struct listed_iop {
 void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams, unsigned percent,
                           bool by_order)
 {
-    *matcher =
-        (struct hpu_iop_matcher){streams, percent, by_order, .own = {sizeof(struct own_kind)}};
+    *matcher = (struct hpu_iop_matcher){.streams = streams,
+                                        .percent = percent,
+                                        .by_order = by_order,
+                                        .own = {.item_size = sizeof(struct own_kind)}};
 }
 
 void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher)
 {
     for (size_t i = 0; i < matcher->count; i++)
-        free(matcher->kinds[i].medians);
-    free(matcher->kinds);
+        hpu_free(matcher->kinds[i].medians);
+    hpu_free(matcher->kinds);
 }
 
 static void list(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
                  const struct hpu_budget *budget)
 {
     struct listed_iop listed = {
-        iop->number, fingerprint, {hpu_iop_span(iop), .weight = hpu_iop_complete(iop)}};
+        .number = iop->number,
+        .fingerprint = fingerprint,
+        .run = {.span = hpu_iop_span(iop), .weight = hpu_iop_complete(iop)}};
 
     memcpy(listed.run.parts, budget->parts, sizeof listed.run.parts);
     stpcpy(listed.label, iop->label);

@@ -26,15 +26,15 @@ struct hpu_iop_words *hpu_iop_words_new(const struct hpu_machine *machine)
 void hpu_iop_words_free(struct hpu_iop_words *lists)
 {
     for (size_t slot = 0; slot < HPU_IOP_SLOTS; slot++)
-        free(lists->iops[slot].words);
+        hpu_free(lists->iops[slot].words);
     hpu_dataflow_fini(&lists->graph);
-    free(lists);
+    hpu_free(lists);
 }
 
 static void forget(struct listed *listed)
 {
     if (listed->capacity > KEPT_WORDS) {
-        free(listed->words);
+        hpu_free(listed->words);
         listed->words = NULL;
         listed->capacity = 0;
     }

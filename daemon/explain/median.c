@@ -42,7 +42,7 @@ static void merge_equals(struct hpu_median *median)
 
 void hpu_median_add(struct hpu_median *median, uint64_t span, const struct hpu_budget *budget)
 {
-    struct hpu_run run = {span, .weight = 1};
+    struct hpu_run run = {.span = span, .weight = 1};
 
     if (median->count == (size_t)2 * HPU_MEDIAN_SPANS) {
         qsort(median->runs, median->count, sizeof run, by_span);
@@ -72,6 +72,6 @@ struct hpu_run hpu_median_run(struct hpu_median *median, unsigned percent)
 
 void hpu_median_fini(struct hpu_median *median)
 {
-    free(median->runs);
+    hpu_free(median->runs);
     *median = (struct hpu_median){0};
 }

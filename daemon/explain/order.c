@@ -29,7 +29,7 @@ static inline void give(void *context, enum hpu_lock_kind lock, uint32_t key)
 /* Clears the PBS to which some PBS further on is not tied. */
 static void sift(const uint32_t *words, size_t count, bool backwards, bool *pivots)
 {
-    struct pass pass = {hpu_alloc(HPU_LOCKS, sizeof *pass.latest)};
+    struct pass pass = {.latest = hpu_alloc(HPU_LOCKS, sizeof *pass.latest)};
     uint32_t *tied_to = hpu_alloc(count + 1, sizeof *tied_to), number = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -61,8 +61,8 @@ static void sift(const uint32_t *words, size_t count, bool backwards, bool *pivo
         least = HPU_MIN(least, tied_to[number]);
         number--;
     }
-    free(tied_to);
-    free(pass.latest);
+    hpu_free(tied_to);
+    hpu_free(pass.latest);
 }
 
 bool *hpu_order_find_pivots(const uint32_t *words, size_t count)

@@ -116,8 +116,8 @@ static void condense(struct hpu_path *path, uint64_t iop)
         if (*number == 0) {
             *number = (uint32_t)++path->group_count;
             path->groups = hpu_grow(path->groups, &capacity, *number, sizeof *path->groups);
-            path->groups[*number - 1] =
-                (struct hpu_leg_group){leg->kind, operation == HPU_NONE ? NULL : leg->life};
+            path->groups[*number - 1] = (struct hpu_leg_group){
+                .kind = leg->kind, .example = operation == HPU_NONE ? NULL : leg->life};
         }
         path->groups[*number - 1].count++;
         path->groups[*number - 1].time += leg->duration;
@@ -125,7 +125,7 @@ static void condense(struct hpu_path *path, uint64_t iop)
     }
     if (path->groups)
         qsort(path->groups, path->group_count, sizeof *path->groups, by_time_descending);
-    free(numbers);
+    hpu_free(numbers);
 }
 
 struct hpu_path hpu_path_find(const struct hpu_window *window)
@@ -149,7 +149,7 @@ struct hpu_path hpu_path_find(const struct hpu_window *window)
 
 void hpu_path_fini(struct hpu_path *path)
 {
-    free(path->legs);
-    free(path->groups);
+    hpu_free(path->legs);
+    hpu_free(path->groups);
     *path = (struct hpu_path){0};
 }

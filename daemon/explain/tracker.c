@@ -89,7 +89,7 @@ struct hpu_tracker *hpu_tracker_new(hpu_life_sink *sink, void *context)
 
 void hpu_tracker_free(struct hpu_tracker *tracker)
 {
-    free(tracker);
+    hpu_free(tracker);
 }
 
 static struct hpu_moment moment(const struct hpu_life *life, uint8_t kind, uint64_t time)
@@ -109,7 +109,9 @@ static struct hpu_life *new_life(struct hpu_tracker *tracker, const struct hpu_e
 {
     struct hpu_life *life = tracker->spare[--tracker->spare_count];
 
-    *life = (struct hpu_life){tracker->next_id++, iop ? iop->number : HPU_NONE, .word = event->word,
+    *life = (struct hpu_life){.id = tracker->next_id++,
+                              .iop = iop ? iop->number : HPU_NONE,
+                              .word = event->word,
                               .flags = event->flags};
     life->index = life->entered = life->issued = life->unlocked = HPU_NONE;
     life->begun = life->retired = HPU_NONE;
@@ -121,7 +123,7 @@ static struct progress *progress_of(struct hpu_tracker *tracker, uint64_t iop)
     struct progress *progress = &tracker->iops[iop % RECENT_IOPS];
 
     if (progress->iop != iop)
-        *progress = (struct progress){iop};
+        *progress = (struct progress){.iop = iop};
     return progress;
 }
 
@@ -172,17 +174,18 @@ HPU_INLINE void count_locks(struct hpu_tracker *tracker, struct hpu_life *life,
         return;
     if (life->unlocked == HPU_NONE)
         hpu_locks_held_until(HPU_RD_UNLOCK, life->word, operands, count_holder,
-                             &(struct visit){tracker, life, reads});
+                             &(struct visit){.tracker = tracker, .life = life, .change = reads});
     if (writes)
         hpu_locks_held_until(HPU_RETIRE, life->word, operands, count_holder,
-                             &(struct visit){tracker, life, writes});
+                             &(struct visit){.tracker = tracker, .life = life, .change = writes});
 }
 
 HPU_INLINE void open_locks(struct hpu_tracker *tracker, struct hpu_life *life,
                            const struct hpu_operands *operands, uint8_t kind, uint64_t time)
 {
-    hpu_locks_held_until(kind, life->word, operands, note_opening,
-                         &(struct visit){tracker, life, .now = moment(life, kind, time)});
+    hpu_locks_held_until(
+        kind, life->word, operands, note_opening,
+        &(struct visit){.tracker = tracker, .life = life, .now = moment(life, kind, time)});
 }
 
 static void finish(struct hpu_tracker *tracker, struct hpu_life *life)
@@ -275,7 +278,8 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
     enum hpu_unit unit = hpu_insn_unit(event->word);
 
     life->issued = event->time;
-    hpu_locks_awaited(life->word, &operands, note_wait, &(struct visit){tracker, life});
+    hpu_locks_awaited(life->word, &operands, note_wait,
+                      &(struct visit){.tracker = tracker, .life = life});
     open_locks(tracker, life, &operands, HPU_ISSUE, event->time);
     count_locks(tracker, life, &operands, 1, 1);
 
@@ -411,8 +415,9 @@ void hpu_tracker_batch(struct hpu_tracker *tracker, const struct hpu_batch *batc
     struct hpu_moment gate =
         moment(members->lives[members->count - 1], HPU_RD_UNLOCK, batch->ready);
     if (batch->ready != batch->last_unlock)
-        gate = tracker->batch_retire.time == batch->ready ? tracker->batch_retire
-                                                          : (struct hpu_moment){batch->ready};
+        gate = tracker->batch_retire.time == batch->ready
+                   ? tracker->batch_retire
+                   : (struct hpu_moment){.time = batch->ready};
     for (uint32_t at = 0; at < members->count; at++) {
         members->lives[at]->begun = batch->start;
         members->lives[at]->gate = gate;

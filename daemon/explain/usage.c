@@ -117,7 +117,7 @@ static struct hpu_bound find_bound(const struct hpu_window *window, uint64_t cap
     for (size_t i = 0; i < window->issued_count; i++)
         words[i] = window->lives[window->issued[i] - window->first_id].word;
     hpu_dataflow_build(&dataflow, words, window->issued_count);
-    free(words);
+    hpu_free(words);
 
     struct hpu_bound bound = hpu_bound_of(&dataflow, &hpu_hardware_sets[0].heap, &costs);
     hpu_dataflow_fini(&dataflow);
@@ -126,7 +126,8 @@ static struct hpu_bound find_bound(const struct hpu_window *window, uint64_t cap
 
 struct hpu_pbs_usage hpu_usage_of_pbs(const struct hpu_window *window, uint64_t capacity)
 {
-    struct hpu_pbs_usage usage = {.live = HPU_NONE, HPU_NONE, HPU_NONE};
+    struct hpu_pbs_usage usage = {
+        .live = HPU_NONE, .min_batches = HPU_NONE, .lower_bound = HPU_NONE};
 
     for (size_t i = 0; i < window->batch_count; i++) {
         const struct hpu_batch *batch = &window->batches[i].batch;

@@ -146,7 +146,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
         window->batches = hpu_grow(window->batches, &window->batch_capacity,
                                    window->batch_count + 1, sizeof *window->batches);
         window->batches[window->batch_count++] = (struct hpu_window_batch){
-            *batch, iop->number, .least_id = HPU_NONE, .silence = window->silence};
+            .batch = *batch, .iop = iop->number, .least_id = HPU_NONE, .silence = window->silence};
     }
     hpu_tracker_batch(window->tracker, batch);
 }
@@ -219,10 +219,17 @@ static void on_merged(void *context, const struct hpu_iop *into, const struct hp
 struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_machine *machine,
                                     uint64_t number)
 {
-    *window = (struct hpu_window){machine, number, .tracker = hpu_tracker_new(keep_life, window),
+    *window = (struct hpu_window){.machine = machine,
+                                  .number = number,
+                                  .tracker = hpu_tracker_new(keep_life, window),
                                   .words = hpu_iop_words_new(machine)};
-    return (struct hpu_observer){window,     on_event,   on_batch, on_iop,
-                                 on_dropped, on_anomaly, on_merged};
+    return (struct hpu_observer){.context = window,
+                                 .event = on_event,
+                                 .batch = on_batch,
+                                 .iop = on_iop,
+                                 .dropped = on_dropped,
+                                 .anomaly = on_anomaly,
+                                 .merged = on_merged};
 }
 
 void hpu_window_close(struct hpu_window *window)
@@ -239,8 +246,8 @@ void hpu_window_fini(struct hpu_window *window)
         hpu_tracker_free(window->tracker);
         hpu_iop_words_free(window->words);
     }
-    free(window->lives);
-    free(window->issued);
-    free(window->batches);
+    hpu_free(window->lives);
+    hpu_free(window->issued);
+    hpu_free(window->batches);
     *window = (struct hpu_window){0};
 }

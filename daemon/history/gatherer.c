@@ -39,11 +39,11 @@ static void forget(struct hpu_gatherer *gatherer, size_t slot, size_t kept_words
     uint32_t *words = gatherer->open[slot].words;
 
     if (word_count(gatherer, slot) >= kept_words) {
-        free(words);
+        hpu_free(words);
         gatherer->issued[slot].end = words = NULL;
     }
     gatherer->issued[slot].next = words;
-    gatherer->open[slot] = (struct hpu_open_iop){words};
+    gatherer->open[slot] = (struct hpu_open_iop){.words = words};
 }
 
 static void date(const struct hpu_gatherer *gatherer, struct hpu_iop_record *record)
@@ -77,7 +77,7 @@ static void settle(struct hpu_gatherer *gatherer, bool all)
             break;
         gatherer->ended_words -= ended->words ? ended->record.iop.instructions : 0;
         hand_over(gatherer, &ended->record, ended->words);
-        free(ended->words);
+        hpu_free(ended->words);
     }
     gatherer->ended_count -= count;
     if (count > 0)
@@ -189,10 +189,10 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     const bool whole =
         hpu_iop_complete(iop) && !open->spoilt && word_count(gatherer, own) == iop->instructions;
     const uint32_t *words = !whole ? NULL : open->words ? open->words : no_words;
-    struct hpu_iop_record record = {*iop,
-                                    HPU_NONE,
-                                    HPU_NONE,
-                                    open->budget,
+    struct hpu_iop_record record = {.iop = *iop,
+                                    .fingerprint = HPU_NONE,
+                                    .family = HPU_NONE,
+                                    .budget = open->budget,
                                     .busy_from = iop->end - open->busy,
                                     .busy_to = iop->end,
                                     .hz = hz_of(gatherer->fold),
@@ -242,8 +242,11 @@ static void on_mark(void *context, const struct hpu_mark *mark)
         return;
 
     struct hpu_iop_record loss = {
-        {HPU_NONE, machine->position, machine->time, machine->time,
-         .wall_ns = hpu_tie_wall_ns(&machine->tie, machine->time)},
+        .iop = {.number = HPU_NONE,
+                .position = machine->position,
+                .start = machine->time,
+                .end = machine->time,
+                .wall_ns = hpu_tie_wall_ns(&machine->tie, machine->time)},
         .busy_from = machine->time,
         .busy_to = machine->time,
         .hz = hz_of(gatherer->fold),
@@ -254,9 +257,15 @@ static void on_mark(void *context, const struct hpu_mark *mark)
 
 struct hpu_observer hpu_gatherer_observer(struct hpu_gatherer *gatherer)
 {
-    return (struct hpu_observer){
-        gatherer,   on_event,  on_batch, on_iop,          NULL,
-        on_anomaly, on_merged, on_mark,  .hurried = true, gatherer->issued};
+    return (struct hpu_observer){.context = gatherer,
+                                 .event = on_event,
+                                 .batch = on_batch,
+                                 .iop = on_iop,
+                                 .anomaly = on_anomaly,
+                                 .merged = on_merged,
+                                 .mark = on_mark,
+                                 .hurried = true,
+                                 .issued = gatherer->issued};
 }
 
 uint64_t hpu_gatherer_unsettled(const struct hpu_gatherer *gatherer, uint64_t otherwise)
@@ -278,8 +287,8 @@ void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
     for (size_t slot = 0; slot < HPU_IOP_SLOTS; slot++)
         forget(gatherer, slot, 0);
     while (gatherer->ended_count > 0)
-        free(gatherer->ended[--gatherer->ended_count].words);
-    free(gatherer->ended);
+        hpu_free(gatherer->ended[--gatherer->ended_count].words);
+    hpu_free(gatherer->ended);
     gatherer->ended = NULL;
     gatherer->ended_capacity = gatherer->ended_words = 0;
     gatherer->busy_until = gatherer->fold->machine.busy_until;

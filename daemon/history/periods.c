@@ -64,7 +64,7 @@ void hpu_periods_fini(struct hpu_periods *periods)
 {
     for (size_t i = 0; i < periods->count; i++)
         hpu_histogram_fini(&periods->cells[i].sums.spans);
-    free(periods->cells);
+    hpu_free(periods->cells);
     hpu_hash_index_fini(&periods->index);
     hpu_text_table_fini(&periods->kinds);
     *periods = (struct hpu_periods){0};
@@ -114,7 +114,7 @@ static struct hpu_cell *find(struct hpu_periods *periods, uint64_t start, uint32
     periods->cells =
         hpu_grow(periods->cells, &periods->capacity, periods->count + 1, sizeof *periods->cells);
     hpu_hash_index_add(&periods->index, hash, (uint32_t)periods->count);
-    periods->cells[periods->count] = (struct hpu_cell){start, kind};
+    periods->cells[periods->count] = (struct hpu_cell){.start = start, .kind = kind};
     return &periods->cells[periods->count++];
 }
 
@@ -187,7 +187,7 @@ void hpu_periods_merge(struct hpu_periods *periods, const struct hpu_periods *ot
 
 void hpu_periods_coarsen(struct hpu_periods *periods, uint64_t length, uint32_t kind_limit)
 {
-    struct hpu_periods coarse = {length, kind_limit};
+    struct hpu_periods coarse = {.length = length, .kind_limit = kind_limit};
 
     hpu_periods_merge(&coarse, periods);
     hpu_periods_fini(periods);

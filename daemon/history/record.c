@@ -115,7 +115,7 @@ void hpu_record_list_add(struct hpu_record_list *list, struct hpu_iop_record *pr
 {
     struct hpu_iop_record copy = *record;
     uint8_t *start = hpu_buf_reserve(&list->fields, RECORD_BYTES);
-    struct coder coder = {start, start + RECORD_BYTES, .writes = true};
+    struct coder coder = {.at = start, .end = start + RECORD_BYTES, .writes = true};
 
     code_record(&coder, &copy, previous);
     list->fields.size += (size_t)(coder.at - start);
@@ -139,7 +139,7 @@ bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visito
     if (list->count == 0 || list->shapes.size / sizeof shape != list->count || !list->fields.data)
         return list->count == 0;
 
-    struct coder coder = {list->fields.data, list->fields.data + list->fields.size};
+    struct coder coder = {.at = list->fields.data, .end = list->fields.data + list->fields.size};
     for (size_t i = 0; i < list->count; i++) {
         code_record(&coder, &record, &record);
         if (coder.failed)

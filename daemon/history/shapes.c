@@ -141,8 +141,8 @@ struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *word
 
 void hpu_shapes_fini(struct hpu_shapes *shapes)
 {
-    free(shapes->known);
-    free(shapes->stored);
+    hpu_free(shapes->known);
+    hpu_free(shapes->stored);
     hpu_buf_fini(&shapes->scratch);
     hpu_dataflow_fini(&shapes->graph);
     *shapes = (struct hpu_shapes){0};

@@ -19,7 +19,7 @@ void hpu_stretch_free(struct hpu_stretch *stretch)
 {
     if (stretch)
         hpu_stretch_fini(stretch);
-    free(stretch);
+    hpu_free(stretch);
 }
 
 void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *stats)
@@ -57,7 +57,8 @@ static void add_up(void *context, const struct hpu_iop_record *record)
 static bool sum(const struct hpu_record_list *records, bool pooled, struct hpu_stretch *summed)
 {
     hpu_periods_fini(&summed->kinds);
-    *summed = (struct hpu_stretch){.kinds = {UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled};
+    *summed = (struct hpu_stretch){
+        .kinds = {.length = UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled};
     return hpu_record_list_visit(records, add_up, summed) &&
            summed->kinds.count + pooled <= KIND_LIMIT;
 }
@@ -108,7 +109,8 @@ static void pack_iops(const struct hpu_stretch *stretch, struct hpu_map map)
 
 static void pack_latencies(const struct hpu_stretch *stretch, struct hpu_map map)
 {
-    struct hpu_stats latencies = {.luts = stretch->stats.luts, stretch->stats.lut_count};
+    struct hpu_stats latencies = {.luts = stretch->stats.luts,
+                                  .lut_count = stretch->stats.lut_count};
 
     memcpy(latencies.opcodes, stretch->stats.opcodes, sizeof latencies.opcodes);
     hpu_stats_pack(hpu_map_key(map, "totals"), &latencies);
@@ -154,7 +156,12 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
     if (!reach || !hpu_unpack_uints(reach, n, HPU_COUNT(n)) || !first_run ||
         !hpu_evidence_unpack(first_run, &stretch->first_run))
         return hpu_fail(err, "the summary is malformed");
-    stretch->reach = (struct hpu_reach){n[0], n[1], n[2], n[3], n[4], n[5] != 0};
+    stretch->reach = (struct hpu_reach){.least_position = n[0],
+                                        .least_time = n[1],
+                                        .most_time = n[2],
+                                        .least_wall_ns = n[3],
+                                        .most_wall_ns = n[4],
+                                        .undated = n[5] != 0};
     if (hpu_get_uint(map, "unsettled", &stretch->unsettled, err) < 0 ||
         hpu_get_uint(map, "flaws", &stretch->flaws, err) < 0 ||
         hpu_get_uint(map, "lost", &stretch->lost, err) < 0 ||

@@ -87,8 +87,12 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
         reach_to(summariser, iop->position, iop->start, iop->wall_ns);
     /* The ends of a run of events then say nothing of what lies between. */
     if (anomaly == HPU_TIME_STEPPED_BACK)
-        summariser->stretch->reach = (struct hpu_reach){
-            summariser->stretch->reach.least_position, 0, HPU_NONE, 1, HPU_NONE, true};
+        summariser->stretch->reach =
+            (struct hpu_reach){.least_position = summariser->stretch->reach.least_position,
+                               .most_time = HPU_NONE,
+                               .least_wall_ns = 1,
+                               .most_wall_ns = HPU_NONE,
+                               .undated = true};
 }
 
 static void begin_stretch(struct hpu_summariser *summariser)
@@ -96,7 +100,8 @@ static void begin_stretch(struct hpu_summariser *summariser)
     const struct hpu_analysis *analysis = summariser->analysis;
 
     summariser->stretch = hpu_alloc(1, sizeof *summariser->stretch);
-    summariser->stretch->reach = (struct hpu_reach){analysis->position, HPU_NONE, 0, HPU_NONE};
+    summariser->stretch->reach = (struct hpu_reach){
+        .least_position = analysis->position, .least_time = HPU_NONE, .least_wall_ns = HPU_NONE};
     summariser->previous = (struct hpu_iop_record){0};
     summariser->position = analysis->position;
     summariser->lost = analysis->lost;
@@ -111,7 +116,8 @@ struct hpu_summariser *hpu_summariser_new(struct hpu_analysis *analysis)
     struct hpu_fold *fold = analysis->fold;
     struct hpu_stats earlier = {0};
 
-    summariser->gatherer = (struct hpu_gatherer){fold, summariser, on_settled};
+    summariser->gatherer =
+        (struct hpu_gatherer){.fold = fold, .context = summariser, .settled = on_settled};
     hpu_gatherer_clear(&summariser->gatherer);
     summariser->analysis = analysis;
     summariser->observer = summariser->inner = hpu_gatherer_observer(&summariser->gatherer);
@@ -134,7 +140,7 @@ void hpu_summariser_free(struct hpu_summariser *summariser)
     hpu_buf_fini(&summariser->spans);
     hpu_stretch_free(summariser->stretch);
     hpu_stats_fini(&summariser->before);
-    free(summariser);
+    hpu_free(summariser);
 }
 
 bool hpu_summariser_is_full(const struct hpu_summariser *summariser)

@@ -23,8 +23,8 @@ void hpu_catalogue_release(struct hpu_catalogue *catalogue)
 {
     if (!catalogue || --catalogue->holders > 0)
         return;
-    free(catalogue->names);
-    free(catalogue);
+    hpu_free(catalogue->names);
+    hpu_free(catalogue);
 }
 
 void hpu_catalogue_add(struct hpu_catalogue *catalogue, const struct hpu_name *name)
@@ -104,7 +104,7 @@ static struct fit fit_of(const struct hpu_catalogue *catalogue, uint64_t owner,
 
     gather(catalogue, owner, HPU_NAME_GIVEN, fingerprint, &fit);
     if (fit.first)
-        return (struct fit){fit.first};
+        return (struct fit){.first = fit.first};
     gather(catalogue, owner, HPU_NAME_PROGRAM, fingerprint, &fit);
     gather(catalogue, owner, HPU_NAME_TEMPLATE, family, &fit);
     return fit;
@@ -168,7 +168,8 @@ static int unpack_names(const msgpack_object *map, struct hpu_catalogue *catalog
         return -1;
     for (size_t i = 0; i < entries.size; i++) {
         const msgpack_object *entry = &entries.ptr[i];
-        struct hpu_name name = {HPU_NONE, HPU_NONE, HPU_ANY_STREAM};
+        struct hpu_name name = {
+            .fingerprint = HPU_NONE, .family = HPU_NONE, .user = HPU_ANY_STREAM};
         uint64_t source = HPU_NAME_SOURCES;
 
         if (hpu_get_uint(entry, "fingerprint", &name.fingerprint, err) < 0 ||

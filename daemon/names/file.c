@@ -28,7 +28,7 @@ static void load(struct hpu_names_file *file)
 
 void hpu_names_file_open(struct hpu_names_file *file, const char *data_dir)
 {
-    *file = (struct hpu_names_file){hpu_catalogue_copy(NULL)};
+    *file = (struct hpu_names_file){.catalogue = hpu_catalogue_copy(NULL)};
     if (!data_dir)
         return;
     file->path = hpu_format("%s/names", data_dir);
@@ -40,8 +40,8 @@ void hpu_names_file_open(struct hpu_names_file *file, const char *data_dir)
 void hpu_names_file_close(struct hpu_names_file *file)
 {
     hpu_catalogue_release(file->catalogue);
-    free(file->path);
-    free(file->problem);
+    hpu_free(file->path);
+    hpu_free(file->problem);
 }
 
 static int save(const char *path, const struct hpu_catalogue *catalogue, struct hpu_error *err)
@@ -60,7 +60,7 @@ static int save(const char *path, const struct hpu_catalogue *catalogue, struct 
     if (fd >= 0)
         close(fd);
     hpu_buf_fini(&bytes);
-    free(fresh);
+    hpu_free(fresh);
     return result;
 }
 
@@ -71,7 +71,7 @@ int hpu_names_file_replace(struct hpu_names_file *file, struct hpu_catalogue *ca
         return hpu_fail(err, "%s", file->problem);
     if (file->path && save(file->path, catalogue, err) < 0)
         return -1;
-    free(file->problem);
+    hpu_free(file->problem);
     file->problem = NULL;
     hpu_catalogue_release(file->catalogue);
     file->catalogue = hpu_catalogue_hold(catalogue);

@@ -32,9 +32,9 @@ static void load_summaries(struct hpu_archive *archive)
         else if (stat(path, &status) == 0)
             archive->derived_bytes += archive->segments[at].summary_bytes =
                 (uint64_t)status.st_size;
-        free(path);
+        hpu_free(path);
     }
-    free(numbers);
+    hpu_free(numbers);
 }
 
 void hpu_derived_files_load(struct hpu_archive *archive)
@@ -81,7 +81,7 @@ static bool append(struct hpu_derived_files *derived, struct hpu_archive *archiv
     if (fd >= 0)
         close(fd);
     hpu_buf_fini(&bytes);
-    free(path);
+    hpu_free(path);
     return written;
 }
 
@@ -93,10 +93,13 @@ void hpu_derived_files_take(struct hpu_derived_files *derived, struct hpu_archiv
 
     if (!open->begun) {
         open->begun = true;
-        open->extent = (struct hpu_extent){extent->position, extent->position,
-                                           extent->iops,     extent->iops,
-                                           HPU_NONE,         0,
-                                           HPU_NONE,         0};
+        open->extent = (struct hpu_extent){.position = extent->position,
+                                           .end_position = extent->position,
+                                           .iops = extent->iops,
+                                           .end_iops = extent->iops,
+                                           .wall_ns = HPU_NONE,
+                                           .min_time = HPU_NONE,
+                                           .max_time = 0};
     }
     open->spoilt |= !archive->active;
     if (has_frame)
@@ -121,7 +124,7 @@ void hpu_derived_files_cut(struct hpu_derived_files *derived, struct hpu_archive
         append(derived, archive, segment, stretch);
     }
     hpu_buf_fini(&open->shapes);
-    *open = (struct hpu_open_stretch){segment && archive->active ? segment->size : 0};
+    *open = (struct hpu_open_stretch){.begin = segment && archive->active ? segment->size : 0};
 }
 
 /* The stretch at `cursor`: the stored one if there is one, else a new one, and then `*is_new` is
@@ -285,8 +288,8 @@ static void gather_kept(struct hpu_derived_files *derived, struct hpu_archive *a
 {
     struct hpu_error err;
 
-    kept->candidates =
-        (struct hpu_outlier_candidates){0, HPU_NONE, with_outliers ? derived->outlier_share : 0};
+    kept->candidates = (struct hpu_outlier_candidates){
+        .end_position = HPU_NONE, .share = with_outliers ? derived->outlier_share : 0};
     if (read_oldest(derived, archive, kept, &err) < 0) {
         hpu_warn("the history of a segment is incomplete: %s", err.message);
         kept->digest.flaws++;
@@ -301,9 +304,10 @@ static void gather_kept(struct hpu_derived_files *derived, struct hpu_archive *a
 static int keep_history(struct hpu_derived_files *derived, struct hpu_archive *archive,
                         uint64_t segment, struct kept *kept, struct hpu_error *err)
 {
-    return hpu_history_files_add(
-        archive, derived->codec, derived->history_share, segment,
-        (struct hpu_extent){kept->candidates.position, kept->cursor.position}, &kept->digest, err);
+    return hpu_history_files_add(archive, derived->codec, derived->history_share, segment,
+                                 (struct hpu_extent){.position = kept->candidates.position,
+                                                     .end_position = kept->cursor.position},
+                                 &kept->digest, err);
 }
 
 int hpu_derived_files_drop_oldest(struct hpu_derived_files *derived, struct hpu_archive *archive,

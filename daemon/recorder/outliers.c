@@ -47,9 +47,12 @@ void hpu_outlier_candidates_add(void *context, const struct hpu_iop_record *reco
 {
     struct hpu_outlier_candidates *candidates = context;
     const struct hpu_iop *iop = &record->iop;
-    const struct hpu_outlier entry = {
-        iop->number,          record->at_ns / DAY_NS, record->busy_to - iop->start,
-        iop->end == HPU_NONE, iop->position,          record->end_position};
+    const struct hpu_outlier entry = {.iop = iop->number,
+                                      .day = record->at_ns / DAY_NS,
+                                      .span = record->busy_to - iop->start,
+                                      .stall = iop->end == HPU_NONE,
+                                      .position = iop->position,
+                                      .end_position = record->end_position};
 
     /* An event mostly takes less than two bytes, so more than these would not fit. */
     if (record->lost > 0 || record->provisional || iop->start == HPU_NONE ||
@@ -95,7 +98,7 @@ void hpu_outliers_load(struct hpu_archive *archive)
 
     hpu_list_numbered(archive->directory, HPU_OUTLIER_SUFFIX, &numbers, &count, &ignored);
     for (size_t i = 0; i < count; i++) {
-        struct hpu_outlier outlier = {numbers[i]};
+        struct hpu_outlier outlier = {.iop = numbers[i]};
         struct hpu_segment file;
         const msgpack_object *map;
 
@@ -113,7 +116,7 @@ void hpu_outliers_load(struct hpu_archive *archive)
         push(archive, outlier);
     }
     hpu_codec_fini(&codec);
-    free(numbers);
+    hpu_free(numbers);
 }
 
 /* An outlier's capture in the making: a checkpoint made just before it, and the frames from there,
@@ -144,8 +147,13 @@ static void begin_if_due(struct copy *copy)
 
     if (copy->out.size > 0 || position < scan->pause)
         return;
-    copy->frame = copy->whole =
-        (struct hpu_extent){position, position, iops, iops, HPU_NONE, 0, HPU_NONE, 0};
+    copy->frame = copy->whole = (struct hpu_extent){.position = position,
+                                                    .end_position = position,
+                                                    .iops = iops,
+                                                    .end_iops = iops,
+                                                    .wall_ns = HPU_NONE,
+                                                    .min_time = HPU_NONE,
+                                                    .max_time = 0};
 
     struct hpu_map begin = hpu_pack_map(&payload);
     hpu_params_pack(begin, &scan->analysis->params);
@@ -173,7 +181,8 @@ static void put_records(struct copy *copy)
         return;
     hpu_frame_write_records(copy->codec, &frame, copy->records.data, &copy->marks, &copy->out);
     hpu_extent_append(&copy->whole, &frame.extent);
-    copy->frame = (struct hpu_extent){frame.extent.end_position, .iops = frame.extent.end_iops};
+    copy->frame =
+        (struct hpu_extent){.position = frame.extent.end_position, .iops = frame.extent.end_iops};
     copy->records.size = copy->marks.size = 0;
 }
 
@@ -209,14 +218,15 @@ static void on_step(void *context, enum hpu_scan_step step)
 static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu_outlier outlier,
                 uint64_t share, struct hpu_error *err)
 {
-    struct copy copy = {.outlier = &outlier, codec, outlier.end_position + MARGIN};
+    struct copy copy = {
+        .outlier = &outlier, .codec = codec, .end_position = outlier.end_position + MARGIN};
     struct hpu_scan *scan = &copy.rereading.scan;
 
     hpu_rereading_init(&copy.rereading, archive, hpu_archive_end(archive));
     scan->context = &copy;
     scan->piece = on_piece;
     scan->step = on_step;
-    scan->done = (struct hpu_place){HPU_NONE};
+    scan->done = (struct hpu_place){.segment = HPU_NONE};
     scan->unsettled = scan->pause = outlier.position - HPU_MIN(outlier.position, MARGIN);
 
     int result = hpu_scan_run(scan, err);
@@ -259,7 +269,7 @@ int hpu_outliers_add(struct hpu_archive *archive, struct hpu_codec *codec,
         if (out < archive->outlier_count)
             drop(archive, out);
     }
-    free(candidates->entries);
+    hpu_free(candidates->entries);
     return result;
 }
 

@@ -218,7 +218,7 @@ static void delete_archive(struct hpu_recorder *recorder, struct hpu_job *job)
     struct hpu_error err;
 
     sync_archive(recorder, job->archive);
-    free(job->problem); /* All that matters now is whether it goes. */
+    hpu_free(job->problem); /* All that matters now is whether it goes. */
     job->problem = NULL;
 
     int result = recorder->directory->lost ? 0 : hpu_archive_delete(job->archive, &err);
@@ -355,7 +355,7 @@ static void take_back_buffer(struct hpu_recorder *recorder, struct hpu_job *job)
     if (job->records && recorder->spare_count < SPARE_LIMIT)
         recorder->spare[recorder->spare_count++] = job->records;
     else
-        free(job->records);
+        hpu_free(job->records);
     job->records = NULL;
 }
 
@@ -382,7 +382,7 @@ static void wait_for_work(struct hpu_recorder *recorder)
         pthread_cond_timedwait(&recorder->work, &recorder->lock, &until) != ETIMEDOUT)
         return;
     while (recorder->spare_count > IDLE_SPARES)
-        free(recorder->spare[--recorder->spare_count]);
+        hpu_free(recorder->spare[--recorder->spare_count]);
 }
 
 static void *run(void *argument)
@@ -433,8 +433,9 @@ struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
 
     recorder->retention = *retention;
     recorder->derived =
-        (struct hpu_derived_files){hpu_retention_history_share(retention),
-                                   hpu_retention_outlier_share(retention), &recorder->codec};
+        (struct hpu_derived_files){.history_share = hpu_retention_history_share(retention),
+                                   .outlier_share = hpu_retention_outlier_share(retention),
+                                   .codec = &recorder->codec};
     recorder->queue_limit = SHORTEST_QUEUE;
     recorder->directory = lock;
     recorder->archives = archives;
@@ -466,13 +467,13 @@ void hpu_recorder_stop(struct hpu_recorder *recorder)
 void hpu_recorder_free(struct hpu_recorder *recorder)
 {
     while (recorder->spare_count > 0)
-        free(recorder->spare[--recorder->spare_count]);
+        hpu_free(recorder->spare[--recorder->spare_count]);
     hpu_codec_fini(&recorder->codec);
     hpu_shapes_fini(&recorder->derived.shapes);
     hpu_buf_fini(&recorder->bytes);
     pthread_cond_destroy(&recorder->work);
     pthread_mutex_destroy(&recorder->lock);
-    free(recorder);
+    hpu_free(recorder);
 }
 
 uint8_t *hpu_recorder_buffer(struct hpu_recorder *recorder)
@@ -518,6 +519,6 @@ void hpu_job_free(struct hpu_job *job)
     hpu_buf_fini(&job->spans);
     hpu_buf_fini(&job->shapes);
     hpu_stretch_free(job->stretch);
-    free(job->problem);
-    free(job);
+    hpu_free(job->problem);
+    hpu_free(job);
 }

@@ -7,9 +7,11 @@ void hpu_rereading_init(struct hpu_rereading *rereading, const struct hpu_archiv
                         struct hpu_place end)
 {
     hpu_request_init(&rereading->request, "history");
-    rereading->view = (struct hpu_view){
-        .analysis = hpu_analysis_new(HPU_RECORD_EVENT), .directory = archive->directory, end};
-    rereading->query = (struct hpu_query){&rereading->request, &rereading->view, 1};
+    rereading->view = (struct hpu_view){.analysis = hpu_analysis_new(HPU_RECORD_EVENT),
+                                        .directory = archive->directory,
+                                        .end = end};
+    rereading->query = (struct hpu_query){
+        .request = &rereading->request, .views = &rereading->view, .view_count = 1};
     hpu_scan_init(&rereading->scan, &rereading->query, &rereading->view);
     rereading->scan.quiet = true;
 }
@@ -60,7 +62,10 @@ struct hpu_stretch *hpu_reread_stretch(const struct hpu_archive *archive, uint64
 {
     struct remaking remaking = {
         .shapes = shapes,
-        .extent = {cursor.position, cursor.position, .wall_ns = HPU_NONE, .min_time = HPU_NONE},
+        .extent = {.position = cursor.position,
+                   .end_position = cursor.position,
+                   .wall_ns = HPU_NONE,
+                   .min_time = HPU_NONE},
         .end = end,
     };
     struct hpu_scan *scan = &remaking.rereading.scan;
@@ -122,7 +127,7 @@ int hpu_reread_unsettled(const struct hpu_archive *archive, uint64_t number,
                          struct hpu_cursor cursor, hpu_record_visitor *visit, void *context,
                          struct hpu_error *err)
 {
-    struct following following = {.position = cursor.position, visit, context};
+    struct following following = {.position = cursor.position, .visit = visit, .context = context};
     struct hpu_scan *scan = &following.rereading.scan;
 
     hpu_rereading_init(&following.rereading, archive, hpu_archive_end(archive));
@@ -130,7 +135,8 @@ int hpu_reread_unsettled(const struct hpu_archive *archive, uint64_t number,
     struct hpu_fold *fold = scan->analysis->fold;
     const struct hpu_observer observer = hpu_gatherer_observer(&following.gatherer);
 
-    following.gatherer = (struct hpu_gatherer){fold, &following, on_settled};
+    following.gatherer =
+        (struct hpu_gatherer){.fold = fold, .context = &following, .settled = on_settled};
     fold->observer = &observer;
     scan->context = &following;
     scan->step = on_following_step;

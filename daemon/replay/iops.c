@@ -104,7 +104,8 @@ static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
     struct hpu_replay *replay = &iops->replay;
 
     hpu_replay_init(replay, query, view);
-    iops->gatherer = (struct hpu_gatherer){replay->scan.analysis->fold, iops, on_settled};
+    iops->gatherer = (struct hpu_gatherer){
+        .fold = replay->scan.analysis->fold, .context = iops, .settled = on_settled};
     replay->all = hpu_gatherer_observer(&iops->gatherer);
     replay->wants_more = wants_more;
     replay->stretch = on_stretch;

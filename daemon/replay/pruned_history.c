@@ -60,7 +60,7 @@ static int find_chain(struct reading *reading, struct hpu_error *err)
         if (++reading->count > HELD_OPEN)
             hpu_segment_close(&link->segment);
     }
-    free(numbers);
+    hpu_free(numbers);
     return result;
 }
 
@@ -120,7 +120,7 @@ static int read_all(struct reading *reading, struct hpu_error *err)
             result = read_link(reading, &reading->chain[i], err);
         hpu_segment_close(&reading->chain[i].segment);
     }
-    free(reading->chain);
+    hpu_free(reading->chain);
     hpu_codec_fini(&reading->codec);
     return result;
 }
@@ -154,7 +154,7 @@ int hpu_pruned_history_read(struct hpu_pruned_history *pruned, struct hpu_scan *
         (range->until_time & range->until_record) != HPU_NONE || scan->view->end.segment == 0)
         return 0;
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
-        struct reading reading = {pruned, scan};
+        struct reading reading = {.pruned = pruned, .scan = scan};
         int result = read_all(&reading, err);
 
         if (result == 0) {
@@ -183,7 +183,7 @@ bool hpu_pruned_history_was_overtaken(struct hpu_pruned_history *pruned,
         hpu_list_numbered(scan->view->directory, HPU_HISTORY_SUFFIX, &numbers, &count, &ignored);
 
     const bool overtaken = count > 0 && numbers[count - 1] > pruned->last;
-    free(numbers);
+    hpu_free(numbers);
     if (overtaken)
         restart(pruned);
     return overtaken;

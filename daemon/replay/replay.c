@@ -149,8 +149,14 @@ void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
     replay->scan.context = replay;
     replay->scan.is_busy = is_busy;
     replay->scan.step = on_step;
-    replay->tap = (struct hpu_observer){replay,     on_event,   on_batch,  on_iop,
-                                        on_dropped, on_anomaly, on_merged, on_mark};
+    replay->tap = (struct hpu_observer){.context = replay,
+                                        .event = on_event,
+                                        .batch = on_batch,
+                                        .iop = on_iop,
+                                        .dropped = on_dropped,
+                                        .anomaly = on_anomaly,
+                                        .merged = on_merged,
+                                        .mark = on_mark};
 
     struct hpu_fold *fold = replay->scan.analysis->fold;
     fold->observer = &replay->tap;

@@ -60,7 +60,8 @@ void hpu_scan_init(struct hpu_scan *scan, struct hpu_query *query, const struct 
 {
     const struct hpu_request *request = query->request;
 
-    *scan = (struct hpu_scan){query, view, hpu_analysis_new(view->analysis->record_type)};
+    *scan = (struct hpu_scan){
+        .query = query, .view = view, .analysis = hpu_analysis_new(view->analysis->record_type)};
     scan->range = (struct hpu_range){
         .first_iop = request->iop == HPU_NONE ? 0 : request->iop,
         .last_iop = request->iop,
@@ -183,7 +184,8 @@ static void move_to(struct walk *walk, const struct hpu_extent *extent)
     uint64_t position = scan->analysis->position;
 
     if (extent->position != position) {
-        struct hpu_piece loss = {.mark = {HPU_MARK_LOSS, .count = extent->position - position}};
+        struct hpu_piece loss = {
+            .mark = {.kind = HPU_MARK_LOSS, .count = extent->position - position}};
 
         hpu_analysis_skip_to(scan->analysis, extent);
         if (walk->started && extent->position > position) {
@@ -586,7 +588,7 @@ static int list_segments(struct walk *walk, struct hpu_error *err)
             walk->numbers = hpu_alloc(walk->count = 1, sizeof *walk->numbers);
             return 0;
         }
-        free(walk->outlier);
+        hpu_free(walk->outlier);
         walk->outlier = NULL;
     }
     return hpu_list_numbered(directory, HPU_SEGMENT_SUFFIX, &walk->numbers, &walk->count, err);
@@ -618,7 +620,7 @@ int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
         warn(&walk);
     hpu_codec_fini(&walk.codec);
     hpu_summary_walk_fini(&walk.summary_walk);
-    free(walk.outlier);
-    free(walk.numbers);
+    hpu_free(walk.outlier);
+    hpu_free(walk.numbers);
     return result;
 }

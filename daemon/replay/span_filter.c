@@ -40,7 +40,7 @@ int hpu_span_grouping_parse(const char *by, struct hpu_span_grouping *grouping,
         if (key >= 0 && !hpu_span_grouping_has(grouping, (enum hpu_span_key)key))
             grouping->keys[grouping->count++] = (enum hpu_span_key)key;
     }
-    free(list);
+    hpu_free(list);
     return HPU_MIN(key, 0);
 }
 

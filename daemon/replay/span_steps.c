@@ -42,10 +42,9 @@ static const char *take_number(const char *text, uint64_t *number)
 int hpu_step_choice_init(struct hpu_step_choice *choice, const struct hpu_request *request,
                          struct hpu_error *err)
 {
-    *choice = (struct hpu_step_choice){0,
-                                       HPU_NONE,
-                                       request->step && *request->step,
-                                       request->warmup == HPU_NONE ? 0 : request->warmup,
+    *choice = (struct hpu_step_choice){.last = HPU_NONE,
+                                       .has_range = request->step && *request->step,
+                                       .warmup = request->warmup == HPU_NONE ? 0 : request->warmup,
                                        .ranks.item_size = sizeof(struct rank),
                                        .early.item_size = sizeof(struct early_step)};
     if (!request->step || !*request->step)
@@ -68,7 +67,7 @@ void hpu_step_choice_fini(struct hpu_step_choice *choice)
 {
     hpu_text_table_fini(&choice->ranks);
     hpu_text_table_fini(&choice->early);
-    free(choice->series);
+    hpu_free(choice->series);
 }
 
 void hpu_step_choice_break(struct hpu_step_choice *choice)
@@ -96,7 +95,7 @@ static struct rank *rank_of(struct hpu_step_choice *choice,
     if (!rank || span->step == HPU_SPAN_NO_STEP)
         return rank;
     if (!rank->series || (rank->run != choice->run && place_of(span) <= rank->greatest))
-        *rank = (struct rank){++choice->series_met};
+        *rank = (struct rank){.series = ++choice->series_met};
     rank->run = choice->run;
     rank->greatest = HPU_MAX(rank->greatest, place_of(span));
     choice->saw_step = true;

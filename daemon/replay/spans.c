@@ -113,11 +113,11 @@ static int walk_events(struct walker *walker, struct hpu_error *err)
     walker->writer_texts = &writer_texts;
     walker->words = hpu_alloc(1 << WORD_BITS, sizeof *walker->words);
     hpu_replay_init(&walker->replay, walk->query, walk->view);
-    walker->replay.selected =
-        (struct hpu_observer){walker, on_event, .iop = walk->with_iops ? on_iop : NULL};
+    walker->replay.selected = (struct hpu_observer){
+        .context = walker, .event = on_event, .iop = walk->with_iops ? on_iop : NULL};
 
     int result = hpu_replay_run(&walker->replay, err);
-    free(walker->words);
+    hpu_free(walker->words);
     hpu_writer_texts_fini(&writer_texts);
     walker->writer_texts = NULL;
     return result < 0 ? -1 : 1;
@@ -181,7 +181,7 @@ static int walk_spans(struct walker *walker, struct hpu_error *err)
 static int walk_once(const struct hpu_span_walk *walk, struct hpu_step_choice *choice,
                      struct hpu_error *err)
 {
-    struct walker walker = {walk, choice};
+    struct walker walker = {.walk = walk, .choice = choice};
     int result =
         hpu_span_fold_of(walk->view) ? walk_spans(&walker, err) : walk_events(&walker, err);
 
@@ -205,8 +205,12 @@ static int survey(const struct hpu_span_walk *walk, struct hpu_step_choice *choi
 {
     struct hpu_answer *answer = &walk->query->answer;
     const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
-    const struct hpu_span_walk first = {walk->query, walk->view,   choice,
-                                        survey_span, survey_break, walk->with_iops};
+    const struct hpu_span_walk first = {.query = walk->query,
+                                        .view = walk->view,
+                                        .context = choice,
+                                        .span = survey_span,
+                                        .interrupted = survey_break,
+                                        .with_iops = walk->with_iops};
     const int result = walk_once(&first, NULL, err);
 
     answer->warnings.size = warning_bytes; /* The second pass gives the same ones. */

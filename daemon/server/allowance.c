@@ -5,8 +5,9 @@
 
 void hpu_query_memory_init(struct hpu_query_memory *memory, size_t limit_bytes)
 {
-    *memory =
-        (struct hpu_query_memory){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, limit_bytes};
+    *memory = (struct hpu_query_memory){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                        .changed = PTHREAD_COND_INITIALIZER,
+                                        .limit_bytes = limit_bytes};
     TAILQ_INIT(&memory->waiting);
 }
 
@@ -92,7 +93,8 @@ static void follow(struct hpu_meter *meter)
 
 void hpu_allowance_init(struct hpu_allowance *allowance, struct hpu_query_memory *memory)
 {
-    *allowance = (struct hpu_allowance){{0, PTRDIFF_MIN, PTRDIFF_MAX, follow}, memory};
+    *allowance =
+        (struct hpu_allowance){.meter = {0, PTRDIFF_MIN, PTRDIFF_MAX, follow}, .memory = memory};
 }
 
 void hpu_allowance_fini(struct hpu_allowance *allowance)

@@ -25,7 +25,7 @@ static int parse_path(const char *text, void *target, struct hpu_error *err)
 
     if (hpu_parse_text(text, &path, err) < 0)
         return -1;
-    free(*(char **)target);
+    hpu_free(*(char **)target);
     *(char **)target = hpu_strdup(path);
     return 0;
 }
@@ -106,8 +106,8 @@ static int apply(struct reader *reader, const char *section, const char *key, co
     char *bare = bare_value(value);
     int result = option->parse(bare, option->given ? &overridden : option->target, reader->err);
     if (option->parse == parse_path)
-        free(overridden.path);
-    free(bare);
+        hpu_free(overridden.path);
+    hpu_free(bare);
     return result < 0 ? hpu_error_wrap(reader->err, "%s", key) : 0;
 }
 
@@ -159,23 +159,25 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
     bool no_record = false;
     /* Those before "config" are also the file's settings. */
     struct hpu_option options[] = {
-        {"socket", "PATH", parse_path, &config->socket_path, HPU_SOCKET_HELP},
-        {"data-dir", "DIR", parse_path, &config->data_dir,
-         "where captures are kept (default ~/.local/state/hputrace)"},
-        {"no-record", NULL, hpu_parse_flag, &no_record, "keep statistics only, in memory"},
-        {"retain-size", "SIZE", hpu_parse_size, &config->retention.size_bytes,
-         "the most to keep on disk; 0 for no limit (default 10GiB)"},
-        {"retain-time", "TIME", hpu_parse_duration, &config->retention.age_ns,
-         "remove records older than this (default: no limit)"},
-        {"stall-after", "TIME", hpu_parse_duration, &config->stall_ns,
-         "silence with work outstanding that counts as a stall (default 5s)"},
-        {"max-connections", "N", hpu_parse_positive, &config->connection_limit, "default 512"},
-        {"max-streams", "N", hpu_parse_positive, &config->stream_limit, "default 1024"},
-        {"query-memory", "SIZE", parse_query_memory, &config->query_memory_bytes,
-         "the memory that all queries share (default 512MiB)"},
-        {"config", "FILE", hpu_parse_text, &file, "read the settings above from a file"},
-        {"private", NULL, hpu_parse_flag, &config->is_private,
-         "serve one hputrace-query --file, and end with standard input"},
+        HPU_OPTION("socket", "PATH", parse_path, &config->socket_path, HPU_SOCKET_HELP),
+        HPU_OPTION("data-dir", "DIR", parse_path, &config->data_dir,
+                   "where captures are kept (default ~/.local/state/hputrace)"),
+        HPU_OPTION("no-record", NULL, hpu_parse_flag, &no_record,
+                   "keep statistics only, in memory"),
+        HPU_OPTION("retain-size", "SIZE", hpu_parse_size, &config->retention.size_bytes,
+                   "the most to keep on disk; 0 for no limit (default 10GiB)"),
+        HPU_OPTION("retain-time", "TIME", hpu_parse_duration, &config->retention.age_ns,
+                   "remove records older than this (default: no limit)"),
+        HPU_OPTION("stall-after", "TIME", hpu_parse_duration, &config->stall_ns,
+                   "silence with work outstanding that counts as a stall (default 5s)"),
+        HPU_OPTION("max-connections", "N", hpu_parse_positive, &config->connection_limit,
+                   "default 512"),
+        HPU_OPTION("max-streams", "N", hpu_parse_positive, &config->stream_limit, "default 1024"),
+        HPU_OPTION("query-memory", "SIZE", parse_query_memory, &config->query_memory_bytes,
+                   "the memory that all queries share (default 512MiB)"),
+        HPU_OPTION("config", "FILE", hpu_parse_text, &file, "read the settings above from a file"),
+        HPU_OPTION("private", NULL, hpu_parse_flag, &config->is_private,
+                   "serve one hputrace-query --file, and end with standard input"),
         {0},
     };
     const struct hpu_cli cli = {"[OPTION]...",
@@ -203,7 +205,7 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
     if (!config->socket_path)
         config->socket_path = hpu_socket_path(NULL, HPU_SOCKET_SERVER);
     if (no_record) {
-        free(config->data_dir);
+        hpu_free(config->data_dir);
         config->data_dir = NULL;
     } else if (!config->data_dir) {
         config->data_dir = default_data_dir();
@@ -213,6 +215,6 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
 
 void hpu_config_fini(struct hpu_config *config)
 {
-    free(config->socket_path);
-    free(config->data_dir);
+    hpu_free(config->socket_path);
+    hpu_free(config->data_dir);
 }

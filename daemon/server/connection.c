@@ -31,7 +31,7 @@ static void on_closed(uv_handle_t *handle)
 
     hpu_buf_fini(&connection->input);
     hpu_message_fini(&connection->message);
-    free(connection);
+    hpu_free(connection);
 }
 
 /* A client that misbehaves in a loop must not fill the journal. */
@@ -98,7 +98,7 @@ static void on_written(uv_write_t *request, int status)
         hpu_connection_yield(connection);
     }
     hpu_buf_fini(&write->bytes);
-    free(write);
+    hpu_free(write);
 }
 
 static void shed_output(struct hpu_server *server, const struct hpu_connection *spared)
@@ -135,7 +135,7 @@ void hpu_connection_send(struct hpu_connection *connection, struct hpu_buf *byte
     *bytes = (struct hpu_buf){0};
     if (uv_write(&write->request, stream_of(connection), &rest, 1, on_written) < 0) {
         hpu_buf_fini(&write->bytes);
-        free(write);
+        hpu_free(write);
         return;
     }
     connection->last_queued = &write->bytes;
@@ -290,7 +290,7 @@ static void on_turn(uv_idle_t *turns)
         due[i]->yielded = false;
         serve(due[i]);
     }
-    free(due);
+    hpu_free(due);
 }
 
 void hpu_connection_yield(struct hpu_connection *connection)

@@ -133,7 +133,7 @@ static int take_plain(struct hpu_stream *stream, uint64_t sequence, msgpack_obje
         parsed++;
     if (parsed == items.size)
         hpu_stream_records(stream, sequence, records, parsed);
-    free(records);
+    hpu_free(records);
     if (parsed < items.size)
         return malformed(err,
                          "record %zu is not an array of three or more integers that fit their "
@@ -276,7 +276,7 @@ bool hpu_ingest_input_ended(struct hpu_connection *connection)
 
     /* A writer with no id cannot come back, so this is its end. */
     if (stream->ledger.writers[0].id == 0 && !stream->ledger.analysis->ended)
-        hpu_stream_mark(stream, 0, &(struct hpu_mark){HPU_MARK_END});
+        hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_END});
     hpu_stream_flush(stream, false);
     return stream->jobs > 0;
 }

@@ -25,7 +25,7 @@ static int lock_directory(const char *path)
     int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (int attempt = 0; fd >= 0 && attempt < 100 && flock(fd, LOCK_EX | LOCK_NB) < 0; attempt++)
         hpu_sleep_ns(5 * HPU_MS);
-    free(copy);
+    hpu_free(copy);
     return fd;
 }
 

@@ -31,7 +31,7 @@ static int take_label(const char *text, struct hpu_name *name, struct hpu_error 
 static int give(struct hpu_catalogue *catalogue, const struct hpu_request *request, uint64_t user,
                 struct hpu_error *err)
 {
-    struct hpu_name name = {.family = HPU_NONE, user, HPU_NAME_GIVEN};
+    struct hpu_name name = {.family = HPU_NONE, .user = user, .source = HPU_NAME_GIVEN};
     const char *text = request->fingerprint ? request->fingerprint : "";
 
     if (!take_fingerprint(&text, '\0', &name.fingerprint))
@@ -54,7 +54,8 @@ static int add_program(struct hpu_catalogue *catalogue, const char *text, uint64
                        struct hpu_error *err)
 {
     const bool templated = strncmp(text, "* ", 2) == 0;
-    struct hpu_name name = {.user = user, templated ? HPU_NAME_TEMPLATE : HPU_NAME_PROGRAM};
+    struct hpu_name name = {.user = user,
+                            .source = templated ? HPU_NAME_TEMPLATE : HPU_NAME_PROGRAM};
 
     text += templated ? 2 : 0;
     if ((!templated && !take_fingerprint(&text, ' ', &name.fingerprint)) ||

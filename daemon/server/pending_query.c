@@ -86,10 +86,14 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
     subject->query = (struct hpu_query){
         .request = &pending->request,
         .views = subject->views,
-        .daemon = {hpu_now_ns() - server->started_ns, config->data_dir,
-                   config->retention.size_bytes, config->retention.age_ns, server->connection_count,
-                   server->query_threads, server->query_memory.limit_bytes,
-                   server->query_memory.used_bytes},
+        .daemon = {.uptime_ns = hpu_now_ns() - server->started_ns,
+                   .data_dir = config->data_dir,
+                   .retain_size = config->retention.size_bytes,
+                   .retain_ns = config->retention.age_ns,
+                   .connections = server->connection_count,
+                   .queries = server->query_threads,
+                   .query_memory = server->query_memory.limit_bytes,
+                   .query_memory_used = server->query_memory.used_bytes},
         .answer.request = &pending->request,
     };
 
@@ -106,8 +110,8 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
 
 static void subject_fini(struct subject *subject)
 {
-    free(subject->streams);
-    free(subject->views);
+    hpu_free(subject->streams);
+    hpu_free(subject->views);
 }
 
 static void discard(struct hpu_pending_query *pending)
@@ -118,7 +122,7 @@ static void discard(struct hpu_pending_query *pending)
     }
     hpu_request_fini(&pending->request);
     hpu_catalogue_release(pending->names);
-    free(pending);
+    hpu_free(pending);
 }
 
 static void reply(struct hpu_pending_query *pending, struct hpu_answer *answer,

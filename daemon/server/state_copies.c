@@ -16,7 +16,7 @@ void hpu_state_copies_tend(struct hpu_state_copies *copies, uv_timer_cb rested)
 
 void hpu_state_copies_fini(struct hpu_state_copies *copies)
 {
-    free(copies->workers);
+    hpu_free(copies->workers);
 }
 
 bool hpu_state_copies_may_start(const struct hpu_state_copies *copies)

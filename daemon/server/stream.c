@@ -82,8 +82,8 @@ void hpu_stream_free(struct hpu_stream *stream)
     hpu_summariser_free(stream->summariser);
     hpu_analysis_free(stream->ledger.analysis);
     hpu_archive_free(stream->archive);
-    free(stream->problem);
-    free(stream);
+    hpu_free(stream->problem);
+    hpu_free(stream);
 }
 
 static struct hpu_job *filling(struct hpu_stream *stream)
@@ -309,7 +309,7 @@ void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id)
     hpu_stream_flush(stream, false);
     hpu_ledger_switch_writer(&stream->ledger, id);
     stream->settlement = (struct hpu_settlement){0};
-    hpu_stream_mark(stream, 0, &(struct hpu_mark){HPU_MARK_BREAK});
+    hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
 }
 
 static void note_outcome(struct hpu_stream *stream, struct hpu_job *job)
@@ -318,7 +318,7 @@ static void note_outcome(struct hpu_stream *stream, struct hpu_job *job)
         hpu_warn("stream %s is not being recorded: %s", stream->ledger.name, job->problem);
     else if (!job->failing && stream->problem)
         hpu_log("stream %s is being recorded again", stream->ledger.name);
-    free(stream->problem);
+    hpu_free(stream->problem);
     stream->problem = job->failing ? hpu_strdup(job->problem) : NULL;
     stream->rolling &= job->action < HPU_JOB_CLOSE;
 }

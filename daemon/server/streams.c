@@ -62,9 +62,9 @@ static int recover_all(struct hpu_streams *streams, const char *directory,
         char *path = directory_of(streams, numbers[i], HPU_DELETED_SUFFIX);
 
         hpu_file_remove_tree(path);
-        free(path);
+        hpu_free(path);
     }
-    free(numbers);
+    hpu_free(numbers);
 
     if (hpu_list_numbered(directory, "", &numbers, &count, err) < 0)
         return -1;
@@ -72,7 +72,7 @@ static int recover_all(struct hpu_streams *streams, const char *directory,
     bool refused = streams->config->is_private && count > 0;
     for (size_t i = 0; i < count && !refused; i++)
         recover_stream(streams, numbers[i], archives);
-    free(numbers);
+    hpu_free(numbers);
     return refused ? hpu_fail(err, "--private needs a data directory with no streams in it") : 0;
 }
 
@@ -155,7 +155,7 @@ void hpu_streams_close(struct hpu_streams *streams)
     }
     for (size_t i = 0; i < streams->count; i++)
         hpu_stream_free(streams->all[i]);
-    free(streams->all);
+    hpu_free(streams->all);
     hpu_names_file_close(&streams->names);
     hpu_lock_release(&streams->lock);
 }

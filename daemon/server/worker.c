@@ -84,20 +84,20 @@ static void copy_views(struct hpu_worker *worker, const struct hpu_query *query)
 static void free_views(struct hpu_worker *worker)
 {
     for (size_t i = 0; i < worker->query.view_count; i++) {
-        free((char *)worker->views[i].name);
-        free((char *)worker->views[i].directory);
-        free((char *)worker->views[i].problem);
+        hpu_free((char *)worker->views[i].name);
+        hpu_free((char *)worker->views[i].directory);
+        hpu_free((char *)worker->views[i].problem);
         hpu_analysis_free((struct hpu_analysis *)worker->views[i].analysis);
     }
-    free(worker->views);
+    hpu_free(worker->views);
 }
 
 void hpu_worker_free(struct hpu_worker *worker)
 {
     if (worker->fd >= 0)
         close(worker->fd);
-    free(worker->originals);
-    free(worker);
+    hpu_free(worker->originals);
+    hpu_free(worker);
 }
 
 static bool client_is_there(const struct hpu_worker *worker)

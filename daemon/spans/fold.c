@@ -30,7 +30,7 @@ static void empty(struct hpu_span_fold *fold)
 static void destroy(void *fold)
 {
     empty(fold);
-    free(fold);
+    hpu_free(fold);
 }
 
 static void take_records(void *state, uint64_t position, const void *records, size_t count)
@@ -73,5 +73,10 @@ static int unpack_totals(void *fold, const msgpack_object *totals, struct hpu_er
 }
 
 const struct hpu_fold_type hpu_span_fold_type = {
-    create, destroy, take_records, take_mark, pack_totals, unpack_totals,
+    .create = create,
+    .destroy = destroy,
+    .records = take_records,
+    .mark = take_mark,
+    .pack_totals = pack_totals,
+    .unpack_totals = unpack_totals,
 };

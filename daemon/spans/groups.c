@@ -176,9 +176,9 @@ void hpu_span_groups_fini(struct hpu_span_groups *groups)
 {
     for (size_t i = 0; i < groups->count; i++) {
         hpu_sparse_histogram_fini(&groups->all[i].durations);
-        free(groups->all[i].detail);
+        hpu_free(groups->all[i].detail);
     }
-    free(groups->all);
+    hpu_free(groups->all);
     hpu_hash_index_fini(&groups->index);
     hpu_text_table_fini(&groups->names);
     *groups = (struct hpu_span_groups){0};

@@ -4,7 +4,8 @@
 
 void hpu_ranks_init(struct hpu_ranks *ranks, struct hpu_step_limits limits)
 {
-    *ranks = (struct hpu_ranks){limits, hpu_alloc(1, sizeof *ranks->all), 1, 1};
+    *ranks = (struct hpu_ranks){
+        .limits = limits, .all = hpu_alloc(1, sizeof *ranks->all), .count = 1, .capacity = 1};
     ranks->all->steps.limits = limits;
 }
 
@@ -12,7 +13,7 @@ void hpu_ranks_fini(struct hpu_ranks *ranks)
 {
     for (size_t i = 0; i < ranks->count; i++)
         hpu_steps_fini(&ranks->all[i].steps);
-    free(ranks->all);
+    hpu_free(ranks->all);
     *ranks = (struct hpu_ranks){0};
 }
 
@@ -57,7 +58,7 @@ struct hpu_steps *hpu_ranks_get(struct hpu_ranks *ranks, uint32_t rank)
         return NULL;
     ranks->all = hpu_grow(ranks->all, &ranks->capacity, ranks->count + 1, sizeof *ranks->all);
     memmove(&ranks->all[low + 1], &ranks->all[low], (ranks->count++ - low) * sizeof *ranks->all);
-    ranks->all[low] = (struct hpu_rank){rank, {ranks->limits}};
+    ranks->all[low] = (struct hpu_rank){rank, {.limits = ranks->limits}};
     share_limits(ranks);
     return &ranks->all[low].steps;
 }
@@ -67,7 +68,7 @@ static void settle(struct hpu_ranks *ranks, struct hpu_steps *steps)
 {
     ranks->tasks -= steps->task_count;
     hpu_steps_settle(steps);
-    free(steps->tasks);
+    hpu_free(steps->tasks);
     steps->tasks = NULL;
     steps->task_capacity = 0;
 }

@@ -56,7 +56,7 @@ void hpu_sparse_histogram_extend(struct hpu_sparse_histogram *sparse, uint32_t b
     } else if (!sparse->rough) {
         if (sparse->few)
             count_few_in(histogram, sparse);
-        free(sparse->few);
+        hpu_free(sparse->few);
         sparse->few = NULL;
         count_in(histogram, bucket, count);
     }
@@ -87,8 +87,8 @@ void hpu_sparse_histogram_merge(struct hpu_histogram *into,
 
 void hpu_sparse_histogram_fini(struct hpu_sparse_histogram *sparse)
 {
-    free(sparse->histogram.buckets);
-    free(sparse->few);
+    hpu_free(sparse->histogram.buckets);
+    hpu_free(sparse->few);
     sparse->histogram.buckets = NULL;
     sparse->few = NULL;
 }
@@ -120,7 +120,7 @@ bool hpu_sparse_histogram_unpack(const msgpack_object *array, struct hpu_sparse_
 
     if (!hpu_unpack_uints(array, head, 4))
         return false;
-    sparse->histogram = (struct hpu_histogram){0, head[1], head[2], head[3]};
+    sparse->histogram = (struct hpu_histogram){.sum = head[1], .min = head[2], .max = head[3]};
     if (array->via.array.size == 4) {
         sparse->histogram.count = head[0];
         sparse->rough = true;

@@ -41,7 +41,7 @@ struct hpu_period *hpu_periods_append(struct hpu_period_list *periods,
 
 static void periods_fini(struct hpu_period_list *periods)
 {
-    free(periods->all);
+    hpu_free(periods->all);
     hpu_hash_index_fini(&periods->index);
 }
 
@@ -83,7 +83,11 @@ void hpu_steps_trim(struct hpu_steps *steps)
 static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_period_list *periods,
                                     uint32_t epoch, uint32_t step, bool is_own)
 {
-    struct hpu_period key = {steps->counters.run, epoch, step, HPU_NONE, HPU_NONE};
+    struct hpu_period key = {.run = steps->counters.run,
+                             .epoch = epoch,
+                             .step = step,
+                             .start = HPU_NONE,
+                             .duration = HPU_NONE};
     struct hpu_period *period = find(periods, &key, &(uint32_t){0});
 
     if (period && !(is_own && period->duration != HPU_NONE))
@@ -177,11 +181,11 @@ static struct hpu_period *period_on(struct hpu_steps *steps, const struct hpu_sp
     if (!device || step->device == device)
         return step;
 
-    const struct hpu_period key = {step->run,
-                                   step->epoch,
-                                   step->step,
-                                   HPU_NONE,
-                                   HPU_NONE,
+    const struct hpu_period key = {.run = step->run,
+                                   .epoch = step->epoch,
+                                   .step = step->step,
+                                   .start = HPU_NONE,
+                                   .duration = HPU_NONE,
                                    .device = device,
                                    .beside =
                                        periods->dropped + (uint64_t)(step - periods->all) + 1};
@@ -205,9 +209,12 @@ static void add_task(struct hpu_steps *steps, const struct hpu_span *span, uint3
         hpu_steps_settle(steps);
     steps->counters.other_tasks += outside;
     witness(steps, outside ? HPU_OTHER_TASKS : HPU_TASKS_IN_STEPS, span);
-    hpu_steps_append_task(steps, (struct hpu_task){start_of(span), end_of(span),
-                                                   (uint32_t)(step - steps->steps.all),
-                                                   span->flags & HPU_SPAN_COMMUNICATES, receives});
+    hpu_steps_append_task(steps,
+                          (struct hpu_task){.start = start_of(span),
+                                            .end = end_of(span),
+                                            .step = (uint32_t)(step - steps->steps.all),
+                                            .communicates = span->flags & HPU_SPAN_COMMUNICATES,
+                                            .receives = receives});
 }
 
 static uint64_t time_in_progress(const struct hpu_step_counters *counters)
@@ -286,7 +293,7 @@ static void sort_tasks(struct hpu_steps *steps)
         from = merged;
     }
     steps->tasks = from;
-    free(to);
+    hpu_free(to);
 }
 
 /* How much the task adds to a union that ends at `*reach`. */
@@ -330,7 +337,7 @@ static const struct hpu_task *sweep(struct hpu_steps *steps, const struct hpu_ta
     if (!hpu_period_is_remainder(step))
         hpu_period_add_device_time(&steps->whole, &gain);
 
-    struct hpu_period key = {step->run, step->epoch, HPU_SPAN_NO_STEP};
+    struct hpu_period key = {.run = step->run, .epoch = step->epoch, .step = HPU_SPAN_NO_STEP};
     struct hpu_period *epoch = find(&steps->epochs, &key, &(uint32_t){0});
     if (epoch)
         hpu_period_add_device_time(epoch, &gain);
@@ -349,8 +356,11 @@ void hpu_steps_settle(struct hpu_steps *steps)
 
 void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps)
 {
-    *copy = (struct hpu_steps){steps->limits, periods_from(&steps->steps, 0),
-                               periods_from(&steps->epochs, 0), steps->whole, steps->counters};
+    *copy = (struct hpu_steps){.limits = steps->limits,
+                               .steps = periods_from(&steps->steps, 0),
+                               .epochs = periods_from(&steps->epochs, 0),
+                               .whole = steps->whole,
+                               .counters = steps->counters};
     for (size_t i = 0; i < steps->task_count; i++)
         hpu_steps_append_task(copy, steps->tasks[i]);
 }
@@ -359,6 +369,6 @@ void hpu_steps_fini(struct hpu_steps *steps)
 {
     periods_fini(&steps->steps);
     periods_fini(&steps->epochs);
-    free(steps->tasks);
-    *steps = (struct hpu_steps){steps->limits};
+    hpu_free(steps->tasks);
+    *steps = (struct hpu_steps){.limits = steps->limits};
 }

@@ -218,8 +218,11 @@ static bool take_task(void *context, const msgpack_object *item)
 
     if (!unpack_words(item, task, TASK_WORDS_1, TASK_WORDS) || task[2] >= steps->steps.count)
         return false;
-    hpu_steps_append_task(
-        steps, (struct hpu_task){task[0], task[1], (uint32_t)task[2], task[3] != 0, task[4] != 0});
+    hpu_steps_append_task(steps, (struct hpu_task){.start = task[0],
+                                                   .end = task[1],
+                                                   .step = (uint32_t)task[2],
+                                                   .communicates = task[3] != 0,
+                                                   .receives = task[4] != 0});
     return true;
 }
 

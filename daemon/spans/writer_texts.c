@@ -26,7 +26,7 @@ void hpu_writer_texts_define(struct hpu_writer_texts *writer_texts, uint64_t id,
     size_t cost = hpu_text_copy(valid, sizeof valid, text) + OVERHEAD;
 
     writer_texts->bytes -= known->text ? strlen(known->text) + OVERHEAD : 0;
-    free(known->text);
+    hpu_free(known->text);
     *known = (struct hpu_writer_text){
         .receives = strncasecmp(valid, RECEIVE_PREFIX, strlen(RECEIVE_PREFIX)) == 0};
     if (writer_texts->bytes + cost <= writer_texts->limit_bytes) {
@@ -45,7 +45,7 @@ void hpu_writer_texts_place(struct hpu_writer_texts *writer_texts, uint64_t id,
 void hpu_writer_texts_fini(struct hpu_writer_texts *writer_texts)
 {
     for (size_t id = 0; id < writer_texts->count; id++)
-        free(writer_texts->by_id[id].text);
-    free(writer_texts->by_id);
+        hpu_free(writer_texts->by_id[id].text);
+    hpu_free(writer_texts->by_id);
     *writer_texts = (struct hpu_writer_texts){.limit_bytes = writer_texts->limit_bytes};
 }

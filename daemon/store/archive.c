@@ -30,12 +30,12 @@ void hpu_archive_free(struct hpu_archive *archive)
     if (!archive)
         return;
     close_file(archive);
-    free(archive->directory);
-    free(archive->segments);
-    free(archive->history);
-    free(archive->outliers);
+    hpu_free(archive->directory);
+    hpu_free(archive->segments);
+    hpu_free(archive->history);
+    hpu_free(archive->outliers);
     hpu_buf_fini(&archive->stretch.shapes);
-    free(archive);
+    hpu_free(archive);
 }
 
 static struct hpu_stored_segment *last(const struct hpu_archive *archive)
@@ -75,7 +75,7 @@ int hpu_sync_parent(const char *path)
 
     if (fd >= 0)
         close(fd);
-    free(parent);
+    hpu_free(parent);
     errno = cause;
     return result;
 }
@@ -85,7 +85,7 @@ static int note_failure(struct hpu_archive *archive, uint64_t number)
     char *path = hpu_segment_path(archive->directory, number);
 
     hpu_error_set_errno(&archive->problem, "%s", path);
-    free(path);
+    hpu_free(path);
     archive->active = false;
     archive->wants_roll = true;
     archive->failing = true;
@@ -145,11 +145,12 @@ int hpu_archive_begin(struct hpu_archive *archive, const struct hpu_buf *bytes,
     char *path = hpu_segment_path(archive->directory, number);
     int result = make_directory(archive) < 0 ? -1 : write_new_file(archive, path, bytes, true);
 
-    free(path);
+    hpu_free(path);
     if (result < 0)
         return note_failure(archive, number);
-    hpu_archive_add_segment(archive,
-                            (struct hpu_stored_segment){number, bytes->size, extent->end_wall_ns});
+    hpu_archive_add_segment(
+        archive, (struct hpu_stored_segment){
+                     .number = number, .size = bytes->size, .end_wall_ns = extent->end_wall_ns});
     note_state(archive, state);
     archive->extent = *extent;
     archive->frames = archive->stretch.begin = 0;
@@ -165,7 +166,7 @@ static int open_last(struct hpu_archive *archive)
         char *path = hpu_segment_path(archive->directory, last(archive)->number);
 
         archive->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        free(path);
+        hpu_free(path);
     }
     return archive->fd < 0 ? give_up_segment(archive) : 0;
 }
@@ -252,8 +253,8 @@ int hpu_archive_drop_oldest(struct hpu_archive *archive, struct hpu_error *err)
         memmove(archive->segments, archive->segments + 1,
                 --archive->segment_count * sizeof *archive->segments);
     }
-    free(set_aside);
-    free(path);
+    hpu_free(set_aside);
+    hpu_free(path);
     return result;
 }
 
@@ -263,7 +264,7 @@ static int delete_in_place(struct hpu_archive *archive, struct hpu_error *err)
     char *bookmark = hpu_format(HPU_BOOKMARK_PATH, archive->directory);
 
     unlink(bookmark);
-    free(bookmark);
+    hpu_free(bookmark);
     while (archive->segment_count > 0)
         if (hpu_archive_drop_oldest(archive, err) < 0)
             return -1;
@@ -288,7 +289,7 @@ int hpu_archive_delete(struct hpu_archive *archive, struct hpu_error *err)
     } else if (errno != ENOENT) {
         result = hpu_fail_errno(err, "cannot remove %s", archive->directory);
     }
-    free(doomed);
+    hpu_free(doomed);
     return result;
 }
 
@@ -308,8 +309,8 @@ int hpu_archive_put(struct hpu_archive *archive, uint64_t number, const char *su
             hpu_sync_parent(path);
         archive->derived_bytes += bytes->size - old_size;
     }
-    free(path);
-    free(draft);
+    hpu_free(path);
+    hpu_free(draft);
     return result;
 }
 
@@ -320,7 +321,7 @@ void hpu_archive_remove(struct hpu_archive *archive, uint64_t number, const char
 
     unlink(path);
     archive->derived_bytes -= size;
-    free(path);
+    hpu_free(path);
 }
 
 void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *codec,
@@ -339,7 +340,7 @@ void hpu_archive_bookmark(const struct hpu_archive *archive, struct hpu_codec *c
         close(fd);
     }
     hpu_buf_fini(&bytes);
-    free(path);
+    hpu_free(path);
 }
 
 void hpu_archive_forget_files(struct hpu_archive *archive, const struct hpu_error *why)

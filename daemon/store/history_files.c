@@ -54,7 +54,7 @@ int hpu_history_file_open(struct hpu_segment *segment, const char *directory, ui
 {
     const struct hpu_frame *frame = &segment->frame;
 
-    *file = (struct hpu_history_file){number, number, .damaged = true};
+    *file = (struct hpu_history_file){.first = number, .last = number, .damaged = true};
     if (hpu_segment_open_path(segment, hpu_numbered_path(directory, number, HPU_HISTORY_SUFFIX),
                               UINT64_MAX, err) < 0)
         return -1;
@@ -66,8 +66,11 @@ int hpu_history_file_open(struct hpu_segment *segment, const char *directory, ui
         hpu_segment_close(segment);
         return -1;
     }
-    *file = (struct hpu_history_file){frame->writer, number, segment->size,
-                                      (unsigned)frame->sequence, frame->extent};
+    *file = (struct hpu_history_file){.first = frame->writer,
+                                      .last = number,
+                                      .size = segment->size,
+                                      .grade = (unsigned)frame->sequence,
+                                      .extent = frame->extent};
     return 0;
 }
 
@@ -123,7 +126,7 @@ void hpu_history_files_load(struct hpu_archive *archive)
         archive->derived_bytes += file.size;
         archive->last_number = HPU_MAX(archive->last_number, file.last);
     }
-    free(numbers);
+    hpu_free(numbers);
 }
 
 bool hpu_history_files_has(const struct hpu_archive *archive, uint64_t segment)
@@ -226,7 +229,7 @@ int hpu_history_files_add(struct hpu_archive *archive, struct hpu_codec *codec, 
 {
     if (digest->periods.length == 0)
         set_grade(digest, SECONDS);
-    push(archive, (struct hpu_history_file){segment, segment, .extent = extent});
+    push(archive, (struct hpu_history_file){.first = segment, .last = segment, .extent = extent});
 
     int result = store(archive, codec, share, archive->history_count - 1, digest, err);
     archive->history_count -= result < 0;

@@ -45,7 +45,7 @@ void hpu_lock_release(struct hpu_lock *lock)
 {
     if (lock->directory && lock->fd >= 0)
         close(lock->fd);
-    free(lock->directory);
+    hpu_free(lock->directory);
 }
 
 bool hpu_lock_holds(const struct hpu_lock *lock)
@@ -64,7 +64,7 @@ static int check_empty(const struct hpu_lock *lock, struct hpu_error *err)
 
     if (hpu_list_numbered(lock->directory, "", &numbers, &count, err) < 0)
         return -1;
-    free(numbers);
+    hpu_free(numbers);
     return count == 0 ? 0
                       : hpu_fail(err,
                                  "the data directory %s was replaced, and holds streams of "

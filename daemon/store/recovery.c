@@ -85,7 +85,7 @@ static int load_last(struct recovery *recovery, size_t index, enum hpu_frame_typ
     while (result == 0 && count > 0)
         result = load_ledger(recovery, &segment, offsets[--count], err);
     *end = segment.next;
-    free(offsets);
+    hpu_free(offsets);
     hpu_segment_close(&segment);
     return result;
 }
@@ -111,8 +111,9 @@ static void report_damage(struct recovery *recovery, const char *text)
     bool ended = analysis->ended;
 
     hpu_warn("stream %s: %s", recovery->ledger->name, text);
-    hpu_analysis_mark(analysis,
-                      &(struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(text), hpu_text_of("corrupt")});
+    hpu_analysis_mark(analysis, &(struct hpu_mark){.kind = HPU_MARK_NOTE,
+                                                   .text = hpu_text_of(text),
+                                                   .code = hpu_text_of("corrupt")});
     analysis->ended = ended;
     recovery->changed = true;
 }
@@ -132,8 +133,8 @@ static void set_aside(struct recovery *recovery, struct hpu_segment *segment,
             hpu_file_write_all(fd, segment->payload.data, segment->payload.size);
         close(fd);
     }
-    free(text);
-    free(path);
+    hpu_free(text);
+    hpu_free(path);
 }
 
 /* Any later frame shows how many records a corrupt one held. */
@@ -149,8 +150,8 @@ static void bridge_gap(struct recovery *recovery, const struct hpu_frame *frame)
     if (extent.position <= analysis->position)
         return;
     hpu_ledger_add_hole(recovery->ledger, (struct hpu_hole){analysis->position, extent.position});
-    hpu_analysis_mark(
-        analysis, &(struct hpu_mark){HPU_MARK_LOSS, .count = extent.position - analysis->position});
+    hpu_analysis_mark(analysis, &(struct hpu_mark){.kind = HPU_MARK_LOSS,
+                                                   .count = extent.position - analysis->position});
     hpu_analysis_skip_to(analysis, &extent);
     recovery->changed = true;
 }
@@ -223,7 +224,7 @@ static void drop_last_segment(struct hpu_archive *archive)
     char *path = hpu_segment_path(archive->directory, dropped.number);
 
     unlink(path);
-    free(path);
+    hpu_free(path);
     archive->stored_bytes -= dropped.size;
     archive->stored_segments--;
     archive->synced_size = archive->segments[archive->segment_count - 1].size;
@@ -238,7 +239,7 @@ static void report_loss(struct recovery *recovery, uint64_t count, const char *w
                          where, count);
 
     report_damage(recovery, text);
-    free(text);
+    hpu_free(text);
 }
 
 /* Lifetime statistics have these records already, so the fold itself is not disturbed. */
@@ -262,7 +263,7 @@ static void count_gaps(struct recovery *recovery)
         ledger->analysis->lost += measured ? count : 0;
         ledger->analysis->losses++;
         report_loss(recovery, measured ? count : HPU_NONE, path);
-        free(path);
+        hpu_free(path);
     }
 }
 
@@ -305,8 +306,14 @@ static struct hpu_frame frame_at_end(const struct hpu_ledger *ledger, enum hpu_f
     return (struct hpu_frame){
         .type = (uint8_t)type,
         .record_type = (uint8_t)ledger->analysis->record_type,
-        .extent = {position, position, iops, iops, ledger->written_wall_ns, ledger->written_wall_ns,
-                   UINT64_MAX, 0},
+        .extent = {.position = position,
+                   .end_position = position,
+                   .iops = iops,
+                   .end_iops = iops,
+                   .wall_ns = ledger->written_wall_ns,
+                   .end_wall_ns = ledger->written_wall_ns,
+                   .min_time = UINT64_MAX,
+                   .max_time = 0},
         .writer = ledger->writers[0].id,
         .sequence = ledger->writers[0].sequence,
     };
@@ -352,7 +359,7 @@ static void remove_empty_segments(const struct recovery *recovery)
 
         hpu_warn("%s holds nothing, and is removed", path);
         unlink(path);
-        free(path);
+        hpu_free(path);
     }
 }
 
@@ -393,7 +400,7 @@ static int recover(struct recovery *recovery, struct hpu_error *err)
 
 int hpu_recover(struct hpu_archive *archive, struct hpu_ledger *ledger, struct hpu_error *err)
 {
-    struct recovery recovery = {archive, ledger};
+    struct recovery recovery = {.archive = archive, .ledger = ledger};
     int result = recover(&recovery, err);
 
     hpu_codec_fini(&recovery.codec);

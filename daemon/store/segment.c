@@ -82,7 +82,7 @@ void hpu_segment_close(struct hpu_segment *segment)
 {
     if (segment->fd >= 0)
         close(segment->fd);
-    free(segment->path);
+    hpu_free(segment->path);
     hpu_buf_fini(&segment->payload);
     *segment = (struct hpu_segment){.fd = -1};
 }

@@ -58,7 +58,7 @@ void hpu_summaries_close(struct hpu_summaries *summaries)
 {
     if (summaries->number)
         hpu_segment_close(&summaries->file);
-    free(summaries->stretches);
+    hpu_free(summaries->stretches);
     *summaries = (struct hpu_summaries){0};
 }
 

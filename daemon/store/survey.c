@@ -16,14 +16,14 @@ struct reach {
 static struct reach measure(struct hpu_segment *segment, struct hpu_stored_segment *stored,
                             bool thorough)
 {
-    struct reach reach = {HPU_NONE, HPU_NONE};
+    struct reach reach = {.from = HPU_NONE, .to = HPU_NONE};
     const struct hpu_frame *frame = &segment->frame;
     struct hpu_error ignored;
 
     if (hpu_segment_summary(segment)) {
         stored->end_wall_ns = frame->extent.end_wall_ns;
         stored->has_records = frame->extent.end_position > frame->extent.position;
-        reach = (struct reach){frame->extent.position, frame->extent.end_position};
+        reach = (struct reach){.from = frame->extent.position, .to = frame->extent.end_position};
         if (!thorough)
             return reach;
     }
@@ -54,7 +54,10 @@ static int measure_all(struct hpu_archive *archive, const uint64_t *numbers, siz
         if (hpu_segment_open(&segment, archive->directory, numbers[i], UINT64_MAX, err) < 0)
             return -1;
         /* One that a failure left unended is as old as the next. */
-        stored[i] = (struct hpu_stored_segment){numbers[i], segment.size, later_ns, true};
+        stored[i] = (struct hpu_stored_segment){.number = numbers[i],
+                                                .size = segment.size,
+                                                .end_wall_ns = later_ns,
+                                                .has_records = true};
         reaches[i] = measure(&segment, &stored[i], newest == 0 || newest > LARGE_STATE);
         archive->newest_state_bytes = newest ? newest : reaches[i].last_state_bytes;
         later_ns = stored[i].end_wall_ns;
@@ -66,7 +69,7 @@ static int measure_all(struct hpu_archive *archive, const uint64_t *numbers, siz
 static void find_gaps(struct hpu_survey *survey, const uint64_t *numbers, size_t count,
                       const struct reach *reaches)
 {
-    struct hpu_gap gap = {numbers[0], numbers[0] <= 1 ? 0 : HPU_NONE};
+    struct hpu_gap gap = {.segment = numbers[0], .from = numbers[0] <= 1 ? 0 : HPU_NONE};
     uint64_t expected = numbers[0];
 
     for (size_t i = 0; i < count; i++) {
@@ -81,7 +84,8 @@ static void find_gaps(struct hpu_survey *survey, const uint64_t *numbers, size_t
             survey->gaps[survey->gap_count++] = gap;
         }
         expected = numbers[i] + 1;
-        gap = (struct hpu_gap){numbers[i], reaches[i].to, .clean = !reaches[i].torn};
+        gap = (struct hpu_gap){
+            .segment = numbers[i], .from = reaches[i].to, .clean = !reaches[i].torn};
     }
 }
 
@@ -110,14 +114,14 @@ int hpu_survey_take(struct hpu_survey *survey, struct hpu_archive *archive, stru
     }
     if (result == 0)
         find_gaps(survey, numbers, count, reaches);
-    free(reaches);
-    free(stored);
-    free(numbers);
+    hpu_free(reaches);
+    hpu_free(stored);
+    hpu_free(numbers);
     return result;
 }
 
 void hpu_survey_fini(struct hpu_survey *survey)
 {
-    free(survey->gaps);
-    free(survey->empty);
+    hpu_free(survey->gaps);
+    hpu_free(survey->empty);
 }

@@ -148,8 +148,13 @@ static bool pass_transfer(struct hpu_cluster *cluster, struct board *board, stru
         return false;
     }
 
-    const struct hpu_cluster_wait wait = {iop->number,  board->id,      transfer->from, flag,
-                                          board->index, board->reached, cluster->now};
+    const struct hpu_cluster_wait wait = {.iop = iop->number,
+                                          .board = board->id,
+                                          .from = transfer->from,
+                                          .flag = flag,
+                                          .index = board->index,
+                                          .reached = board->reached,
+                                          .released = cluster->now};
     if (cluster->truth)
         hpu_buf_append(&cluster->truth->waits, &wait, sizeof wait);
     board->reached = NEVER;
@@ -313,7 +318,7 @@ bool hpu_cluster_next(struct hpu_cluster *cluster, struct hpu_cluster_event *out
     *out = (struct hpu_cluster_event){*block->events, cluster->now, cluster->stepped->id,
                                       block->label};
     out->event.time += cluster->stepped->origin;
-    *block = (struct hpu_model_block){block->events + 1, block->count - 1};
+    *block = (struct hpu_model_block){.events = block->events + 1, .count = block->count - 1};
     return true;
 }
 
@@ -334,7 +339,7 @@ uint64_t hpu_cluster_origin(const struct hpu_cluster *cluster, unsigned board)
 
 struct hpu_cluster_config hpu_cluster_config_of(const struct hpu_model_config *run)
 {
-    struct hpu_cluster_config config = {*run, .link = HPU_DEFAULT_LINK};
+    struct hpu_cluster_config config = {.run = *run, .link = HPU_DEFAULT_LINK};
 
     for (unsigned id = 0; id < HPU_BOARD_LIMIT; id++)
         config.machines[id] = run->machine;
@@ -382,8 +387,8 @@ static int add_board(struct hpu_cluster *cluster, struct hpu_error *err)
 
     config.machine = cluster->config.machines[id];
     config.seed = hpu_random(&cluster->random);
-    *board = (struct board){hpu_model_new(&config, NULL, err),
-                            id,
+    *board = (struct board){.model = hpu_model_new(&config, NULL, err),
+                            .id = id,
                             .origin = hpu_random(&cluster->random) >> 32,
                             .due = NEVER,
                             .wake = NEVER,
@@ -442,8 +447,8 @@ void hpu_cluster_free(struct hpu_cluster *cluster)
         return;
     for (unsigned id = 0; id < cluster->board_count; id++)
         hpu_model_free(cluster->boards[id].model);
-    free(cluster->flags_sent);
-    free(cluster);
+    hpu_free(cluster->flags_sent);
+    hpu_free(cluster);
 }
 
 void hpu_cluster_truth_fini(struct hpu_cluster_truth *truth)

@@ -77,7 +77,7 @@ static void find_outputs(const struct hpu_dataflow *dataflow, const struct hpu_h
             slots[hpu_heap_place(heap, nodes[n].word)].latest = n;
         }
     }
-    free(slots);
+    hpu_free(slots);
 }
 
 /* Step 0 stands for all that costs nothing: what is given in registers, and zeros. */
@@ -201,7 +201,7 @@ struct work {
 static struct work work_of(const struct hpu_dataflow *dataflow, const struct step *steps,
                            enum hpu_unit unit)
 {
-    struct work work = {hpu_alloc(dataflow->count + 1, sizeof *work.nodes)};
+    struct work work = {.nodes = hpu_alloc(dataflow->count + 1, sizeof *work.nodes)};
 
     for (uint32_t n = 1; n <= dataflow->count; n++)
         if (steps[n].live && hpu_insn_unit(dataflow->nodes[n].word) == unit)
@@ -220,7 +220,7 @@ static uint64_t worst_set(const struct step *steps, struct work work, const uint
     for (size_t i = 0; i < work.count; i++)
         times[i] = steps[work.nodes[i]].tail;
     struct cuts tails = choose_cuts(times, work.count);
-    free(times);
+    hpu_free(times);
 
     uint32_t *counts = hpu_alloc(heads.count * tails.count + 1, sizeof *counts);
     for (size_t i = 0; i < work.count; i++) {
@@ -239,8 +239,8 @@ static uint64_t worst_set(const struct step *steps, struct work work, const uint
                 worst = HPU_MAX(worst, heads.times[h] + cheapest[members[t]] + tails.times[t]);
         }
     }
-    free(cheapest);
-    free(counts);
+    hpu_free(cheapest);
+    hpu_free(counts);
     return worst;
 }
 
@@ -261,7 +261,7 @@ static uint64_t least_time(const struct hpu_dataflow *dataflow, struct step *ste
                              : worst_set(steps, work, (uint64_t[]){0, singly[unit]}, 1);
 
         time = HPU_MAX(time, worst);
-        free(work.nodes);
+        hpu_free(work.nodes);
     }
     return time;
 }
@@ -278,14 +278,16 @@ struct hpu_bound hpu_bound_of(const struct hpu_dataflow *dataflow, const struct 
     bound.batches = least_time(dataflow, steps, &counting);
     for (size_t n = 1; n <= dataflow->count; n++)
         bound.live_pbs += steps[n].live && hpu_insn_unit(dataflow->nodes[n].word) == HPU_UNIT_PBS;
-    free(steps);
+    hpu_free(steps);
     return bound;
 }
 
 struct hpu_bound hpu_bound_on(const struct hpu_hardware *machine, const struct hpu_program *program)
 {
-    struct hpu_least_costs costs = {machine->ld_cycles, machine->st_cycles, machine->alu_cycles,
-                                    machine->params.batch_capacity};
+    struct hpu_least_costs costs = {.load = machine->ld_cycles,
+                                    .store = machine->st_cycles,
+                                    .alu = machine->alu_cycles,
+                                    .capacity = machine->params.batch_capacity};
     struct hpu_dataflow dataflow = {0};
     struct hpu_program named = {0}; /* With one name for each slot of the heap. */
 

@@ -24,7 +24,7 @@ const struct hpu_hardware hpu_hardware_sets[] = {
     /* Fits the published times of a V80's batches of 2, 9 and 12. The simulator charges about a
      * quarter more for a small one. */
     SET("v80_published", 400, 12, 515, 244400, 28250),
-    {NULL},
+    {.name = NULL},
 };
 
 /* Upstream spells a set both as tuniform_64b_fast and as TUniform64bFast. */
@@ -77,7 +77,7 @@ const struct hpu_hardware_key hpu_hardware_keys[] = {
     KEY("pbs_places", pbs_places, 1, HPU_POOL_LIMIT),
     KEY("heap_last", heap.last, 0, UINT16_MAX),
     KEY("heap_size", heap.size, 0, UINT16_MAX + 1),
-    {NULL},
+    {.name = NULL},
 };
 
 int hpu_hardware_check(const struct hpu_hardware *machine, struct hpu_error *err)

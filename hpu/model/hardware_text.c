@@ -52,7 +52,7 @@ static int parse_value(const char *name, const char *text, double *value, struct
 int hpu_setting_parse(struct hpu_setting *setting, const char *key, const char *value,
                       struct hpu_error *err)
 {
-    *setting = (struct hpu_setting){key_named(key, err)};
+    *setting = (struct hpu_setting){.key = key_named(key, err)};
     if (!setting->key)
         return -1;
     if (parse_value(setting->key, value, &setting->value, err) < 0)
@@ -120,7 +120,7 @@ int hpu_hardware_parse(struct hpu_hardware *machine, struct hpu_text content, st
     char *plain = hpu_plain_text(content);
     const int status = parse_lines(machine, plain, err);
 
-    free(plain);
+    hpu_free(plain);
     return status;
 }
 

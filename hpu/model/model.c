@@ -92,8 +92,10 @@ static void log_query(struct hpu_model *model, enum hpu_event_kind kind, unsigne
 static void log_truth(struct hpu_model *model, enum hpu_event_kind kind, uint64_t word)
 {
     if (model->config.ground_truth)
-        model->events[model->count++] = (struct hpu_event){HPU_MAX(model->now, model->last_stamp),
-                                                           (uint32_t)word, (uint8_t)kind};
+        model->events[model->count++] =
+            (struct hpu_event){.time = HPU_MAX(model->now, model->last_stamp),
+                               .word = (uint32_t)word,
+                               .kind = (uint8_t)kind};
 }
 
 static unsigned slot_at(const struct pe *pe, unsigned position)
@@ -485,8 +487,8 @@ static int check_workload(const struct hpu_workload *workload, uint64_t register
 
 static struct pe idle_pe(uint64_t places)
 {
-    return (struct pe){(unsigned)places, .batch_end = NEVER, .timer_end = NEVER,
-                       .signal_time = NEVER};
+    return (struct pe){
+        .places = (unsigned)places, .batch_end = NEVER, .timer_end = NEVER, .signal_time = NEVER};
 }
 
 struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
@@ -519,7 +521,7 @@ struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
 
 void hpu_model_free(struct hpu_model *model)
 {
-    free(model);
+    hpu_free(model);
 }
 
 struct hpu_event *hpu_model_run(const struct hpu_model_config *config,

@@ -85,7 +85,7 @@ HPU_INLINE void release(struct hpu_pool *pool, unsigned holder, enum hpu_event_k
     const struct hpu_pool_slot *entry = &pool->slots[holder];
 
     hpu_locks_held_until(kind, entry->word, &entry->operands, let_go,
-                         &(struct visit){pool, holder});
+                         &(struct visit){.pool = pool, .slot = holder});
     while (waiting) {
         unsigned slot = hpu_slot_set_take(&waiting);
 
@@ -106,7 +106,7 @@ unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
     entry->await_issue = entry->await_read = entry->await_retire = 0;
     put(&pool->used, slot, true);
 
-    struct visit visit = {pool, slot};
+    struct visit visit = {.pool = pool, .slot = slot};
     hpu_locks_awaited(word, &entry->operands, find_holders, &visit);
     lock(pool, slot, visit.holders[HPU_LOCK_ISSUE], visit.holders[HPU_LOCK_READ],
          visit.holders[HPU_LOCK_WRITE] | visit.holders[HPU_LOCK_SYNC]);

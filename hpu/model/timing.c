@@ -55,8 +55,10 @@ static void follow(struct follower *f, const struct hpu_event *event)
 static uint64_t run_alone(const struct hpu_model_config *config, const struct hpu_program *program,
                           struct follower *follower, struct hpu_error *err)
 {
-    const struct hpu_model_config alone = {config->machine, config->opportunistic,
-                                           .ground_truth = follower != NULL, .iops = 1,
+    const struct hpu_model_config alone = {.machine = config->machine,
+                                           .opportunistic = config->opportunistic,
+                                           .ground_truth = follower != NULL,
+                                           .iops = 1,
                                            .stall_after_iops = HPU_NONE};
     struct hpu_program own = {0};
     struct hpu_workload workload = {0};
@@ -88,7 +90,7 @@ uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_
 int hpu_model_time(const struct hpu_model_config *config, const struct hpu_program *program,
                    struct hpu_model_timing *timing, struct hpu_error *err)
 {
-    struct follower follower = {&config->machine.params, timing};
+    struct follower follower = {.params = &config->machine.params, .timing = timing};
 
     *timing = (struct hpu_model_timing){0};
     timing->span = run_alone(config, program, &follower, err);

@@ -21,7 +21,7 @@ void hpu_workload_fini(struct hpu_workload *workload)
 {
     for (size_t i = 0; i < workload->count; i++)
         hpu_program_fini(&workload->programs[i]);
-    free(workload->programs);
+    hpu_free(workload->programs);
     hpu_program_fini(&workload->relocated);
     *workload = (struct hpu_workload){0};
 }

@@ -168,9 +168,9 @@ int64_t hpu_anneal(struct hpu_plan *plan, const struct hpu_graph *graph,
 {
     const size_t nodes = (size_t)graph->count + 1, batches = (size_t)plan->batches + 1;
     struct annealer a = {
-        graph,
-        costs,
-        plan,
+        .graph = graph,
+        .costs = costs,
+        .plan = plan,
         .random = annealing->seed,
         .batches = hpu_alloc(batches, sizeof *a.batches),
         .members = hpu_alloc(batches * costs->capacity, sizeof *a.members),
@@ -198,11 +198,11 @@ int64_t hpu_anneal(struct hpu_plan *plan, const struct hpu_graph *graph,
         i = i + 1 < graph->pbs_count ? i + 1 : 0;
         a.work += EDGES_PER_MOVE / 4;
     }
-    free(a.batches);
-    free(a.members);
-    free(a.outputs);
-    free(a.stale);
-    free(a.is_stale);
-    free(a.undos);
+    hpu_free(a.batches);
+    hpu_free(a.members);
+    hpu_free(a.outputs);
+    hpu_free(a.stale);
+    hpu_free(a.is_stale);
+    hpu_free(a.undos);
     return hpu_plan_settle(plan, graph, costs);
 }

@@ -39,7 +39,7 @@ static uint64_t judge(void *context, const struct hpu_program *candidate, uint64
     struct hpu_cluster_timing timing;
     struct hpu_error cannot_run;
 
-    trial.boards[tuning->board] = (struct hpu_program_text){*candidate};
+    trial.boards[tuning->board] = (struct hpu_program_text){.program = *candidate};
     for (unsigned id = 0; id < trial.count; id++)
         *work += trial.boards[id].program.count;
     return hpu_cluster_time(tuning->config, &trial, &timing, &cannot_run) < 0 ? HPU_NONE
@@ -58,7 +58,8 @@ static bool pass_on_progress(void *context, double done, uint64_t score)
 
 static struct hpu_program body_of(const struct hpu_program_text *listing)
 {
-    return (struct hpu_program){listing->program.words, hpu_program_body(&listing->program)};
+    return (struct hpu_program){.words = listing->program.words,
+                                .count = hpu_program_body(&listing->program)};
 }
 
 /* Without results the check proves nothing, so such a program stays as it is. */
@@ -146,7 +147,7 @@ int hpu_optimize_cluster(const struct hpu_cluster_program *input,
                          const struct hpu_optimize_options *options,
                          struct hpu_optimized_cluster *result, struct hpu_error *err)
 {
-    struct tuning tuning = {input, config, options, result};
+    struct tuning tuning = {.input = input, .config = config, .options = options, .result = result};
 
     *result = (struct hpu_optimized_cluster){.program.count = input->count};
     if (hpu_cluster_time(config, input, &result->before, err) < 0)

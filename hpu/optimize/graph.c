@@ -16,14 +16,14 @@ void hpu_graph_init(struct hpu_graph *graph, size_t most_nodes)
 
 void hpu_graph_fini(struct hpu_graph *graph)
 {
-    free(graph->words);
-    free(graph->units);
-    free(graph->before.first);
-    free(graph->before.items);
-    free(graph->after.first);
-    free(graph->after.items);
-    free(graph->pbs);
-    free(graph->followed);
+    hpu_free(graph->words);
+    hpu_free(graph->units);
+    hpu_free(graph->before.first);
+    hpu_free(graph->before.items);
+    hpu_free(graph->after.first);
+    hpu_free(graph->after.items);
+    hpu_free(graph->pbs);
+    hpu_free(graph->followed);
 }
 
 void hpu_graph_follow(struct hpu_graph *graph, uint32_t earlier, bool needs_result)

@@ -37,7 +37,7 @@ static void hold(void *context, enum hpu_lock_kind lock, uint32_t key)
     struct place *place = &hazards->places[key];
 
     if (lock == HPU_LOCK_WRITE)
-        *place = (struct place){hazards->graph->count};
+        *place = (struct place){.writer = hazards->graph->count};
     if (lock == HPU_LOCK_READ) {
         hazards->reads[++hazards->read_count] =
             (struct read){hazards->graph->count, place->last_read};
@@ -54,9 +54,9 @@ void hpu_graph_of_hazards(struct hpu_graph *graph, const uint32_t *words, size_t
                           const struct hpu_heap *heap, bool hold_loads)
 {
     struct hazards hazards = {
-        graph,
-        hpu_alloc(DIGIT_PLACES + HPU_TEMPLATE_DIGITS, sizeof *hazards.places),
-        hpu_alloc(2 * count + 1, sizeof *hazards.reads),
+        .graph = graph,
+        .places = hpu_alloc(DIGIT_PLACES + HPU_TEMPLATE_DIGITS, sizeof *hazards.places),
+        .reads = hpu_alloc(2 * count + 1, sizeof *hazards.reads),
     };
 
     hpu_graph_init(graph, count);
@@ -78,6 +78,6 @@ void hpu_graph_of_hazards(struct hpu_graph *graph, const uint32_t *words, size_t
         }
     }
     hpu_graph_finish(graph);
-    free(hazards.places);
-    free(hazards.reads);
+    hpu_free(hazards.places);
+    hpu_free(hazards.reads);
 }

@@ -68,7 +68,8 @@ static int search_and_check(const struct hpu_program *input,
     const struct hpu_hardware *machine = &options->model->machine;
     struct hpu_verdict verdict;
 
-    *result = (struct hpu_optimized){result->program, result->before, result->before};
+    *result = (struct hpu_optimized){
+        .program = result->program, .before = result->before, .after = result->before};
     hpu_program_assign(&result->program, input);
     hpu_search(input, options, freedom, result);
     if (result->after == HPU_NONE)

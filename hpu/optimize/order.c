@@ -96,9 +96,9 @@ void hpu_order(struct hpu_step *steps, const struct hpu_plan *plan, const struct
     for (uint32_t n = 0; n < graph->count; n++) {
         uint32_t phase = places[n] % PHASES;
 
-        steps[starts[places[n]]++] =
-            (struct hpu_step){n, places[n] / PHASES, phase == LATE || phase == LATE_PBS};
+        steps[starts[places[n]]++] = (struct hpu_step){
+            .node = n, .stage = places[n] / PHASES, .late = phase == LATE || phase == LATE_PBS};
     }
     end_batches(steps, graph, costs, style);
-    free(places);
+    hpu_free(places);
 }

@@ -144,7 +144,7 @@ int64_t hpu_pack(struct hpu_plan *plan, const struct hpu_graph *graph,
 {
     const size_t room = (size_t)graph->count + 1;
     uint32_t *arrays = hpu_alloc(4 * room, sizeof *arrays);
-    struct pass pass = {graph,
+    struct pass pass = {.graph = graph,
                         .urgency = arrays,
                         .unmet = arrays + room,
                         .ready = hpu_alloc(room, sizeof *pass.ready),
@@ -178,7 +178,7 @@ int64_t hpu_pack(struct hpu_plan *plan, const struct hpu_graph *graph,
         }
     }
     hpu_plan_fini(&trial);
-    free(pass.ready);
-    free(arrays);
+    hpu_free(pass.ready);
+    hpu_free(arrays);
     return best;
 }

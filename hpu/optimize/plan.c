@@ -19,7 +19,7 @@ void hpu_plan_copy(struct hpu_plan *to, const struct hpu_plan *from, const struc
 
 void hpu_plan_fini(struct hpu_plan *plan)
 {
-    free(plan->batch);
+    hpu_free(plan->batch);
 }
 
 /* Returns what the batches that remain cost. */
@@ -42,7 +42,7 @@ static int64_t drop_empty_batches(struct hpu_plan *plan, const struct hpu_graph 
     for (uint32_t i = 0; i < graph->pbs_count; i++)
         plan->batch[graph->pbs[i]] = table[plan->batch[graph->pbs[i]]];
     plan->batches = kept;
-    free(table);
+    hpu_free(table);
     return time;
 }
 

@@ -284,16 +284,17 @@ bool hpu_assign_registers(struct hpu_program *out, const struct hpu_values *valu
 {
     const uint32_t count = values->graph.count;
     uint32_t(*next_uses)[2] = hpu_alloc(count + 1, sizeof *next_uses);
-    struct assigner a = {values,
-                         heap,
-                         out,
-                         style,
+    struct assigner a = {.program = values,
+                         .heap = heap,
+                         .out = out,
+                         .style = style,
                          .reg_count = registers,
                          .pinned = NO_REGISTER,
                          .values = hpu_alloc(values->count, sizeof *a.values)};
 
     for (uint32_t id = 0; id < values->count; id++)
-        a.values[id] = (struct value){NEVER, values->values[id].remake, NO_REGISTER};
+        a.values[id] = (struct value){
+            .next_use = NEVER, .remake = values->values[id].remake, .reg = NO_REGISTER};
     for (uint32_t i = count; i-- > 0;) {
         const struct hpu_node_values *node = &values->nodes[steps[i].node];
 
@@ -310,8 +311,8 @@ bool hpu_assign_registers(struct hpu_program *out, const struct hpu_values *valu
     out->count = 0;
     for (; a.now < count && !a.failed; a.now++)
         write_step(&a, &steps[a.now], next_uses[a.now]);
-    free(next_uses);
-    free(a.values);
-    free(a.free_slots);
+    hpu_free(next_uses);
+    hpu_free(a.values);
+    hpu_free(a.free_slots);
     return !a.failed;
 }

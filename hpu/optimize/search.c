@@ -129,7 +129,10 @@ static void try_annealing(struct search *s, uint64_t moves, int64_t quarters)
     const int64_t heat = s->costs.exposed[HPU_UNIT_ALU] * quarters / 4;
 
     hpu_anneal(&s->trial.plan, s->graph, &s->costs,
-               &(struct hpu_annealing){moves, heat, heat / 8, 0, hpu_random(&s->random)});
+               &(struct hpu_annealing){.moves = moves,
+                                       .first_heat = heat,
+                                       .last_heat = heat / 8,
+                                       .seed = hpu_random(&s->random)});
     s->work += moves;
     judge_trial(s);
 }
@@ -137,8 +140,10 @@ static void try_annealing(struct search *s, uint64_t moves, int64_t quarters)
 static void try_new_plan(struct search *s, unsigned attempt, uint64_t moves)
 {
     const unsigned kind = attempt / 2 % 4;
-    struct hpu_packing packing = {s->costs.capacity, .in_text_order = kind == 1,
-                                  .backwards = attempt % 2, .seed = hpu_random(&s->random)};
+    struct hpu_packing packing = {.capacity = s->costs.capacity,
+                                  .in_text_order = kind == 1,
+                                  .backwards = attempt % 2,
+                                  .seed = hpu_random(&s->random)};
 
     if (attempt >= 4)
         packing.noise = (uint32_t)hpu_random_below(&s->random, 16);
@@ -159,9 +164,12 @@ static void try_small_change(struct search *s)
     const uint64_t changes = 1 + hpu_random_below(&s->random, 3 + s->best.plan.batches / 16);
 
     copy_candidate(s, &s->trial, &s->best);
-    hpu_anneal(
-        &s->trial.plan, s->graph, &s->costs,
-        &(struct hpu_annealing){s->graph->count, heat, heat, changes, hpu_random(&s->random)});
+    hpu_anneal(&s->trial.plan, s->graph, &s->costs,
+               &(struct hpu_annealing){.moves = s->graph->count,
+                                       .first_heat = heat,
+                                       .last_heat = heat,
+                                       .most_kept = changes,
+                                       .seed = hpu_random(&s->random)});
     if (hpu_random_below(&s->random, 16) == 0)
         s->trial.style ^= 1U << hpu_random_below(&s->random, s->style_count);
     judge_trial(s);
@@ -188,9 +196,9 @@ static void search_plans(struct search *s)
 static struct hpu_costs costs_of(const struct hpu_hardware *machine, bool renames)
 {
     struct hpu_costs costs = {
-        (uint32_t)HPU_MIN(machine->params.batch_capacity, machine->pool_size),
+        .capacity = (uint32_t)HPU_MIN(machine->params.batch_capacity, machine->pool_size),
         /* New registers must leave a few for the sources. */
-        (uint32_t)(machine->registers - (renames ? machine->registers / 16 : 0)),
+        .outputs = (uint32_t)(machine->registers - (renames ? machine->registers / 16 : 0)),
         .exposed = {[HPU_UNIT_LD] = (int64_t)machine->ld_cycles,
                     [HPU_UNIT_ST] = (int64_t)machine->st_cycles,
                     [HPU_UNIT_ALU] = (int64_t)machine->alu_cycles},
@@ -218,11 +226,11 @@ void hpu_search(const struct hpu_program *input, const struct hpu_optimize_optio
     const struct hpu_hardware *machine = &options->model->machine;
     const bool renames = freedom == HPU_MAY_RENAME;
     struct search s = {
-        options,
-        best,
-        renames,
-        HPU_MIN(input->count, SHORTEST_PROGRAM),
-        costs_of(machine, renames),
+        .options = options,
+        .result = best,
+        .renames = renames,
+        .shortest = HPU_MIN(input->count, SHORTEST_PROGRAM),
+        .costs = costs_of(machine, renames),
         .graph = &s.values.graph,
         .style_count = renames ? HPU_STYLES : HPU_ORDER_STYLES,
         .best = {.style = HPU_STYLE_HOLD_ALU, .span = HPU_NONE},
@@ -247,7 +255,7 @@ void hpu_search(const struct hpu_program *input, const struct hpu_optimize_optio
 
     hpu_plan_fini(&s.trial.plan);
     hpu_plan_fini(&s.best.plan);
-    free(s.steps);
+    hpu_free(s.steps);
     hpu_values_fini(&s.values);
     hpu_program_fini(&s.written);
 }

@@ -161,7 +161,7 @@ static void mark_needed(struct run *run, const uint32_t *words, size_t count)
             used[node->sources[s]] = true;
         run->values->dead += computes(words[i]) && node->count > 0 && !run->needed[i];
     }
-    free(used);
+    hpu_free(used);
 }
 
 static int compare_keys(const void *first, const void *second)
@@ -232,10 +232,10 @@ static void build_graph(struct run *run, const uint32_t *words, size_t count,
         }
     }
     hpu_graph_finish(&values->graph);
-    free(makers);
-    free(barriers);
-    free(order);
-    free(by_instruction);
+    hpu_free(makers);
+    hpu_free(barriers);
+    hpu_free(order);
+    hpu_free(by_instruction);
 }
 
 static void survey(struct run *run, uint32_t word)
@@ -256,7 +256,9 @@ static void survey(struct run *run, uint32_t word)
 void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t count,
                      const struct hpu_heap *heap, enum hpu_crossing crossing)
 {
-    struct run run = {values, heap, .slots = hpu_alloc(HPU_PLACES, sizeof *run.slots),
+    struct run run = {.values = values,
+                      .heap = heap,
+                      .slots = hpu_alloc(HPU_PLACES, sizeof *run.slots),
                       .named = hpu_alloc(HEAP_NAMES, sizeof *run.named),
                       .needed = hpu_alloc(count + 1, sizeof *run.needed)};
 
@@ -264,7 +266,8 @@ void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t co
                                   .heap_taken = hpu_alloc(HEAP_NAMES, sizeof *values->heap_taken)};
     for (uint32_t r = 0; r < HPU_REGISTERS; r++)
         run.registers[r] = add_values(&run, 1, (struct hpu_program_value){0});
-    add_values(&run, 1, (struct hpu_program_value){hpu_word_arith(HPU_OP_SUB, 0, 0, 0, 0)});
+    add_values(&run, 1,
+               (struct hpu_program_value){.remake = hpu_word_arith(HPU_OP_SUB, 0, 0, 0, 0)});
     begin_part(&run);
 
     for (size_t i = 0; i < count; i++)
@@ -273,15 +276,15 @@ void hpu_values_init(struct hpu_values *values, const uint32_t *words, size_t co
         run_instruction(&run, (uint32_t)i, words[i]);
     mark_needed(&run, words, count);
     build_graph(&run, words, count, crossing);
-    free(run.slots);
-    free(run.named);
-    free(run.needed);
+    hpu_free(run.slots);
+    hpu_free(run.named);
+    hpu_free(run.needed);
 }
 
 void hpu_values_fini(struct hpu_values *values)
 {
     hpu_graph_fini(&values->graph);
-    free(values->nodes);
-    free(values->values);
-    free(values->heap_taken);
+    hpu_free(values->nodes);
+    hpu_free(values->values);
+    hpu_free(values->heap_taken);
 }

@@ -93,7 +93,8 @@ static void put(struct checker *c, uint32_t place, uint32_t symbol)
 {
     place = c->call.kind == IN_PLACE ? twin_of(c, place) : place;
     if (is_result(c, place) && c->places[place].era != c->era && twin_of(c, place) == place)
-        hpu_buf_append(&c->stored, &(struct result){c->era - c->first_era, place},
+        hpu_buf_append(&c->stored,
+                       &(struct result){.transfers = c->era - c->first_era, .place = place},
                        sizeof(struct result));
     c->places[place].symbol = symbol;
     c->places[place].era = c->era;
@@ -171,8 +172,8 @@ static struct hpu_buf run(struct checker *c, const struct hpu_program *program, 
 /* Frees both. */
 static struct hpu_verdict compare(struct hpu_buf first, struct hpu_buf second)
 {
-    const struct result end = {UINT32_MAX};
-    struct hpu_verdict verdict = {HPU_SAME, first.size / sizeof end};
+    const struct result end = {.transfers = UINT32_MAX};
+    struct hpu_verdict verdict = {.finding = HPU_SAME, .results = first.size / sizeof end};
 
     hpu_buf_append(&first, &end, sizeof end);
     hpu_buf_append(&second, &end, sizeof end);
@@ -221,7 +222,7 @@ static void find_risks(const struct hpu_program *program, const struct hpu_heap 
             *(is_source ? &risks[own][other] : &risks[other][own]) |= of_digit[!is_source][other];
         of_digit[is_source][own] |= unit == HPU_UNIT_ST;
     }
-    free(stored);
+    hpu_free(stored);
 }
 
 static int check_in_place(struct checker *c, const struct hpu_program *first,
@@ -243,10 +244,14 @@ static int check_in_place(struct checker *c, const struct hpu_program *first,
         struct hpu_verdict harm = try_in_place(c, second, source, destination);
         if (harm.finding != HPU_SAME &&
             try_in_place(c, first, source, destination).finding == HPU_SAME)
-            *verdict = (struct hpu_verdict){HPU_IN_PLACE_DIFFERS, verdict->results, harm.transfers,
-                                            harm.place,           source,           destination};
+            *verdict = (struct hpu_verdict){.finding = HPU_IN_PLACE_DIFFERS,
+                                            .results = verdict->results,
+                                            .transfers = harm.transfers,
+                                            .place = harm.place,
+                                            .source = source,
+                                            .destination = destination};
     }
-    free(risks);
+    hpu_free(risks);
     if (work > IN_PLACE_WORK_LIMIT)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
                            "too many pairs of operands could clash in an in-place call to try all");
@@ -256,17 +261,17 @@ static int check_in_place(struct checker *c, const struct hpu_program *first,
 int hpu_check(const struct hpu_program *first, const struct hpu_program *second,
               const struct hpu_heap *heap, struct hpu_verdict *verdict, struct hpu_error *err)
 {
-    struct checker c = {heap, .places = hpu_alloc(HPU_PLACES, sizeof *c.places)};
+    struct checker c = {.heap = heap, .places = hpu_alloc(HPU_PLACES, sizeof *c.places)};
 
     for (size_t i = 0; i < first->count; i++)
         if (hpu_insn_is_transfer(first->words[i]))
             c.places[hpu_heap_place(heap, first->words[i])].named = true;
 
-    struct hpu_buf results = run(&c, first, (struct call){DISTINCT});
-    *verdict = compare(results, run(&c, second, (struct call){DISTINCT}));
+    struct hpu_buf results = run(&c, first, (struct call){.kind = DISTINCT});
+    *verdict = compare(results, run(&c, second, (struct call){.kind = DISTINCT}));
     int status = check_in_place(&c, first, second, verdict, err);
 
-    free(c.places);
+    hpu_free(c.places);
     hpu_buf_fini(&c.symbols);
     hpu_buf_fini(&c.stored);
     hpu_hash_index_fini(&c.index);

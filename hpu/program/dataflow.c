@@ -30,7 +30,8 @@ void hpu_dataflow_build(struct hpu_dataflow *dataflow, const uint32_t *words, si
         struct hpu_operands operands = hpu_insn_operands(words[n - 1]);
         struct hpu_dataflow_node *node = &dataflow->nodes[n];
 
-        *node = (struct hpu_dataflow_node){words[n - 1], operands.source_count};
+        *node =
+            (struct hpu_dataflow_node){.word = words[n - 1], .source_count = operands.source_count};
         for (uint32_t i = 0; i < operands.source_count; i++)
             node->sources[i] = dataflow->places[operands.sources[i]];
         for (uint32_t i = 0; i < operands.target_count; i++)
@@ -41,8 +42,8 @@ void hpu_dataflow_build(struct hpu_dataflow *dataflow, const uint32_t *words, si
 
 void hpu_dataflow_fini(struct hpu_dataflow *dataflow)
 {
-    free(dataflow->nodes);
-    free(dataflow->places);
+    hpu_free(dataflow->nodes);
+    hpu_free(dataflow->places);
     *dataflow = (struct hpu_dataflow){0};
 }
 
@@ -77,7 +78,7 @@ static struct hpu_shape shape_of(const struct hpu_dataflow *dataflow, bool blind
 
     for (size_t n = 1; n <= dataflow->count; n++) {
         const struct hpu_dataflow_node *node = &dataflow->nodes[n];
-        struct mark mark = {combine(0, operation_of(node->word, blind))};
+        struct mark mark = {.hash = combine(0, operation_of(node->word, blind))};
 
         for (uint32_t i = 0; i < node->source_count; i++) {
             const struct mark *producer = &marks[node->sources[i].node];
@@ -97,9 +98,9 @@ static struct hpu_shape shape_of(const struct hpu_dataflow *dataflow, bool blind
             marks[node->sources[i].node].consumers += combine(hash, i);
         sum += hash;
     }
-    free(marks);
+    hpu_free(marks);
     sum = combine(sum, dataflow->count);
-    return (struct hpu_shape){HPU_MIN(sum, HPU_NONE - 1), depth};
+    return (struct hpu_shape){.fingerprint = HPU_MIN(sum, HPU_NONE - 1), .pbs_depth = depth};
 }
 
 struct hpu_shape hpu_dataflow_shape(const struct hpu_dataflow *dataflow)

@@ -61,7 +61,7 @@ int hpu_parse_operands(const char *text, void *target, struct hpu_error *err)
     map->destinations.count = map->sources.count = 0;
 
     const int status = parse_request(copy, map, err);
-    free(copy);
+    hpu_free(copy);
     return status;
 }
 
@@ -127,6 +127,6 @@ struct hpu_restored hpu_operands_restore(struct hpu_program *program,
         restored.unused += !sources_used[i];
     for (size_t i = 0; i < map->destinations.count; i++)
         restored.unused += !destinations_used[i];
-    free(slots);
+    hpu_free(slots);
     return restored;
 }

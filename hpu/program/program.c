@@ -21,7 +21,7 @@ void hpu_program_assign(struct hpu_program *to, const struct hpu_program *from)
 
 void hpu_program_fini(struct hpu_program *program)
 {
-    free(program->words);
+    hpu_free(program->words);
     *program = (struct hpu_program){0};
 }
 

@@ -87,14 +87,14 @@ int hpu_program_text_parse(struct hpu_program_text *listing, struct hpu_text con
 
     if (status < 0)
         hpu_program_text_fini(listing);
-    free(plain);
+    hpu_free(plain);
     return status;
 }
 
 void hpu_program_text_fini(struct hpu_program_text *listing)
 {
     hpu_program_fini(&listing->program);
-    free(listing->lines);
+    hpu_free(listing->lines);
     listing->lines = NULL;
 }
 

@@ -149,10 +149,11 @@ Test(durability, a_flipped_bit_gives_the_right_figures_or_a_warning)
 
 Test(durability, a_writer_is_not_joined_across_a_last_frame_that_is_corrupt)
 {
-    const struct hputrace_event load[] = {{100, 0x80002800, HPUTRACE_ISSUE},
-                                          {500, 0x80002800, HPUTRACE_RETIRE},
-                                          {600, 0x80002800, HPUTRACE_ISSUE},
-                                          {1000, 0x80002800, HPUTRACE_RETIRE}};
+    const struct hputrace_event load[] = {
+        {.time = 100, .word = 0x80002800, .kind = HPUTRACE_ISSUE},
+        {.time = 500, .word = 0x80002800, .kind = HPUTRACE_RETIRE},
+        {.time = 600, .word = 0x80002800, .kind = HPUTRACE_ISSUE},
+        {.time = 1000, .word = 0x80002800, .kind = HPUTRACE_RETIRE}};
     struct process *daemon = start_daemon(NULL);
     struct hputrace *writer = open_writer("s");
     size_t size;

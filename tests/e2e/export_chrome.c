@@ -50,7 +50,7 @@ static int in_order(const void *left, const void *right)
 
 static struct timeline read_timeline(const char *path)
 {
-    struct timeline timeline = {member(parse_json(read_file(path, NULL)), "traceEvents")};
+    struct timeline timeline = {.events = member(parse_json(read_file(path, NULL)), "traceEvents")};
 
     timeline.slices = keep(hpu_alloc(timeline.events->u.array.len, sizeof(struct slice)), free);
     for (size_t i = 0; i < timeline.events->u.array.len; i++) {

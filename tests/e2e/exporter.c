@@ -24,7 +24,9 @@ static unsigned logged_port(const struct process *server, const char *before)
 
 static const char *http(unsigned port, const char *request)
 {
-    const struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)port),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
     const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct hpu_buf reply = {0};
 

@@ -121,7 +121,8 @@ Test(figures, groupings_and_runs_up_to_a_flush_add_up_alike)
 
 Test(figures, an_unknown_opcode_is_counted_and_shown_as_such)
 {
-    struct hpu_event events[] = {{10, 0xfc000001, HPU_ISSUE}, {52, 0xfc000001, HPU_RETIRE}};
+    struct hpu_event events[] = {{.time = 10, .word = 0xfc000001, .kind = HPU_ISSUE},
+                                 {.time = 52, .word = 0xfc000001, .kind = HPU_RETIRE}};
 
     start_daemon(NULL);
     struct hputrace *writer = open_writer("odd");
@@ -134,7 +135,8 @@ Test(figures, an_unknown_opcode_is_counted_and_shown_as_such)
 
 Test(figures, a_total_of_unknowns_is_null_and_not_zero)
 {
-    struct hpu_event events[] = {{10, 0xc0000001, HPU_ISSUE}, {52, 0xc0000001, HPU_RETIRE}};
+    struct hpu_event events[] = {{.time = 10, .word = 0xc0000001, .kind = HPU_ISSUE},
+                                 {.time = 52, .word = 0xc0000001, .kind = HPU_RETIRE}};
 
     start_daemon(NULL);
     struct hputrace *writer = open_writer("cut");

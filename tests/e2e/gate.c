@@ -22,7 +22,8 @@ static void send_iops(const char *stream, const struct iop *iops, size_t count)
     struct hputrace *writer = open_writer(stream);
     uint64_t time = 0;
 
-#define SEND(...) cr_assert_eq(hputrace_events(writer, &(struct hputrace_event){__VA_ARGS__}, 1), 0)
+#define SEND(...) \
+    cr_assert_eq(hputrace_events(writer, &(struct hputrace_event){.time = __VA_ARGS__}, 1), 0)
     for (const struct iop *iop = iops; iop < iops + count; iop++) {
         if (iop->label)
             cr_assert_eq(hputrace_label(writer, iop->label), 0);
@@ -100,9 +101,9 @@ Test(gate, an_empty_or_pruned_side_fails_in_every_grouping)
 Test(gate, another_dataflow_pairs_only_by_label_or_by_order)
 {
     start_daemon(NULL);
-    IOPS("before", {100, 1}, {100, 1});
-    IOPS("after", {40, 2}, {170, 2});
-    IOPS("slower", {200, 1});
+    IOPS("before", {.cycles = 100, 1}, {.cycles = 100, 1});
+    IOPS("after", {.cycles = 40, 2}, {.cycles = 170, 2});
+    IOPS("slower", {.cycles = 200, 1});
 
     assert_blind(GATE("before", "after"), "--pair order");
     assert_blind(GATE("before", "before", "after"), "judged nothing in after");
@@ -133,9 +134,9 @@ Test(gate, queued_iops_pair_in_order_of_entry)
 Test(gate, a_part_draws_a_warning_and_fails_under_strict)
 {
     start_daemon(NULL);
-    IOPS("both", {100, 1, "x"}, {100, 2, "y"});
-    IOPS("one", {100, 1, "x"});
-    IOPS("hung", {100, 1, "x"}, {100, 2, "y"}, {100, 1, "x", true});
+    IOPS("both", {.cycles = 100, 1, "x"}, {.cycles = 100, 2, "y"});
+    IOPS("one", {.cycles = 100, 1, "x"});
+    IOPS("hung", {.cycles = 100, 1, "x"}, {.cycles = 100, 2, "y"}, {.cycles = 100, 1, "x", true});
     SPANS("ab", A(50), B(50));
     SPANS("a", A(50));
 
@@ -168,8 +169,8 @@ Test(gate, on_judges_the_tail_that_a_median_hides)
     for (uint64_t i = 0; i < 200; i++) {
         const uint64_t n = 1 + i * 77 % 200;
 
-        even[i] = (struct iop){100 + n, 1};
-        tail[i] = (struct iop){n > 197 ? 702 + n : 100 + n, 1};
+        even[i] = (struct iop){.cycles = 100 + n, .loads = 1};
+        tail[i] = (struct iop){.cycles = n > 197 ? 702 + n : 100 + n, .loads = 1};
     }
     start_daemon(NULL);
     send_iops("even", even, 200);
@@ -195,7 +196,7 @@ Test(gate, hiding_rows_hides_nothing_from_it)
     static struct iop iops[40000];
 
     for (size_t i = 0; i < HPU_COUNT(iops); i++)
-        iops[i] = (struct iop){100, 1};
+        iops[i] = (struct iop){.cycles = 100, .loads = 1};
     start_daemon(NULL);
     send_iops("even", iops, HPU_COUNT(iops));
     iops[HPU_COUNT(iops) - 1].cycles = 900;

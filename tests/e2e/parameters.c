@@ -35,7 +35,7 @@ Test(parameters, set_wins_over_params_in_either_order)
 Test(parameters, what_is_printed_reads_back)
 {
     for (const struct hpu_hardware *set = hpu_hardware_sets; set->name; set++) {
-        struct hpu_hardware written = *set, read = {set->name};
+        struct hpu_hardware written = *set, read = {.name = set->name};
         struct hpu_buf file = {0};
         struct hpu_error err;
 

@@ -46,9 +46,12 @@ static void learn(struct model *model, struct trace trace)
             event++;
 
         const uint64_t start_ns = model->now_ns + event->time * CYCLE_NS, span = field(line, 1);
-        model->iops[model->count++] = (struct known_iop){start_ns,       start_ns + span * CYCLE_NS,
-                                                         span,           field(line, 4),
-                                                         field(line, 5), field(line, 6)};
+        model->iops[model->count++] = (struct known_iop){.start_ns = start_ns,
+                                                         .end_ns = start_ns + span * CYCLE_NS,
+                                                         .span = span,
+                                                         .pbs = field(line, 4),
+                                                         .batches = field(line, 5),
+                                                         .timeouts = field(line, 6)};
     }
     for (const char *line = tables.batches; *line; line = strchr(line, '\n') + 1) {
         first[field(line, 0)].members += field(line, 1);
@@ -201,10 +204,11 @@ static void record_a_stall(struct hputrace *writer)
     hputrace_clock(writer, 0, EPOCH_NS, 0);
     for (uint64_t number = 0; number < 3; number++)
         send_small_iop(writer, number, number == 1 ? "one" : NULL);
-    hputrace_events(writer,
-                    (struct hputrace_event[]){{3000, 0, HPUTRACE_REFILL, HPUTRACE_STALE},
-                                              {3010, 0x80000000, HPUTRACE_ISSUE}},
-                    2);
+    hputrace_events(
+        writer,
+        (struct hputrace_event[]){{.time = 3000, .kind = HPUTRACE_REFILL, .flags = HPUTRACE_STALE},
+                                  {.time = 3010, .word = 0x80000000, .kind = HPUTRACE_ISSUE}},
+        2);
     hputrace_loss(writer, 7);
     cr_assert_eq(hputrace_close(writer), 0);
 }
@@ -357,9 +361,9 @@ Test(past, an_outlier_that_is_too_large_does_not_push_out_the_others)
     struct process *daemon = DAEMON("--retain-size", "2MiB", "--retain-time", "200ms");
 
     for (size_t i = 0; i < NOISE; i++)
-        events[i] = (struct hputrace_event){time += hpu_random_below(&seed, 1 << 20),
-                                            (uint32_t)hpu_random(&seed) >> 4,
-                                            i % 2 ? HPUTRACE_RETIRE : HPUTRACE_ISSUE};
+        events[i] = (struct hputrace_event){.time = time += hpu_random_below(&seed, 1 << 20),
+                                            .word = (uint32_t)hpu_random(&seed) >> 4,
+                                            .kind = i % 2 ? HPUTRACE_RETIRE : HPUTRACE_ISSUE};
 
     struct hputrace *writer = open_writer("s");
     hputrace_clock(writer, 0, EPOCH_NS, 0);

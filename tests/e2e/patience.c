@@ -45,7 +45,8 @@ static void greet_next(int listener)
 {
     struct hpu_buf hello = {0};
 
-    cr_assert_eq(poll(&(struct pollfd){listener, POLLIN}, 1, 30000), 1, "the client has gone");
+    cr_assert_eq(poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, 30000), 1,
+                 "the client has gone");
     hpu_message_hello(&hello);
     hpu_socket_send(accept(listener, NULL, NULL), hello.data, hello.size);
     hpu_buf_fini(&hello);

@@ -15,12 +15,16 @@ static void send_long_iop(const char *stream, uint64_t loads)
     struct hputrace *writer = open_writer(stream);
 
     for (uint64_t i = 0; i < loads; i++) {
-        const struct hputrace_event load[] = {{100 * i, 0x80000000, HPUTRACE_ISSUE},
-                                              {100 * i + 99, 0x80000000, HPUTRACE_RETIRE}};
+        const struct hputrace_event load[] = {
+            {.time = 100 * i, .word = 0x80000000, .kind = HPUTRACE_ISSUE},
+            {.time = 100 * i + 99, .word = 0x80000000, .kind = HPUTRACE_RETIRE}};
 
         hputrace_events(writer, load, 2);
     }
-    hputrace_events(writer, &(struct hputrace_event){100 * loads, 0x40000000, HPUTRACE_ISSUE}, 1);
+    hputrace_events(
+        writer,
+        &(struct hputrace_event){.time = 100 * loads, .word = 0x40000000, .kind = HPUTRACE_ISSUE},
+        1);
     cr_assert_eq(hputrace_close(writer), 0);
 }
 

@@ -102,7 +102,7 @@ static void assert_leaves_nothing(const char *trace, int whom, int number)
     struct process *client =
         start(ARGS("env", "--default-signal", "setsid", program("hputrace-query"), "latency",
                    "--file", scratch("endless")));
-    struct pollfd pipe = {open(scratch("endless"), O_WRONLY | O_CLOEXEC)};
+    struct pollfd pipe = {.fd = open(scratch("endless"), O_WRONLY | O_CLOEXEC)};
 
     cr_assert_eq(hpu_file_write_all(pipe.fd, bytes, size), 0);
     EVENTUALLY(exists("tmp/*/streams/*"));

@@ -331,7 +331,8 @@ Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
     send_profile("a");
     send_and_close(open_spans("b", HPU_RECORD_SPAN),
                    (struct hpu_span[]){{0, 75, 75, .name = COPY}, {0, 5, 5, .name = CUBE}}, 2);
-    send_and_close(open_spans("c", HPU_RECORD_CYCLE_SPAN), &(struct hpu_span){0, 9, 9}, 1);
+    send_and_close(open_spans("c", HPU_RECORD_CYCLE_SPAN),
+                   &(struct hpu_span){.duration = 9, .self = 9}, 1);
 
     yajl_val names = ASK("compare", "a", "b", "--by", "name", "--name", "copy,CUBE,main");
     assert_column(names, "name", "CUBE CUBE copy copy main main");

@@ -25,8 +25,9 @@ Test(states, a_hung_mockup_is_stalled_a_killed_one_lost_and_a_finished_one_close
 
 Test(states, a_stall_clears_by_itself_and_no_work_is_idle)
 {
-    const struct hputrace_event events[] = {{0, 0x80000000, HPUTRACE_ISSUE},
-                                            {9, 0x80000000, HPUTRACE_RETIRE}};
+    const struct hputrace_event events[] = {
+        {.word = 0x80000000, .kind = HPUTRACE_ISSUE},
+        {.time = 9, .word = 0x80000000, .kind = HPUTRACE_RETIRE}};
     struct process *daemon = DAEMON("--stall-after", "100ms");
     struct hputrace *writer = open_writer("s");
 

@@ -63,7 +63,7 @@ static struct writer open_with_slots(const char *stream)
     char offer[128];
 
     peer_send(writer.fd, text("{`type`: `open`, `stream`: `%s`, `slots`: true}", stream));
-    poll(&(struct pollfd){writer.fd, POLLIN}, 1, -1);
+    poll(&(struct pollfd){.fd = writer.fd, .events = POLLIN}, 1, -1);
     hpu_socket_receive_descriptor(writer.fd, &length, sizeof length, &writer.memory_fd);
     cr_assert(writer.memory_fd >= 0 && length < sizeof offer &&
               read(writer.fd, offer, length) == length);

@@ -14,11 +14,11 @@ static void send_iop(struct hputrace *writer, uint8_t number, uint64_t start)
 {
     const uint32_t load = 0x80002800, sync = 0xbc000000 | (number + 7U) << 18;
     const struct hputrace_event events[] = {
-        {start, load, HPUTRACE_REFILL, 0, number},
-        {start + 1, sync, HPUTRACE_REFILL, 0, number},
-        {start + 2, load, HPUTRACE_ISSUE, 0, number},
-        {start + 300, load, HPUTRACE_RETIRE, 0, number},
-        {start + 400, sync, HPUTRACE_ISSUE, 0, number},
+        {.time = start, .word = load, .kind = HPUTRACE_REFILL, .sync_id = number},
+        {.time = start + 1, .word = sync, .kind = HPUTRACE_REFILL, .sync_id = number},
+        {.time = start + 2, .word = load, .kind = HPUTRACE_ISSUE, .sync_id = number},
+        {.time = start + 300, .word = load, .kind = HPUTRACE_RETIRE, .sync_id = number},
+        {.time = start + 400, .word = sync, .kind = HPUTRACE_ISSUE, .sync_id = number},
     };
 
     cr_assert_eq(hputrace_events(writer, events, HPU_COUNT(events)), 0);

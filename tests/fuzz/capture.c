@@ -54,11 +54,13 @@ static void build(const struct plan *plan, const void *records, size_t size, str
     hpu_frame_write_map(&codec, &frame, &map, &sealed);
     tamper(plan, 0, &sealed, out);
 
-    hpu_frame_add_mark(&marks, 0, &(struct hpu_mark){HPU_MARK_LABEL, hpu_text_of("ADD")});
+    hpu_frame_add_mark(&marks, 0,
+                       &(struct hpu_mark){.kind = HPU_MARK_LABEL, .text = hpu_text_of("ADD")});
     hpu_frame_add_mark(&marks, count / 2, &(struct hpu_mark){HPU_MARK_LOSS, .count = 3});
     for (unsigned number = 1; number <= 2; number++) {
         frame.type = HPU_FRAME_RECORDS;
-        frame.extent = (struct hpu_extent){(number - 1) * count, number * count};
+        frame.extent =
+            (struct hpu_extent){.position = (number - 1) * count, .end_position = number * count};
         hpu_frame_write_records(&codec, &frame, records, &marks, &sealed);
         tamper(plan, number, &sealed, out);
     }

@@ -56,8 +56,8 @@ static inline int fuzz_mark(struct hpu_sink *sink, const struct hpu_mark *mark,
 /* Reads the bytes, `step` at a time, in the named format or "auto". Returns the records' digest. */
 static inline uint64_t fuzz_read(const char *format, const uint8_t *data, size_t size, size_t step)
 {
-    struct fuzz_sink sink = {{fuzz_begin, fuzz_records, fuzz_mark}};
-    struct hpu_feed feed = {&sink.sink};
+    struct fuzz_sink sink = {.sink = {fuzz_begin, fuzz_records, fuzz_mark}};
+    struct hpu_feed feed = {.sink = &sink.sink};
     struct hpu_error err = {0};
     int known = hpu_parse_input_format(format, &feed.format, &err);
 

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const uint8_t *end = size ? memmem(data, size, separator, strlen(separator)) : NULL;
         size_t length = end ? (size_t)(end - data) : size;
 
-        converse(&(struct hpu_buf){(uint8_t *)data, length});
+        converse(&(struct hpu_buf){.data = (uint8_t *)data, .size = length});
         if (!end)
             break;
         data += length + strlen(separator);

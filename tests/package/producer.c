@@ -7,9 +7,9 @@
 int main(void)
 {
     const struct hputrace_event events[] = {
-        {100, LOAD, HPUTRACE_REFILL},
-        {200, LOAD, HPUTRACE_ISSUE},
-        {700, LOAD, HPUTRACE_RETIRE},
+        {.time = 100, .word = LOAD, .kind = HPUTRACE_REFILL},
+        {.time = 200, .word = LOAD, .kind = HPUTRACE_ISSUE},
+        {.time = 700, .word = LOAD, .kind = HPUTRACE_RETIRE},
     };
     struct hputrace *trace = hputrace_new("linked");
     int failed = hputrace_open(trace) < 0 || hputrace_events(trace, events, 3) < 0 ||

@@ -152,7 +152,8 @@ static bool check(struct model *model, yajl_val streams)
 
     cr_assert(exists ? model->may_exist : !model->must_exist, "stream %s", model->name);
     if (!exists) {
-        *model = (struct model){model->name, model->generation + (model->iops.most > 0)};
+        *model = (struct model){.name = model->name,
+                                .generation = model->generation + (model->iops.most > 0)};
         return false;
     }
 
@@ -170,7 +171,7 @@ Test(kills, among_prunes_and_deletes_lose_nothing_acknowledged_and_bring_nothing
 {
     const char *wanted = getenv("KILLS");
     long kills = wanted ? strtol(wanted, NULL, 10) : 1000;
-    struct model models[] = {{"a"}, {"b"}, {"c"}};
+    struct model models[] = {{.name = "a"}, {.name = "b"}, {.name = "c"}};
     struct process *daemon = start_daemon(NULL);
     struct tally tally = {0};
     uint64_t seed = 1;

@@ -5,7 +5,7 @@
 struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
                                size_t count)
 {
-    struct modelled run = {hpu_default_params};
+    struct modelled run = {.params = hpu_default_params};
     struct hpu_workload workload = {0};
     struct hpu_error err;
 
@@ -29,7 +29,8 @@ void model_as_board(struct modelled *run)
     for (struct hpu_event *event = run->events; event < run->events + run->count; event++) {
         event->sync_id %= 16;
         if (event->kind == HPU_REFILL)
-            *event = (struct hpu_event){event->time, 0, HPU_REFILL, HPU_EVENT_STALE};
+            *event = (struct hpu_event){
+                .time = event->time, .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
     }
 }
 
@@ -57,7 +58,7 @@ void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *w
     struct hpu_observer observer = hpu_window_init(window, &fold->machine, iop);
     fold->observer = &observer;
     hpu_fold_events(fold, 0, run->events, run->count);
-    hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_END});
+    hpu_fold_mark(fold, &(struct hpu_mark){.kind = HPU_MARK_END});
     hpu_window_close(window);
     hpu_fold_fini(fold);
     free(fold);

@@ -51,7 +51,7 @@ static const struct hpu_sink collector = {collect_begin, collect_records, collec
 void read_bytes_into(struct reading *reading, struct hpu_feed options, const void *bytes,
                      size_t size, size_t step)
 {
-    *reading = (struct reading){collector};
+    *reading = (struct reading){.sink = collector};
     options.sink = &reading->sink;
     reading->result =
         hpu_feed_source(&options, "input", hpu_source_of_memory(bytes, size, step), &reading->err);
@@ -94,7 +94,8 @@ struct reading *read_path(const char *path)
     struct reading *reading = keep(hpu_alloc(1, sizeof *reading), release_reading);
 
     reading->sink = collector;
-    reading->result = hpu_feed_path(&(struct hpu_feed){&reading->sink}, path, &reading->err);
+    reading->result =
+        hpu_feed_path(&(struct hpu_feed){.sink = &reading->sink}, path, &reading->err);
     return reading;
 }
 

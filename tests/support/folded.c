@@ -74,7 +74,7 @@ static void lay_out(struct collector *collector, const struct hpu_stats *stats)
 
 const struct folded *fold_trace(struct trace trace, const struct hpu_params *params, uint64_t seed)
 {
-    struct collector collector = {keep(hpu_alloc(1, sizeof(struct folded)), free)};
+    struct collector collector = {.folded = keep(hpu_alloc(1, sizeof(struct folded)), free)};
     const struct hpu_observer observer = {&collector, .batch = on_batch, .iop = on_iop};
     struct hpu_analysis *analysis = hpu_analysis_new(HPU_RECORD_EVENT);
 
@@ -91,7 +91,7 @@ const struct folded *fold_trace(struct trace trace, const struct hpu_params *par
         ((struct hpu_fold *)analysis->fold)->observer = &observer;
         hpu_analysis_records(analysis, trace.events + at, length);
     }
-    hpu_analysis_mark(analysis, &(struct hpu_mark){HPU_MARK_BREAK});
+    hpu_analysis_mark(analysis, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
     lay_out(&collector, &((struct hpu_fold *)analysis->fold)->stats);
     hpu_analysis_free(analysis);
     return collector.folded;
@@ -111,7 +111,8 @@ struct trace as_on_a_board(struct trace trace)
     for (struct hpu_event *event = trace.events; event < trace.events + trace.count; event++) {
         event->sync_id %= 16;
         if (event->kind == HPU_REFILL)
-            *event = (struct hpu_event){event->time, 0, HPU_REFILL, HPU_EVENT_STALE};
+            *event = (struct hpu_event){
+                .time = event->time, .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
     }
     return trace;
 }

@@ -174,9 +174,11 @@ static const char *list_iops(const struct naive *naive)
 
 struct naive_tables naive_analyse(struct trace trace, const struct hpu_params *params)
 {
-    struct naive naive = {trace.events, trace.events + trace.count, params,
-                          keep(hpu_alloc(trace.count, sizeof(bool)), free)};
-    struct naive_tables tables = {list_latency(&naive)};
+    struct naive naive = {.first = trace.events,
+                          .end = trace.events + trace.count,
+                          .params = params,
+                          .wakes = keep(hpu_alloc(trace.count, sizeof(bool)), free)};
+    struct naive_tables tables = {.latency = list_latency(&naive)};
 
     find_idle(&naive);
     tables.batches = list_batches(&naive);

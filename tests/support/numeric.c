@@ -99,7 +99,7 @@ static void execute(struct board *board, uint32_t word)
 uint64_t numeric_run(const struct hpu_program *program, const struct hpu_hardware *machine,
                      struct numeric_call call)
 {
-    struct board board = {machine, call};
+    struct board board = {.machine = machine, .call = call};
     uint64_t random = call.seed;
 
     for (size_t r = 0; r < HPU_REGISTERS; r++)
@@ -187,7 +187,7 @@ static uint32_t random_word(const struct maker *m, bool may_store_results)
 struct hpu_program numeric_random_program(uint64_t *seed, const struct hpu_hardware *machine,
                                           size_t length)
 {
-    struct maker m = {seed, machine};
+    struct maker m = {.seed = seed, .machine = machine};
     struct hpu_program program = {0};
 
     m.registers = 2 + draw(seed, machine->registers - 1);

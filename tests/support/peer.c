@@ -78,10 +78,10 @@ int send_small_iop(struct hputrace *writer, uint64_t number, const char *label)
 {
     const uint64_t start = 1000 * number;
     const struct hputrace_event events[] = {
-        {start, 0, HPUTRACE_REFILL, HPUTRACE_STALE},
-        {start + 10, 0x80000000, HPUTRACE_ISSUE},
-        {start + 490, 0x80000000, HPUTRACE_RETIRE},
-        {start + 500, 0x40000000, HPUTRACE_ISSUE},
+        {.time = start, .kind = HPUTRACE_REFILL, .flags = HPUTRACE_STALE},
+        {.time = start + 10, .word = 0x80000000, .kind = HPUTRACE_ISSUE},
+        {.time = start + 490, .word = 0x80000000, .kind = HPUTRACE_RETIRE},
+        {.time = start + 500, .word = 0x40000000, .kind = HPUTRACE_ISSUE},
     };
 
     return label && hputrace_label(writer, label) < 0 ? -1 : hputrace_events(writer, events, 4);

@@ -28,7 +28,7 @@ static double fold_slowly(struct trace trace, uint64_t lossy, struct spans *span
     fold->observer = spans ? &observer : NULL;
     for (size_t i = 0; i <= trace.count; i++) {
         if (i == trace.count)
-            hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_BREAK});
+            hpu_fold_mark(fold, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
         else if (!lossy || hpu_mix64(i + trace.count) % lossy)
             hpu_fold_events(fold, i, &trace.events[i], 1);
 

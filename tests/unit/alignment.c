@@ -114,7 +114,9 @@ static void take_event(struct trial *trial, const struct hpu_cluster_event *next
             EPOCH_NS + next->time * 5 / 2 + hpu_random_below(seed, 2 * error_ns) - error_ns;
 
         hpu_fold_mark(&board->fold,
-                      &(struct hpu_mark){HPU_MARK_CLOCK, .tie = {event.time, wall_ns, error_ns}});
+                      &(struct hpu_mark){
+                          HPU_MARK_CLOCK,
+                          .tie = {.time = event.time, .wall_ns = wall_ns, .error_ns = error_ns}});
     }
     board->entered += next->label != NULL;
     if (event.kind == HPU_REFILL && board->pool++ == 0 && !next->label)
@@ -123,16 +125,20 @@ static void take_event(struct trial *trial, const struct hpu_cluster_event *next
         event.kind == (hpu_insn_unit(event.word) == HPU_UNIT_SYNC ? HPU_ISSUE : HPU_RETIRE);
     board->time = event.time;
     if (trial->capture.stale)
-        event = event.kind == HPU_REFILL
-                    ? (struct hpu_event){event.time, 0, HPU_REFILL, HPU_EVENT_STALE}
-                    : (struct hpu_event){event.time, event.word, event.kind, event.flags,
-                                         event.sync_id % 16};
+        event = event.kind == HPU_REFILL ? (struct hpu_event){.time = event.time,
+                                                              .kind = HPU_REFILL,
+                                                              .flags = HPU_EVENT_STALE}
+                                         : (struct hpu_event){.time = event.time,
+                                                              .word = event.word,
+                                                              .kind = event.kind,
+                                                              .flags = event.flags,
+                                                              .sync_id = event.sync_id % 16};
     if (trial->capture.lose_one_in && hpu_random_below(seed, trial->capture.lose_one_in) == 0)
         board->losing = 1 + hpu_random_below(seed, 300);
     if (board->losing == 0)
         hpu_fold_events(&board->fold, board->position++, &event, 1);
     else if (--board->losing == 0)
-        hpu_fold_mark(&board->fold, &(struct hpu_mark){HPU_MARK_LOSS});
+        hpu_fold_mark(&board->fold, &(struct hpu_mark){.kind = HPU_MARK_LOSS});
 }
 
 static struct trial *run_trial(const struct hpu_cluster_config *config,
@@ -350,7 +356,7 @@ static struct score random_trials(uint64_t seed, unsigned rounds, uint64_t skew)
             random_set(&seed, boards),
             random_set(&seed, 2 + (unsigned)hpu_random_below(&seed, boards - 1))};
         struct hpu_cluster_config config = config_for(1 + hpu_random_below(&seed, 8), &seed);
-        struct capture capture = {hpu_random(&seed) & 1};
+        struct capture capture = {.stale = hpu_random(&seed) & 1};
         const unsigned before = score.iops;
 
         config.skew = skew;
@@ -396,7 +402,9 @@ Test(alignment, the_uncertainty_holds_around_lost_events)
         config.run.queued = round % 5 == 0;
         config.skew = 10000;
         score.iid = 0;
-        judge(run_trial(&config, &set, 1, (struct capture){round % 2, 1500}, &seed), &score);
+        judge(run_trial(&config, &set, 1, (struct capture){.stale = round % 2, .lose_one_in = 1500},
+                        &seed),
+              &score);
     }
     cr_assert_lt(score.untied, score.shares / 2);
 }

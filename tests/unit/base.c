@@ -61,7 +61,7 @@ Test(base, numbers_in_names_sort_by_value)
 
 Test(base, a_text_table_keeps_ids_and_items_as_it_grows)
 {
-    struct hpu_text_table table = {sizeof(uint64_t)};
+    struct hpu_text_table table = {.item_size = sizeof(uint64_t)};
     const uint32_t limit = 1000;
 
     for (uint32_t n = 0; n < 3 * (limit + 1); n++) {

@@ -102,7 +102,9 @@ static size_t fill(int fd, sqlite3_stmt *inserting, struct plan plan)
         pages.lock_page = plan.lock_page;
 
     const size_t limit = hpu_btree_key_limit(&pages);
-    struct hpu_index_sort sorts[] = {{false, limit, plan.run_rows}, {true, limit, plan.run_rows}};
+    struct hpu_index_sort sorts[] = {
+        {.text_limit = limit, .run_rows = plan.run_rows},
+        {.of_text = true, .text_limit = limit, .run_rows = plan.run_rows}};
 
     hpu_btree_open(&tree, &pages, TABLE_ROOT, false);
     for (unsigned row = 0; row < plan.rows; row++) {

@@ -87,7 +87,7 @@ Test(cluster_model, a_board_with_no_transfers_runs_as_the_single_model_does)
 
         const struct run *run = run_all(&config, program, 1);
         for (unsigned id = 0; id < program->count; id++) {
-            struct hpu_workload alone = {&program->boards[id].program, 1};
+            struct hpu_workload alone = {.programs = &program->boards[id].program, .count = 1};
             struct hpu_error err;
             size_t count, same = 0;
             const struct hpu_event *expected =

@@ -61,7 +61,7 @@ static void fold_damaged(struct hpu_fold *fold, const struct trial *trial,
         if (trial->damage == MARKED_LOSSES)
             hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_LOSS, .count = lost});
     }
-    hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_END});
+    hpu_fold_mark(fold, &(struct hpu_mark){.kind = HPU_MARK_END});
 }
 
 /* Time leaps by up to 2^58 cycles or stands still, and a few events become others. */
@@ -92,7 +92,8 @@ static void calibrate(struct trial *trial, struct hpu_estimate *estimates)
     for (size_t i = 0; trial->stale && i < count; i++) {
         events[i].sync_id %= 16;
         if (events[i].kind == HPU_REFILL)
-            events[i] = (struct hpu_event){events[i].time, 0, HPU_REFILL, HPU_EVENT_STALE};
+            events[i] = (struct hpu_event){
+                .time = events[i].time, .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
     }
     if (trial->scrambled)
         scramble(events, count, trial->seed);

@@ -17,7 +17,7 @@ static struct hpu_doubts doubts_of(const struct modelled *run, struct hpu_params
     hpu_params_apply(&params, &wrong);
     hpu_fold_init(fold, &params);
     hpu_fold_events(fold, 0, run->events, run->count);
-    hpu_fold_mark(fold, &(struct hpu_mark){HPU_MARK_END});
+    hpu_fold_mark(fold, &(struct hpu_mark){.kind = HPU_MARK_END});
 
     hpu_evidence_pack(&packed, &fold->stats.evidence);
     msgpack_unpacked_init(&unpacked);

@@ -33,7 +33,7 @@ static void note_event(struct trial *trial, const struct hpu_event *event)
 
     if (event->kind == HPU_REFILL) {
         passage += trial->count++;
-        *passage = (struct passage){event->word, event->sync_id};
+        *passage = (struct passage){.word = event->word, .iop = event->sync_id};
     }
     while (passage->word != event->word || passage->iop != event->sync_id ||
            passage->times[event->kind])
@@ -318,7 +318,7 @@ static struct hpu_run median_of(uint64_t different, uint64_t runs, bool exact)
     for (uint64_t i = 0; i < runs; i++) {
         uint64_t span = 1000000 + i * 7919 % different;
 
-        hpu_median_add(&median, span, &(struct hpu_budget){{span - 5, 5}});
+        hpu_median_add(&median, span, &(struct hpu_budget){.parts = {span - 5, 5}});
     }
     cr_assert_leq(median.capacity, 4 * HPU_MEDIAN_SPANS);
     cr_assert_eq(median.coarseness == 0, exact);

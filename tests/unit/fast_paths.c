@@ -70,7 +70,8 @@ static struct hpu_buf fold_all(const struct modelled *run, bool watched, size_t 
 {
     struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
     struct hpu_buf seen = {0};
-    const struct hpu_observer observer = {&seen, watched ? ignore_event : NULL, note_batch};
+    const struct hpu_observer observer = {
+        .context = &seen, .event = watched ? ignore_event : NULL, .batch = note_batch};
 
     hpu_fold_init(fold, &run->params);
     fold->observer = &observer;
@@ -206,12 +207,13 @@ Test(fast_paths, event_lists_are_laid_out_as_documented)
         1,    0x80,                                                                /* Jumps. */
         0x80, 0x80, 0x80, 0,    0, 0, 0x28, 0x2c, 0x30, 0, 1, 2,                   /* Spelt. */
     };
-    const struct hpu_event expected[] = {{0x10000, 0x80002800, HPU_REFILL, 0, 7},
-                                         {0x1000c, 0x80002c01, HPU_REFILL, 0, 7},
-                                         {0x11240, 0x80002c01, HPU_ISSUE, 0, 7},
-                                         {0x11241, 0x80003002, HPU_RETIRE, 0, 7}};
+    const struct hpu_event expected[] = {
+        {.time = 0x10000, .word = 0x80002800, .kind = HPU_REFILL, .sync_id = 7},
+        {.time = 0x1000c, .word = 0x80002c01, .kind = HPU_REFILL, .sync_id = 7},
+        {.time = 0x11240, .word = 0x80002c01, .kind = HPU_ISSUE, .sync_id = 7},
+        {.time = 0x11241, .word = 0x80003002, .kind = HPU_RETIRE, .sync_id = 7}};
     const struct hpu_event *events =
-        keep(events_of(&(struct hpu_buf){(uint8_t *)bytes, sizeof bytes}, 4), free);
+        keep(events_of(&(struct hpu_buf){.data = (uint8_t *)bytes, .size = sizeof bytes}, 4), free);
 
     cr_assert(events && memcmp(events, expected, sizeof expected) == 0);
 }

@@ -16,8 +16,9 @@ struct capture {
 
 static struct capture write_capture(enum hpu_record_type type, const void *records)
 {
-    struct hpu_frame frame = {
-        .type = HPU_FRAME_BEGIN, .record_type = (uint8_t)type, .extent = {FIRST, FIRST}};
+    struct hpu_frame frame = {.type = HPU_FRAME_BEGIN,
+                              .record_type = (uint8_t)type,
+                              .extent = {.position = FIRST, .end_position = FIRST}};
     struct hpu_buf map = {0}, marks = {0};
     struct hpu_map fields = hpu_pack_map(&map);
     struct hpu_codec codec = {0};
@@ -27,11 +28,13 @@ static struct capture write_capture(enum hpu_record_type type, const void *recor
     hpu_params_pack(fields, &(struct hpu_params){.freq_mhz = 350});
     hpu_frame_write_map(&codec, &frame, &map, &capture.bytes);
     capture.ends[0] = capture.bytes.size;
-    hpu_frame_add_mark(&marks, 5, &(struct hpu_mark){HPU_MARK_LABEL, hpu_text_of("ADD")});
-    hpu_frame_add_mark(&marks, PER_FRAME, &(struct hpu_mark){HPU_MARK_END});
+    hpu_frame_add_mark(&marks, 5,
+                       &(struct hpu_mark){.kind = HPU_MARK_LABEL, .text = hpu_text_of("ADD")});
+    hpu_frame_add_mark(&marks, PER_FRAME, &(struct hpu_mark){.kind = HPU_MARK_END});
     for (size_t i = 0; i < FRAMES; i++) {
         frame.type = HPU_FRAME_RECORDS;
-        frame.extent = (struct hpu_extent){FIRST + i * PER_FRAME, FIRST + (i + 1) * PER_FRAME};
+        frame.extent = (struct hpu_extent){.position = FIRST + i * PER_FRAME,
+                                           .end_position = FIRST + (i + 1) * PER_FRAME};
         hpu_frame_write_records(&codec, &frame,
                                 (const char *)records + i * PER_FRAME * hpu_record_size(type),
                                 &marks, &capture.bytes);

@@ -331,8 +331,11 @@ Test(feed_readers, decode_b16_like_a_naive_model)
         } else {
             time += hpu_random_below(&random, dice == 4 ? UINT32_MAX : 100);
             put_b16(&file, cmd, state, word, (uint32_t)time);
-            expected[count++] =
-                (struct hpu_event){time, stale ? 0 : word, kinds[cmd], stale, stale ? 0 : 5};
+            expected[count++] = (struct hpu_event){.time = time,
+                                                   .word = stale ? 0 : word,
+                                                   .kind = kinds[cmd],
+                                                   .flags = stale,
+                                                   .sync_id = stale ? 0 : 5};
         }
     }
 

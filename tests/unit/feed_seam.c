@@ -35,7 +35,7 @@ static struct events newest(struct hpu_text file, size_t slots, size_t written)
 {
     struct hpu_text part = {file.data + (written - slots) * 16, slots * 16};
 
-    return read_with_seam(part, (struct hpu_seam_choice){HPU_SEAM_NONE})->events;
+    return read_with_seam(part, (struct hpu_seam_choice){.mode = HPU_SEAM_NONE})->events;
 }
 
 Test(feed_seam, starts_from_the_oldest_record_wherever_the_seam_falls)
@@ -75,7 +75,7 @@ Test(feed_seam, marks_the_break_where_it_may_not_rotate_and_obeys_a_given_seam)
 {
     struct hpu_text file = workload(1, 100000, false, HPU_ENCODE_P28),
                     ring = ring_of(file, 5000, 6234);
-    struct reading *kept = read_with_seam(ring, (struct hpu_seam_choice){HPU_SEAM_NONE});
+    struct reading *kept = read_with_seam(ring, (struct hpu_seam_choice){.mode = HPU_SEAM_NONE});
 
     assert_same(hpu_buf_text(&kept->marks), "break@1234 ");
     assert_same(hpu_buf_text(&kept->codes), "discontinuous ");

@@ -28,8 +28,8 @@ static struct hpu_shape shape_in(const struct modelled *run, uint64_t iop)
 
 static struct hpu_shape shape_of_words(uint32_t *words, size_t count)
 {
-    struct modelled run =
-        model_programs(hpu_model_defaults(), &(struct hpu_program){words, count}, 1);
+    struct modelled run = model_programs(hpu_model_defaults(),
+                                         &(struct hpu_program){.words = words, .count = count}, 1);
 
     keep(run.events, free);
     return shape_in(&run, 0);
@@ -132,7 +132,8 @@ Test(fingerprint, is_unknown_after_a_lost_issue_or_retire)
 
     for (unsigned kind = HPU_ISSUE; kind <= HPU_RETIRE; kind += 2) {
         struct modelled run =
-            model_programs(hpu_model_defaults(), &(struct hpu_program){words, HPU_COUNT(words)}, 1);
+            model_programs(hpu_model_defaults(),
+                           &(struct hpu_program){.words = words, .count = HPU_COUNT(words)}, 1);
 
         for (size_t i = 0; i < run.count; i++)
             if (run.events[i].kind == kind && run.events[i].word == words[2])
@@ -147,8 +148,8 @@ Test(fingerprint, and_explanation_reach_across_an_inner_sync_on_a_board)
     const uint32_t inner = (uint32_t)HPU_OP_SYNC_17 << 26 | 1 << 17;
     uint32_t words[] = {LD(0, 10),    PBS(2, 0, 5),  inner,    LD(1, 11),
                         SUB(3, 2, 1), ADDS(4, 3, 1), ST(20, 4)};
-    struct modelled run =
-        model_programs(hpu_model_defaults(), &(struct hpu_program){words, HPU_COUNT(words)}, 1);
+    struct modelled run = model_programs(
+        hpu_model_defaults(), &(struct hpu_program){.words = words, .count = HPU_COUNT(words)}, 1);
     struct hpu_window window;
 
     cr_assert(hpu_program_word_flags(inner) & HPU_EVENT_INNER);

@@ -338,9 +338,9 @@ Test(fold, so_is_every_iop_in_the_pool_when_a_trace_begins_in_a_busy_queue)
 
 Test(fold, a_word_issued_again_does_not_pair_with_its_lost_predecessor)
 {
-    struct hpu_event events[] = {{100, 0x08000000, HPU_ISSUE},
-                                 {5000, 0x08000000, HPU_ISSUE},
-                                 {7146, 0x08000000, HPU_RETIRE}};
+    struct hpu_event events[] = {{.time = 100, .word = 0x08000000, .kind = HPU_ISSUE},
+                                 {.time = 5000, .word = 0x08000000, .kind = HPU_ISSUE},
+                                 {.time = 7146, .word = 0x08000000, .kind = HPU_RETIRE}};
     const struct folded *folded = fold_trace((struct trace){events, 3}, &hpu_default_params, 0);
 
     assert_same(folded->tables.latency, "SUB 1 2146 2146 2146\n");
@@ -349,7 +349,8 @@ Test(fold, a_word_issued_again_does_not_pair_with_its_lost_predecessor)
 
 Test(fold, time_that_steps_back_is_a_new_start)
 {
-    struct hpu_event events[] = {{900, 0x08000000, HPU_ISSUE}, {500, 0x08000000, HPU_RETIRE}};
+    struct hpu_event events[] = {{.time = 900, .word = 0x08000000, .kind = HPU_ISSUE},
+                                 {.time = 500, .word = 0x08000000, .kind = HPU_RETIRE}};
     const struct folded *folded = fold_trace((struct trace){events, 2}, &hpu_default_params, 0);
 
     assert_same(folded->tables.latency, "");
@@ -369,7 +370,7 @@ static void assert_express_lane_changes_nothing(struct trace trace)
 
     for (size_t observed = 0; observed < 2; observed++) {
         struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
-        const struct hpu_observer idle = {NULL, ignore_event};
+        const struct hpu_observer idle = {.event = ignore_event};
 
         hpu_fold_init(fold, &hpu_default_params);
         fold->observer = observed ? &idle : NULL;
@@ -421,10 +422,11 @@ Test(fold, accounts_for_every_issue_and_retire_of_a_senseless_trace)
 
         for (struct hpu_event *event = events; event < events + HPU_COUNT(events); event++) {
             time += hpu_random_below(&seed, hpu_random_below(&seed, 50) ? 100 : 60000);
-            *event = (struct hpu_event){time, words[hpu_random_below(&seed, HPU_COUNT(words))],
-                                        (uint8_t)hpu_random_below(&seed, 6),
-                                        (uint8_t)(hpu_random(&seed) & round),
-                                        (uint8_t)hpu_random_below(&seed, ids)};
+            *event = (struct hpu_event){.time = time,
+                                        .word = words[hpu_random_below(&seed, HPU_COUNT(words))],
+                                        .kind = (uint8_t)hpu_random_below(&seed, 6),
+                                        .flags = (uint8_t)(hpu_random(&seed) & round),
+                                        .sync_id = (uint8_t)hpu_random_below(&seed, ids)};
             halves += (event->kind == HPU_ISSUE || event->kind == HPU_RETIRE) &&
                       hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
         }

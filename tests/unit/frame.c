@@ -19,9 +19,10 @@ static int read_back(struct hpu_codec *codec, const struct hpu_buf *bytes, struc
 static void assert_round_trip(enum hpu_packing_mode mode, enum hpu_record_type type,
                               const void *records, size_t count)
 {
-    struct hpu_frame frame = {
-        .type = HPU_FRAME_RECORDS, .record_type = (uint8_t)type, .extent = {7, 7 + count}};
-    struct hpu_codec codec = {mode};
+    struct hpu_frame frame = {.type = HPU_FRAME_RECORDS,
+                              .record_type = (uint8_t)type,
+                              .extent = {.position = 7, .end_position = 7 + count}};
+    struct hpu_codec codec = {.mode = mode};
     struct hpu_buf bytes = {0};
     struct hpu_content content = {0};
     uint64_t min = UINT64_MAX, max = 0, time;
@@ -57,17 +58,20 @@ Test(frame, any_records_come_back_unchanged)
 
 Test(frame, marks_keep_their_places_and_every_flipped_bit_is_caught)
 {
-    struct hpu_event events[3] = {{1, 2, HPU_ISSUE}, {3, 2, HPU_RETIRE}, {5, 6, HPU_REFILL}};
+    struct hpu_event events[3] = {{.time = 1, .word = 2, .kind = HPU_ISSUE},
+                                  {.time = 3, .word = 2, .kind = HPU_RETIRE},
+                                  {.time = 5, .word = 6, .kind = HPU_REFILL}};
     struct hpu_frame frame = {
-        .type = HPU_FRAME_RECORDS, .record_type = HPU_RECORD_EVENT, .extent = {0, 3}};
+        .type = HPU_FRAME_RECORDS, .record_type = HPU_RECORD_EVENT, .extent = {.end_position = 3}};
     struct hpu_buf marks = {0}, bytes = {0}, seen = {0};
     struct hpu_codec codec = {0};
     struct hpu_content content;
 
-    hpu_frame_add_mark(&marks, 0, &(struct hpu_mark){HPU_MARK_LABEL, hpu_text_of("a")});
+    hpu_frame_add_mark(&marks, 0,
+                       &(struct hpu_mark){.kind = HPU_MARK_LABEL, .text = hpu_text_of("a")});
     hpu_frame_add_mark(&marks, 2, &(struct hpu_mark){HPU_MARK_LOSS, .count = 9});
-    hpu_frame_add_mark(&marks, 2, &(struct hpu_mark){HPU_MARK_BREAK});
-    hpu_frame_add_mark(&marks, 3, &(struct hpu_mark){HPU_MARK_END});
+    hpu_frame_add_mark(&marks, 2, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
+    hpu_frame_add_mark(&marks, 3, &(struct hpu_mark){.kind = HPU_MARK_END});
     hpu_frame_write_records(&codec, &frame, events, &marks, &bytes);
     cr_assert_eq(read_back(&codec, &bytes, &frame, &content), 0);
     for (struct hpu_piece piece; hpu_content_next(&content, &piece);)
@@ -97,8 +101,9 @@ Test(frame, event_columns_are_laid_out_as_documented)
         0,    0x28, 0, 0x80,             /* Words: the second is predicted. */
         2,    0,    7, 0,    4, 0, 7, 0, /* Rest. */
     };
-    const struct hpu_event expected[] = {{0x1234, 0x80002800, HPU_ISSUE, 0, 7},
-                                         {0x1244, 0x80002800, HPU_RETIRE, 0, 7}};
+    const struct hpu_event expected[] = {
+        {.time = 0x1234, .word = 0x80002800, .kind = HPU_ISSUE, .sync_id = 7},
+        {.time = 0x1244, .word = 0x80002800, .kind = HPU_RETIRE, .sync_id = 7}};
     struct hpu_event events[2];
 
     cr_assert(hpu_columns_to_events(plain, sizeof plain - HPU_COLUMNS_SLACK, events, 2));

@@ -7,7 +7,7 @@ SUITE(json_writer);
 static const char *written(enum hpu_json_layout layout, bool with_break)
 {
     struct hpu_buf out = {0};
-    struct hpu_json_writer json = {&out, layout};
+    struct hpu_json_writer json = {.out = &out, .layout = layout};
 
     hpu_json_open_object(&json, NULL);
     hpu_json_open_array(&json, "a");

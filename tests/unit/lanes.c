@@ -78,8 +78,8 @@ Test(lanes, are_refused_past_the_limit)
     int last = 0;
 
     for (int i = 0; i < HPU_LANE_LIMIT; i++)
-        last = hpu_lanes_place(&lanes, (struct hpu_slice){0, 1});
+        last = hpu_lanes_place(&lanes, (struct hpu_slice){.end = 1});
     cr_assert_eq(last, HPU_LANE_LIMIT - 1);
-    cr_assert_eq(hpu_lanes_place(&lanes, (struct hpu_slice){0, 1}), -1);
+    cr_assert_eq(hpu_lanes_place(&lanes, (struct hpu_slice){.end = 1}), -1);
     hpu_lanes_fini(&lanes);
 }

@@ -329,8 +329,9 @@ static struct hpu_buf encoded(struct hpu_encoder encoder, struct trace trace)
 
 static struct hpu_buf encoded_issue(enum hpu_record_layout encoding, uint32_t word, uint64_t time)
 {
-    return encoded(hpu_encoder_for(encoding),
-                   (struct trace){&(struct hpu_event){time, word, HPU_ISSUE}, 1});
+    return encoded(
+        hpu_encoder_for(encoding),
+        (struct trace){&(struct hpu_event){.time = time, .word = word, .kind = HPU_ISSUE}, 1});
 }
 
 Test(mockup, writes_the_bytes_that_boards_have_written)

@@ -47,7 +47,7 @@ static struct hpu_verdict check(const struct hpu_program *a, const struct hpu_pr
 static bool agree(const struct hpu_program *a, const struct hpu_program *b,
                   const struct hpu_hardware *machine, uint64_t seed)
 {
-    const struct numeric_call call = {seed, -1, -1};
+    const struct numeric_call call = {.seed = seed, .source = -1, .destination = -1};
 
     return numeric_run(a, machine, call) == numeric_run(b, machine, call);
 }
@@ -58,7 +58,8 @@ static unsigned safe_in_place(const struct hpu_program *program, const struct hp
     unsigned safe = 0;
 
     for (int pair = 0; pair < NUMERIC_OPERANDS * NUMERIC_OPERANDS; pair++) {
-        struct numeric_call call = {7, pair / NUMERIC_OPERANDS, pair % NUMERIC_OPERANDS};
+        struct numeric_call call = {
+            .seed = 7, .source = pair / NUMERIC_OPERANDS, .destination = pair % NUMERIC_OPERANDS};
         const uint64_t apart = numeric_run(program, machine, call);
 
         call.in_place = true;
@@ -95,14 +96,17 @@ static void try_random_programs(uint64_t seed, bool keep_registers)
     unsigned faster = 0, safe_in_place_count = 0, rounds = 1500;
 
     for (unsigned round = 0; round < rounds; round++) {
-        struct hpu_model_config model = {numeric_random_hardware(&seed), round % 5 == 0};
+        struct hpu_model_config model = {.machine = numeric_random_hardware(&seed),
+                                         .opportunistic = round % 5 == 0};
         const struct hpu_hardware *machine = &model.machine;
         struct hpu_program input =
             numeric_random_program(&seed, machine, hpu_random_below(&seed, round % 8 ? 80 : 400));
         struct hpu_optimized out;
         struct hpu_error err;
 
-        if (hpu_optimize(&input, &(struct hpu_optimize_options){&model, keep_registers, 0.002},
+        if (hpu_optimize(&input,
+                         &(struct hpu_optimize_options){
+                             .model = &model, .keep_registers = keep_registers, .effort = 0.002},
                          &out, &err) < 0) {
             assert_contains(err.message, "stores nothing new");
             cr_assert(agree(&input, &(struct hpu_program){0}, machine, seed));
@@ -275,9 +279,9 @@ Test(optimize, refuses_what_it_cannot_vouch_for)
     struct hpu_error err;
 
     for (size_t i = 0; i < HPU_COUNT(cases); i++) {
-        cr_assert_lt(
-            hpu_optimize(assemble(cases[i][0]), &(struct hpu_optimize_options){&model}, &out, &err),
-            0);
+        cr_assert_lt(hpu_optimize(assemble(cases[i][0]),
+                                  &(struct hpu_optimize_options){.model = &model}, &out, &err),
+                     0);
         assert_contains(err.message, cases[i][1]);
     }
 }
@@ -292,8 +296,10 @@ static double optimize_sample(const char *name, bool keep_registers, double effo
 
     cr_assert_eq(hpu_program_file_load(&listing, sample(name), HPU_HEX_AUTO, &err), 0);
     cr_assert_eq(hpu_optimize(&listing.program,
-                              &(struct hpu_optimize_options){&model, keep_registers, effort}, &out,
-                              &err),
+                              &(struct hpu_optimize_options){.model = &model,
+                                                             .keep_registers = keep_registers,
+                                                             .effort = effort},
+                              &out, &err),
                  0, "%s: %s", name, err.message);
     hpu_program_text_fini(&listing);
     hpu_program_fini(&out.program);

@@ -11,7 +11,7 @@ SUITE(optimize_cluster);
 static void assert_same_results(const struct hpu_program *before, const struct hpu_program *after,
                                 const struct hpu_hardware *machine, uint64_t seed)
 {
-    const struct numeric_call call = {seed, -1, -1};
+    const struct numeric_call call = {.seed = seed, .source = -1, .destination = -1};
 
     cr_assert_eq(numeric_run(before, machine, call), numeric_run(after, machine, call), "seed %ju",
                  (uintmax_t)seed);
@@ -61,9 +61,10 @@ static uint64_t witness_candidate(void *context, const struct hpu_program *candi
     struct witness *witness = context;
 
     *work += candidate->count;
-    witness->wrong +=
-        numeric_run(candidate, witness->machine, (struct numeric_call){witness->seed, -1, -1}) !=
-        witness->expected;
+    witness->wrong += numeric_run(candidate, witness->machine,
+                                  (struct numeric_call){.seed = witness->seed,
+                                                        .source = -1,
+                                                        .destination = -1}) != witness->expected;
     return UINT32_MAX - witness->seen++;
 }
 
@@ -79,8 +80,11 @@ Test(optimize_cluster, work_that_crosses_transfers_gives_the_same_results)
 
         struct hpu_program input = random_part(&state, &model.machine, seed % 2);
         struct witness witness = {
-            &model.machine, seed,
-            numeric_run(&input, &model.machine, (struct numeric_call){seed, -1, -1})};
+            .machine = &model.machine,
+            .seed = seed,
+            .expected =
+                numeric_run(&input, &model.machine,
+                            (struct numeric_call){.seed = seed, .source = -1, .destination = -1})};
         const struct hpu_optimize_options options = {&model,
                                                      .effort = 0.02,
                                                      .seed = seed,

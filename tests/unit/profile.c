@@ -31,7 +31,7 @@ Test(profile, a_disk_sort_is_stable_however_much_it_spills)
     for (size_t c = 0; c < HPU_COUNT(cases); c++) {
         size_t count = cases[c][0], wrong = 0;
         struct hpu_sort_item *items = keep(hpu_alloc(count + 1, sizeof *items), free), item;
-        struct hpu_disk_sort sort = {cases[c][1]};
+        struct hpu_disk_sort sort = {.run_items = cases[c][1]};
 
         for (size_t i = 0; i < count; i++) {
             items[i] = (struct hpu_sort_item){hpu_random_below(&seed, 50) + i / 900,

@@ -115,7 +115,10 @@ static struct board *new_board(size_t memory_slots, size_t slots)
 {
     struct board *board = keep(hpu_alloc(1, sizeof *board), free);
 
-    *board = (struct board){{read_memory, take_records, take_news, after_newest},
+    *board = (struct board){{.read = read_memory,
+                             .records = take_records,
+                             .news = take_news,
+                             .find_head = after_newest},
                             .memory = keep(hpu_alloc(memory_slots, sizeof *board->memory), free),
                             .memory_slots = memory_slots,
                             .slots = slots,

@@ -37,7 +37,9 @@ static void add_file(struct hpu_archive *archive, uint64_t day, unsigned grade)
 {
     static const uint64_t lengths_ns[] = {HPU_SECOND, 60 * HPU_SECOND, HOUR_NS, HOUR_NS,
                                           24 * HOUR_NS};
-    struct hpu_digest digest = {{lengths_ns[grade], grade < 3 ? 256 : 32}, grade};
+    struct hpu_digest digest = {
+        .periods = {.length = lengths_ns[grade], .kind_limit = grade < 3 ? 256 : 32},
+        .grade = grade};
     const uint64_t number = ++archive->last_number;
     struct hpu_error err;
     uint64_t seed = number;
@@ -48,9 +50,10 @@ static void add_file(struct hpu_archive *archive, uint64_t day, unsigned grade)
                                     .fingerprint = hpu_mix64(i % 100),
                                     .family = HPU_NONE,
                                     .at_ns = day * 24 * HOUR_NS});
-    cr_assert_eq(hpu_history_files_add(archive, &codec, HPU_MIB, number,
-                                       (struct hpu_extent){2 * number, 2 * number + 1}, &digest,
-                                       &err),
+    cr_assert_eq(hpu_history_files_add(
+                     archive, &codec, HPU_MIB, number,
+                     (struct hpu_extent){.position = 2 * number, .end_position = 2 * number + 1},
+                     &digest, &err),
                  0, "%s", err.message);
     hpu_periods_fini(&digest.periods);
 }

@@ -226,7 +226,7 @@ Test(span_fold, with_little_room_unions_are_exact_or_say_that_they_are_not)
     unsigned exact = 0, late = 0;
 
     for (uint64_t seed = 0; seed < 100; seed++) {
-        struct hpu_steps steps = {{STEPS, 8}};
+        struct hpu_steps steps = {.limits = {STEPS, 8}};
         uint8_t timelines[STEPS][TICKS] = {0};
 
         state = seed << 32;
@@ -246,7 +246,7 @@ Test(span_fold, with_little_room_unions_are_exact_or_say_that_they_are_not)
 
 Test(span_fold, only_the_latest_steps_are_kept_and_the_totals_count_all)
 {
-    struct hpu_steps steps = {{10, 10}};
+    struct hpu_steps steps = {.limits = {10, 10}};
 
     for (uint32_t i = 0; i < 1005; i++)
         hpu_steps_add(&steps,

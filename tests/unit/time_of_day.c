@@ -15,7 +15,7 @@ SUITE(time_of_day);
  * ways. Returns the number of ties, and the mean error that they stated. */
 static unsigned follow(double speed, uint64_t seed, uint64_t *error_ns)
 {
-    struct hpu_tie_estimator estimator = {400000000};
+    struct hpu_tie_estimator estimator = {.hz = 400000000};
     uint64_t offset_ns = EPOCH_NS, total_ns = 0;
     unsigned ties = 0, sightings = 0;
 
@@ -32,8 +32,11 @@ static unsigned follow(double speed, uint64_t seed, uint64_t *error_ns)
         if (chance % 3 == 0 || poll % 5000 > 4000)
             continue;
         ties += hpu_tie_estimator_see(
-            &estimator, &(struct hpu_sighting){cycles[0], cycles[1], since_ns, since_ns + POLL_NS,
-                                               since_ns + POLL_NS + offset_ns});
+            &estimator, &(struct hpu_sighting){.first = cycles[0],
+                                               .last = cycles[1],
+                                               .since_ns = since_ns,
+                                               .now_ns = since_ns + POLL_NS,
+                                               .wall_ns = since_ns + POLL_NS + offset_ns});
         total_ns += estimator.sent.error_ns;
         sightings++;
         for (size_t i = 0; i < 2; i++) {
@@ -71,7 +74,7 @@ Test(time_of_day, a_wrong_frequency_costs_at_most_a_poll)
 
 Test(time_of_day, a_slow_delivery_does_not_blur_an_event_that_was_noticed_early)
 {
-    struct hpu_tie_estimator estimator = {400000000};
+    struct hpu_tie_estimator estimator = {.hz = 400000000};
 
     hpu_tie_estimator_see(&estimator,
                           &(struct hpu_sighting){5, 9, 100 * HPU_MS, 900 * HPU_MS,
@@ -82,13 +85,17 @@ Test(time_of_day, a_slow_delivery_does_not_blur_an_event_that_was_noticed_early)
 
 Test(time_of_day, what_ran_nobody_knows_when_stays_undated)
 {
-    struct hpu_tie_estimator estimator = {400000000};
+    struct hpu_tie_estimator estimator = {.hz = 400000000};
 
-    cr_assert_not(
-        hpu_tie_estimator_see(&estimator, &(struct hpu_sighting){5, 9, 0, HPU_SECOND, EPOCH_NS}));
-    estimator = (struct hpu_tie_estimator){400000000};
     cr_assert_not(hpu_tie_estimator_see(
-        &estimator, &(struct hpu_sighting){5, 9, 1, 60 * HPU_SECOND, EPOCH_NS}));
+        &estimator,
+        &(struct hpu_sighting){
+            .first = 5, .last = 9, .since_ns = 0, .now_ns = HPU_SECOND, .wall_ns = EPOCH_NS}));
+    estimator = (struct hpu_tie_estimator){.hz = 400000000};
+    cr_assert_not(hpu_tie_estimator_see(
+        &estimator,
+        &(struct hpu_sighting){
+            .first = 5, .last = 9, .since_ns = 1, .now_ns = 60 * HPU_SECOND, .wall_ns = EPOCH_NS}));
 }
 
 static struct hpu_range_end end_at(const char *now, const char *words)

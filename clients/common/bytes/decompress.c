@@ -62,12 +62,13 @@ static ssize_t produce_zstd(struct hpu_source *source, uint8_t *out, size_t room
 static void release_zstd(void *state)
 {
     ZSTD_freeDCtx(((struct zstd *)state)->context);
-    free(state);
+    hpu_free(state);
 }
 
 static int push_zstd(struct hpu_source **source, struct hpu_error *err)
 {
-    static const struct hpu_layer layer = {"zstd", produce_zstd, release_zstd};
+    static const struct hpu_layer layer = {
+        .name = "zstd", .produce = produce_zstd, .release = release_zstd};
     struct zstd *zstd = hpu_alloc(1, sizeof *zstd);
 
     hpu_source_push(source, &layer, zstd);
@@ -111,12 +112,13 @@ static ssize_t produce_gzip(struct hpu_source *source, uint8_t *out, size_t room
 static void release_gzip(void *state)
 {
     inflateEnd(state);
-    free(state);
+    hpu_free(state);
 }
 
 static int push_gzip(struct hpu_source **source, struct hpu_error *err)
 {
-    static const struct hpu_layer layer = {"gzip", produce_gzip, release_gzip};
+    static const struct hpu_layer layer = {
+        .name = "gzip", .produce = produce_gzip, .release = release_gzip};
     z_stream *stream = hpu_alloc(1, sizeof *stream);
 
     hpu_source_push(source, &layer, stream);
@@ -220,8 +222,8 @@ static int decompress(struct hpu_source **source, struct hpu_error *err)
 
 int hpu_source_decompress(struct hpu_source **source, struct hpu_error *err)
 {
-    static const struct hpu_layer little = {"UTF-16", produce_utf16le};
-    static const struct hpu_layer big = {"UTF-16", produce_utf16be};
+    static const struct hpu_layer little = {.name = "UTF-16", .produce = produce_utf16le};
+    static const struct hpu_layer big = {.name = "UTF-16", .produce = produce_utf16be};
 
     if (decompress(source, err) < 0)
         return -1;

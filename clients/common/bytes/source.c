@@ -62,7 +62,7 @@ static void release_origin(void *state)
 
     if (origin->fd >= 0)
         close(origin->fd);
-    free(origin);
+    hpu_free(origin);
 }
 
 void hpu_source_push(struct hpu_source **source, const struct hpu_layer *layer, void *state)
@@ -77,7 +77,8 @@ void hpu_source_push(struct hpu_source **source, const struct hpu_layer *layer, 
 
 static struct hpu_source *source_of(struct hpu_origin origin)
 {
-    static const struct hpu_layer bottom = {"file", read_origin, release_origin};
+    static const struct hpu_layer bottom = {
+        .name = "file", .produce = read_origin, .release = release_origin};
     struct hpu_origin *copy = hpu_alloc(1, sizeof *copy);
     struct hpu_source *source = NULL;
 
@@ -116,8 +117,8 @@ void hpu_source_close(struct hpu_source *source)
 
         if (source->layer->release)
             source->layer->release(source->state);
-        free(source->buffer);
-        free(source);
+        hpu_free(source->buffer);
+        hpu_free(source);
         source = below;
     }
 }

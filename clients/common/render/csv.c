@@ -58,4 +58,4 @@ static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
     }
 }
 
-const struct hpu_output_format hpu_output_csv = {begin, row, end};
+const struct hpu_output_format hpu_output_csv = {.begin = begin, .row = row, .end = end};

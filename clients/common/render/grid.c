@@ -203,7 +203,8 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
         const struct hpu_column *column = &heading->columns[i];
         const char *unit = renderer->scales[i].unit;
 
-        grid->forms[i] = (struct hpu_cell_form){column->type, renderer->scales[i],
+        grid->forms[i] = (struct hpu_cell_form){.type = column->type,
+                                                .scale = renderer->scales[i],
                                                 .bar = column->type == HPU_TYPE_SHARE &&
                                                        renderer->style.terminal.present};
         memcpy(grid->labels[i], column->name, sizeof column->name);
@@ -357,8 +358,8 @@ static void put_total(struct hpu_renderer *renderer, const struct hpu_heading *h
 {
     const struct grid *grid = renderer->state;
     struct hpu_buf *out = &renderer->out;
-    struct hpu_cell_form form = {total->column.type,
-                                 hpu_render_scale(renderer, heading, total->column.type)};
+    struct hpu_cell_form form = {.type = total->column.type,
+                                 .scale = hpu_render_scale(renderer, heading, total->column.type)};
 
     hpu_buf_puts(out, grid->markdown ? "- " : "");
     hpu_cell_put_text(out, &renderer->style, hpu_text_of(total->column.name));
@@ -400,7 +401,8 @@ static void release(void *state)
     for (size_t i = 0; i < HPU_COLUMN_LIMIT; i++)
         hpu_shortener_fini(&grid->shorteners[i]);
     hpu_buf_fini(&grid->cell);
-    free(grid);
+    hpu_free(grid);
 }
 
-const struct hpu_output_format hpu_output_grid = {begin, row, end, release};
+const struct hpu_output_format hpu_output_grid = {
+    .begin = begin, .row = row, .end = end, .release = release};

@@ -14,7 +14,7 @@ static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *
     struct hpu_json_writer *json = &renderer->json;
 
     if (renderer->tables_shown == 1) {
-        *json = (struct hpu_json_writer){&renderer->out, HPU_JSON_SPACED};
+        *json = (struct hpu_json_writer){.out = &renderer->out, .layout = HPU_JSON_SPACED};
         hpu_json_open_object(json, NULL);
         hpu_json_put_uint(json, "schema", 1);
         hpu_json_put_string(json, "stream", *heading->stream ? heading->stream : NULL);
@@ -120,7 +120,7 @@ static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
 static void release(void *state)
 {
     hpu_buf_fini(&((struct keys *)state)->text);
-    free(state);
+    hpu_free(state);
 }
 
 static void finish(struct hpu_renderer *renderer)
@@ -144,4 +144,5 @@ static void finish(struct hpu_renderer *renderer)
     hpu_buf_puts(json->out, "\n");
 }
 
-const struct hpu_output_format hpu_output_json = {begin, row, end, release, finish};
+const struct hpu_output_format hpu_output_json = {
+    .begin = begin, .row = row, .end = end, .release = release, .finish = finish};

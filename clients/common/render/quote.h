@@ -10,7 +10,8 @@ void hpu_quote_json_value(struct hpu_buf *out, const struct hpu_scale *scale,
 static inline void hpu_json_put_value(struct hpu_json_writer *json, const char *key,
                                       struct hpu_value value)
 {
-    hpu_quote_json_value(hpu_json_put(json, key), &(struct hpu_scale){1, 1}, &value);
+    hpu_quote_json_value(hpu_json_put(json, key),
+                         &(struct hpu_scale){.multiplier = 1, .divisor = 1}, &value);
 }
 
 /* One field. What a spreadsheet would take for a formula gets an apostrophe before it, unless

@@ -47,7 +47,7 @@ void hpu_render_free(struct hpu_renderer *renderer)
     release_state(renderer);
     hpu_result_fini(&renderer->seen);
     hpu_buf_fini(&renderer->out);
-    free(renderer);
+    hpu_free(renderer);
 }
 
 bool hpu_render_abandoned(const struct hpu_renderer *renderer)
@@ -131,7 +131,8 @@ static int take_warning(void *context, const struct hpu_warning *warning, struct
     return hpu_result_receiver.warning(&((struct hpu_renderer *)context)->seen, warning, err);
 }
 
-const struct hpu_receiver hpu_render_receiver = {take_heading, take_row, take_total, take_warning};
+const struct hpu_receiver hpu_render_receiver = {
+    .heading = take_heading, .row = take_row, .total = take_total, .warning = take_warning};
 
 static int refuse_section(const struct hpu_renderer *renderer, struct hpu_error *err)
 {

@@ -21,11 +21,11 @@ hpu_parser hpu_parse_time_unit;     /* enum hpu_time_unit */
 /* Rows for a program's table of options. */
 /* clang-format off */
 #define HPU_STYLE_OPTIONS(style) \
-    {"format", "FORMAT", hpu_parse_output_format, &(style)->format, \
-     "table (default), json, csv or markdown"}, \
-    {"unit", "UNIT", hpu_parse_time_unit, &(style)->unit, "cycles, ns, us (default), ms or s"}, \
-    {"raw-text", NULL, hpu_parse_flag, &(style)->raw_text, \
-     "in CSV, put no apostrophe before text that looks like a formula"}
+    HPU_OPTION("format", "FORMAT", hpu_parse_output_format, &(style)->format, \
+     "table (default), json, csv or markdown"), \
+    HPU_OPTION("unit", "UNIT", hpu_parse_time_unit, &(style)->unit, "cycles, ns, us (default), ms or s"), \
+    HPU_OPTION("raw-text", NULL, hpu_parse_flag, &(style)->raw_text, \
+     "in CSV, put no apostrophe before text that looks like a formula")
 /* clang-format on */
 
 struct hpu_renderer;

@@ -31,12 +31,14 @@ struct hpu_scale hpu_scale_for(enum hpu_column_type type, enum hpu_time_unit uni
     const enum hpu_time_unit own = type == HPU_TYPE_CYCLES ? HPU_IN_CYCLES : HPU_IN_NS;
 
     if (type != HPU_TYPE_CYCLES && type != HPU_TYPE_NANOSECONDS)
-        return (struct hpu_scale){1, 1};
+        return (struct hpu_scale){.multiplier = 1, .divisor = 1};
     if (unit == own || !per_second[own] || !per_second[unit])
-        return (struct hpu_scale){1, 1, .unit = hpu_time_unit_names[own]};
+        return (struct hpu_scale){.multiplier = 1, .divisor = 1, .unit = hpu_time_unit_names[own]};
 
-    struct hpu_scale scale = {per_second[unit], per_second[own], 0, hpu_time_unit_names[unit],
-                              own == HPU_IN_CYCLES || unit == HPU_IN_CYCLES};
+    struct hpu_scale scale = {.multiplier = per_second[unit],
+                              .divisor = per_second[own],
+                              .unit = hpu_time_unit_names[unit],
+                              .uses_clock = own == HPU_IN_CYCLES || unit == HPU_IN_CYCLES};
     reduce(&scale);
     while (scale.divisor > 1 && scale.multiplier / scale.divisor < RESOLUTION) {
         scale.multiplier *= 10;

@@ -80,7 +80,8 @@ static bool fits(const struct hpu_shortener *shortener, struct hpu_text name)
 
 void hpu_shortener_init(struct hpu_shortener *shortener, size_t width, bool utf8)
 {
-    *shortener = (struct hpu_shortener){width, utf8, {sizeof(uint32_t)}};
+    *shortener = (struct hpu_shortener){
+        .width = width, .utf8 = utf8, .names = {.item_size = sizeof(uint32_t)}};
 }
 
 void hpu_shortener_add(struct hpu_shortener *shortener, struct hpu_text name)
@@ -121,7 +122,7 @@ void hpu_shortener_settle(struct hpu_shortener *shortener)
         *(uint32_t *)hpu_text_table_item(names, order[i]) =
             show(shortener, name, HPU_MIN(before, after), HPU_MAX(before, after));
     }
-    free(order);
+    hpu_free(order);
 }
 
 struct hpu_text hpu_shorten(struct hpu_shortener *shortener, struct hpu_text name)

@@ -19,7 +19,7 @@ static void send_mark(struct hpu_board *board, struct hpu_mark mark)
 {
     if (mark.kind == HPU_MARK_BREAK || mark.kind == HPU_MARK_LOSS) {
         board->previous.kind = 0;
-        board->estimator = (struct hpu_tie_estimator){board->estimator.hz};
+        board->estimator = (struct hpu_tie_estimator){.hz = board->estimator.hz};
     }
     board->failed = board->failed || board->sink->mark(board->sink, &mark, &board->error) < 0;
 }
@@ -34,7 +34,10 @@ static void send_note(struct hpu_board *board, const char *code, uint64_t count,
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    send_mark(board, (struct hpu_mark){HPU_MARK_NOTE, hpu_text_of(text), hpu_text_of(code), count});
+    send_mark(board, (struct hpu_mark){.kind = HPU_MARK_NOTE,
+                                       .text = hpu_text_of(text),
+                                       .code = hpu_text_of(code),
+                                       .count = count});
 }
 
 static void send_run(struct hpu_board *board, const struct hpu_event *events, size_t count)
@@ -42,13 +45,16 @@ static void send_run(struct hpu_board *board, const struct hpu_event *events, si
     if (count == 0)
         return;
     if (board->read_clocks) {
-        struct hpu_sighting sighting = {events[0].time, events[count - 1].time, board->since_ns,
+        struct hpu_sighting sighting = {.first = events[0].time,
+                                        .last = events[count - 1].time,
+                                        .since_ns = board->since_ns,
                                         .noticed_ns = board->noticed_ns};
 
         board->noticed_ns = 0;
         board->read_clocks(&sighting);
         if (hpu_tie_estimator_see(&board->estimator, &sighting))
-            send_mark(board, (struct hpu_mark){HPU_MARK_CLOCK, .tie = board->estimator.sent});
+            send_mark(board,
+                      (struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = board->estimator.sent});
     }
     board->failed =
         board->failed || board->sink->records(board->sink, events, count, &board->error) < 0;
@@ -67,7 +73,7 @@ static void send_events(struct hpu_board *board, const struct hpu_event *events,
             hpu_junction_judge(before, &events[i], count - i) != HPU_JUNCTION_BROKEN)
             continue;
         send_run(board, events + done, i - done);
-        send_mark(board, (struct hpu_mark){HPU_MARK_BREAK});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_BREAK});
         send_note(board, "discontinuous", 1, "events in the ring do not continue one another");
         done = i;
     }
@@ -97,7 +103,7 @@ static void drop_invalid(struct hpu_board *board, uint64_t count)
     if (count == 0)
         return;
     if (board->sent > 0)
-        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_LOSS, .count = count});
     send_note(board, "invalid-record", count,
               "the ring holds data that is no trace record; if no events arrive, check --offset");
 }
@@ -188,23 +194,23 @@ static void take_news(struct hpu_ring_host *host, enum hpu_ring_news news, uint6
     release_held(board);
     switch (news) {
     case HPU_RING_LAPPED:
-        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_LOSS, .count = count});
         send_note(board, "ring-lapped", 1,
                   "the board overwrote records before they were read; `lost` may be short by whole "
                   "laps of the ring");
         start_afresh(board);
         break;
     case HPU_RING_SKIPPED:
-        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = count});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_LOSS, .count = count});
         break;
     case HPU_RING_RESET:
-        send_mark(board, (struct hpu_mark){HPU_MARK_BREAK});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_BREAK});
         send_note(board, "board-reset", 1,
                   "the board went on at another place in its ring, as after a reset");
         start_afresh(board);
         break;
     case HPU_RING_LARGER:
-        send_mark(board, (struct hpu_mark){HPU_MARK_LOSS, .count = 1});
+        send_mark(board, (struct hpu_mark){.kind = HPU_MARK_LOSS, .count = 1});
         send_note(board, "ring-size", 1,
                   "the board writes beyond %" PRIu64 " KiB, and those records are lost; raise "
                   "--ring-size",
@@ -220,7 +226,7 @@ static void take_news(struct hpu_ring_host *host, enum hpu_ring_news news, uint6
 static size_t decode_written(enum hpu_layout layout, const struct hpu_ring_record *records,
                              size_t count, struct hpu_event *events)
 {
-    struct hpu_decoder decoder = {layout};
+    struct hpu_decoder decoder = {.layout = layout};
     size_t end = 0;
 
     for (size_t at = 0; at < count && at - end < ENOUGH_RECORDS;) {
@@ -251,14 +257,17 @@ static size_t find_head(struct hpu_ring_host *host, const struct hpu_ring_record
         hpu_seam_consider(&search, events, count, count, 1);
         head = hpu_seam_choose(&search, hpu_seam_join(&events[count - 1], events, count));
     }
-    free(events);
+    hpu_free(events);
     return head;
 }
 
 void hpu_board_init(struct hpu_board *board, struct hpu_sink *sink,
                     struct hpu_board_settings settings)
 {
-    *board = (struct hpu_board){{NULL, take_records, take_news, find_head}, sink, settings};
+    *board = (struct hpu_board){
+        .host = {.records = take_records, .news = take_news, .find_head = find_head},
+        .sink = sink,
+        .settings = settings};
     board->estimator.hz = (uint64_t)(settings.freq_mhz * 1e6);
     start_afresh(board);
 }

@@ -226,7 +226,8 @@ static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_
     if (polled <= 0)
         return polled;
     delivery->configure = never_wait;
-    if (delivery->sink.begin(&delivery->sink, &(struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+    if (delivery->sink.begin(&delivery->sink, &(struct hpu_target){.type = HPU_RECORD_EVENT}, err) <
+        0)
         return -1;
     keep_polling(device, delivery->writer);
     hpu_board_fini(&device->board);
@@ -255,6 +256,6 @@ int hpu_device_follow(const struct hpu_device_options *options, const struct hpu
 
     int status = run(device, delivery, err);
     hpu_ring_free(device->ring);
-    free(device);
+    hpu_free(device);
     return status;
 }

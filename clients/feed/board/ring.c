@@ -259,7 +259,7 @@ static int survey(struct hpu_ring *ring)
             break;
         }
     }
-    free(image);
+    hpu_free(image);
     return status;
 }
 
@@ -558,6 +558,6 @@ struct hpu_ring *hpu_ring_new(struct hpu_ring_host *host, size_t slots, bool bac
 void hpu_ring_free(struct hpu_ring *ring)
 {
     if (ring)
-        free(ring->shadow);
-    free(ring);
+        hpu_free(ring->shadow);
+    hpu_free(ring);
 }

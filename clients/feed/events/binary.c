@@ -58,7 +58,7 @@ static void look_at_end(struct hpu_timeline *timeline, enum hpu_layout layout)
     const struct hpu_source *source = timeline->input->source;
     const struct hpu_origin *origin = source->origin;
     size_t stride = hpu_layout_stride(layout);
-    struct hpu_decoder decoder = {layout};
+    struct hpu_decoder decoder = {.layout = layout};
     uint8_t record[WIDEST];
 
     if (source->below || !origin->seekable || origin->size < stride || origin->size % stride)
@@ -132,7 +132,8 @@ int hpu_read_records(struct hpu_input *input, enum hpu_layout layout, struct hpu
     if (layout == HPU_LAYOUTS && find_layout(input->source, &layout, err) < 0)
         return -1;
 
-    struct dump dump = {input, .decoder = {layout, .sync_format = input->feed->sync_format}};
+    struct dump dump = {.input = input,
+                        .decoder = {.layout = layout, .sync_format = input->feed->sync_format}};
 
     dump.timeline = hpu_timeline_new(input, &dump.decoder);
     look_at_end(dump.timeline, layout);

@@ -134,10 +134,10 @@ static ssize_t produce(struct hpu_source *source, uint8_t *out, size_t room, str
 
 static int read_hex(struct hpu_input *input, struct hpu_error *err)
 {
-    static const struct hpu_layer layer = {"hex", produce, free};
+    static const struct hpu_layer layer = {.name = "hex", .produce = produce, .release = free};
     struct hex *hex = hpu_alloc(1, sizeof *hex);
 
-    *hex = (struct hex){input, .line = 1};
+    *hex = (struct hex){.input = input, .line = 1};
     hpu_source_push(&input->source, &layer, hex);
     if (hpu_source_fill(input->source, 1, err) < 0)
         return -1;

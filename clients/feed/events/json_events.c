@@ -207,7 +207,8 @@ static const char *convert(struct dump *dump, const struct element *element,
     else if (element->kind > HPU_RETIRE)
         event->word = (uint32_t)slots[ARGUMENT];
     else if (element->kind == HPU_REFILL && (!element->valid || !has_word))
-        *event = (struct hpu_event){slots[TIME], .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
+        *event =
+            (struct hpu_event){.time = slots[TIME], .kind = HPU_REFILL, .flags = HPU_EVENT_STALE};
     else if (element->has_raw_word)
         use_raw_word(dump, element, event);
     else if (element->insn.found != HPU_INSN_FOUND)
@@ -232,11 +233,11 @@ static struct hpu_text iop_name(const char *path)
 
 static int begin_simulated(struct dump *dump, struct hpu_error *err)
 {
-    struct hpu_mark label = {HPU_MARK_LABEL, .text = iop_name(dump->input->path)};
+    struct hpu_mark label = {.kind = HPU_MARK_LABEL, .text = iop_name(dump->input->path)};
 
     dump->timeline->simulated = true;
-    if (hpu_input_begin(dump->input, (struct hpu_target){HPU_RECORD_EVENT, .clocked = true}, err) <
-        0)
+    if (hpu_input_begin(dump->input, (struct hpu_target){.type = HPU_RECORD_EVENT, .clocked = true},
+                        err) < 0)
         return -1;
     return label.text.size ? hpu_input_mark(dump->input, label, err) : 0;
 }
@@ -295,7 +296,7 @@ static int read_list(struct dump *dump, unsigned depth, struct hpu_error *err)
 
 static int read_dump(struct hpu_input *input, struct hpu_error *err)
 {
-    struct dump dump = {input, .decoder.sync_format = input->feed->sync_format};
+    struct dump dump = {.input = input, .decoder.sync_format = input->feed->sync_format};
 
     dump.timeline = hpu_timeline_new(input, &dump.decoder);
     hpu_json_init(&dump.json, input->source);

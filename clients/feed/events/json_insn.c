@@ -253,11 +253,12 @@ struct hpu_json_insn hpu_json_read_insn(struct hpu_json *json)
     struct parts parts = {.optype = UNSET, .subtype = UNSET, .hid = UNSET, .iid = UNSET};
 
     if (!hpu_json_enter(json, HPU_JSON_OBJECT))
-        return (struct hpu_json_insn){HPU_INSN_ABSENT};
+        return (struct hpu_json_insn){.found = HPU_INSN_ABSENT};
     read_members(json, &parts);
 
     int opcode = opcode_of(&parts);
-    struct hpu_json_insn insn = {HPU_INSN_FOUND, HPU_WORD(opcode) | parts.operands};
+    struct hpu_json_insn insn = {.found = HPU_INSN_FOUND,
+                                 .word = HPU_WORD(opcode) | parts.operands};
 
     if (opcode < 0 || parts.invalid || parts.count < operands_needed(insn.word))
         insn.found = HPU_INSN_INVALID;

@@ -27,7 +27,8 @@ static int read_held(const struct hpu_timeline *timeline, uint64_t from, struct 
 static int send_loss(struct hpu_timeline *timeline, uint64_t count, struct hpu_error *err)
 {
     timeline->previous.kind = 0;
-    return hpu_input_mark(timeline->input, (struct hpu_mark){HPU_MARK_LOSS, .count = count}, err);
+    return hpu_input_mark(timeline->input, (struct hpu_mark){.kind = HPU_MARK_LOSS, .count = count},
+                          err);
 }
 
 /* Returns the index of the first event from `from` on that follows a long silence, or `count`. */
@@ -71,7 +72,7 @@ static int send_block(struct hpu_timeline *timeline, const struct hpu_event *eve
                        "this is a wrapped ring, which --seam %" PRIu64 " reads from there",
                        timeline->sent + at, timeline->sent + at);
         if (hpu_input_records(input, events + done, at - done, err) < 0 ||
-            hpu_input_mark(input, (struct hpu_mark){HPU_MARK_BREAK}, err) < 0)
+            hpu_input_mark(input, (struct hpu_mark){.kind = HPU_MARK_BREAK}, err) < 0)
             return -1;
         done = at;
     }
@@ -121,7 +122,7 @@ static int release(struct hpu_timeline *timeline, uint64_t oldest, struct hpu_er
         result = send_held(timeline, 0, oldest, true, block, err);
     if (timeline->decoder->sync_format)
         timeline->decoder->doubtful_syncs = 0;
-    free(block);
+    hpu_free(block);
     hpu_spool_fini(&timeline->held);
     timeline->state = HPU_TIMELINE_SENDING;
     return result;
@@ -164,7 +165,8 @@ static int drain(struct hpu_timeline *timeline, size_t kept, struct hpu_error *e
 
     if (timeline->state == HPU_TIMELINE_NEW) {
         if (!timeline->input->begun &&
-            hpu_input_begin(timeline->input, (struct hpu_target){HPU_RECORD_EVENT}, err) < 0)
+            hpu_input_begin(timeline->input, (struct hpu_target){.type = HPU_RECORD_EVENT}, err) <
+                0)
             return -1;
         timeline->state = must_hold(timeline) ? HPU_TIMELINE_HOLDING : HPU_TIMELINE_SENDING;
     }
@@ -284,6 +286,6 @@ int hpu_timeline_finish(struct hpu_timeline *timeline, int result, struct hpu_er
             "are joined or split, give --sync-format");
     hpu_spool_fini(&timeline->held);
     hpu_buf_fini(&timeline->held_losses);
-    free(timeline);
+    hpu_free(timeline);
     return result;
 }

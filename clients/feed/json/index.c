@@ -207,7 +207,7 @@ const struct hpu_indexer hpu_indexers[] = {
     {"sse2", always, index_sse2},
 #endif
     {"portable", always, index_portably},
-    {NULL},
+    {.name = NULL},
 };
 
 const struct hpu_indexer *hpu_indexer_choose(void)

@@ -65,7 +65,7 @@ void hpu_json_init(struct hpu_json *json, struct hpu_source *source)
 
 void hpu_json_fini(struct hpu_json *json)
 {
-    free(json->tokens);
+    hpu_free(json->tokens);
 }
 
 static bool halt(struct hpu_json *json, enum hpu_json_status status)

@@ -68,7 +68,7 @@ void hpu_stencils_attach(struct hpu_json *json, size_t result_size)
 
 void hpu_stencils_detach(struct hpu_json *json)
 {
-    free(json->stencils);
+    hpu_free(json->stencils);
     json->stencils = NULL;
 }
 
@@ -101,7 +101,7 @@ static bool declare_array(struct hpu_json *json)
 
     if (!end || json->depth + HPU_HOLE_ARRAY_DEPTH > HPU_JSON_DEPTH_LIMIT)
         return false;
-    declare(json, start, (size_t)(end - start), (struct hole){ANY_ARRAY}, 0);
+    declare(json, start, (size_t)(end - start), (struct hole){.kind = ANY_ARRAY}, 0);
     return true;
 }
 
@@ -117,10 +117,10 @@ void hpu_stencil_ignore(struct hpu_json *json)
         const char *digits = json->text + *json->at++, *end = hpu_pass_decimal(digits);
 
         if (end)
-            declare(json, digits, (size_t)(end - digits), (struct hole){ANY_DIGITS}, 0);
+            declare(json, digits, (size_t)(end - digits), (struct hole){.kind = ANY_DIGITS}, 0);
     } else if (type == HPU_JSON_STRING) {
         if (hpu_json_string(json, &text))
-            declare(json, text.data, text.size, (struct hole){ANY_STRING}, 0);
+            declare(json, text.data, text.size, (struct hole){.kind = ANY_STRING}, 0);
     } else if (hpu_json_enter(json, type)) {
         while (type == HPU_JSON_ARRAY ? hpu_json_item(json) : hpu_json_member(json, &text))
             hpu_stencil_ignore(json);
@@ -241,8 +241,9 @@ static void add_stencil(struct hpu_stencils *stencils, const struct hpu_source *
         !clear_slots(stencils, &slots))
         return;
     for (size_t i = 0; i <= stencils->draft_count; i++) {
-        struct draft draft =
-            i < stencils->draft_count ? stencils->drafts[i] : (struct draft){end, 0, {END}};
+        struct draft draft = i < stencils->draft_count
+                                 ? stencils->drafts[i]
+                                 : (struct draft){.offset = end, .hole = {.kind = END}};
         struct hpu_text text = {(const char *)source->data + (at - source->offset),
                                 draft.offset - at};
         size_t count = stencils->step_count;

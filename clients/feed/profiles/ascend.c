@@ -106,12 +106,12 @@ static const struct hpu_csv_table kernels = {
     {
         [DURATION] = {"Duration(us)", "Task Duration(us)", true, HPU_CSV_DECIMAL},
         [START] = {"Start Time(us)", "Task Start Time(us)", true, HPU_CSV_DECIMAL},
-        [NAME] = {"Name", "Op Name", true},
-        [CORE] = {"Accelerator Core", "Task Type", true},
-        [TYPE] = {"Type", "OP Type"},
-        [STEP] = {"Step Id", .content = HPU_CSV_WHOLE},
-        [DEVICE] = {"Device_id", .content = HPU_CSV_WHOLE},
-        [STREAM] = {"Stream ID", .content = HPU_CSV_WHOLE},
+        [NAME] = {.name = "Name", .alias = "Op Name", .required = true},
+        [CORE] = {.name = "Accelerator Core", .alias = "Task Type", .required = true},
+        [TYPE] = {.name = "Type", .alias = "OP Type"},
+        [STEP] = {.name = "Step Id", .content = HPU_CSV_WHOLE},
+        [DEVICE] = {.name = "Device_id", .content = HPU_CSV_WHOLE},
+        [STREAM] = {.name = "Stream ID", .content = HPU_CSV_WHOLE},
     },
     take_row,
 };

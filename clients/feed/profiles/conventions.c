@@ -109,7 +109,7 @@ static bool any_matches(const char *patterns, struct hpu_text text)
 static uint32_t find_traits(const struct hpu_feed *feed, struct hpu_text text)
 {
     char letters[HPU_NAME_SIZE];
-    struct hpu_text plain = {letters};
+    struct hpu_text plain = {.data = letters};
     uint32_t traits = KNOWN;
 
     for (size_t i = 0; i < text.size && plain.size < sizeof letters; i++)

@@ -95,7 +95,7 @@ static bool match_line(const struct hpu_csv_table *table, struct hpu_text line, 
 {
     bool quoted = false;
 
-    *header = (struct header){delimiter};
+    *header = (struct header){.delimiter = delimiter};
     memset(header->places, 0xff, sizeof header->places);
     if (!memchr(line.data, delimiter, line.size))
         return false;
@@ -320,7 +320,7 @@ static int check_header(const struct hpu_csv *csv)
 int hpu_csv_read(const struct hpu_csv_table *table, struct hpu_input *input, void *context,
                  struct hpu_error *err)
 {
-    struct hpu_csv csv = {table, input, context, .err = err};
+    struct hpu_csv csv = {.table = table, .input = input, .context = context, .err = err};
 
     if (hpu_source_fill(input->source, 2 * HPU_HEAD_BYTES, err) < 0)
         return -1;

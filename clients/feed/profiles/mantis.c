@@ -161,7 +161,7 @@ static int read_runs(struct mantis *mantis, struct hpu_error *err)
 
 static int read_file(struct hpu_input *input, struct hpu_error *err)
 {
-    struct mantis mantis = {hpu_profile_new(input)};
+    struct mantis mantis = {.profile = hpu_profile_new(input)};
 
     hpu_json_init(&mantis.json, input->source);
 

@@ -19,7 +19,7 @@ void hpu_profile_free(struct hpu_profile *profile)
     hpu_by_name_fini(&profile->ranks);
     hpu_by_name_fini(&profile->devices);
     hpu_buf_fini(&profile->unescaped);
-    free(profile);
+    hpu_free(profile);
 }
 
 /* Whether it is ASCII that can be kept as it is, as nearly all names are. */
@@ -98,7 +98,7 @@ int hpu_profile_begin(struct hpu_profile *profile, enum hpu_record_type type, co
                       struct hpu_error *err)
 {
     hpu_by_name_fini(&profile->defined);
-    return hpu_input_begin(profile->input, (struct hpu_target){type, .part = part}, err);
+    return hpu_input_begin(profile->input, (struct hpu_target){.type = type, .part = part}, err);
 }
 
 int hpu_profile_flush(struct hpu_profile *profile, struct hpu_error *err)
@@ -120,7 +120,8 @@ HPU_INLINE int define(struct hpu_profile *profile, uint32_t id, struct hpu_error
         return 0;
     *defined = true;
     return hpu_input_mark(profile->input,
-                          (struct hpu_mark){HPU_MARK_NAME, hpu_text_table_text(&profile->names, id),
+                          (struct hpu_mark){.kind = HPU_MARK_NAME,
+                                            .text = hpu_text_table_text(&profile->names, id),
                                             .id = id,
                                             .site = {*hpu_by_name(&profile->ranks, id),
                                                      *hpu_by_name(&profile->devices, id)}},

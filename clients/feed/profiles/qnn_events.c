@@ -182,12 +182,12 @@ static int take_row(struct hpu_csv *csv, void *context, struct hpu_error *err)
 
 static const struct hpu_csv_table table = {
     {
-        [IDENTIFIER] = {"Event Identifier", .required = true},
-        [VALUE] = {"Time", .required = true, HPU_CSV_WHOLE},
-        [UNIT] = {"Unit of Measurement", .required = true},
-        [LEVEL] = {"Event Level", .required = true},
-        [MESSAGE] = {"Message"},
-        [SOURCE] = {"Timing Source"},
+        [IDENTIFIER] = {.name = "Event Identifier", .required = true},
+        [VALUE] = {.name = "Time", .required = true, .content = HPU_CSV_WHOLE},
+        [UNIT] = {.name = "Unit of Measurement", .required = true},
+        [LEVEL] = {.name = "Event Level", .required = true},
+        [MESSAGE] = {.name = "Message"},
+        [SOURCE] = {.name = "Timing Source"},
     },
     take_row,
 };
@@ -221,7 +221,7 @@ static int send_all(struct events *events, struct hpu_error *err)
 
 static int read_events(struct hpu_input *input, struct hpu_error *err)
 {
-    struct events events = {hpu_profile_new(input)};
+    struct events events = {.profile = hpu_profile_new(input)};
     int result = -1;
 
     if (hpu_csv_read(&table, input, &events, err) == 0 && end_inference(&events, err) == 0)

@@ -134,7 +134,7 @@ static int read_model(struct layers *layers, struct hpu_error *err)
 
 static int read_file(struct hpu_input *input, struct hpu_error *err)
 {
-    struct layers layers = {hpu_profile_new(input)};
+    struct layers layers = {.profile = hpu_profile_new(input)};
 
     hpu_json_init(&layers.json, input->source);
 

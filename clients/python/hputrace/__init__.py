@@ -18,7 +18,7 @@ from .trace import open as open  # noqa: F401
 if TYPE_CHECKING:
     from .tracer import Batch, Span, Tracer
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 # Not `open`, which would hide the built-in one.
 __all__ = [

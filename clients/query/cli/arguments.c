@@ -73,7 +73,7 @@ int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, 
     const int result =
         hpu_parse_duration(time, cycles ? &request->min_avg_cycles : &request->min_avg_ns, err);
 
-    free(time);
+    hpu_free(time);
     return result;
 }
 
@@ -120,17 +120,19 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
                                         hpu_parse_positive, hpu_parse_number, hpu_parse_flag};
     void *field = (char *)&session->request + key->offset;
     struct hpu_option special[] = {
-        {"stream", NULL, parse_name, field},
+        {.name = "stream", .parse = parse_name, .target = field},
         {"batch-size", NULL, parse_batch_size, field, .optional = true},
-        {"since", NULL, hpu_parse_moment, &draft->since},
-        {"until", NULL, hpu_parse_moment, &draft->until},
-        {"min-avg", NULL, parse_min_avg, session},
-        {"fail-above", NULL, parse_fail_above, &session->request},
+        {.name = "since", .parse = hpu_parse_moment, .target = &draft->since},
+        {.name = "until", .parse = hpu_parse_moment, .target = &draft->until},
+        {.name = "min-avg", .parse = parse_min_avg, .target = session},
+        {.name = "fail-above", .parse = parse_fail_above, .target = &session->request},
     };
     const struct hpu_option *found =
         find(&(struct table){special, HPU_COUNT(special)}, key->option);
     struct hpu_option option =
-        found ? *found : (struct hpu_option){key->option, NULL, usual[key->type], field};
+        found
+            ? *found
+            : (struct hpu_option){.name = key->option, .parse = usual[key->type], .target = field};
 
     option.argument = key->argument;
     option.help = key->help;
@@ -142,25 +144,30 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
                                struct draft *draft)
 {
     const struct hpu_option keyless[] = {
-        {"socket", "PATH", hpu_parse_text, &session->socket, HPU_SOCKET_HELP},
-        {"file", "PATH", parse_name, &session->files,
-         "read a file, a directory or - instead of a stream; needs no daemon"},
-        {"input-format", "NAME", hpu_parse_text, &session->reading.input_format,
-         "the file's format (default: told by its content)"},
-        {"seam", "auto|none|N", hpu_parse_text, &session->reading.seam,
-         "where a dump of a ring that has wrapped starts"},
-        {"sync-format", "1.7|v2|auto", hpu_parse_text, &session->reading.sync_format,
-         "the SYNC words of tfhe-rs 1.7, or of later releases"},
-        {"type-from", "ARG", hpu_parse_text, &session->reading.type_from,
-         "take a span's type from this argument or column of the file"},
-        {"programs", "DIR", parse_name, &session->programs,
-         "name IOps after the .asm and .hex files there (repeatable)"},
-        {"pattern", "TEXT", hpu_parse_text, &session->pattern,
-         "name each file by what follows TEXT in its path"},
-        {"cluster", NULL, hpu_parse_flag, &session->cluster,
-         "the streams or files are the boards of one machine, not runs to compare"},
+        HPU_OPTION("socket", "PATH", hpu_parse_text, &session->socket, HPU_SOCKET_HELP),
+        HPU_OPTION("file", "PATH", parse_name, &session->files,
+                   "read a file, a directory or - instead of a stream; needs no daemon"),
+        HPU_OPTION("input-format", "NAME", hpu_parse_text, &session->reading.input_format,
+                   "the file's format (default: told by its content)"),
+        HPU_OPTION("seam", "auto|none|N", hpu_parse_text, &session->reading.seam,
+                   "where a dump of a ring that has wrapped starts"),
+        HPU_OPTION("sync-format", "1.7|v2|auto", hpu_parse_text, &session->reading.sync_format,
+                   "the SYNC words of tfhe-rs 1.7, or of later releases"),
+        HPU_OPTION("type-from", "ARG", hpu_parse_text, &session->reading.type_from,
+                   "take a span's type from this argument or column of the file"),
+        HPU_OPTION("programs", "DIR", parse_name, &session->programs,
+                   "name IOps after the .asm and .hex files there (repeatable)"),
+        HPU_OPTION("pattern", "TEXT", hpu_parse_text, &session->pattern,
+                   "name each file by what follows TEXT in its path"),
+        HPU_OPTION("cluster", NULL, hpu_parse_flag, &session->cluster,
+                   "the streams or files are the boards of one machine, not runs to compare"),
         HPU_STYLE_OPTIONS(&session->style),
-        {"top", "N", parse_top, &session->request.limit, "show the first N rows; 0 for all", 'k'},
+        {.name = "top",
+         .argument = "N",
+         .parse = parse_top,
+         .target = &session->request.limit,
+         .help = "show the first N rows; 0 for all",
+         .letter = 'k'},
     };
     static char by_help[160];
     struct table table = {0};
@@ -209,7 +216,7 @@ static const char *find_command_name(struct table *all, int argc, char **argv)
     const size_t count = hpu_cli_parse(&(struct hpu_cli){.options = all->options}, argc, words);
     for (size_t i = 0; !name && i < count; i++)
         name = words[i] == blank ? NULL : words[i];
-    free(words);
+    hpu_free(words);
     return name;
 }
 
@@ -322,7 +329,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
                                                     char **argv)
 {
     static struct table all, own; /* Static, like all that is still held when a refusal exits. */
-    struct draft draft = {HPU_OPEN_END, HPU_OPEN_END};
+    struct draft draft = {.since = HPU_OPEN_END, .until = HPU_OPEN_END};
     char synopsis[128], about[128];
 
     all = options_of(NULL, session, &draft);
@@ -357,7 +364,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
         session->request.until_age_ns = draft.until.age_ns;
     }
     session->request.loaded |= session->files.count > 0 && strcmp(command->name, "history") == 0;
-    free(all.options);
-    free(own.options);
+    hpu_free(all.options);
+    hpu_free(own.options);
     return command;
 }

@@ -26,9 +26,9 @@ void hpu_list_boards(struct hpu_list *files, struct hpu_buf *storage)
         if (found < HPU_LIST_LIMIT && stat((char *)storage->data + start, &status) == 0 &&
             S_ISREG(status.st_mode))
             starts[found++] = start;
-        free(entries[i]);
+        hpu_free(entries[i]);
     }
-    free(entries);
+    hpu_free(entries);
     for (size_t i = 0; i < found; i++)
         files->items[i] = (char *)storage->data + starts[i];
     files->count = HPU_MAX(found, 1);

@@ -9,9 +9,13 @@
 static const char *path;
 
 const struct hpu_option hpu_calibrate_options[] = {
-    {"output", "FILE", hpu_parse_text, &path,
-     "write the parameters there too, for --params; - prints them in place of the table", 'o'},
-    {NULL},
+    {.name = "output",
+     .argument = "FILE",
+     .parse = hpu_parse_text,
+     .target = &path,
+     .help = "write the parameters there too, for --params; - prints them in place of the table",
+     .letter = 'o'},
+    {.name = NULL},
 };
 
 static bool has(const struct hpu_table *table, size_t row, const char *column)

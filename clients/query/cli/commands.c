@@ -118,5 +118,5 @@ struct hpu_subcommand hpu_subcommand_of(const struct hpu_command_spec *command)
         return (struct hpu_subcommand){hpu_##each##_run, hpu_##each##_options};
     CLIENT(calibrate, ) /* The daemon answers it, but the file is written here. */
 #include "proto/commands.def"
-    return (struct hpu_subcommand){ask};
+    return (struct hpu_subcommand){.run = ask};
 }

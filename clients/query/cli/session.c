@@ -16,7 +16,7 @@ void hpu_session_fini(struct hpu_session *session)
     hpu_client_close(&session->client);
     hpu_private_stop(&session->daemon);
     for (size_t i = 0; i < session->files.count; i++)
-        free(session->file_streams[i]);
+        hpu_free(session->file_streams[i]);
 }
 
 /* A daemon of release 1.0 would ignore these, and answer about everything. It has no `keys`. */

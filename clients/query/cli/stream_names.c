@@ -102,7 +102,7 @@ static char *unique_name(struct hpu_text wanted, char *const *names, size_t coun
     char *name = hpu_strdup(stem);
     *numbered = is_taken(name, names, count);
     for (unsigned number = 2; is_taken(name, names, count); number++) {
-        free(name);
+        hpu_free(name);
         name = hpu_format("%s#%u", stem, number);
     }
     return name;

@@ -94,7 +94,7 @@ static uint8_t *add_page(struct hpu_pages *pages)
 
 int hpu_pages_open(struct hpu_pages *pages, int fd, bool will_sync, struct hpu_error *err)
 {
-    *pages = (struct hpu_pages){fd, will_sync};
+    *pages = (struct hpu_pages){.fd = fd, .will_sync = will_sync};
     if (pread(fd, pages->header, sizeof pages->header, 0) != sizeof pages->header)
         return hpu_fail(err, "cannot read the database back");
 
@@ -130,12 +130,13 @@ static void add_level(struct hpu_btree *tree)
 {
     const uint32_t size = tree->pages->page_size;
 
-    tree->levels[tree->depth++] = (struct hpu_btree_level){hpu_alloc(size, 1), .content = size};
+    tree->levels[tree->depth++] =
+        (struct hpu_btree_level){.page = hpu_alloc(size, 1), .content = size};
 }
 
 void hpu_btree_open(struct hpu_btree *tree, struct hpu_pages *pages, uint32_t root, bool is_index)
 {
-    *tree = (struct hpu_btree){pages, root, is_index};
+    *tree = (struct hpu_btree){.pages = pages, .root = root, .is_index = is_index};
     add_level(tree);
 }
 
@@ -338,8 +339,8 @@ void hpu_btree_close(struct hpu_btree *tree)
         child = write_level(tree, height, child);
     seal(tree, tree->depth - 1, child, root);
     write_at(pages, root, pages->page_size, (uint64_t)(tree->root - 1) * pages->page_size);
-    free(root);
+    hpu_free(root);
     for (size_t height = 0; height < tree->depth; height++)
-        free(tree->levels[height].page);
+        hpu_free(tree->levels[height].page);
     hpu_buf_fini(&tree->record);
 }

@@ -15,7 +15,7 @@ struct track {
 
 HPU_INLINE void put_time(struct hpu_chrome *chrome, const char *key, struct hpu_value ns)
 {
-    static const struct hpu_scale ns_as_us = {1, 1, 3};
+    static const struct hpu_scale ns_as_us = {.multiplier = 1, .divisor = 1, .decimals = 3};
 
     hpu_scale_put(hpu_json_put(&chrome->json, key), &ns_as_us, &ns);
 }
@@ -45,7 +45,7 @@ static void put_argument(struct hpu_chrome *chrome, const char *key, const struc
 
 void hpu_chrome_argument(struct hpu_chrome *chrome, const char *key, const struct hpu_value *value)
 {
-    put_argument(chrome, key, &(struct hpu_scale){1, 1}, value);
+    put_argument(chrome, key, &(struct hpu_scale){.multiplier = 1, .divisor = 1}, value);
 }
 
 void hpu_chrome_time_argument(struct hpu_chrome *chrome, const char *key,
@@ -99,7 +99,7 @@ static int find_lane(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
     /* Two nanoseconds at least, so that rounding cannot make neighbours overlap. */
     const uint64_t margin = slice->summed ? 1 + (uint64_t)(chrome->stream->freq_mhz / 500) : 0;
     const uint64_t length = slice->duration == HPU_NONE ? 0 : slice->duration + margin;
-    struct hpu_slice extent = {slice->start, .depth = slice->depth};
+    struct hpu_slice extent = {.start = slice->start, .depth = slice->depth};
 
     if (__builtin_add_overflow(slice->start, length, &extent.end))
         extent.end = INT64_MAX;
@@ -200,7 +200,8 @@ static int write_process(struct hpu_chrome *chrome, struct hpu_error *err)
 
 int hpu_export_chrome(struct hpu_export *job, struct hpu_error *err)
 {
-    struct hpu_chrome chrome = {job, {&job->file.out}, .tracks = {sizeof(struct track)}};
+    struct hpu_chrome chrome = {
+        .job = job, .json = {.out = &job->file.out}, .tracks = {.item_size = sizeof(struct track)}};
     struct hpu_json_writer *json = &chrome.json;
     int status = hpu_chrome_cluster_open(&chrome, err);
 

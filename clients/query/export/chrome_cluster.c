@@ -138,10 +138,10 @@ static void take_arrows(const struct hpu_chrome *chrome, struct hpu_chrome_clust
             continue;
         if (!time_at(waits, row, "released", &released))
             released = (int64_t)((uint64_t)start + hpu_table_count(waits, row, "stalled"));
-        cluster->ends[cluster->end_count++] =
-            (struct end){pid_of(chrome, waits, row, "from"), notified, 2 * row};
-        cluster->ends[cluster->end_count++] =
-            (struct end){pid_of(chrome, waits, row, "stream"), released, 2 * row + 1};
+        cluster->ends[cluster->end_count++] = (struct end){
+            .pid = pid_of(chrome, waits, row, "from"), .time = notified, .place = 2 * row};
+        cluster->ends[cluster->end_count++] = (struct end){
+            .pid = pid_of(chrome, waits, row, "stream"), .time = released, .place = 2 * row + 1};
     }
     qsort(cluster->ends, cluster->end_count, sizeof *cluster->ends, by_moment);
 }
@@ -157,7 +157,8 @@ static bool pass_on_warnings(struct hpu_export *job, const struct hpu_result *an
         reset |= strcmp(code, "counter-reset") == 0;
         if (strcmp(code, "counter-reset") == 0 || strcmp(code, "unaligned") == 0 ||
             strcmp(code, "unexplained-wait") == 0 || strcmp(code, "offset-jumped") == 0)
-            hpu_export_note(job->source, &(struct hpu_export_stream){(char[]){"the cluster"}},
+            hpu_export_note(job->source,
+                            &(struct hpu_export_stream){.name = (char[]){"the cluster"}},
                             &answer->warnings[i]);
     }
     return reset;
@@ -166,10 +167,10 @@ static bool pass_on_warnings(struct hpu_export *job, const struct hpu_result *an
 static void cluster_free(struct hpu_chrome_cluster *cluster)
 {
     for (size_t i = 0; i < HPU_COUNT(cluster->boards); i++)
-        free(cluster->boards[i].runs);
+        hpu_free(cluster->boards[i].runs);
     hpu_result_fini(&cluster->answer);
-    free(cluster->ends);
-    free(cluster);
+    hpu_free(cluster->ends);
+    hpu_free(cluster);
 }
 
 int hpu_chrome_cluster_open(struct hpu_chrome *chrome, struct hpu_error *err)
@@ -220,7 +221,7 @@ uint64_t hpu_chrome_cluster_offset(const struct hpu_chrome *chrome, uint64_t iop
 void hpu_chrome_cluster_anchor(struct hpu_chrome *chrome, int64_t time)
 {
     const struct hpu_chrome_cluster *cluster = chrome->cluster;
-    const struct end key = {chrome->pid, time};
+    const struct end key = {.pid = chrome->pid, .time = time};
     struct end *end =
         cluster ? bsearch(&key, cluster->ends, cluster->end_count, sizeof key, by_moment) : NULL;
 
@@ -235,9 +236,11 @@ static int put_slice(struct hpu_chrome *chrome, const char *track, const char *n
                      struct hpu_error *err)
 {
     static const char *const keys[] = {"iop", "iid", "from", "flag"};
-    const struct hpu_chrome_slice slice = {hpu_chrome_track(chrome, hpu_text_of(track)),
-                                           hpu_text_of(name), hpu_text_of(HPU_CHROME_SUMMARY),
-                                           start, duration};
+    const struct hpu_chrome_slice slice = {.track = hpu_chrome_track(chrome, hpu_text_of(track)),
+                                           .name = hpu_text_of(name),
+                                           .category = hpu_text_of(HPU_CHROME_SUMMARY),
+                                           .start = start,
+                                           .duration = duration};
     struct hpu_value cell;
 
     if (hpu_chrome_begin(chrome, &slice, err) < 0)
@@ -275,7 +278,7 @@ static int put_wait(struct hpu_chrome *chrome, size_t row, int64_t start, struct
         !time_at(waits, row, "released", &unused))
         status = put_moment(chrome, "Refills resume", (int64_t)((uint64_t)start + stalled), waits,
                             row, err);
-    free(name);
+    hpu_free(name);
     return status;
 }
 
@@ -293,7 +296,7 @@ int hpu_chrome_cluster_write(struct hpu_chrome *chrome, struct hpu_error *err)
             char *name = hpu_format("NOTIFY F%" PRIu64, hpu_table_count(notices, row, "flag"));
 
             status = put_moment(chrome, name, time, notices, row, err);
-            free(name);
+            hpu_free(name);
         }
     }
     for (size_t row = 0; status == 0 && row < waits->row_count; row++)

@@ -106,9 +106,11 @@ static int put_iop(void *context, const struct hpu_value *cells, struct hpu_erro
         hpu_buf_printf(&process->name, "IOp %" PRIu64, hpu_cell_count(&cells[IOP]));
     hpu_buf_puts(&process->name, complete ? "" : " (incomplete)");
 
-    const struct hpu_chrome_slice slice = {process->iops, hpu_text_in(&process->name),
-                                           hpu_text_of(HPU_CHROME_SUMMARY), time_of(process, cells),
-                                           complete ? cells[SPAN].uint : HPU_NONE};
+    const struct hpu_chrome_slice slice = {.track = process->iops,
+                                           .name = hpu_text_in(&process->name),
+                                           .category = hpu_text_of(HPU_CHROME_SUMMARY),
+                                           .start = time_of(process, cells),
+                                           .duration = complete ? cells[SPAN].uint : HPU_NONE};
     if (hpu_chrome_begin(process->chrome, &slice, err) < 0)
         return -1;
     hpu_chrome_argument(process->chrome, "iop", &cells[IOP]);
@@ -140,8 +142,10 @@ static int put_batch(void *context, const struct hpu_value *cells, struct hpu_er
     struct process *process = context;
     const struct hpu_text cause = hpu_cell_text(&cells[CAUSE]);
     const uint64_t wait = hpu_cell_count(&cells[TIMEOUT_LOST]);
-    struct hpu_chrome_slice slice = {process->batches, .category = hpu_text_of(HPU_CHROME_SUMMARY),
-                                     .start = time_of(process, cells), .duration = HPU_NONE};
+    struct hpu_chrome_slice slice = {.track = process->batches,
+                                     .category = hpu_text_of(HPU_CHROME_SUMMARY),
+                                     .start = time_of(process, cells),
+                                     .duration = HPU_NONE};
 
     process->name.size = 0;
     hpu_buf_printf(&process->name, "%" PRIu64 " PBS%s%.*s", hpu_cell_count(&cells[SIZE]),
@@ -153,8 +157,11 @@ static int put_batch(void *context, const struct hpu_value *cells, struct hpu_er
     }
     if (put_batch_slice(process, &slice, cells, err) < 0)
         return -1;
-    slice = (struct hpu_chrome_slice){process->waits, hpu_text_of("timeout wait"), slice.category,
-                                      earlier(slice.start, wait), wait};
+    slice = (struct hpu_chrome_slice){.track = process->waits,
+                                      .name = hpu_text_of("timeout wait"),
+                                      .category = slice.category,
+                                      .start = earlier(slice.start, wait),
+                                      .duration = wait};
     return wait > 0 ? put_batch_slice(process, &slice, cells, err) : 0;
 }
 
@@ -198,7 +205,7 @@ int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err)
         {"batches", batch_columns, .receiver.row = put_batch},
         {"instructions", instruction_columns, .receiver.row = put_instruction},
     };
-    struct process process = {chrome};
+    struct process process = {.chrome = chrome};
     int status = 0;
 
     process.iops = hpu_chrome_track(chrome, hpu_text_of("IOps"));
@@ -209,6 +216,6 @@ int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err)
     for (size_t i = 0; status == 0 && i < HPU_COUNT(listings); i++)
         status = hpu_export_list(chrome->job, chrome->stream, &listings[i], &process, err);
     hpu_buf_fini(&process.name);
-    free(process.shifts);
+    hpu_free(process.shifts);
     return status < 0 ? -1 : hpu_chrome_cluster_write(chrome, err);
 }

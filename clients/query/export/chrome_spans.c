@@ -139,10 +139,10 @@ static int put_span(void *context, const struct hpu_value *cells, struct hpu_err
 
 int hpu_chrome_write_spans(struct hpu_chrome *chrome, struct hpu_error *err)
 {
-    static const struct hpu_export_listing listing = {"spans", columns, true,
-                                                      .receiver.row = put_span};
+    static const struct hpu_export_listing listing = {
+        .command = "spans", .columns = columns, .details = true, .receiver.row = put_span};
 
-    struct process process = {chrome};
+    struct process process = {.chrome = chrome};
     const int status = hpu_export_list(chrome->job, chrome->stream, &listing, &process, err);
 
     hpu_buf_fini(&process.track);

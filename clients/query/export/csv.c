@@ -43,10 +43,11 @@ int hpu_export_csv(struct hpu_export *job, struct hpu_error *err)
 {
     const struct hpu_export_stream *stream = job->source->streams;
     const char *usual = stream->hpu ? "instructions" : "spans";
-    const struct hpu_export_listing listing = {job->table ? job->table : usual,
-                                               .details = !stream->hpu,
-                                               .receiver = {put_heading, put_row}};
-    struct sheet sheet = {job, .renderer.style = job->source->session->style};
+    const struct hpu_export_listing listing = {
+        .command = job->table ? job->table : usual,
+        .details = !stream->hpu,
+        .receiver = {.heading = put_heading, .row = put_row}};
+    struct sheet sheet = {.job = job, .renderer.style = job->source->session->style};
 
     const int status = hpu_export_list(job, stream, &listing, &sheet, err);
     hpu_buf_fini(&sheet.renderer.out);

@@ -63,7 +63,7 @@ static const char schema[] =
 const struct hpu_database_table hpu_database_tables[] = {
     {"events", false, {"iop", "timestamp"}}, {"instructions", false, {"iop", "opcode"}},
     {"batches", false, {"iop", "size"}},     {"iops", false, {"iop", "label", "fingerprint"}},
-    {"spans", true, {"name", "start"}},      {NULL},
+    {"spans", true, {"name", "start"}},      {.name = NULL},
 };
 
 struct inserter {
@@ -117,7 +117,7 @@ int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *er
     char *not_a_uri = hpu_format("%s%s", *path && *path != '/' ? "./" : "", path);
     const int opened = sqlite3_open_v2(not_a_uri, database, flags, "unix-none");
 
-    free(not_a_uri);
+    hpu_free(not_a_uri);
     return opened == SQLITE_OK ? hpu_database_execute(*database, schema, err)
                                : fail(*database, err);
 }
@@ -174,7 +174,7 @@ int hpu_database_shape(sqlite3 *database, const struct hpu_database_table *table
     char *sql = hpu_format("SELECT * FROM %s", table->name);
     const int status = prepare(database, sql, shape, err);
 
-    free(sql);
+    hpu_free(sql);
     return status;
 }
 
@@ -182,9 +182,12 @@ int hpu_database_list(struct hpu_export *job, const struct hpu_database_table *t
                       sqlite3_stmt *shape, hpu_database_sink *sink, void *context,
                       struct hpu_error *err)
 {
-    struct numberer numberer = {sink, context, (size_t)sqlite3_column_count(shape) - 1};
+    struct numberer numberer = {
+        .sink = sink, .context = context, .count = (size_t)sqlite3_column_count(shape) - 1};
     const char *columns[HPU_COLUMN_LIMIT] = {NULL};
-    const struct hpu_export_listing listing = {table->name, columns, table->any_stream,
+    const struct hpu_export_listing listing = {.command = table->name,
+                                               .columns = columns,
+                                               .details = table->any_stream,
                                                .receiver.row = number_row};
 
     for (size_t i = 0; i < numberer.count; i++)

@@ -24,11 +24,16 @@ static int parse_table(const char *text, void *target, struct hpu_error *err)
 #define NAME(name, ...) " " #name
 
 const struct hpu_option hpu_export_options[] = {
-    {"to", "FORMAT", parse_format, &given.format, "one of:" HPU_EXPORT_FORMATS(NAME)},
-    {"output", "PATH", hpu_parse_text, &given.path, "the file, or - for standard output", 'o'},
-    {"table", "NAME", parse_table, &given.table,
-     "for csv: instructions, batches, iops, events or spans"},
-    {NULL},
+    HPU_OPTION("to", "FORMAT", parse_format, &given.format, "one of:" HPU_EXPORT_FORMATS(NAME)),
+    {.name = "output",
+     .argument = "PATH",
+     .parse = hpu_parse_text,
+     .target = &given.path,
+     .help = "the file, or - for standard output",
+     .letter = 'o'},
+    HPU_OPTION("table", "NAME", parse_table, &given.table,
+               "for csv: instructions, batches, iops, events or spans"),
+    {.name = NULL},
 };
 
 static int check_usage(const struct hpu_session *session, struct hpu_error *err)

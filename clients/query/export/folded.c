@@ -150,7 +150,7 @@ static int write_stacks(struct folder *folder, struct hpu_error *err)
         hpu_buf_printf(&file->out, " %" PRIu64 "\n", *sum);
         status = hpu_outfile_drain(file, err);
     }
-    free(order);
+    hpu_free(order);
     hpu_text_table_fini(&folder->stacks);
     return status;
 }
@@ -160,7 +160,7 @@ static void release(struct node *node)
     while (node && --node->references == 0) {
         struct node *parent = node->parent;
 
-        free(node);
+        hpu_free(node);
         node = parent;
     }
 }
@@ -214,7 +214,7 @@ static struct node *enter(struct folder *folder, const struct span *span)
 static int add_span(struct folder *folder, const struct span *span, struct hpu_error *err)
 {
     const struct hpu_text root = hpu_text_table_text(&folder->roots, span->root);
-    const struct node leaf = {*span, enter(folder, span)};
+    const struct node leaf = {.span = *span, .parent = enter(folder, span)};
     struct hpu_buf *text = &folder->text;
     size_t count = 0;
 
@@ -264,15 +264,15 @@ static int fold_backwards(struct folder *folder, struct hpu_error *err)
             release(node);
         }
     }
-    free(folder->path);
+    hpu_free(folder->path);
     return status < 0 ? -1 : write_stacks(folder, err);
 }
 
 static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *stream,
                        struct hpu_error *err)
 {
-    static const struct hpu_export_listing listing = {"spans", columns, true,
-                                                      .receiver.row = hold_span};
+    static const struct hpu_export_listing listing = {
+        .command = "spans", .columns = columns, .details = true, .receiver.row = hold_span};
     struct folder *folder = hpu_alloc(1, sizeof *folder);
 
     folder->job = job;
@@ -286,7 +286,7 @@ static int fold_stream(struct hpu_export *job, const struct hpu_export_stream *s
     hpu_text_table_fini(&folder->frames);
     hpu_text_table_fini(&folder->stacks);
     hpu_spool_fini(&folder->spool);
-    free(folder);
+    hpu_free(folder);
     return status;
 }
 

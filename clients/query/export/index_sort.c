@@ -84,7 +84,7 @@ static struct ranked *rank_texts(struct hpu_index_sort *sort)
         ranks[texts[rank].id] = rank;
     for (size_t i = 0; i < sort->count; i++)
         sort->entries[i].key = ranks[sort->entries[i].key];
-    free(ranks);
+    hpu_free(ranks);
     return texts;
 }
 
@@ -156,12 +156,12 @@ static int spill(struct hpu_index_sort *sort, struct hpu_error *err)
     sort_run(sort);
 
     const size_t size = pack_run(sort, texts);
-    free(texts);
+    hpu_free(texts);
     hpu_text_table_fini(&sort->texts);
     sort->count = sort->text_bytes = 0;
     sort->runs = hpu_grow(sort->runs, &sort->run_capacity, sort->run_count + 1, sizeof *sort->runs);
     sort->runs[sort->run_count++] =
-        (struct hpu_index_run){sort->spool.size, sort->spool.size + size};
+        (struct hpu_index_run){.next = sort->spool.size, .stop = sort->spool.size + size};
     return hpu_spool_append(&sort->spool, sort->packed.data, size, err);
 }
 
@@ -297,17 +297,17 @@ int hpu_index_sort_drain(struct hpu_index_sort *sort, struct hpu_btree *index,
             windows + i * merge.window_size;
 
     const int status = merge_runs(&merge, index, err);
-    free(merge.heap);
-    free(windows);
+    hpu_free(merge.heap);
+    hpu_free(windows);
     return status;
 }
 
 void hpu_index_sort_fini(struct hpu_index_sort *sort)
 {
     hpu_spool_fini(&sort->spool);
-    free(sort->runs);
-    free(sort->entries);
-    free(sort->scratch);
+    hpu_free(sort->runs);
+    hpu_free(sort->entries);
+    hpu_free(sort->scratch);
     hpu_text_table_fini(&sort->texts);
     hpu_buf_fini(&sort->packed);
     *sort = (struct hpu_index_sort){0};

@@ -83,8 +83,9 @@ int hpu_export_source_open(struct hpu_export_source *source, struct hpu_session 
     const struct hpu_list *names = &session->request.streams;
 
     *source =
-        (struct hpu_export_source){session, hpu_alloc(names->count + 1, sizeof *source->streams), 0,
-                                   PTHREAD_MUTEX_INITIALIZER};
+        (struct hpu_export_source){.session = session,
+                                   .streams = hpu_alloc(names->count + 1, sizeof *source->streams),
+                                   .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < names->count; i++)
         if (add_stream(source, session, names->items[i], err) < 0)
             return -1;
@@ -94,8 +95,8 @@ int hpu_export_source_open(struct hpu_export_source *source, struct hpu_session 
 void hpu_export_source_close(struct hpu_export_source *source)
 {
     for (size_t i = 0; i < source->stream_count; i++)
-        free(source->streams[i].name);
-    free(source->streams);
+        hpu_free(source->streams[i].name);
+    hpu_free(source->streams);
     hpu_result_fini(&source->said);
 }
 
@@ -238,9 +239,9 @@ static int pass_warning(void *context, const struct hpu_warning *warning, struct
 int hpu_export_list(struct hpu_export *job, const struct hpu_export_stream *stream,
                     const struct hpu_export_listing *listing, void *context, struct hpu_error *err)
 {
-    static const struct hpu_receiver receiver = {pick_columns, pick_cells, NULL, pass_warning,
-                                                 pass_data};
-    struct picker picker = {job, stream, listing, context};
+    static const struct hpu_receiver receiver = {
+        .heading = pick_columns, .row = pick_cells, .warning = pass_warning, .data = pass_data};
+    struct picker picker = {.job = job, .stream = stream, .listing = listing, .context = context};
     struct hpu_request request;
 
     hpu_export_request(job, stream, listing->command, &request);

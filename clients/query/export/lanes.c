@@ -36,7 +36,7 @@ int hpu_lanes_place(struct hpu_lanes *lanes, struct hpu_slice slice)
 void hpu_lanes_fini(struct hpu_lanes *lanes)
 {
     for (size_t i = 0; i < lanes->count; i++)
-        free(lanes->lanes[i].hulls);
-    free(lanes->lanes);
+        hpu_free(lanes->lanes[i].hulls);
+    hpu_free(lanes->lanes);
     *lanes = (struct hpu_lanes){0};
 }

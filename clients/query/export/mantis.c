@@ -75,7 +75,7 @@ static uint32_t intern_node(struct run *run, const struct hpu_value *cells)
     struct node *node = hpu_text_table_item(&run->nodes, id);
 
     if (!node->key)
-        *node = (struct node){new_key(run, name), type};
+        *node = (struct node){.key = new_key(run, name), .type = type};
     return id;
 }
 
@@ -198,19 +198,20 @@ static void release(struct run *run)
 
 int hpu_export_mantis(struct hpu_export *job, struct hpu_error *err)
 {
-    static const struct hpu_export_listing listing = {"spans", columns, .receiver.row = add_span};
-    struct hpu_json_writer json = {&job->file.out, HPU_JSON_SPACED};
+    static const struct hpu_export_listing listing = {
+        .command = "spans", .columns = columns, .receiver.row = add_span};
+    struct hpu_json_writer json = {.out = &job->file.out, .layout = HPU_JSON_SPACED};
     int status = 0;
 
     hpu_json_open_object(&json, NULL);
     for (size_t i = 0; status == 0 && i < job->source->stream_count; i++) {
         const struct hpu_export_stream *stream = &job->source->streams[i];
-        struct run run = {job,
-                          &json,
-                          stream->hpu,
-                          hpu_export_scale(job, stream, HPU_IN_S),
-                          .nodes = {sizeof(struct node)},
-                          .passes = {sizeof(struct pass)}};
+        struct run run = {.job = job,
+                          .json = &json,
+                          .by_type = stream->hpu,
+                          .seconds = hpu_export_scale(job, stream, HPU_IN_S),
+                          .nodes = {.item_size = sizeof(struct node)},
+                          .passes = {.item_size = sizeof(struct pass)}};
 
         if (i > 0)
             hpu_json_break(&json, 0);

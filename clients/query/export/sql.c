@@ -89,7 +89,7 @@ static struct hpu_value cell_of(sqlite3_stmt *statement, int column)
 static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *source,
                      struct hpu_renderer *renderer, struct hpu_error *err)
 {
-    struct hpu_heading heading = {"sql"};
+    struct hpu_heading heading = {.name = "sql"};
     struct hpu_value cells[HPU_COLUMN_LIMIT];
     int result = sqlite3_step(statement);
     const int count = sqlite3_column_count(statement);
@@ -134,7 +134,7 @@ static int answer(sqlite3_stmt *statement, struct hpu_export_source *source, str
     return status;
 }
 
-const struct hpu_option hpu_sql_options[] = {{NULL}};
+const struct hpu_option hpu_sql_options[] = {{.name = NULL}};
 
 int hpu_sql_run(struct hpu_session *session, struct hpu_error *err)
 {

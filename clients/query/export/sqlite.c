@@ -78,7 +78,7 @@ static int load_index(struct loader *loader, const char *table, const char *colu
         status = hpu_index_sort_drain(sort, &loader->tree, err);
         hpu_btree_close(&loader->tree);
     }
-    free(name);
+    hpu_free(name);
     return status;
 }
 
@@ -89,8 +89,9 @@ static struct index plan_index(const struct loader *loader, sqlite3_stmt *shape,
     while (strcmp(sqlite3_column_name(shape, column), name) != 0)
         column++;
     return (struct index){column,
-                          {strcmp(sqlite3_column_decltype(shape, column), "TEXT") == 0,
-                           hpu_btree_key_limit(&loader->pages), RUN_ROWS}};
+                          {.of_text = strcmp(sqlite3_column_decltype(shape, column), "TEXT") == 0,
+                           .text_limit = hpu_btree_key_limit(&loader->pages),
+                           .run_rows = RUN_ROWS}};
 }
 
 static int load_table(struct loader *loader, struct hpu_export *job,

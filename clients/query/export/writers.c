@@ -5,12 +5,12 @@ int hpu_export_capture(struct hpu_export *job, struct hpu_error *err)
     if (hpu_export_filters_spans(&job->source->session->request))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "a capture is narrowed only by --iop, --since and --until");
-    return hpu_export_list(job, job->source->streams, &(struct hpu_export_listing){"capture"}, NULL,
-                           err);
+    return hpu_export_list(job, job->source->streams,
+                           &(struct hpu_export_listing){.command = "capture"}, NULL, err);
 }
 
-#define ROW(name, ...) {#name, hpu_export_##name, __VA_ARGS__},
-const struct hpu_export_format hpu_export_formats[] = {HPU_EXPORT_FORMATS(ROW){NULL}};
+#define ROW(format, ...) {.name = #format, hpu_export_##format, __VA_ARGS__},
+const struct hpu_export_format hpu_export_formats[] = {HPU_EXPORT_FORMATS(ROW){.name = NULL}};
 
 const struct hpu_export_format *hpu_export_format_named(struct hpu_text name, struct hpu_error *err)
 {
@@ -21,7 +21,7 @@ const struct hpu_export_format *hpu_export_format_named(struct hpu_text name, st
         names[i] = hpu_export_formats[i].name;
 
     const int index = hpu_parse_choice(wanted, names, err);
-    free(wanted);
+    hpu_free(wanted);
     return index < 0 ? NULL : &hpu_export_formats[index];
 }
 

@@ -9,7 +9,7 @@
 
 void hpu_dump_fini(struct hpu_dump *dump)
 {
-    free(dump->directory);
+    hpu_free(dump->directory);
     memset(dump, 0, sizeof *dump);
 }
 
@@ -41,7 +41,7 @@ static void read_call(struct hpu_dump *dump, const char *directory, const char *
     read_first_word(path, header);
     stpcpy(path + strlen(path) - strlen("hex"), "asm");
     read_first_word(path, name);
-    free(path);
+    hpu_free(path);
 
     const uint8_t opcode = (uint8_t)(strtoul(header, &end, 16) >> 16);
     if (end == header || *end || !*name)
@@ -65,7 +65,7 @@ static void read_calls(struct hpu_dump *dump, const char *programs)
             read_call(dump, calls, entry->d_name);
     if (directory)
         closedir(directory);
-    free(calls);
+    hpu_free(calls);
 }
 
 const char *hpu_dump_name(struct hpu_dump *dump, const char *path, const char *stem)
@@ -81,7 +81,7 @@ const char *hpu_dump_name(struct hpu_dump *dump, const char *path, const char *s
     char *copy = hpu_strdup(path);
 
     read_calls(dump, dirname(copy));
-    free(copy);
+    hpu_free(copy);
     if (*dump->opcodes[opcode].name && !dump->opcodes[opcode].disputed)
         return dump->opcodes[opcode].name;
     stpcpy(plain + strlen("dop_"), digits);

@@ -10,9 +10,9 @@
 static struct hpu_list removed;
 
 const struct hpu_option hpu_name_options[] = {
-    {"remove", "NAME", hpu_parse_list, &removed,
-     "forget this name, or a fingerprint's (repeatable)"},
-    {NULL},
+    HPU_OPTION("remove", "NAME", hpu_parse_list, &removed,
+               "forget this name, or a fingerprint's (repeatable)"),
+    {.name = NULL},
 };
 
 static int send_shapes(struct hpu_session *session, const struct hpu_text_table *shapes,

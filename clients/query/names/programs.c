@@ -43,7 +43,7 @@ static void add_iop(struct collection *collection, const uint32_t *words, size_t
                             templated ? "*" : hpu_fingerprint_text(shape.fingerprint, fingerprint),
                             shape.family, label);
     hpu_text_table_intern(collection->shapes, hpu_text_of(line));
-    free(line);
+    hpu_free(line);
     collection->programs++;
 }
 
@@ -96,7 +96,7 @@ static int visit(struct collection *collection, FTS *tree, FTSENT *entry, struct
 int hpu_programs_collect(const char *path, struct hpu_text_table *shapes, struct hpu_error *err)
 {
     FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
-    struct collection collection = {shapes};
+    struct collection collection = {.shapes = shapes};
     int result = 0;
 
     if (!tree)

@@ -68,7 +68,7 @@ static int find_devices(struct hpu_export *job, struct devices *devices, struct 
 static void release(struct devices *devices)
 {
     hpu_result_fini(&devices->answer);
-    free(devices->all);
+    hpu_free(devices->all);
 }
 
 int hpu_ascend_recognise(struct hpu_export *job, struct hpu_error *err)
@@ -104,7 +104,7 @@ static void begin_row(struct hpu_buf *out, const struct devices *devices,
 /* A comma, and a count of thousandths with no trailing zeros. */
 static void put_thousandths(struct hpu_buf *out, struct hpu_value value)
 {
-    static const struct hpu_scale scale = {1, 1, 3};
+    static const struct hpu_scale scale = {.multiplier = 1, .divisor = 1, .decimals = 3};
 
     hpu_buf_puts(out, ",");
     if (value.kind == HPU_REAL)

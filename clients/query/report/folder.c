@@ -23,13 +23,13 @@ static enum occupant occupant_of(const struct hpu_folder *folder, const char *na
     struct stat file;
     const bool exists = lstat(path, &file) == 0;
 
-    free(path);
+    hpu_free(path);
     return !exists ? NOTHING : S_ISREG(file.st_mode) ? PLAIN_FILE : OTHER;
 }
 
 int hpu_folder_open(struct hpu_folder *folder, const char *path, struct hpu_error *err)
 {
-    *folder = (struct hpu_folder){path};
+    *folder = (struct hpu_folder){.path = path};
     hpu_buf_puts(&folder->own, "\n");
     if (hpu_file_make_directories(path, 0777) < 0)
         return hpu_fail_errno(err, "cannot make the directory %s", path);
@@ -40,7 +40,7 @@ int hpu_folder_open(struct hpu_folder *folder, const char *path, struct hpu_erro
 
     if (occupant == PLAIN_FILE)
         status = hpu_file_read(list, LIST_LIMIT, &folder->own, err);
-    free(list);
+    hpu_free(list);
     hpu_folder_release_unused(folder);
     return status;
 }
@@ -55,7 +55,7 @@ int hpu_folder_claim(struct hpu_folder *folder, const char *name, struct hpu_err
     char *line = hpu_format("\n%s\n", name);
     const bool own = strstr(hpu_buf_text(&folder->own), line);
 
-    free(line);
+    hpu_free(line);
     if (own)
         return 0;
     if (occupant_of(folder, name) != NOTHING)
@@ -72,7 +72,7 @@ void hpu_folder_release_unused(struct hpu_folder *folder)
     for (char *name = strtok_r(names, "\r\n", &rest); name; name = strtok_r(NULL, "\r\n", &rest))
         if (occupant_of(folder, name) == PLAIN_FILE)
             hpu_buf_printf(&folder->own, "%s\n", name);
-    free(names);
+    hpu_free(names);
 }
 
 int hpu_folder_save(const struct hpu_folder *folder, struct hpu_error *err)
@@ -85,6 +85,6 @@ int hpu_folder_save(const struct hpu_folder *folder, struct hpu_error *err)
     if (status == 0)
         status = hpu_outfile_commit(&file, err);
     hpu_outfile_close(&file);
-    free(path);
+    hpu_free(path);
     return status;
 }

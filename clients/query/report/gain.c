@@ -65,7 +65,7 @@ static void put_schedule(struct hpu_json_writer *json, const char *key,
                          const struct hpu_model_config *config, const struct hpu_program *program,
                          uint64_t span)
 {
-    struct schedule schedule = {json, &config->machine};
+    struct schedule schedule = {.json = json, .machine = &config->machine};
     struct hpu_workload workload = {0};
     struct hpu_program copy = {0};
     struct hpu_model_block block;
@@ -114,9 +114,9 @@ static int put_search(struct hpu_page *page, const struct hpu_program *program,
 {
     struct hpu_json_writer *json = &page->data.json;
     struct hpu_model_config config = hpu_model_defaults();
-    struct search search = {deadline_ns};
-    const struct hpu_optimize_options options = {&config, .effort = EFFORT, .progress = may_go_on,
-                                                 .context = &search};
+    struct search search = {.deadline_ns = deadline_ns};
+    const struct hpu_optimize_options options = {
+        .model = &config, .effort = EFFORT, .progress = may_go_on, .context = &search};
     struct hpu_optimized best;
 
     if (page->options->params)

@@ -62,8 +62,10 @@ int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what, cons
 
 static struct hpu_page_answer answer_to(const struct hpu_page_question *question)
 {
-    return (struct hpu_page_answer){
-        question->key, question->bytes ? question->bytes : HPU_PAGE_TABLE_BYTES, question->rows};
+    return (struct hpu_page_answer){.key = question->key,
+                                    .bytes =
+                                        question->bytes ? question->bytes : HPU_PAGE_TABLE_BYTES,
+                                    .rows = question->rows};
 }
 
 int hpu_page_ask_all(struct hpu_page *page, const struct hpu_page_question *questions,

@@ -3,8 +3,8 @@
 
 int hpu_page_of_cluster(struct hpu_page *page, struct hpu_error *err)
 {
-    static const struct hpu_page_answer what = {"cluster", 4200000, .origin = HPU_NONE,
-                                                .table_bytes = 1400000};
+    static const struct hpu_page_answer what = {
+        .key = "cluster", .bytes = 4200000, .origin = HPU_NONE, .table_bytes = 1400000};
     const struct hpu_request *given = &page->job->source->session->request;
     struct hpu_request request;
 

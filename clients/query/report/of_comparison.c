@@ -3,17 +3,17 @@
 #include "clients/query/report/gather.h"
 
 static const struct hpu_page_question of_events[] = {
-    {"sizes", "compare", "batch-size"},
-    {"opcodes", "compare", "opcode"},
+    {.key = "sizes", .command = "compare", .by = "batch-size"},
+    {.key = "opcodes", .command = "compare", .by = "opcode"},
     {"luts", "compare", "lut", .bytes = 300000},
-    {NULL},
+    {.key = NULL},
 };
 
 static const struct hpu_page_question of_spans[] = {
     {"names", "compare", "name", .bytes = 2400000},
     {"types", "compare", "type", .bytes = 300000},
     {"categories", "compare", "category", .bytes = 200000},
-    {NULL},
+    {.key = NULL},
 };
 
 int hpu_page_of_comparison(struct hpu_page *page, struct hpu_error *err)
@@ -26,8 +26,10 @@ int hpu_page_of_comparison(struct hpu_page *page, struct hpu_error *err)
 
     for (size_t i = 0; i < source->stream_count; i++)
         events &= source->streams[i].hpu;
-    if (hpu_page_fetch(page, &(struct hpu_page_question){"compare", "compare", .bytes = 1200000},
-                       &result, err) < 0)
+    if (hpu_page_fetch(
+            page,
+            &(struct hpu_page_question){.key = "compare", .command = "compare", .bytes = 1200000},
+            &result, err) < 0)
         return -1;
     if (hpu_subcommand_is_judged(given) && result.table_count > 0)
         verdict = hpu_subcommand_verdict(given, result.tables, err);

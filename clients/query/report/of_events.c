@@ -16,18 +16,19 @@ enum { IOPS, LABELS, FINGERPRINTS, HISTORY, LEADS };
 
 /* The tables that name IOps. */
 static const struct hpu_page_question leads[LEADS] = {
-    [IOPS] = {"iops", "iops", NULL, "span", .rows = 500},
-    [LABELS] = {"labels", "iops", "label", "sum", .rows = 200},
-    [FINGERPRINTS] = {"fingerprints", "iops", "fingerprint", "sum", .rows = 200},
-    [HISTORY] = {"history", "history", .view = "its history"},
+    [IOPS] = {.key = "iops", .command = "iops", .sort = "span", .rows = 500},
+    [LABELS] = {.key = "labels", .command = "iops", .by = "label", .sort = "sum", .rows = 200},
+    [FINGERPRINTS] =
+        {.key = "fingerprints", .command = "iops", .by = "fingerprint", .sort = "sum", .rows = 200},
+    [HISTORY] = {.key = "history", .command = "history", .view = "its history"},
 };
 
 static const struct hpu_page_question questions[] = {
-    {"sizes", "latency", "batch-size"},
+    {.key = "sizes", .command = "latency", .by = "batch-size"},
     {"causes", "batches", "cause", .view = "batches by cause"},
-    {"opcodes", "latency", "opcode", "sum"},
-    {"luts", "latency", "lut", "sum"},
-    {NULL},
+    {.key = "opcodes", .command = "latency", .by = "opcode", .sort = "sum"},
+    {.key = "luts", .command = "latency", .by = "lut", .sort = "sum"},
+    {.key = NULL},
 };
 
 struct choice {
@@ -125,22 +126,30 @@ static int add_timeline(struct hpu_page *page, const struct hpu_table *iop, size
     struct hpu_request subject;
 
     hpu_json_open_object(&page->data.json, NULL);
-    hpu_page_data_add(&page->data, &(struct hpu_page_answer){"iop", HPU_PAGE_TABLE_BYTES}, iop, 1);
+    hpu_page_data_add(&page->data,
+                      &(struct hpu_page_answer){.key = "iop", .bytes = HPU_PAGE_TABLE_BYTES}, iop,
+                      1);
     if (add_explanation(page, iop, limit,
-                        (struct hpu_page_answer){"explain", TIMELINE_BYTES,
-                                                 .table_bytes = SECTION_BYTES, .sought = &sought},
+                        (struct hpu_page_answer){.key = "explain",
+                                                 .bytes = TIMELINE_BYTES,
+                                                 .table_bytes = SECTION_BYTES,
+                                                 .sought = &sought},
                         err) < 0)
         return -1;
     /* Without that section, only the batches that count for this IOp can be had. */
     if (!sought.has_section &&
-        add_part(page, iop, (struct hpu_page_answer){"batches", SECTION_BYTES, 0, batch_columns},
+        add_part(page, iop,
+                 (struct hpu_page_answer){
+                     .key = "batches", .bytes = SECTION_BYTES, .columns = batch_columns},
                  limit, err) < 0)
         return -1;
     request_about(page, "events", hpu_table_count(iop, 0, "iop"), &subject);
     if (page->options->optimize_ns > 0)
         hpu_page_add_gain(page, &subject, iop, &sought.params);
     if (add_part(page, iop,
-                 (struct hpu_page_answer){"instructions", TIMELINE_BYTES, 0, instruction_columns},
+                 (struct hpu_page_answer){.key = "instructions",
+                                          .bytes = TIMELINE_BYTES,
+                                          .columns = instruction_columns},
                  limit, err) < 0)
         return -1;
     hpu_json_close(&page->data.json);

@@ -31,7 +31,7 @@ EMBED(page_script,
 
 static int gather(struct hpu_page *page, struct hpu_error *err)
 {
-    static const struct hpu_page_answer streams = {"streams", HPU_PAGE_TABLE_BYTES};
+    static const struct hpu_page_answer streams = {.key = "streams", .bytes = HPU_PAGE_TABLE_BYTES};
     const struct hpu_export_source *source = page->job->source;
     struct hpu_request request;
 
@@ -94,7 +94,7 @@ static void put_data(const struct hpu_page *page, struct hpu_buf *out)
     const struct hpu_export_source *source = page->job->source;
     const struct hpu_request *request = &source->session->request;
     const bool filtered = hpu_request_has_range(request) || hpu_export_filters_spans(request);
-    struct hpu_json_writer json = {out};
+    struct hpu_json_writer json = {.out = out};
 
     hpu_json_open_object(&json, NULL);
     hpu_json_put_string(&json, "version", HPU_VERSION);
@@ -133,7 +133,7 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
 {
     const struct hpu_result *said = &job->source->said;
     struct hpu_buf *out = &job->file.out;
-    struct hpu_json_writer json = {out, .depth = 1, .comma_due = true};
+    struct hpu_json_writer json = {.out = out, .depth = 1, .comma_due = true};
 
     hpu_json_break(&json, 0);
     hpu_json_put_uint(&json, "warning_count", said->warning_count);

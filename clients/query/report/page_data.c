@@ -5,8 +5,9 @@
 
 void hpu_page_data_init(struct hpu_page_data *data, struct hpu_export *job)
 {
-    *data = (struct hpu_page_data){job, .json = {&data->answers, .depth = 1, .comma_due = true},
-                                   .quoted_json = {&data->quoted}};
+    *data = (struct hpu_page_data){.job = job,
+                                   .json = {.out = &data->answers, .depth = 1, .comma_due = true},
+                                   .quoted_json = {.out = &data->quoted}};
 }
 
 size_t hpu_page_data_size(const struct hpu_page_data *data)
@@ -191,7 +192,8 @@ static int note_warning(void *context, const struct hpu_warning *warning, struct
     return 0;
 }
 
-const struct hpu_receiver hpu_page_data_receiver = {put_heading, put_row, put_total, note_warning};
+const struct hpu_receiver hpu_page_data_receiver = {
+    .heading = put_heading, .row = put_row, .total = put_total, .warning = note_warning};
 
 void hpu_page_data_begin(struct hpu_page_data *data, const struct hpu_page_answer *wanted)
 {

@@ -54,14 +54,19 @@ static int parse_params(const char *text, void *target, struct hpu_error *err)
 }
 
 const struct hpu_option hpu_report_options[] = {
-    {"output", "DIR", hpu_parse_text, &given.path, "the directory, which is made if need be", 'o'},
-    {"to", "FORMAT,...", parse_formats, NULL,
-     "the exports beside index.html, or none (default: all but capture)"},
-    {"optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
-     "how long to look for faster programs; 0s for not at all (default 3s)"},
-    {"params", "NAME|FILE", parse_params, &given.page,
-     "the machine to model in that search (default: the V80)"},
-    {NULL},
+    {.name = "output",
+     .argument = "DIR",
+     .parse = hpu_parse_text,
+     .target = &given.path,
+     .help = "the directory, which is made if need be",
+     .letter = 'o'},
+    HPU_OPTION("to", "FORMAT,...", parse_formats, NULL,
+               "the exports beside index.html, or none (default: all but capture)"),
+    HPU_OPTION("optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
+               "how long to look for faster programs; 0s for not at all (default 3s)"),
+    HPU_OPTION("params", "NAME|FILE", parse_params, &given.page,
+               "the machine to model in that search (default: the V80)"),
+    {.name = NULL},
 };
 
 static struct hpu_report_part *add(struct report *report, const char *name,
@@ -69,7 +74,7 @@ static struct hpu_report_part *add(struct report *report, const char *name,
 {
     struct hpu_report_part *part = &report->parts[report->count++];
 
-    *part = (struct hpu_report_part){name, write, expected_rows};
+    *part = (struct hpu_report_part){.name = name, .write = write, .expected_rows = expected_rows};
     hpu_export_init(&part->job, &report->source);
     return part;
 }
@@ -129,14 +134,16 @@ static void open_file(struct report *report, struct hpu_report_part *part)
         hpu_outfile_spare_inputs(path, &report->source.session->files, &part->error) < 0 ||
         hpu_folder_claim(&report->folder, part->name, &part->error) < 0 ||
         hpu_outfile_open(&part->job.file, path, &part->error) < 0;
-    free(path);
+    hpu_free(path);
 }
 
 /* A table of the files that were written, on standard output. */
 static int list_files(const struct report *report, struct hpu_error *err)
 {
     static const struct hpu_heading heading = {
-        "report", .columns = {{"file", HPU_TYPE_TEXT}, {"bytes", HPU_TYPE_INTEGER}}, 2};
+        .name = "report",
+        .columns = {{"file", HPU_TYPE_TEXT}, {"bytes", HPU_TYPE_INTEGER}},
+        .column_count = 2};
     struct hpu_result result = {0};
     int status = hpu_result_receiver.heading(&result, &heading, err);
 
@@ -147,7 +154,7 @@ static int list_files(const struct report *report, struct hpu_error *err)
         if (!part->failed)
             status = hpu_result_receiver.row(
                 &result, (struct hpu_value[]){hpu_string(path), hpu_uint(part->bytes)}, err);
-        free(path);
+        hpu_free(path);
     }
     if (status == 0)
         status = hpu_render_result(&report->source.session->style, STDOUT_FILENO, &result, err);
@@ -266,6 +273,6 @@ int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
         hpu_export_fini(&report->parts[i].job);
     hpu_folder_close(&report->folder);
     hpu_export_source_close(&report->source);
-    free(report);
+    hpu_free(report);
     return status;
 }

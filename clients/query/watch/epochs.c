@@ -35,7 +35,7 @@ static void put_text(struct hpu_buf *out, const struct hpu_watch *watch, const c
 static void put_json(struct hpu_buf *out, const struct hpu_watch *watch, const char *stream,
                      const struct hpu_table *table, size_t row)
 {
-    struct hpu_json_writer json = {out, HPU_JSON_SPACED};
+    struct hpu_json_writer json = {.out = out, .layout = HPU_JSON_SPACED};
 
     hpu_json_open_object(&json, NULL);
     hpu_json_put_uint(&json, "schema", 1);

@@ -25,13 +25,13 @@ static void list_figures(const struct hpu_watch *watch, const struct hpu_watched
     const struct hpu_value latency = hpu_real(rates.latency);
     const bool has_batches = stream->sizes.table_count > 0;
     const struct figure figures[FIGURES] = {
-        {"events", hpu_uint(stream->counts.events)},
-        {"lost", hpu_uint(stream->counts.lost)},
-        {"batches", hpu_uint(has_batches ? stream->counts.batches : HPU_NONE)},
-        {"timeouts", hpu_uint(has_batches ? stream->counts.timeouts : HPU_NONE)},
+        {.name = "events", .value = hpu_uint(stream->counts.events)},
+        {.name = "lost", .value = hpu_uint(stream->counts.lost)},
+        {.name = "batches", .value = hpu_uint(has_batches ? stream->counts.batches : HPU_NONE)},
+        {.name = "timeouts", .value = hpu_uint(has_batches ? stream->counts.timeouts : HPU_NONE)},
         {"fill", hpu_real(hpu_watched_fill(stream)), 3},
-        {"events_per_s", hpu_real(rates.events_per_s)},
-        {"pbs_per_s", hpu_real(rates.pbs_per_s)},
+        {.name = "events_per_s", .value = hpu_real(rates.events_per_s)},
+        {.name = "pbs_per_s", .value = hpu_real(rates.pbs_per_s)},
         {"timeouts_per_s", hpu_real(rates.timeouts_per_s), 1},
         {"busy", hpu_real(rates.busy), 3},
         {"recent_fill", hpu_real(rates.fill), 3},
@@ -64,8 +64,8 @@ static void put_stream_text(struct hpu_buf *out, const struct hpu_watch *watch,
         if (figures[i].value.kind == HPU_NULL)
             continue;
         hpu_buf_printf(out, " %s=", figures[i].name);
-        hpu_scale_put_rounded(out, &(struct hpu_scale){1, 1}, &figures[i].value,
-                              figures[i].decimals);
+        hpu_scale_put_rounded(out, &(struct hpu_scale){.multiplier = 1, .divisor = 1},
+                              &figures[i].value, figures[i].decimals);
     }
     if (!isnan(hpu_watched_rates(stream, 0).latency))
         hpu_buf_printf(out, "%s freq_mhz=%.10g", hpu_watched_scale(watch, stream).unit,
@@ -115,7 +115,7 @@ static void put_stream_json(struct hpu_json_writer *json, const struct hpu_watch
 void hpu_watch_put_json(struct hpu_buf *out, const struct hpu_watch *watch)
 {
     const bool up = hpu_watch_is_up(watch);
-    struct hpu_json_writer json = {out, HPU_JSON_SPACED};
+    struct hpu_json_writer json = {.out = out, .layout = HPU_JSON_SPACED};
     char now[TIME_SIZE];
 
     hpu_json_open_object(&json, NULL);

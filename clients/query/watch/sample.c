@@ -6,7 +6,12 @@
 /* How long a daemon that has hung may hold up the screen. */
 #define PATIENCE_NS (2 * HPU_SECOND)
 
-static const struct hpu_watch_rates unknown_rates = {NAN, NAN, NAN, NAN, NAN, NAN};
+static const struct hpu_watch_rates unknown_rates = {.events_per_s = NAN,
+                                                     .pbs_per_s = NAN,
+                                                     .timeouts_per_s = NAN,
+                                                     .fill = NAN,
+                                                     .latency = NAN,
+                                                     .busy = NAN};
 
 static double fill_of(uint64_t pbs, uint64_t batches, uint64_t capacity)
 {
@@ -164,7 +169,7 @@ static void keep_first(struct hpu_watch *watch, size_t count)
         struct hpu_watched *stream = watch->streams[--watch->count];
 
         hpu_result_fini(&stream->sizes);
-        free(stream);
+        hpu_free(stream);
     }
 }
 
@@ -208,6 +213,6 @@ void hpu_watch_sample(struct hpu_watch *watch)
 void hpu_watch_fini(struct hpu_watch *watch)
 {
     keep_first(watch, 0);
-    free(watch->streams);
+    hpu_free(watch->streams);
     hpu_client_close(&watch->client);
 }

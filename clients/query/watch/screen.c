@@ -357,5 +357,5 @@ void hpu_watch_screen_close(struct hpu_watch_screen *screen)
     if (screen->no_keys)
         fclose(screen->no_keys);
     hpu_buf_fini(&screen->text);
-    free(screen);
+    hpu_free(screen);
 }

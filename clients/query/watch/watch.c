@@ -20,17 +20,18 @@ static int parse_interval(const char *text, void *target, struct hpu_error *err)
                             text[strspn(text, "0123456789.")] ? "" : "s");
     const int result = hpu_parse_duration(time, target, err);
 
-    free(time);
+    hpu_free(time);
     if (result == 0 && *(uint64_t *)target < SHORTEST_INTERVAL_NS)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "the shortest is 10ms");
     return result;
 }
 
 const struct hpu_option hpu_watch_options[] = {
-    {"interval", "TIME", parse_interval, &interval_ns, "between samples (default 1s)"},
-    {"count", "N", hpu_parse_positive, &sample_limit, "stop after N samples"},
-    {"every", "N", hpu_parse_positive, &every_epoch, "print each Nth epoch of a run as it ends"},
-    {NULL},
+    HPU_OPTION("interval", "TIME", parse_interval, &interval_ns, "between samples (default 1s)"),
+    HPU_OPTION("count", "N", hpu_parse_positive, &sample_limit, "stop after N samples"),
+    HPU_OPTION("every", "N", hpu_parse_positive, &every_epoch,
+               "print each Nth epoch of a run as it ends"),
+    {.name = NULL},
 };
 
 static void interrupt(int number)
@@ -57,7 +58,7 @@ static uint64_t next_deadline(uint64_t deadline_ns)
 /* Signals get through only inside ppoll, so none is missed just before it. */
 static void show(struct hpu_watch *watch, struct hpu_watch_screen *screen, const sigset_t *open)
 {
-    struct pollfd keys = {isatty(STDIN_FILENO) ? STDIN_FILENO : -1, POLLIN};
+    struct pollfd keys = {.fd = isatty(STDIN_FILENO) ? STDIN_FILENO : -1, .events = POLLIN};
     uint64_t deadline_ns = hpu_now_ns() + interval_ns, samples = 1;
 
     while (!interrupted && !(keys.revents & ~POLLIN) && hpu_watch_screen_update(screen)) {

@@ -345,7 +345,7 @@ static int add_tables(struct report *report, struct hpu_error *err)
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    struct report report = {query, .clock = query->views[0]};
+    struct report report = {.query = query, .clock = query->views[0]};
 
     if (query->view_count < 2)
         return hpu_fail_as(err, HPU_FAULT_USAGE,

@@ -65,14 +65,15 @@ static int read_more(struct hpu_cluster_walk *walk, int index, struct hpu_error 
     const struct hpu_view *view = &walk->query->views[index];
     struct hpu_answer *answer = &walk->query->answer;
     const size_t warned = answer->warning_count, warned_size = answer->warnings.size;
-    struct reading reading = {.log = &walk->logs[index], &walk->boards[index]};
+    struct reading reading = {.log = &walk->logs[index], .board = &walk->boards[index]};
     struct hpu_scan *scan = &reading.replay.scan;
 
     reading.board->trimmed |= reading.log->head > 0;
     hpu_board_log_trim(reading.log);
     hpu_replay_init(&reading.replay, walk->query, view);
-    reading.replay.all = (struct hpu_observer){&reading, on_event, .iop = on_iop};
-    reading.replay.selected = (struct hpu_observer){reading.board, .batch = on_batch};
+    reading.replay.all =
+        (struct hpu_observer){.context = &reading, .event = on_event, .iop = on_iop};
+    reading.replay.selected = (struct hpu_observer){.context = reading.board, .batch = on_batch};
     scan->piece = stop_when_full;
     scan->quiet = walk->quiet || reading.board->read;
     if (reading.log->next_number > scan->range.first_iop)
@@ -184,7 +185,7 @@ struct hpu_cluster_walk *hpu_cluster_walk_new(struct hpu_query *query, bool quie
     walk->surveyed.start_skew = query->request->start_skew;
     if (query->request->link_delay != HPU_NONE)
         walk->surveyed.link_delay = query->request->link_delay;
-    if (hpu_cluster_walk_run(walk, is_unsettled, &(struct survey){walk}, err) < 0) {
+    if (hpu_cluster_walk_run(walk, is_unsettled, &(struct survey){.walk = walk}, err) < 0) {
         hpu_cluster_walk_free(walk);
         return NULL;
     }
@@ -197,7 +198,7 @@ void hpu_cluster_walk_free(struct hpu_cluster_walk *walk)
 {
     for (int board = 0; walk && board < walk->count; board++)
         hpu_board_log_fini(&walk->logs[board]);
-    free(walk);
+    hpu_free(walk);
 }
 
 struct hpu_value hpu_cluster_from_cell(const struct hpu_query *query, const struct hpu_stall *stall)

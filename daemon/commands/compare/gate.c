@@ -22,7 +22,8 @@ int hpu_gate_init(struct hpu_gate *gate, struct hpu_query *query, struct hpu_err
 
     if (pair < 0)
         return -1;
-    *gate = (struct hpu_gate){query, request->on ? percents[on] : 0, pair > 0};
+    *gate = (struct hpu_gate){
+        .query = query, .percent = request->on ? percents[on] : 0, .by_order = pair > 0};
     if (!isfinite(request->fail_above))
         return hpu_fail_as(err, HPU_FAULT_USAGE, "'fail_above' must be a finite number");
     if (is_asked(request) && query->view_count < 2)
@@ -77,8 +78,9 @@ int hpu_gate_count_incomplete(struct hpu_gate *gate, struct hpu_error *err)
         if (!hpu_request_has_range(query->request))
             gate->incomplete += fold->stats.anomalies[HPU_INCOMPLETE_IOP] +
                                 (uint64_t)__builtin_popcountll(fold->machine.used_slots);
-        else if (hpu_iops_replay_run(&(struct hpu_iops_replay){gate, note_iop}, query, view, err) <
-                 0)
+        else if (hpu_iops_replay_run(
+                     &(struct hpu_iops_replay){.context = gate, .selected = note_iop}, query, view,
+                     err) < 0)
             return -1;
     }
     answer->warnings.size = warning_bytes; /* The comparison has given the same ones. */

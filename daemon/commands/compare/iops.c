@@ -192,9 +192,10 @@ int hpu_compare_iops(struct hpu_comparison *comparison, struct hpu_error *err)
                          gate->by_order);
     for (size_t i = 0; result == 0 && i < query->view_count; i++) {
         query->answer.subject = query->views[i].name;
-        result =
-            hpu_iops_replay_run(&(struct hpu_iops_replay){&matcher, on_iop, .with_budgets = true},
-                                query, &query->views[i], err);
+        result = hpu_iops_replay_run(&(struct hpu_iops_replay){.context = &matcher,
+                                                               .selected = on_iop,
+                                                               .with_budgets = true},
+                                     query, &query->views[i], err);
         hpu_iop_matcher_end_stream(&matcher);
     }
     query->answer.subject = NULL;

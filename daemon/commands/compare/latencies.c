@@ -24,9 +24,9 @@ static void note_group(void *context, const struct hpu_group *group)
 {
     struct entries *entries = context;
     struct entry entry = {.stream = entries->stream,
-                          group->latency->count,
-                          group->latency->sum,
-                          hpu_gate_percentile(entries->gate, group->latency)};
+                          .count = group->latency->count,
+                          .sum = group->latency->sum,
+                          .percentile = hpu_gate_percentile(entries->gate, group->latency)};
 
     if (group->key.kind == HPU_TEXT)
         hpu_text_copy(entry.name, sizeof entry.name, group->key.text);
@@ -125,7 +125,7 @@ static size_t add_group(struct hpu_comparison *comparison, const struct entries 
 int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
 {
     int grouping = hpu_grouping_of(comparison->query->request, HPU_BY_OPCODE, err);
-    struct entries entries = {comparison->gate};
+    struct entries entries = {.gate = comparison->gate};
 
     if (grouping < 0)
         return -1;
@@ -152,7 +152,7 @@ int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
     int result = gather(comparison->query, (enum hpu_grouping)grouping, &entries, err);
     for (size_t at = 0; result == 0 && at < entries.count;)
         at = add_group(comparison, &entries, at);
-    free(entries.items);
+    hpu_free(entries.items);
     if (result < 0 || hpu_gate_count_incomplete(comparison->gate, err) < 0)
         return -1;
     return hpu_gate_verdict(comparison->gate, err);

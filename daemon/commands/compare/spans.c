@@ -308,8 +308,8 @@ static void judge(struct comparison *comparison, size_t stream, const struct ent
 /* A row for every stream, even one that lacks the group. Returns the next group's entry. */
 static const struct entry *add_group(struct comparison *comparison, const struct entry *entry)
 {
-    const struct entry absent = {.total = hpu_null(), hpu_null()}, *baseline = &absent,
-                       *end = entry;
+    const struct entry absent = {.total = hpu_null(), .percentile = hpu_null()},
+                       *baseline = &absent, *end = entry;
     struct hpu_query *query = comparison->query;
     struct hpu_value cells[HPU_SPAN_KEYS + 7], *own = cells + comparison->grouping.count;
 
@@ -370,7 +370,7 @@ static void answer(struct comparison *comparison)
 
 int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu_error *err)
 {
-    struct comparison comparison = {query, gate, .in_cycles = true};
+    struct comparison comparison = {.query = query, .gate = gate, .in_cycles = true};
     int result = grouping_of(query->request, &comparison.grouping, err);
 
     comparison.by_models = keep_models_apart(query, &comparison.grouping);
@@ -396,8 +396,8 @@ int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu
     }
     for (size_t i = 0; i < query->view_count; i++)
         hpu_summary_fini(&comparison.sides[i].summary);
-    free(comparison.sides);
-    free(comparison.order);
-    free(comparison.entries);
+    hpu_free(comparison.sides);
+    hpu_free(comparison.order);
+    hpu_free(comparison.entries);
     return result;
 }

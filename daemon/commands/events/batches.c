@@ -179,12 +179,12 @@ static int compare_groups(const void *left, const void *right)
 static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
 {
     const uint64_t only_size = query->request->batch_size;
-    struct hpu_text_table groups = {sizeof(struct group)};
+    struct hpu_text_table groups = {.item_size = sizeof(struct group)};
 
     hpu_answer_table(&query->answer, query->views, cause_columns, HPU_COUNT(cause_columns));
 
-    const int result =
-        hpu_replay_list(query, &(struct hpu_observer){&groups, .batch = add_to_group}, false, err);
+    const int result = hpu_replay_list(
+        query, &(struct hpu_observer){.context = &groups, .batch = add_to_group}, false, err);
     if (groups.count > 0)
         qsort(groups.items.data, groups.count, groups.item_size, compare_groups);
     for (uint32_t id = 1; id <= groups.count; id++) {
@@ -213,7 +213,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     enum { BY_BATCH, BY_FLUSH, BY_CAUSE };
     static const char *const groupings[] = {"batch", "flush", "cause", NULL};
     int by = hpu_query_choice("--by", query->request->by, groupings, err);
-    struct listing listing = {&query->answer, query->request->batch_size};
+    struct listing listing = {.answer = &query->answer, .only_size = query->request->batch_size};
     struct hpu_replay replay;
 
     if (by < 0 || by == BY_CAUSE)
@@ -221,10 +221,10 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_table(listing.answer, query->views, columns, HPU_COUNT(columns));
     hpu_replay_init(&replay, query, query->views);
     listing.open = &replay.machine->batch;
-    replay.selected =
-        (struct hpu_observer){&listing, .batch = by == BY_FLUSH ? add_to_runs : on_batch};
+    replay.selected = (struct hpu_observer){.context = &listing,
+                                            .batch = by == BY_FLUSH ? add_to_runs : on_batch};
     if (by == BY_FLUSH)
-        replay.all = (struct hpu_observer){&listing, note_member};
+        replay.all = (struct hpu_observer){.context = &listing, .event = note_member};
 
     int result = hpu_replay_run(&replay, err);
     hpu_replay_fini(&replay);

@@ -35,7 +35,9 @@ static int read_stream(struct calibration *calibration, struct hpu_query *query,
 
     hpu_replay_init(replay, query, query->views);
     (again ? hpu_reader_rewind : hpu_reader_init)(&calibration->reader, replay->machine);
-    replay->all = (struct hpu_observer){&calibration->reader, on_event, .iop = hpu_reader_iop,
+    replay->all = (struct hpu_observer){.context = &calibration->reader,
+                                        .event = on_event,
+                                        .iop = hpu_reader_iop,
                                         .dropped = hpu_reader_dropped};
     replay->scan.quiet = !again;
 
@@ -72,7 +74,7 @@ static void add_rows(struct hpu_answer *answer, const struct hpu_cost_reader *re
                    (struct hpu_value[HPU_COUNT(columns)]){
                        hpu_string(HPU_FREQ_KEY), [4] = hpu_uint(0),
                        [7] = hpu_string("a trace counts cycles; --freq-mhz gives the clock")});
-    free(estimates);
+    hpu_free(estimates);
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)
@@ -90,7 +92,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         hpu_answer_warn(&query->answer, "left-out", reader->gaps,
                         "IOps that lack events or hold unknown instructions are left out");
     }
-    free(calibration);
+    hpu_free(calibration);
     return result;
 }
 

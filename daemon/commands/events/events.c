@@ -56,7 +56,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     const size_t count = HPU_COUNT(columns) - !query->request->details; /* `pool` is a detail. */
 
     hpu_answer_table(&query->answer, query->views, columns, count);
-    return hpu_replay_list(query, &(struct hpu_observer){NULL, on_event}, true, err);
+    return hpu_replay_list(query, &(struct hpu_observer){.event = on_event}, true, err);
 }
 
 const struct hpu_command hpu_events_command = {hpu_query_always, run};

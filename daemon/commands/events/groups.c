@@ -28,7 +28,7 @@ static void visit_named(const char *name, const struct hpu_histogram *latency,
                         hpu_group_visitor *visit, void *context)
 {
     if (latency->count > 0)
-        visit(context, &(struct hpu_group){hpu_string(name), latency});
+        visit(context, &(struct hpu_group){.key = hpu_string(name), .latency = latency});
 }
 
 void hpu_groups_visit(const struct hpu_stats *stats, enum hpu_grouping grouping, uint64_t only_size,

@@ -188,7 +188,8 @@ static void restart(void *context)
     const uint64_t step_ns = history->asked_ns;
 
     hpu_periods_fini(&history->steps);
-    history->steps = (struct hpu_periods){step_ns ? step_ns : HPU_US, LABEL_LIMIT};
+    history->steps =
+        (struct hpu_periods){.length = step_ns ? step_ns : HPU_US, .kind_limit = LABEL_LIMIT};
     history->first_ns = HPU_NONE;
     history->last_ns = history->coarse_ns = 0;
     history->too_long = false;
@@ -325,7 +326,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (hpu_query_choice("--by", request->by, (const char *[]){"label", NULL}, err) < 0)
         return -1;
 
-    struct history history = {.request = request, request->by != NULL, own_clock_mhz(query)};
+    struct history history = {
+        .request = request, .by_label = request->by != NULL, .own_mhz = own_clock_mhz(query)};
     if (request->step && hpu_parse_duration(request->step, &history.asked_ns, err) < 0)
         return hpu_error_wrap(err, "--step");
     if (request->step && history.asked_ns == 0)
@@ -336,10 +338,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         {"label", HPU_TYPE_TEXT}};
 
     history.source =
-        (struct hpu_iops_replay){&history,
-                                 on_record,
-                                 add_busy,
-                                 {&history, history.own_mhz > 0 ? NULL : on_pruned, restart},
+        (struct hpu_iops_replay){.context = &history,
+                                 .selected = on_record,
+                                 .neighbour = add_busy,
+                                 .pruned = {.context = &history,
+                                            .cell = history.own_mhz > 0 ? NULL : on_pruned,
+                                            .restart = restart},
                                  .summed = on_summed};
     restart(&history);
 

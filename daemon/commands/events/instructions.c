@@ -170,8 +170,12 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     listing.ring = hpu_alloc(RING_ROWS, sizeof *listing.ring);
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
     hpu_replay_init(replay, query, query->views);
-    replay->all = (struct hpu_observer){&listing, on_event, on_batch, on_iop, on_dropped};
-    replay->selected = (struct hpu_observer){&listing, on_selected};
+    replay->all = (struct hpu_observer){.context = &listing,
+                                        .event = on_event,
+                                        .batch = on_batch,
+                                        .iop = on_iop,
+                                        .dropped = on_dropped};
+    replay->selected = (struct hpu_observer){.context = &listing, .event = on_selected};
     replay->wants_more = wants_more;
     replay->scan.piece = stop_when_full;
 
@@ -179,7 +183,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_tracker_flush(listing.tracker);
     hpu_tracker_free(listing.tracker);
     hpu_replay_fini(replay);
-    free(listing.ring);
+    hpu_free(listing.ring);
     return result;
 }
 

@@ -127,7 +127,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (query->request->by)
         return hpu_iops_grouped(query, err);
     hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
-    listing.source = (struct hpu_iops_replay){&listing, on_iop, .summed = on_summed};
+    listing.source =
+        (struct hpu_iops_replay){.context = &listing, .selected = on_iop, .summed = on_summed};
 
     int result = hpu_iops_replay_run(&listing.source, query, query->views, err);
     release_before(&listing, UINT64_MAX);
@@ -137,7 +138,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_total(answer, "batches", HPU_TYPE_INTEGER, hpu_uint(listing.batches));
     hpu_answer_total(answer, "timeouts", HPU_TYPE_INTEGER, hpu_uint(listing.timeouts));
     hpu_answer_total(answer, "count", HPU_TYPE_INTEGER, hpu_uint(listing.count));
-    free(listing.held);
+    hpu_free(listing.held);
     return result;
 }
 

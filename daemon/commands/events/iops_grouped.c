@@ -102,8 +102,10 @@ static void clear(void *context)
     hpu_histogram_fini(&grouping->rest.sums.spans);
     hpu_histogram_fini(&grouping->all.spans);
     hpu_text_table_fini(&grouping->groups);
-    *grouping =
-        (struct grouping){grouping->key, grouping->view, {UINT64_MAX}, {sizeof(struct group)}};
+    *grouping = (struct grouping){.key = grouping->key,
+                                  .view = grouping->view,
+                                  .kinds = {.length = UINT64_MAX},
+                                  .groups = {.item_size = sizeof(struct group)}};
 }
 
 static void begin(struct hpu_query *query, enum key key)
@@ -155,9 +157,12 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
     if (key < 0)
         return -1;
 
-    struct grouping grouping = {(enum key)key, query->views};
-    struct hpu_iops_replay source = {&grouping, on_iop, .pruned = {&grouping, on_pruned, clear},
-                                     .summed = on_summed};
+    struct grouping grouping = {.key = (enum key)key, .view = query->views};
+    struct hpu_iops_replay source = {
+        .context = &grouping,
+        .selected = on_iop,
+        .pruned = {.context = &grouping, .cell = on_pruned, .restart = clear},
+        .summed = on_summed};
     struct hpu_text_table *groups = &grouping.groups;
 
     clear(&grouping);

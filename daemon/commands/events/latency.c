@@ -74,7 +74,7 @@ static void add_batch_totals(const struct hpu_query *query, const struct table *
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     int grouping = hpu_grouping_of(query->request, HPU_BY_OPCODE, err);
-    struct table table = {&query->answer};
+    struct table table = {.answer = &query->answer};
     struct hpu_replay replay;
 
     if (grouping < 0)

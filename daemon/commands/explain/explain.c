@@ -60,7 +60,7 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     replay.scan.range.first_iop = replay.scan.range.last_iop = number;
     replay.scan.piece = stop_when_done;
     replay.all = hpu_window_init(window, replay.machine, number);
-    replay.selected = (struct hpu_observer){&subject->found, .iop = note_found};
+    replay.selected = (struct hpu_observer){.context = &subject->found, .iop = note_found};
     replay.wants_more = wants_more;
     take_lifetime_evidence(&replay, query->views);
 
@@ -102,7 +102,7 @@ static int find_slowest(struct hpu_query *query, uint64_t *number, struct hpu_er
     *number = HPU_NONE;
     hpu_replay_init(&replay, query, query->views);
     replay.scan.quiet = true;
-    replay.selected = (struct hpu_observer){number, .iop = note_latest};
+    replay.selected = (struct hpu_observer){.context = number, .iop = note_latest};
 
     int result = hpu_replay_run(&replay, err);
     if (replay.stats.slowest_span > 0)

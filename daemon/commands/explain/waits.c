@@ -81,6 +81,6 @@ int hpu_explain_waits(struct hpu_query *query, const struct hpu_view *boards, si
 
     hpu_cluster_walk_free(walk);
     query->request = asked;
-    free(request);
+    hpu_free(request);
     return result;
 }

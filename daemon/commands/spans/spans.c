@@ -70,8 +70,14 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         {"device", HPU_TYPE_INTEGER},
         {"chain", HPU_TYPE_INTEGER},
     };
-    struct listing listing = {query, query->views->analysis->record_type == HPU_RECORD_CYCLE_SPAN};
-    struct hpu_span_walk walk = {query, query->views, &listing, add_row, .until_full = true};
+    struct listing listing = {.query = query,
+                              .with_latency =
+                                  query->views->analysis->record_type == HPU_RECORD_CYCLE_SPAN};
+    struct hpu_span_walk walk = {.query = query,
+                                 .view = query->views,
+                                 .context = &listing,
+                                 .span = add_row,
+                                 .until_full = true};
 
     if (!listing.with_latency)
         memmove(&columns[LATENCY], &columns[LATENCY + 1], SITE_CELLS * sizeof *columns);

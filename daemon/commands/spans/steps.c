@@ -76,13 +76,13 @@ static void take_break(void *gathering)
 static int gather(struct hpu_steps_table *table, struct hpu_error *err)
 {
     struct hpu_query *query = table->query;
-    struct gathering gathering = {table};
+    struct gathering gathering = {.table = table};
     bool optional = !must_walk(query);
-    struct hpu_span_walk walk = {query,
-                                 query->views,
-                                 &gathering,
-                                 take_span,
-                                 take_break,
+    struct hpu_span_walk walk = {.query = query,
+                                 .view = query->views,
+                                 .context = &gathering,
+                                 .span = take_span,
+                                 .interrupted = take_break,
                                  .with_iops = true,
                                  .whole_or_nothing = optional};
     int walked = 0;
@@ -134,8 +134,11 @@ static void explain_no_rows(const struct hpu_steps_table *table)
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     int grouping = hpu_query_choice("--by", query->request->by, groupings, err);
-    struct hpu_steps_table table = {query, grouping > 0, !hpu_span_fold_of(query->views),
-                                    hpu_span_time_type(query->views), ticks_per_second(query)};
+    struct hpu_steps_table table = {.query = query,
+                                    .by_epoch = grouping > 0,
+                                    .of_iops = !hpu_span_fold_of(query->views),
+                                    .time = hpu_span_time_type(query->views),
+                                    .ticks_per_second = ticks_per_second(query)};
     int result = grouping < 0 ? -1 : gather(&table, err);
 
     if (result == 0) {

@@ -137,8 +137,10 @@ static void collect(struct rows *rows, const struct hpu_rank *rank)
                      : hpu_period_is_remainder(period) && rank->steps.counters.steps > 0)
             continue;
         rows->all = hpu_grow(rows->all, &rows->capacity, rows->count + 1, sizeof *rows->all);
-        rows->all[rows->count++] = (struct row){
-            rank, period, period->beside && beside < i ? &periods->all[beside] : period};
+        rows->all[rows->count++] =
+            (struct row){.rank = rank,
+                         .period = period,
+                         .step = period->beside && beside < i ? &periods->all[beside] : period};
         rows->has_devices |= period->device != 0;
         rows->side_by_side |= period->beside != 0;
     }
@@ -223,14 +225,15 @@ static void find_stragglers(struct rows *rows)
     for (size_t i = 1; i < ranks->count; i++)
         worst = delays[i] > delays[worst] ? i : worst;
     rows->table->straggler = ranks->all[worst].rank;
-    free(delays);
+    hpu_free(delays);
 }
 
 size_t hpu_steps_add_rows(struct hpu_steps_table *table)
 {
     static const struct hpu_period nothing;
     struct hpu_answer *answer = &table->query->answer;
-    struct rows rows = {table, .has_ranks = table->ranks.count > 1,
+    struct rows rows = {.table = table,
+                        .has_ranks = table->ranks.count > 1,
                         .side_by_side = table->ranks.count > 2};
     struct line line;
 
@@ -239,12 +242,13 @@ size_t hpu_steps_add_rows(struct hpu_steps_table *table)
     if (rows.count > 0)
         qsort(rows.all, rows.count, sizeof *rows.all, compare_rows);
     find_stragglers(&rows);
-    make_line(&line, &rows, &(struct row){table->ranks.all, &nothing, &nothing});
+    make_line(&line, &rows,
+              &(struct row){.rank = table->ranks.all, .period = &nothing, .step = &nothing});
     hpu_answer_table(answer, table->query->views, line.columns, line.count);
     for (size_t i = 0; i < rows.count && !hpu_answer_is_full(answer); i++) {
         make_line(&line, &rows, &rows.all[i]);
         hpu_answer_row(answer, line.cells);
     }
-    free(rows.all);
+    hpu_free(rows.all);
     return rows.count;
 }

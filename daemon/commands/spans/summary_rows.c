@@ -193,7 +193,10 @@ static int gather(struct builder *builder, struct hpu_error *err)
     struct hpu_summary *summary = builder->summary;
     const struct hpu_request *request = builder->query->request;
     bool optional = !must_walk(request, builder->view, &summary->grouping);
-    struct hpu_span_walk walk = {builder->query, builder->view, builder, take_span,
+    struct hpu_span_walk walk = {.query = builder->query,
+                                 .view = builder->view,
+                                 .context = builder,
+                                 .span = take_span,
                                  .whole_or_nothing = optional};
     int walked = 0;
 
@@ -291,7 +294,7 @@ static void make_rows(struct hpu_summary *summary, size_t count)
 int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
                       const struct hpu_view *view, struct hpu_error *err)
 {
-    struct builder builder = {summary, query, view};
+    struct builder builder = {.summary = summary, .query = query, .view = view};
     const size_t warning_bytes = query->answer.warnings.size,
                  warnings = query->answer.warning_count;
 
@@ -322,13 +325,13 @@ int hpu_summary_build(struct hpu_summary *summary, struct hpu_query *query,
 void hpu_summary_fini(struct hpu_summary *summary)
 {
     hpu_span_groups_fini(&summary->own);
-    free(summary->members);
-    free(summary->rows);
+    hpu_free(summary->members);
+    hpu_free(summary->rows);
     for (uint32_t id = 1; id <= summary->models.count; id++)
         hpu_histogram_fini(
             &((struct hpu_summary_model *)hpu_text_table_item(&summary->models, id))->latencies);
     hpu_text_table_fini(&summary->models);
-    *summary = (struct hpu_summary){summary->grouping};
+    *summary = (struct hpu_summary){.grouping = summary->grouping};
 }
 
 struct hpu_value hpu_summary_key(const struct hpu_summary *summary,

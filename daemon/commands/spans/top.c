@@ -80,7 +80,7 @@ static void add_models(struct hpu_query *query, const struct hpu_summary *summar
                                  hpu_uint(runs->count), hpu_ratio(runs->sum, runs->count),
                                  work[id] ? hpu_ratio(work[id], runs->count) : hpu_null()});
     }
-    free(work);
+    hpu_free(work);
 }
 
 static const struct hpu_span_grouping *grouping_of(const struct hpu_query *query)
@@ -106,7 +106,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         {"share", HPU_TYPE_SHARE},
         {"detail", HPU_TYPE_TEXT},
     };
-    struct hpu_summary summary = {*grouping_of(query)};
+    struct hpu_summary summary = {.grouping = *grouping_of(query)};
     const bool one_model = summary.grouping.count == 1;
 
     hpu_answer_table(&query->answer, query->views, columns + one_model,

@@ -124,7 +124,7 @@ static void release(void *state)
     pthread_mutex_destroy(&ahead->lock);
     pthread_cond_destroy(&ahead->changed);
     hpu_buf_fini(&ahead->joined);
-    free(ahead);
+    hpu_free(ahead);
 }
 
 struct hpu_source *hpu_ahead_begin(struct hpu_source *source)

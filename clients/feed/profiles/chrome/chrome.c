@@ -519,7 +519,8 @@ static int read_list(struct chrome *chrome, struct hpu_error *err)
 int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
 {
     struct hpu_input *input = trace->profile->input;
-    struct chrome chrome = {trace, trace->profile, .type_from = input->feed->type_from};
+    struct chrome chrome = {
+        .trace = trace, .profile = trace->profile, .type_from = input->feed->type_from};
 
     hpu_json_init(&chrome.json, hpu_ahead_begin(input->source));
     hpu_stencils_attach(&chrome.json, sizeof chrome.event);

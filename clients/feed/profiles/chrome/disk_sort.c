@@ -170,8 +170,8 @@ static int start_draining(struct hpu_disk_sort *sort, struct hpu_error *err)
         result = start_merge(sort, err);
     else
         sort_run(sort, sort->items, sort->count);
-    free(sort->full);
-    free(sort->scratch);
+    hpu_free(sort->full);
+    hpu_free(sort->scratch);
     sort->full = sort->scratch = NULL;
     return result;
 }
@@ -205,11 +205,11 @@ void hpu_disk_sort_fini(struct hpu_disk_sort *sort)
     struct hpu_error unused;
 
     await_spill(sort, &unused);
-    free(sort->items);
-    free(sort->full);
-    free(sort->scratch);
-    free(sort->runs);
-    free(sort->heap);
+    hpu_free(sort->items);
+    hpu_free(sort->full);
+    hpu_free(sort->scratch);
+    hpu_free(sort->runs);
+    hpu_free(sort->heap);
     hpu_spool_fini(&sort->spool);
     *sort = (struct hpu_disk_sort){0};
 }

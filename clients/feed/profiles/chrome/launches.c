@@ -57,6 +57,6 @@ void hpu_launches_find(const struct hpu_launches *launches, uint64_t link, uint3
 
 void hpu_launches_fini(struct hpu_launches *launches)
 {
-    free(launches->newer);
-    free(launches->older);
+    hpu_free(launches->newer);
+    hpu_free(launches->older);
 }

@@ -114,8 +114,11 @@ int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t la
                            HPU_NEST_OPEN_LIMIT);
 
     uint32_t index = new_node(nest);
-    nest->nodes[index] = (struct hpu_nest_node){*span, span->start + (int64_t)span->duration,
-                                                span->start, nest->arrivals++, lane};
+    nest->nodes[index] = (struct hpu_nest_node){.span = *span,
+                                                .end = span->start + (int64_t)span->duration,
+                                                .covered = span->start,
+                                                .arrival = nest->arrivals++,
+                                                .lane = lane};
     hpu_min_heap_push(nest->heap, nest->open_count++, index, ends_first, nest->nodes);
     return lane ? adopt(nest, index, err) : 0;
 }
@@ -127,7 +130,7 @@ int hpu_nest_drain(struct hpu_nest *nest, struct hpu_error *err)
 
 void hpu_nest_fini(struct hpu_nest *nest)
 {
-    free(nest->nodes);
-    free(nest->heap);
+    hpu_free(nest->nodes);
+    hpu_free(nest->heap);
     hpu_by_name_fini(&nest->innermost);
 }

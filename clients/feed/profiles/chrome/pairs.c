@@ -193,7 +193,7 @@ static int take_edge(struct pairing *pairing, const struct hpu_sort_item *edge,
         pairing->open =
             hpu_grow(pairing->open, &pairing->capacity, pairing->count + 1, sizeof *pairing->open);
         pairing->chain += pairing->count == 0 && edge->kind == HPU_ITEM_ASYNC_BEGIN;
-        pairing->open[pairing->count++] = (struct opening){*edge};
+        pairing->open[pairing->count++] = (struct opening){.begin = *edge};
         return 0;
     }
 
@@ -214,7 +214,7 @@ static int take_edge(struct pairing *pairing, const struct hpu_sort_item *edge,
 
 int hpu_trace_pair(struct hpu_trace *trace, struct hpu_error *err)
 {
-    struct pairing pairing = {trace};
+    struct pairing pairing = {.trace = trace};
     struct hpu_sort_item edge;
     int result;
 
@@ -223,7 +223,7 @@ int hpu_trace_pair(struct hpu_trace *trace, struct hpu_error *err)
         continue;
     if (result == 0 && (result = end_moment(&pairing, err)) == 0)
         abandon_above(&pairing, 0);
-    free(pairing.open);
+    hpu_free(pairing.open);
     hpu_disk_sort_fini(&trace->edges);
     return result;
 }

@@ -5,7 +5,7 @@ static uint32_t add(struct hpu_threads *threads, struct hpu_text key, uint32_t p
     uint32_t index = hpu_text_table_add(&threads->keys, key);
 
     threads->at = hpu_grow(threads->at, &threads->capacity, index + 1, sizeof *threads->at);
-    threads->at[index] = (struct hpu_thread){process};
+    threads->at[index] = (struct hpu_thread){.process = process};
     return index;
 }
 
@@ -71,5 +71,5 @@ void hpu_threads_fini(struct hpu_threads *threads)
 {
     hpu_text_table_fini(&threads->keys);
     hpu_by_name_fini(&threads->taken);
-    free(threads->at);
+    hpu_free(threads->at);
 }

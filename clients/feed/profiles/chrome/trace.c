@@ -33,7 +33,7 @@ struct sweep {
 
 void hpu_trace_init(struct hpu_trace *trace, struct hpu_input *input)
 {
-    *trace = (struct hpu_trace){hpu_profile_new(input)};
+    *trace = (struct hpu_trace){.profile = hpu_profile_new(input)};
 }
 
 void hpu_trace_fini(struct hpu_trace *trace)
@@ -101,7 +101,7 @@ static void check_queue(struct sweep *sweep, const struct hpu_span *span)
     if (!*number) {
         sweep->queues = hpu_grow(sweep->queues, &sweep->queue_capacity, sweep->queue_count + 1,
                                  sizeof *sweep->queues);
-        sweep->queues[sweep->queue_count] = (struct queue){INT64_MIN};
+        sweep->queues[sweep->queue_count] = (struct queue){.end = INT64_MIN};
         *number = (uint32_t)++sweep->queue_count;
     }
 
@@ -207,7 +207,9 @@ static void place_tracks(struct hpu_trace *trace)
 int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
 {
     struct sweep sweep = {
-        trace, {trace->profile, may_cross, trace}, .steps.item_size = sizeof *sweep.current};
+        .trace = trace,
+        .nest = {.profile = trace->profile, .may_cross = may_cross, .context = trace},
+        .steps.item_size = sizeof *sweep.current};
     struct hpu_sort_item item;
     const char *argument = trace->profile->input->feed->type_from;
 
@@ -225,7 +227,7 @@ int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
     hpu_nest_fini(&sweep.nest);
     hpu_text_table_fini(&sweep.steps);
     hpu_by_name_fini(&sweep.queue_of);
-    free(sweep.queues);
+    hpu_free(sweep.queues);
     hpu_launches_fini(&sweep.launches);
     return result;
 }

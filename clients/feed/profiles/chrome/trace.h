@@ -74,7 +74,8 @@ static inline void hpu_trace_count(struct hpu_trace *trace, int64_t start, int64
 static inline struct hpu_sort_item hpu_sort_item_at(enum hpu_item_kind kind, int64_t start,
                                                     uint64_t duration)
 {
-    return (struct hpu_sort_item){hpu_key_of_time(start), ~duration, .kind = (uint8_t)kind};
+    return (struct hpu_sort_item){
+        .major = hpu_key_of_time(start), .minor = ~duration, .kind = (uint8_t)kind};
 }
 
 /* Whether a span with these times can be represented. */

@@ -76,7 +76,7 @@ static int read_run(struct reading *reading, struct hpu_member *first, const str
     struct hpu_trace *trace = &reading->trace;
     int result = 0;
 
-    reading->input = (struct hpu_input){reading->whole.feed, first->path};
+    reading->input = (struct hpu_input){.feed = reading->whole.feed, .path = first->path};
     hpu_trace_init(trace, &reading->input);
     trace->site = first->site;
     trace->ranked_by_device = first->of_ascend && reading->ascend_runs > 1;
@@ -240,7 +240,7 @@ int hpu_folder_read(const struct hpu_feed *feed, const char *path, struct hpu_er
 
     reading->feed = *feed;
     reading->feed.format = &member;
-    reading->whole = (struct hpu_input){feed, path};
+    reading->whole = (struct hpu_input){.feed = feed, .path = path};
     if (result == 0 && holds_profiles(folder)) {
         hpu_folder_plan(folder);
         result = read_all(reading, err);
@@ -252,9 +252,9 @@ int hpu_folder_read(const struct hpu_feed *feed, const char *path, struct hpu_er
                              path);
     }
     for (size_t i = 0; i < folder->count; i++)
-        free(folder->members[i].path);
-    free(folder->members);
+        hpu_free(folder->members[i].path);
+    hpu_free(folder->members);
     hpu_text_table_fini(&reading->digests);
-    free(reading);
+    hpu_free(reading);
     return result;
 }

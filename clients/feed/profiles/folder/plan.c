@@ -182,12 +182,12 @@ static void plan_xla(struct title *titles, size_t count)
         titles[i].member->site.rank =
             titles[i].member->site.rank ? titles[i].member->site.rank : rank;
     }
-    free(whole);
+    hpu_free(whole);
 }
 
 static void number_runs(const struct title *titles, size_t count, uint32_t *runs)
 {
-    struct hpu_text_table keys = {sizeof(uint32_t)};
+    struct hpu_text_table keys = {.item_size = sizeof(uint32_t)};
 
     for (const struct title *title = titles; title < titles + count; title++) {
         char *key = hpu_format("%d %u %s", title->form > 0, title->version, title->tag);
@@ -196,7 +196,7 @@ static void number_runs(const struct title *titles, size_t count, uint32_t *runs
         if (!*run || !(title->form || title->slice))
             *run = ++*runs;
         title->member->run = *run;
-        free(key);
+        hpu_free(key);
     }
     hpu_text_table_fini(&keys);
 }
@@ -252,5 +252,5 @@ void hpu_folder_plan(struct hpu_profile_folder *folder)
             folder->members[i].run = runs + 1;
     qsort(folder->members, folder->count, sizeof *folder->members,
           has_telling_names(titles, count) ? compare_by_run : compare_by_age);
-    free(titles);
+    hpu_free(titles);
 }

@@ -15,17 +15,17 @@ static const struct layout {
     unsigned export;
     bool apart; /* It has a device's or a process's own run. */
 } layouts[] = {
-    {"ASCEND_PROFILER_OUTPUT", 1},
-    {"mindstudio_profiler_output", 1},
+    {.pattern = "ASCEND_PROFILER_OUTPUT", .export = 1},
+    {.pattern = "mindstudio_profiler_output", .export = 1},
     {"PROF_*", 2, true},
     {"device_[0-9]*", 2, true},
     {"host", 2, true},
-    {"summary", 3},
-    {"timeline", 3},
-    {"*_ascend_@(pt|ms)"},
-    {"@(plugins|profile|profiler|profiles|profiling|profile_trace|trace|traces)"},
-    {"[0-9][0-9][0-9][0-9][-_][0-9][0-9][-_][0-9][0-9][-_]*"},
-    {"@(node|host|iteration|step)?([-_])[0-9]*"},
+    {.pattern = "summary", .export = 3},
+    {.pattern = "timeline", .export = 3},
+    {.pattern = "*_ascend_@(pt|ms)"},
+    {.pattern = "@(plugins|profile|profiler|profiles|profiling|profile_trace|trace|traces)"},
+    {.pattern = "[0-9][0-9][0-9][0-9][-_][0-9][0-9][-_][0-9][0-9][-_]*"},
+    {.pattern = "@(node|host|iteration|step)?([-_])[0-9]*"},
 };
 
 struct place {
@@ -43,7 +43,7 @@ static bool is_like(const char *pattern, const char *name)
 
 static const struct layout *layout_of(const char *name)
 {
-    static const struct layout of_rank = {"rank"};
+    static const struct layout of_rank = {.pattern = "rank"};
 
     for (size_t i = 0; i < HPU_COUNT(layouts); i++)
         if (is_like(layouts[i].pattern, name))
@@ -82,12 +82,14 @@ static void add(struct hpu_profile_folder *folder, const struct place *place, co
 {
     const size_t size = strlen(place->path);
     struct hpu_member member = {
-        hpu_format("%s%s%s", place->path, place->path[size - 1] == '/' ? "" : "/", name),
-        .site = place->site, .in_export = place->in_export, .home = place->home};
+        .path = hpu_format("%s%s%s", place->path, place->path[size - 1] == '/' ? "" : "/", name),
+        .site = place->site,
+        .in_export = place->in_export,
+        .home = place->home};
 
     if (stat(member.path, &member.status) < 0 ||
         !(S_ISREG(member.status.st_mode) || S_ISDIR(member.status.st_mode))) {
-        free(member.path);
+        hpu_free(member.path);
         return;
     }
     member.name = basename(member.path);
@@ -169,19 +171,19 @@ static int enter(struct hpu_profile_folder *folder, const struct place *place, s
         return 0;
     }
     member->passed = HPU_PASS_NOT;
-    return search(
-        folder,
-        (struct place){member->path,
-                       place->depth + 1,
-                       {member->site.rank, device ? device : place->site.device},
-                       layout->export > 0,
-                       layout->export && !layout->apart ? place->home : strlen(member->path)},
-        err);
+    return search(folder,
+                  (struct place){.path = member->path,
+                                 .depth = place->depth + 1,
+                                 .site = {member->site.rank, device ? device : place->site.device},
+                                 .in_export = layout->export > 0,
+                                 .home = layout->export && !layout->apart ? place->home
+                                                                          : strlen(member->path)},
+                  err);
 }
 
 static int search(struct hpu_profile_folder *folder, struct place place, struct hpu_error *err)
 {
-    static const struct layout of_any_name = {"*"};
+    static const struct layout of_any_name = {.pattern = "*"};
     const size_t first = folder->count;
 
     if (list(folder, &place, err) < 0)
@@ -215,10 +217,12 @@ int hpu_folder_search(struct hpu_profile_folder *folder, const char *path, struc
     char *whole = realpath(path, NULL);
     const char *name = whole ? basename(whole) : "";
     const struct layout *layout = layout_of(name);
-    const struct place root = {
-        path, 0, {hpu_rank_in_name(name)}, layout && layout->export, strlen(path)};
+    const struct place root = {.path = path,
+                               .site = {.rank = hpu_rank_in_name(name)},
+                               .in_export = layout && layout->export,
+                               .home = strlen(path)};
 
-    free(whole);
+    hpu_free(whole);
     folder->root_size = root.home + (path[root.home - 1] != '/');
     return search(folder, root, err);
 }
