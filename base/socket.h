@@ -1,7 +1,6 @@
 /* Where the daemon's socket is, and how to reach it. */
 #pragma once
 
-#include <sys/types.h>
 #include <sys/un.h>
 
 #include "base/error.h"
@@ -23,8 +22,3 @@ int hpu_socket_connect(const char *path, struct hpu_error *err);
 
 /* Sends all of it, without raising SIGPIPE. Returns -1 and leaves errno on failure. */
 int hpu_socket_send(int fd, const void *bytes, size_t size);
-
-/* As send and recv, which never wait, with a descriptor that goes along. If one comes, it replaces
- * `*passed`, which is -1 or open. */
-ssize_t hpu_socket_send_descriptor(int fd, const void *bytes, size_t size, int passed);
-ssize_t hpu_socket_receive_descriptor(int fd, void *bytes, size_t size, int *passed);

@@ -1,7 +1,6 @@
 #include "clients/lib/link.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,21 +11,14 @@
 #define HEARTBEAT_NS (200 * HPU_MS)
 #define NAMES_LIMIT (32 * HPU_MIB)
 #define READ_SIZE 4096
-#define WORTH_A_SLOT (32 * HPU_KIB)
 
 void hpu_link_hang_up(struct hpu_link *link)
 {
     if (link->state == HPU_LINK_OPENING || link->state == HPU_LINK_OPEN) {
         shutdown(link->fd, SHUT_RDWR); /* A forked child may hold it too. */
         close(link->fd);
-        if (link->passed_fd >= 0)
-            close(link->passed_fd);
         link->state = HPU_LINK_DOWN;
     }
-    if (link->slots.memory)
-        munmap(link->slots.memory, link->slots.count * link->slots.size);
-    link->slots = (struct hpu_link_slots){0};
-    link->in_message = false;
     link->control.size = link->input.size = 0;
     link->flush_asked = 0;
     link->retry_ns = hpu_now_ns() + RETRY_NS;
@@ -62,7 +54,6 @@ void hpu_link_remember(struct hpu_link *link, const struct hpu_mark *mark)
 static void dial(struct hpu_link *link)
 {
     char *path = hpu_socket_path(link->socket_path, HPU_SOCKET_CLIENT);
-    const char *shares = getenv("HPUTRACE_SHARED_MEMORY");
 
     link->fd = hpu_socket_connect(path, &link->error);
     hpu_free(path);
@@ -73,14 +64,12 @@ static void dial(struct hpu_link *link)
     /* Lets the daemon read one block while the next is written. The kernel may grant less. */
     setsockopt(link->fd, SOL_SOCKET, SO_SNDBUF, &(int){4 * HPU_OUTBOX_BLOCK}, sizeof(int));
     link->state = HPU_LINK_OPENING;
-    link->passed_fd = -1;
     hpu_message_hello(&link->control);
 
     struct hpu_map open = hpu_message_begin(&link->control, "open");
     hpu_map_text(open, "stream", link->stream);
     hpu_map_text(open, "record", hpu_record_name(link->outbox.type));
     hpu_map_uint(open, "writer", link->writer_id);
-    hpu_map_bool(open, "slots", !shares || strcmp(shares, "no") != 0);
     hpu_message_end(open);
 }
 
@@ -127,24 +116,6 @@ static int settle(struct hpu_link *link, uint64_t sequence, bool on_disk)
     return 0;
 }
 
-/* If the memory cannot be had, the socket will do. */
-static int accept_slots(struct hpu_link *link)
-{
-    struct hpu_link_slots slots = {0};
-
-    if (hpu_get_uint(link->message.body, "count", &slots.count, &link->error) < 0 ||
-        hpu_get_uint(link->message.body, "size", &slots.size, &link->error) < 0)
-        return -1;
-    if (link->passed_fd < 0 || link->slots.memory)
-        return 0;
-    slots.memory = mmap(NULL, slots.count * slots.size, PROT_WRITE, MAP_SHARED, link->passed_fd, 0);
-    if (slots.memory != MAP_FAILED)
-        link->slots = slots;
-    close(link->passed_fd);
-    link->passed_fd = -1;
-    return 0;
-}
-
 static int handle(struct hpu_link *link)
 {
     const struct hpu_message *message = &link->message;
@@ -153,10 +124,6 @@ static int handle(struct hpu_link *link)
     if (hpu_message_check(message, &link->error) < 0 ||
         hpu_get_uint(message->body, "seq", &sequence, &link->error) < 0)
         return -1;
-    if (hpu_text_is(message->type, "slots"))
-        return accept_slots(link);
-    if (hpu_text_is(message->type, "freed"))
-        return hpu_get_uint(message->body, "count", &link->slots.freed, &link->error);
     if (hpu_text_is(message->type, "opened"))
         return resume(link, sequence);
     if (hpu_text_is(message->type, "ack") || hpu_text_is(message->type, "unrecorded"))
@@ -169,8 +136,7 @@ static int receive(struct hpu_link *link)
     struct hpu_buf *input = &link->input;
 
     for (;;) {
-        ssize_t got = hpu_socket_receive_descriptor(link->fd, hpu_buf_reserve(input, READ_SIZE),
-                                                    READ_SIZE, &link->passed_fd);
+        ssize_t got = recv(link->fd, hpu_buf_reserve(input, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
         int found;
 
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
@@ -196,48 +162,18 @@ static struct hpu_text unsent(struct hpu_link *link)
     return hpu_outbox_unsent(&link->outbox);
 }
 
-static bool goes_by_slot(const struct hpu_link *link, struct hpu_text bytes)
-{
-    return link->control.size == 0 && !link->in_message && bytes.size >= WORTH_A_SLOT &&
-           bytes.size <= link->slots.size;
-}
-
-/* Whether only the socket can hold these bytes back. */
-static bool may_send(const struct hpu_link *link, struct hpu_text bytes)
-{
-    return bytes.size > 0 && (!goes_by_slot(link, bytes) ||
-                              link->slots.filled - link->slots.freed < link->slots.count);
-}
-
-static void fill_slot(struct hpu_link *link, struct hpu_text bytes)
-{
-    struct hpu_link_slots *slots = &link->slots;
-    struct hpu_map message = hpu_message_begin(&link->control, "slot");
-
-    memcpy(slots->memory + slots->filled++ % slots->count * slots->size, bytes.data, bytes.size);
-    link->outbox.sent += bytes.size;
-    hpu_map_uint(message, "size", bytes.size);
-    hpu_message_end(message);
-}
-
 /* A broken connection is left for `receive` to find, along with any reason that the daemon gave. */
 static void transmit(struct hpu_link *link)
 {
-    for (struct hpu_text bytes; may_send(link, bytes = unsent(link));) {
-        if (goes_by_slot(link, bytes)) {
-            fill_slot(link, bytes);
-            continue;
-        }
-
+    for (struct hpu_text bytes; (bytes = unsent(link)).size > 0;) {
         ssize_t sent = send(link->fd, bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+
         if (sent <= 0)
             return;
-        if (link->control.size > 0) {
+        if (link->control.size > 0)
             hpu_buf_consume(&link->control, (size_t)sent);
-        } else {
+        else
             link->outbox.sent += (size_t)sent;
-            link->in_message = (size_t)sent < bytes.size;
-        }
         link->spoke_ns = hpu_now_ns();
     }
 }
@@ -264,7 +200,7 @@ struct pollfd hpu_link_interest(struct hpu_link *link)
     if (link->state != HPU_LINK_OPENING && link->state != HPU_LINK_OPEN)
         return (struct pollfd){.fd = -1};
     return (struct pollfd){.fd = link->fd,
-                           .events = may_send(link, unsent(link)) ? POLLIN | POLLOUT : POLLIN};
+                           .events = unsent(link).size > 0 ? POLLIN | POLLOUT : POLLIN};
 }
 
 bool hpu_link_drained(struct hpu_link *link)

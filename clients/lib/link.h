@@ -33,15 +33,6 @@ struct hpu_link {
     struct hpu_message message;
     uint64_t flush_asked; /* The newest message that a flush was asked for. */
 
-    /* The daemon's shared memory, for long runs of messages. `memory` is NULL if there is none. */
-    struct hpu_link_slots {
-        uint8_t *memory;
-        uint64_t count, size;
-        uint64_t filled, freed; /* Since the connection was made. */
-    } slots;
-    int passed_fd;   /* Until its message has been read; else -1. Valid while connected. */
-    bool in_message; /* The socket has taken only a part of one. */
-
     /* What to tell a daemon that has forgotten the settled messages. */
     struct hpu_params params;
     struct hpu_buf names;

@@ -250,9 +250,7 @@ static void serve(struct hpu_connection *connection)
         return;
     }
 
-    /* One read can tell of many slots, so not reading would not hold their writer back. */
-    const bool waits = connection->slots.memory && hpu_ingest_must_wait(connection);
-    while (found > 0 && !waits && may_go_on(connection)) {
+    while (found > 0 && may_go_on(connection)) {
         found = hpu_message_next(&connection->message, input->data + connection->consumed,
                                  input->size - connection->consumed,
                                  connection->stream ? HPU_MESSAGE_LIMIT : HPU_REQUEST_LIMIT, &err);
@@ -271,7 +269,7 @@ static void serve(struct hpu_connection *connection)
         end_input(connection);
         return;
     }
-    connection->held = waits || (connection->stream && hpu_ingest_must_wait(connection));
+    connection->held = connection->stream && hpu_ingest_must_wait(connection);
     set_reading(connection, may_go_on(connection) && !connection->held && !connection->input_ended);
 }
 

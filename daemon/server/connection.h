@@ -6,7 +6,6 @@
 #pragma once
 
 #include "daemon/server/server.h"
-#include "daemon/server/slots.h"
 #include "proto/message.h"
 
 /* For a client that is not a writer. */
@@ -24,7 +23,6 @@ struct hpu_connection {
     struct hpu_buf input;
     size_t consumed; /* Of `input`. */
     struct hpu_message message;
-    struct hpu_writer_slots slots;
     size_t queued_bytes;
     const struct hpu_buf *last_queued; /* Valid while `queued_bytes` is not 0. */
 

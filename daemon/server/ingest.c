@@ -42,15 +42,12 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     char name[HPU_STREAM_NAME_SIZE];
     struct hpu_buf reply = {0};
     uint64_t id = 0;
-    bool wants_slots = false;
-    uv_os_fd_t fd;
 
     if (connection->stream)
         return malformed(err, "a connection writes one stream");
     if (hpu_get_text(body, "stream", &given, err) < 0 ||
         hpu_get_text(body, "record", &record, err) < 0 ||
-        hpu_get_uint(body, "writer", &id, err) < 0 ||
-        hpu_get_bool(body, "slots", &wants_slots, err) < 0)
+        hpu_get_uint(body, "writer", &id, err) < 0)
         return -1;
     if (given.size >= sizeof name || hpu_text_copy(name, sizeof name, given) == 0)
         return malformed(err, "a stream's name has 1 to %zu bytes", sizeof name - 1);
@@ -62,9 +59,6 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     stream->writer = connection;
     hpu_state_copies_await(&connection->server->copies, stream->ledger.analysis);
     hpu_stream_switch_writer(stream, id);
-    if (wants_slots && connection->queued_bytes == 0 &&
-        uv_fileno((uv_handle_t *)&connection->pipe, &fd) == 0)
-        hpu_writer_slots_offer(&connection->slots, fd);
 
     struct hpu_map opened = hpu_message_begin(&reply, "opened");
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
@@ -194,31 +188,6 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
     return 0;
 }
 
-/* That is the writer's turn. */
-static int take_slot(struct hpu_connection *connection, struct hpu_error *err)
-{
-    struct hpu_buf *copy = &connection->server->slot_copy;
-    struct hpu_message message = {0};
-    uint64_t size = 0;
-    int status = 0;
-
-    if (hpu_get_uint(connection->message.body, "size", &size, err) < 0 ||
-        hpu_writer_slots_take(&connection->slots, size, copy, err) < 0)
-        return -1;
-    connection->stream->heard_ns = hpu_now_ns();
-    for (size_t at = 0; status == 0 && at < size; at += message.size) {
-        const int found =
-            hpu_message_next(&message, copy->data + at, size - at, HPU_MESSAGE_LIMIT, err);
-
-        status = found > 0   ? take(connection->stream, &message, err)
-                 : found < 0 ? -1
-                             : malformed(err, "a slot must hold whole messages");
-    }
-    hpu_message_fini(&message);
-    hpu_connection_yield(connection);
-    return status;
-}
-
 int hpu_ingest_message(struct hpu_connection *connection, struct hpu_error *err)
 {
     const struct hpu_message *message = &connection->message;
@@ -228,8 +197,6 @@ int hpu_ingest_message(struct hpu_connection *connection, struct hpu_error *err)
     if (!connection->stream)
         return malformed(err, "expected 'query' or 'open', not '%.*s'",
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
-    if (hpu_text_is(message->type, "slot"))
-        return take_slot(connection, err);
     return take(connection->stream, message, err);
 }
 
@@ -258,7 +225,6 @@ void hpu_ingest_report(struct hpu_connection *connection)
 
     if (connection->queued_bytes > 0)
         return;
-    hpu_writer_slots_report(&connection->slots, &bytes);
     report_settlement(connection->stream, &bytes);
     if (bytes.size > 0)
         hpu_connection_send(connection, &bytes);
@@ -286,5 +252,4 @@ void hpu_ingest_detach(struct hpu_connection *connection)
     connection->stream->writer = NULL;
     connection->stream->settlement.due = false;
     connection->stream = NULL;
-    hpu_writer_slots_fini(&connection->slots);
 }

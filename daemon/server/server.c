@@ -256,7 +256,6 @@ int hpu_server_run(const struct hpu_config *config, struct hpu_error *err)
         stop(&server);
     uv_run(&server.loop, UV_RUN_DEFAULT);
     hpu_state_copies_fini(&server.copies);
-    hpu_buf_fini(&server.slot_copy);
     hpu_streams_close(&server.streams);
     if (uv_loop_close(&server.loop) < 0 && result == 0)
         return hpu_fail(err, "the event loop still had work when it ended");

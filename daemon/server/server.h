@@ -32,7 +32,6 @@ struct hpu_server {
     size_t query_threads; /* Running, or promised to a query that waits for memory. */
     struct hpu_query_memory query_memory;
     struct hpu_state_copies copies;
-    struct hpu_buf slot_copy; /* One for all writers, so that it stays in the cache. */
 
     uint64_t started_ns, watchdog_ns, petted_ns;
     bool stopping;

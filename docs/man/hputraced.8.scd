@@ -38,10 +38,6 @@ line wins.
 *HPUTRACE_VECTORS*
 	With *no*, no hputrace program uses AVX-512. Results are the same, and slower.
 
-*HPUTRACE_SHARED_MEMORY*
-	With *no*, a feed, the mockup or libhputrace sends everything on the socket,
-	and asks the daemon for no shared memory.
-
 *STATE_DIRECTORY*, *XDG_STATE_HOME*
 	Without *--data-dir*, captures go to *$STATE_DIRECTORY*, then
 	_$XDG_STATE_HOME/hputrace_, then _~/.local/state/hputrace_.
