@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/parse.h"
 #include "base/socket.h"
+#include "base/version.h"
 
 #define READ_SIZE (128 * HPU_KIB)
 #define PATIENCE_NS (60 * HPU_SECOND)
@@ -123,6 +124,20 @@ static int choose_patience(struct hpu_client *client, struct hpu_error *err)
     return 0;
 }
 
+/* An older daemon would ignore the options that it does not know, and answer another question. */
+static int check_version(const struct hpu_message *hello, struct hpu_error *err)
+{
+    char version[32] = "";
+
+    if (hpu_message_check(hello, err) < 0 ||
+        hpu_get_string(hello->body, "version", version, sizeof version, err) < 0)
+        return -1;
+    if (strverscmp(version, HPU_VERSION) < 0)
+        return hpu_fail(err, "the daemon is release %s, older than this program (%s); restart it",
+                        version, HPU_VERSION);
+    return 0;
+}
+
 /* A daemon that has hung up may have said why, so a failure to send is left to the reading. */
 static int greet(struct hpu_client *client, struct hpu_error *err)
 {
@@ -133,7 +148,7 @@ static int greet(struct hpu_client *client, struct hpu_error *err)
     hpu_buf_reserve(&client->input, READ_SIZE);
     say_hello(client->fd);
     client->greeted = await_message(client, err) >= 0 && unpack_message(client, err) >= 0 &&
-                      hpu_message_check(&client->message, err) >= 0;
+                      check_version(&client->message, err) >= 0;
     if (!client->greeted)
         hpu_error_prefix(err, "%s", client->path);
     return client->greeted ? 0 : -1;

@@ -26,7 +26,7 @@ static int ask_latencies(struct hpu_client *client, struct hpu_scraped_stream *s
             ask(client, "latency", name, keys[i], &stream->latency[i], err) < 0)
             return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1; /* Deleted since the listing. */
     if (ask(client, "activity", name, NULL, &stream->activity, err) < 0)
-        return err->fault == HPU_FAULT_NOT_FOUND || err->fault == HPU_FAULT_USAGE ? 0 : -1;
+        return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1;
     return 0;
 }
 

@@ -17,7 +17,7 @@ struct hpu_scraped_stream {
     size_t row;                    /* and this one's place in it. */
     /* Without a table for a stream of spans. */
     struct hpu_result latency[HPU_SCRAPE_GROUPINGS], histogram[HPU_SCRAPE_GROUPINGS];
-    struct hpu_result activity; /* Nor has this one from a daemon of release 1.0. */
+    struct hpu_result activity;
 };
 
 struct hpu_scrape {

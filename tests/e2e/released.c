@@ -118,32 +118,17 @@ Test(released, its_writers_and_questions_get_its_answers_from_todays_daemon)
 }
 
 /* A daemon runs on after an upgrade until it is restarted. */
-Test(released, its_daemon_serves_todays_writers_and_its_questions_from_todays_client)
+Test(released, its_daemon_serves_todays_writers_and_is_asked_nothing_by_todays_client)
 {
     const char *then = start_old_daemon();
 
     write_streams(program, then);
-    for (const struct question *q = questions; q < questions + HPU_COUNT(questions); q++)
-        assert_keeps(ask(old("hputrace-query"), then, q->words),
-                     ask(program("hputrace-query"), then, q->words), q->exact, q->words);
-}
+    assert_column(ask(old("hputrace-query"), then, "iops --stream mock"), "complete",
+                  "true true true true");
 
-Test(released, its_daemon_gives_todays_report_a_page_that_says_what_it_lacks)
-{
-    const char *then = start_old_daemon();
-
-    write_streams(program, then);
-    assert_contains(RUN_OK("hputrace-query", "report", "--socket", then, "--stream=mock",
-                           "--optimize-for=1ms", "-o", scratch("mock"))
-                        ->err,
-                    "the page goes without its history");
-    assert_contains(read_file(scratch("mock/index.html"), NULL), "goes without its history");
-    RUN_OK("hputrace-query", "report", "--socket", then, "--stream=spans", "-o", scratch("spans"));
-    RUN_OK("hputrace-query", "report", "--socket", then, "mock", "fed", "-o", scratch("both"));
-    assert_contains(RUN_OK("hputrace-query", "report", "--socket", then, "--cluster", "mock", "fed",
-                           "-o", scratch("boards"))
-                        ->err,
-                    "the page goes without the cluster");
+    const struct process *refused = RUN("hputrace-query", "iops", "--socket", then);
+    cr_assert_eq(refused->status, 1);
+    assert_contains(refused->err, "the daemon is release 1.0.0, older than this program");
 }
 
 Test(released, its_client_exports_reports_prunes_and_deletes)

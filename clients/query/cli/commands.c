@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/log.h"
-
 /* Which unit a bare --min-avg is in shows only in the answer, so ask for its first row. */
 static int settle_min_avg(struct hpu_session *session, struct hpu_error *err)
 {
@@ -50,32 +48,13 @@ static bool counts(const struct hpu_table *table, const char *total)
     return hpu_value_number(&value) > 0;
 }
 
-/* A daemon of release 1.0 ignores the later options, and counts no regression in nothing. */
-static int check_judged(const struct hpu_request *request, const struct hpu_table *table,
-                        struct hpu_error *err)
-{
-    if (hpu_table_total(table, "judged").kind != HPU_NULL)
-        return 0;
-    if (request->on || request->pair || request->strict)
-        return hpu_fail(err, "the daemon is too old for --on, --pair and --strict; restart it");
-
-    const struct hpu_value matched = hpu_table_total(table, "matched");
-    if (hpu_value_number(&matched) == 0 && !counts(table, "regressions"))
-        return hpu_fail(err, "the gate judged nothing: no label or fingerprint is in every stream");
-    hpu_warn("the daemon is too old to say how much the gate judged; restart it");
-    return 0;
-}
-
 bool hpu_subcommand_is_judged(const struct hpu_request *request)
 {
     return request->gate || request->strict || request->on || request->pair;
 }
 
-int hpu_subcommand_verdict(const struct hpu_request *request, const struct hpu_table *table,
-                           struct hpu_error *err)
+int hpu_subcommand_verdict(const struct hpu_table *table)
 {
-    if (check_judged(request, table, err) < 0)
-        return -1;
     return counts(table, "regressions") || counts(table, "absent") || counts(table, "incomplete")
                ? HPU_EXIT_REGRESSION
                : HPU_EXIT_OK;
@@ -89,8 +68,8 @@ static int ask_and_judge(struct hpu_session *session, struct hpu_error *err)
     if (hpu_session_fetch(session, &session->request, &result, err) < 0)
         return -1;
 
-    int status = hpu_subcommand_verdict(&session->request, result.tables, err);
-    if (status >= 0 && hpu_render_result(&session->style, STDOUT_FILENO, &result, err) < 0)
+    int status = hpu_subcommand_verdict(result.tables);
+    if (hpu_render_result(&session->style, STDOUT_FILENO, &result, err) < 0)
         status = -1;
     hpu_result_fini(&result);
     return status;

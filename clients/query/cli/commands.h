@@ -29,10 +29,9 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
                                                     char **argv);
 
 /* Whether a comparison has options that its answer must be checked for; and the exit status that
- * the main table of that answer gives, or -1. */
+ * the main table of that answer gives. */
 bool hpu_subcommand_is_judged(const struct hpu_request *request);
-int hpu_subcommand_verdict(const struct hpu_request *request, const struct hpu_table *table,
-                           struct hpu_error *err);
+int hpu_subcommand_verdict(const struct hpu_table *table);
 
 /* Sets the request's bound from a number in `unit`. */
 int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, const char *unit,

@@ -19,28 +19,6 @@ void hpu_session_fini(struct hpu_session *session)
         hpu_free(session->file_streams[i]);
 }
 
-/* A daemon of release 1.0 would ignore these, and answer about everything. It has no `keys`. */
-static int check_daemon(struct hpu_session *session, struct hpu_error *err)
-{
-    const struct hpu_request *request = &session->request;
-    struct hpu_request probe;
-    struct hpu_result result;
-
-    if (!request->name_patterns.count && !request->communication.count && !request->step &&
-        (request->rank & request->device & request->warmup) == HPU_NONE)
-        return 0;
-    hpu_request_init(&probe, "keys");
-    probe.limit = 1;
-    if (hpu_session_fetch(session, &probe, &result, err) == 0) {
-        hpu_result_fini(&result);
-        return 0;
-    }
-    return err->fault != HPU_FAULT_USAGE
-               ? -1
-               : hpu_fail(err, "the daemon is too old for --warmup, --step, --name-like, --rank, "
-                               "--device and --communication; restart it");
-}
-
 /* Adds what only the client knows to an answer. */
 static int add_warnings(const struct hpu_session *session, const struct hpu_receiver *receiver,
                         void *context, struct hpu_error *err)
@@ -62,7 +40,7 @@ static int load_files(struct hpu_session *session, struct hpu_error *err)
     const bool picked = streams->count > 0;
 
     if (session->files.count == 0)
-        return check_daemon(session, err);
+        return 0;
     session->repeated_name =
         hpu_name_files(&session->files, session->pattern, session->file_streams);
     if (hpu_private_start(&session->daemon, err) < 0)

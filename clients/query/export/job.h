@@ -14,7 +14,7 @@ struct hpu_export_stream {
     enum hpu_column_type time_type;
     double freq_mhz; /* 0 if it has no clock. */
     uint64_t events, instructions, batches, iops, ranks;
-    /* These keep the listings of a stream that still grows in step; 1.0 knows only the first. */
+    /* These keep the listings of a stream that still grows in step. */
     uint64_t until_wall_ns, until_record;
 };
 

@@ -32,24 +32,15 @@ void hpu_page_request(const struct hpu_page *page, const struct hpu_page_questio
 }
 
 /* Lifetime statistics outlive the raw events, and are still worth a page. */
-static int tolerate(struct hpu_page *page, const char *view, const struct hpu_request *request,
-                    const struct hpu_error *err)
+static int note_missing_capture(struct hpu_page *page, const struct hpu_error *err)
 {
-    if (err->fault == HPU_FAULT_NO_CAPTURE) {
-        page->missing = *err;
-        return 0;
-    }
-    /* A grouping is our own choice, so its refusal is not the user's mistake. */
-    if (!view || err->fault != HPU_FAULT_USAGE ||
-        !(request->by || strstr(err->message, "has no command")))
+    if (err->fault != HPU_FAULT_NO_CAPTURE)
         return -1;
-    hpu_export_warn(page->job->source, NULL, "view-left-out",
-                    "the page goes without %s, since the daemon is too old: %s", view,
-                    err->message);
+    page->missing = *err;
     return 0;
 }
 
-int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what, const char *view,
+int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what,
                  const struct hpu_request *request, struct hpu_error *err)
 {
     hpu_page_data_begin(&page->data, what);
@@ -57,7 +48,7 @@ int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what, cons
     const int status =
         hpu_export_query(page->job, request, &hpu_page_data_receiver, &page->data, err);
     hpu_page_data_end(&page->data);
-    return status < 0 ? tolerate(page, view, request, err) : 0;
+    return status < 0 ? note_missing_capture(page, err) : 0;
 }
 
 static struct hpu_page_answer answer_to(const struct hpu_page_question *question)
@@ -76,7 +67,7 @@ int hpu_page_ask_all(struct hpu_page *page, const struct hpu_page_question *ques
         struct hpu_request request;
 
         hpu_page_request(page, question, &request);
-        if (hpu_page_ask(page, &what, question->view, &request, err) < 0)
+        if (hpu_page_ask(page, &what, &request, err) < 0)
             return -1;
     }
     return 0;
@@ -92,7 +83,7 @@ int hpu_page_fetch(struct hpu_page *page, const struct hpu_page_question *questi
     if (question->sort && question->rows) /* The daemon then keeps only the first as it sorts. */
         request.limit = question->rows;
     if (hpu_export_fetch(page->job, &request, result, err) < 0)
-        return tolerate(page, question->view, &request, err);
+        return note_missing_capture(page, err);
     hpu_page_data_add(&page->data, &what, result->tables, result->table_count);
     return 0;
 }

@@ -26,16 +26,15 @@ struct hpu_page_question {
     size_t bytes;                          /* 0 for HPU_PAGE_TABLE_BYTES. */
     uint64_t rows;
     bool details;
-    const char *view; /* If a daemon may be too old to answer: what then is left out. */
 };
 
 /* About all the page's streams, with those options of the command line that apply to it. */
 void hpu_page_request(const struct hpu_page *page, const struct hpu_page_question *question,
                       struct hpu_request *request);
 
-/* These put answers on the page. One that cannot be had for lack of raw events, or from an old
- * daemon, is left out and noted. `view` is as in a question. */
-int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what, const char *view,
+/* These put answers on the page. One that cannot be had for lack of raw events is left out and
+ * noted. */
+int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what,
                  const struct hpu_request *request, struct hpu_error *err);
 int hpu_page_ask_all(struct hpu_page *page, const struct hpu_page_question *questions,
                      struct hpu_error *err);

@@ -11,5 +11,5 @@ int hpu_page_of_cluster(struct hpu_page *page, struct hpu_error *err)
     hpu_page_request(page, &(struct hpu_page_question){.command = "cluster"}, &request);
     request.link_delay = given->link_delay;
     request.start_skew = given->start_skew;
-    return hpu_page_ask(page, &what, "the cluster", &request, err);
+    return hpu_page_ask(page, &what, &request, err);
 }

@@ -32,7 +32,7 @@ int hpu_page_of_comparison(struct hpu_page *page, struct hpu_error *err)
             &result, err) < 0)
         return -1;
     if (hpu_subcommand_is_judged(given) && result.table_count > 0)
-        verdict = hpu_subcommand_verdict(given, result.tables, err);
+        verdict = hpu_subcommand_verdict(result.tables);
     else if (hpu_subcommand_is_judged(given))
         verdict = hpu_fail(err, "%s", page->missing.message);
     hpu_result_fini(&result);

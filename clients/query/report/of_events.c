@@ -20,12 +20,12 @@ static const struct hpu_page_question leads[LEADS] = {
     [LABELS] = {.key = "labels", .command = "iops", .by = "label", .sort = "sum", .rows = 200},
     [FINGERPRINTS] =
         {.key = "fingerprints", .command = "iops", .by = "fingerprint", .sort = "sum", .rows = 200},
-    [HISTORY] = {.key = "history", .command = "history", .view = "its history"},
+    [HISTORY] = {.key = "history", .command = "history"},
 };
 
 static const struct hpu_page_question questions[] = {
     {.key = "sizes", .command = "latency", .by = "batch-size"},
-    {"causes", "batches", "cause", .view = "batches by cause"},
+    {.key = "causes", .command = "batches", .by = "cause"},
     {.key = "opcodes", .command = "latency", .by = "opcode", .sort = "sum"},
     {.key = "luts", .command = "latency", .by = "lut", .sort = "sum"},
     {.key = NULL},
@@ -96,7 +96,7 @@ static int add_part(struct hpu_page *page, const struct hpu_table *iop, struct h
     part.origin = hpu_table_count(iop, 0, "start");
     part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(hpu_page_data_size(&page->data), limit));
     part.keeps_warnings = true;
-    return hpu_page_ask(page, &part, NULL, &request, err);
+    return hpu_page_ask(page, &part, &request, err);
 }
 
 /* An IOp that is too large to explain still has its timeline. */

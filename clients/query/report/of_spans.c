@@ -12,7 +12,7 @@ int hpu_page_of_spans(struct hpu_page *page, struct hpu_error *err)
          .sort = "self",
          .bytes = 200000},
         {.key = "tracks", .command = "summary", .by = "track", .sort = "self", .bytes = 200000},
-        {"ranks", "summary", "rank,device", .rows = 1000, .view = "work by rank"},
+        {.key = "ranks", .command = "summary", .by = "rank,device", .rows = 1000},
         {"steps", "steps", .bytes = 700000},
         {"epochs", "steps", "epoch", .rows = 1000},
         {.key = NULL},

@@ -38,7 +38,7 @@ static int gather(struct hpu_page *page, struct hpu_error *err)
     hpu_request_init(&request, "streams");
     for (size_t i = 0; i < source->stream_count; i++)
         request.streams.items[request.streams.count++] = source->streams[i].name;
-    if (hpu_page_ask(page, &streams, NULL, &request, err) < 0)
+    if (hpu_page_ask(page, &streams, &request, err) < 0)
         return -1;
     if (source->session->cluster)
         return hpu_page_of_cluster(page, err);

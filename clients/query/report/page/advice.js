@@ -23,7 +23,6 @@ function queueingNote(slices, explain) {
       `${time(queued, "cycles", span)} of the critical path, ${percent(queued / span)}, is the work of `,
       iops.length > 0 ? joined(iops.map(iopLink), ", ") : "other IOps",
       ", which ran at the same time. The budget counts their batches too.",
-      !explain.batches && " The daemon is too old to list those, so the batch track has gaps.",
     )
   );
 }
