@@ -1,7 +1,7 @@
 #include "daemon/recorder/outliers.h"
 
 #include "base/clock.h"
-#include "daemon/recorder/reread.h"
+#include "daemon/replay/scan.h"
 
 #define DAY_NS (86400 * HPU_SECOND)
 #define SLOWEST_A_DAY 4
@@ -122,7 +122,7 @@ void hpu_outliers_load(struct hpu_archive *archive)
 /* An outlier's capture in the making: a checkpoint made just before it, and the frames from there,
  * cut to size. */
 struct copy {
-    struct hpu_rereading rereading;
+    struct hpu_scan scan;
     const struct hpu_outlier *outlier;
     struct hpu_codec *codec;
     uint64_t end_position;
@@ -141,7 +141,7 @@ static void put_map(struct copy *copy, enum hpu_frame_type type, struct hpu_buf 
 
 static void begin_if_due(struct copy *copy)
 {
-    struct hpu_scan *scan = &copy->rereading.scan;
+    struct hpu_scan *scan = &copy->scan;
     const uint64_t position = scan->analysis->position, iops = hpu_analysis_iops(scan->analysis);
     struct hpu_buf payload = {0};
 
@@ -168,7 +168,7 @@ static void begin_if_due(struct copy *copy)
 
 static void put_records(struct copy *copy)
 {
-    const struct hpu_scan *scan = &copy->rereading.scan;
+    const struct hpu_scan *scan = &copy->scan;
     struct hpu_frame frame = {
         .type = HPU_FRAME_RECORDS, .record_type = HPU_RECORD_EVENT, .extent = copy->frame};
 
@@ -189,7 +189,7 @@ static void put_records(struct copy *copy)
 static void on_piece(void *context, const struct hpu_piece *piece)
 {
     struct copy *copy = context;
-    struct hpu_scan *scan = &copy->rereading.scan;
+    struct hpu_scan *scan = &copy->scan;
 
     if (copy->out.size == 0) {
         begin_if_due(copy);
@@ -220,16 +220,16 @@ static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu
 {
     struct copy copy = {
         .outlier = &outlier, .codec = codec, .end_position = outlier.end_position + MARGIN};
-    struct hpu_scan *scan = &copy.rereading.scan;
+    struct hpu_scan *scan = &copy.scan;
 
-    hpu_rereading_init(&copy.rereading, archive, hpu_archive_end(archive));
+    hpu_scan_open(scan, archive->directory, hpu_archive_end(archive), HPU_RECORD_EVENT);
     scan->context = &copy;
     scan->piece = on_piece;
     scan->step = on_step;
     scan->done = (struct hpu_place){.segment = HPU_NONE};
     scan->unsettled = scan->pause = outlier.position - HPU_MIN(outlier.position, MARGIN);
 
-    int result = hpu_scan_run(scan, err);
+    int result = hpu_scan_walk(scan, err);
     if (result == 0 && copy.out.size > 0 && copy.out.size <= share / 2) {
         put_map(&copy, HPU_FRAME_END, &(struct hpu_buf){0});
         outlier.size = copy.out.size;
@@ -237,7 +237,7 @@ static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu
     }
     if (result == 0 && outlier.size > 0)
         push(archive, outlier);
-    hpu_rereading_fini(&copy.rereading);
+    hpu_scan_fini(scan);
     hpu_buf_fini(&copy.records);
     hpu_buf_fini(&copy.marks);
     hpu_buf_fini(&copy.out);

@@ -3,27 +3,8 @@
 #include "daemon/history/summariser.h"
 #include "daemon/replay/summary_walk.h"
 
-void hpu_rereading_init(struct hpu_rereading *rereading, const struct hpu_archive *archive,
-                        struct hpu_place end)
-{
-    hpu_request_init(&rereading->request, "history");
-    rereading->view = (struct hpu_view){.analysis = hpu_analysis_new(HPU_RECORD_EVENT),
-                                        .directory = archive->directory,
-                                        .end = end};
-    rereading->query = (struct hpu_query){
-        .request = &rereading->request, .views = &rereading->view, .view_count = 1};
-    hpu_scan_init(&rereading->scan, &rereading->query, &rereading->view);
-    rereading->scan.quiet = true;
-}
-
-void hpu_rereading_fini(struct hpu_rereading *rereading)
-{
-    hpu_scan_fini(&rereading->scan);
-    hpu_analysis_free((struct hpu_analysis *)rereading->view.analysis);
-}
-
 struct remaking {
-    struct hpu_rereading rereading;
+    struct hpu_scan scan;
     struct hpu_summariser *summariser;
     struct hpu_shapes *shapes;
     struct hpu_buf found; /* The shapes so far. */
@@ -39,7 +20,7 @@ static void on_piece(void *context, const struct hpu_piece *piece)
 static void on_stretch_step(void *context, enum hpu_scan_step step)
 {
     struct remaking *remaking = context;
-    struct hpu_scan *scan = &remaking->rereading.scan;
+    struct hpu_scan *scan = &remaking->scan;
     struct hpu_summariser *summariser = remaking->summariser;
 
     hpu_scan_drive(scan, step, &summariser->gatherer);
@@ -68,17 +49,17 @@ struct hpu_stretch *hpu_reread_stretch(const struct hpu_archive *archive, uint64
                    .min_time = HPU_NONE},
         .end = end,
     };
-    struct hpu_scan *scan = &remaking.rereading.scan;
+    struct hpu_scan *scan = &remaking.scan;
     struct hpu_stretch *stretch = NULL;
 
-    hpu_rereading_init(&remaking.rereading, archive, (struct hpu_place){number, end});
+    hpu_scan_open(scan, archive->directory, (struct hpu_place){number, end}, HPU_RECORD_EVENT);
     remaking.summariser = hpu_summariser_new(scan->analysis);
     scan->context = &remaking;
     scan->piece = on_piece;
     scan->step = on_stretch_step;
     scan->done = (struct hpu_place){number, cursor.offset};
     scan->unsettled = cursor.unsettled;
-    if (hpu_scan_run(scan, err) == 0) {
+    if (hpu_scan_walk(scan, err) == 0) {
         hpu_shapes_dequeue(shapes, &remaking.summariser->words, &remaking.found);
         stretch = hpu_summariser_cut(remaking.summariser);
         stretch->begin = cursor.offset;
@@ -92,12 +73,12 @@ struct hpu_stretch *hpu_reread_stretch(const struct hpu_archive *archive, uint64
         hpu_buf_fini(&remaking.found);
     }
     hpu_summariser_free(remaking.summariser);
-    hpu_rereading_fini(&remaking.rereading);
+    hpu_scan_fini(scan);
     return stretch;
 }
 
 struct following {
-    struct hpu_rereading rereading;
+    struct hpu_scan scan;
     struct hpu_gatherer gatherer;
     uint64_t position;
     hpu_record_visitor *visit;
@@ -109,14 +90,14 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     const struct following *following = context;
 
     (void)words;
-    if (!following->rereading.scan.muted)
+    if (!following->scan.muted)
         following->visit(following->context, record);
 }
 
 static void on_following_step(void *context, enum hpu_scan_step step)
 {
     struct following *following = context;
-    struct hpu_scan *scan = &following->rereading.scan;
+    struct hpu_scan *scan = &following->scan;
 
     hpu_scan_drive(scan, step, &following->gatherer);
     scan->stop = step == HPU_SCAN_FRAME_ENDS && !scan->muted &&
@@ -128,9 +109,9 @@ int hpu_reread_unsettled(const struct hpu_archive *archive, uint64_t number,
                          struct hpu_error *err)
 {
     struct following following = {.position = cursor.position, .visit = visit, .context = context};
-    struct hpu_scan *scan = &following.rereading.scan;
+    struct hpu_scan *scan = &following.scan;
 
-    hpu_rereading_init(&following.rereading, archive, hpu_archive_end(archive));
+    hpu_scan_open(scan, archive->directory, hpu_archive_end(archive), HPU_RECORD_EVENT);
 
     struct hpu_fold *fold = scan->analysis->fold;
     const struct hpu_observer observer = hpu_gatherer_observer(&following.gatherer);
@@ -143,13 +124,13 @@ int hpu_reread_unsettled(const struct hpu_archive *archive, uint64_t number,
     scan->done = (struct hpu_place){number + 1, 0};
     scan->unsettled = cursor.unsettled;
 
-    int result = hpu_scan_run(scan, err);
+    int result = hpu_scan_walk(scan, err);
     if (result == 0 && scan->reached_end) {
         HPU_EACH_SLOT (slot, &fold->machine)
             observer.iop(observer.context, &fold->machine.iops[slot]);
         hpu_gatherer_settle_all(&following.gatherer);
     }
     hpu_gatherer_clear(&following.gatherer);
-    hpu_rereading_fini(&following.rereading);
+    hpu_scan_fini(scan);
     return result;
 }

@@ -1,22 +1,9 @@
-/* The recorder's own replays of an archive, which use a query's scan with no client behind it. */
+/* The recorder's own replays of an archive. */
 #pragma once
 
 #include "daemon/history/shapes.h"
 #include "daemon/history/stretch.h"
-#include "daemon/replay/scan.h"
 #include "daemon/store/archive.h"
-
-struct hpu_rereading {
-    struct hpu_scan scan;
-    struct hpu_request request;
-    struct hpu_view view;
-    struct hpu_query query;
-};
-
-/* The scan will read no further than `end`. */
-void hpu_rereading_init(struct hpu_rereading *rereading, const struct hpu_archive *archive,
-                        struct hpu_place end);
-void hpu_rereading_fini(struct hpu_rereading *rereading);
 
 /* Makes the stretch that starts at `cursor` in a segment, and ends by the offset `end`. The caller
  * frees it. NULL on failure. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/history/periods.h"
-#include "daemon/replay/scan.h"
+#include "daemon/replay/query_scan.h"
 
 /* The IOps of one kind in one period. All of it is borrowed. */
 struct hpu_pruned_cell {

@@ -21,22 +21,23 @@ bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time)
 {
     const struct hpu_scan *scan = &replay->scan;
 
-    return hpu_scan_selects(scan, replay->machine->position, time,
-                            hpu_range_limits_wall(&scan->range)
-                                ? hpu_tie_wall_ns(&replay->machine->tie, time)
-                                : HPU_UNDATED);
+    return hpu_range_selects(&scan->range, replay->machine->position, time,
+                             hpu_range_limits_wall(&scan->range)
+                                 ? hpu_tie_wall_ns(&replay->machine->tie, time)
+                                 : HPU_UNDATED);
 }
 
 bool hpu_replay_selects_iop(const struct hpu_replay *replay, const struct hpu_iop *iop)
 {
     return has_number(replay, iop) &&
-           hpu_scan_selects(&replay->scan, iop->position, iop->start, iop->wall_ns);
+           hpu_range_selects(&replay->scan.range, iop->position, iop->start, iop->wall_ns);
 }
 
 static bool selects_batch(const struct hpu_replay *replay, const struct hpu_batch *batch)
 {
     return batch->size > 0 && has_number(replay, &replay->machine->iops[batch->slot]) &&
-           hpu_scan_selects(&replay->scan, batch->position, batch->first_retire, batch->wall_ns);
+           hpu_range_selects(&replay->scan.range, batch->position, batch->first_retire,
+                             batch->wall_ns);
 }
 
 static bool selects_moment(const struct hpu_replay *replay, const struct hpu_iop *iop)

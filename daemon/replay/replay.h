@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/analysis/fold.h"
-#include "daemon/replay/scan.h"
+#include "daemon/replay/query_scan.h"
 
 struct hpu_replay {
     struct hpu_scan scan; /* Its `context` and `is_busy` are the replay's. */

@@ -5,17 +5,9 @@
  * fold is exactly where a run from the beginning would be. */
 #pragma once
 
-#include "daemon/answer/query.h"
-
-/* Both ends are included. */
-struct hpu_range {
-    uint64_t first_iop, last_iop;
-    uint64_t since_wall_ns, until_wall_ns;
-    uint64_t since_time, until_time;
-    uint64_t until_record; /* The first position past it. */
-};
-
-struct hpu_stretch;
+#include "daemon/analysis/analysis.h"
+#include "daemon/replay/range.h"
+#include "daemon/store/segment.h"
 
 enum hpu_scan_step {
     HPU_SCAN_JUMPED, /* The fold has been set to a checkpoint. */
@@ -23,9 +15,20 @@ enum hpu_scan_step {
     HPU_SCAN_FRAME_ENDS,
 };
 
+/* What a walk met on its way. */
+struct hpu_scan_findings {
+    bool frames;                 /* There was one at least. */
+    bool outlier;                /* It read an outlier's file in place of the segments. */
+    uint64_t pruned;             /* Records before the oldest, if the range may reach there. */
+    uint64_t missing;            /* Records between the frames that could be read. */
+    uint64_t postdated, undated; /* Records that the range leaves out for that reason. */
+    uint64_t damaged;            /* Frames, */
+    struct hpu_error damage;     /* and what was wrong with the first. */
+};
+
 struct hpu_scan {
-    struct hpu_query *query;
-    const struct hpu_view *view;
+    const char *directory;         /* Borrowed. */
+    struct hpu_place end;          /* Of what may be read there. */
     struct hpu_analysis *analysis; /* The scan's own. */
 
     /* The caller may change these before the run. */
@@ -37,13 +40,13 @@ struct hpu_scan {
     void (*piece)(void *context, const struct hpu_piece *piece);
     void (*step)(void *context, enum hpu_scan_step step);
     /* If set, it gets the summary of a stretch that lies wholly in range, in place of its frames.
-     */
-    /* It returns false, having done nothing, to get it again with its records. */
+     * It returns false, having done nothing, to get it again with its records. */
     bool (*stretch)(void *context, const struct hpu_stretch *stretch);
-    bool with_latencies; /* Those of instructions, in the summaries. */
-    bool with_pruned;    /* What began in pruned time is in range if the oldest frame is. */
-    uint64_t remembered; /* Pruned records that the answer covers all the same. */
-    bool quiet;          /* No warnings: for the first of two passes. */
+    bool with_latencies;        /* Those of instructions, in the summaries. */
+    bool with_pruned;           /* What began in pruned time is in range if the oldest frame is. */
+    bool first_checkpoint_only; /* Later ones were made under another threshold. */
+    /* Called after each frame and summary. Its failure ends the scan. */
+    int (*check)(const struct hpu_scan *scan, struct hpu_error *err);
 
     /* What lies before `done` is accounted for. Its frames are passed over, but those from the
      * position `unsettled` on are folded, `muted`, for the sake of IOps that end later. */
@@ -57,51 +60,23 @@ struct hpu_scan {
     struct hpu_extent extent; /* Of the frame in hand. */
     uint64_t next_offset;     /* Of the frame after it. */
     uint64_t flaws;           /* Not 0 if frames or records were missing. */
-    uint64_t forgotten;       /* Pruned records that the range may reach, less `remembered`. */
-    uint64_t from, to;        /* The positions of the frames in range, so far. */
-    uint64_t future_ns;       /* What is dated after this counts as now, if the range ends now. */
     bool reached_end;         /* The fold is at the end of the stream. */
+    struct hpu_scan_findings found;
+
+    /* For query_scan.h. The walk does not look at these. */
+    struct hpu_query *query;
+    const struct hpu_view *view;
+    bool quiet;          /* No warnings: for the first of two passes. */
+    uint64_t remembered; /* Pruned records that the answer covers all the same. */
+    uint64_t forgotten;  /* Those that the range may reach, less `remembered`. */
 };
 
-/* Takes the range and the parameters from the query's request. */
-void hpu_scan_init(struct hpu_scan *scan, struct hpu_query *query, const struct hpu_view *view);
+/* Its range is the whole stream. */
+void hpu_scan_open(struct hpu_scan *scan, const char *directory, struct hpu_place end,
+                   enum hpu_record_type type);
 void hpu_scan_fini(struct hpu_scan *scan);
 
-/* Whether what was found at ingest is what the request's parameters would find. */
-bool hpu_scan_can_use_summaries(const struct hpu_scan *scan);
+int hpu_scan_walk(struct hpu_scan *scan, struct hpu_error *err);
 
-/* Warns of whatever in the range is pruned, damaged or unrecorded. */
-int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err);
-
-static inline bool hpu_range_limits_wall(const struct hpu_range *range)
-{
-    return range->since_wall_ns > 0 || range->until_wall_ns < UINT64_MAX;
-}
-
-/* Whether a record at this position, time and time of day is in range, IOps aside. One that is
- * HPU_UNDATED goes by when its frame arrived. */
-static inline bool hpu_scan_selects(const struct hpu_scan *scan, uint64_t position, uint64_t time,
-                                    uint64_t wall_ns)
-{
-    const struct hpu_range *range = &scan->range;
-
-    if (time < range->since_time || time > range->until_time || position >= range->until_record)
-        return false;
-    if (wall_ns == HPU_UNDATED || !hpu_range_limits_wall(range))
-        return position >= scan->from && position < scan->to;
-    return wall_ns >= range->since_wall_ns &&
-           (wall_ns <= range->until_wall_ns || wall_ns > scan->future_ns);
-}
-
-/* A span's start is a time of day if, read as one, it lies after 2001. */
-static inline uint64_t hpu_span_wall_ns(enum hpu_record_type type, uint64_t start)
-{
-    return type == HPU_RECORD_SPAN && start >= UINT64_C(1000000000000000000) && start <= INT64_MAX
-               ? start
-               : HPU_UNDATED;
-}
-
-static inline bool hpu_range_limits_iops(const struct hpu_range *range)
-{
-    return range->first_iop > 0 || range->last_iop < UINT64_MAX;
-}
+/* Raises `*time` to that of the latest record, from the frames' headers. */
+int hpu_scan_find_last_time(struct hpu_scan *scan, uint64_t *time, struct hpu_error *err);

@@ -129,8 +129,8 @@ bool hpu_scan_selects_span(const struct hpu_scan *scan, const struct hpu_piece *
     memcpy(span, (const uint8_t *)piece->records + index * sizeof *span, sizeof *span);
 
     uint64_t start = (uint64_t)HPU_MAX(span->start, 0);
-    return hpu_scan_selects(scan, scan->analysis->position - piece->count + index, start,
-                            hpu_span_wall_ns(scan->analysis->record_type, start));
+    return hpu_range_selects(&scan->range, scan->analysis->position - piece->count + index, start,
+                             hpu_span_wall_ns(scan->analysis->record_type, start));
 }
 
 static void on_piece(void *context, const struct hpu_piece *piece)

@@ -5,7 +5,7 @@
  * an IOp is a step. */
 #pragma once
 
-#include "daemon/replay/scan.h"
+#include "daemon/replay/query_scan.h"
 #include "daemon/replay/span_steps.h"
 #include "daemon/spans/fold.h"
 

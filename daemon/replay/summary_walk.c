@@ -11,11 +11,11 @@ static const struct hpu_listed_stretch *find(struct hpu_summary_walk *summary_wa
                                              uint64_t offset)
 {
     if (summary_walk->summaries.number != number)
-        hpu_summaries_open(&summary_walk->summaries, scan->view->directory, number);
+        hpu_summaries_open(&summary_walk->summaries, scan->directory, number);
 
     const struct hpu_listed_stretch *listed = hpu_summaries_find(&summary_walk->summaries, offset);
     return listed && listed->begin <= offset &&
-                   !hpu_place_precedes(scan->view->end, (struct hpu_place){number, listed->end})
+                   !hpu_place_precedes(scan->end, (struct hpu_place){number, listed->end})
                ? listed
                : NULL;
 }
@@ -85,33 +85,6 @@ bool hpu_summary_walk_load_records(struct hpu_summary_walk *summary_walk)
                &summary_walk->summaries,
                hpu_summaries_find(&summary_walk->summaries, summary_walk->stretch.begin),
                1U << HPU_STRETCH_IOPS, summary_walk->codec, &summary_walk->stretch, &ignored) == 0;
-}
-
-enum hpu_overlap hpu_stretch_overlap(const struct hpu_scan *scan, const struct hpu_stretch *stretch,
-                                     bool arrived)
-{
-    const struct hpu_range *range = &scan->range;
-    const struct hpu_reach *reach = &stretch->reach;
-    const uint64_t least_time = HPU_MIN(reach->least_time, stretch->extent.min_time);
-    const uint64_t most_time = HPU_MAX(reach->most_time, stretch->extent.max_time);
-    const bool by_wall = hpu_range_limits_wall(range);
-
-    if (least_time > most_time && stretch->losses == 0)
-        return HPU_WITHIN; /* There is nothing in it. */
-    if (most_time < range->since_time || least_time > range->until_time ||
-        (by_wall && !reach->undated && reach->most_wall_ns <= scan->future_ns &&
-         (reach->most_wall_ns < range->since_wall_ns ||
-          reach->least_wall_ns > range->until_wall_ns)))
-        return HPU_APART;
-
-    const bool all_undated = arrived && reach->least_position >= scan->from;
-    const bool all_dated =
-        reach->least_wall_ns >= range->since_wall_ns && reach->most_wall_ns <= range->until_wall_ns;
-    return least_time >= range->since_time && most_time <= range->until_time &&
-                   stretch->extent.end_position <= range->until_record && all_dated &&
-                   (all_undated || (by_wall && !reach->undated))
-               ? HPU_WITHIN
-               : HPU_CUT;
 }
 
 void hpu_scan_drive(const struct hpu_scan *scan, enum hpu_scan_step step,

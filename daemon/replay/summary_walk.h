@@ -31,13 +31,6 @@ bool hpu_summary_walk_start(struct hpu_summary_walk *summary_walk, const struct 
 bool hpu_summary_walk_next(struct hpu_summary_walk *summary_walk);
 bool hpu_summary_walk_load_records(struct hpu_summary_walk *summary_walk);
 
-enum hpu_overlap { HPU_WITHIN, HPU_APART, HPU_CUT };
-
-/* Whether the scan's range would select all that is in a stretch, or nothing. `arrived`: all of its
- * frames arrived in range. */
-enum hpu_overlap hpu_stretch_overlap(const struct hpu_scan *scan, const struct hpu_stretch *stretch,
-                                     bool arrived);
-
 /* Does what a step of its scan asks of a gatherer. */
 void hpu_scan_drive(const struct hpu_scan *scan, enum hpu_scan_step step,
                     struct hpu_gatherer *gatherer);

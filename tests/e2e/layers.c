@@ -28,6 +28,11 @@ Test(layers, a_breach_fails_with_its_place)
         {"hpu/a.c", "fprintf(stderr, \"a\");"},
         {"proto/a.c", "#include \"base/file.h\""},
         {"daemon/analysis/a.c", "#include <uv.h>"},
+        {"daemon/history/a.c", "#include \"base/clock.h\""},
+        {"daemon/cluster/a.c", "#include <unistd.h>"},
+        {"daemon/calibrate/a.c", "#include \"base/log.h\""},
+        {"daemon/store/a.c", "#include \"daemon/replay/scan.h\""},
+        {"daemon/replay/a.c", "#include \"daemon/recorder/recorder.h\""},
         {"daemon/analysis/a.c", "#include \"daemon/store/segment.h\""},
     };
 
