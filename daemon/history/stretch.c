@@ -1,7 +1,9 @@
 /* A stored format, which docs/capture.md describes. */
 #include "daemon/history/stretch.h"
 
-#define VERSION 1
+/* Summaries of any other version are made again from their segment, so a change to what the fold
+ * finds needs only a new one. */
+#define VERSION 2
 #define KIND_LIMIT 128
 
 static const uint8_t frame_types[HPU_STRETCH_PARTS] = {HPU_FRAME_SUMMARY, HPU_FRAME_LATENCIES,
@@ -192,7 +194,7 @@ int hpu_stretch_read(struct hpu_stretch *stretch, enum hpu_stretch_part part,
     uint64_t version = 0;
 
     if (hpu_get_uint(map, "version", &version, err) < 0 || version != VERSION)
-        return hpu_fail(err, "the summary is from a later release");
+        return hpu_fail(err, "the summary is from another release");
     if (frame->type != frame_types[part])
         return hpu_fail(err, "a frame is missing");
     if (part == HPU_STRETCH_IOPS)

@@ -172,7 +172,7 @@ static void summarise_further(struct hpu_derived_files *derived, struct hpu_arch
         stretch = stretch_at(derived, archive, &summaries, cursor, ALL_PARTS, &is_new, &err);
 
     if (summaries.damaged) {
-        hpu_log("%s is damaged or cut short, and is made again", summaries.file.path);
+        hpu_log("%s is damaged or from another release, and is made again", summaries.file.path);
         drop_summaries(archive, segment);
         segment->given_up = segment->remade;
         segment->remade = true;

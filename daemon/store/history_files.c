@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-#define VERSION 1
+#define VERSION 2
 #define HOUR_NS (3600 * HPU_SECOND)
 #define YEAR_NS (366 * 24 * HOUR_NS)
 
@@ -82,7 +82,7 @@ int hpu_history_file_read(struct hpu_segment *segment, struct hpu_codec *codec,
 
     if (hpu_segment_map(segment, codec, &map, err) < 0)
         return -1;
-    if (hpu_get_uint(map, "version", &version, err) < 0 || version != VERSION)
+    if (hpu_get_uint(map, "version", &version, err) < 0 || version > VERSION)
         return hpu_fail(err, "%s is from a later release", segment->path);
     if (hpu_get_uint(map, "flaws", &digest->flaws, err) < 0 ||
         hpu_periods_unpack(map, &digest->periods, err) < 0)

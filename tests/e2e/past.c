@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "daemon/store/segment.h"
+#include "daemon/store/summaries.h"
 #include "tests/support/naive.h"
 #include "tests/support/peer.h"
 #include "tests/support/year.h"
@@ -246,8 +246,26 @@ Test(past, a_stall_outlives_its_segment_until_the_stream_is_pruned)
     cr_assert_eq(rmdir(scratch("data/streams")), 0, "files are left");
 }
 
-/* The stream of the test above, once retention had taken it, and a second that has summaries. The
- * records of that one are spoilt here, so only those can answer. It is never made again. */
+static bool has_current_summary(const char *directory, uint64_t number)
+{
+    struct hpu_summaries summaries = {0};
+    struct hpu_stretch stretch = {0};
+    struct hpu_codec codec = {0};
+    struct hpu_error err;
+
+    hpu_summaries_open(&summaries, directory, number);
+
+    const bool loaded = summaries.count > 0 && hpu_summaries_load(&summaries, summaries.stretches,
+                                                                  7, &codec, &stretch, &err) == 0;
+    hpu_stretch_fini(&stretch);
+    hpu_codec_fini(&codec);
+    hpu_summaries_close(&summaries);
+    return loaded;
+}
+
+/* The stream of the test above, once retention had taken it, and a second that has summaries. Those
+ * are replaced, and the records are then spoilt, so only the new ones can answer. The fixture is
+ * never made again. */
 Test(past, of_version_1_is_read)
 {
     RUN_OK("cp", "-r", "tests/fixtures/history-1", scratch("data"));
@@ -263,6 +281,8 @@ Test(past, of_version_1_is_read)
     char **paths = segment_paths();
     while (paths[1])
         paths++;
+
+    EVENTUALLY(has_current_summary(scratch("data/streams/0000000001"), 3));
 
     struct hpu_segment segment;
     struct hpu_error err;
