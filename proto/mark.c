@@ -2,8 +2,8 @@
 
 /* A clock mark travels as `params` with further keys. Release 1.0 ignores those, and would refuse a
  * new type. */
-static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break", "params",
-                                                  "note",  "name", "end",   "params"};
+static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break",  "params", "note",
+                                                  "name",  "end",  "params", "ring"};
 
 const char *hpu_mark_type(enum hpu_mark_kind kind)
 {
@@ -20,6 +20,14 @@ static void pack_valid(struct hpu_map map, const char *key, struct hpu_text text
     hpu_map_text(map, key, valid);
 }
 
+static void pack_ring(struct hpu_map map, const struct hpu_ring_mark *ring)
+{
+    hpu_map_uint(map, "slots", ring->slots);
+    hpu_map_uint(map, "head", ring->head);
+    hpu_map_bool(map, "adrift", ring->adrift);
+    hpu_pack_bin(hpu_map_key(map, "data"), ring->data.data, ring->data.size);
+}
+
 void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
 {
     pack_valid(map, "text", mark->text);
@@ -33,12 +41,24 @@ void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
     if (mark->site.device)
         hpu_map_uint(map, "device", mark->site.device - 1);
     hpu_params_pack(map, &mark->params);
+    if (mark->resumable)
+        hpu_map_bool(map, "resumable", true);
+    if (mark->kind == HPU_MARK_RING)
+        pack_ring(map, &mark->ring);
     if (mark->kind != HPU_MARK_CLOCK)
         return;
     hpu_map_uint(map, "time", mark->tie.time);
     hpu_map_uint(map, "wall_ns", mark->tie.wall_ns);
     hpu_map_uint(map, "error_ns", mark->tie.error_ns);
     hpu_map_uint(map, "hz", mark->tie.hz);
+}
+
+void hpu_mark_pack_whole(struct hpu_buf *buf, const struct hpu_mark *mark)
+{
+    struct hpu_map map = hpu_pack_map(buf);
+
+    hpu_map_text(map, "type", types[mark->kind]);
+    hpu_mark_pack(map, mark);
 }
 
 static int unpack_params(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err)
@@ -53,6 +73,18 @@ static int unpack_params(const msgpack_object *map, struct hpu_mark *mark, struc
         hpu_get_uint(map, "error_ns", &mark->tie.error_ns, err) < 0)
         return -1;
     return hpu_get_uint(map, "hz", &mark->tie.hz, err);
+}
+
+static int unpack_ring(const msgpack_object *map, struct hpu_ring_mark *ring, struct hpu_error *err)
+{
+    const msgpack_object *data = hpu_get(map, "data");
+
+    if (data && data->type == MSGPACK_OBJECT_BIN)
+        ring->data = (struct hpu_text){.data = data->via.bin.ptr, .size = data->via.bin.size};
+    if (hpu_get_uint(map, "slots", &ring->slots, err) < 0 ||
+        hpu_get_uint(map, "head", &ring->head, err) < 0)
+        return -1;
+    return hpu_get_bool(map, "adrift", &ring->adrift, err);
 }
 
 /* A value that is no such number is ignored, as it was while the key meant nothing. */
@@ -79,6 +111,8 @@ int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu
         hpu_get_text(map, "code", &mark->code, err) < 0 ||
         hpu_get_uint(map, "count", &mark->count, err) < 0 ||
         hpu_get_uint(map, "id", &mark->id, err) < 0 ||
+        (mark->kind == HPU_MARK_END && hpu_get_bool(map, "resumable", &mark->resumable, err) < 0) ||
+        (mark->kind == HPU_MARK_RING && unpack_ring(map, &mark->ring, err) < 0) ||
         (mark->kind == HPU_MARK_PARAMS && unpack_params(map, mark, err) < 0))
         return hpu_error_wrap(err, "%s", types[mark->kind]);
     if (mark->kind == HPU_MARK_NAME)

@@ -13,8 +13,9 @@ enum hpu_mark_kind {
     HPU_MARK_PARAMS, /* The fields that `params` sets hold from here on. */
     HPU_MARK_NOTE,   /* A warning about the source: `code`, `text`, and `count` occurrences. */
     HPU_MARK_NAME,   /* In later spans, the number `id` stands for `text`. */
-    HPU_MARK_END,    /* The writer finished. */
+    HPU_MARK_END,    /* The writer finished. If `resumable`, another may go on from here. */
     HPU_MARK_CLOCK,  /* `tie` dates the events that follow. It may set `params` too. */
+    HPU_MARK_RING,   /* A map of the board's ring: see ring_map.h. */
     HPU_MARK_KINDS,
 };
 
@@ -22,6 +23,12 @@ enum hpu_mark_kind {
 #define HPU_NOTE_CODE_SIZE 32
 #define HPU_NOTE_TEXT_SIZE 512
 #define HPU_NAME_SIZE 4096
+
+struct hpu_ring_mark {
+    uint64_t slots, head; /* With no slots, the stream is no longer a board's. */
+    bool adrift;
+    struct hpu_text data;
+};
 
 struct hpu_mark {
     enum hpu_mark_kind kind;
@@ -32,13 +39,23 @@ struct hpu_mark {
     struct hpu_params params;
     struct hpu_tie tie;
     struct hpu_site site; /* Of a name that is used as a track. */
+    struct hpu_ring_mark ring;
+    bool resumable;
 };
+
+/* Whether it is about one daemon's stream and not about the records, so that no copy has it. */
+static inline bool hpu_mark_is_local(enum hpu_mark_kind kind)
+{
+    return kind == HPU_MARK_END || kind == HPU_MARK_RING;
+}
 
 /* The value of "type" in its map. */
 const char *hpu_mark_type(enum hpu_mark_kind kind);
 
 /* Adds all but the "type". */
 void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark);
+/* As one value, with its "type". */
+void hpu_mark_pack_whole(struct hpu_buf *buf, const struct hpu_mark *mark);
 
 /* Returns 1 and borrows from `map`; 0 if its type is no mark's; -1 if it is malformed. */
 int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu_error *err);

@@ -103,9 +103,9 @@ static void parse_arguments(struct job *job, int argc, char **argv)
         HPU_OPTION("ring-size", "SIZE", hpu_parse_size, &job->device.ring_size,
                    "where the board wraps (default 32MiB; all of a regular file)"),
         HPU_OPTION("backlog", NULL, hpu_parse_flag, &job->device.backlog,
-                   "also send what the ring holds at the start"),
+                   "for a new stream, also send what the ring holds at the start"),
         HPU_OPTION("wait", NULL, hpu_parse_flag, &job->device.wait,
-                   "wait for the device to appear, then send all that its ring holds"),
+                   "wait for the device to appear, then send what the stream lacks"),
         HPU_OPTION("input-format", "NAME", hpu_parse_input_format, &job->feed.format,
                    "such as h1, m, p28, b16, hex or capture (default: by content)"),
         HPU_OPTION("seam", "auto|none|N", parse_seam, &job->feed.seam,
@@ -192,7 +192,7 @@ static int run(struct job *job)
     if (check_daemon(job->delivery.socket, &err) < 0) {
         if (!job->device.path || err.fault != HPU_FAULT_NO_DAEMON)
             return report(&err);
-        hpu_warn("%s; events are kept until it answers", err.message);
+        hpu_warn("%s; the ring keeps the events until it answers", err.message);
     }
     if (job->device.path)
         return hpu_device_follow(&job->device, &job->feed, &job->delivery, &err) < 0 ? report(&err)

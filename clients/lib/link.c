@@ -31,6 +31,7 @@ void hpu_link_fini(struct hpu_link *link)
     hpu_buf_fini(&link->control);
     hpu_buf_fini(&link->input);
     hpu_buf_fini(&link->names);
+    hpu_buf_fini(&link->opened);
     hpu_message_fini(&link->message);
     hpu_free(link->socket_path);
 }
@@ -70,6 +71,10 @@ static void dial(struct hpu_link *link)
     hpu_map_text(open, "stream", link->stream);
     hpu_map_text(open, "record", hpu_record_name(link->outbox.type));
     hpu_map_uint(open, "writer", link->writer_id);
+    if (link->resumes)
+        hpu_map_bool(open, "resume", true);
+    if (link->resumes && link->ever_open)
+        hpu_map_uint(open, "position", link->position);
     hpu_message_end(open);
 }
 
@@ -81,6 +86,11 @@ static int resume(struct hpu_link *link, uint64_t known)
 
     if (hpu_get_uint(link->message.body, "unrecorded", &unrecorded, &link->error) < 0)
         return -1;
+    if (link->resumes && !link->ever_open) {
+        if (hpu_get_uint(link->message.body, "position", &link->position, &link->error) < 0)
+            return -1;
+        hpu_buf_append(&link->opened, link->input.data, link->message.size);
+    }
     if (unrecorded < link->unrecorded) /* The daemon's count has started again. */
         link->unrecorded = link->unrecorded_at_ack = 0;
     if (known < link->outbox.settled) {

@@ -20,6 +20,10 @@ struct hpu_link {
     uint64_t writer_id;
     struct hpu_outbox outbox;
 
+    bool resumes;          /* It goes on from where the stream ends, */
+    struct hpu_buf opened; /* which the daemon's first reply tells: the whole message, */
+    uint64_t position;     /* and this of it. */
+
     enum hpu_link_state state;
     int fd;
     struct hpu_error error; /* Why it is down or refused. */

@@ -40,6 +40,7 @@ struct hputrace {
     uint64_t patience_ns; /* HPU_NONE for the mode's default. */
     uint64_t dropped;     /* Records not yet reported as lost. */
     bool broken;          /* A break was dropped. */
+    struct hpu_drops drops;
     bool ever_not_on_disk;
 
     pthread_t sender;
@@ -344,6 +345,7 @@ static int add_records(struct hputrace *writer, const uint8_t *records, size_t c
                 return -1;
         } else if (writer->never_wait) {
             writer->dropped += count;
+            writer->drops.records += count;
             break;
         } else if (wait_for_settlement(writer, &since_ns) < 0) {
             return -1;
@@ -373,6 +375,7 @@ static int add_mark(struct hputrace *writer, const struct hpu_mark *mark)
             return blocks > 0 && outbox->block_count > blocks ? hand_over(writer) : 0;
         if (writer->never_wait) {
             writer->dropped += mark->kind == HPU_MARK_LOSS ? mark->count : 0;
+            writer->drops.marks++;
             writer->broken |= mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK;
             return 0;
         }
@@ -397,6 +400,28 @@ int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark)
     if (whole.kind == HPU_MARK_NAME && !whole.site.rank)
         whole.site.rank = writer->rank;
     return leave(writer, add_mark(writer, &whole));
+}
+
+void hpu_writer_resume(struct hputrace *writer)
+{
+    writer->link.resumes = true;
+}
+
+int hpu_writer_opened(struct hputrace *writer, struct hpu_buf *message)
+{
+    if (enter(writer, OPENED) < 0)
+        return -1;
+    hpu_buf_append(message, writer->link.opened.data, writer->link.opened.size);
+    return leave(writer, writer->link.ever_open);
+}
+
+struct hpu_drops hpu_writer_drops(struct hputrace *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+
+    const struct hpu_drops drops = writer->drops;
+    pthread_mutex_unlock(&writer->lock);
+    return drops;
 }
 
 void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused)

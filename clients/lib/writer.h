@@ -11,6 +11,19 @@ struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type);
 int hpu_writer_records(struct hputrace *writer, const void *records, size_t count);
 int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
 
+/* Before it is opened: there is to be no break between the stream's events and this writer's. */
+void hpu_writer_resume(struct hputrace *writer);
+/* Then appends the daemon's `opened` message, which says where the stream ends. Returns 1, or 0 if
+ * the daemon has yet to answer, or -1 if it has refused. */
+int hpu_writer_opened(struct hputrace *writer, struct hpu_buf *message);
+
+/* How many records and marks have been dropped so far, for want of room under NEVER_WAIT. */
+struct hpu_drops {
+    uint64_t records, marks;
+};
+
+struct hpu_drops hpu_writer_drops(struct hputrace *writer);
+
 /* While paused there are no heartbeats, so the stream reads as feed-lost: for a feed whose
  * source has gone away. */
 void hpu_writer_pause_heartbeat(struct hputrace *writer, bool paused);

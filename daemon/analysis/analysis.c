@@ -26,6 +26,7 @@ void hpu_analysis_free(struct hpu_analysis *analysis)
         return;
     analysis->type->destroy(analysis->fold);
     hpu_free(analysis->notes);
+    hpu_free(analysis->ring);
     hpu_free(analysis);
 }
 
@@ -48,6 +49,8 @@ struct hpu_analysis *hpu_analysis_copy(const struct hpu_analysis *analysis)
 void hpu_analysis_records(struct hpu_analysis *analysis, const void *records, size_t count)
 {
     analysis->type->records(analysis->fold, analysis->position, records, count);
+    if (analysis->ring)
+        hpu_ring_map_advance(analysis->ring, records, count);
     analysis->position += count;
     analysis->ended = false;
 }
@@ -82,11 +85,26 @@ void hpu_analysis_set_params(struct hpu_analysis *analysis, const struct hpu_par
         analysis->params_varied = true;
 }
 
+static void take_ring(struct hpu_analysis *analysis, const struct hpu_mark *mark)
+{
+    if (!analysis->ring)
+        analysis->ring = hpu_alloc(1, sizeof *analysis->ring);
+    if (analysis->record_type == HPU_RECORD_EVENT && hpu_ring_map_read(analysis->ring, mark))
+        return;
+    hpu_free(analysis->ring);
+    analysis->ring = NULL;
+}
+
 void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mark)
 {
     if (mark->kind == HPU_MARK_PARAMS || mark->kind == HPU_MARK_CLOCK)
         hpu_analysis_set_params(analysis, &mark->params);
-    analysis->type->mark(analysis->fold, mark);
+    if (mark->kind == HPU_MARK_RING)
+        take_ring(analysis, mark);
+    else if (!mark->resumable)
+        analysis->type->mark(analysis->fold, mark);
+    if (analysis->ring && (mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK))
+        analysis->ring->adrift = true;
     analysis->ended = mark->kind == HPU_MARK_END;
     if (mark->kind == HPU_MARK_LOSS) {
         analysis->lost += mark->count;
@@ -144,6 +162,11 @@ void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map
         hpu_map_text(note, "text", analysis->notes[i].text);
         hpu_map_uint(note, "count", analysis->notes[i].count);
     }
+    if (analysis->ring) {
+        const struct hpu_mark ring = hpu_ring_map_mark(analysis->ring);
+
+        hpu_mark_pack_whole(hpu_map_key(map, "ring"), &ring);
+    }
     analysis->type->pack_totals(analysis->fold, hpu_map_key(map, "totals"));
 }
 
@@ -182,6 +205,7 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
 {
     const struct hpu_fold_type *type = analysis->type;
     uint64_t version = 0;
+    struct hpu_mark ring;
 
     if (hpu_get_uint(map, "version", &version, err) < 0)
         return -1;
@@ -189,6 +213,8 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "its statistics are from a later release");
     if (type->unpack_checkpoint)
         type->unpack_checkpoint(analysis->fold, hpu_get(map, "checkpoint"));
+    if (hpu_mark_unpack(hpu_get(map, "ring"), &ring, err) > 0)
+        take_ring(analysis, &ring);
     if (unpack_place(analysis, map, err) < 0 || unpack_notes(analysis, map, err) < 0 ||
         hpu_get_uint(map, "lost", &analysis->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &analysis->losses, err) < 0 ||

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "proto/ring_map.h"
 
 #define HPU_STATISTICS_VERSION 1
 #define HPU_NOTE_LIMIT 32
@@ -57,6 +58,7 @@ struct hpu_analysis {
     bool ended;
     struct hpu_note *notes;
     size_t note_count;
+    struct hpu_ring_map *ring; /* Owned; NULL unless its latest writer follows a board. */
 };
 
 /* Returns NULL for a record type that has no fold. */

@@ -183,7 +183,7 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
             add_spans(output, piece);
         return;
     }
-    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || mark.kind == HPU_MARK_END ||
+    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || hpu_mark_is_local(mark.kind) ||
         mark.kind == HPU_MARK_NAME)
         return;
     if (mark.kind == HPU_MARK_PARAMS || mark.kind == HPU_MARK_CLOCK)

@@ -20,6 +20,7 @@ enum {
     STORED,
     UNRECORDED,
     RECORDING,
+    BOARD,
     COLUMNS,
 };
 
@@ -41,6 +42,7 @@ static const struct hpu_column columns[COLUMNS] = {
     {"stored_bytes", HPU_TYPE_INTEGER},
     {"unrecorded", HPU_TYPE_INTEGER},
     {"recording", HPU_TYPE_BOOLEAN},
+    {"board", HPU_TYPE_BOOLEAN},
 };
 
 static void fill_hpu_cells(struct hpu_value *cells, const struct hpu_analysis *analysis)
@@ -79,6 +81,7 @@ static void add_row(struct hpu_answer *answer, const struct hpu_view *view)
         [STORED] = hpu_uint(view->stored_bytes),
         [UNRECORDED] = hpu_uint(view->unrecorded),
         [RECORDING] = hpu_bool(view->directory && !view->problem),
+        [BOARD] = hpu_bool(analysis->ring != NULL),
     };
 
     if (analysis->record_type == HPU_RECORD_EVENT)

@@ -31,7 +31,8 @@ enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
         return HPU_FEED_LOST;
     /* Only a heartbeat from after the silence shows that the feed is not the silent one. */
     if (machine && (machine->pool > 0 || hpu_machine_in_flight(machine) > 0))
-        return stream->heard_ns - stream->records_ns > stream->streams->config->stall_ns
+        return stream->hung ||
+                       stream->heard_ns - stream->records_ns > stream->streams->config->stall_ns
                    ? HPU_STALLED
                    : HPU_RUNNING;
     return stream->ledger.analysis->position > 0 && now_ns - stream->records_ns < RECENT_NS
@@ -65,6 +66,7 @@ void hpu_health_log_change(struct hpu_stream *stream)
 
     if (state == stream->logged_state)
         return;
+    stream->hung |= state == HPU_STALLED;
     if (state == HPU_STALLED)
         log_stall(stream, machine_of(stream));
     else if (stream->logged_state == HPU_STALLED)

@@ -1,7 +1,7 @@
 #include "daemon/server/ingest.h"
 
 #include "base/clock.h"
-#include "hpu/event.h"
+#include "daemon/analysis/machine.h"
 #include "proto/span.h"
 
 #define malformed(err, ...) hpu_fail_as(err, HPU_FAULT_PROTOCOL, __VA_ARGS__)
@@ -35,20 +35,42 @@ static struct hpu_stream *claim_stream(struct hpu_connection *connection, const 
     return stream;
 }
 
+static void describe_end(struct hpu_map opened, const struct hpu_stream *stream)
+{
+    const struct hpu_analysis *analysis = stream->ledger.analysis;
+    const struct hpu_machine *machine = hpu_analysis_machine(analysis);
+
+    hpu_map_uint(opened, "position", analysis->position);
+    hpu_map_uint(opened, "time", machine->time);
+    hpu_map_uint(opened, "watched_ns", stream->ledger.written_wall_ns);
+    hpu_mark_pack_whole(hpu_map_key(opened, "tie"),
+                        &(struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = machine->tie});
+    if (analysis->ring) {
+        const struct hpu_mark ring = hpu_ring_map_mark(analysis->ring);
+
+        hpu_mark_pack_whole(hpu_map_key(opened, "ring"), &ring);
+    }
+}
+
 static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
 {
     const msgpack_object *body = connection->message.body;
     struct hpu_text given = {0}, record = hpu_text_of("hpu");
     char name[HPU_STREAM_NAME_SIZE];
     struct hpu_buf reply = {0};
-    uint64_t id = 0;
+    uint64_t id = 0, position = HPU_NONE;
+    bool resume = false;
 
     if (connection->stream)
         return malformed(err, "a connection writes one stream");
     if (hpu_get_text(body, "stream", &given, err) < 0 ||
         hpu_get_text(body, "record", &record, err) < 0 ||
-        hpu_get_uint(body, "writer", &id, err) < 0)
+        hpu_get_uint(body, "writer", &id, err) < 0 ||
+        hpu_get_bool(body, "resume", &resume, err) < 0 ||
+        (resume && hpu_get_uint(body, "position", &position, err) < 0))
         return -1;
+    if (resume && hpu_record_named(record) != HPU_RECORD_EVENT)
+        return malformed(err, "only a stream of HPU events can be resumed");
     if (given.size >= sizeof name || hpu_text_copy(name, sizeof name, given) == 0)
         return malformed(err, "a stream's name has 1 to %zu bytes", sizeof name - 1);
 
@@ -58,9 +80,13 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     connection->stream = stream;
     stream->writer = connection;
     hpu_state_copies_await(&connection->server->copies, stream->ledger.analysis);
-    hpu_stream_switch_writer(stream, id);
 
     struct hpu_map opened = hpu_message_begin(&reply, "opened");
+    if (resume)
+        describe_end(opened, stream);
+    if (resume && position == HPU_NONE)
+        position = stream->ledger.analysis->position;
+    hpu_stream_switch_writer(stream, id, position);
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
     hpu_map_uint(opened, "unrecorded", stream->settlement.unrecorded);
     hpu_map_bool(opened, "recording", stream->archive != NULL);
@@ -182,6 +208,7 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
     if (known < 0)
         return -1;
+    mark.resumable = mark.kind == HPU_MARK_END && stream->ledger.analysis->ring;
     hpu_stream_mark(stream, sequence, &mark);
     if (mark.kind == HPU_MARK_END)
         hpu_stream_flush(stream, true);

@@ -287,8 +287,10 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
     if (stream->summariser)
         hpu_summariser_events(stream->summariser, records, count);
     hpu_analysis_records(stream->ledger.analysis, records, count);
-    if (count > 0)
+    if (count > 0) {
         stream->records_ns = stream->heard_ns;
+        stream->hung = false;
+    }
     taken(stream, sequence);
 }
 
@@ -301,15 +303,25 @@ void hpu_stream_mark(struct hpu_stream *stream, uint64_t sequence, const struct 
     taken(stream, sequence);
 }
 
-void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id)
+void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at)
 {
+    const struct hpu_analysis *analysis = stream->ledger.analysis;
+
     stream->records_ns = stream->heard_ns = hpu_now_ns();
     if (id != 0 && id == stream->ledger.writers[0].id)
         return;
     hpu_stream_flush(stream, false);
     hpu_ledger_switch_writer(&stream->ledger, id);
     stream->settlement = (struct hpu_settlement){0};
-    hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
+    if (resumes_at == HPU_NONE && analysis->ring)
+        hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_RING});
+    /* A crash took what the writer was told of, and it has gone on from there. */
+    if (resumes_at != HPU_NONE && resumes_at > analysis->position && stream->archive)
+        hpu_stream_mark(
+            stream, 0,
+            &(struct hpu_mark){.kind = HPU_MARK_LOSS, .count = resumes_at - analysis->position});
+    else if (resumes_at != analysis->position)
+        hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_BREAK});
 }
 
 static void note_outcome(struct hpu_stream *stream, struct hpu_job *job)

@@ -27,6 +27,7 @@ struct hpu_stream {
     struct hpu_settlement settlement;
     uint64_t records_ns, heard_ns; /* When records last came, and anything at all. */
     enum hpu_stream_state logged_state;
+    bool hung; /* It has stalled, and no event has come since. */
 
     struct hpu_archive *archive; /* Owned; NULL under --no-record. */
     struct hpu_job *filling;     /* NULL if nothing awaits the recorder. */
@@ -48,8 +49,9 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
                                   struct hpu_archive *archive);
 void hpu_stream_free(struct hpu_stream *stream);
 
-/* A writer other than the last one starts after a break. */
-void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id);
+/* A writer other than the last one starts after a break, unless it goes on from where the stream
+ * ends. `resumes_at` is then the position at which it was told that that is; otherwise HPU_NONE. */
+void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at);
 
 /* `sequence` is the message's number, or 0 if it has none. The records fit one frame. */
 void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void *records,

@@ -669,6 +669,9 @@ A row for each stream.
 *stored_bytes*, *unrecorded*, *recording*
 	As in *status*.
 
+*board*
+	Whether its latest writer was a feed of *--device*.
+
 ## status
 
 A row for each stream, and totals about the daemon.

@@ -131,9 +131,97 @@ Test(device, what_the_ring_held_is_skipped_unless_the_backlog_is_asked_for)
     succeeded(stop(feed, SIGINT));
     cr_assert_eq(board_count("events"), 0);
 
+    RUN_OK("hputrace-query", "delete", "--stream=board");
     feed = start(ARGS("hputrace-feed", "--stream=board", "--device", RING, "--backlog"));
     await_iops(3);
     succeeded(stop(feed, SIGINT));
+}
+
+static struct process *follow(const char *option)
+{
+    struct process *feed = start(ARGS("hputrace-feed", "--stream=board", "--device", RING, option));
+
+    EVENTUALLY(strcmp(stream_cell("board", "state"), "closed") != 0);
+    return feed;
+}
+
+/* The same run each time, so a longer one adds to the ring what a board would have. */
+Test(device, a_restarted_feed_sends_what_ran_meanwhile_and_nothing_twice)
+{
+    DAEMON(NULL);
+
+    struct process *feed = start_feed("2MiB");
+    write_iops("12", "4294000000");
+    await_iops(12);
+    succeeded(stop(feed, SIGTERM));
+
+    write_iops("24", "4294000000");
+    feed = follow(NULL);
+    await_iops(24);
+    succeeded(stop(feed, SIGTERM));
+
+    /* A planned reload: the node goes, and comes back with all that it held. */
+    cr_assert_eq(rename(RING, scratch("away")), 0);
+    feed = start(ARGS("hputrace-feed", "--stream=board", "--device", RING, "--wait"));
+    EVENTUALLY(strstr(read_file(feed->err_path, NULL), "waiting for it"));
+    cr_assert_eq(rename(scratch("away"), RING), 0);
+    EVENTUALLY(strcmp(stream_cell("board", "state"), "closed") != 0);
+    write_iops("36", "4294000000");
+    await_iops(36);
+    succeeded(stop(feed, SIGTERM));
+
+    MOCKUP("--stream=direct", "--rate=max", "--workload=add", "--iops=36",
+           "--first-cycle=4294000000");
+    assert_same(table("board", "iops", NULL), table("direct", "iops", NULL));
+    assert_same(warning_codes(QUERY("--stream=board", "history")), "");
+}
+
+Test(device, a_job_that_ends_in_the_remains_of_its_last_run_is_counted_once)
+{
+    DAEMON(NULL);
+
+    struct process *feed = start_feed("2MiB");
+    write_iops("9", "0");
+    await_iops(9);
+    for (long total = 9, job = 7; job > 0; job -= 3) {
+        succeeded(stop(feed, SIGTERM));
+        write_iops(text("%ld", job), text("%ld00000000", job));
+        feed = follow("--backlog");
+        await_iops(total += job);
+    }
+    succeeded(stop(feed, SIGTERM));
+    await_iops(9 + 7 + 4 + 1);
+    cr_assert_eq(warning_count(QUERY("latency"), "board-reset"), 3);
+}
+
+Test(device, what_the_ring_no_longer_holds_at_a_restart_is_lost)
+{
+    DAEMON(NULL);
+
+    struct process *feed = start_feed("64KiB");
+    MOCKUP("--ring", RING, "--ring-size=64KiB", "--workload=add", "--iops=2");
+    await_iops(2);
+    succeeded(stop(feed, SIGTERM));
+    MOCKUP("--ring", RING, "--ring-size=64KiB", "--workload=add", "--iops=20");
+    succeeded(stop(follow(NULL), SIGTERM));
+    cr_assert_gt(board_count("lost"), 0);
+    cr_assert_eq(board_count("events") + board_count("lost"), 20 * (4 * 72 + 2));
+}
+
+Test(device, a_hung_board_is_still_stalled_after_a_restart_of_its_feed)
+{
+    DAEMON("--stall-after=300ms");
+
+    struct process *feed = start_feed("2MiB");
+    start(ARGS("hputrace-mockup", "--ring", RING, "--stall-after-iops=2"));
+    EVENTUALLY(strcmp(stream_cell("board", "state"), "stalled") == 0);
+
+    const char *stuck = table("board", "inflight", NULL);
+    succeeded(stop(feed, SIGTERM));
+    feed = follow(NULL);
+    assert_same(stream_cell("board", "state"), "stalled");
+    succeeded(stop(feed, SIGTERM));
+    assert_same(table("board", "inflight", NULL), stuck);
 }
 
 Test(device, outlives_a_reset_a_device_that_goes_away_and_a_restart_of_the_daemon)
@@ -167,13 +255,14 @@ Test(device, finds_the_ring_at_the_v80s_address_or_at_a_given_one)
     DAEMON(NULL);
     write_iops("2", "0");
     RUN_OK("dd", text("if=%s", RING), text("of=%s", card), "bs=1M", "seek=280064");
-    for (long iops = 2; iops <= 4; iops += 2) {
+    for (int given = 0; given < 2; given++) {
         struct process *feed =
             start(ARGS("hputrace-feed", "--stream=board", "--device", card, "--backlog",
-                       iops == 4 ? "--offset=0x4460000000" : NULL, "--ring-size=64KiB"));
+                       given ? "--offset=0x4460000000" : NULL, "--ring-size=64KiB"));
 
-        await_iops(iops);
+        await_iops(2);
         succeeded(stop(feed, SIGTERM));
+        RUN_OK("hputrace-query", "delete", "--stream=board");
     }
 }
 

@@ -16,6 +16,7 @@
 #include "clients/feed/board/board.h"
 #include "clients/feed/reader.h"
 #include "clients/feed/stop.h"
+#include "proto/message.h"
 
 #define RECORD_SIZE sizeof(struct hpu_ring_record)
 #define V80_OFFSET UINT64_C(0x4460000000)
@@ -36,6 +37,12 @@ struct device {
     uint64_t offset, size; /* The ring's, in bytes. */
     struct hpu_ring *ring;
     struct hpu_board board;
+    bool backlog; /* Wanted, where the stream does not show what it lacks. */
+
+    struct hpu_stream_end end;
+    bool takes_maps;         /* The daemon is of release 1.2 or later. */
+    struct hpu_drops drops;  /* As of the last poll. */
+    uint64_t dropped_before; /* Records, when it last began to drop; HPU_NONE while it does not. */
 };
 
 static long read_device(struct hpu_ring_host *host, void *out, size_t size, uint64_t offset)
@@ -90,7 +97,7 @@ static void close_device(struct device *device)
 
 /* The fault is NOT_FOUND if the ring is not there yet. A ring of the same size is taken for the
  * same one, and the follower works out what has happened to it meanwhile. */
-static int open_device(struct device *device, bool backlog)
+static int open_device(struct device *device)
 {
     const char *path = device->options->path;
     struct stat file;
@@ -108,15 +115,14 @@ static int open_device(struct device *device, bool backlog)
     if (device->ring)
         device->board.host.news(&device->board.host, HPU_RING_RESET, 1);
     hpu_ring_free(device->ring);
-    device->ring = hpu_ring_new(&device->board.host, size / RECORD_SIZE, backlog);
+    device->ring = hpu_ring_new(&device->board.host, size / RECORD_SIZE, true);
     device->size = size;
     return 0;
 }
 
-static int poll_device(struct device *device, bool backlog)
+static int poll_device(struct device *device)
 {
-    const bool read =
-        open_device(device, backlog) == 0 && hpu_ring_poll(device->ring, hpu_now_ns()) >= 0;
+    const bool read = open_device(device) == 0 && hpu_ring_poll(device->ring, hpu_now_ns()) >= 0;
 
     close_device(device);
     return read ? 0 : -1;
@@ -138,13 +144,12 @@ static int first_poll(struct device *device, struct hpu_error *err)
 {
     const uint64_t deadline_ns = hpu_now_ns() + STARTUP_PATIENCE_NS;
     const bool wait = device->options->wait;
-    bool backlog = device->options->backlog;
     struct hpu_error told = {0};
 
-    while (poll_device(device, backlog) < 0) {
+    while (poll_device(device) < 0) {
         const bool absent = device->why.fault == HPU_FAULT_NOT_FOUND;
 
-        backlog |= absent;
+        device->backlog |= absent;
         if (absent)
             device->board.host.since_ns = hpu_now_ns();
         hpu_ring_free(device->ring);
@@ -166,12 +171,77 @@ static int first_poll(struct device *device, struct hpu_error *err)
     return 1;
 }
 
+static int read_end(struct device *device, const msgpack_object *opened, struct hpu_error *err)
+{
+    struct hpu_stream_end *end = &device->end;
+    struct hpu_mark mark;
+
+    device->takes_maps = hpu_get(opened, "position") != NULL;
+    if (hpu_mark_unpack(hpu_get(opened, "ring"), &mark, err) > 0)
+        hpu_ring_map_read(&end->map, &mark);
+    if (hpu_mark_unpack(hpu_get(opened, "tie"), &mark, err) > 0)
+        end->tie = mark.tie;
+    if (hpu_get_uint(opened, "time", &end->time, err) < 0)
+        return -1;
+    return hpu_get_uint(opened, "watched_ns", &end->watched_ns, err);
+}
+
+/* Nothing can be sent before the daemon has said what it has, so until then the ring keeps it.
+ * Returns 1, or 0 if that wait was interrupted. */
+static int await_end(struct device *device, struct hputrace *writer, struct hpu_error *err)
+{
+    struct hpu_buf bytes = {0};
+    struct hpu_message opened = {0};
+    int result;
+
+    while ((result = hpu_writer_opened(writer, &bytes)) == 0 && !hpu_stop_requested())
+        hpu_sleep_ns(RETRY_NS);
+    if (result < 0)
+        *err = *hpu_writer_error(writer);
+    if (result > 0 &&
+        (hpu_message_next(&opened, bytes.data, bytes.size, HPU_MESSAGE_LIMIT, err) < 0 ||
+         read_end(device, opened.body, err) < 0))
+        result = -1;
+    hpu_message_fini(&opened);
+    hpu_buf_fini(&bytes);
+    return result;
+}
+
+static void log_end_of_drops(struct device *device)
+{
+    if (device->dropped_before != HPU_NONE)
+        hpu_warn("%" PRIu64 " records were dropped for want of the daemon, and count as lost",
+                 device->drops.records - device->dropped_before);
+    device->dropped_before = HPU_NONE;
+}
+
+/* After each poll, of which `sent` says whether it had records. */
+static void keep_account(struct device *device, struct hputrace *writer, bool sent)
+{
+    const struct hpu_drops drops = hpu_writer_drops(writer);
+    const bool dropped = drops.records > device->drops.records;
+
+    if (dropped && device->dropped_before == HPU_NONE) {
+        hpu_warn("the daemon has not taken the last %d MiB of records; dropping the newer ones",
+                 (int)(BUFFER_BYTES / HPU_MIB));
+        device->dropped_before = device->drops.records;
+    }
+    device->board.map_is_stale |= dropped || drops.marks > device->drops.marks;
+    device->drops = drops;
+    if (sent && !dropped)
+        log_end_of_drops(device);
+    if (device->takes_maps && !dropped)
+        hpu_board_send_map(&device->board, device->ring, false);
+}
+
 static void keep_polling(struct device *device, struct hputrace *writer)
 {
     bool away = false;
 
     while (!hpu_stop_requested() && !device->board.failed) {
-        if (away != (poll_device(device, true) < 0)) {
+        const uint64_t sent = device->board.sent;
+
+        if (away != (poll_device(device) < 0)) {
             away = !away;
             hpu_writer_pause_heartbeat(writer, away);
             if (away)
@@ -179,17 +249,19 @@ static void keep_polling(struct device *device, struct hputrace *writer)
             else
                 hpu_log("%s is back", device->options->path);
         }
+        keep_account(device, writer, device->board.sent > sent);
         hpu_sleep_ns(HPU_MAX(hpu_ring_pause_ns(device->ring), away ? RETRY_NS : 0));
     }
-    if (open_device(device, true) == 0)
+    if (open_device(device) == 0)
         hpu_ring_finish(device->ring, hpu_now_ns());
     close_device(device);
 }
 
-static void never_wait(struct hputrace *writer)
+static void configure(struct hputrace *writer)
 {
     hputrace_set(writer, HPUTRACE_NEVER_WAIT, 1);
     hputrace_set(writer, HPUTRACE_BUFFER_BYTES, BUFFER_BYTES);
+    hpu_writer_resume(writer);
 }
 
 static int check_options(const struct hpu_device_options *options, struct hpu_error *err)
@@ -225,12 +297,22 @@ static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_
 
     if (polled <= 0)
         return polled;
-    delivery->configure = never_wait;
+    delivery->configure = configure;
     if (delivery->sink.begin(&delivery->sink, &(struct hpu_target){.type = HPU_RECORD_EVENT}, err) <
         0)
         return -1;
+
+    const int answered = await_end(device, delivery->writer, err);
+    delivery->failed = answered < 0;
+    if (answered <= 0)
+        return answered;
+    hpu_board_resume(&device->board, device->ring, &device->end, device->backlog);
     keep_polling(device, delivery->writer);
     hpu_board_fini(&device->board);
+    if (device->takes_maps)
+        hpu_board_send_map(&device->board, device->ring, true);
+    device->drops = hpu_writer_drops(delivery->writer);
+    log_end_of_drops(device);
     if (device->board.failed)
         *err = device->board.error;
     return device->board.failed ? -1 : 0;
@@ -249,6 +331,8 @@ int hpu_device_follow(const struct hpu_device_options *options, const struct hpu
     struct device *device = hpu_alloc(1, sizeof *device);
     device->options = options;
     device->fd = -1;
+    device->backlog = options->backlog;
+    device->dropped_before = HPU_NONE;
     hpu_board_init(&device->board, &delivery->sink,
                    (struct hpu_board_settings){layout, feed->sync_format, params.freq_mhz});
     device->board.host.read = read_device;

@@ -165,12 +165,34 @@ static size_t margin(const struct hpu_ring *ring, struct hpu_ring_run run)
     return run.length > 0 ? HPU_MIN(UNSETTLED, ring->slots / 4) : 0;
 }
 
+/* Returns whether the host has taken what it lacks of a backlog. */
+static bool offer_backlog(struct hpu_ring *ring, size_t oldest, bool at_work)
+{
+    struct hpu_ring_view view = {
+        .records = ring->shadow, .slots = ring->slots, .head = oldest, .certain = at_work};
+
+    if (ring->lapped || !ring->host->catch_up)
+        return false;
+
+    const enum hpu_ring_backlog choice = ring->host->catch_up(ring->host, &view);
+    ring->head = view.head;
+    ring->lapped = choice == HPU_BACKLOG_LAPPED;
+    ring->active_ns = ring->now_ns;
+    return choice == HPU_BACKLOG_TAKEN;
+}
+
 /* Delivers the shadow, oldest first, but for the slots that the board may have been overwriting.
  * A run from slot 0 may be a reset, so it does not show where the oldest is. */
 static void salvage(struct hpu_ring *ring, struct hpu_ring_run run)
 {
     size_t oldest =
         run.start > 0 ? run.start : ring->host->find_head(ring->host, ring->shadow, ring->slots);
+
+    ring->expected = true;
+    ring->salvage = false;
+    if (offer_backlog(ring, oldest, run.start > 0))
+        return;
+
     size_t doubtful = HPU_MAX(margin(ring, run), ring->lapped);
     size_t first = wrap(ring, oldest + doubtful), count = ring->slots - doubtful;
     size_t to_end = HPU_MIN(count, ring->slots - first);
@@ -180,8 +202,7 @@ static void salvage(struct hpu_ring *ring, struct hpu_ring_run run)
     deliver(ring, ring->shadow + first, to_end);
     deliver(ring, ring->shadow, count - to_end);
     ring->head = oldest;
-    ring->expected = true;
-    ring->salvage = ring->lapped = false;
+    ring->lapped = false;
 }
 
 /* Updates the shadow outside `run`, so that nothing there passes for new later, and returns how
@@ -462,14 +483,35 @@ static int take_first_copy(struct hpu_ring *ring)
             return -1;
     }
     ring->reads_beyond = read_slots(ring, ring->slots, 1, &ring->shadow[ring->slots]) == 0;
-    if (!ring->salvage)
-        ring->seam = ring->host->find_head(ring->host, ring->shadow, ring->slots);
     ring->state = SEARCHING;
     ring->active_ns = ring->now_ns;
-    if (!ring->salvage)
-        ring->host->since_ns = ring->now_ns;
     ring->swept_ns = ring->host->since_ns;
+    if (!ring->salvage)
+        hpu_ring_skip_backlog(ring);
     return 0;
+}
+
+void hpu_ring_skip_backlog(struct hpu_ring *ring)
+{
+    ring->salvage = false;
+    ring->seam = ring->host->find_head(ring->host, ring->shadow, ring->slots);
+    ring->swept_ns = ring->host->since_ns = ring->now_ns;
+}
+
+void hpu_ring_expect(struct hpu_ring *ring, size_t slots, uint64_t since_ns)
+{
+    learn_size(ring, slots);
+    ring->swept_ns = ring->host->since_ns = since_ns;
+}
+
+struct hpu_ring_view hpu_ring_view(const struct hpu_ring *ring)
+{
+    const bool certain = ring->state == FOLLOWING || ring->expected;
+
+    return (struct hpu_ring_view){.records = ring->shadow,
+                                  .slots = ring->salvage || ring->state == UNREAD ? 0 : ring->slots,
+                                  .head = certain ? ring->head : ring->seam,
+                                  .certain = certain};
 }
 
 /* After a poll that began with `waiting` unsettled records. */
@@ -496,6 +538,8 @@ static long poll_ring(struct hpu_ring *ring, uint64_t now_ns, size_t searched_sl
     if (ring->state == FOLLOWING && follow(ring) < 0)
         return -1;
     note_progress(ring, waiting);
+    if (ring->host->polled)
+        ring->host->polled(ring->host);
     return (long)ring->delivered;
 }
 

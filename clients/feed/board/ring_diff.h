@@ -6,11 +6,6 @@
 #include "clients/feed/board/ring.h"
 #include "clients/feed/events/layout.h"
 
-/* Consecutive slots, which may go on from the last to the first. */
-struct hpu_ring_run {
-    size_t start, length;
-};
-
 static inline bool hpu_ring_same(const struct hpu_ring_record *a, const struct hpu_ring_record *b)
 {
     uint64_t x[2], y[2]; /* gcc would call memcmp. */
