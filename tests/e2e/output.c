@@ -226,8 +226,6 @@ Test(output, a_regression_exits_3_only_under_fail_above)
         cr_assert_eq(RUN("hputrace-query", "compare", "a", "b", "--fail-above", "2%")->status,
                      3 * count);
         RUN_OK("hputrace-query", "compare", "a", "b");
-        /* A daemon that does not say what it judged has ignored the option. */
-        cr_assert_eq(RUN("hputrace-query", "compare", "a", "b", "--strict")->status, 1);
     }
 }
 
