@@ -118,7 +118,8 @@ static void measure_format(const char *format, uint64_t events)
                      .at_most = LIMIT_MIB);
     HPU_BENCH_REPORT(hpu_format("%s, rate%s", format, compared ? ", against sqlite3 .import" : ""),
                      "M events/s", millions / cost.seconds,
-                     compared ? millions / import_seconds() : 0);
+                     .baseline = compared ? millions / import_seconds() : 0,
+                     .ratio_at_least = compared ? 2 : 0);
     unlink("export");
 }
 

@@ -1,43 +1,37 @@
-/* `export --to sqlite` writes pages itself, whereas `sql` inserts through the library. */
+/* `export --to sqlite` holds every row of the listings, whole and in order. */
 #include <stdio.h>
 
 #include "base/buf.h"
+#include "tests/support/answer.h"
 #include "tests/support/exported.h"
 #include "tests/support/peer.h"
 
 SUITE(export_sqlite);
 
-/* Asks for each row's rowid, and the type and bytes of each of its values. */
-static const char *every_byte_of(const char *database, const char *table)
-{
-    const char *cells = ask_sqlite(
-        database, text("SELECT group_concat(printf('typeof(%%s) || hex(%%s)', name, name), ' || ') "
-                       "FROM pragma_table_info('%s')",
-                       table));
-
-    return text("SELECT rowid || %s AS cells FROM %s", cells, table);
-}
-
-/* Exports with these options, compares every table, and returns the database. */
-static const char *checked_export(const char *a, const char *b, const char *c, const char *d)
+static const char *checked_export(const char *const *streams)
 {
     const char *database = scratch("export.sqlite");
 
-    RUN_OK("hputrace-query", "export", "--to", "sqlite", "-o", database, a, b, c, d);
+    RUN_OK("hputrace-query", "export", "--to", "sqlite", "-o", database, "--stream", streams[0],
+           streams[1] ? "--stream" : NULL, streams[1]);
     assert_same(ask_sqlite(database, "PRAGMA integrity_check"), "ok\n");
     assert_same(ask_sqlite(database, "SELECT count(*) FROM sqlite_master WHERE type = 'index'"),
                 "11\n");
-    for (const char *const *table =
-             ARGS("streams", "events", "instructions", "batches", "iops", "spans");
-         *table; table++) {
-        const char *statement = every_byte_of(database, *table);
-        const char *inserted =
-            RUN_OK("hputrace-query", "sql", "--format", "csv", statement, a, b, c, d)->out;
-
-        cr_assert(strcmp(text("cells\n%s", ask_sqlite(database, statement)), inserted) == 0, "%s",
-                  *table);
-    }
     return database;
+}
+
+static void assert_holds(const char *database, const char *stream, const char *table,
+                         const char *const *columns)
+{
+    const yajl_val listing = QUERY(table, "--stream", stream);
+
+    cr_assert_gt(row_count(listing), 0);
+    for (; *columns; columns++)
+        assert_same(ask_sqlite(database,
+                               text("SELECT group_concat(coalesce(%s, 'null'), ' ') FROM %s WHERE "
+                                    "stream = (SELECT id FROM streams WHERE name = '%s')",
+                                    *columns, table, stream)),
+                    text("%s\n", column_text(listing, *columns)));
 }
 
 static const char *profile_of_names(unsigned count, int width)
@@ -51,14 +45,22 @@ static const char *profile_of_names(unsigned count, int width)
     return write_file("names.json", keep(json.data, hpu_free), json.size);
 }
 
-Test(export_sqlite, holds_what_the_library_would_of_several_streams)
+Test(export_sqlite, holds_the_listings_of_several_streams)
 {
-    const char *queued = MOCKUP_TRACE("queued.bin", "--iops", "12", "--queued", "--jitter", "3");
-    const char *late = MOCKUP_TRACE("late.bin", "--iops", "2", "--first-cycle", "4000000000");
-    const char *database = checked_export("--file", late, "--file", queued);
+    DAEMON(NULL);
+    RUN_OK("hputrace-mockup", "--stream=late", "--iops=2", "--first-cycle=4000000000",
+           "--rate=max");
+    RUN_OK("hputrace-mockup", "--stream=queued", "--iops=5", "--queued", "--jitter=3",
+           "--rate=max");
 
-    assert_same(ask_sqlite(database, "SELECT count(DISTINCT stream), count(*) > 5000 FROM events"),
-                "2|1\n");
+    const char *const *streams = ARGS("late", "queued");
+    const char *database = checked_export(streams);
+    for (; *streams; streams++) {
+        assert_holds(database, *streams, "events", ARGS("iop", "timestamp", "event", "insn"));
+        assert_holds(database, *streams, "instructions", ARGS("opcode", "args", "latency"));
+        assert_holds(database, *streams, "batches", ARGS("size", "cause", "latency"));
+        assert_holds(database, *streams, "iops", ARGS("label", "fingerprint", "span"));
+    }
 }
 
 Test(export_sqlite, holds_hostile_names_and_labels)
@@ -66,27 +68,29 @@ Test(export_sqlite, holds_hostile_names_and_labels)
     DAEMON(NULL);
     send_hostile_iops("labels");
     RUN_OK("hputrace-feed", "--stream", "names", hostile_profile());
-    checked_export("--stream", "labels", "--stream", "names");
+
+    const char *database = checked_export(ARGS("labels", "names"));
+    assert_holds(database, "labels", "iops", ARGS("label"));
+    assert_holds(database, "names", "spans", ARGS("name"));
 }
 
 Test(export_sqlite, may_be_empty)
 {
-    const char *trace = MOCKUP_TRACE("trace.bin", "--iops", "1");
-    const char *database = checked_export("--file", trace, "--iop", "9");
+    const char *database = scratch("export.sqlite");
 
+    RUN_OK("hputrace-query", "export", "--to", "sqlite", "-o", database, "--iop", "9", "--file",
+           MOCKUP_TRACE("trace.bin", "--iops", "1"));
     assert_same(ask_sqlite(database, "SELECT count(*) FROM events"), "0\n");
 }
 
-Test(export_sqlite, indexes_more_names_than_one_run_of_the_sort)
+/* Rows are inserted 32 at a time. */
+Test(export_sqlite, holds_long_names_however_many_rows_are_left_over)
 {
-    const char *database = checked_export("--file", profile_of_names(25000, 100), NULL, NULL);
+    DAEMON(NULL);
+    for (unsigned count = 31; count <= 33; count++) {
+        const char *stream = text("names%u", count);
 
-    assert_same(ask_sqlite(database, "SELECT count(*) FROM spans INDEXED BY spans_by_name "
-                                     "WHERE name >= printf('%0100d', 24000)"),
-                "1000\n");
-}
-
-Test(export_sqlite, indexes_long_names)
-{
-    checked_export("--file", profile_of_names(20, 3000), NULL, NULL);
+        RUN_OK("hputrace-feed", "--stream", stream, profile_of_names(count, 3000));
+        assert_holds(checked_export(ARGS(stream)), stream, "spans", ARGS("name"));
+    }
 }

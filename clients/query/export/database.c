@@ -3,10 +3,14 @@
  */
 #include "clients/query/export/database.h"
 
+/* Starting and ending a statement costs more than inserting a row. */
+#define ROWS_AT_ONCE 32
+
 static const char schema[] =
     /* A failure discards the whole file, so there is nothing to roll back to. */
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
-    "PRAGMA cache_size = -8192; PRAGMA temp_store = FILE; PRAGMA user_version = 1;"
+    "PRAGMA cache_size = -8192; PRAGMA temp_store = FILE; PRAGMA threads = 2;"
+    "PRAGMA user_version = 1;"
     "CREATE TABLE streams (\n"
     "  id INTEGER PRIMARY KEY, -- what the other tables call stream\n"
     "  name TEXT,\n"
@@ -60,23 +64,29 @@ static const char schema[] =
     "  latency INTEGER,        -- a whole model's, in ns, where the rest is in cycles\n"
     "  rank INTEGER, device INTEGER, chain INTEGER\n);";
 
-const struct hpu_database_table hpu_database_tables[] = {
-    {"events", false, {"iop", "timestamp"}}, {"instructions", false, {"iop", "opcode"}},
-    {"batches", false, {"iop", "size"}},     {"iops", false, {"iop", "label", "fingerprint"}},
-    {"spans", true, {"name", "start"}},      {.name = NULL},
+/* Those that come from listings. */
+static const struct table {
+    const char *name; /* Also its listing's. */
+    bool any_stream;
+    const char *indexes[4]; /* The column of each; ends with NULL. */
+} tables[] = {
+    {.name = "events", .indexes = {"iop", "timestamp"}},
+    {.name = "instructions", .indexes = {"iop", "opcode"}},
+    {.name = "batches", .indexes = {"iop", "size"}},
+    {.name = "iops", .indexes = {"iop", "label", "fingerprint"}},
+    {.name = "spans", .any_stream = true, .indexes = {"name", "start"}},
 };
 
 struct inserter {
     sqlite3 *database;
-    sqlite3_stmt *statement;
-    int count;
-};
+    sqlite3_stmt *statement; /* Of ROWS_AT_ONCE rows. */
+    size_t columns;
+    uint64_t stream;
 
-struct numberer {
-    hpu_database_sink *sink;
-    void *context;
-    size_t count;
-    struct hpu_value cells[HPU_COLUMN_LIMIT]; /* The first is the stream's number. */
+    /* The rows that wait. Their texts are in `texts`, one after another. */
+    struct hpu_value *cells;
+    size_t cell_count;
+    struct hpu_buf texts;
 };
 
 static int fail(sqlite3 *database, struct hpu_error *err)
@@ -92,34 +102,21 @@ static int prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
                : fail(database, err);
 }
 
-int hpu_database_execute(sqlite3 *database, const char *sql, struct hpu_error *err)
+static int execute(sqlite3 *database, const char *sql, struct hpu_error *err)
 {
     return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(database, err);
-}
-
-int hpu_database_root(sqlite3 *database, const char *name, uint32_t *root, struct hpu_error *err)
-{
-    sqlite3_stmt *statement;
-
-    if (prepare(database, "SELECT rootpage FROM sqlite_master WHERE name = ?", &statement, err) < 0)
-        return -1;
-    sqlite3_bind_text(statement, 1, name, -1, SQLITE_STATIC);
-
-    const int status = sqlite3_step(statement) == SQLITE_ROW ? 0 : fail(database, err);
-    *root = (uint32_t)sqlite3_column_int64(statement, 0);
-    sqlite3_finalize(statement);
-    return status;
 }
 
 int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *err)
 {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     char *not_a_uri = hpu_format("%s%s", *path && *path != '/' ? "./" : "", path);
-    const int opened = sqlite3_open_v2(not_a_uri, database, flags, "unix-none");
 
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* It takes a lock for each allocation. */
+
+    const int opened = sqlite3_open_v2(not_a_uri, database, flags, "unix-none");
     hpu_free(not_a_uri);
-    return opened == SQLITE_OK ? hpu_database_execute(*database, schema, err)
-                               : fail(*database, err);
+    return opened == SQLITE_OK ? execute(*database, schema, err) : fail(*database, err);
 }
 
 static void bind_cell(sqlite3_stmt *statement, int place, const struct hpu_value *cell)
@@ -134,105 +131,132 @@ static void bind_cell(sqlite3_stmt *statement, int place, const struct hpu_value
         sqlite3_bind_double(statement, place, hpu_value_number(cell));
 }
 
-static int insert(void *context, const struct hpu_value *cells, struct hpu_error *err)
-{
-    const struct inserter *inserter = context;
-
-    for (int i = 0; i < inserter->count; i++)
-        bind_cell(inserter->statement, i + 1, &cells[i]);
-    if (sqlite3_step(inserter->statement) != SQLITE_DONE)
-        return fail(inserter->database, err);
-    sqlite3_reset(inserter->statement);
-    return 0;
-}
-
-static int begin_inserting(struct inserter *inserter, const char *table, struct hpu_error *err)
+static int prepare_insert(sqlite3 *database, const char *table, size_t rows, size_t columns,
+                          sqlite3_stmt **statement, struct hpu_error *err)
 {
     struct hpu_buf sql = {0};
 
-    hpu_buf_printf(&sql, "INSERT INTO %s VALUES (?", table);
-    for (int i = 1; i < inserter->count; i++)
-        hpu_buf_puts(&sql, ",?");
+    /* OR FAIL spares SQLite the means of undoing half a statement. */
+    hpu_buf_printf(&sql, "INSERT OR FAIL INTO %s VALUES ", table);
+    for (size_t i = 0; i < rows * columns; i++)
+        hpu_buf_puts(&sql, i == 0 ? "(?" : i % columns == 0 ? "),(?" : ",?");
     hpu_buf_puts(&sql, ")");
 
-    const int status = prepare(inserter->database, hpu_buf_text(&sql), &inserter->statement, err);
+    const int status = prepare(database, hpu_buf_text(&sql), statement, err);
     hpu_buf_fini(&sql);
     return status;
 }
 
-static int number_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
+static int insert(sqlite3_stmt *statement, const struct hpu_value *cells, size_t count,
+                  struct hpu_error *err)
 {
-    struct numberer *numberer = context;
-
-    memcpy(numberer->cells + 1, cells, numberer->count * sizeof *cells);
-    return numberer->sink(numberer->context, numberer->cells, err);
+    for (size_t i = 0; i < count; i++)
+        bind_cell(statement, (int)i + 1, &cells[i]);
+    if (sqlite3_step(statement) != SQLITE_DONE)
+        return fail(sqlite3_db_handle(statement), err);
+    sqlite3_reset(statement);
+    return 0;
 }
 
-int hpu_database_shape(sqlite3 *database, const struct hpu_database_table *table,
-                       sqlite3_stmt **shape, struct hpu_error *err)
+static int insert_once(sqlite3 *database, const char *table, const struct hpu_value *cells,
+                       size_t rows, size_t columns, struct hpu_error *err)
 {
-    char *sql = hpu_format("SELECT * FROM %s", table->name);
-    const int status = prepare(database, sql, shape, err);
+    sqlite3_stmt *statement;
 
-    hpu_free(sql);
+    if (prepare_insert(database, table, rows, columns, &statement, err) < 0)
+        return -1;
+
+    const int status = insert(statement, cells, rows * columns, err);
+    sqlite3_finalize(statement);
     return status;
 }
 
-int hpu_database_list(struct hpu_export *job, const struct hpu_database_table *table,
-                      sqlite3_stmt *shape, hpu_database_sink *sink, void *context,
-                      struct hpu_error *err)
+/* Points the waiting cells at their texts, and starts anew. They hold until the next row. */
+static const struct hpu_value *take_cells(struct inserter *inserter)
 {
-    struct numberer numberer = {
-        .sink = sink, .context = context, .count = (size_t)sqlite3_column_count(shape) - 1};
+    const char *text = hpu_buf_text(&inserter->texts);
+
+    for (struct hpu_value *cell = inserter->cells; cell < inserter->cells + inserter->cell_count;
+         cell++) {
+        if (cell->kind == HPU_TEXT) {
+            cell->text.data = text;
+            text += cell->text.size;
+        }
+    }
+    inserter->cell_count = inserter->texts.size = 0;
+    return inserter->cells;
+}
+
+static int add_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct inserter *inserter = context;
+    const size_t full = ROWS_AT_ONCE * inserter->columns;
+
+    inserter->cells[inserter->cell_count++] = hpu_uint(inserter->stream);
+    for (const struct hpu_value *cell = cells; cell < cells + inserter->columns - 1; cell++) {
+        inserter->cells[inserter->cell_count++] = *cell;
+        if (cell->kind == HPU_TEXT)
+            hpu_buf_append(&inserter->texts, cell->text.data, cell->text.size);
+    }
+    return inserter->cell_count < full
+               ? 0
+               : insert(inserter->statement, take_cells(inserter), full, err);
+}
+
+/* `shape` selects all of the table's columns. */
+static int add_streams(struct inserter *inserter, struct hpu_export *job, const struct table *table,
+                       sqlite3_stmt *shape, struct hpu_error *err)
+{
     const char *columns[HPU_COLUMN_LIMIT] = {NULL};
     const struct hpu_export_listing listing = {.command = table->name,
                                                .columns = columns,
                                                .details = table->any_stream,
-                                               .receiver.row = number_row};
+                                               .receiver.row = add_row};
 
-    for (size_t i = 0; i < numberer.count; i++)
-        columns[i] = sqlite3_column_name(shape, (int)i + 1);
+    for (size_t i = 1; i < inserter->columns; i++)
+        columns[i - 1] = sqlite3_column_name(shape, (int)i);
     for (size_t i = 0; i < job->source->stream_count; i++) {
         const struct hpu_export_stream *stream = &job->source->streams[i];
 
-        numberer.cells[0] = hpu_uint(i + 1);
+        inserter->stream = i + 1;
         if ((stream->hpu || table->any_stream) &&
-            hpu_export_list(job, stream, &listing, &numberer, err) < 0)
+            hpu_export_list(job, stream, &listing, inserter, err) < 0)
             return -1;
     }
-    return 0;
+
+    const size_t rows = inserter->cell_count / inserter->columns;
+    return rows == 0 ? 0
+                     : insert_once(inserter->database, table->name, take_cells(inserter), rows,
+                                   inserter->columns, err);
 }
 
-static int fill_table(sqlite3 *database, struct hpu_export *job,
-                      const struct hpu_database_table *table, struct hpu_error *err)
+static int fill_table(sqlite3 *database, struct hpu_export *job, const struct table *table,
+                      struct hpu_error *err)
 {
+    char *sql = hpu_format("SELECT * FROM %s", table->name);
     sqlite3_stmt *shape;
+    int status = prepare(database, sql, &shape, err);
 
-    if (hpu_database_shape(database, table, &shape, err) < 0)
+    hpu_free(sql);
+    if (status < 0)
         return -1;
 
-    struct inserter inserter = {database, NULL, sqlite3_column_count(shape)};
-    int status = begin_inserting(&inserter, table->name, err);
+    struct inserter inserter = {.database = database,
+                                .columns = (size_t)sqlite3_column_count(shape)};
+    inserter.cells = hpu_alloc(ROWS_AT_ONCE * inserter.columns, sizeof *inserter.cells);
+    status = prepare_insert(database, table->name, ROWS_AT_ONCE, inserter.columns,
+                            &inserter.statement, err);
     if (status == 0)
-        status = hpu_database_list(job, table, shape, insert, &inserter, err);
+        status = add_streams(&inserter, job, table, shape, err);
     sqlite3_finalize(inserter.statement);
     sqlite3_finalize(shape);
+    hpu_free(inserter.cells);
+    hpu_buf_fini(&inserter.texts);
     return status;
 }
 
-static int insert_one(sqlite3 *database, const char *table, const struct hpu_value *cells,
-                      int count, struct hpu_error *err)
-{
-    struct inserter inserter = {database, NULL, count};
-    const int status =
-        begin_inserting(&inserter, table, err) < 0 ? -1 : insert(&inserter, cells, err);
-
-    sqlite3_finalize(inserter.statement);
-    return status;
-}
-
-int hpu_database_describe(sqlite3 *database, struct hpu_export_source *source,
-                          struct hpu_error *err)
+/* Fills `streams` and `warnings`. It comes last, since listings add warnings. */
+static int describe(sqlite3 *database, struct hpu_export_source *source, struct hpu_error *err)
 {
     int status = 0;
 
@@ -246,7 +270,7 @@ int hpu_database_describe(sqlite3 *database, struct hpu_export_source *source,
             stream->freq_mhz > 0 ? hpu_real(stream->freq_mhz) : hpu_null(),
         };
 
-        status = insert_one(database, "streams", cells, HPU_COUNT(cells), err);
+        status = insert_once(database, "streams", cells, 1, HPU_COUNT(cells), err);
     }
     pthread_mutex_lock(&source->lock);
     for (size_t i = 0; status == 0 && i < source->said.warning_count; i++) {
@@ -254,7 +278,7 @@ int hpu_database_describe(sqlite3 *database, struct hpu_export_source *source,
         const struct hpu_value cells[] = {hpu_string(warning->code), hpu_uint(warning->count),
                                           hpu_string(warning->message)};
 
-        status = insert_one(database, "warnings", cells, HPU_COUNT(cells), err);
+        status = insert_once(database, "warnings", cells, 1, HPU_COUNT(cells), err);
     }
     pthread_mutex_unlock(&source->lock);
     return status;
@@ -264,18 +288,30 @@ int hpu_database_describe(sqlite3 *database, struct hpu_export_source *source,
  * be asked instead: it misses a table whose only use is in a USING clause. */
 static bool is_needed(const char *statement, const char *table)
 {
-    return strcasestr(statement, table) || strcasestr(statement, "warnings");
+    return !statement || strcasestr(statement, table) || strcasestr(statement, "warnings");
 }
 
 int hpu_database_fill(sqlite3 *database, struct hpu_export *job, const char *statement,
                       struct hpu_error *err)
 {
-    if (hpu_database_execute(database, "BEGIN", err) < 0)
+    if (execute(database, "BEGIN", err) < 0)
         return -1;
-    for (const struct hpu_database_table *table = hpu_database_tables; table->name; table++)
+    for (const struct table *table = tables; table < tables + HPU_COUNT(tables); table++)
         if (is_needed(statement, table->name) && fill_table(database, job, table, err) < 0)
             return -1;
-    return hpu_database_describe(database, job->source, err) < 0
-               ? -1
-               : hpu_database_execute(database, "COMMIT", err);
+    return describe(database, job->source, err) < 0 ? -1 : execute(database, "COMMIT", err);
+}
+
+int hpu_database_index(sqlite3 *database, struct hpu_error *err)
+{
+    struct hpu_buf sql = {0};
+
+    for (const struct table *table = tables; table < tables + HPU_COUNT(tables); table++)
+        for (const char *const *column = table->indexes; *column; column++)
+            hpu_buf_printf(&sql, "CREATE INDEX %s_by_%s ON %s (%s);", table->name, *column,
+                           table->name, *column);
+
+    const int status = execute(database, hpu_buf_text(&sql), err);
+    hpu_buf_fini(&sql);
+    return status;
 }
