@@ -66,6 +66,13 @@ int hpu_file_remove_tree(const char *path)
     return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+const char *hpu_file_temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+
+    return directory && *directory ? directory : "/tmp";
+}
+
 char *hpu_file_sibling(const char *name)
 {
     char self[PATH_MAX];

@@ -90,10 +90,7 @@ int hpu_outfile_open(struct hpu_outfile *file, const char *path, struct hpu_erro
 
 int hpu_outfile_open_scratch(struct hpu_outfile *file, struct hpu_error *err)
 {
-    const char *directory = getenv("TMPDIR");
-
-    *file = (struct hpu_outfile){
-        .path = hpu_format("%s/", directory && *directory ? directory : "/tmp")};
+    *file = (struct hpu_outfile){.path = hpu_format("%s/", hpu_file_temporary_directory())};
     file->fd = open_temporary(file, 0600);
     return file->fd < 0 ? hpu_fail_errno(err, "cannot write in %s", file->path) : 0;
 }

@@ -16,9 +16,9 @@
 
 static int make_directory(struct hpu_private *daemon, struct hpu_error *err)
 {
-    const char *parent = getenv("TMPDIR");
+    const char *parent = hpu_file_temporary_directory();
 
-    if (!parent || !*parent || strlen(parent) > LONGEST_PARENT)
+    if (strlen(parent) > LONGEST_PARENT)
         parent = "/tmp";
 
     char *directory = hpu_format("%s/hputrace-XXXXXX", parent);

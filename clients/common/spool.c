@@ -1,24 +1,21 @@
 #include "clients/common/spool.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 #define MEMORY_BYTES HPU_MIB
 
-/* Falls back on memory where nothing may be written. */
 static int open_nameless(void)
 {
-    const char *directory = getenv("TMPDIR");
-    char *path = hpu_format("%s/hputrace-XXXXXX", directory && *directory ? directory : "/tmp");
-    int fd = mkostemp(path, O_CLOEXEC);
+    char *path = hpu_format("%s/hputrace-XXXXXX", hpu_file_temporary_directory());
+    const int fd = mkostemp(path, O_CLOEXEC);
 
     if (fd >= 0)
         unlink(path);
     hpu_free(path);
-    return fd >= 0 ? fd : memfd_create("hputrace-spool", MFD_CLOEXEC);
+    return fd;
 }
 
 int hpu_spool_append(struct hpu_spool *spool, const void *bytes, size_t size, struct hpu_error *err)

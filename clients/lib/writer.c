@@ -9,11 +9,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/random.h"
 #include "clients/lib/link.h"
 #include "clients/lib/timing.h"
 
@@ -72,7 +70,8 @@ static bool is_ours(const struct hputrace *writer)
 struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct hputrace *writer = calloc(1, sizeof *writer);
+    uint64_t id;
+    struct hputrace *writer = getentropy(&id, sizeof id) == 0 ? calloc(1, sizeof *writer) : NULL;
 
     if (!writer)
         return NULL;
@@ -85,9 +84,7 @@ struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
     writer->bad_name = !stream || !*stream || strlen(stream) >= sizeof link->stream;
     hpu_text_copy(link->stream, sizeof link->stream, hpu_text_of(stream ? stream : ""));
     link->outbox = (struct hpu_outbox){.type = type, .limit_bytes = DEFAULT_BUFFER_BYTES};
-    if (getrandom(&link->writer_id, sizeof link->writer_id, GRND_NONBLOCK) < 0)
-        link->writer_id = hpu_mix64(hpu_wall_ns()) ^ (uint64_t)getpid();
-    link->writer_id |= 1; /* 0 means a writer that cannot resume. */
+    link->writer_id = id | 1; /* 0 means a writer that cannot resume. */
     return writer;
 }
 

@@ -3,6 +3,8 @@
  * within a run exploits. */
 #include "clients/feed/profiles/chrome/disk_sort.h"
 
+#include <errno.h>
+
 #include "base/min_heap.h"
 
 #define INSERTION_ITEMS 8
@@ -101,10 +103,8 @@ static int start_spill(struct hpu_disk_sort *sort, struct hpu_error *err)
     sort->full = full;
     sort->capacity = sort->count;
     sort->count = 0;
-    sort->spilling = pthread_create(&sort->spiller, NULL, spill_full, sort) == 0;
-    if (!sort->spilling)
-        spill_full(sort);
-    return 0;
+    sort->spilling = (errno = pthread_create(&sort->spiller, NULL, spill_full, sort)) == 0;
+    return sort->spilling ? 0 : hpu_fail_errno(err, "cannot start a thread");
 }
 
 int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_sort_item *item,
