@@ -1,6 +1,7 @@
 #include "base/socket.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -8,22 +9,27 @@
 
 #include "base/alloc.h"
 
-char *hpu_socket_path(const char *given, enum hpu_socket_side side)
+const char *hpu_socket_choose(const char *given, enum hpu_socket_side side, char room[PATH_MAX])
 {
     const char *chosen = given ? given : getenv("HPUTRACE_SOCKET");
     const char *runtime = getenv("XDG_RUNTIME_DIR");
 
     if (chosen && *chosen)
-        return hpu_strdup(chosen);
-    if (runtime && *runtime) {
-        char *path = hpu_format("%s/hputrace.sock", runtime);
+        return chosen;
+    if (!runtime || !*runtime)
+        return HPU_SYSTEM_SOCKET;
+    snprintf(room, PATH_MAX, "%s/hputrace.sock", runtime);
+    return side == HPU_SOCKET_SERVER || access(room, F_OK) == 0 ||
+                   access(HPU_SYSTEM_SOCKET, F_OK) != 0
+               ? room
+               : HPU_SYSTEM_SOCKET;
+}
 
-        if (side == HPU_SOCKET_SERVER || access(path, F_OK) == 0 ||
-            access(HPU_SYSTEM_SOCKET, F_OK) != 0)
-            return path;
-        hpu_free(path);
-    }
-    return hpu_strdup(HPU_SYSTEM_SOCKET);
+char *hpu_socket_path(const char *given, enum hpu_socket_side side)
+{
+    char room[PATH_MAX];
+
+    return hpu_strdup(hpu_socket_choose(given, side, room));
 }
 
 int hpu_socket_address(const char *path, struct sockaddr_un *address, struct hpu_error *err)

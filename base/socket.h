@@ -1,6 +1,7 @@
 /* Where the daemon's socket is, and how to reach it. */
 #pragma once
 
+#include <limits.h>
 #include <sys/un.h>
 
 #include "base/error.h"
@@ -11,7 +12,9 @@
 enum hpu_socket_side { HPU_SOCKET_CLIENT, HPU_SOCKET_SERVER };
 
 /* `given`, else $HPUTRACE_SOCKET, else hputrace.sock in $XDG_RUNTIME_DIR (for a client, only if it
- * exists or the system's does not), else the system's. The caller frees it. */
+ * exists or the system's does not), else the system's. It may be written in `room`. */
+const char *hpu_socket_choose(const char *given, enum hpu_socket_side side, char room[PATH_MAX]);
+/* The same, which the caller frees. */
 char *hpu_socket_path(const char *given, enum hpu_socket_side side);
 
 /* Fails on a path that the kernel would cut short. */

@@ -54,7 +54,7 @@ int hpu_message_next(struct hpu_message *out, const uint8_t *bytes, size_t size,
     if (size < out->size)
         return 0;
     if (hpu_unpack(&out->unpacked, bytes + HPU_MESSAGE_PREFIX, length, err) < 0)
-        return hpu_error_wrap(err, "malformed message");
+        return err->fault == HPU_FAULT_BUSY ? -1 : hpu_error_wrap(err, "malformed message");
 
     out->body = &out->unpacked.data;
     out->type = (struct hpu_text){0};

@@ -83,9 +83,11 @@ int hpu_unpack(msgpack_unpacked *out, const void *bytes, size_t size, struct hpu
         return malformed(err, "the message is empty");
     if (check(bytes, size, err) < 0)
         return -1;
-    if (msgpack_unpack_next(out, bytes, size, NULL) != MSGPACK_UNPACK_SUCCESS)
-        return malformed(err, "not valid MessagePack");
-    return 0;
+
+    const msgpack_unpack_return result = msgpack_unpack_next(out, bytes, size, NULL);
+    if (result == MSGPACK_UNPACK_NOMEM_ERROR)
+        return hpu_fail_as(err, HPU_FAULT_BUSY, "out of memory");
+    return result == MSGPACK_UNPACK_SUCCESS ? 0 : malformed(err, "not valid MessagePack");
 }
 
 size_t hpu_unpacked_size(const void *bytes, size_t size)

@@ -27,8 +27,9 @@ int hputrace_params(struct hputrace *trace, double freq_mhz, uint64_t threshold,
                     uint64_t batch_capacity, uint64_t batch_timeout)
 {
     struct hpu_params params = {freq_mhz, threshold, batch_capacity, batch_timeout};
+    const struct hpu_mark mark = {.kind = HPU_MARK_PARAMS, .params = params};
 
-    return hpu_writer_mark(trace, &(struct hpu_mark){.kind = HPU_MARK_PARAMS, .params = params});
+    return hpu_writer_mark(trace, &mark) < 0 ? -1 : 0;
 }
 
 int hputrace_events(struct hputrace *trace, const struct hputrace_event *events, size_t count)

@@ -11,6 +11,23 @@
 #define HEARTBEAT_NS (200 * HPU_MS)
 #define NAMES_LIMIT (32 * HPU_MIB)
 #define READ_SIZE 4096
+/* More than the unnumbered messages take at one time, apart from the texts of names. */
+#define CONTROL_BYTES 1024
+
+/* Every append here follows this, since a buffer that grew by itself could abort our host. */
+static int reserve(struct hpu_buf *buf, size_t extra, struct hpu_error *err)
+{
+    if (buf->capacity - buf->size >= extra)
+        return 0;
+
+    const size_t capacity = HPU_MAX(buf->size + extra, 2 * buf->capacity);
+    uint8_t *data = realloc(buf->data, capacity);
+    if (!data)
+        return hpu_fail_as(err, HPU_FAULT_BUSY, "out of memory");
+    buf->data = data;
+    buf->capacity = capacity;
+    return 0;
+}
 
 void hpu_link_hang_up(struct hpu_link *link)
 {
@@ -44,21 +61,25 @@ static void pack_unnumbered(struct hpu_buf *buf, const struct hpu_mark *mark)
     hpu_message_end(message);
 }
 
-void hpu_link_remember(struct hpu_link *link, const struct hpu_mark *mark)
+int hpu_link_remember(struct hpu_link *link, const struct hpu_mark *mark, struct hpu_error *err)
 {
     if (mark->kind == HPU_MARK_PARAMS)
         hpu_params_apply(&link->params, &mark->params);
-    if (mark->kind == HPU_MARK_NAME && link->names.size < NAMES_LIMIT)
-        pack_unnumbered(&link->names, mark);
+    if (mark->kind != HPU_MARK_NAME || link->names.size >= NAMES_LIMIT)
+        return 0;
+    if (reserve(&link->names, CONTROL_BYTES + HPU_NAME_SIZE, err) < 0)
+        return -1;
+    pack_unnumbered(&link->names, mark);
+    return 0;
 }
 
 static void dial(struct hpu_link *link)
 {
-    char *path = hpu_socket_path(link->socket_path, HPU_SOCKET_CLIENT);
+    char room[PATH_MAX];
+    const char *path = hpu_socket_choose(link->socket_path, HPU_SOCKET_CLIENT, room);
 
-    link->fd = hpu_socket_connect(path, &link->error);
-    hpu_free(path);
-    if (link->fd < 0) {
+    if (reserve(&link->control, CONTROL_BYTES, &link->error) < 0 ||
+        (link->fd = hpu_socket_connect(path, &link->error)) < 0) {
         hpu_link_hang_up(link);
         return;
     }
@@ -84,7 +105,9 @@ static int resume(struct hpu_link *link, uint64_t known)
 {
     uint64_t gone = link->unrecorded - link->unrecorded_at_ack, unrecorded = 0;
 
-    if (hpu_get_uint(link->message.body, "unrecorded", &unrecorded, &link->error) < 0)
+    if (hpu_get_uint(link->message.body, "unrecorded", &unrecorded, &link->error) < 0 ||
+        (known < link->outbox.settled &&
+         reserve(&link->control, CONTROL_BYTES + link->names.size, &link->error) < 0))
         return -1;
     if (link->resumes && !link->ever_open) {
         if (hpu_get_uint(link->message.body, "position", &link->position, &link->error) < 0)
@@ -146,9 +169,12 @@ static int receive(struct hpu_link *link)
     struct hpu_buf *input = &link->input;
 
     for (;;) {
-        ssize_t got = recv(link->fd, hpu_buf_reserve(input, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
         int found;
 
+        if (reserve(input, READ_SIZE, &link->error) < 0)
+            return -1;
+
+        ssize_t got = recv(link->fd, input->data + input->size, READ_SIZE, MSG_DONTWAIT);
         if (got < 0 && (errno == EAGAIN || errno == EINTR))
             return 0;
         if (got <= 0)
@@ -218,6 +244,7 @@ bool hpu_link_drained(struct hpu_link *link)
     return link->state == HPU_LINK_OPEN && unsent(link).size == 0;
 }
 
+/* `control` is empty, and has the room that `dial` made. */
 static void say(struct hpu_link *link, const char *type)
 {
     hpu_message_end(hpu_message_begin(&link->control, type));

@@ -49,8 +49,8 @@ struct hpu_link {
 
 void hpu_link_fini(struct hpu_link *link);
 
-/* Keeps a mark that later records depend on. */
-void hpu_link_remember(struct hpu_link *link, const struct hpu_mark *mark);
+/* Keeps a mark that later records depend on. Fails only for want of memory. */
+int hpu_link_remember(struct hpu_link *link, const struct hpu_mark *mark, struct hpu_error *err);
 
 /* Connects, receives and sends, as far as it can without waiting. */
 void hpu_link_pump(struct hpu_link *link);

@@ -4,6 +4,7 @@
 
 /* The most that a message needs besides its records or its texts. */
 #define ENVELOPE_BYTES 256
+#define DEFAULT_LIMIT_BYTES (16 * HPU_MIB)
 
 struct hpu_outbox_block {
     struct hpu_outbox_block *next;
@@ -20,6 +21,15 @@ static void free_blocks(struct hpu_outbox_block *block)
         hpu_free(block);
         block = next;
     }
+}
+
+bool hpu_outbox_init(struct hpu_outbox *outbox, enum hpu_record_type type)
+{
+    *outbox = (struct hpu_outbox){
+        .type = type, .limit_bytes = DEFAULT_LIMIT_BYTES, .spare = malloc(sizeof *outbox->spare)};
+    if (outbox->spare)
+        outbox->spare->next = NULL;
+    return outbox->spare != NULL;
 }
 
 void hpu_outbox_fini(struct hpu_outbox *outbox)

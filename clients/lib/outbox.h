@@ -26,6 +26,9 @@ struct hpu_outbox {
     size_t growing_data; /* Where its records start. */
 };
 
+/* Takes one block, so that whatever else is refused, there is room once all is settled. Returns
+ * false if there is no memory. */
+bool hpu_outbox_init(struct hpu_outbox *outbox, enum hpu_record_type type);
 void hpu_outbox_fini(struct hpu_outbox *outbox);
 
 /* Returns how many fitted. */

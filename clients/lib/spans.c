@@ -45,15 +45,13 @@ HPU_INLINE void end(struct hputrace *trace, int64_t time)
 {
     struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!buffer)
-        return;
-    time = hpu_timing_clock(buffer->timing, time);
-
-    uint32_t depth = HPU_PEEK(buffer->depth);
-    if (HPU_UNLIKELY(depth-- == 0)) {
-        buffer->timing->unbalanced++;
+    if (HPU_UNLIKELY(!buffer || HPU_PEEK(buffer->depth) == 0)) {
+        hpu_timing_count_stray_end(trace);
         return;
     }
+    time = hpu_timing_clock(buffer->timing, time);
+
+    const uint32_t depth = HPU_PEEK(buffer->depth) - 1;
     HPU_POKE(buffer->depth, depth);
     if (HPU_UNLIKELY(depth >= HPU_BUFFER_DEPTH))
         return;

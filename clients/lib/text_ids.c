@@ -48,15 +48,17 @@ static struct hpu_text_with_id *add(struct hpu_text_ids *ids, const char *text, 
 {
     size_t size = strlen(text) + 1;
     struct hpu_text_with_id *entry = malloc(sizeof *entry + size);
+    const struct hpu_mark name = {
+        .kind = HPU_MARK_NAME, .text = hpu_text_of(text), .id = (uint32_t)ids->count + 1};
 
-    if (!entry)
+    if (!entry || hpu_writer_mark(ids->writer, &name) == HPU_WRITER_NO_MEMORY) {
+        hpu_free(entry);
         return NULL;
-    entry->id = (uint32_t)++ids->count;
-    ids->bytes += size;
+    }
+    entry->id = (uint32_t)name.id;
     memcpy(entry->text, text, size);
-    hpu_writer_mark(
-        ids->writer,
-        &(struct hpu_mark){.kind = HPU_MARK_NAME, .text = hpu_text_of(text), .id = entry->id});
+    ids->count++;
+    ids->bytes += size;
     atomic_store_explicit(&ids->slots[at], entry, memory_order_release);
     return entry;
 }

@@ -26,8 +26,8 @@ struct hpu_text_ids {
 bool hpu_text_ids_init(struct hpu_text_ids *ids, struct hputrace *writer);
 void hpu_text_ids_fini(struct hpu_text_ids *ids);
 
-/* Tells the daemon of a new text first. NULL past the bounds, which for anything but a span's name
- * are a little further off. */
+/* Tells the daemon of a new text first. NULL for want of memory, and past the bounds, which for
+ * anything but a span's name are a little further off. */
 const struct hpu_text_with_id *hpu_text_ids_get(struct hpu_text_ids *ids, const char *text,
                                                 bool is_name);
 

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-_Thread_local struct hpu_thread_buffer *hpu_thread_buffers;
+_Thread_local struct hpu_thread_buffer *hpu_thread_buffers HPU_STATIC_TLS;
 
 /* Keeps a thread that exits and a handle that is freed from meeting in a buffer. */
 static pthread_mutex_t lives = PTHREAD_MUTEX_INITIALIZER;
@@ -42,6 +42,8 @@ void hpu_timing_drain(struct hpu_timing *timing)
     for (struct hpu_thread_buffer *buffer = timing->buffers; buffer;
          buffer = buffer->next_of_timing)
         drain_buffer(buffer);
+    if (HPU_PEEK(timing->dropped) > 0)
+        hputrace_loss(timing->writer, atomic_exchange(&timing->dropped, 0));
     report(timing, &timing->unbalanced, "unbalanced",
            "some begins had no end, or ends no begin; they are not counted");
     report(timing, &timing->too_deep, "too-deep",
@@ -174,6 +176,7 @@ static struct hpu_thread_buffer *new_buffer(struct hpu_timing *timing)
     if (!buffer || !memory || !has_exit_key || pthread_setspecific(exit_key, &exit_key) != 0) {
         hpu_free(buffer);
         hpu_free(memory);
+        timing->lacked_memory = true;
         return NULL;
     }
     memset(memory->cache, 0, sizeof memory->cache);
@@ -191,6 +194,16 @@ struct hpu_timing *hpu_timing_of(const struct hputrace *writer)
     struct hpu_timing *timing = hpu_writer_timing(writer);
 
     return timing && timing->started ? timing : NULL;
+}
+
+void hpu_timing_count_stray_end(const struct hputrace *writer)
+{
+    struct hpu_timing *timing = hpu_timing_of(writer);
+
+    if (timing && timing->lacked_memory)
+        timing->dropped++;
+    else if (timing)
+        timing->unbalanced++;
 }
 
 struct hpu_thread_buffer *hpu_buffer_find(const struct hputrace *writer)

@@ -57,9 +57,10 @@ struct hpu_timing {
     int64_t clock_offset;
     atomic_bool started;
     struct hpu_text_ids ids;
-    _Atomic uint32_t epoch;                /* The open one, or HPU_SPAN_NO_STEP. */
-    _Atomic uint32_t last_step;            /* Of this run. */
-    _Atomic uint64_t unbalanced, too_deep; /* Not yet reported. */
+    _Atomic uint32_t epoch;                         /* The open one, or HPU_SPAN_NO_STEP. */
+    _Atomic uint32_t last_step;                     /* Of this run. */
+    _Atomic uint64_t unbalanced, too_deep, dropped; /* Not yet reported. */
+    atomic_bool lacked_memory;                      /* For some thread's buffer. */
 
     pthread_mutex_t lock;              /* Guards all below. */
     struct hpu_thread_buffer *buffers; /* By number. */
@@ -68,8 +69,11 @@ struct hpu_timing {
     uint32_t last_epoch;
 };
 
+/* Otherwise a library loaded by dlopen gets it from malloc, and the loader aborts if that fails. */
+#define HPU_STATIC_TLS __attribute__((tls_model("initial-exec")))
+
 /* The buffer that this thread used last. */
-extern _Thread_local struct hpu_thread_buffer *hpu_thread_buffers;
+extern _Thread_local struct hpu_thread_buffer *hpu_thread_buffers HPU_STATIC_TLS;
 
 /* For the writer. All but the first take NULL too. */
 struct hpu_timing *hpu_timing_new(struct hputrace *writer);
@@ -81,6 +85,8 @@ void hpu_timing_free(struct hpu_timing *timing);
 
 /* NULL unless the handle is timing spans now. */
 struct hpu_timing *hpu_timing_of(const struct hputrace *writer);
+/* Counts an end that has no begin on record. */
+void hpu_timing_count_stray_end(const struct hputrace *writer);
 /* With the lock held. */
 void hpu_timing_drain(struct hpu_timing *timing);
 void hpu_timing_send(struct hpu_timing *timing, const struct hpu_span *spans, size_t count);

@@ -125,10 +125,8 @@ void hputrace_batch_end_at(struct hputrace *trace, uint64_t samples, int64_t tim
 {
     struct hpu_thread_buffer *buffer = hpu_buffer_of(trace);
 
-    if (!buffer)
-        return;
-    if (HPU_PEEK(buffer->step) == HPU_SPAN_NO_STEP) {
-        buffer->timing->unbalanced++;
+    if (!buffer || HPU_PEEK(buffer->step) == HPU_SPAN_NO_STEP) {
+        hpu_timing_count_stray_end(trace);
         return;
     }
 

@@ -2,7 +2,9 @@
  *
  * Normally the caller sends each block as it fills, and waits there if the daemon is behind. The
  * sender thread sends what a quiet caller has left, and heartbeats. Under NEVER_WAIT the caller
- * only appends and the sender does all the sending. */
+ * only appends and the sender does all the sending.
+ *
+ * The library must not abort its host, so it calls nothing that allocates through base/alloc.h. */
 #include "clients/lib/writer.h"
 
 #include <errno.h>
@@ -17,7 +19,6 @@
 
 #define TICK_MS 50
 #define WAIT_SLICE_MS 10
-#define DEFAULT_BUFFER_BYTES (16 * HPU_MIB)
 #define DEFAULT_PATIENCE_NS (30 * HPU_SECOND)
 #define NEVER_WAIT_PATIENCE_NS (2 * HPU_SECOND)
 
@@ -73,8 +74,11 @@ struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
     uint64_t id;
     struct hputrace *writer = getentropy(&id, sizeof id) == 0 ? calloc(1, sizeof *writer) : NULL;
 
-    if (!writer)
+    if (!writer || !hpu_outbox_init(&writer->link.outbox, type)) {
+        hpu_free(writer);
         return NULL;
+    }
+
     struct hpu_link *link = &writer->link;
     pthread_once(&once, watch_forks);
     writer->forks = forks;
@@ -83,7 +87,6 @@ struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type)
     writer->wake_fd = -1;
     writer->bad_name = !stream || !*stream || strlen(stream) >= sizeof link->stream;
     hpu_text_copy(link->stream, sizeof link->stream, hpu_text_of(stream ? stream : ""));
-    link->outbox = (struct hpu_outbox){.type = type, .limit_bytes = DEFAULT_BUFFER_BYTES};
     link->writer_id = id | 1; /* 0 means a writer that cannot resume. */
     return writer;
 }
@@ -145,8 +148,12 @@ int hputrace_set_socket(struct hputrace *trace, const char *path)
 {
     if (enter(trace, NEW) < 0)
         return -1;
+
+    char *copy = path ? strdup(path) : NULL;
+    if (path && !copy)
+        return leave(trace, hpu_fail(&trace->error, "out of memory"));
     hpu_free(trace->link.socket_path);
-    trace->link.socket_path = path ? hpu_strdup(path) : NULL;
+    trace->link.socket_path = copy;
     return leave(trace, 0);
 }
 
@@ -364,13 +371,18 @@ static int add_mark(struct hputrace *writer, const struct hpu_mark *mark)
 
     if (hpu_params_check(&mark->params, &writer->error) < 0)
         return -1;
-    hpu_link_remember(&writer->link, mark);
+    if (hpu_link_remember(&writer->link, mark, &writer->error) < 0)
+        return HPU_WRITER_NO_MEMORY;
     for (uint64_t since_ns = 0;;) {
         size_t blocks = outbox->block_count;
 
         if (report_drops(writer, vital) && hpu_outbox_add_mark(outbox, mark, vital))
             return blocks > 0 && outbox->block_count > blocks ? hand_over(writer) : 0;
-        if (writer->never_wait) {
+        if (vital && mark->kind != HPU_MARK_END) {
+            hpu_error_set(&writer->error, HPU_FAULT_BUSY, "out of memory");
+            return HPU_WRITER_NO_MEMORY;
+        }
+        if (writer->never_wait && !vital) {
             writer->dropped += mark->kind == HPU_MARK_LOSS ? mark->count : 0;
             writer->drops.marks++;
             writer->broken |= mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK;

@@ -9,6 +9,8 @@
 struct hputrace *hpu_writer_new(const char *stream, enum hpu_record_type type);
 
 int hpu_writer_records(struct hputrace *writer, const void *records, size_t count);
+/* Fails with -1, or with this if a later try may succeed. */
+#define HPU_WRITER_NO_MEMORY (-2)
 int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
 
 /* Before it is opened: there is to be no break between the stream's events and this writer's. */

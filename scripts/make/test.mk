@@ -20,6 +20,17 @@ $(FAULTY_DAEMON): $(call objects,daemon/main.c tests/faults/disk.c) $(ARCHIVE)
 	@echo "  LINK  $@"
 	@$(LINK) $(DISK_CALLS:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
 
+# A program that times itself while its allocations fail to order, msgpack-c's among them.
+MEMORY_CALLS := malloc calloc realloc reallocarray aligned_alloc strdup vasprintf
+STARVED_HOST := $(BUILD)/tests/starved-host
+
+$(STARVED_HOST): $(call objects,tests/faults/memory.c) $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $(MEMORY_CALLS:%=-Wl,--wrap=%) $^ -Wl,-Bstatic $(MSGPACK) -Wl,-Bdynamic $(LIBS) -o $@
+
+$(TEST_RUNNER): | $(STARVED_HOST)
+
 # Criterion exits 0 on a leak or on undefined behaviour unless the sanitizer aborts.
 test: all $(TEST_RUNNER) $(FAULTY_DAEMON)
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
