@@ -386,6 +386,11 @@ Test(timing, python_tells_its_names_again_to_a_daemon_that_has_forgotten_them)
     assert_column(ASK("summary"), "name", "tick");
 }
 
+Test(timing, python_tells_of_a_loss_to_a_daemon_that_has_only_some_of_what_it_settled)
+{
+    succeeded(finish(start_scenario("resuming")));
+}
+
 Test(timing, python_reports_exactly_what_it_dropped)
 {
     start_daemon(NULL);

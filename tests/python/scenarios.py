@@ -2,14 +2,19 @@
 
 import asyncio
 import functools
+import itertools
 import os
 import pathlib
 import signal
+import socket
 import sys
 import threading
 import time
 
+import msgpack
+
 import hputrace
+from hputrace.link import frame
 
 MS = 1_000_000
 PATIENCE = 60
@@ -98,6 +103,34 @@ def flood():
         with trace.span("tick"):
             pass
     assert trace.close(PATIENCE), trace.error
+
+
+def messages_of(peer):
+    with peer.makefile("rb") as file:
+        while prefix := file.read(4):
+            yield msgpack.unpackb(file.read(int.from_bytes(prefix, "little")))
+
+
+def resuming():
+    """Plays a daemon that settles a name and a span, and comes back with less than that."""
+    for settlement, unrecorded, known, expected in [
+        ("ack", 0, 0, []), ("ack", 0, 1, [0]), ("unrecorded", 1, 0, [1])
+    ]:
+        path = f"{os.environ['HPUTRACE_SOCKET']}.{settlement}{known}"
+        with socket.create_server(path, family=socket.AF_UNIX) as server:
+            trace = hputrace.Tracer("s", path)
+            with trace.span("tick"):
+                pass
+            with server.accept()[0] as peer:
+                peer.sendall(frame("opened", seq=0))
+                seq = next(m["seq"] for m in messages_of(peer) if m["type"] == "records")
+                peer.sendall(frame(settlement, seq=seq, unrecorded=unrecorded))
+                trace.flush(PATIENCE)
+            with server.accept()[0] as peer:
+                peer.sendall(frame("opened", seq=known))
+                before_names = itertools.takewhile(lambda m: m["type"] != "name", messages_of(peer))
+                assert [m["count"] for m in before_names if m["type"] == "loss"] == expected
+            trace.close(0)
 
 
 globals()[sys.argv[1]]()

@@ -98,6 +98,8 @@ class Link(threading.Thread):
         self._output = bytearray()
         self._queued: int | None = None  # The newest message in `_output`, once it is open.
         self._asked = 0
+        # Records that the daemon could not store, by its count; and that count at its last ack.
+        self._unrecorded = self._unrecorded_at_ack = 0
 
     def run(self) -> None:
         while not self.stopping and not self.refused:
@@ -161,18 +163,30 @@ class Link(threading.Thread):
                 self._lock.notify_all()
             del received[:end]
 
+    def _resume(self, known: int, unrecorded: int) -> None:
+        """If the daemon has only some of what was settled, the rest must not be joined to it."""
+        gone = self._unrecorded - self._unrecorded_at_ack
+        if unrecorded < self._unrecorded:  # The daemon's count has started again.
+            self._unrecorded = self._unrecorded_at_ack = 0
+        if known < self._outbox.settled:
+            if gone or known:
+                self._output += frame("loss", count=gone)
+            self._output += b"".join(self._outbox.names)
+        self._queued = self._outbox.settled
+        self.ever_open = True
+
     def _handle(self, message: dict[str, Any]) -> None:
         kind = message["type"]
         if kind == "error":
             self.refused = message["code"] != "busy"
             raise ConnectionError(message["message"])
         if kind == "opened":
-            if message["seq"] < self._outbox.settled:
-                self._output += b"".join(self._outbox.names)
-            self._queued = self._outbox.settled
-            self.ever_open = True
+            self._resume(message["seq"], message.get("unrecorded") or 0)
         elif kind in ("ack", "unrecorded"):
             self._outbox.settle(message["seq"])
-            if kind == "unrecorded" or message.get("unrecorded"):
+            self._unrecorded = message.get("unrecorded") or 0
+            if kind == "ack":
+                self._unrecorded_at_ack = self._unrecorded
+            if kind == "unrecorded" or self._unrecorded:
                 self.not_on_disk = True
                 self.error = f"not all of it is on disk: {message.get('message')}"
