@@ -18,7 +18,8 @@ Name: hputrace
 Version: {hputrace.__version__}
 Summary: Query hputrace about HPU traces and span profiles, and time a program for it
 Requires-Python: >=3.9
-Requires-Dist: msgpack
+Provides-Extra: timing
+Requires-Dist: msgpack; extra == "timing"
 Provides-Extra: pandas
 Requires-Dist: pandas; extra == "pandas"
 """.encode()

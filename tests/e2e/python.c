@@ -2,7 +2,9 @@
 #include <libgen.h>
 
 #include "base/alloc.h"
-#include "tests/support/harness.h"
+#include "base/version.h"
+#include "tests/support/answer.h"
+#include "tests/support/exported.h"
 
 SUITE(python);
 
@@ -72,13 +74,17 @@ Test(python, runs_the_example_notebook)
 
 Test(python, installs_with_pip_and_no_network)
 {
-    const char *python = python_with("pip, msgpack");
+    const char *python = python_with("pip");
 
     RUN_OK("env", "PYTHONDONTWRITEBYTECODE=1", python, "-m", "pip", "install", "--quiet",
-           "--no-index", "--no-deps", "--no-cache-dir", "--disable-pip-version-check", "--target",
-           scratch("site"), "./clients/python");
-    assert_contains(RUN_OK("env", text("PYTHONPATH=%s", scratch("site")), python, "-c",
-                           "import hputrace; print(hputrace.__file__, hputrace.Tracer)")
-                        ->out,
-                    "site/hputrace/__init__.py <class");
+           "--no-index", "--no-cache-dir", "--disable-pip-version-check", "--ignore-installed",
+           "--target", scratch("site"), "./clients/python");
+    assert_same(names_in(scratch("site")), "hputrace hputrace-" HPU_VERSION ".dist-info ");
+
+    /* -S hides every other package. */
+    const struct process *run =
+        RUN("env", text("PYTHONPATH=%s", scratch("site")), python, "-S", "-c",
+            "import hputrace; from hputrace import *; print(hputrace.__file__); Tracer('s')");
+    assert_contains(run->out, "site/hputrace/__init__.py");
+    assert_contains(run->err, "ImportError: hputrace.Tracer needs msgpack");
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import os
 import select
@@ -12,16 +13,24 @@ import threading
 import time
 from typing import Any
 
-import msgpack  # type: ignore
-
 _LENGTH = struct.Struct("<I")
 _MESSAGE_BYTES = 128 << 10
 _TICK = 0.05
 _HEARTBEAT = 0.2
 
 
+@functools.cache
+def _msgpack() -> Any:
+    """Only timing needs it, so the package is installed and imported without it."""
+    try:
+        import msgpack  # type: ignore
+    except ImportError as error:
+        raise ImportError("hputrace.Tracer needs msgpack: pip install msgpack") from error
+    return msgpack
+
+
 def frame(kind: str, **keys: object) -> bytes:
-    body: bytes = msgpack.packb(dict(keys, type=kind), unicode_errors="replace")
+    body: bytes = _msgpack().packb(dict(keys, type=kind), unicode_errors="replace")
     return _LENGTH.pack(len(body)) + body
 
 
@@ -89,6 +98,7 @@ class Link(threading.Thread):
 
     def __init__(self, stream: str, path: str, outbox: Outbox, lock: threading.Condition):
         super().__init__(name="hputrace", daemon=True)
+        _msgpack()  # So that its lack is raised here, and not in the thread.
         self.error: str | None = None
         self.failures = 0  # Connections that could not be made, or broke.
         self.ever_open = self.refused = self.stopping = self.not_on_disk = False
@@ -159,7 +169,7 @@ class Link(threading.Thread):
             if len(received) < end:
                 break
             with self._lock:
-                self._handle(msgpack.unpackb(received[_LENGTH.size:end]))
+                self._handle(_msgpack().unpackb(received[_LENGTH.size:end]))
                 self._lock.notify_all()
             del received[:end]
 
