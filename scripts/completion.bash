@@ -14,7 +14,7 @@ _hputrace_offer() {
 
 # The commands, or the benchmarks, in the help text on standard input.
 _hputrace_commands() {
-    sed -En '/^(Commands|Benchmarks):/,/^$/s/^  ([a-z][a-z-]*).*/\1/p'
+    sed -En '/^(Commands.*|Benchmarks):/,/^$/s/^  ([a-z][a-z-]*).*/\1/p'
 }
 
 _hputrace_streams() {
@@ -67,9 +67,14 @@ _hputrace() {
         done
     fi
     help=$("$program" ${command:+"$command"} --help 2>/dev/null)
+    # Options may come before the command, and then those of any command will do.
+    if [[ $program == *hputrace-query && -z $command && ($word == -* || $previous == -*) ]]; then
+        help=$(for each in $commands; do "$program" "$each" --help; done |
+            awk '/^  -/ && !seen[$1]++')
+    fi
 
     if [[ $previous =~ ^--[a-z-]+$ ]] &&
-        line=$(grep -E -- "^  (-., )?$previous [^[ ]" <<<"$help"); then
+        line=$(grep -m1 -E -- "^  (-., )?$previous [^[ ]" <<<"$help"); then
         _hputrace_offer "$word" < <(_hputrace_values "$program" "$previous" "$line")
     elif [[ $word == -* ]]; then
         _hputrace_offer "$word" < <(sed -En 's/^  (-., )?(--[a-z-]+).*/\2/p' <<<"$help")

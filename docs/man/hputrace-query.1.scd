@@ -775,6 +775,8 @@ Removes the stream that is named, unless it has a writer.
 
 # OPTIONS
 
+*hputrace-query* _COMMAND_ *--help* says which of these a command takes.
+
 ; options of hputrace-query
 
 # ENVIRONMENT

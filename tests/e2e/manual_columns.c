@@ -117,12 +117,12 @@ static void check(const char *command)
 
 Test(manual_columns, are_those_of_real_answers)
 {
-    char *commands =
-        keep(hpu_strdup(RUN_OK("sh", "-c",
-                               "\"$0\" --help | sed -En '/^Commands:/,/^$/s/^  ([a-z-]+).*/\\1/p'",
-                               program("hputrace-query"))
-                            ->out),
-             free);
+    char *commands = keep(
+        hpu_strdup(RUN_OK("sh", "-c",
+                          "\"$0\" --help | sed -En '/^Commands.*:/,/^$/s/^  ([a-z-]+).*/\\1/p'",
+                          program("hputrace-query"))
+                       ->out),
+        free);
 
     assert_contains(commands, "latency\n");
     start_daemon(NULL);

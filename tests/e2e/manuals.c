@@ -9,7 +9,7 @@
 SUITE(manuals);
 
 #define OPTIONS "s/^  (-., )?(--[a-z-]+).*/\\2/p"
-#define COMMANDS "/^Commands:/,/^$/s/^  ([a-z-]+).*/\\1/p"
+#define COMMANDS "/^Commands.*:/,/^$/s/^  ([a-z-]+).*/\\1/p"
 
 /* Ends with NULL. */
 static char **lines_of(const char *lines)
@@ -59,7 +59,10 @@ static void assert_documented(const char *manual, const char *name, const char *
     const char *options = from_help(name, command, OPTIONS);
 
     assert_contains(options, "--version\n");
-    assert_same(*command ? COMPLETE(name, command, "--") : COMPLETE(name, "--"), options);
+    if (*command)
+        assert_same(COMPLETE(name, command, "--"), options);
+    else if (strcmp(name, "hputrace-query") != 0) /* It offers those of all its commands. */
+        assert_same(COMPLETE(name, "--"), options);
     for (char **option = lines_of(options); *option; option++)
         cr_expect(strstr(manual, text("%s*", *option)), "docs/man/%s lacks %s", name, *option);
 }
@@ -155,6 +158,8 @@ Test(manuals, values_complete)
     assert_same(COMPLETE("hputrace-query", "iops", "--by", ""), "label\nfingerprint\n");
     assert_same(COMPLETE("hputrace-query", "instructions", "--stage", "re"), "retire\nrefill\n");
     assert_same(COMPLETE("hputrace-feed", "--seam", ""), "auto\nnone\n");
+    assert_same(COMPLETE("hputrace-query", "--fail"), "--fail-above\n");
+    assert_same(COMPLETE("hputrace-query", "--format", "m"), "markdown\n");
     assert_same(COMPLETE("hputrace-query", "--reverse", "lat"), "latency\n");
     assert_same(COMPLETE("hputrace-query", "latency", "--input-format", "p2"), "p21\np28\n");
     assert_same(COMPLETE("hputrace-query", "export", "--to", "cap"), "capture\n");

@@ -108,7 +108,11 @@ Test(query_options, wrong_usage_exits_2_and_says_why)
 
 Test(query_options, help_lists_the_commands_or_the_options_of_one)
 {
-    assert_contains(RUN_OK("hputrace-query", "--help")->out, "\n  inflight ");
+    const char *commands = RUN_OK("hputrace-query", "--help")->out;
+
+    assert_contains(commands, "\nCommands for making a program faster:\n  explain ");
+    assert_contains(commands, "\nCommands for any of these:\n  compare ");
+    cr_assert_null(strstr(commands, "--sort"));
 
     const char *help = RUN_OK("hputrace-query", "-h", "watch")->out;
     assert_contains(help, "--interval TIME");

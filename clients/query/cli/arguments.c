@@ -7,6 +7,7 @@
 
 #include "base/socket.h"
 #include "clients/query/cli/commands.h"
+#include "clients/query/cli/help.h"
 #include "clients/query/cli/range_end.h"
 
 struct table {
@@ -220,21 +221,18 @@ static const char *find_command_name(struct table *all, int argc, char **argv)
     return name;
 }
 
-static noreturn void help_or_refuse(struct table shared, int argc, char **argv)
+static noreturn void help_or_refuse(int argc, char **argv)
 {
     static struct hpu_buf about;
 
-    hpu_buf_puts(&about,
-                 "Asks hputraced about a stream, or answers about a file by itself.\n"
-                 "'hputrace-query COMMAND --help' lists one command's options.\n\nCommands:");
-    for (const struct hpu_command_spec *command = hpu_commands; command->name; command++)
-        if (!command->socket_only)
-            hpu_buf_printf(&about, "\n  %-14s%s", command->name, command->help);
+    hpu_help_describe_commands(&about);
+
+    const struct hpu_cli cli = {.synopsis = "COMMAND [OPTION]...",
+                                .about = hpu_buf_text(&about),
+                                .options = &(struct hpu_option){0}};
     for (int i = 1; i < argc; i++)
         if (asks_for_help(argv[i]))
-            hpu_cli_parse(
-                &(struct hpu_cli){"COMMAND [OPTION]...", hpu_buf_text(&about), shared.options}, 2,
-                (char *[]){argv[0], argv[i]});
+            hpu_cli_parse(&cli, 2, (char *[]){argv[0], argv[i]});
     hpu_cli_refuse("name a command, such as 'streams' or 'latency'");
 }
 
@@ -335,7 +333,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
     all = options_of(NULL, session, &draft);
     const char *name = find_command_name(&all, argc, argv);
     if (!name)
-        help_or_refuse(own = options_of(NULL, session, &draft), argc, argv);
+        help_or_refuse(argc, argv);
 
     const struct hpu_command_spec *command = hpu_command_named(name);
     if (!command || command->socket_only)
