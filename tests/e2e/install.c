@@ -72,6 +72,17 @@ Test(install, a_staged_install_names_its_prefix_and_uninstalls_whole)
     assert_same(SHELL("find \"$0\" ! -type d -o -name 'hputrace*'", scratch("a stage/opt")), "");
 }
 
+Test(install, no_link_in_the_installed_manual_dangles)
+{
+    require_program("python3");
+
+    const char *manual = text("%s/share/doc/hputrace", install());
+    assert_same(RUN_OK("python3", "tests/examples/links.py", manual)->out, "");
+    RUN_OK("rm", text("%s/docs/man/hputrace-query.1.scd", manual));
+    assert_contains(RUN_OK("python3", "tests/examples/links.py", manual)->out,
+                    "hputrace-query.1.scd");
+}
+
 Test(install, an_edited_configuration_outlives_installing_and_uninstalling)
 {
     const char *stage = text("DESTDIR=%s", scratch("stage")), *edited = "retain-size = 1GiB\n";
