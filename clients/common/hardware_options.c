@@ -17,13 +17,11 @@ int hpu_parse_params(const char *text, void *target, struct hpu_error *err)
     if (!strpbrk(text, "/.") && access(text, F_OK) < 0)
         return hpu_error_wrap(err, "there is no such file or set");
 
-    *machine = hpu_hardware_sets[0];
-    machine->name = text;
-
     int status = hpu_text_file_load(text, FILE_LIMIT, &content, err);
     if (status == 0 && (hpu_hardware_parse(machine, hpu_text_in(&content), err) < 0 ||
                         hpu_hardware_check(machine, err) < 0))
         status = hpu_error_wrap(err, "%s", text);
+    machine->name = text;
     hpu_buf_fini(&content);
     return status;
 }
@@ -99,7 +97,7 @@ void hpu_hardware_options_apply_base(const struct hpu_hardware_options *options,
         if (hpu_setting_needs_cluster(options->settings[i]))
             hpu_cli_refuse("--set %s needs --cluster",
                            hpu_setting_name(options->settings[i], name));
-    model->machine = options->base.name ? options->base : hpu_hardware_sets[0];
+    model->machine = options->base.name ? options->base : *HPU_DEFAULT_HARDWARE;
     model->opportunistic = options->opportunistic;
 }
 

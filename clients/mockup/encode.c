@@ -96,12 +96,14 @@ static void log_as_board(struct hpu_encoder *encoder, struct hpu_logged *logged,
 
         logged->word = encoder->freed[slot].word;
         logged->sync_id = encoder->freed[slot].sync_id;
-        logged->pdg = logged->rd_pdg = logged->vld = false;
+        logged->pdg = logged->vld = false;
+        logged->rd_pdg = encoder->freed[slot].sync; /* A SYNC leaves with no RdUnlock. */
     } else if (logged->kind == HPU_RETIRE || sync) {
         unsigned slot = encoder->freed_in++ % slots;
 
         encoder->freed[slot].word = logged->word;
         encoder->freed[slot].sync_id = (uint8_t)logged->sync_id;
+        encoder->freed[slot].sync = sync;
     }
 }
 

@@ -49,6 +49,7 @@ struct hpu_encoder {
     struct {
         uint32_t word;
         uint8_t sync_id;
+        bool sync;
     } freed[64];
     unsigned freed_in, freed_out;
 };

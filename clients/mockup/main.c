@@ -8,6 +8,7 @@
 #include "clients/common/program_file.h"
 #include "clients/mockup/cluster.h"
 #include "clients/mockup/output.h"
+#include "hpu/model/pool.h"
 
 static volatile sig_atomic_t interrupted;
 
@@ -117,18 +118,19 @@ static struct hpu_event_output *open_output(const struct hpu_mockup_options *opt
 }
 
 /* After a signal the IOps under way finish flat out, so that the trace ends on a whole one. */
-static int play(struct hpu_model *model, struct hpu_pace *pace, struct hpu_event_output *output,
-                struct hpu_error *err)
+static int play(struct hpu_model *model, struct hpu_mockup_options *options,
+                struct hpu_event_output *output, struct hpu_error *err)
 {
+    const bool endless = options->model.iops == HPU_NONE;
     struct hpu_model_block block = {0};
 
     while (block.count > 0 || hpu_model_next(model, &block)) {
         size_t due = block.count;
 
-        if (interrupted)
+        if (interrupted || (endless && hpu_model_collision(model) != HPU_NONE))
             hpu_model_wind_down(model);
-        else
-            due = hpu_pace_admit(pace, block.events, block.count);
+        if (!interrupted)
+            due = hpu_pace_admit(&options->pace, block.events, block.count);
         if (due == 0)
             continue;
         if (output->write(output, block.label, block.events, due, err) < 0)
@@ -145,6 +147,19 @@ static void hang(uint64_t iops)
         hpu_sleep_ns(50 * HPU_MS);
 }
 
+static int check_syncs(const struct hpu_model *model, struct hpu_error *err)
+{
+    const uint64_t iop = hpu_model_collision(model);
+
+    if (iop == HPU_NONE)
+        return 0;
+    return hpu_fail(err,
+                    "SYNC collision: IOp %" PRIu64 " entered the pool while IOp %" PRIu64
+                    " was still in it, and both have one sync_id. A board loses the later SYNC, "
+                    "so its application hangs; queue at most %d IOps at a time",
+                    iop, iop - HPU_SYNC_IDS, HPU_SYNC_IDS);
+}
+
 static int run(struct hpu_mockup_options *options, struct hpu_model *model, struct hpu_error *err)
 {
     catch_signals();
@@ -154,10 +169,12 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
         return -1;
     hpu_mockup_tell_if_endless(options);
 
-    int status = play(model, &options->pace, output, err);
+    int status = play(model, options, output, err);
     if (status == 0 && hpu_model_stalled(model) && !options->output)
         hang(options->model.stall_after_iops);
-    return output->close(output, status < 0, err) < 0 ? -1 : status;
+    if (output->close(output, status < 0, err) < 0 || status < 0)
+        return -1;
+    return check_syncs(model, err);
 }
 
 static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *workload,

@@ -31,9 +31,21 @@ void hpu_axes_pick(const struct hpu_axes *axes, size_t row, struct hpu_setting *
         settings[i] = axes->items[i].values[row % axes->items[i].count];
 }
 
-static bool is_whole(struct hpu_setting setting)
+static enum hpu_column_type type_of(struct hpu_setting setting)
 {
-    return strcmp(setting.key, HPU_FREQ_KEY) != 0 && strcmp(setting.key, HPU_LINK_RATE_KEY) != 0;
+    if (strcmp(setting.key, HPU_SCHEDULER_KEY) == 0)
+        return HPU_TYPE_TEXT;
+    return strcmp(setting.key, HPU_FREQ_KEY) == 0 || strcmp(setting.key, HPU_LINK_RATE_KEY) == 0
+               ? HPU_TYPE_NUMBER
+               : HPU_TYPE_INTEGER;
+}
+
+static struct hpu_value cell_of(struct hpu_setting setting)
+{
+    if (type_of(setting) == HPU_TYPE_TEXT)
+        return hpu_string(hpu_scheduler_names[(size_t)setting.value]);
+    return type_of(setting) == HPU_TYPE_INTEGER ? hpu_uint((uint64_t)setting.value)
+                                                : hpu_real(setting.value);
 }
 
 void hpu_axes_table(const struct hpu_axes *axes, struct hpu_tune *tune, const char *name,
@@ -47,7 +59,7 @@ void hpu_axes_table(const struct hpu_axes *axes, struct hpu_tune *tune, const ch
 
         hpu_text_copy(columns[i].name, sizeof columns[i].name,
                       hpu_text_of(hpu_setting_name(setting, key)));
-        columns[i].type = is_whole(setting) ? HPU_TYPE_INTEGER : HPU_TYPE_NUMBER;
+        columns[i].type = type_of(setting);
     }
     memcpy(columns + axes->count, figures, count * sizeof *figures);
     hpu_tune_table(tune, name, title, columns, axes->count + count);
@@ -59,8 +71,7 @@ struct hpu_value *hpu_axes_cells(const struct hpu_axes *axes, size_t row, struct
 
     hpu_axes_pick(axes, row, settings);
     for (size_t i = 0; i < axes->count; i++)
-        *cells++ = is_whole(settings[i]) ? hpu_uint((uint64_t)settings[i].value)
-                                         : hpu_real(settings[i].value);
+        *cells++ = cell_of(settings[i]);
     return cells;
 }
 

@@ -6,7 +6,8 @@ static void infer_start(struct hpu_batch *batch, uint64_t timeout)
 
     batch->start = batch->ready = HPU_MAX(batch->last_unlock, batch->free);
     if (timed_out)
-        batch->start = HPU_MAX(batch->ready, HPU_MAX(batch->first_unlock, batch->free) + timeout);
+        batch->start =
+            HPU_MAX(batch->ready, hpu_batch_deadline(batch->first_unlock, batch->free, timeout));
     if (batch->partial || batch->start > batch->first_retire ||
         (timed_out && batch->first_unlock == HPU_NONE))
         batch->start = batch->ready = HPU_NONE;
@@ -14,9 +15,6 @@ static void infer_start(struct hpu_batch *batch, uint64_t timeout)
 
 void hpu_batch_settle(struct hpu_batch *batch, const struct hpu_params *params)
 {
-    if (batch->size >= params->batch_capacity)
-        batch->cause = HPU_CAUSE_FULL;
-    else
-        batch->cause = batch->flushed ? HPU_CAUSE_FLUSH : HPU_CAUSE_TIMEOUT;
+    batch->cause = hpu_batch_cause(batch->size, params->batch_capacity, batch->flushed);
     infer_start(batch, params->batch_timeout);
 }

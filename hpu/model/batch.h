@@ -2,12 +2,11 @@
  * not known. */
 #pragma once
 
+#include "hpu/model/batch_rule.h"
 #include "hpu/params.h"
 
 /* So long a silence with no PBS in flight means idle. Busy ones reach 2,127 cycles. */
 #define HPU_IDLE_CYCLES 20000
-
-enum hpu_cause { HPU_CAUSE_FULL, HPU_CAUSE_FLUSH, HPU_CAUSE_TIMEOUT, HPU_CAUSES };
 
 struct hpu_batch {
     uint64_t size;     /* 0 while no batch is open. */

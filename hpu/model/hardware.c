@@ -3,12 +3,19 @@
 #include <ctype.h>
 #include <string.h>
 
-#define SET(name, mhz, capacity, memory, floor, slope)                                            \
+const char *const hpu_scheduler_names[HPU_SCHEDULERS + 1] = {
+    [HPU_SCHEDULER_SIMULATOR] = "simulator", [HPU_SCHEDULER_BOARD] = "board"};
+
+#define SIZES(mhz, capacity)                                                              \
+    .params = {.freq_mhz = (mhz), .batch_capacity = (capacity), .batch_timeout = 100000}, \
+    .pool_size = 64, .registers = HPU_V80_REGISTERS, .queue_size = 8, .pbs_places = 32,   \
+    .heap = HPU_V80_HEAP
+
+#define SET(text, mhz, capacity, memory, floor, slope)                                            \
     {                                                                                             \
-        name, {.freq_mhz = (mhz), .batch_capacity = (capacity), .batch_timeout = 100000}, floor,  \
-            slope, memory, memory, .alu_cycles = 2050, .pbs_read_cycles = 65, .query_cycles = 12, \
-                                   .pool_size = 64, .registers = HPU_V80_REGISTERS,               \
-                                   .queue_size = 8, .pbs_places = 32, .heap = HPU_V80_HEAP        \
+        .name = (text), .scheduler = HPU_SCHEDULER_SIMULATOR, .batch_floor = (floor),             \
+        .batch_slope = (slope), .ld_cycles = (memory), .st_cycles = (memory), .alu_cycles = 2050, \
+        .pbs_read_cycles = 65, .query_cycles = 12, SIZES(mhz, capacity)                           \
     }
 
 const struct hpu_hardware hpu_hardware_sets[] = {
@@ -24,8 +31,28 @@ const struct hpu_hardware hpu_hardware_sets[] = {
     /* Fits the published times of a V80's batches of 2, 9 and 12. The simulator charges about a
      * quarter more for a small one. */
     SET("v80_published", 400, 12, 515, 244400, 28250),
+    /* A rotation is 878 iterations, each of 277 cycles or of a slot for each member. */
+    {.name = "v80",
+     .scheduler = HPU_SCHEDULER_BOARD,
+     .batch_floor = 878 * 277,
+     .batch_slope = 878 * HPU_SLOT_CYCLES,
+     .ld_cycles = 340,
+     .st_cycles = 400,
+     .alu_cycles = 2080,
+     .pbs_read_cycles = 66,
+     .query_cycles = 13,
+     SIZES(400, 12)},
     {.name = NULL},
 };
+
+const struct hpu_hardware *hpu_hardware_v80(enum hpu_scheduler_kind scheduler)
+{
+    const struct hpu_hardware *set = hpu_hardware_sets;
+
+    while (set->scheduler != scheduler)
+        set++;
+    return set;
+}
 
 /* Upstream spells a set both as tuniform_64b_fast and as TUniform64bFast. */
 static bool is_spelling_of(const char *text, const char *name)

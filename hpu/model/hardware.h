@@ -9,31 +9,56 @@
 #define HPU_BATCH_LIMIT 64
 #define HPU_POOL_LIMIT 128
 
+enum hpu_scheduler_kind { HPU_SCHEDULER_SIMULATOR, HPU_SCHEDULER_BOARD, HPU_SCHEDULERS };
+
+/* "simulator" and "board", ending with NULL. */
+extern const char *const hpu_scheduler_names[HPU_SCHEDULERS + 1];
+
 struct hpu_hardware {
     const char *name;
+    enum hpu_scheduler_kind scheduler;
     struct hpu_params params;
-    uint64_t batch_floor, batch_slope; /* See hpu_batch_cycles. */
-    uint64_t ld_cycles, st_cycles, alu_cycles;
+    uint64_t batch_floor, batch_slope;         /* See hpu_rotation_cycles. */
+    uint64_t ld_cycles, st_cycles, alu_cycles; /* Each, when they run back to back. */
     uint64_t pbs_read_cycles;
-    uint64_t query_cycles; /* The scheduler does one thing in this time. */
+    uint64_t query_cycles; /* The scheduler does one thing in this time; a board's, some in more. */
     uint64_t pool_size, registers;
     uint64_t queue_size; /* In front of each processing element. */
     uint64_t pbs_places; /* Inside that for PBS. It always has room for one full batch. */
     struct hpu_heap heap;
 };
 
-static inline uint64_t hpu_batch_cycles(const struct hpu_hardware *machine, uint64_t size)
+/* On a board, a batch's blind rotation starts this long for each member after the last one's end.
+ */
+#define HPU_SLOT_CYCLES 32
+
+/* The blind rotation, which is nearly all of a batch's time. */
+static inline uint64_t hpu_rotation_cycles(const struct hpu_hardware *machine, uint64_t size)
 {
-    return machine->pbs_read_cycles + HPU_MAX(machine->batch_floor, machine->batch_slope * size);
+    return HPU_MAX(machine->batch_floor, machine->batch_slope * size);
 }
 
-/* The first is the V80's, as upstream's simulator has it. A NULL name ends them. */
+/* From the start of a batch to that of the next, if the PBS unit never waits. */
+static inline uint64_t hpu_batch_cycles(const struct hpu_hardware *machine, uint64_t size)
+{
+    return hpu_rotation_cycles(machine, size) + (machine->scheduler == HPU_SCHEDULER_BOARD
+                                                     ? HPU_SLOT_CYCLES * size
+                                                     : machine->pbs_read_cycles);
+}
+
+/* A NULL name ends them. */
 extern const struct hpu_hardware hpu_hardware_sets[];
+
+/* The V80, as its RTL behaves or as upstream's simulator has it. */
+const struct hpu_hardware *hpu_hardware_v80(enum hpu_scheduler_kind scheduler);
+
+/* What every program models unless it is told otherwise. */
+#define HPU_DEFAULT_HARDWARE hpu_hardware_v80(HPU_SCHEDULER_SIMULATOR)
 
 /* Parses a set's name into a struct hpu_hardware. */
 hpu_parser hpu_parse_hardware;
 
-/* The whole numbers among the parameters, which is all but freq_mhz. A NULL name ends them. */
+/* The whole numbers among the parameters, all but freq_mhz and scheduler. NULL ends them. */
 extern const struct hpu_hardware_key {
     const char *name;
     size_t offset;

@@ -7,7 +7,12 @@
 #define MOST_KEYS 32
 #define COMMENT_COLUMN 28
 
-/* NULL for the clock. */
+static bool is_scheduler(const char *key)
+{
+    return strcmp(key, HPU_SCHEDULER_KEY) == 0;
+}
+
+/* NULL for the clock and the scheduler. */
 static const struct hpu_hardware_key *whole_key(const char *name)
 {
     for (const struct hpu_hardware_key *key = hpu_hardware_keys; key->name; key++)
@@ -18,11 +23,11 @@ static const struct hpu_hardware_key *whole_key(const char *name)
 
 static const char *key_named(const char *text, struct hpu_error *err)
 {
-    const char *names[MOST_KEYS + 1] = {HPU_FREQ_KEY};
+    const char *names[MOST_KEYS + 1] = {HPU_FREQ_KEY, HPU_SCHEDULER_KEY};
     char spelt[48];
 
     for (size_t i = 0; hpu_hardware_keys[i].name; i++)
-        names[i + 1] = hpu_hardware_keys[i].name;
+        names[i + 2] = hpu_hardware_keys[i].name;
     hpu_text_copy(spelt, sizeof spelt, hpu_text_of(text));
     for (char *dash = spelt; (dash = strchr(dash, '-'));)
         *dash = '_';
@@ -36,6 +41,10 @@ static int parse_value(const char *name, const char *text, double *value, struct
     const struct hpu_hardware_key *key = whole_key(name);
     uint64_t count;
 
+    if (is_scheduler(name)) {
+        *value = hpu_parse_choice(text, hpu_scheduler_names, err);
+        return *value < 0 ? -1 : 0;
+    }
     if (!key)
         return hpu_parse_number(text, value, err) < 0
                    ? -1
@@ -65,6 +74,8 @@ double hpu_hardware_get(const struct hpu_hardware *machine, const char *key)
     const struct hpu_hardware_key *whole = whole_key(key);
     struct hpu_hardware copy = *machine;
 
+    if (is_scheduler(key))
+        return machine->scheduler;
     return whole ? (double)*hpu_hardware_field(&copy, whole) : machine->params.freq_mhz;
 }
 
@@ -74,6 +85,8 @@ void hpu_hardware_set(struct hpu_hardware *machine, struct hpu_setting setting)
 
     if (whole)
         *hpu_hardware_field(machine, whole) = (uint64_t)setting.value;
+    else if (is_scheduler(setting.key))
+        machine->scheduler = (enum hpu_scheduler_kind)setting.value;
     else
         machine->params.freq_mhz = setting.value;
 }
@@ -88,13 +101,24 @@ static int parse_line(char *line, struct hpu_setting *setting, struct hpu_error 
     return hpu_setting_parse(setting, hpu_plain_text_trim(line), value + strspn(value, " "), err);
 }
 
+/* Release 1.1.0's calibrate fitted the simulator's scheduler, and wrote every key but that one. */
+static const struct hpu_hardware *base_of(const struct hpu_setting *settings, size_t count)
+{
+    const struct hpu_hardware *base = HPU_DEFAULT_HARDWARE;
+
+    for (size_t i = 0; i < count; i++) {
+        if (is_scheduler(settings[i].key))
+            return hpu_hardware_v80((enum hpu_scheduler_kind)settings[i].value);
+        if (strcmp(settings[i].key, "query_cycles") == 0)
+            base = hpu_hardware_v80(HPU_SCHEDULER_SIMULATOR);
+    }
+    return base;
+}
+
 static int parse_lines(struct hpu_hardware *machine, char *rest, struct hpu_error *err)
 {
-    struct {
-        const char *key;
-        size_t line;
-    } seen[MOST_KEYS];
-    size_t count = 0;
+    struct hpu_setting settings[MOST_KEYS];
+    size_t lines[MOST_KEYS], count = 0;
 
     for (size_t number = 1; rest; number++) {
         char *line = hpu_plain_text_trim(strsep(&rest, "\n"));
@@ -105,13 +129,15 @@ static int parse_lines(struct hpu_hardware *machine, char *rest, struct hpu_erro
         if (parse_line(line + strspn(line, " "), &setting, err) < 0)
             return hpu_error_wrap(err, "line %zu", number);
         for (size_t i = 0; i < count; i++)
-            if (strcmp(seen[i].key, setting.key) == 0)
+            if (strcmp(settings[i].key, setting.key) == 0)
                 return hpu_fail_as(err, HPU_FAULT_USAGE, "line %zu: %s is already set on line %zu",
-                                   number, setting.key, seen[i].line);
-        seen[count].key = setting.key;
-        seen[count++].line = number;
-        hpu_hardware_set(machine, setting);
+                                   number, setting.key, lines[i]);
+        settings[count] = setting;
+        lines[count++] = number;
     }
+    *machine = *base_of(settings, count);
+    for (size_t i = 0; i < count; i++)
+        hpu_hardware_set(machine, settings[i]);
     return count > 0 ? 0 : hpu_fail_as(err, HPU_FAULT_USAGE, "it sets no parameter");
 }
 
@@ -129,7 +155,10 @@ void hpu_hardware_print_key(struct hpu_buf *out, const struct hpu_hardware *mach
 {
     const size_t start = out->size;
 
-    hpu_buf_printf(out, "%s = %.15g", key, hpu_hardware_get(machine, key));
+    if (is_scheduler(key))
+        hpu_buf_printf(out, "%s = %s", key, hpu_scheduler_names[machine->scheduler]);
+    else
+        hpu_buf_printf(out, "%s = %.15g", key, hpu_hardware_get(machine, key));
     if (comment) {
         hpu_buf_printf(out, "%*s# ", HPU_MAX(COMMENT_COLUMN - (int)(out->size - start), 1), "");
         hpu_text_escape(out, hpu_text_of(comment));
@@ -142,6 +171,8 @@ void hpu_hardware_print(struct hpu_buf *out, const struct hpu_hardware *machine,
 {
     const struct hpu_hardware_key *next = hpu_hardware_keys;
 
+    if (!usual || machine->scheduler != usual->scheduler)
+        hpu_hardware_print_key(out, machine, HPU_SCHEDULER_KEY, NULL);
     for (const char *key = HPU_FREQ_KEY; key; key = next++->name)
         if (!usual || hpu_hardware_get(machine, key) != hpu_hardware_get(usual, key))
             hpu_hardware_print_key(out, machine, key, NULL);

@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "hpu/model/hardware.h"
 
-/* The one key that is not among hpu_hardware_keys. */
+/* The two keys that are not among hpu_hardware_keys. */
 #define HPU_FREQ_KEY "freq_mhz"
+#define HPU_SCHEDULER_KEY "scheduler" /* Its value is an enum hpu_scheduler_kind. */
 
 struct hpu_setting {
     const char *key; /* Static, and in its usual spelling. */
@@ -25,8 +26,9 @@ int hpu_setting_parse(struct hpu_setting *setting, const char *key, const char *
 double hpu_hardware_get(const struct hpu_hardware *machine, const char *key);
 void hpu_hardware_set(struct hpu_hardware *machine, struct hpu_setting setting);
 
-/* Changes the parameters that the text names, of which there must be one. Errors name the line. The
- * caller then runs hpu_hardware_check, for what no single line shows. */
+/* The text must name a parameter. Those that it leaves out are the V80's, as the text's scheduler
+ * has them. Errors name the line. The caller then runs hpu_hardware_check, for what no single line
+ * shows. */
 int hpu_hardware_parse(struct hpu_hardware *machine, struct hpu_text content,
                        struct hpu_error *err);
 

@@ -8,12 +8,18 @@
  *     while (hpu_model_next(model, &block))
  *         use(block.label, block.events, block.count);
  *     hpu_model_free(model);
+ *
+ * The timing is that of board_scheduler.c or simulator.c; scheduler.h has what they share.
  */
 #pragma once
 
 #include "hpu/event.h"
+#include "hpu/model/batch_rule.h"
 #include "hpu/model/hardware.h"
 #include "hpu/model/workload.h"
+
+/* The processing elements, as a BatchStart numbers them. */
+enum hpu_pe { HPU_PE_MEMORY, HPU_PE_ALU, HPU_PE_PBS, HPU_PES };
 
 struct hpu_model_config {
     struct hpu_hardware machine;
@@ -27,6 +33,13 @@ struct hpu_model_config {
     uint64_t jitter; /* Each timestamp is late by 0 to this many cycles. The order stays. */
     uint64_t seed;   /* Of the jitter. */
 };
+
+static inline enum hpu_stops hpu_model_stops(const struct hpu_model_config *config)
+{
+    if (config->opportunistic)
+        return HPU_STOPS_NONE;
+    return config->machine.scheduler == HPU_SCHEDULER_BOARD ? HPU_STOPS_ALTERNATE : HPU_STOPS_ALL;
+}
 
 /* A V80 that runs IOps singly, for ever. */
 struct hpu_model_config hpu_model_defaults(void);
@@ -45,9 +58,12 @@ struct hpu_model *hpu_model_new(const struct hpu_model_config *config,
                                 struct hpu_workload *workload, struct hpu_error *err);
 void hpu_model_free(struct hpu_model *model);
 
-/* Returns false once every IOp has ended, or the machine has stalled. */
+/* Returns false once every IOp has ended or lost its SYNC, or the machine has stalled. */
 bool hpu_model_next(struct hpu_model *model, struct hpu_model_block *block);
 bool hpu_model_stalled(const struct hpu_model *model);
+
+/* The first IOp, from 0, whose SYNC a board has lost in a collision (see pool.h); or HPU_NONE. */
+uint64_t hpu_model_collision(const struct hpu_model *model);
 
 /* Starts no further IOp. */
 void hpu_model_wind_down(struct hpu_model *model);

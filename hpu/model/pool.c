@@ -1,6 +1,7 @@
 #include "hpu/model/pool.h"
 
 #include "hpu/model/locks.h"
+#include "hpu/program/program.h"
 
 /* Those of `set` that load from or store to `place`. */
 static hpu_slot_set at_address(const struct hpu_pool *pool, hpu_slot_set set, uint32_t place)
@@ -93,6 +94,60 @@ HPU_INLINE void release(struct hpu_pool *pool, unsigned holder, enum hpu_event_k
     }
 }
 
+static struct hpu_operands operands_of(const struct hpu_pool *pool, uint32_t word)
+{
+    struct hpu_operands operands = hpu_insn_operands(word);
+
+    if (pool->groups_by_opcode && hpu_insn_unit(word) == HPU_UNIT_PBS) {
+        operands.target_count = 1U << hpu_insn_get(word, HPU_FIELD_LOG_OUTPUTS);
+        operands.target = hpu_insn_get(word, HPU_FIELD_REG) & ~(operands.target_count - 1);
+    }
+    return operands;
+}
+
+/* What a newcomer that ends an IOp waits for: the others in the pool that have its count. */
+static hpu_slot_set namesakes(const struct hpu_pool *pool, unsigned newcomer)
+{
+    hpu_slot_set found = 0;
+
+    for (hpu_slot_set rest = pool->used & ~hpu_slot_bit(newcomer); rest;) {
+        const unsigned slot = hpu_slot_set_take(&rest);
+        const uint32_t word = pool->slots[slot].word;
+
+        if (pool->slots[slot].iop == pool->iop &&
+            (hpu_insn_unit(word) != HPU_UNIT_SYNC || hpu_program_word_ends_iop(word)))
+            found |= hpu_slot_bit(slot);
+    }
+    return found;
+}
+
+/* Returns the further Retires that the newcomer waits for. */
+static hpu_slot_set collide(struct hpu_pool *pool, unsigned slot)
+{
+    const hpu_slot_set older = pool->closing[pool->iop];
+
+    pool->collided = true;
+    pool->slots[slot].await_retire = older;
+    if (!hpu_program_word_ends_iop(pool->slots[slot].word))
+        return 0;
+    pool->lost_sync |= older != 0;
+    return namesakes(pool, slot);
+}
+
+static void end_iop(struct hpu_pool *pool, unsigned slot)
+{
+    put(&pool->closing[pool->iop], slot, true);
+    pool->iop = (pool->iop + 1U) % HPU_SYNC_IDS;
+}
+
+/* After a collision, Retires that a SYNC counted on may come when it has left. */
+static void forget_sync(struct hpu_pool *pool, unsigned slot)
+{
+    put(&pool->closing[pool->slots[slot].iop], slot, false);
+    for (hpu_slot_set rest = pool->collided ? pool->used : 0; rest;)
+        put(&pool->slots[hpu_slot_set_take(&rest)].await_retire, slot, false);
+}
+
 unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
 {
     hpu_slot_set unused = ~pool->used;
@@ -102,18 +157,23 @@ unsigned hpu_pool_refill(struct hpu_pool *pool, uint32_t word)
     entry->word = word;
     entry->sync_id = pool->sync_id;
     entry->rank = pool->next_rank++;
-    entry->operands = hpu_insn_operands(word);
+    entry->iop = pool->iop;
+    entry->operands = operands_of(pool, word);
     entry->await_issue = entry->await_read = entry->await_retire = 0;
     put(&pool->used, slot, true);
 
     struct visit visit = {.pool = pool, .slot = slot};
     hpu_locks_awaited(word, &entry->operands, find_holders, &visit);
+    if (HPU_UNLIKELY(pool->collided || pool->closing[pool->iop]))
+        visit.holders[HPU_LOCK_SYNC] |= collide(pool, slot);
     lock(pool, slot, visit.holders[HPU_LOCK_ISSUE], visit.holders[HPU_LOCK_READ],
          visit.holders[HPU_LOCK_WRITE] | visit.holders[HPU_LOCK_SYNC]);
     hpu_locks_held(word, &entry->operands, hold, &visit);
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC) {
         pool->since_sync = 0;
         pool->sync_id++;
+        if (pool->syncs_collide && hpu_program_word_ends_iop(word))
+            end_iop(pool, slot);
     }
     return slot;
 }
@@ -124,7 +184,10 @@ void hpu_pool_issue(struct hpu_pool *pool, unsigned slot)
 
     entry->rank = pool->next_rank++;
     put(&pool->unlocked, slot, false);
-    put(&pool->used, slot, hpu_insn_unit(entry->word) != HPU_UNIT_SYNC);
+    if (hpu_insn_unit(entry->word) == HPU_UNIT_SYNC) {
+        put(&pool->used, slot, false);
+        forget_sync(pool, slot);
+    }
     release(pool, slot, HPU_ISSUE, entry->await_issue);
 }
 

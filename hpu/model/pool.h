@@ -5,11 +5,17 @@
 #include "hpu/model/hardware.h"
 #include "hpu/program/insn.h"
 
+/* A board tells IOps apart by a count of 4 bits. If one is still in the pool when the 16th after it
+ * enters, they collide: the older SYNC counts the newer IOp's Retires as its own and may issue
+ * early, and the newer SYNC waits for the older to retire, which no SYNC does. */
+#define HPU_SYNC_IDS 16
+
 typedef unsigned __int128 hpu_slot_set;
 
 struct hpu_pool_slot {
     uint32_t word;
     uint8_t sync_id;
+    uint8_t iop;    /* Modulo HPU_SYNC_IDS. */
     unsigned locks; /* Releases still to come before it may issue. */
     uint64_t rank;  /* Its place in pool order. */
     struct hpu_operands operands;
@@ -27,6 +33,14 @@ struct hpu_pool {
     hpu_slot_set readers[HPU_REGISTERS], writers[HPU_REGISTERS];
     uint64_t next_rank;
     uint8_t sync_id;
+
+    /* How a board differs. The owner sets these before the first Refill. */
+    bool groups_by_opcode; /* The opcode says how many registers a PBS locks, not its table. */
+    bool syncs_collide;
+
+    hpu_slot_set closing[HPU_SYNC_IDS]; /* The SYNCs that end an IOp, by `iop`. */
+    uint8_t iop;
+    bool collided, lost_sync; /* Ever. */
 };
 
 static inline hpu_slot_set hpu_slot_bit(unsigned slot)

@@ -35,13 +35,14 @@ Test(parameters, set_wins_over_params_in_either_order)
 Test(parameters, what_is_printed_reads_back)
 {
     for (const struct hpu_hardware *set = hpu_hardware_sets; set->name; set++) {
-        struct hpu_hardware written = *set, read = {.name = set->name};
+        struct hpu_hardware written = *set, read = {0};
         struct hpu_buf file = {0};
         struct hpu_error err;
 
         written.params.freq_mhz += 0.125;
         hpu_hardware_print(&file, &written, NULL);
         cr_assert_eq(hpu_hardware_parse(&read, hpu_text_in(&file), &err), 0, "%s", err.message);
+        read.name = set->name;
         cr_assert_arr_eq(&read, &written, sizeof read);
         hpu_buf_fini(&file);
     }
@@ -52,7 +53,7 @@ Test(parameters, nonsense_is_a_usage_error_with_its_place)
     static const char *const files[][2] = {
         {"\nregisters = 1\n", "bad: line 2: registers: 1 is not from 2 to 128"},
         {"batch_floor = 1,000", "bad: line 1: batch_floor: '1,000' is not a whole number"},
-        {"pool = 4", "bad: line 1: 'pool' is not one of freq_mhz, batch_capacity"},
+        {"pool = 4", "bad: line 1: 'pool' is not one of freq_mhz, scheduler"},
         {"pool_size 4", "bad: line 1: 'pool_size 4' is not of the form key = value"},
         {"pool_size=4\npool_size=5", "bad: line 2: pool_size is already set on line 1"},
         {"batch_floor=0\nbatch_slope=0", "bad: batch_floor and batch_slope cannot both be 0"},

@@ -100,7 +100,7 @@ Test(mockup, each_parameter_set_has_the_published_cost_of_a_small_and_a_full_bat
         {349195, 558673}, {14795, 17741},   {11275, 13517},   {11275, 18001},   {244465, 339065}};
     struct hpu_model_config config = with_truth();
 
-    for (size_t set = 0; hpu_hardware_sets[set].name; set++) {
+    for (size_t set = 0; set < HPU_COUNT(costs); set++) {
         uint64_t starts[3], started = 0;
 
         config.machine = hpu_hardware_sets[set];
