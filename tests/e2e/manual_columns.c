@@ -35,8 +35,8 @@ static const struct {
       "profile.json profile.json.gz --by name,type,category,track,rank,device,step"}},
     {"watch", {"--count 1"}},
     {"report", {"-o report --to none"}},
-    {"prune", {"before"}},
-    {"delete", {"before"}},
+    {"prune", {"spare"}},
+    {"delete", {"spare"}},
     {"export", {NULL}},
     {"sql", {NULL}},
 };
@@ -129,6 +129,9 @@ Test(manual_columns, are_those_of_real_answers)
     RUN_OK("sh", "-c",
            "PATH=$(realpath \"${0%/*}\"):$PATH; cd \"$1\" && \"$OLDPWD\"/tests/examples/inputs",
            program("hputraced"), scratch(""));
+    RUN_OK("hputrace-mockup", "--stream=spare", "--iops=1", "--rate=max");
+    RUN_OK("hputrace-mockup", "--stream=fpga0", "--iops=1",
+           "--rate=max"); /* It stays the default. */
     for (const char *command; (command = strtok_r(commands, "\n", &commands));)
         check(command);
 }
