@@ -41,8 +41,7 @@ SIGINT or SIGTERM ends the stream in good order. A second signal kills the feed.
 # ENVIRONMENT
 
 *HPUTRACE_SIMD*
-	With *sse2* or *portable*, JSON is scanned that way, and not by the fastest
-	instructions that the processor has.
+	With *portable*, JSON is scanned a byte at a time, and not with SSE2.
 
 *TMPDIR*
 	Where a large profile is sorted, and where a dump waits for its seam.

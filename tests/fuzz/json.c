@@ -50,6 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t expected = scan(hpu_indexer_choose(), data, size, 1 + hpu_mix64(size) % 200);
 
     for (const struct hpu_indexer *indexer = hpu_indexers; indexer->name; indexer++)
-        assert(!indexer->is_supported() || scan(indexer, data, size, SIZE_MAX) == expected);
+        assert(scan(indexer, data, size, SIZE_MAX) == expected);
     return 0;
 }

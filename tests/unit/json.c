@@ -164,8 +164,6 @@ static bool compare_with_yajl(struct hpu_buf *document, uint64_t *random)
     bool valid = read_with_yajl(document, &expected);
 
     for (const struct hpu_indexer *indexer = hpu_indexers; indexer->name; indexer++) {
-        if (!indexer->is_supported())
-            continue;
         log.size = 0;
         if (scan(indexer, document, PICK(random, steps), &log) != valid ||
             (valid && (strcmp(hpu_buf_text(&log), hpu_buf_text(&expected)) != 0 ||
@@ -254,9 +252,6 @@ Test(json, indexers_agree_on_any_bytes)
         uint32_t *end = portable->run(&(struct hpu_index_state){0}, text, 0, sizeof text, expected);
         for (const struct hpu_indexer *indexer = hpu_indexers; indexer <= portable; indexer++) {
             struct hpu_index_state state = {0};
-
-            if (!indexer->is_supported())
-                continue;
 
             uint32_t *middle = indexer->run(&state, text, 0, cut, found);
             cr_assert_eq(indexer->run(&state, text, cut, sizeof text, middle) - found,

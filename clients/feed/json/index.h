@@ -17,7 +17,6 @@ struct hpu_index_state {
 
 struct hpu_indexer {
     const char *name;
-    bool (*is_supported)(void);
     /* Appends the positions of the tokens in text[from, to) to `out`, and returns its new end. */
     uint32_t *(*run)(struct hpu_index_state *state, const uint8_t *text, uint32_t from, uint32_t to,
                      uint32_t *out);
@@ -26,5 +25,5 @@ struct hpu_indexer {
 /* Fastest first. The last is portable, and a NULL name follows it. */
 extern const struct hpu_indexer hpu_indexers[];
 
-/* The fastest that this processor runs, or the one that $HPUTRACE_SIMD names. */
+/* The fastest, or the one that $HPUTRACE_SIMD names. */
 const struct hpu_indexer *hpu_indexer_choose(void);
