@@ -2,13 +2,8 @@
  * register's writes in order, so "the nth write of register r" names an instruction whatever the
  * order of issue. The key is a sum, over the instructions, of a hash of the word without its
  * address and of the names of its result and its sources. That spells out the whole graph, so equal
- * keys mean equal fingerprints, short of a collision in 64 bits.
- *
- * A still cheaper key, which needs no branch, knows a program that issues in the same order again.
- */
+ * keys mean equal fingerprints, short of a collision in 64 bits. */
 #include "daemon/history/shapes.h"
-
-#include <xxhash.h>
 
 #include "base/random.h"
 
@@ -66,33 +61,6 @@ static uint64_t key_of(struct hpu_shapes *shapes, const uint32_t *words, size_t 
     return key | 1; /* 0 marks a free entry. */
 }
 
-/* Of the words in order, with each address replaced by the last store to it. */
-static uint64_t ordered_key_of(struct hpu_shapes *shapes, const uint32_t *words, size_t count)
-{
-    const uint32_t address_bits = hpu_insn_set(0, HPU_FIELD_ADDRESS, UINT32_MAX);
-    uint32_t *plain =
-        (uint32_t *)hpu_buf_reserve(&shapes->scratch, (3 * count + 1) * sizeof *words);
-    uint32_t *sources = plain + count, *moves = sources + count, *stored = shapes->stored;
-    uint32_t move_count = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t is_move = hpu_insn_unit(words[i]) <= HPU_UNIT_ST;
-
-        plain[i] = words[i] & ~(address_bits & -is_move);
-        moves[move_count] = words[i];
-        move_count += is_move;
-    }
-    for (uint32_t i = 0; i < move_count; i++) {
-        uint32_t *last = &stored[hpu_insn_get(moves[i], HPU_FIELD_ADDRESS)];
-
-        sources[i] = *last =
-            HPU_MAX(*last, (i + 1) & -(uint32_t)(hpu_insn_unit(moves[i]) == HPU_UNIT_ST));
-    }
-    for (uint32_t i = 0; i < move_count; i++)
-        stored[hpu_insn_get(moves[i], HPU_FIELD_ADDRESS)] = 0;
-    return XXH3_64bits_withSeed(plain, (count + move_count) * sizeof *plain, count) | 1;
-}
-
 static const struct hpu_shape *find_known(const struct hpu_known_shape *known, uint64_t key)
 {
     const struct hpu_known_shape *pair = &known[key % KNOWN - 1];
@@ -115,22 +83,16 @@ struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *word
     if (!words)
         return (struct hpu_shape){HPU_NONE, HPU_NONE, HPU_NONE};
     if (!shapes->known) {
-        shapes->known = hpu_alloc((size_t)2 * KNOWN, sizeof *shapes->known);
+        shapes->known = hpu_alloc(KNOWN, sizeof *shapes->known);
         shapes->stored = hpu_alloc(HPU_PLACES - HPU_REGISTERS, sizeof *shapes->stored);
     }
 
-    struct hpu_known_shape *by_order = shapes->known + KNOWN;
-    const uint64_t ordered_key = ordered_key_of(shapes, words, count);
-    const struct hpu_shape *shape = find_known(by_order, ordered_key);
+    const uint64_t key = key_of(shapes, words, count);
+    const struct hpu_shape *shape = find_known(shapes->known, key);
 
     if (!shape) {
-        const uint64_t key = key_of(shapes, words, count);
-
-        if (!(shape = find_known(shapes->known, key))) {
-            hpu_dataflow_build(&shapes->graph, words, count);
-            shape = remember(shapes->known, key, hpu_dataflow_shape(&shapes->graph));
-        }
-        shape = remember(by_order, ordered_key, *shape);
+        hpu_dataflow_build(&shapes->graph, words, count);
+        shape = remember(shapes->known, key, hpu_dataflow_shape(&shapes->graph));
     }
     if (count > KEPT_NODES) {
         hpu_dataflow_fini(&shapes->graph);
