@@ -4,45 +4,16 @@
 #define BYTE_ORDER_MARK 0xfeff
 #define END_OF_FILE 0x1a /* As DOS tools leave it. */
 
-enum encoding { UTF8, UTF16_LITTLE, UTF16_BIG };
-
-/* The text starts with a mark or with ASCII, so a zero byte gives UTF-16 away. */
-static enum encoding detect_encoding(struct hpu_text content)
-{
-    const uint8_t *bytes = (const uint8_t *)content.data;
-
-    if (content.size >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1])))
-        return UTF16_LITTLE;
-    if (content.size >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1])))
-        return UTF16_BIG;
-    return UTF8;
-}
-
-static uint32_t take_character(struct hpu_text *content, enum encoding encoding)
-{
-    const uint8_t *bytes = (const uint8_t *)content->data;
-    uint32_t c = bytes[0];
-    size_t length = 1;
-
-    if (encoding == UTF8) {
-        length = hpu_utf8_next(*content, &c);
-        length = HPU_MAX(length, 1);
-    } else if (content->size >= 2) {
-        c = encoding == UTF16_BIG ? c << 8 | bytes[1] : (uint32_t)bytes[1] << 8 | c;
-        length = 2;
-    }
-    content->data += length;
-    content->size -= length;
-    return c;
-}
-
 char *hpu_plain_text(struct hpu_text content)
 {
     struct hpu_buf out = {0};
-    enum encoding encoding = detect_encoding(content);
 
     for (uint32_t c, previous = 0; content.size > 0; previous = c) {
-        c = take_character(&content, encoding);
+        c = (uint8_t)*content.data;
+
+        const size_t valid = hpu_utf8_next(content, &c), length = HPU_MAX(valid, 1);
+        content.data += length;
+        content.size -= length;
 
         char plain = (char)(c >= ' ' && c <= '~' ? c : '?');
         if ((c == '\n' && previous == '\r') || (c == BYTE_ORDER_MARK && out.size == 0))

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-/* Decodes UTF-8 or UTF-16 with any line ending. What is left is printable ASCII and \n, so that a
+/* Decodes UTF-8 with any line ending. What is left is printable ASCII and \n, so that a
  * parser meets nothing else and errors can quote it. The caller frees the string. */
 char *hpu_plain_text(struct hpu_text content);
 

@@ -92,8 +92,6 @@ Test(assembly, reads_a_file_however_it_was_saved)
     assert_same(PARSED(u"\xfeff"
                        "80002800\r\n4004002\r\n"),
                 clean);
-    assert_same(parsed("\xfe\xff\0C\0000\0000\0000\0004\0000\0008\0001", 18, HPU_HEX_AUTO, true),
-                "c0004081\n");
     assert_same(PARSED("\xef\xbb\xbfld\tr0 @0XA ; é\r\n  \r\n add R2  r0 R1#x"), clean);
     assert_same(PARSED("pbs_f r1 r1 pbsmsgonly"), "e0004081\n");
 }

@@ -1,11 +1,12 @@
 /* The layers that hpu_source_decompress finds by itself: zstd, gzip and UTF-16. */
 #define ZLIB_CONST
+#include <errno.h>
+#include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include "clients/common/bytes/source.h"
-#include "clients/common/bytes/unicode.h"
 
 #define COMPRESSION_LAYERS 3
 #define SNIFF_BYTES (4 * HPU_KIB)
@@ -130,45 +131,38 @@ static uint32_t unit_at(const uint8_t *bytes, bool big_endian)
     return (uint32_t)bytes[!big_endian] << 8 | bytes[big_endian];
 }
 
-static ssize_t produce_utf16(struct hpu_source *source, uint8_t *out, size_t room, bool big_endian,
+/* Half of a surrogate pair becomes U+FFFD. */
+static ssize_t produce_utf16(struct hpu_source *source, uint8_t *out, size_t room,
                              struct hpu_error *err)
 {
     struct hpu_source *below = source->below;
-    size_t used = 0, made = 0;
+    char *next = (char *)out;
 
-    if (hpu_source_fill(below, 2, err) < 0 ||
-        (hpu_is_high_surrogate(unit_at(below->data, big_endian)) &&
-         hpu_source_fill(below, 4, err) < 0))
-        return -1;
-    while (below->size - used >= 2 && room - made >= 4) {
-        uint32_t code = unit_at(below->data + used, big_endian);
+    for (size_t wanted = 2; next == (char *)out; wanted = below->size + 1) {
+        if (hpu_source_fill(below, wanted, err) < 0)
+            return -1;
 
-        if (hpu_is_high_surrogate(code)) {
-            if (below->size - used < 4 && !below->ended)
-                break;
-            if (below->size - used >= 4 &&
-                hpu_join_surrogates(&code, unit_at(below->data + used + 2, big_endian)))
-                used += 2;
+        char *in = (char *)below->data;
+        size_t left = below->size;
+        const bool stuck =
+            iconv(source->state, &in, &left, &next, &room) == (size_t)-1 && next == (char *)out;
+
+        hpu_source_consume(below, below->size - left);
+        if (stuck && left >= 2 && (errno == EILSEQ || below->ended)) {
+            hpu_source_consume(below, 2);
+            next = mempcpy(next, "\xef\xbf\xbd", 3);
+        } else if (below->ended) {
+            if (stuck)
+                hpu_source_damaged(source, "truncated", "the UTF-16 text ends inside a character");
+            break;
         }
-        used += 2;
-        made += hpu_utf8_put(out + made, code);
     }
-    hpu_source_consume(below, used);
-    if (made == 0 && below->size > 0)
-        hpu_source_damaged(source, "truncated", "the UTF-16 text ends inside a character");
-    return (ssize_t)made;
+    return next - (char *)out;
 }
 
-static ssize_t produce_utf16le(struct hpu_source *source, uint8_t *out, size_t room,
-                               struct hpu_error *err)
+static void release_utf16(void *state)
 {
-    return produce_utf16(source, out, room, false, err);
-}
-
-static ssize_t produce_utf16be(struct hpu_source *source, uint8_t *out, size_t room,
-                               struct hpu_error *err)
-{
-    return produce_utf16(source, out, room, true, err);
+    iconv_close(state);
 }
 
 static bool starts_with(const struct hpu_source *source, const char *magic)
@@ -222,15 +216,18 @@ static int decompress(struct hpu_source **source, struct hpu_error *err)
 
 int hpu_source_decompress(struct hpu_source **source, struct hpu_error *err)
 {
-    static const struct hpu_layer little = {.name = "UTF-16", .produce = produce_utf16le};
-    static const struct hpu_layer big = {.name = "UTF-16", .produce = produce_utf16be};
+    static const struct hpu_layer utf16 = {
+        .name = "UTF-16", .produce = produce_utf16, .release = release_utf16};
 
     if (decompress(source, err) < 0)
         return -1;
-    if (is_utf16(*source, false))
-        hpu_source_push(source, &little, NULL);
-    else if (is_utf16(*source, true))
-        hpu_source_push(source, &big, NULL);
+    if (is_utf16(*source, false) || is_utf16(*source, true)) {
+        iconv_t decoder = iconv_open("UTF-8", is_utf16(*source, false) ? "UTF-16LE" : "UTF-16BE");
+
+        if ((intptr_t)decoder == -1)
+            return hpu_fail_errno(err, "cannot decode UTF-16");
+        hpu_source_push(source, &utf16, decoder);
+    }
     if (hpu_source_fill(*source, 3, err) < 0)
         return -1;
     if (starts_with(*source, "\xef\xbb\xbf"))

@@ -1,4 +1,4 @@
-/* From UTF-16 units, as in a file or in JSON's \u escapes, to UTF-8. */
+/* From UTF-16 units, as in JSON's \u escapes, to UTF-8. */
 #pragma once
 
 #include "base/util.h"
