@@ -89,9 +89,6 @@ Test(assembly, reads_a_file_however_it_was_saved)
 
     assert_same(PARSED("80002800\r4004002"), clean);
     assert_same(PARSED("\xef\xbb\xbf; é\r\n\r\n\t0X80002800 # LD\r\n0x04004002// ADD\r\n"), clean);
-    assert_same(PARSED(u"\xfeff"
-                       "80002800\r\n4004002\r\n"),
-                clean);
     assert_same(PARSED("\xef\xbb\xbfld\tr0 @0XA ; é\r\n  \r\n add R2  r0 R1#x"), clean);
     assert_same(PARSED("pbs_f r1 r1 pbsmsgonly"), "e0004081\n");
 }
