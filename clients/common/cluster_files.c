@@ -44,9 +44,14 @@ static int check_files(const struct hpu_cluster_program *program, const char *ba
 {
     struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
 
-    for (unsigned id = 0; id < program->count; id++)
-        if (hpu_cluster_program_check(program, id, config->machines[id].registers, err) < 0)
+    for (unsigned id = 0; id < program->count; id++) {
+        const struct hpu_limits limits = hpu_hardware_limits(&config->machines[id]);
+
+        if (hpu_program_refuse_breaches(&program->boards[id], paths[id], &limits, err) < 0)
+            return -1;
+        if (hpu_cluster_program_check(program, id, limits.registers, err) < 0)
             return hpu_error_wrap(err, "%s", paths[id]);
+    }
 
     const unsigned count = hpu_cluster_program_stuck(program, stuck);
     for (unsigned i = 0; i < count; i++)

@@ -26,6 +26,11 @@ int hpu_parse_params(const char *text, void *target, struct hpu_error *err)
     return status;
 }
 
+bool hpu_params_is_file(const char *name)
+{
+    return hpu_parse_hardware(name, &(struct hpu_hardware){0}, &(struct hpu_error){0}) < 0;
+}
+
 static int add_settings(struct hpu_hardware_options *options, char *rest, struct hpu_error *err)
 {
     const char *key = strsep(&rest, "=");

@@ -21,6 +21,9 @@ hpu_parser hpu_parse_params;     /* struct hpu_hardware: a set's name, or else a
 hpu_parser hpu_parse_settings;   /* struct hpu_hardware_options: KEY=VALUE,VALUE... */
 hpu_parser hpu_parse_flush_mode; /* bool: whether it is opportunistic */
 
+/* Whether the name that hpu_parse_params gave a machine is a file's. */
+bool hpu_params_is_file(const char *name);
+
 bool hpu_hardware_options_set(const struct hpu_hardware_options *options, const char *key);
 
 /* Fails if a setting is for a board beyond these. */

@@ -2,8 +2,11 @@
 
 #include <strings.h>
 
+#include "base/log.h"
 #include "clients/common/bytes/source.h"
 #include "clients/common/outfile.h"
+
+#define MOST_NAMED 100
 
 static int read_whole(struct hpu_source *source, size_t limit, struct hpu_buf *content,
                       struct hpu_error *err)
@@ -11,11 +14,17 @@ static int read_whole(struct hpu_source *source, size_t limit, struct hpu_buf *c
     do {
         if (hpu_source_fill(source, 64 * HPU_KIB, err) < 0)
             return -1;
-        hpu_buf_append(content, source->data, source->size);
-        hpu_source_consume(source, source->size);
-        if (content->size > limit)
+
+        const size_t needed = content->size + source->size;
+        if (needed > limit)
             return hpu_fail_as(err, HPU_FAULT_LIMIT, "larger than the limit of %d MiB",
                                (int)(limit / HPU_MIB));
+        if (needed > content->capacity) { /* A buffer's own doubling would pass the limit. */
+            content->capacity = HPU_MIN(2 * needed, limit);
+            content->data = hpu_realloc(content->data, content->capacity, 1);
+        }
+        hpu_buf_append(content, source->data, source->size);
+        hpu_source_consume(source, source->size);
     } while (!source->ended);
 
     /* The start of a trace is still worth reading. The start of a program is another program. */
@@ -75,6 +84,60 @@ int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
         return -1;
     hpu_text_copy(listing->program.label, sizeof listing->program.label, stem(path));
     return 0;
+}
+
+struct breaches {
+    const struct hpu_program_text *listing;
+    const char *name;
+    void (*tell)(void *context, const char *line);
+    void *context;
+    size_t count;
+};
+
+static void name_breach(void *context, size_t index, const char *why)
+{
+    struct breaches *breaches = context;
+    char place[HPU_PLACE_TEXT_SIZE];
+
+    if (breaches->count++ >= MOST_NAMED)
+        return;
+
+    char *line = hpu_format("%s: %s: %s", breaches->name,
+                            hpu_program_text_place(breaches->listing, index, place), why);
+    breaches->tell(breaches->context, line);
+    hpu_free(line);
+}
+
+size_t hpu_program_name_breaches(const struct hpu_program_text *listing, const char *name,
+                                 const struct hpu_limits *limits,
+                                 void (*tell)(void *context, const char *line), void *context)
+{
+    struct breaches breaches = {.listing = listing, .name = name, .tell = tell, .context = context};
+
+    if (hpu_limits_check(&listing->program, limits, name_breach, &breaches) > MOST_NAMED) {
+        char *line = hpu_format("%s: and %zu more breaches of a board's limits", name,
+                                breaches.count - MOST_NAMED);
+
+        tell(context, line);
+        hpu_free(line);
+    }
+    return breaches.count;
+}
+
+static void keep_as_error(void *context, const char *line)
+{
+    struct hpu_error *err = context;
+
+    if (*err->message)
+        hpu_log("%s", err->message);
+    hpu_error_set(err, HPU_FAULT_FAILED, "%s", line);
+}
+
+int hpu_program_refuse_breaches(const struct hpu_program_text *listing, const char *name,
+                                const struct hpu_limits *limits, struct hpu_error *err)
+{
+    *err->message = '\0';
+    return hpu_program_name_breaches(listing, name, limits, keep_as_error, err) > 0 ? -1 : 0;
 }
 
 int hpu_program_file_save(const char *path, const struct hpu_buf *text, struct hpu_error *err)

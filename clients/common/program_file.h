@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
+#include "hpu/program/limits.h"
 #include "hpu/program/program_text.h"
 
 /* Appends a whole file of at most `limit` bytes, a multiple of 1 MiB, once it is decompressed. */
@@ -12,6 +13,15 @@ int hpu_text_file_load(const char *path, size_t limit, struct hpu_buf *content,
  * directory and extensions, becomes the label. `listing` is empty before, and after a failure. */
 int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
                           enum hpu_hex_version version, struct hpu_error *err);
+
+/* Hands over the first hundred breaches of a board's limits, each as "NAME: line 3: why", and then
+ * a line that counts the rest. Returns how many there are. */
+size_t hpu_program_name_breaches(const struct hpu_program_text *listing, const char *name,
+                                 const struct hpu_limits *limits,
+                                 void (*tell)(void *context, const char *line), void *context);
+/* Fails if there is one. The last of those lines is the error, and the others are logged. */
+int hpu_program_refuse_breaches(const struct hpu_program_text *listing, const char *name,
+                                const struct hpu_limits *limits, struct hpu_error *err);
 
 /* Replaces the file whole or not at all; "-" is standard output. */
 int hpu_program_file_save(const char *path, const struct hpu_buf *text, struct hpu_error *err);

@@ -62,6 +62,8 @@ static int open_outlet(struct outlet *outlet, const struct hpu_mockup_options *o
     if (directory && hpu_file_make_directories(directory, 0777) < 0)
         return hpu_fail_errno(err, "cannot create the directory %s", directory);
     outlet->name = name_of(options, id);
+    if (directory && hpu_mockup_spare_inputs(options, outlet->name, err) < 0)
+        return -1;
     if (options->output)
         outlet->output = hpu_output_file(outlet->name, encoding, err);
     else if (options->ring)

@@ -28,23 +28,27 @@ static void catch_signals(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
-/* In a format from before inner SYNCs, each would end the IOp. */
-static int check_encodable(const struct hpu_mockup_options *options,
-                           const struct hpu_program_text *listing, struct hpu_error *err)
+static int check_program(const struct hpu_mockup_options *options, const char *path,
+                         const struct hpu_program_text *listing, struct hpu_error *err)
 {
+    const struct hpu_limits limits = hpu_hardware_limits(&options->model.machine);
     char place[HPU_PLACE_TEXT_SIZE];
 
-    for (size_t i = 0;
-         !hpu_encoding_has_inner_sync(options->encoding) && i < listing->program.count; i++) {
+    for (size_t i = 0; i < listing->program.count; i++) {
         const uint32_t word = listing->program.words[i];
 
-        if (hpu_insn_opcode(word) == HPU_OP_NOTIFY ||
-            hpu_program_word_flags(word) & HPU_EVENT_INNER)
+        if (hpu_insn_is_transfer(word) && hpu_program_check_word(word, limits.registers, err) < 0)
+            return hpu_error_wrap(err, "%s: %s", path, hpu_program_text_place(listing, i, place));
+        /* In a format from before inner SYNCs, each would end the IOp. */
+        if (!hpu_encoding_has_inner_sync(options->encoding) &&
+            (hpu_insn_is_transfer(word) || hpu_program_word_flags(word) & HPU_EVENT_INNER))
             return hpu_fail(
-                err, "%s: this runs as an inner SYNC, which format %s cannot hold; use b16 or h2",
-                hpu_program_text_place(listing, i, place), hpu_encoding_names[options->encoding]);
+                err,
+                "%s: %s: this runs as an inner SYNC, which format %s cannot hold; use b16 or h2",
+                path, hpu_program_text_place(listing, i, place),
+                hpu_encoding_names[options->encoding]);
     }
-    return 0;
+    return hpu_program_refuse_breaches(listing, path, &limits, err);
 }
 
 static int load_programs(const struct hpu_mockup_options *options, struct hpu_workload *workload,
@@ -60,10 +64,9 @@ static int load_programs(const struct hpu_mockup_options *options, struct hpu_wo
 
         if (hpu_program_file_load(&listing, paths[i], options->hex_version, err) < 0)
             return -1;
-        if (hpu_program_text_check(&listing, options->model.machine.registers, err) < 0 ||
-            check_encodable(options, &listing, err) < 0) {
+        if (check_program(options, paths[i], &listing, err) < 0) {
             hpu_program_text_fini(&listing);
-            return hpu_error_wrap(err, "%s", paths[i]);
+            return -1;
         }
         hpu_workload_add(workload, listing.program);
         hpu_free(listing.lines);
@@ -180,6 +183,12 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
 static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *workload,
                      struct hpu_error *err)
 {
+    const char *written = options->output ? options->output
+                          : options->ring ? options->ring
+                                          : options->save_program;
+
+    if (written && hpu_mockup_spare_inputs(options, written, err) < 0)
+        return -1;
     if (options->clusters.size) {
         catch_signals();
         return hpu_mockup_run_cluster(options, &interrupted, err);

@@ -6,6 +6,8 @@
 #include "base/cli.h"
 #include "base/log.h"
 #include "base/socket.h"
+#include "clients/common/cluster_files.h"
+#include "clients/common/outfile.h"
 #include "clients/common/program_file.h"
 #include "hpu/model/batch.h"
 #include "proto/params.h"
@@ -235,6 +237,31 @@ void hpu_mockup_options_fini(struct hpu_mockup_options *options)
     hpu_buf_fini(&options->programs);
     hpu_buf_fini(&options->flushes);
     hpu_buf_fini(&options->clusters);
+}
+
+static int spare(const char *input, const char *path, struct hpu_error *err)
+{
+    return hpu_outfile_spare_inputs(path, &(struct hpu_list){.items = {input}, .count = 1}, err);
+}
+
+int hpu_mockup_spare_inputs(const struct hpu_mockup_options *options, const char *path,
+                            struct hpu_error *err)
+{
+    const char *const *programs = (const char *const *)options->programs.data;
+    const char *const *bases = (const char *const *)options->clusters.data;
+    const char *params = options->hardware.base.name;
+    int status = params && hpu_params_is_file(params) ? spare(params, path, err) : 0;
+
+    for (size_t i = 0; status == 0 && i < options->programs.size / sizeof *programs; i++)
+        status = spare(programs[i], path, err);
+    for (size_t i = 0; status == 0 && i < options->clusters.size / sizeof *bases; i++)
+        for (unsigned id = 0; status == 0 && id < HPU_BOARD_LIMIT; id++) {
+            char *input = hpu_cluster_file_path(bases[i], id);
+
+            status = spare(input, path, err);
+            hpu_free(input);
+        }
+    return status;
 }
 
 void hpu_mockup_tell_if_endless(const struct hpu_mockup_options *options)

@@ -33,5 +33,9 @@ struct hpu_mockup_options {
 void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char **argv);
 void hpu_mockup_options_fini(struct hpu_mockup_options *options);
 
+/* Fails if writing to `path` would change a program or the file of parameters. */
+int hpu_mockup_spare_inputs(const struct hpu_mockup_options *options, const char *path,
+                            struct hpu_error *err);
+
 /* Someone at a terminal is told that the run has no end. */
 void hpu_mockup_tell_if_endless(const struct hpu_mockup_options *options);

@@ -1,6 +1,7 @@
 /* Says whether two programs leave the same results, and if not, where they part. */
 #include "hpu/program/check.h"
 
+#include "clients/tune/cluster.h"
 #include "clients/tune/vet.h"
 #include "hpu/program/assembly.h"
 
@@ -10,6 +11,7 @@ static const struct hpu_column columns[] = {
     {"verdict", HPU_TYPE_TEXT},    {"results", HPU_TYPE_INTEGER},
     {"difference", HPU_TYPE_TEXT}, {"in_first", HPU_TYPE_TEXT},
     {"in_second", HPU_TYPE_TEXT},  {"transfers_before", HPU_TYPE_INTEGER},
+    {"board", HPU_TYPE_INTEGER}, /* Only for a cluster. */
 };
 
 /* The transfer that differs, or the last store to the slot that does. */
@@ -69,15 +71,14 @@ static struct hpu_value text_or_null(const char *text)
     return hpu_string(*text ? text : NULL);
 }
 
-static int answer(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
-                  const struct hpu_verdict *verdict)
+static int add_row(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
+                   const struct hpu_heap *heap, unsigned board, const struct hpu_verdict *verdict)
 {
     static const char *const names[] = {"same", "slot differs", "transfer differs",
                                         "differs in place"};
-    const struct difference difference = locate(inputs, &tune->model.machine.heap, verdict);
+    const struct difference difference = locate(inputs, heap, verdict);
     const bool same = verdict->finding == HPU_SAME;
 
-    hpu_tune_table(tune, "check", NULL, columns, HPU_COUNT(columns));
     hpu_tune_row(tune, (struct hpu_value[]){
                            hpu_string(names[verdict->finding]),
                            hpu_uint(verdict->results),
@@ -85,6 +86,7 @@ static int answer(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
                            text_or_null(difference.places[0]),
                            text_or_null(difference.places[1]),
                            hpu_uint(same ? HPU_NONE : verdict->transfers),
+                           hpu_uint(board),
                        });
     if (same)
         return HPU_EXIT_OK;
@@ -98,7 +100,7 @@ static int answer(struct hpu_tune *tune, const struct hpu_tune_input *inputs,
                   "TS[%u] and TD[%u], %s is right and %s gets %s wrong",
                   verdict->source, verdict->destination, inputs[0].name, inputs[1].name,
                   difference.what);
-    return tune->in_place ? HPU_EXIT_REGRESSION : HPU_EXIT_OK;
+    return HPU_EXIT_REGRESSION;
 }
 
 static int check(struct hpu_tune *tune, struct hpu_tune_input *inputs, struct hpu_error *err)
@@ -109,7 +111,7 @@ static int check(struct hpu_tune *tune, struct hpu_tune_input *inputs, struct hp
     /* The first may be what the second was made from, for a machine with fewer registers. */
     for (size_t i = 0; i < 2; i++) {
         if (hpu_tune_input_load(tune, i, &inputs[i], err) < 0 ||
-            hpu_tune_vet(tune, &inputs[i], machine->registers, i == 0, err) < 0)
+            hpu_tune_vet(tune, &inputs[i], hpu_hardware_limits(machine), i == 0, err) < 0)
             return -1;
         hpu_tune_warn_of_dataflow(tune, &inputs[i]);
     }
@@ -123,7 +125,8 @@ static int check(struct hpu_tune *tune, struct hpu_tune_input *inputs, struct hp
             "neither %s nor %s stores anything new outside the heap, so there is nothing "
             "to compare; if results lie in the heap's range, --set heap_last and heap_size",
             inputs[0].name, inputs[1].name);
-    return answer(tune, inputs, &verdict);
+    hpu_tune_table(tune, "check", NULL, columns, HPU_COUNT(columns) - 1);
+    return add_row(tune, inputs, &machine->heap, 0, &verdict);
 }
 
 static int run(struct hpu_tune *tune, struct hpu_error *err)
@@ -136,10 +139,66 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
     return status;
 }
 
+static int check_board(struct hpu_tune *tune, const struct hpu_cluster_program *sets,
+                       const struct hpu_heap *heap, unsigned board, struct hpu_error *err)
+{
+    const struct hpu_tune_input inputs[2] = {hpu_tune_cluster_input(&sets[0], tune->cluster, board),
+                                             hpu_tune_cluster_input(&sets[1], *tune->paths, board)};
+    struct hpu_verdict verdict;
+    int status =
+        hpu_check(&inputs[0].listing.program, &inputs[1].listing.program, heap, &verdict, err);
+
+    if (status == 0)
+        status = add_row(tune, inputs, heap, board, &verdict);
+    hpu_free(inputs[0].name);
+    hpu_free(inputs[1].name);
+    return status;
+}
+
+static int check_sets(struct hpu_tune *tune, struct hpu_cluster_program *sets,
+                      struct hpu_error *err)
+{
+    const char *first = tune->cluster, *second = *tune->paths;
+    struct hpu_cluster_config config = hpu_cluster_config_of(&tune->model);
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
+    int worst = HPU_EXIT_OK;
+
+    hpu_cluster_set(&config, tune->hardware.settings, tune->hardware.count);
+    if (hpu_tune_cluster_load(tune, first, &config, true, &sets[0], err) < 0 ||
+        hpu_tune_cluster_load(tune, second, &config, true, &sets[1], err) < 0)
+        return -1;
+    if (sets[0].count != sets[1].count)
+        return hpu_fail(err, "%s has %u boards and %s has %u, and sets are compared board by board",
+                        first, sets[0].count, second, sets[1].count);
+    hpu_tune_table(tune, "check", NULL, columns, HPU_COUNT(columns));
+    for (unsigned id = 0; id < sets->count; id++) {
+        const int status = check_board(tune, sets, &config.machines[id].heap, id, err);
+
+        if (status < 0)
+            return -1;
+        worst = HPU_MAX(worst, status);
+    }
+    if (hpu_cluster_program_may_stick(&sets[1], stuck) > 0)
+        hpu_tune_warn(tune, "may-deadlock", 1, "%s may never finish on boards: board %u: %s",
+                      second, stuck->board, stuck->why);
+    return hpu_cluster_program_finishes_as_surely(&sets[1], &sets[0]) ? worst : HPU_EXIT_REGRESSION;
+}
+
+static int run_cluster(struct hpu_tune *tune, struct hpu_error *err)
+{
+    struct hpu_cluster_program sets[2] = {0};
+    const int status = check_sets(tune, sets, err);
+
+    hpu_cluster_program_fini(&sets[0]);
+    hpu_cluster_program_fini(&sets[1]);
+    return status;
+}
+
 const struct hpu_tune_command hpu_tune_check = {
     .name = "check",
     .operands = "FIRST SECOND",
     .help = "prove that two programs leave the same results in memory",
     .inputs = 2,
-    .options = {"in-place"},
-    .run = run};
+    .options = {"in-place", "cluster"},
+    .run = run,
+    .run_cluster = run_cluster};

@@ -1,5 +1,5 @@
 /* Writes a set of programs with the same results that together are no slower. Each board's keeps
- * its transfers and what they carry, so a set that is only partly written is still right. */
+ * its transfers and what they carry. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -41,6 +41,21 @@ static int check_outputs(struct hpu_tune *tune, unsigned boards, struct hpu_erro
     return status;
 }
 
+/* What makes one board's program unsafe makes the set so. */
+static bool put_dangers(const struct hpu_cluster_program *set, struct hpu_buf *comment)
+{
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
+
+    for (unsigned id = 0; id < set->count; id++)
+        if (hpu_tune_put_dangers(&set->boards[id].program, NULL, comment))
+            return true;
+    if (hpu_cluster_program_may_stick(set, stuck) == 0)
+        return false;
+    hpu_buf_puts(comment, "\nIt is NOT SAFE TO LOAD.\n  Its boards may wait for each other for "
+                          "ever, as the original's may.\n");
+    return true;
+}
+
 static int write_board(struct hpu_tune *tune, const struct hpu_cluster_config *config,
                        const struct hpu_optimized_cluster *result, unsigned id,
                        struct hpu_error *err)
@@ -59,11 +74,12 @@ static int write_board(struct hpu_tune *tune, const struct hpu_cluster_config *c
                    result->after.span, result->before.span, config->link.gb_per_s,
                    config->link.latency);
     hpu_tune_put_machine(tune, &config->machines[id], &comment);
-    hpu_buf_puts(
-        &comment,
-        "\nTo load the set, name it without _v0.asm in hpu_config.toml, under a free opcode\n"
-        "of [firmware.custom_iop.integer_w_N], and call that opcode:\n"
-        "    'IOP[22]' = \"/dir/name\"\n");
+    if (!put_dangers(&result->program, &comment))
+        hpu_buf_puts(
+            &comment,
+            "\nTo load the set, name it without _v0.asm in hpu_config.toml, under a free opcode\n"
+            "of [firmware.custom_iop.integer_w_N], and call that opcode:\n"
+            "    'IOP[22]' = \"/dir/name\"\n");
     hpu_tune_put_warnings(tune, &comment);
     tune->output = path;
 
@@ -109,12 +125,16 @@ static int optimize(struct hpu_tune *tune, const struct hpu_cluster_config *conf
 {
     const bool writes = !is_discarded(tune->output);
     struct hpu_optimized_cluster result;
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
     int status = 0;
 
     if ((writes && check_outputs(tune, input->count, err) < 0) ||
         hpu_tune_search_cluster(tune, input, config, 0, 1, &result, err) < 0)
         return -1;
     add_answer(tune, &result);
+    if (hpu_cluster_program_may_stick(input, stuck) > 0)
+        hpu_tune_warn(tune, "may-deadlock", 1, "%s may never finish on boards: board %u: %s",
+                      tune->cluster, stuck->board, stuck->why);
     for (unsigned id = 0; writes && status == 0 && id < input->count; id++)
         status = write_board(tune, config, &result, id, err);
     hpu_cluster_program_fini(&result.program);
@@ -128,7 +148,7 @@ int hpu_tune_optimize_cluster(struct hpu_tune *tune, struct hpu_error *err)
 
     hpu_cluster_set(&config, tune->hardware.settings, tune->hardware.count);
 
-    int status = hpu_tune_cluster_load(tune, &config, true, &input, err);
+    int status = hpu_tune_cluster_load(tune, tune->cluster, &config, true, &input, err);
     if (status == 0)
         status = optimize(tune, &config, &input, err);
     hpu_cluster_program_fini(&input);

@@ -34,7 +34,8 @@ static int load(struct sweep *sweep, struct hpu_error *err)
             least.machines[id].registers =
                 HPU_MIN(least.machines[id].registers, config.machines[id].registers);
     }
-    return hpu_tune_cluster_load(sweep->tune, &least, sweep->tune->optimize, &sweep->program, err);
+    return hpu_tune_cluster_load(sweep->tune, sweep->tune->cluster, &least, sweep->tune->optimize,
+                                 &sweep->program, err);
 }
 
 static int time_row(struct sweep *sweep, size_t row, struct hpu_error *err)

@@ -1,5 +1,5 @@
 /* Assembles, prints or extracts a program. */
-#include "clients/tune/input.h"
+#include "clients/tune/vet.h"
 
 static const struct hpu_column columns[] = {
     {"iop", HPU_TYPE_INTEGER},     {"label", HPU_TYPE_TEXT},
@@ -27,7 +27,7 @@ static void add_table(struct hpu_tune *tune, const struct hpu_tune_input *input)
                            hpu_uint(pbs),
                            hpu_uint(flushes),
                            hpu_uint(input->measured),
-                           input->iop == HPU_NONE ? hpu_null() : hpu_bool(input->overlapped),
+                           input->neighbours_known ? hpu_bool(input->overlapped) : hpu_null(),
                        });
 }
 
@@ -39,6 +39,8 @@ static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *i
                        input->order == HPU_ORDER_REFILL
                            ? "Refill order, which is the program's own"
                            : "Issue order, since its Refills do not hold the words");
+    if (input->order != HPU_ORDER_FILE || tune->operands.sources.count > 0)
+        hpu_tune_put_dangers(&input->listing.program, input, comment);
     hpu_tune_put_warnings(tune, comment);
 }
 
@@ -49,6 +51,7 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
     int status = hpu_tune_input_load(tune, 0, &input, err);
 
     if (status == 0) {
+        hpu_tune_warn_of_breaches(tune, &input);
         describe(tune, &input, &comment);
         add_table(tune, &input);
         status = hpu_tune_write(tune, &input.listing.program, hpu_buf_text(&comment), err);

@@ -4,11 +4,12 @@
 
 #define LARGEST_DIGIT 3
 
-static void restore_templates(struct hpu_tune *tune, struct hpu_program *program)
+static void restore_templates(struct hpu_tune *tune, struct hpu_tune_input *input)
 {
     const struct hpu_restored restored =
-        hpu_operands_restore(program, &tune->operands, (uint32_t)tune->last_slot);
+        hpu_operands_restore(&input->listing.program, &tune->operands, (uint32_t)tune->last_slot);
 
+    input->shared_slots = restored.shared > 0;
     if (restored.shared)
         hpu_tune_warn(tune, "shared-slots", restored.shared,
                       "operands share slots, and addresses cannot tell them apart: the program is "
@@ -20,8 +21,9 @@ static void restore_templates(struct hpu_tune *tune, struct hpu_program *program
 }
 
 /* The board fills in templates before the scheduler sees a word. */
-static void warn_of_filled_templates(struct hpu_tune *tune, const struct hpu_program *program)
+static void warn_of_filled_templates(struct hpu_tune *tune, struct hpu_tune_input *input)
 {
+    const struct hpu_program *program = &input->listing.program;
     size_t absolute = 0, digits = 0;
 
     for (size_t i = 0; i < program->count; i++) {
@@ -38,6 +40,7 @@ static void warn_of_filled_templates(struct hpu_tune *tune, const struct hpu_pro
                       absolute,
                       tune->operands.sources.count ? "check --operands and --last-slot"
                                                    : "--operands restores TS, TD and TH");
+    input->built_in_scalar = digits > 0;
     if (digits)
         hpu_tune_warn(
             tune, "built-in-scalar", digits,
@@ -88,9 +91,9 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
 
     const bool restores = tune->operands.sources.count > 0;
     if (restores)
-        restore_templates(tune, program);
+        restore_templates(tune, input);
     if (tune->command->writes && (captured || restores))
-        warn_of_filled_templates(tune, program);
+        warn_of_filled_templates(tune, input);
     return captured && !tune->hardware.base.name ? adopt_params(tune, input, err) : 0;
 }
 
@@ -99,4 +102,30 @@ void hpu_tune_input_fini(struct hpu_tune_input *input)
     hpu_program_text_fini(&input->listing);
     hpu_free(input->name);
     input->name = NULL;
+}
+
+bool hpu_tune_put_dangers(const struct hpu_program *program, const struct hpu_tune_input *input,
+                          struct hpu_buf *comment)
+{
+    struct hpu_buf dangers = {0};
+    bool absolute = false;
+
+    for (size_t i = 0; i < program->count; i++)
+        absolute |= hpu_insn_is_absolute(program->words[i]);
+    if (absolute)
+        hpu_buf_puts(&dangers, "  Its @ operands read and overwrite those very slots, whatever the "
+                               "caller passes.\n");
+    if (input && input->built_in_scalar)
+        hpu_buf_puts(&dangers,
+                     "  If the IOp takes a scalar, one call's is built in, and the caller's "
+                     "is ignored.\n");
+    if (input && input->shared_slots)
+        hpu_buf_puts(&dangers,
+                     "  It is right only if its operands overlap as they did in one call.\n");
+
+    const bool found = dangers.size > 0;
+    if (found)
+        hpu_buf_printf(comment, "\nIt is NOT SAFE TO LOAD.\n%s", hpu_buf_text(&dangers));
+    hpu_buf_fini(&dangers);
+    return found;
 }

@@ -13,12 +13,16 @@ struct hpu_tune_input {
     struct hpu_program_text listing; /* Not empty, and with no closing SYNC. */
     char *name;                      /* Owned. For messages: the path, or "IOp 3 of STREAM". */
     enum hpu_tune_order order;
+    bool
+        built_in_scalar; /* Its templates were filled in, and a constant may be a scalar's digit. */
+    bool shared_slots;   /* Operands overlapped, and were restored for such a call alone. */
 
     /* The rest is of a captured IOp, which is always a complete one. */
     uint64_t iop;             /* HPU_NONE for a program file, like the next. */
     uint64_t measured;        /* Its span, in cycles. */
     struct hpu_params params; /* The stream's, as far as they were asked for. */
     bool overlapped;          /* Another IOp ran during that span. */
+    bool neighbours_known;    /* Not so for an outlier, which outlives the events around it. */
 };
 
 /* Reads input number `index`, applies --operands, and warns of what a trace cannot give back. A
@@ -28,6 +32,11 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
                         struct hpu_error *err);
 void hpu_tune_input_fini(struct hpu_tune_input *input);
 
-/* The part of the above that asks a daemon. */
+/* Says, in a file's comment, why `program` is not safe to load, and returns whether that is so.
+ * `input` is what it was made from, or NULL. */
+bool hpu_tune_put_dangers(const struct hpu_program *program, const struct hpu_tune_input *input,
+                          struct hpu_buf *comment);
+
+/* The part of loading that asks a daemon. */
 int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,
                            struct hpu_error *err);

@@ -47,9 +47,9 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
          .target = &tune->output,
          .help = "a name.asm, a name.hex, or - to print assembly",
          .letter = 'o'},
-        HPU_OPTION(
-            "cluster", "BASE", hpu_parse_text, &tune->cluster,
-            "take BASE_v0.asm, BASE_v1.asm... as one IOp on several boards; -o is a base too"),
+        HPU_OPTION("cluster", "BASE", hpu_parse_text, &tune->cluster,
+                   "take BASE_v0.asm, BASE_v1.asm... as one IOp on several boards; -o and SECOND "
+                   "are bases too"),
         HPU_OPTION("optimize", NULL, hpu_parse_flag, &tune->optimize,
                    "whatif optimises the program for each machine first"),
         HPU_OPTION("keep-registers", NULL, hpu_parse_flag, &tune->keep_registers,
@@ -57,7 +57,7 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
         HPU_OPTION("effort", "X", parse_effort, &tune->effort,
                    "search X times as long; from 0 to 1000 (default 1)"),
         HPU_OPTION("in-place", NULL, hpu_parse_flag, &tune->in_place,
-                   "check also fails if only a call in place would differ"),
+                   "check fails if only a call in place would differ; it always does"),
     };
     const struct hpu_option shared[] = {
         HPU_HARDWARE_OPTIONS(&tune->hardware, "KEY=VALUE",
@@ -141,9 +141,12 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
         hpu_cli_refuse("--iop needs --file or --stream");
     if (tune->last_slot > hpu_field_max(HPU_FIELD_SLOT))
         hpu_cli_refuse("--last-slot is at most %u", hpu_field_max(HPU_FIELD_SLOT));
-    if (tune->cluster && (tune->path_count + captured > 0 || hpu_cli_given(cli, "operands") ||
-                          hpu_cli_given(cli, "hex-version")))
-        hpu_cli_refuse("--cluster is the only input, and takes no --operands or --hex-version");
+    if (tune->cluster &&
+        (captured || hpu_cli_given(cli, "operands") || hpu_cli_given(cli, "hex-version")))
+        hpu_cli_refuse("--cluster takes no --file, --stream, --operands or --hex-version");
+    if (tune->cluster && tune->path_count + 1 != command->inputs)
+        hpu_cli_refuse(command->inputs == 1 ? "--cluster is the only input"
+                                            : "give two sets, as in --cluster FIRST SECOND");
     if (tune->cluster && command->writes && !tune->output)
         hpu_cli_refuse("%s needs -o OUT, and writes OUT_v0.asm, OUT_v1.asm...", command->name);
     if (!tune->cluster && tune->path_count + captured != command->inputs)

@@ -30,7 +30,7 @@ int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
         inputs.items[inputs.count++] = tune->paths[i];
     if (tune->file)
         inputs.items[inputs.count++] = tune->file;
-    if (tune->hardware.base.name)
+    if (tune->hardware.base.name && hpu_params_is_file(tune->hardware.base.name))
         inputs.items[inputs.count++] = tune->hardware.base.name;
     if (hpu_outfile_spare_inputs(path, &inputs, err) < 0)
         return -1;

@@ -92,15 +92,29 @@ static bool is_overlapped(const struct choice *choice)
     return false;
 }
 
+static int list_iops(struct hpu_client *client, const struct hpu_request *request,
+                     struct choice *choice, struct hpu_error *err)
+{
+    choice->reader.tables = 0;
+    return hpu_client_query(
+        client, request, &(struct hpu_receiver){.heading = on_heading, .row = on_iop}, choice, err);
+}
+
 static int choose(struct hpu_client *client, const struct hpu_request *request, const char *source,
                   struct choice *choice, struct hpu_tune_input *input, struct hpu_error *err)
 {
     const struct run *chosen = &choice->chosen;
 
-    if (hpu_client_query(client, request,
-                         &(struct hpu_receiver){.heading = on_heading, .row = on_iop}, choice,
-                         err) < 0)
+    if (list_iops(client, request, choice, err) < 0)
         return -1;
+    input->neighbours_known = chosen->iop != HPU_NONE;
+    if (chosen->iop == HPU_NONE && choice->wanted != HPU_NONE) {
+        struct hpu_request outlier = *request; /* It is listed only if it is asked for. */
+
+        outlier.iop = choice->wanted;
+        if (list_iops(client, &outlier, choice, err) < 0 && err->fault != HPU_FAULT_NOT_FOUND)
+            return -1;
+    }
     if (chosen->iop == HPU_NONE && choice->wanted == HPU_NONE)
         return hpu_fail(err, "%s holds no complete IOp", source);
     if (chosen->iop == HPU_NONE)

@@ -1,5 +1,7 @@
 #include "clients/tune/vet.h"
 
+#include "base/log.h"
+#include "clients/common/program_file.h"
 #include "hpu/optimize/optimize.h"
 #include "hpu/program/assembly.h"
 
@@ -26,39 +28,60 @@ static void warn(struct hpu_tune *tune, const struct hpu_tune_input *input, cons
                       complaint, finding.count);
 }
 
-int hpu_tune_vet(struct hpu_tune *tune, const struct hpu_tune_input *input, uint64_t registers,
-                 bool renames, struct hpu_error *err)
+static struct finding find_missing_registers(const struct hpu_program *program, uint64_t registers)
+{
+    struct finding finding = {0};
+    struct hpu_error unused;
+
+    for (size_t i = 0; i < program->count; i++)
+        if (hpu_insn_unit(program->words[i]) < HPU_UNIT_UNKNOWN &&
+            hpu_program_check_word(program->words[i], registers, &unused) < 0)
+            note(&finding, i);
+    return finding;
+}
+
+int hpu_tune_vet(struct hpu_tune *tune, const struct hpu_tune_input *input,
+                 struct hpu_limits limits, bool renames, struct hpu_error *err)
 {
     const struct hpu_program *program = &input->listing.program;
-    const bool chosen = hpu_hardware_options_set(&tune->hardware, "registers");
-    struct finding beyond = {0};
+    const uint64_t registers = limits.registers;
     char place[HPU_PLACE_TEXT_SIZE];
 
     if (program->count > HPU_OPTIMIZE_LIMIT)
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "%s has %zu instructions, and the limit is %zu",
                            input->name, program->count, HPU_OPTIMIZE_LIMIT);
-    for (size_t i = 0; i < program->count; i++) {
-        const uint32_t word = program->words[i];
 
-        if (hpu_optimize_check_word(word, registers, err) < 0)
+    const struct finding beyond = find_missing_registers(program, registers);
+    if (renames && hpu_hardware_options_set(&tune->hardware, "registers"))
+        limits.registers = HPU_REGISTERS;
+    if (hpu_program_refuse_breaches(&input->listing, input->name, &limits, err) < 0) {
+        if (beyond.count == 0 || limits.registers != registers)
+            return -1;
+        hpu_log("%s", err->message);
+        return hpu_fail(err,
+                        "only optimising with --set registers=%ju, and without --keep-registers, "
+                        "makes a program fit the machine's registers",
+                        (uintmax_t)registers);
+    }
+    for (size_t i = 0; i < program->count; i++)
+        if (hpu_optimize_check_word(program->words[i], registers, err) < 0)
             return hpu_error_wrap(err, "%s: %s", input->name,
                                   hpu_program_text_place(&input->listing, i, place));
-        if (hpu_insn_is_transfer(word) || hpu_program_check_word(word, registers, err) == 0)
-            continue;
-        if (!renames || !chosen) {
-            const struct hpu_error cause = *err;
-
-            return hpu_fail(err,
-                            "%s: %s: %s; only optimising with --set registers=%ju, and "
-                            "without --keep-registers, makes it fit",
-                            input->name, hpu_program_text_place(&input->listing, i, place),
-                            cause.message, (uintmax_t)registers);
-        }
-        note(&beyond, i);
-    }
     warn(tune, input, "too-few-registers", beyond,
          "names a register that the machine lacks, so the program cannot run as it is");
     return 0;
+}
+
+static void warn_of_breach(void *context, const char *line)
+{
+    hpu_tune_warn(context, "beyond-limit", 1, "%s", line);
+}
+
+void hpu_tune_warn_of_breaches(struct hpu_tune *tune, const struct hpu_tune_input *input)
+{
+    const struct hpu_limits limits = hpu_hardware_limits(&tune->model.machine);
+
+    hpu_program_name_breaches(&input->listing, input->name, &limits, warn_of_breach, tune);
 }
 
 /* A register counts once, at its first read. */

@@ -55,12 +55,18 @@ static int plan(struct sweep *sweep, struct hpu_error *err)
 static int vet(struct sweep *sweep, struct hpu_error *err)
 {
     struct hpu_tune *tune = sweep->tune;
-    uint64_t registers = HPU_REGISTERS;
+    const struct hpu_hardware first = machine_of(sweep, 0);
+    struct hpu_limits limits = hpu_hardware_limits(&first);
 
-    for (size_t row = 0; row < sweep->axes.rows; row++)
-        registers = HPU_MIN(registers, machine_of(sweep, row).registers);
-    if (hpu_tune_vet(tune, &sweep->input, registers, tune->optimize && !tune->keep_registers, err) <
-        0)
+    for (size_t row = 1; row < sweep->axes.rows; row++) {
+        const struct hpu_hardware machine = machine_of(sweep, row);
+
+        limits.registers = HPU_MIN(limits.registers, machine.registers);
+        limits.operands = HPU_MIN(limits.operands, machine.max_operands);
+        if (machine.heap.size < limits.heap.size)
+            limits.heap = machine.heap;
+    }
+    if (hpu_tune_vet(tune, &sweep->input, limits, tune->optimize && !tune->keep_registers, err) < 0)
         return -1;
     if (tune->optimize)
         hpu_tune_warn_of_dataflow(tune, &sweep->input);
@@ -218,6 +224,11 @@ static void add_measured(const struct sweep *sweep)
                       "%s overlapped other IOps and the model runs it alone, so measured and "
                       "model_error include their effect",
                       input->name);
+    else if (fabs(error) > TOLERATED_ERROR && !input->neighbours_known)
+        hpu_tune_warn(tune, "model-error", 1,
+                      "the model is %+.1f%% off on the measured run, which may have overlapped "
+                      "IOps that are no longer stored",
+                      100 * error);
     else if (fabs(error) > TOLERATED_ERROR)
         hpu_tune_warn(
             tune, "model-error", 1,

@@ -47,6 +47,10 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	_in_first_ and _in_second_ give the line of that transfer, or of the last store to
 	that slot.
 
+*check* *--cluster* _first_ _second_
+	The same for two sets, with a row for each _board_. They also differ if the
+	second may deadlock on boards where the first does not.
+
 *whatif* _input_
 	Time a program on each combination of the values of *--set*. A row has those
 	keys, and the _span_, _batches_, _timeouts_, _fill_ and _lower_bound_ on that machine.
@@ -67,7 +71,8 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	row: _instructions_, _pbs_ and _flushes_ count what was written; _label_ is the
 	file's name or the IOp's label; _order_ is file, refill (the program's own) or
 	issue (one with the same results). For a captured IOp, _iop_ is its number,
-	_measured_ its span, and _overlapped_ whether another ran meanwhile.
+	_measured_ its span, and _overlapped_ whether another ran meanwhile, or null
+	if the IOps around it have been pruned.
 
 # OPTIONS
 
@@ -76,13 +81,14 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 # EXIT STATUS
 
 0 on success, 1 on failure, 2 on wrong usage, and 3 if *check* finds that the
-programs differ. Two programs with no results at all are a failure.
+programs differ, even if only for a call in place. A program that a board will
+not run is a failure, except for *convert*. Two programs with no results at all are a failure.
 
 # EXAMPLES
 
 ```
 hputrace-tune optimize program.hex --params v80_published -o fast.asm
-hputrace-tune check program.hex fast.asm --in-place
+hputrace-tune check program.hex fast.asm
 hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
 hputrace-tune convert program.hex -o program.asm
 hputrace-tune convert --file trace.json -o add.asm --operands '<I2@0x8> <I8@0x0 I8@0x4>'

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "hpu/cluster/microcontroller.h"
+
 void hpu_cluster_program_fini(struct hpu_cluster_program *program)
 {
     for (unsigned board = 0; board < program->count; board++)
@@ -92,10 +94,15 @@ uint64_t hpu_cluster_program_flags(const struct hpu_cluster_program *program, un
     return flags;
 }
 
-/* How far a board has come. The rest are sets of flags. */
 struct walk {
-    size_t index;
-    uint64_t expected, noticed, wished;
+    size_t index;                       /* How far a board has come, */
+    size_t sent;                        /* and how far its words have surely been sent. */
+    uint64_t expected, noticed, wished; /* Sets of flags. */
+
+    /* Without `buffers`, each word is sent at once. */
+    bool buffers;
+    size_t taken;                   /* Words, into the buffer. */
+    bool emptied[HPU_BUFFER_WORDS]; /* Whether it may have been empty at that `taken`, wrapped. */
 };
 
 static bool lacks_wish(const struct walk *walk, uint32_t wait)
@@ -103,30 +110,69 @@ static bool lacks_wish(const struct walk *walk, uint32_t wait)
     return node_of(wait) != 0 && !(walk->wished >> flag_of(wait) & 1);
 }
 
-/* Goes on to the end or to a WAIT that holds. Returns whether it moved. */
-static bool walk_on(const struct hpu_program *own, struct walk *walk, struct walk *all)
+static bool may_hold(const struct walk *walk, size_t words)
 {
-    const size_t from = walk->index;
+    return walk->emptied[(walk->taken - words) % HPU_BUFFER_WORDS];
+}
 
+/* The most words that can stay in the buffer while the WAIT in hand blocks. */
+static size_t most_held(const struct walk *walk)
+{
+    size_t most = 0;
+
+    for (size_t words = 1; walk->buffers && !hpu_buffer_is_sent_at_wait(words); words++)
+        most = may_hold(walk, words) ? words : most;
+    return most;
+}
+
+/* A WAIT may have blocked or not, so both buffers are possible after it. */
+static void pass_wait(struct walk *walk)
+{
+    for (size_t words = 0; walk->buffers && words < HPU_BUFFER_WORDS; words++)
+        if (hpu_buffer_is_sent_at_wait(words) && may_hold(walk, words))
+            walk->emptied[walk->taken % HPU_BUFFER_WORDS] = true;
+}
+
+/* Goes on to the end, or to a WAIT that holds. */
+static void walk_on(const struct hpu_program *own, struct walk *walk)
+{
     for (; walk->index < own->count; walk->index++) {
         const uint32_t word = own->words[walk->index];
         const uint64_t flag = UINT64_C(1) << flag_of(word);
 
-        if (hpu_insn_opcode(word) == HPU_OP_NOTIFY)
-            all[node_of(word)].noticed |= flag;
+        if (hpu_buffer_takes(word))
+            walk->taken++;
         else if (hpu_insn_opcode(word) == HPU_OP_LD_B2B)
             walk->wished |= flag;
-        else if (hpu_insn_opcode(word) == HPU_OP_WAIT &&
-                 !hpu_transfer_is_local(word, walk->expected) &&
-                 (!(walk->noticed & flag) || lacks_wish(walk, word)))
+        else if (hpu_transfer_is_local(word, walk->expected) ||
+                 (walk->noticed & flag && !lacks_wish(walk, word)))
+            pass_wait(walk);
+        else
             break;
     }
-    return walk->index > from;
 }
 
-static void explain(const struct hpu_cluster_program *program, const struct walk *walk,
+/* Returns whether any further word was sent. */
+static bool send(const struct hpu_program *own, struct walk *walk, struct walk *all)
+{
+    const size_t from = walk->sent;
+    size_t end = walk->index;
+
+    for (size_t held = end < own->count ? most_held(walk) : 0; held > 0 && end > from;)
+        held -= hpu_buffer_takes(own->words[--end]);
+    for (; walk->sent < end; walk->sent++) {
+        const uint32_t word = own->words[walk->sent];
+
+        if (hpu_insn_opcode(word) == HPU_OP_NOTIFY)
+            all[node_of(word)].noticed |= UINT64_C(1) << flag_of(word);
+    }
+    return walk->sent > from;
+}
+
+static void explain(const struct hpu_cluster_program *program, const struct walk *all,
                     struct hpu_stuck_board *stuck)
 {
+    const struct walk *walk = &all[stuck->board];
     const struct hpu_program_text *listing = &program->boards[stuck->board];
     const uint32_t wait = listing->program.words[walk->index];
     char place[HPU_PLACE_TEXT_SIZE], cause[120];
@@ -136,6 +182,10 @@ static void explain(const struct hpu_cluster_program *program, const struct walk
         snprintf(cause, sizeof cause, "no board has a NOTIFY N%u F%u", stuck->board, flag_of(wait));
     else if (lacks_wish(walk, wait))
         snprintf(cause, sizeof cause, "no LD_B2B F%u before it asks for the data", flag_of(wait));
+    else if (sender.index < all[sender.board].index)
+        snprintf(cause, sizeof cause, "board %u can hold its NOTIFY, at %s, in a short buffer",
+                 sender.board,
+                 hpu_program_text_place(&program->boards[sender.board], sender.index, place));
     else
         snprintf(cause, sizeof cause, "board %u never reaches its NOTIFY, at %s", sender.board,
                  hpu_program_text_place(&program->boards[sender.board], sender.index, place));
@@ -143,25 +193,68 @@ static void explain(const struct hpu_cluster_program *program, const struct walk
              hpu_program_text_place(listing, walk->index, place), flag_of(wait), cause);
 }
 
-/* A pool always drains, so every NOTIFY that a board's walk passes is sent in the end. */
-unsigned hpu_cluster_program_stuck(const struct hpu_cluster_program *program,
-                                   struct hpu_stuck_board stuck[HPU_BOARD_LIMIT])
+/* A pool always drains, so every NOTIFY that reaches a scheduler leaves in the end. */
+static unsigned find_stuck(const struct hpu_cluster_program *program, bool buffers,
+                           struct hpu_stuck_board stuck[HPU_BOARD_LIMIT])
 {
     struct walk walks[HPU_BOARD_LIMIT] = {0};
     unsigned count = 0;
 
     for (unsigned board = 0; board < program->count; board++)
-        walks[board].expected = hpu_cluster_program_flags(program, board);
+        walks[board] = (struct walk){.expected = hpu_cluster_program_flags(program, board),
+                                     .buffers = buffers,
+                                     .emptied[0] = true};
     for (bool moved = true; moved;) {
         moved = false;
-        for (unsigned board = 0; board < program->count; board++)
-            moved |= walk_on(&program->boards[board].program, &walks[board], walks);
+        for (unsigned board = 0; board < program->count; board++) {
+            walk_on(&program->boards[board].program, &walks[board]);
+            moved |= send(&program->boards[board].program, &walks[board], walks);
+        }
     }
     for (unsigned board = 0; board < program->count; board++) {
         if (walks[board].index < program->boards[board].program.count) {
             stuck[count].board = board;
-            explain(program, &walks[board], &stuck[count++]);
+            explain(program, walks, &stuck[count++]);
         }
     }
     return count;
+}
+
+unsigned hpu_cluster_program_stuck(const struct hpu_cluster_program *program,
+                                   struct hpu_stuck_board stuck[HPU_BOARD_LIMIT])
+{
+    return find_stuck(program, false, stuck);
+}
+
+unsigned hpu_cluster_program_may_stick(const struct hpu_cluster_program *program,
+                                       struct hpu_stuck_board stuck[HPU_BOARD_LIMIT])
+{
+    return find_stuck(program, true, stuck);
+}
+
+/* The index of the next transfer, or the count. */
+static size_t next_transfer(const struct hpu_program *program, size_t index)
+{
+    while (index < program->count && !hpu_insn_is_transfer(program->words[index]))
+        index++;
+    return index;
+}
+
+static bool fills_buffer_alike(const struct hpu_program *a, const struct hpu_program *b)
+{
+    for (size_t i = 0, at; (at = next_transfer(a, i)) < a->count; i = at + 1)
+        if (next_transfer(b, i) != at)
+            return false;
+    return true;
+}
+
+bool hpu_cluster_program_finishes_as_surely(const struct hpu_cluster_program *changed,
+                                            const struct hpu_cluster_program *original)
+{
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
+    bool alike = true;
+
+    for (unsigned id = 0; id < original->count; id++)
+        alike &= fills_buffer_alike(&original->boards[id].program, &changed->boards[id].program);
+    return alike || hpu_cluster_program_may_stick(changed, stuck) == 0;
 }

@@ -35,3 +35,13 @@ struct hpu_stuck_board {
 };
 unsigned hpu_cluster_program_stuck(const struct hpu_cluster_program *program,
                                    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT]);
+
+/* The same, for boards that hold notices back as microcontroller.h says. That does depend on
+ * timing, since only a WAIT that blocks sends the buffer. 0 means that no timing can stop them. */
+unsigned hpu_cluster_program_may_stick(const struct hpu_cluster_program *program,
+                                       struct hpu_stuck_board stuck[HPU_BOARD_LIMIT]);
+
+/* For two sets with the same transfers: whether `changed` finishes under any timing, or else has
+ * each transfer in the same place, so that its buffers fill as the original's do. */
+bool hpu_cluster_program_finishes_as_surely(const struct hpu_cluster_program *changed,
+                                            const struct hpu_cluster_program *original);

@@ -9,7 +9,7 @@ const char *const hpu_scheduler_names[HPU_SCHEDULERS + 1] = {
 #define SIZES(mhz, capacity)                                                              \
     .params = {.freq_mhz = (mhz), .batch_capacity = (capacity), .batch_timeout = 100000}, \
     .pool_size = 64, .registers = HPU_V80_REGISTERS, .queue_size = 8, .pbs_places = 32,   \
-    .heap = HPU_V80_HEAP
+    .heap = HPU_V80_HEAP, .max_operands = HPU_V80_OPERANDS
 
 #define SET(text, mhz, capacity, memory, floor, slope)                                            \
     {                                                                                             \
@@ -104,6 +104,7 @@ const struct hpu_hardware_key hpu_hardware_keys[] = {
     KEY("pbs_places", pbs_places, 1, HPU_POOL_LIMIT),
     KEY("heap_last", heap.last, 0, UINT16_MAX),
     KEY("heap_size", heap.size, 0, UINT16_MAX + 1),
+    KEY("max_operands", max_operands, 1, 256),
     {.name = NULL},
 };
 

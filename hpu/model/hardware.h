@@ -3,7 +3,7 @@
 
 #include "base/parse.h"
 #include "hpu/params.h"
-#include "hpu/program/heap_slots.h"
+#include "hpu/program/limits.h"
 
 #define HPU_V80_REGISTERS 64
 #define HPU_BATCH_LIMIT 64
@@ -26,7 +26,14 @@ struct hpu_hardware {
     uint64_t queue_size; /* In front of each processing element. */
     uint64_t pbs_places; /* Inside that for PBS. It always has room for one full batch. */
     struct hpu_heap heap;
+    uint64_t max_operands;
 };
+
+static inline struct hpu_limits hpu_hardware_limits(const struct hpu_hardware *machine)
+{
+    return (struct hpu_limits){
+        .registers = machine->registers, .operands = machine->max_operands, .heap = machine->heap};
+}
 
 /* On a board, a batch's blind rotation starts this long for each member after the last one's end.
  */

@@ -2,6 +2,9 @@
  * are optimised one at a time, and every candidate is judged by running the whole cluster with it.
  * A gain on one board opens others, hence several rounds.
  *
+ * The model sends every word at once, and a board does not. So a candidate is passed over if it
+ * could bring about a deadlock there.
+ *
  * Each search starts from the board's input, so each result is checked against that. */
 #include "hpu/optimize/cluster.h"
 
@@ -10,6 +13,7 @@
 #define ROUNDS 3
 #define TIE_BITS 16
 #define MOST_CYCLES (UINT64_MAX >> (TIE_BITS + 1))
+#define MAY_DEADLOCK (HPU_NONE - 1) /* A score. It can be run, but loses to any other. */
 
 struct tuning {
     const struct hpu_cluster_program *input;
@@ -42,6 +46,8 @@ static uint64_t judge(void *context, const struct hpu_program *candidate, uint64
     trial.boards[tuning->board] = (struct hpu_program_text){.program = *candidate};
     for (unsigned id = 0; id < trial.count; id++)
         *work += trial.boards[id].program.count;
+    if (!hpu_cluster_program_finishes_as_surely(&trial, tuning->input))
+        return MAY_DEADLOCK;
     return hpu_cluster_time(tuning->config, &trial, &timing, &cannot_run) < 0 ? HPU_NONE
                                                                               : score_of(&timing);
 }

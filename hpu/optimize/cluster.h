@@ -12,7 +12,8 @@ struct hpu_optimized_cluster {
 };
 
 /* Of the options, the model, the judge and the crossing are unused. On success each board's program
- * has passed hpu_check, and the cluster is no slower. On failure there is nothing to free. */
+ * has passed hpu_check, and the cluster is no slower and no more apt to deadlock. On failure there
+ * is nothing to free. */
 int hpu_optimize_cluster(const struct hpu_cluster_program *input,
                          const struct hpu_cluster_config *config,
                          const struct hpu_optimize_options *options,

@@ -18,14 +18,8 @@ int hpu_optimize_check_word(uint32_t word, uint64_t registers, struct hpu_error 
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC)
         return hpu_fail(err, "an inner SYNC stands for a NOTIFY, but does not say which slot it "
                              "sends; use the program's source instead");
-    if (hpu_insn_unit(word) != HPU_UNIT_PBS)
-        return 0;
-    if (operands.target_count != 1U << hpu_insn_get(word, HPU_FIELD_LOG_OUTPUTS))
-        return hpu_fail(err, "%s has a table of %u outputs, so what it writes is not known",
-                        hpu_assembly_text(word, text), operands.target_count);
-    if (operands.target != hpu_insn_get(word, HPU_FIELD_REG))
-        return hpu_fail(err, "%s writes a group that does not start at a multiple of %u",
-                        hpu_assembly_text(word, text), operands.target_count);
+    if (hpu_program_check_group(word, err) < 0)
+        return -1;
     if (operands.target_count > registers)
         return hpu_fail(err, "%s writes more registers than there are",
                         hpu_assembly_text(word, text));

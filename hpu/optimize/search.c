@@ -22,9 +22,6 @@
 #define END_OF_STARTS 40
 #define END_OF_ANNEALING 70
 
-/* Upstream's loader refuses a shorter program. */
-#define SHORTEST_PROGRAM 3
-
 struct candidate {
     struct hpu_plan plan;
     unsigned style;
@@ -229,7 +226,7 @@ void hpu_search(const struct hpu_program *input, const struct hpu_optimize_optio
         .options = options,
         .result = best,
         .renames = renames,
-        .shortest = HPU_MIN(input->count, SHORTEST_PROGRAM),
+        .shortest = HPU_MIN(input->count, HPU_LEAST_INSTRUCTIONS),
         .costs = costs_of(machine, renames),
         .graph = &s.values.graph,
         .style_count = renames ? HPU_STYLES : HPU_ORDER_STYLES,

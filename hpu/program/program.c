@@ -81,6 +81,22 @@ int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *
     return 0;
 }
 
+int hpu_program_check_group(uint32_t word, struct hpu_error *err)
+{
+    const struct hpu_operands operands = hpu_insn_operands(word);
+    char text[HPU_INSN_TEXT_SIZE];
+
+    if (hpu_insn_unit(word) != HPU_UNIT_PBS)
+        return 0;
+    if (operands.target_count != 1U << hpu_insn_get(word, HPU_FIELD_LOG_OUTPUTS))
+        return hpu_fail(err, "%s has a table of %u outputs, so what it writes is not known",
+                        hpu_assembly_text(word, text), operands.target_count);
+    if (operands.target != hpu_insn_get(word, HPU_FIELD_REG))
+        return hpu_fail(err, "%s writes a group that does not start at a multiple of %u",
+                        hpu_assembly_text(word, text), operands.target_count);
+    return 0;
+}
+
 int hpu_program_add_flush(struct hpu_program *program, uint64_t index, struct hpu_error *err)
 {
     char text[HPU_INSN_TEXT_SIZE];

@@ -28,6 +28,9 @@ size_t hpu_program_body(const struct hpu_program *program);
 /* Fails on a word that the machine cannot run. It runs NOTIFY, as an inner SYNC. */
 int hpu_program_check_word(uint32_t word, uint64_t registers, struct hpu_error *err);
 
+/* Fails on a PBS whose outputs are not those of its table, or not an aligned group. */
+int hpu_program_check_group(uint32_t word, struct hpu_error *err);
+
 /* The flags of this word's events: HPU_EVENT_INNER and HPU_EVENT_SYNC_V2, or 0. */
 uint8_t hpu_program_word_flags(uint32_t word);
 bool hpu_program_word_ends_iop(uint32_t word);

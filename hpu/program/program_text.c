@@ -108,17 +108,6 @@ char *hpu_program_text_place(const struct hpu_program_text *listing, size_t inde
     return out;
 }
 
-int hpu_program_text_check(const struct hpu_program_text *listing, uint64_t registers,
-                           struct hpu_error *err)
-{
-    char place[HPU_PLACE_TEXT_SIZE];
-
-    for (size_t i = 0; i < listing->program.count; i++)
-        if (hpu_program_check_word(listing->program.words[i], registers, err) < 0)
-            return hpu_error_wrap(err, "%s", hpu_program_text_place(listing, i, place));
-    return 0;
-}
-
 static uint32_t as_in_files(uint32_t word)
 {
     return hpu_insn_opcode(word) == HPU_OP_NOTIFY

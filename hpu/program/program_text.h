@@ -29,10 +29,6 @@ void hpu_program_text_fini(struct hpu_program_text *listing);
 char *hpu_program_text_place(const struct hpu_program_text *listing, size_t index,
                              char out[HPU_PLACE_TEXT_SIZE]);
 
-/* Fails, with the place, on a word that the model cannot run. */
-int hpu_program_text_check(const struct hpu_program_text *listing, uint64_t registers,
-                           struct hpu_error *err);
-
 /* These append a line for each word. Assembly fails on a word with bits that no text stands for. */
 void hpu_program_text_put_hex(struct hpu_buf *out, const uint32_t *words, size_t count);
 int hpu_program_text_put_assembly(struct hpu_buf *out, const uint32_t *words, size_t count,

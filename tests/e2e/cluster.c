@@ -355,7 +355,7 @@ Test(cluster, a_capture_too_long_to_hold_gives_the_same_for_every_iop)
 
 Test(cluster, boards_that_nothing_ties_get_no_start_and_export_as_they_do_alone)
 {
-    const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\n";
+    const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\nST @1 R0\n";
 
     MOCKUP("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--output",
            scratch("run"));
@@ -377,7 +377,7 @@ Test(cluster, boards_that_nothing_ties_get_no_start_and_export_as_they_do_alone)
 
 Test(cluster, the_time_of_day_ties_boards_that_never_wait)
 {
-    const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\n";
+    const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\nST @1 R0\n";
 
     DAEMON(NULL);
     MOCKUP("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--stream=c");

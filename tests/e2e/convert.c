@@ -136,7 +136,7 @@ Test(convert, operands_that_overlap_or_are_missing_draw_warnings)
         saved("a.asm", "LD R0 @1\nST @1 R0\nLD R0 @1\nLD R0 @32760\nST @32766 R0");
     yajl_val answer = CONVERT(in_place, "--operands=<I4@0> <I4@0 I2@9>", "-o", scratch("a.hex"));
 
-    assert_same(warning_codes(answer), "shared-slots unused-operands absolute-slots");
+    assert_same(warning_codes(answer), "shared-slots unused-operands absolute-slots beyond-limit");
     assert_same(read_file(scratch("a.hex"), NULL),
                 converted(saved("b.asm", "LD R0 TS[0].1\nST TD[0].1 R0\nLD R0 TD[0].1\n"
                                          "LD R0 @32760\nST TH.1 R0"),

@@ -82,8 +82,9 @@ Test(mockup_cli, streams_labels_and_the_parameters_of_its_set)
     yajl_val full = QUERY("latency", "--batch-size", "16");
     cr_assert_eq(cell_int(full, 0, "full"), cell_int(full, 0, "count"));
 
-    MOCKUP("--stream=queued", "--program", write_file("one.hex", "c0004081", 8), "--program",
-           write_file("t.w.o.hex", "4004002", 7), "--iops=3", "--queued");
+    MOCKUP("--stream=queued", "--program", write_file("one.hex", "c0004081\n4004002\n4004002", 24),
+           "--program", write_file("t.w.o.hex", "4004002\n4004002\n4004002", 23), "--iops=3",
+           "--queued");
     assert_column(QUERY("iops", "--stream=queued"), "label", "one t.w.o one");
 }
 
@@ -154,7 +155,7 @@ Test(mockup_cli, says_what_is_wrong_and_overwrites_nothing)
 {
     const char *bad = write_file("bad.hex", "4004002\nfc000000\n", 17);
 
-    assert_refused(RUN("hputrace-mockup", "--program", bad, "--output", bad), 1,
+    assert_refused(RUN("hputrace-mockup", "--program", bad, "--output=-"), 1,
                    "bad.hex: line 2: fc000000 has opcode 0x3f");
     assert_refused(RUN("hputrace-mockup", "--ring", bad), 1, "holds 17 bytes");
     assert_same(read_file(bad, NULL), "4004002\nfc000000\n");

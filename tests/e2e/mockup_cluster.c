@@ -8,6 +8,8 @@
 
 SUITE(mockup_cluster);
 
+#define LOAD "LD R0 @0\n"
+
 #define MOCKUP(...) RUN_OK("hputrace-mockup", __VA_ARGS__)
 
 static const struct {
@@ -151,8 +153,8 @@ Test(mockup_cluster, removing_any_one_notify_is_reported_and_nothing_is_written)
 
 Test(mockup_cluster, boards_that_wait_for_each_other_are_all_named)
 {
-    const char *base = write_set(
-        "knot", ARGS("; first\nWAIT F2\nNOTIFY N1 F1\n", "WAIT F1\nNOTIFY N0 F2\n", "LD R0 @0\n"));
+    const char *base = write_set("knot", ARGS("; first\nWAIT F2\nNOTIFY N1 F1\n" LOAD,
+                                              "WAIT F1\nNOTIFY N0 F2\n" LOAD, LOAD LOAD LOAD));
     const struct process *run = RUN("hputrace-mockup", "--cluster", base);
 
     cr_assert_eq(run->status, 1);
@@ -168,8 +170,8 @@ Test(mockup_cluster, boards_that_wait_for_each_other_are_all_named)
 Test(mockup_cluster, streams_files_and_rings_hold_the_same_iops_through_the_iids_wrap)
 {
     const char *pair = write_pair(),
-               *three = write_set(
-                   "three", ARGS("WAIT F9\nLD R0 @0\n", "LD R0 @0\n", "LD R0 @0\nNOTIFY N0 F9\n"));
+               *three = write_set("three", ARGS("WAIT F9\n" LOAD LOAD, LOAD LOAD LOAD,
+                                                LOAD LOAD "NOTIFY N0 F9\n"));
 
 #define RUN_600 "--cluster", pair, "--cluster", three, "--iops=600", "--rate=max", "--seed=7"
     DAEMON(NULL);

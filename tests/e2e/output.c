@@ -265,7 +265,7 @@ Test(output, a_narrow_terminal_gets_panels_that_repeat_the_key)
 
 Test(output, raw_text_leaves_the_guard_out_of_csv)
 {
-    const char *trace = scratch("trace.bin"), *source = "LD R1 @8\nST @9 R1\n";
+    const char *trace = scratch("trace.bin"), *source = "LD R2 @0\nLD R1 @8\nST @9 R1\n";
 
     RUN_OK("hputrace-mockup", "--program", write_file("copy.asm", source, strlen(source)),
            "--iops=1", "--output", trace);

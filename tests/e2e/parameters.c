@@ -16,7 +16,9 @@ static const char *saved(const char *name, const char *content)
 /* Of one flushed PBS, less the few queries around it. */
 static int64_t thousands_of_cycles(const char *first, const char *second)
 {
-    succeeded(MOCKUP("--program", saved("one.asm", "PBS_F R0 R1 PbsNone\n"), first, second));
+    succeeded(MOCKUP("--program",
+                     saved("one.asm", "PBS_F R0 R1 PbsNone\nADD R2 R3 R3\nADD R4 R3 R3\n"), first,
+                     second));
     return cell_int(QUERY("--file", scratch("trace"), "iops"), 0, "span") / 1000;
 }
 

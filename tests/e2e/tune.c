@@ -85,7 +85,6 @@ Test(tune, the_budgets_are_those_that_explain_finds)
         TUNE("check", "--in-place", input, scratch("out.asm"));
     }
     assert_contains(read_file(scratch("out.asm"), NULL), "; alu_cycles = 9000\n");
-    assert_contains(read_file(scratch("out.asm"), NULL), "hpu_config.toml");
 }
 
 /* The full effort, and with it the means of 16% and 7%, is in the benchmarks. */
@@ -172,7 +171,7 @@ Test(tune, bad_input_names_its_place_and_leaves_no_output)
          "in: line 3: ADD R64 R0 R0 names a register beyond R63"},
         {"80000000\n0c000000\n", "in: line 2: 0c000000 has opcode 0x03"},
         {"LD R0 @0\nSYNC\nST @1 R0", "in: line 2: a SYNC ends the IOp here"},
-        {"LD R0 @0\nST TH.0 R0", "in: it stores nothing new outside the heap"},
+        {"LD R0 @0\nST TH.0 R0\nST TH.1 R0", "in: it stores nothing new outside the heap"},
     };
     const char *out = text("-o%s", scratch("out.asm")), *good = generated("add", "8", true);
 
@@ -208,10 +207,12 @@ Test(tune, a_terminal_shows_progress_and_an_interrupt_leaves_nothing)
     cr_assert_eq(rmdir(directory), 0);
 }
 
+#define FILLER "\nSUB R9 R9 R9\nSUB R9 R9 R9" /* To be long enough for the loader. */
+
 static yajl_val checked(int status, const char *first, const char *second, const char *option)
 {
-    const struct process *run =
-        RUN_TUNE("check", saved("a.asm", first), saved("b.asm", second), option);
+    const struct process *run = RUN_TUNE("check", saved("a.asm", text("%s" FILLER, first)),
+                                         saved("b.asm", text("%s" FILLER, second)), option);
 
     cr_assert_eq(run->status, status, "%s", run->err);
     return parse_json(run->out);
@@ -237,16 +238,17 @@ Test(tune, check_names_the_first_difference)
         assert_column(answer, "in_second", cases[i][4]);
         assert_column(checked(0, cases[i][0], cases[i][0], NULL), "verdict", "same");
     }
-    assert_refused(RUN_TUNE("check", saved("a.asm", "LD R0 @1"), saved("b.asm", "LD R0 @2")), 1,
-                   "nothing to compare");
+    assert_refused(
+        RUN_TUNE("check", saved("a.asm", "LD R0 @1" FILLER), saved("b.asm", "LD R0 @2" FILLER)), 1,
+        "nothing to compare");
 }
 
-Test(tune, check_fails_on_an_in_place_difference_only_if_asked)
+Test(tune, check_fails_on_an_in_place_difference)
 {
     const char *safe = "LD R0 TS[0].0\nLD R1 TS[0].1\nST TD[0].1 R0\nST TD[0].0 R1";
     const char *unsafe = "LD R0 TS[0].0\nST TD[0].1 R0\nLD R1 TS[0].1\nST TD[0].0 R1";
 
-    assert_contains(message_of(checked(0, safe, unsafe, NULL), "unsafe-in-place"),
+    assert_contains(message_of(checked(3, safe, unsafe, NULL), "unsafe-in-place"),
                     "TS[0] and TD[0]");
     assert_column(checked(3, safe, unsafe, "--in-place"), "difference", "TD[0].0");
     assert_same(warning_codes(checked(0, unsafe, safe, "--in-place")), "");
@@ -361,4 +363,16 @@ Test(tune, a_streams_capacity_and_timeout_are_the_models_unless_given)
     cr_assert_eq(
         total_int(TUNE("whatif", "--stream=s", "--params=tuniform_64b_pfail128_psi64"), "baseline"),
         usual);
+}
+
+Test(tune, an_outlier_is_an_input_after_its_events_are_pruned)
+{
+    DAEMON("--retain-time=1s");
+    RUN_OK("hputrace-mockup", "--iops=24", "--rate=max", "--stream=s");
+    EVENTUALLY(row_count(QUERY("iops")) == 0);
+
+    const char *iop = text("--iop=%jd", (intmax_t)total_int(QUERY("history"), "slowest"));
+    cr_assert_eq(total_int(TUNE("whatif", "--stream=s", iop), "measured"),
+                 total_int(QUERY("explain", iop), "span"));
+    assert_refused(RUN_TUNE("whatif", "--stream=s", "--iop=99"), 1, "has no IOp 99");
 }

@@ -104,7 +104,7 @@ Test(tune_cluster, a_board_whose_gain_is_not_the_clusters_stays_as_it_was)
     const char *base = write_set(
         "lazy", ARGS("LD R0 TS[0].0\nPBS R0 R0 PbsMsgOnly\nST TD[0].0 R0\n",
                      "LD R0 TS[0].1\nPBS_F R0 R0 PbsMsgOnly\nPBS R0 R0 PbsMsgOnly\nST TD[0].1 R0\n",
-                     "LD R0 TS[0].0\n"));
+                     "LD R0 TS[0].0\nLD R0 TS[0].1\nLD R0 TS[0].2\n"));
 
     assert_column(TUNE("optimize", "--cluster", base, "-o", scratch("fast")), "changed",
                   "false true false");
@@ -116,7 +116,8 @@ Test(tune_cluster, a_board_whose_gain_is_not_the_clusters_stays_as_it_was)
 
 Test(tune_cluster, refuses_what_would_lose_or_mix_up_files)
 {
-    const char *hasty = write_hasty_pair(), *stuck = write_set("stuck", ARGS("WAIT F1\n"));
+    const char *hasty = write_hasty_pair(),
+               *stuck = write_set("stuck", ARGS("WAIT F1\nLD R0 @0\nST @1 R0\n"));
     const struct {
         const char *arguments[5], *message;
         int status;

@@ -40,10 +40,11 @@ struct hpu_program sample_program(const char *path)
     struct hpu_error err;
 
     cr_assert_eq(hpu_program_file_load(&listing, path, HPU_HEX_AUTO, &err), 0, "%s", err.message);
-    if (hpu_program_text_check(&listing, HPU_V80_REGISTERS, &err) < 0) {
-        hpu_program_text_fini(&listing);
-        return (struct hpu_program){0};
-    }
+    for (size_t i = 0; i < listing.program.count; i++)
+        if (hpu_program_check_word(listing.program.words[i], HPU_V80_REGISTERS, &err) < 0) {
+            hpu_program_text_fini(&listing);
+            return (struct hpu_program){0};
+        }
     free(listing.lines);
     hpu_program_close(&listing.program);
     return listing.program;

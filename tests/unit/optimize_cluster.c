@@ -105,9 +105,42 @@ Test(optimize_cluster, work_that_crosses_transfers_gives_the_same_results)
     cr_assert_gt(seen, 2000);
 }
 
+/* Two boards, word by word, with a buffer each. Bit f of `blocking` says whether a WAIT for flag f
+ * comes before its notice. */
+static bool finishes(const struct hpu_cluster_program *set, uint64_t blocking)
+{
+    struct {
+        size_t next, buffered;
+        uint64_t unsent, noticed;
+    } boards[2] = {0};
+
+    for (size_t turn = 0; turn < 4000; turn++) {
+        const struct hpu_program *own = &set->boards[turn % 2].program;
+        __typeof__(*boards) *board = &boards[turn % 2];
+        bool sends = board->next == own->count;
+        const uint32_t word = sends ? 0 : own->words[board->next];
+        const uint64_t flag = UINT64_C(1) << hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG);
+
+        if (hpu_insn_opcode(word) == HPU_OP_WAIT) {
+            sends = board->buffered > 10 && (blocking | ~board->noticed) & flag;
+            board->next += (board->noticed & flag) != 0;
+        } else if (!sends) {
+            board->next++;
+            board->unsent |= hpu_insn_opcode(word) == HPU_OP_NOTIFY ? flag : 0;
+            sends = hpu_insn_opcode(word) != HPU_OP_LD_B2B && ++board->buffered == 256;
+        }
+        if (sends) {
+            boards[1 - turn % 2].noticed |= board->unsent;
+            board->buffered = 0;
+        }
+    }
+    return boards[0].next == set->boards[0].program.count &&
+           boards[1].next == set->boards[1].program.count;
+}
+
 Test(optimize_cluster, random_clusters_keep_their_results_and_are_never_slower)
 {
-    unsigned faster = 0;
+    unsigned faster = 0, finishing = 0;
 
     for (uint64_t seed = 0; seed < 30; seed++) {
         const struct hpu_model_config model = hpu_model_defaults();
@@ -132,6 +165,10 @@ Test(optimize_cluster, random_clusters_keep_their_results_and_are_never_slower)
         cr_assert_eq(hpu_cluster_time(&config, &result.program, &after, &err), 0);
         cr_assert_leq(after.span, before.span);
         cr_assert_eq(after.span, result.after.span);
+        for (uint64_t blocking = 0; blocking < 256; blocking++)
+            cr_assert_geq(finishes(&result.program, blocking), finishes(&input, blocking),
+                          "seed %ju", (uintmax_t)seed);
+        finishing += finishes(&input, 0);
         faster += after.span < before.span;
         for (unsigned id = 0; id < input.count; id++)
             assert_same_results(&input.boards[id].program, &result.program.boards[id].program,
@@ -139,5 +176,5 @@ Test(optimize_cluster, random_clusters_keep_their_results_and_are_never_slower)
         hpu_cluster_program_fini(&result.program);
         hpu_cluster_program_fini(&input);
     }
-    cr_assert_gt(faster, 20);
+    cr_assert(faster > 10 && finishing > 5, "%u, %u", faster, finishing);
 }

@@ -95,7 +95,7 @@ int hpu_calibrate_run(struct hpu_session *session, struct hpu_error *err)
     if (path && session->request.limit != HPU_NONE)
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "-o writes every parameter, so it takes no --limit");
-    if ((path && hpu_outfile_spare_inputs(path, &session->files, err) < 0) ||
+    if ((path && hpu_session_spare_inputs(session, path, err) < 0) ||
         hpu_session_fetch(session, &session->request, &result, err) < 0)
         return -1;
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "clients/common/outfile.h"
 #include "clients/query/cli/stream_names.h"
 #include "clients/query/names/name.h"
 
@@ -95,4 +96,12 @@ int hpu_session_fetch(struct hpu_session *session, const struct hpu_request *req
     return hpu_result_fetch(result, &session->client, request, err) < 0
                ? -1
                : add_warnings(session, &hpu_result_receiver, result, err);
+}
+
+int hpu_session_spare_inputs(const struct hpu_session *session, const char *path,
+                             struct hpu_error *err)
+{
+    if (hpu_outfile_spare_inputs(path, &session->files, err) < 0)
+        return -1;
+    return hpu_outfile_spare_inputs(path, &session->programs, err);
 }

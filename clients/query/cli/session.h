@@ -35,6 +35,10 @@ void hpu_session_fini(struct hpu_session *session);
  * -1. */
 int hpu_session_start(struct hpu_session *session, struct hpu_error *err);
 
+/* Fails if writing to `path` would change one of its files or programs. */
+int hpu_session_spare_inputs(const struct hpu_session *session, const char *path,
+                             struct hpu_error *err);
+
 /* As hpu_client_query and hpu_result_fetch, on the session's own connection. */
 int hpu_session_query(struct hpu_session *session, const struct hpu_request *request,
                       const struct hpu_receiver *receiver, void *context, struct hpu_error *err);

@@ -44,7 +44,7 @@ static int check_usage(const struct hpu_session *session, struct hpu_error *err)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "--table and --unit apply only to --to csv");
     if (given.format->one_stream && session->request.streams.count > 1)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "--to %s takes one stream", given.format->name);
-    return hpu_outfile_spare_inputs(given.path, &session->files, err);
+    return hpu_session_spare_inputs(session, given.path, err);
 }
 
 static int write_file(struct hpu_export *job, struct hpu_error *err)

@@ -130,10 +130,9 @@ static void open_file(struct report *report, struct hpu_report_part *part)
 {
     char *path = hpu_folder_path(&report->folder, part->name);
 
-    part->failed =
-        hpu_outfile_spare_inputs(path, &report->source.session->files, &part->error) < 0 ||
-        hpu_folder_claim(&report->folder, part->name, &part->error) < 0 ||
-        hpu_outfile_open(&part->job.file, path, &part->error) < 0;
+    part->failed = hpu_session_spare_inputs(report->source.session, path, &part->error) < 0 ||
+                   hpu_folder_claim(&report->folder, part->name, &part->error) < 0 ||
+                   hpu_outfile_open(&part->job.file, path, &part->error) < 0;
     hpu_free(path);
 }
 
@@ -257,7 +256,7 @@ static int check_usage(const struct hpu_session *session, struct hpu_error *err)
         if (given.formats >> i & 1 && hpu_export_formats[i].one_stream)
             return hpu_fail_as(err, HPU_FAULT_USAGE, "--to %s takes one stream",
                                hpu_export_formats[i].name);
-    return hpu_outfile_spare_inputs(given.path, &session->files, err);
+    return hpu_session_spare_inputs(session, given.path, err);
 }
 
 int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
