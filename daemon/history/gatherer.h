@@ -19,6 +19,7 @@ struct hpu_gatherer {
         bool spoilt;
         struct hpu_budget budget;
         uint64_t busy;
+        uint64_t spare; /* Of its span: what came before the start of IOps that overtook it. */
     } open[HPU_IOP_SLOTS];
 
     /* An IOp is settled once no batch can reach back into its span. These wait for that, in the

@@ -84,6 +84,7 @@ HPU_INLINE void code_record(struct coder *coder, struct hpu_iop_record *record,
     code(coder, &iop->latest[HPU_RETIRE], iop->end);
     code(coder, &record->busy_from, iop->start);
     code(coder, &record->busy_to, iop->end);
+    code(coder, &record->own, record->busy_to - record->busy_from);
     code(coder, &iop->gap, 0);
     code(coder, &iid, 0);
     code(coder, &iop->instructions, 0);

@@ -14,6 +14,7 @@ struct hpu_iop_record {
 
     /* Its part of the time in which some IOp was open: what no IOp that ended earlier has had. */
     uint64_t busy_from, busy_to;
+    uint64_t own; /* The time in its span that is in the span of no IOp that ended earlier. */
     uint64_t at_ns; /* Its start's time of day; if it has none, reckoned from its arrival. */
     uint64_t hz;
 
@@ -21,6 +22,12 @@ struct hpu_iop_record {
     uint64_t end_position; /* No later event bears on it. */
     uint64_t lost;         /* If not 0, this is no IOp but a loss of that many events. */
 };
+
+/* HPU_NONE if it is incomplete, like its span. */
+static inline uint64_t hpu_record_own(const struct hpu_iop_record *record)
+{
+    return hpu_iop_complete(&record->iop) ? record->own : HPU_NONE;
+}
 
 /* All zeros is an empty one. The shapes come later than the records, and from another thread. */
 struct hpu_record_list {

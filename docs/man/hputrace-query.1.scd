@@ -110,6 +110,10 @@ A row for each IOp.
 *iid*
 	The id in its SYNC, from tfhe-rs 1.7 on, which all boards of a cluster share.
 
+*own*
+	Its span, less the time that it shares with IOps that end before it. So it is
+	*span* for an IOp that ran alone, and no time counts twice.
+
 *runtime*
 	From its first Retire to its last. This is upstream's figure.
 

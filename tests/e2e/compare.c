@@ -119,3 +119,55 @@ Test(compare, groups_are_those_of_latency_and_one_sided_ones_stay)
     cr_assert_eq(STATUS("fast", "slow", "--by", "batch-size", "--fail-above", "2%"), 3);
     cr_assert_eq(STATUS("slow", "fast", "--by", "batch-size", "--fail-above", "2%"), 0);
 }
+
+/* Each moment goes to the IOp that ends first, among those that are open then. */
+static int64_t naive_own(yajl_val iops, size_t row)
+{
+    const int64_t end = cell_int(iops, row, "start") + cell_int(iops, row, "span");
+    int64_t own = 0;
+
+    for (int64_t time = cell_int(iops, row, "start"), next; time < end; time = next) {
+        bool taken = false;
+
+        next = end;
+        for (size_t other = 0; other < row_count(iops); other++) {
+            const int64_t from = cell_int(iops, other, "start");
+            const int64_t to = from + cell_int(iops, other, "span");
+
+            taken |= from <= time && time < to && to < end;
+            next = HPU_MIN(next, from > time ? from : to > time ? to : end);
+        }
+        own += taken ? 0 : next - time;
+    }
+    return own;
+}
+
+Test(compare, own_time_goes_to_the_iop_that_ends_first_in_any_range)
+{
+    static const char quick[] = "LD R60 TS[0].0\nST TD[0].0 R60\n";
+    static const char slow[] = "LD R1 TS[0].1\nPBS_F R2 R1 PbsMsgOnly\nST TD[0].1 R2\n";
+    const char *first = write_file("slow.asm", slow, strlen(slow));
+    const char *second = write_file("quick.asm", quick, strlen(quick));
+    size_t overtaken = 0;
+
+    DAEMON(NULL);
+    MOCKUP("alone", "--iops", "12");
+    MOCKUP("queued", "--iops", "24", "--queued");
+    MOCKUP("overtaking", "--iops", "24", "--queued", "--program", first, "--program", second);
+    assert_same(column_text(QUERY("iops", "--stream", "alone"), "own"),
+                column_text(QUERY("iops", "--stream", "alone"), "span"));
+    for (const char *const *stream = ARGS("queued", "overtaking"); *stream; stream++) {
+        yajl_val iops = QUERY("iops", "--stream", *stream);
+
+        for (size_t row = 0; row < 24; row++) {
+            yajl_val one = QUERY("iops", "--stream", *stream, "--iop", text("%zu", row));
+
+            cr_assert_eq(cell_int(iops, row, "own"), naive_own(iops, row), "%s %zu", *stream, row);
+            cr_assert_eq(cell_int(one, 0, "own"), naive_own(iops, row), "%s %zu", *stream, row);
+            overtaken += row < 23 && cell_int(iops, row, "start") + cell_int(iops, row, "span") >
+                                         cell_int(iops, row + 1, "start") +
+                                             cell_int(iops, row + 1, "span");
+        }
+    }
+    cr_assert_gt(overtaken, 0);
+}

@@ -11,6 +11,7 @@ static const struct hpu_column columns[] = {
     {"timeouts", HPU_TYPE_INTEGER}, {"complete", HPU_TYPE_BOOLEAN},
     {"start", HPU_TYPE_CYCLES},     {"wall_time", HPU_TYPE_TIMESTAMP},
     {"gap", HPU_TYPE_CYCLES},       {"iid", HPU_TYPE_INTEGER},
+    {"own", HPU_TYPE_CYCLES},
 };
 
 /* Finished IOps that may wait for an earlier one; past this, they are listed as they are. */
@@ -46,6 +47,7 @@ static void add_row(struct listing *listing, const struct hpu_iop_record *record
         [WALL_TIME] = hpu_null(),
         hpu_uint(hpu_iop_gap(iop)),
         hpu_uint(hpu_iop_iid(iop)),
+        hpu_uint(hpu_record_own(record)),
     };
 
     if (hpu_answer_may_show(listing->answer, cells)) {
