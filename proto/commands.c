@@ -7,6 +7,7 @@
 #define RANGE " iop since until"
 #define FILTERS " name name-like type category track exclude-category rank device warmup step"
 #define ANALYSIS " stream section" FILES OUTPUT ORDER PARAMS RANGE
+#define GATE " fail-above min-change allow-unjudged strict on pair split"
 #define EXPORTS " stream" FILES PARAMS RANGE FILTERS
 #define SPAN_KEYS "name, type, category, track, rank, device or step"
 

@@ -59,6 +59,14 @@ const struct hpu_key hpu_keys[] = {
     KEY(pair, TEXT, "pair", "HOW", "how IOps are paired: kind (default) or order"),
     KEY(strict, FLAG, "strict", NULL,
         "exit 3 if a baseline's group is absent, or an IOp incomplete"),
+    KEY(allow_unjudged, FLAG, "allow-unjudged", NULL,
+        "only warn if a baseline's group is absent; do not exit 1"),
+    KEY(min_change_ns, COUNT, "min-change", "TIME",
+        "a growth of less, as in 10us or 500cycles, is no regression"),
+    KEY(min_change_cycles, COUNT, "min-change"),
+    KEY(split_wall_ns, COUNT, "split", "WHEN", "compare one stream before and after this moment"),
+    KEY(split_time, COUNT, "split"),
+    KEY(split_age_ns, COUNT, "split"),
     KEY(fingerprint, TEXT, .help = "the fingerprint that gets the label"),
     KEY(label, TEXT, .help = "its name"),
     KEY(shapes, LIST, .help = "programs to name, each as FINGERPRINT FAMILY NAME"),
@@ -205,7 +213,8 @@ int hpu_request_unpack(const msgpack_object *map, size_t message_size, struct hp
 bool hpu_request_has_range(const struct hpu_request *request)
 {
     return (request->iop & request->since_wall_ns & request->until_wall_ns & request->since_time &
-            request->until_time & request->until_record) != HPU_NONE;
+            request->until_time & request->until_record) != HPU_NONE ||
+           hpu_request_splits(request);
 }
 
 int hpu_parse_list(const char *text, void *target, struct hpu_error *err)

@@ -48,7 +48,9 @@ struct hpu_request {
 
     double fail_above; /* compare: a fraction of 1. */
     bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */
-    bool strict;
+    bool strict, allow_unjudged;
+    uint64_t min_change_ns, min_change_cycles;
+    uint64_t split_wall_ns, split_time, split_age_ns; /* A moment, given like a range's ends. */
     const char *on, *pair;
 
     const char *fingerprint, *label; /* names: one to give, */
@@ -93,6 +95,11 @@ int hpu_request_unpack(const msgpack_object *map, size_t message_size, struct hp
 
 /* Whether it selects a part of the stream's history. */
 bool hpu_request_has_range(const struct hpu_request *request);
+
+static inline bool hpu_request_splits(const struct hpu_request *request)
+{
+    return (request->split_wall_ns & request->split_time) != HPU_NONE;
+}
 
 /* Adds the borrowed text to a struct hpu_list. */
 hpu_parser hpu_parse_list;

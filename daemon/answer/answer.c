@@ -127,19 +127,31 @@ static size_t find_column(struct hpu_answer *answer, const char *option, const c
     return count;
 }
 
+int hpu_time_in_unit(const char *option, uint64_t ns, uint64_t cycles, enum hpu_column_type unit,
+                     double mhz, double *time, struct hpu_error *err)
+{
+    const bool in_cycles = unit == HPU_TYPE_CYCLES;
+    const uint64_t same = in_cycles ? cycles : ns, other = in_cycles ? ns : cycles;
+
+    if (same != HPU_NONE || other == HPU_NONE)
+        *time = same != HPU_NONE ? (double)same : 0;
+    else if (mhz > 0)
+        *time = in_cycles ? (double)other * mhz / 1e3 : (double)other * 1e3 / mhz;
+    else
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "%s: with no clock, give it in %s", option,
+                           in_cycles ? "cycles" : "time");
+    return 0;
+}
+
 /* --min-avg in the unit of `column`. */
 static double min_average(struct hpu_answer *answer, const struct hpu_column *column, double mhz)
 {
     const struct hpu_request *request = answer->request;
-    bool cycles = column->type == HPU_TYPE_CYCLES;
-    uint64_t same = cycles ? request->min_avg_cycles : request->min_avg_ns;
-    uint64_t other = cycles ? request->min_avg_ns : request->min_avg_cycles;
+    double least = 0;
 
-    if (same != HPU_NONE)
-        return (double)same;
-    if (mhz <= 0)
-        refuse(answer, "--min-avg: with no clock, give it in %s", cycles ? "cycles" : "time");
-    return cycles ? (double)other * mhz / 1e3 : (double)other * 1e3 / mhz;
+    answer->failed = hpu_time_in_unit("--min-avg", request->min_avg_ns, request->min_avg_cycles,
+                                      column->type, mhz, &least, &answer->error) < 0;
+    return least;
 }
 
 void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,

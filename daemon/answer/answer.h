@@ -66,3 +66,8 @@ int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err);
 
 /* Ends it, with `error` if that is not NULL, and drains it. Only `out` is left to release. */
 void hpu_answer_finish(struct hpu_answer *answer, const struct hpu_error *error);
+
+/* An option's time, which came as nanoseconds or as cycles, in the unit of a column whose clock is
+ * `mhz`. 0 if both are HPU_NONE. */
+int hpu_time_in_unit(const char *option, uint64_t ns, uint64_t cycles, enum hpu_column_type unit,
+                     double mhz, double *time, struct hpu_error *err);

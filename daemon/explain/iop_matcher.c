@@ -1,10 +1,12 @@
 #include "daemon/explain/iop_matcher.h"
 
+#include "daemon/spans/sparse_histogram.h"
 #include "hpu/program/dataflow.h"
 
 /* A kind of the stream in hand. Its name is "L" and its label, or "F" and its fingerprint. */
 struct own_kind {
     struct hpu_median median;
+    struct hpu_kind_runs runs;
     uint64_t fingerprint;
     bool varied; /* Its runs have several fingerprints. */
     bool placed;
@@ -12,7 +14,7 @@ struct own_kind {
 
 struct listed_iop {
     uint64_t number, fingerprint;
-    struct hpu_run run; /* Of weight 0 if it is incomplete. */
+    struct hpu_kind_runs runs; /* None if it is incomplete. */
     char label[HPU_LABEL_SIZE];
 };
 
@@ -28,19 +30,23 @@ void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams, unsig
 void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher)
 {
     for (size_t i = 0; i < matcher->count; i++)
-        hpu_free(matcher->kinds[i].medians);
+        hpu_free(matcher->kinds[i].runs);
     hpu_free(matcher->kinds);
 }
 
+static void count_run(struct hpu_kind_runs *runs, const struct hpu_run *run)
+{
+    runs->own_sum = hpu_add_times(runs->own_sum, run->own);
+    runs->overlapped += run->own < run->span;
+}
+
 static void list(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
-                 const struct hpu_budget *budget)
+                 const struct hpu_run *run)
 {
     struct listed_iop listed = {
-        .number = iop->number,
-        .fingerprint = fingerprint,
-        .run = {.span = hpu_iop_span(iop), .weight = hpu_iop_complete(iop)}};
+        .number = iop->number, .fingerprint = fingerprint, .runs.median = *run};
 
-    memcpy(listed.run.parts, budget->parts, sizeof listed.run.parts);
+    count_run(&listed.runs, run);
     stpcpy(listed.label, iop->label);
     if (matcher->listed.size < HPU_PAIR_LIMIT * sizeof listed)
         hpu_buf_append(&matcher->listed, &listed, sizeof listed);
@@ -49,13 +55,16 @@ static void list(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop, uin
 }
 
 void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop,
-                         uint64_t fingerprint, const struct hpu_budget *budget)
+                         uint64_t fingerprint, uint64_t own_time, const struct hpu_budget *budget)
 {
     char name[1 + HPU_LABEL_SIZE] = {*iop->label ? 'L' : 'F'};
+    struct hpu_run run = {
+        .own = own_time, .span = hpu_iop_span(iop), .weight = hpu_iop_complete(iop)};
 
+    memcpy(run.parts, budget->parts, sizeof run.parts);
     matcher->incomplete += !hpu_iop_complete(iop);
     if (matcher->by_order)
-        list(matcher, iop, fingerprint, budget);
+        list(matcher, iop, fingerprint, &run);
     if (matcher->by_order || !hpu_iop_complete(iop))
         return;
     if (*iop->label) {
@@ -73,7 +82,8 @@ void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *
     if (own->median.total == 0 || own->fingerprint == HPU_NONE)
         own->fingerprint = fingerprint;
     own->varied |= fingerprint != HPU_NONE && fingerprint != own->fingerprint;
-    hpu_median_add(&own->median, hpu_iop_span(iop), budget);
+    hpu_median_add(&own->median, &run);
+    count_run(&own->runs, &run);
 }
 
 enum pass { BY_LABEL, BY_FINGERPRINT, AS_NEW, PASSES };
@@ -84,8 +94,8 @@ static struct hpu_kind *new_kind(struct hpu_iop_matcher *matcher)
         return NULL;
     matcher->kinds =
         hpu_grow(matcher->kinds, &matcher->capacity, matcher->count + 1, sizeof *matcher->kinds);
-    matcher->kinds[matcher->count] =
-        (struct hpu_kind){"", HPU_NONE, hpu_alloc(matcher->streams, sizeof(struct hpu_run))};
+    matcher->kinds[matcher->count] = (struct hpu_kind){
+        .fingerprint = HPU_NONE, .runs = hpu_alloc(matcher->streams, sizeof(struct hpu_kind_runs))};
     return &matcher->kinds[matcher->count++];
 }
 
@@ -101,20 +111,20 @@ static struct hpu_kind *find_kind(struct hpu_iop_matcher *matcher, enum pass pas
 
         if ((pass == BY_LABEL ? strcmp(kind->label, label) == 0
                               : kind->fingerprint == fingerprint) &&
-            kind->medians[matcher->stream].weight == 0)
+            kind->runs[matcher->stream].median.weight == 0)
             return kind;
     }
     return NULL;
 }
 
 static void fill(struct hpu_iop_matcher *matcher, struct hpu_kind *kind, const char *label,
-                 uint64_t fingerprint, struct hpu_run run)
+                 uint64_t fingerprint, const struct hpu_kind_runs *runs)
 {
     if (!*kind->label)
         stpcpy(kind->label, label);
     if (kind->fingerprint == HPU_NONE)
         kind->fingerprint = fingerprint;
-    kind->medians[matcher->stream] = run;
+    kind->runs[matcher->stream] = *runs;
 }
 
 static int by_number(const void *left, const void *right)
@@ -134,7 +144,7 @@ static void place_in_order(struct hpu_iop_matcher *matcher)
         qsort(all, count, sizeof *all, by_number);
     for (size_t i = 0; i < count; i++)
         fill(matcher, i < matcher->count ? &matcher->kinds[i] : new_kind(matcher), all[i].label,
-             all[i].fingerprint, all[i].run);
+             all[i].fingerprint, &all[i].runs);
     hpu_buf_fini(&matcher->listed);
 }
 
@@ -148,7 +158,8 @@ static void place(struct hpu_iop_matcher *matcher, uint32_t id, enum pass pass)
 
     if (!kind)
         return;
-    fill(matcher, kind, label, fingerprint, hpu_median_run(&own->median, matcher->percent));
+    own->runs.median = hpu_median_run(&own->median, matcher->percent);
+    fill(matcher, kind, label, fingerprint, &own->runs);
     matcher->approximate += own->median.coarseness > 0 && matcher->percent < 100;
     own->placed = true;
 }
@@ -172,7 +183,18 @@ void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher)
 bool hpu_iop_matcher_is_common(const struct hpu_iop_matcher *matcher, const struct hpu_kind *kind)
 {
     for (size_t stream = 0; stream < matcher->streams; stream++)
-        if (kind->medians[stream].weight == 0)
+        if (kind->runs[stream].median.weight == 0)
             return false;
     return true;
+}
+
+bool hpu_iop_matcher_overlaps(const struct hpu_iop_matcher *matcher, size_t stream)
+{
+    for (size_t i = 0; i < matcher->count; i++) {
+        const struct hpu_kind_runs *runs = &matcher->kinds[i].runs[stream];
+
+        if (runs->overlapped > 0 && runs->overlapped * 10 >= runs->median.weight)
+            return true;
+    }
+    return false;
 }

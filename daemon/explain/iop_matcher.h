@@ -10,10 +10,17 @@
 #define HPU_KIND_LIMIT 4096
 #define HPU_PAIR_LIMIT 65536 /* Of kinds by order. */
 
+/* One stream's runs of a kind. */
+struct hpu_kind_runs {
+    struct hpu_run median; /* Its weight is their number, which may be 0. */
+    uint64_t own_sum;
+    uint64_t overlapped; /* Those that have less than their span to themselves. */
+};
+
 struct hpu_kind {
     char label[HPU_LABEL_SIZE]; /* The first that a stream gave it; may be empty. */
     uint64_t fingerprint;       /* Likewise; HPU_NONE if none was common to a stream's runs. */
-    struct hpu_run *medians;    /* By stream. The weight is 0 where a stream has no such IOp. */
+    struct hpu_kind_runs *runs; /* By stream. */
 };
 
 struct hpu_iop_matcher {
@@ -39,8 +46,11 @@ void hpu_iop_matcher_fini(struct hpu_iop_matcher *matcher);
 
 /* Takes an IOp of the stream in hand. An incomplete one only keeps its place in the order. */
 void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop,
-                         uint64_t fingerprint, const struct hpu_budget *budget);
+                         uint64_t fingerprint, uint64_t own_time, const struct hpu_budget *budget);
 void hpu_iop_matcher_end_stream(struct hpu_iop_matcher *matcher);
 
 /* Whether every stream has it. */
 bool hpu_iop_matcher_is_common(const struct hpu_iop_matcher *matcher, const struct hpu_kind *kind);
+
+/* Whether the stream's IOps overlap enough to matter: a tenth of the runs of some kind do. */
+bool hpu_iop_matcher_overlaps(const struct hpu_iop_matcher *matcher, size_t stream);

@@ -1,12 +1,14 @@
-/* Runs are appended until the list is full. It is then sorted, and runs of equal span become one.
- * If that frees too little, spans that agree in their leading bits count as equal, with ever fewer
+/* Runs are appended until the list is full. It is then sorted, and runs of equal time become one.
+ * If that frees too little, times that agree in their leading bits count as equal, with ever fewer
  * bits. What is left is always a real run, so its parts still add up to its span. */
 #include "daemon/explain/median.h"
 
-static int by_span(const void *left, const void *right)
+static int by_time(const void *left, const void *right)
 {
     const struct hpu_run *a = left, *b = right;
 
+    if (a->own != b->own)
+        return a->own < b->own ? -1 : 1;
     if (a->span != b->span)
         return a->span < b->span ? -1 : 1;
     for (enum hpu_part part = 0; part < HPU_PARTS; part++)
@@ -15,11 +17,11 @@ static int by_span(const void *left, const void *right)
     return 0;
 }
 
-static uint64_t rounded(uint64_t span, unsigned coarseness)
+static uint64_t rounded(uint64_t time, unsigned coarseness)
 {
-    unsigned zeros = (unsigned)__builtin_clzll(span | 1);
+    unsigned zeros = (unsigned)__builtin_clzll(time | 1);
 
-    return coarseness > zeros ? span >> (coarseness - zeros) << (coarseness - zeros) : span;
+    return coarseness > zeros ? time >> (coarseness - zeros) << (coarseness - zeros) : time;
 }
 
 static void merge_equals(struct hpu_median *median)
@@ -29,7 +31,7 @@ static void merge_equals(struct hpu_median *median)
     for (const struct hpu_run *run = kept + 1; run < median->runs + median->count; run++) {
         uint64_t weight = kept->weight + run->weight;
 
-        if (rounded(run->span, median->coarseness) != rounded(kept->span, median->coarseness)) {
+        if (rounded(run->own, median->coarseness) != rounded(kept->own, median->coarseness)) {
             *++kept = *run;
             continue;
         }
@@ -40,28 +42,25 @@ static void merge_equals(struct hpu_median *median)
     median->count = (size_t)(kept - median->runs) + 1;
 }
 
-void hpu_median_add(struct hpu_median *median, uint64_t span, const struct hpu_budget *budget)
+void hpu_median_add(struct hpu_median *median, const struct hpu_run *run)
 {
-    struct hpu_run run = {.span = span, .weight = 1};
-
     if (median->count == (size_t)2 * HPU_MEDIAN_SPANS) {
-        qsort(median->runs, median->count, sizeof run, by_span);
+        qsort(median->runs, median->count, sizeof *run, by_time);
         for (merge_equals(median); median->count > HPU_MEDIAN_SPANS; merge_equals(median))
             median->coarseness++;
     }
-    memcpy(run.parts, budget->parts, sizeof run.parts);
-    median->runs = hpu_grow(median->runs, &median->capacity, median->count + 1, sizeof run);
-    median->runs[median->count++] = run;
-    median->total++;
-    if (run.span >= median->slowest.span)
-        median->slowest = run;
+    median->runs = hpu_grow(median->runs, &median->capacity, median->count + 1, sizeof *run);
+    median->runs[median->count++] = *run;
+    median->total += run->weight;
+    if (run->own >= median->slowest.own)
+        median->slowest = *run;
 }
 
 struct hpu_run hpu_median_run(struct hpu_median *median, unsigned percent)
 {
     const struct hpu_run *at = median->runs;
 
-    qsort(median->runs, median->count, sizeof *at, by_span);
+    qsort(median->runs, median->count, sizeof *at, by_time);
     for (uint64_t rank = (median->total * percent + 99) / 100; rank > at->weight; at++)
         rank -= at->weight;
 

@@ -14,7 +14,7 @@ struct hpu_iop_record {
 
     /* Its part of the time in which some IOp was open: what no IOp that ended earlier has had. */
     uint64_t busy_from, busy_to;
-    uint64_t own; /* The time in its span that is in the span of no IOp that ended earlier. */
+    uint64_t own;   /* The time in its span that is in the span of no IOp that ended earlier. */
     uint64_t at_ns; /* Its start's time of day; if it has none, reckoned from its arrival. */
     uint64_t hz;
 

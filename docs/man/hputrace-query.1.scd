@@ -591,10 +591,18 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	The group's, from the first stream that gives it one.
 
 *total*, *delta*, *ratio*
-	The median span, or that of *--on*; and that less and over the first stream's.
+	The median *own* time, or that of *--on*; and that less and over the first stream's.
+
+*compute_delta*, *timeout_delta*, *filling_delta*, *starved_delta*
+	The change in each part of the median run's budget. With the next, they sum to
+	*delta*.
+
+*overlap_delta*
+	Only where IOps overlap. A budget covers a whole span, and this takes off the
+	change in the time that goes to other IOps.
 
 *compute*, *timeout*, *filling*, *starved*
-	The change in each part of the median run's budget. They sum to *delta*.
+	The same as those four changes, in JSON and CSV only.
 
 *status*
 	One of baseline, same, faster, slower and regression; absent from this stream;
@@ -610,6 +618,15 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	Totals of the gate, in every kind of comparison: the groups that it paired with
 	the first stream's, and those that are slower by more than *--fail-above*. With
 	*--strict*, the first stream's groups that another lacks, and incomplete IOps.
+
+Where IOps overlap, the section _sum_ has a row for each stream.
+
+*overlaps*
+	Whether its IOps do.
+
+*total*, *delta*, *ratio*, *status*
+	The own time that the first stream's IOps would take in it, of the groups that
+	both have; and its change.
 
 With *--by* and a key of *latency*, each of its groups has a row for each
 stream. A stream that lacks the group has a *count* of 0 and nulls.
@@ -629,18 +646,33 @@ stream. A stream that lacks the group has a *count* of 0 and nulls.
 	Likewise for p90, p99 and max, and for spans.
 
 For spans, the rows are in natural order (run2 before run10). With *--by* and
-keys of *summary*, each group has a row for each stream.
+keys of *summary*, each group has a row for each stream. If the first key is a
+text, the groups are in order of their change in self time. Without *--by*, the
+section _changes_ has such rows for the ten names that changed most.
 
 *name*, *type*, *category*, *track*, *rank*, *device*, *step*
 	The group. Where a stream has several models, *track* is always a key.
 
 *total*
 	The model's mean latency if the stream has one and there is no filter;
-	otherwise the *self* of all its work. With *--by*, the group's *sum*, or null
-	where a stream lacks it. A model's work is divided by its inferences.
+	otherwise the *self* of all its work, or the time of the spans chosen by name,
+	with their children. With *--by*, the group's *sum*, or null where a stream
+	lacks it. A model's work is divided by its inferences, and under *--split*
+	other work by its spans.
+
+*count*, *self*, *self_delta*, *status*
+	The group's spans, their self time, and its change. A stream that lacks the
+	group has 0 of both. The self time is divided as *total* is, and a model's
+	count by its inferences.
 
 *baseline*, *measure*
-	Totals: the first stream, and what *total* is: latency, work or mixed.
+	Totals: the first stream, and what *total* is: latency, work, mixed, or under
+	*--split* average.
+
+Where the first stream has steps, the section _steps_ has a row for each stream.
+
+*steps*, *time*, *delta*, *ratio*, *status*
+	Its steps, on all ranks; their average time, or that of *--on*; and its change.
 
 ## streams
 

@@ -9,6 +9,7 @@ from selenium.webdriver.common.keys import Keys
 from browser import number
 from programs import mockup, page, query
 
+CASES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "cases", "gate")
 KERNEL = "void cutlass::Kernel<" + "gemm::Shape<128, 128>, " * 6 + "{}, " + "Layout, " * 12 + "{}>"
 
 
@@ -120,12 +121,34 @@ def check_two_profiles_are_compared(browser, made):
     changed = made.durations | {"op_0700x": 4300 + 900, "op_0005x": 4995 - 400, "fresh": 7}
     browser.open(page("profiles", "old.json", profile("new.json", changed)), "unit=us")
     assert browser.text("h1") == "new against old"
-    assert browser.texts("#changes .label") == ["op_0700x", "op_0005x"]
-    assert [number(text) for text in browser.texts("#changes .figure")] == [900, -400]
+    assert browser.texts("#changes .label") == ["op_0700x", "op_0005x", "fresh"]
+    assert [number(text) for text in browser.texts("#changes .figure")] == [900, -400, 7]
+    assert browser.texts("#changes .figure")[2].endswith("new")
     assert "+507.000 µs" in browser.text(".tiles")
     assert browser.column("names", "status")[2] == "new"
+    assert [browser.numbers("names", count)[2] for count in ("count_before", "count_after")] == [0, 1]
     browser.click("#changes a")
     assert browser.numbers("names", "before") + browser.numbers("names", "after") == [4300, 5200]
+
+
+def check_the_gate_shows_steps_a_split_and_what_it_cannot_judge(browser, made):
+    def case(name):
+        return os.path.join(CASES, name)
+
+    browser.open(page("steps", case("step-time/before.json"), case("step-time/after.json"),
+                      "--fail-above", "2%", status=3))
+    assert "A step" in browser.text(".tiles") and "+50" in browser.text(".tiles")
+    browser.open(page("queued", case("queued/before.bin"), case("queued/after.bin")))
+    assert "All IOps together" in browser.text(".tiles")
+    assert browser.texts("#parts .label")[-1] == "overlap"
+    browser.open(page("split", case("step-time/after.json"), "--split", "@1790000000001500000"))
+    assert browser.text("h1") == "after.json: after against before"
+    assert browser.numbers("names", "count_after") == [2, 2, 2]
+    browser.open(page("unjudged", mockup("twelve.bin", "--iops", "12"),
+                      mockup("two.bin", "--iops", "2"), "--fail-above", "2%", status=1))
+    assert "Cannot judge" in browser.text(".tiles")
+    assert browser.column("kinds", "status").count("absent") == 10
+    browser.check_legible()
 
 
 def check_two_traces_are_compared_and_judged(browser, made):

@@ -120,6 +120,20 @@ Test(compare, groups_are_those_of_latency_and_one_sided_ones_stay)
     cr_assert_eq(STATUS("slow", "fast", "--by", "batch-size", "--fail-above", "2%"), 0);
 }
 
+Test(compare, a_table_heads_differences_as_such)
+{
+    record_fast_and_slow();
+
+    const char *table = RUN_OK("hputrace-query", "compare", "fast", "slow")->out;
+    yajl_val answer = QUERY("compare", "fast", "slow");
+    for (size_t part = 0; part < HPU_COUNT(parts); part++) {
+        assert_contains(table, text(" %s_delta", parts[part]));
+        cr_assert_null(strstr(table, text(" %s ", parts[part])));
+        assert_same(column_text(answer, text("%s_delta", parts[part])),
+                    column_text(answer, parts[part]));
+    }
+}
+
 /* Each moment goes to the IOp that ends first, among those that are open then. */
 static int64_t naive_own(yajl_val iops, size_t row)
 {
@@ -164,9 +178,9 @@ Test(compare, own_time_goes_to_the_iop_that_ends_first_in_any_range)
 
             cr_assert_eq(cell_int(iops, row, "own"), naive_own(iops, row), "%s %zu", *stream, row);
             cr_assert_eq(cell_int(one, 0, "own"), naive_own(iops, row), "%s %zu", *stream, row);
-            overtaken += row < 23 && cell_int(iops, row, "start") + cell_int(iops, row, "span") >
-                                         cell_int(iops, row + 1, "start") +
-                                             cell_int(iops, row + 1, "span");
+            overtaken +=
+                row < 23 && cell_int(iops, row, "start") + cell_int(iops, row, "span") >
+                                cell_int(iops, row + 1, "start") + cell_int(iops, row + 1, "span");
         }
     }
     cr_assert_gt(overtaken, 0);

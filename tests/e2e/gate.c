@@ -1,6 +1,8 @@
 /* The gate of compare must not pass on nothing, nor silently on a part. */
+#include "base/clock.h"
 #include "clients/lib/writer.h"
 #include "proto/span.h"
+#include "proto/table.h"
 #include "tests/support/peer.h"
 
 SUITE(gate);
@@ -128,24 +130,34 @@ Test(gate, queued_iops_pair_in_order_of_entry)
         member(member(QUERY("compare", "queued", "queued", "--pair", "order"), "sections"), "iops");
     cr_assert_eq(row_count(pairs), 48);
     for (size_t i = 0; i < 24; i++)
-        cr_assert_eq(cell_int(pairs, 2 * i + 1, "total"), cell_int(iops, i, "span"));
+        cr_assert_eq(cell_int(pairs, 2 * i + 1, "total"), cell_int(iops, i, "own"));
 }
 
-Test(gate, a_part_draws_a_warning_and_fails_under_strict)
+Test(gate, an_absent_group_fails_unless_that_is_allowed)
 {
     start_daemon(NULL);
     IOPS("both", {.cycles = 100, 1, "x"}, {.cycles = 100, 2, "y"});
     IOPS("one", {.cycles = 100, 1, "x"});
+    IOPS("slow", {.cycles = 200, 1, "x"});
     IOPS("hung", {.cycles = 100, 1, "x"}, {.cycles = 100, 2, "y"}, {.cycles = 100, 1, "x", true});
     SPANS("ab", A(50), B(50));
     SPANS("a", A(50));
 
-    assert_contains(succeeded(GATE("both", "one"))->err, "only in the baseline: 1");
+    assert_blind(GATE("both", "one"), "cannot judge y of both: nothing in one pairs with it");
+    assert_blind(GATE("both", "both", "one"), "--allow-unjudged");
+    assert_blind(GATE("both", "one", "--pair", "order"), "the IOp at place 1");
+    assert_contains(succeeded(GATE("both", "one", "--allow-unjudged"))->err,
+                    "only in the baseline: 1");
+    cr_assert_eq(GATE("both", "slow")->status, 3);
+    cr_assert_eq(GATE("both", "one", "slow")->status, 3);
+    cr_assert_eq(GATE("both", "one", "--strict", "--allow-unjudged")->status, 3);
+    cr_assert_eq(RUN("hputrace-query", "compare", "both", "one", "--allow-unjudged")->status, 2);
     cr_assert_eq(GATE("both", "one", "--strict")->status, 3);
     cr_assert_eq(GATE("both", "one", "--strict", "--pair", "order")->status, 3);
     cr_assert_eq(RUN("hputrace-query", "compare", "both", "one", "--strict")->status, 3);
     assert_contains(succeeded(GATE("one", "both", "--strict"))->err, "only here: 1");
-    succeeded(GATE("ab", "a", "--by", "name"));
+    assert_blind(GATE("ab", "a", "--by", "name"), "cannot judge b of ab");
+    succeeded(GATE("ab", "a", "--by", "name", "--allow-unjudged"));
     cr_assert_eq(GATE("ab", "a", "--by", "name", "--strict")->status, 3);
 
     static const char *const ways[] = {"--pair=kind", "--pair=order", "--by=unit", "--by=type"};
@@ -244,4 +256,201 @@ Test(gate, on_judges_a_models_inferences)
     assert_column(
         QUERY("compare", "even", "uneven", "--on", "max", "--unit", "ns", "--since", "1h"), "max",
         "60 100");
+}
+
+#define CASE(folder, type) \
+    "tests/cases/gate/" folder "/before." type, "tests/cases/gate/" folder "/after." type
+
+static yajl_val section(yajl_val answer, const char *name)
+{
+    return member(member(answer, "sections"), name);
+}
+
+/* The answer of a gate that must fail. */
+#define REGRESSED(...) regressed(GATE("--format", "json", __VA_ARGS__))
+static yajl_val regressed(const struct process *run)
+{
+    cr_assert_eq(run->status, 3, "exit %d: %s", run->status, run->err);
+    return parse_json(run->out);
+}
+
+/* DIV goes from 22.6 to 46.4 ms, and its fingerprint changes. */
+Test(gate, a_changed_program_never_passes)
+{
+    const char *before = sample("cases/gate/changed-program/before.bin.zst");
+    const char *after = sample("cases/gate/changed-program/after.bin.zst");
+    const int status = GATE(before, after)->status;
+
+    cr_assert(status == 1 || status == 3, "exit %d", status);
+    cr_assert_eq(GATE(before, after, "--pair", "order")->status, 3);
+    cr_assert_eq(RUN("hputrace-query", "report", before, after, "--fail-above", "2%", "-o",
+                     scratch("report"))
+                     ->status,
+                 status);
+    assert_contains(read_file(scratch("report/index.html"), NULL), "54c003c8510bc16a");
+}
+
+/* Five IOps take 5 x 3161.13 us one by one, and end after 15704.94 us when queued. */
+Test(gate, iops_that_end_sooner_pass_for_all_that_they_were_queued)
+{
+    yajl_val answer = QUERY("compare", CASE("queued", "bin"), "--fail-above", "0%", "--unit", "us");
+
+    assert_column(section(answer, "sum"), "total", "15805.65 15704.94");
+    assert_column(section(answer, "sum"), "overlaps", "false true");
+    cr_assert_lt(cell_real(answer, 1, "ratio"), 1);
+    succeeded(GATE(CASE("queued", "bin"), "--pair", "order"));
+    succeeded(GATE(CASE("queued", "bin"), "--on", "max"));
+}
+
+Test(gate, queued_kinds_are_shown_and_their_sum_is_judged)
+{
+    static const char *const deltas[] = {"compute_delta", "timeout_delta", "filling_delta",
+                                         "starved_delta", "overlap_delta"};
+
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", "alone", "--iops", "12", "--seed", "1");
+    RUN_MOCKUP("--stream", "queued", "--iops", "12", "--seed", "1", "--queued");
+    RUN_MOCKUP("--stream", "slow", "--iops", "12", "--seed", "1", "--queued", "--freq-mhz", "300");
+
+    yajl_val answer = QUERY("compare", "alone", "queued", "--fail-above", "0%");
+    assert_contains(column_text(section(answer, "iops"), "status"), "slower");
+    cr_assert_eq(total_int(answer, "judged"), 12);
+
+    int64_t parts = 0;
+    for (size_t i = 0; i < HPU_COUNT(deltas); i++)
+        parts += cell_int(answer, 1, deltas[i]);
+    cr_assert_eq(parts, cell_int(answer, 1, "delta"));
+
+    answer = REGRESSED("alone", "slow");
+    assert_column(section(answer, "sum"), "status", "baseline regression");
+    cr_assert_null(strstr(column_text(section(answer, "iops"), "status"), "regression"));
+    assert_contains(column_text(section(REGRESSED("queued", "slow"), "iops"), "status"),
+                    "regression");
+    succeeded(GATE("queued", "queued"));
+}
+
+Test(gate, a_span_chosen_by_name_counts_with_its_children_and_once)
+{
+    assert_column(REGRESSED(CASE("named-parent", "json"), "--name", "forward"), "total",
+                  "5100 2700");
+    assert_column(REGRESSED(CASE("named-parent", "json"), "--name-like", "forw*"), "total",
+                  "5100 2700");
+    assert_column(REGRESSED(CASE("named-parent", "json"), "--name", "forward,aten::conv2d"),
+                  "total", "5100 2700");
+
+    /* a, of 100, holds b, of 60, which holds a, of 20. Then comes a, of 5. */
+    start_daemon(NULL);
+    SPANS("recursive", {0, 20, 20, .name = 1, .depth = 2}, {0, 60, 40, .name = 2, .depth = 1},
+          {0, 100, 40, .name = 1}, A(5));
+    assert_column(QUERY("compare", "recursive", "--name", "a", "--unit", "ns"), "total", "105");
+    assert_column(QUERY("compare", "recursive", "--name", "b", "--unit", "ns"), "total", "60");
+}
+
+Test(gate, longer_steps_fail_though_their_work_is_the_same)
+{
+    yajl_val answer = REGRESSED(CASE("step-time", "json"));
+
+    assert_column(answer, "ratio", "1 1");
+    assert_column(section(answer, "steps"), "time", "1500 1000");
+    assert_column(section(answer, "steps"), "status", "regression baseline");
+    REGRESSED(CASE("step-time", "json"), "--by", "name");
+    REGRESSED(CASE("step-time", "json"), "--on", "p50");
+    assert_column(section(REGRESSED(CASE("step-time", "json"), "--warmup", "1"), "steps"), "steps",
+                  "2 2");
+    succeeded(GATE(CASE("step-time", "json"), "--min-change", "501us"));
+    assert_blind(GATE(CASE("step-time", "json"), "--name", "nothing"), "judged nothing");
+}
+
+Test(gate, a_growth_below_min_change_is_no_regression)
+{
+    REGRESSED(CASE("tiny-row", "json"), "--by", "name");
+    REGRESSED(CASE("tiny-row", "json"), "--by", "name", "--min-change", "2us");
+    RUN_OK("hputrace-query", "compare", CASE("tiny-row", "json"), "--by", "name", "--fail-above",
+           "10%", "--min-change", "10us");
+    cr_assert_eq(GATE(CASE("tiny-row", "json"), "--min-change", "10")->status, 2);
+    cr_assert_eq(GATE(CASE("tiny-row", "json"), "--min-change", "10cycles")->status, 2);
+
+    start_daemon(NULL);
+    IOPS("before", {.cycles = 100, 1});
+    IOPS("after", {.cycles = 500, 1});
+    for (const char *const *by = ARGS("--pair=kind", "--by=unit", "--by=type"); *by; by++) {
+        REGRESSED("before", "after", *by, "--min-change", "400cycles");
+        REGRESSED("before", "after", *by, "--min-change", "1us", "--freq-mhz", "400");
+        succeeded(GATE("before", "after", *by, "--min-change", "401cycles"));
+        succeeded(GATE("before", "after", *by, "--min-change", "1001ns", "--freq-mhz", "400"));
+    }
+}
+
+/* The IOps start at cycles 1000, 2120, 3240 and 4360. */
+Test(gate, split_gives_each_iop_to_one_side)
+{
+    start_daemon(NULL);
+    IOPS("s", {.cycles = 100, 1}, {.cycles = 100, 1}, {.cycles = 100, 1}, {.cycles = 300, 1});
+
+    yajl_val answer = REGRESSED("s", "--split", "@4360", "--unit", "cycles");
+    assert_column(answer, "stream", "before after");
+    assert_column(answer, "runs", "3 1");
+    assert_column(answer, "total", "120 320");
+    assert_column(QUERY("compare", "--split", "@2121"), "runs", "2 2");
+    assert_column(QUERY("compare", "--split", "@3240", "--since", "@1001", "--until", "@3240"),
+                  "runs", "1 1");
+    REGRESSED("s", "--split", "@4360", "--by", "unit");
+    REGRESSED("s", "--split", "@4360", "--type", "LD");
+    assert_blind(GATE("s", "--split", "@4361"), "after has nothing to pair");
+    cr_assert_eq(GATE("s", "s", "--split", "@4360")->status, 2);
+    cr_assert_eq(GATE("s", "--split", "@0")->status, 2);
+    cr_assert_eq(RUN("hputrace-query", "report", "s", "--split", "@4360", "--fail-above", "2%",
+                     "-o", scratch("report"))
+                     ->status,
+                 3);
+}
+
+Test(gate, split_goes_by_the_time_of_day_or_by_an_age_in_a_file)
+{
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", "s", "--workload", "cmp", "--iops", "3");
+
+    char moment[HPU_TIMESTAMP_SIZE];
+    hpu_timestamp(hpu_wall_ns(), moment);
+    RUN_MOCKUP("--stream", "s", "--workload", "cmp", "--iops", "2", "--no-flush");
+    assert_column(REGRESSED("s", "--split", moment), "runs", "3 2");
+    /* The last two of these IOps, of 3.16 ms each, start within 7 ms of the end. */
+    assert_column(QUERY("compare", "tests/cases/gate/queued/before.bin", "--split", "7ms"), "runs",
+                  "3 2");
+}
+
+/* The sum of the later spans is smaller, since they are fewer. */
+Test(gate, split_judges_the_average_of_each_name)
+{
+#define AT(start, time, id) {start, time, time, .name = id, .flags = HPU_SPAN_HAS_START}
+    start_daemon(NULL);
+    SPANS("s", AT(0, 10, 1), AT(100, 10, 1), AT(200, 50, 2), AT(300, 15, 1), AT(400, 50, 2));
+
+    yajl_val answer = REGRESSED("s", "--split", "@300", "--unit", "ns");
+    assert_column(answer, "name", "a a b b");
+    assert_column(answer, "total", "10 15 50 50");
+    assert_column(answer, "count", "2 1 1 1");
+}
+
+/* Under two parents, flash_attn (5 ms) gives way to three calls of a fallback (10 ms each). */
+Test(gate, operators_that_are_new_or_gone_lead_the_changes_and_their_parents_do_not)
+{
+#define OP(name, ts, dur) "{\"ph\":\"X\",\"name\":\"" name "\",\"ts\":" #ts ",\"dur\":" #dur "}"
+    static const char old[] = "[" OP("model", 0, 7000) "," OP("attention", 0, 5100) "," OP(
+        "flash_attn", 50, 5000) "," OP("add", 5500, 1000) "]";
+    static const char new[] = "[" OP("model", 0, 33000) "," OP("attention", 0, 30100) "," OP(
+        "fallback", 50, 10000) "," OP("fallback", 10050, 10000) "," OP("fallback", 20050,
+                                                                       10000) "," OP("add", 30500,
+                                                                                     2000) "]";
+    const char *a = write_file("a.json", old, strlen(old)),
+               *b = write_file("b.json", new, strlen(new));
+    yajl_val changes = section(QUERY("compare", a, b, "--unit", "us"), "changes");
+    yajl_val names = QUERY("compare", a, b, "--by", "name", "--unit", "us");
+
+    assert_column(changes, "name", "fallback fallback flash_attn flash_attn add add");
+    assert_column(changes, "status", "absent new baseline absent baseline slower");
+    assert_column(changes, "count", "0 3 1 0 1 1");
+    assert_column(changes, "self_delta", "0 30000 0 -5000 0 1000");
+    assert_column(names, "self_delta", "0 30000 0 -5000 0 1000 0 0 0 0");
+    assert_column(names, "delta", "null null 0 null 0 1000 0 25000 0 26000");
 }

@@ -31,7 +31,7 @@ static const struct {
     {"compare",
      {"after before --fail-above 1000%", "before after --by opcode", "before after --by unit",
       "before after --by lut --on p50", "before before --pair order --strict",
-      "before after --by batch-size",
+      "before after --by batch-size", "trace.bin queued.bin",
       "profile.json profile.json.gz --by name,type,category,track,rank,device,step"}},
     {"watch", {"--count 1"}},
     {"report", {"-o report --to none"}},

@@ -322,7 +322,7 @@ Test(spans, compare_goes_by_a_models_latency_in_natural_order)
     cr_assert_eq(RUN("hputrace-query", "compare", "run10", "run11", "--fail-above", "4%")->status,
                  3);
     RUN_OK("hputrace-query", "compare", "run10", "run11", "run9", "--fail-above", "6%");
-    assert_column(QUERY("compare", "run9", "run11", "--by", "name"), "total", "100 150 300 450");
+    assert_column(QUERY("compare", "run9", "run11", "--by", "name"), "total", "300 450 100 150");
 }
 
 Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
@@ -335,9 +335,9 @@ Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
                    &(struct hpu_span){.duration = 9, .self = 9}, 1);
 
     yajl_val names = ASK("compare", "a", "b", "--by", "name", "--name", "copy,CUBE,main");
-    assert_column(names, "name", "CUBE CUBE copy copy main main");
-    assert_column(names, "total", "null 5 50 75 80 null");
-    assert_column(names, "ratio", "null null 1 1.5 1 null");
+    assert_column(names, "name", "main main copy copy CUBE CUBE");
+    assert_column(names, "total", "80 null 50 75 null 5");
+    assert_column(names, "ratio", "1 null 1 1.5 null null");
 
     yajl_val whole = ASK("compare", "a", "b", "c");
     assert_column(whole, "total", "630 80 null");

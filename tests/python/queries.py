@@ -76,6 +76,11 @@ def gate():
         error = raised(hputrace.Regression, both.compare, fail_above="2%")
         assert error.table.column("ratio")[-1] > 1.02
         assert both.compare("b.bin", "a.bin", fail_above="2%").column("ratio")[-1] < 1
+        both.compare(fail_above="2%", min_change="1s")
+    with hputrace.open(mockup("mix.bin", "--workload=mix", "--iops=12"), mockup("a.bin")) as both:
+        assert "--allow-unjudged" in str(raised(hputrace.Error, both.compare, fail_above="2%"))
+        both.compare(fail_above="2%", allow_unjudged=True)
+        assert both.compare("a.bin", split="@1").column("stream") == ["before", "after"]
 
 
 def live():

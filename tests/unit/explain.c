@@ -318,7 +318,9 @@ static struct hpu_run median_of(uint64_t different, uint64_t runs, bool exact)
     for (uint64_t i = 0; i < runs; i++) {
         uint64_t span = 1000000 + i * 7919 % different;
 
-        hpu_median_add(&median, span, &(struct hpu_budget){.parts = {span - 5, 5}});
+        hpu_median_add(
+            &median,
+            &(struct hpu_run){.own = span, .span = span, .parts = {span - 5, 5}, .weight = 1});
     }
     cr_assert_leq(median.capacity, 4 * HPU_MEDIAN_SPANS);
     cr_assert_eq(median.coarseness == 0, exact);

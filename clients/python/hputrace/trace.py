@@ -133,7 +133,9 @@ class Trace:
     def compare(self, *streams: str, fail_above: str | None = None, **options: Option) -> Table:
         """Compares these streams, or else all of this trace's, with the first.
 
-        Raises `Regression` if one is slower by more than `fail_above`, such as "2%".
+        Raises `Regression` if one is slower by more than `fail_above`, such as "2%", and by at
+        least `min_change`, such as "10us". Raises `Error` if a group of the first is absent from
+        another, unless `allow_unjudged`. `split` compares one stream before and after a moment.
         """
         options = dict(options, fail_above=fail_above)
         return self._ask("compare", self._about(streams or self._streams, options))

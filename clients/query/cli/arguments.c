@@ -17,7 +17,7 @@ struct table {
 
 /* What needs more work before it goes into the session. */
 struct draft {
-    struct hpu_range_end since, until;
+    struct hpu_range_end since, until, split;
     bool by_batch_size;
 };
 
@@ -65,17 +65,40 @@ static int parse_fail_above(const char *text, void *target, struct hpu_error *er
     return 0;
 }
 
+/* Sets one of `ns` and `cycles`, from the number at the start of `text`. */
+static int set_time(const char *text, const char *unit, uint64_t *ns, uint64_t *cycles,
+                    struct hpu_error *err)
+{
+    const bool in_cycles = strcmp(unit, "cycles") == 0;
+    char *time =
+        hpu_format("%.*s%s", (int)strspn(text, "0123456789.eE+-"), text,
+                   in_cycles ? "ns" : unit); /* Either way, a count of the smallest unit. */
+
+    *ns = *cycles = HPU_NONE;
+
+    const int result = hpu_parse_duration(time, in_cycles ? cycles : ns, err);
+    hpu_free(time);
+    return result;
+}
+
 int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, const char *unit,
                                struct hpu_error *err)
 {
-    const bool cycles = strcmp(unit, "cycles") == 0;
-    char *time = hpu_format("%.*s%s", (int)strspn(number, "0123456789.eE+-"), number,
-                            cycles ? "ns" : unit); /* Either way, a count of the smallest unit. */
-    const int result =
-        hpu_parse_duration(time, cycles ? &request->min_avg_cycles : &request->min_avg_ns, err);
+    return set_time(number, unit, &request->min_avg_ns, &request->min_avg_cycles, err);
+}
 
-    hpu_free(time);
-    return result;
+static int parse_min_change(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_request *request = target;
+    double number;
+    const char *unit = after_number(text, &number);
+
+    if (!unit || (!*unit && number != 0) ||
+        set_time(text, *unit ? unit : "ns", &request->min_change_ns, &request->min_change_cycles,
+                 err) < 0)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is not a time such as 10us or 500cycles",
+                           text);
+    return 0;
 }
 
 static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
@@ -125,6 +148,8 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
         {"batch-size", NULL, parse_batch_size, field, .optional = true},
         {.name = "since", .parse = hpu_parse_moment, .target = &draft->since},
         {.name = "until", .parse = hpu_parse_moment, .target = &draft->until},
+        {.name = "split", .parse = hpu_parse_moment, .target = &draft->split},
+        {.name = "min-change", .parse = parse_min_change, .target = &session->request},
         {.name = "min-avg", .parse = parse_min_avg, .target = session},
         {.name = "fail-above", .parse = parse_fail_above, .target = &session->request},
     };
@@ -302,6 +327,8 @@ static void settle_request(const struct hpu_command_spec *command, struct hpu_re
     request->since_time = draft->since.time;
     request->until_wall_ns = draft->until.wall_ns;
     request->until_time = draft->until.time;
+    request->split_wall_ns = draft->split.wall_ns;
+    request->split_time = draft->split.time;
     if (draft->by_batch_size && request->by && strcmp(request->by, "batch-size") != 0)
         hpu_cli_refuse("--batch-size does not go with --by %s", request->by);
     if (draft->by_batch_size) /* Where it is no grouping, it only filters. */
@@ -327,7 +354,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
                                                     char **argv)
 {
     static struct table all, own; /* Static, like all that is still held when a refusal exits. */
-    struct draft draft = {.since = HPU_OPEN_END, .until = HPU_OPEN_END};
+    struct draft draft = {.since = HPU_OPEN_END, .until = HPU_OPEN_END, .split = HPU_OPEN_END};
     char synopsis[128], about[128];
 
     all = options_of(NULL, session, &draft);
@@ -356,10 +383,12 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
     hpu_range_settle(&draft.since, &draft.until);
     settle_request(command, &session->request, &draft);
     settle_subject(command, session);
-    if (session->files.count > 0 && (draft.since.wall_ns & draft.until.wall_ns) != HPU_NONE) {
+    if (session->files.count > 0 &&
+        (draft.since.wall_ns & draft.until.wall_ns & draft.split.wall_ns) != HPU_NONE) {
         session->request.loaded = true;
         session->request.since_age_ns = draft.since.age_ns;
         session->request.until_age_ns = draft.until.age_ns;
+        session->request.split_age_ns = draft.split.age_ns;
     }
     session->request.loaded |= session->files.count > 0 && strcmp(command->name, "history") == 0;
     hpu_free(all.options);

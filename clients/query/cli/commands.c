@@ -50,7 +50,9 @@ static bool counts(const struct hpu_table *table, const char *total)
 
 bool hpu_subcommand_is_judged(const struct hpu_request *request)
 {
-    return request->gate || request->strict || request->on || request->pair;
+    return request->gate || request->strict || request->on || request->pair ||
+           request->allow_unjudged ||
+           (request->min_change_ns & request->min_change_cycles) != HPU_NONE;
 }
 
 int hpu_subcommand_verdict(const struct hpu_table *table)
@@ -84,7 +86,8 @@ static int ask(struct hpu_session *session, struct hpu_error *err)
     /* Ages and uptimes are for reading in seconds. */
     if (command->scope == HPU_ALL_STREAMS && as_table && !session->unit_given)
         session->style.unit = HPU_IN_S;
-    request->brief = as_table && command->more_keys && strstr(command->more_keys, " brief");
+    request->brief = (as_table || session->style.format == HPU_AS_MARKDOWN) && command->more_keys &&
+                     strstr(command->more_keys, " brief");
     request->distribution = as_table && session->style.terminal.present && command->more_keys &&
                             strstr(command->more_keys, " distribution");
     return (hpu_subcommand_is_judged(request) ? ask_and_judge : ask_and_render)(session, err);

@@ -159,7 +159,9 @@ void hpu_export_request(const struct hpu_export *job, const struct hpu_export_st
     if (strcmp(command, "batches") != 0)
         request->batch_size = HPU_NONE;
     request->on = request->pair = NULL;
-    request->gate = request->strict = false;
+    request->gate = request->strict = request->allow_unjudged = false;
+    request->min_change_ns = request->min_change_cycles = HPU_NONE;
+    request->split_wall_ns = request->split_time = request->split_age_ns = HPU_NONE;
     request->fail_above = 0;
     if (!hpu_command_has_option(hpu_command_named(command), "communication"))
         request->communication.count = 0;

@@ -22,13 +22,20 @@ void hpu_page_request(const struct hpu_page *page, const struct hpu_page_questio
     }
     if (strcmp(question->command, "compare") != 0)
         return;
+    request->brief = true;
     request->on = given->on;
+    request->split_wall_ns = given->split_wall_ns;
+    request->split_time = given->split_time;
+    request->split_age_ns = given->split_age_ns;
     if (question->by)
         return;
     request->pair = given->pair;
     request->gate = given->gate;
     request->fail_above = given->fail_above;
     request->strict = given->strict;
+    request->allow_unjudged = given->allow_unjudged;
+    request->min_change_ns = given->min_change_ns;
+    request->min_change_cycles = given->min_change_cycles;
 }
 
 /* Lifetime statistics outlive the raw events, and are still worth a page. */

@@ -42,7 +42,7 @@ static int gather(struct hpu_page *page, struct hpu_error *err)
         return -1;
     if (source->session->cluster)
         return hpu_page_of_cluster(page, err);
-    if (source->session->request.streams.count > 1)
+    if (source->session->request.streams.count > 1 || hpu_request_splits(&source->session->request))
         return hpu_page_of_comparison(page, err);
     return source->streams->hpu ? hpu_page_of_events(page, err) : hpu_page_of_spans(page, err);
 }

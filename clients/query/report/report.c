@@ -107,11 +107,16 @@ static bool is_of_several(const struct hpu_session *session)
     return session->request.streams.count > 1;
 }
 
+static bool is_of_one_run(const struct hpu_session *session)
+{
+    return !is_of_several(session) && !hpu_request_splits(&session->request);
+}
+
 static int plan(struct report *report, struct hpu_error *err)
 {
     const struct hpu_export_stream *stream = report->source.streams;
     struct hpu_report_part *page = add(report, "index.html", write_page, stream->batches);
-    const bool several = is_of_several(report->source.session);
+    const bool several = !is_of_one_run(report->source.session);
     const int ascend = stream->hpu || several ? 0 : hpu_ascend_recognise(&page->job, err);
 
     page->deferred = true;
@@ -248,10 +253,11 @@ static int check_usage(const struct hpu_session *session, struct hpu_error *err)
     if (!session->cluster &&
         (session->request.link_delay & session->request.start_skew) != HPU_NONE)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "--link-delay and --start-skew need --cluster");
-    if (hpu_subcommand_is_judged(&session->request) &&
-        (!is_of_several(session) || session->cluster))
+    if (hpu_subcommand_is_judged(&session->request) && (is_of_one_run(session) || session->cluster))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
-                           "--fail-above, --on, --pair and --strict need streams to compare");
+                           "the options of the gate need streams to compare, or --split");
+    if (hpu_request_splits(&session->request) && is_of_several(session))
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "--split takes one stream or file");
     for (unsigned i = 0; is_of_several(session) && hpu_export_formats[i].name; i++)
         if (given.formats >> i & 1 && hpu_export_formats[i].one_stream)
             return hpu_fail_as(err, HPU_FAULT_USAGE, "--to %s takes one stream",

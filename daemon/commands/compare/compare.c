@@ -5,13 +5,6 @@
 
 #include "daemon/commands/compare/spans.h"
 
-static double clock_mhz(const struct hpu_query *query, size_t stream)
-{
-    double asked = query->request->params.freq_mhz;
-
-    return asked > 0 ? asked : query->views[stream].analysis->params.freq_mhz;
-}
-
 void hpu_comparison_table(struct hpu_comparison *comparison, const char *name, const char *title,
                           const struct hpu_column *columns, size_t count)
 {
@@ -35,7 +28,7 @@ double hpu_comparison_time(const struct hpu_comparison *comparison, size_t strea
         return NAN;
     if (comparison->time == HPU_TYPE_CYCLES)
         return (double)cycles;
-    return (double)cycles * 1e3 / clock_mhz(comparison->query, stream);
+    return (double)cycles * 1e3 / hpu_side_mhz(comparison->query, stream);
 }
 
 struct hpu_value hpu_comparison_cell(double time)
@@ -50,17 +43,21 @@ static bool is_grouped(const struct hpu_request *request)
 
 static int compare_events(struct hpu_query *query, struct hpu_gate *gate, struct hpu_error *err)
 {
-    struct hpu_comparison comparison = {query, HPU_TYPE_CYCLES, query->views[0], gate};
+    struct hpu_comparison comparison = {
+        .query = query, .time = HPU_TYPE_CYCLES, .clock = query->views[0], .gate = gate};
 
     if (query->view_count < 2)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "compare needs two or more streams or files");
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "compare needs two or more streams or files, or --split");
     comparison.clock.name = "";
     for (size_t i = 1; i < query->view_count; i++)
-        if (clock_mhz(query, i) != clock_mhz(query, 0))
+        if (hpu_side_mhz(query, i) != hpu_side_mhz(query, 0))
             comparison.time = HPU_TYPE_NANOSECONDS;
     hpu_answer_warn(&query->answer, "clocks-differ", comparison.time != HPU_TYPE_CYCLES,
                     "the streams' clocks differ, so they are compared in time; give --freq-mhz to "
                     "compare their cycles");
+    if (hpu_gate_set_unit(gate, comparison.time, hpu_side_mhz(query, 0), err) < 0)
+        return -1;
     return (is_grouped(query->request) ? hpu_compare_groups : hpu_compare_iops)(&comparison, err);
 }
 
@@ -71,7 +68,7 @@ static bool needs_capture(const struct hpu_query *query)
     return !is_grouped(query->request) || hpu_query_narrows(query);
 }
 
-static int run(struct hpu_query *query, struct hpu_error *err)
+static int compare_sides(struct hpu_query *query, struct hpu_error *err)
 {
     const bool spans = hpu_compare_spans_applies(query);
     struct hpu_gate gate;
@@ -82,6 +79,11 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "--pair order pairs IOps, so it takes no spans, --by or span filter");
     return (spans ? hpu_compare_spans : compare_events)(query, &gate, err);
+}
+
+static int run(struct hpu_query *query, struct hpu_error *err)
+{
+    return hpu_sides_compare(query, compare_sides, err);
 }
 
 const struct hpu_command hpu_compare_command = {needs_capture, run};

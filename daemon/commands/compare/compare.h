@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/commands/compare/gate.h"
+#include "daemon/commands/compare/sides.h"
 
 struct hpu_comparison {
     struct hpu_query *query;

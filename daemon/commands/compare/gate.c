@@ -26,36 +26,75 @@ int hpu_gate_init(struct hpu_gate *gate, struct hpu_query *query, struct hpu_err
         .query = query, .percent = request->on ? percents[on] : 0, .by_order = pair > 0};
     if (!isfinite(request->fail_above))
         return hpu_fail_as(err, HPU_FAULT_USAGE, "'fail_above' must be a finite number");
+    if (!request->gate && (request->allow_unjudged ||
+                           (request->min_change_ns & request->min_change_cycles) != HPU_NONE))
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "--allow-unjudged and --min-change need --fail-above");
     if (is_asked(request) && query->view_count < 2)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "compare needs two or more streams or files");
+        return hpu_fail_as(err, HPU_FAULT_USAGE,
+                           "compare needs two or more streams or files, or --split");
     return 0;
 }
 
-bool hpu_gate_regressed(const struct hpu_gate *gate, double before, double after)
+int hpu_gate_set_unit(struct hpu_gate *gate, enum hpu_column_type time, double mhz,
+                      struct hpu_error *err)
 {
     const struct hpu_request *request = gate->query->request;
 
-    return request->gate && after - before > before * request->fail_above;
+    return hpu_time_in_unit("--min-change", request->min_change_ns, request->min_change_cycles,
+                            time, mhz, &gate->min_change, err);
 }
 
-void hpu_gate_judge(struct hpu_gate *gate, size_t stream, struct hpu_figure before,
-                    struct hpu_figure after)
+bool hpu_gate_regressed(const struct hpu_gate *gate, struct hpu_change change)
 {
-    struct hpu_tally *tally = &gate->streams[stream];
+    const struct hpu_request *request = gate->query->request;
+    const double growth = change.after.value - change.before.value;
 
-    if (stream == 0)
-        return;
-    if (!before.present || !after.present) {
-        tally->absent += before.present;
-        tally->added += after.present;
-    } else if (!isfinite(before.value) || !isfinite(after.value)) {
+    return request->gate && growth > change.before.value * request->fail_above &&
+           growth >= gate->min_change;
+}
+
+bool hpu_gate_pair(struct hpu_gate *gate, const char *name, struct hpu_change change)
+{
+    struct hpu_tally *tally = &gate->streams[change.stream];
+
+    if (change.stream == 0)
+        return false;
+    if (!change.before.present) {
+        tally->added += change.after.present;
+    } else if (!change.after.present) {
+        if (tally->absent++ == 0)
+            hpu_text_copy(tally->first_absent, sizeof tally->first_absent, hpu_text_of(name));
+    } else if (!isfinite(change.before.value) || !isfinite(change.after.value)) {
         tally->unknown++;
-    } else if (after.value == 0) {
+    } else if (change.after.value == 0) {
         tally->timeless++;
     } else {
         tally->judged++;
-        gate->regressions += hpu_gate_regressed(gate, before.value, after.value);
+        return true;
     }
+    return false;
+}
+
+void hpu_gate_judge(struct hpu_gate *gate, const char *name, struct hpu_change change)
+{
+    if (hpu_gate_pair(gate, name, change))
+        gate->regressions += hpu_gate_regressed(gate, change);
+}
+
+struct hpu_value hpu_gate_status(const struct hpu_gate *gate, struct hpu_change change, bool judged)
+{
+    const double before = change.before.value, after = change.after.value;
+
+    if (!change.after.present)
+        return hpu_string("absent");
+    if (change.stream == 0 || !change.before.present)
+        return hpu_string(change.stream == 0 ? "baseline" : "new");
+    if (isnan(after - before))
+        return hpu_null();
+    if (judged && hpu_gate_regressed(gate, change))
+        return hpu_string("regression");
+    return hpu_string(after > before ? "slower" : after < before ? "faster" : "same");
 }
 
 static void note_iop(void *gate, const struct hpu_iop_record *record)
@@ -63,29 +102,28 @@ static void note_iop(void *gate, const struct hpu_iop_record *record)
     ((struct hpu_gate *)gate)->incomplete += !hpu_iop_complete(&record->iop);
 }
 
-int hpu_gate_count_incomplete(struct hpu_gate *gate, struct hpu_error *err)
+int hpu_gate_count_incomplete(struct hpu_gate *gate, const struct hpu_view *view,
+                              struct hpu_error *err)
 {
     struct hpu_query *query = gate->query;
+    const struct hpu_fold *fold = view->analysis->fold;
+
+    if (!query->request->strict || view->analysis->record_type != HPU_RECORD_EVENT)
+        return 0;
+    if (!hpu_request_has_range(query->request)) {
+        gate->incomplete += fold->stats.anomalies[HPU_INCOMPLETE_IOP] +
+                            (uint64_t)__builtin_popcountll(fold->machine.used_slots);
+        return 0;
+    }
+
     struct hpu_answer *answer = &query->answer;
     const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+    const int result = hpu_iops_replay_run(
+        &(struct hpu_iops_replay){.context = gate, .selected = note_iop}, query, view, err);
 
-    for (size_t i = 0; query->request->strict && i < query->view_count; i++) {
-        const struct hpu_view *view = &query->views[i];
-        const struct hpu_fold *fold = view->analysis->fold;
-
-        if (view->analysis->record_type != HPU_RECORD_EVENT)
-            continue;
-        if (!hpu_request_has_range(query->request))
-            gate->incomplete += fold->stats.anomalies[HPU_INCOMPLETE_IOP] +
-                                (uint64_t)__builtin_popcountll(fold->machine.used_slots);
-        else if (hpu_iops_replay_run(
-                     &(struct hpu_iops_replay){.context = gate, .selected = note_iop}, query, view,
-                     err) < 0)
-            return -1;
-    }
     answer->warnings.size = warning_bytes; /* The comparison has given the same ones. */
     answer->warning_count = warnings;
-    return 0;
+    return result;
 }
 
 size_t hpu_gate_columns(const struct hpu_gate *gate, enum hpu_column_type time,
@@ -136,6 +174,25 @@ static int check_judged(const struct hpu_gate *gate, size_t stream, struct hpu_e
                     tally->absent > 0 ? name : baseline, gate->how_to_pair);
 }
 
+/* --strict has an exit status of its own for these. */
+static int check_none_absent(const struct hpu_gate *gate, size_t stream, struct hpu_error *err)
+{
+    const struct hpu_request *request = gate->query->request;
+    const struct hpu_tally *tally = &gate->streams[stream];
+    char others[48] = "";
+
+    if (tally->absent == 0 || request->allow_unjudged || request->strict)
+        return 0;
+    if (tally->absent > 1)
+        snprintf(others, sizeof others, " and %" PRIu64 " more", tally->absent - 1);
+    return hpu_fail(err,
+                    "the gate cannot judge %s%s of %.200s: nothing in %.200s pairs with %s. %s. "
+                    "--allow-unjudged judges only the rest",
+                    tally->first_absent, others, gate->query->views->name,
+                    gate->query->views[stream].name, tally->absent > 1 ? "them" : "it",
+                    gate->how_to_pair);
+}
+
 int hpu_gate_verdict(const struct hpu_gate *gate, struct hpu_error *err)
 {
     const struct hpu_request *request = gate->query->request;
@@ -154,12 +211,12 @@ int hpu_gate_verdict(const struct hpu_gate *gate, struct hpu_error *err)
                 return -1;
             hpu_answer_warn(answer, "unjudged-stream", 1, "%s", err->message);
         }
+        if (gate->regressions == 0 && check_none_absent(gate, i, err) < 0)
+            return -1;
         hpu_answer_warn(answer, "unjudged", tally->absent + tally->added,
                         "%s: groups judged: %" PRIu64 "; only in the baseline: %" PRIu64
-                        "%s; only here: %" PRIu64,
-                        gate->query->views[i].name, tally->judged, tally->absent,
-                        request->strict || !tally->absent ? "" : ", which --strict fails",
-                        tally->added);
+                        "; only here: %" PRIu64,
+                        gate->query->views[i].name, tally->judged, tally->absent, tally->added);
     }
     if (is_asked(request) || request->on || request->pair)
         hpu_answer_total(answer, "judged", HPU_TYPE_INTEGER, hpu_uint(judged));

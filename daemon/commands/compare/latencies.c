@@ -1,4 +1,7 @@
 /* Compares latencies by opcode, unit, table or batch size: a row for each group of each stream. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "daemon/commands/compare/compare.h"
 #include "daemon/commands/events/groups.h"
 #include "daemon/replay/replay.h"
@@ -14,7 +17,8 @@ struct entry {
 };
 
 struct entries {
-    const struct hpu_gate *gate;
+    struct hpu_gate *gate;
+    enum hpu_grouping grouping;
     struct entry *items;
     size_t count, capacity;
     size_t stream; /* In hand. */
@@ -49,27 +53,18 @@ static int by_key_and_stream(const void *left, const void *right)
     return order ? order : (int)a->stream - (int)b->stream;
 }
 
-static int gather(struct hpu_query *query, enum hpu_grouping grouping, struct entries *entries,
-                  struct hpu_error *err)
+static int measure(void *context, size_t stream, struct hpu_error *err)
 {
-    int result = 0;
+    struct entries *entries = context;
+    struct hpu_query *query = entries->gate->query;
+    struct hpu_replay replay;
+    const struct hpu_stats *stats = hpu_replay_stats(&replay, query, &query->views[stream], err);
 
-    for (; result == 0 && entries->stream < query->view_count; entries->stream++) {
-        const struct hpu_view *view = &query->views[entries->stream];
-        struct hpu_replay replay;
-
-        query->answer.subject = view->name;
-
-        const struct hpu_stats *stats = hpu_replay_stats(&replay, query, view, err);
-        if (stats)
-            hpu_groups_visit(stats, grouping, query->request->batch_size, note_group, entries);
-        result = stats ? 0 : -1;
-        hpu_replay_fini(&replay);
-    }
-    query->answer.subject = NULL;
-    if (entries->items)
-        qsort(entries->items, entries->count, sizeof *entries->items, by_key_and_stream);
-    return result;
+    entries->stream = stream;
+    if (stats)
+        hpu_groups_visit(stats, entries->grouping, query->request->batch_size, note_group, entries);
+    hpu_replay_fini(&replay);
+    return stats ? hpu_gate_count_incomplete(entries->gate, &query->views[stream], err) : -1;
 }
 
 /* Sums depend on how long each stream ran, so the gate looks at averages, or at --on. */
@@ -82,10 +77,14 @@ static void add_row(struct hpu_comparison *comparison, const struct entry *entry
     double on = hpu_comparison_time(comparison, entry->stream, entry->percentile);
     double base_on = hpu_comparison_time(comparison, 0, base->percentile);
     struct hpu_gate *gate = comparison->gate;
+    const struct hpu_change change = {
+        .stream = entry->stream,
+        .before = {.present = base->count > 0, .value = gate->percent ? base_on : base_average},
+        .after = {.present = entry->count > 0, .value = gate->percent ? on : average}};
+    char size[HPU_GROUP_NAME_SIZE];
 
-    hpu_gate_judge(gate, entry->stream,
-                   (struct hpu_figure){base->count > 0, gate->percent ? base_on : base_average},
-                   (struct hpu_figure){entry->count > 0, gate->percent ? on : average});
+    snprintf(size, sizeof size, "batches of %" PRIu64, entry->size);
+    hpu_gate_judge(gate, entry->size ? size : entry->name, change);
     hpu_answer_row(&comparison->query->answer,
                    (struct hpu_value[]){
                        entry->size ? hpu_uint(entry->size) : hpu_string(entry->name),
@@ -125,7 +124,7 @@ static size_t add_group(struct hpu_comparison *comparison, const struct entries 
 int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
 {
     int grouping = hpu_grouping_of(comparison->query->request, HPU_BY_OPCODE, err);
-    struct entries entries = {.gate = comparison->gate};
+    struct entries entries = {.gate = comparison->gate, .grouping = (enum hpu_grouping)grouping};
 
     if (grouping < 0)
         return -1;
@@ -149,11 +148,11 @@ int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
     comparison->gate->how_to_pair =
         "Groups pair by their key: try --by unit, or no --by and --pair order";
 
-    int result = gather(comparison->query, (enum hpu_grouping)grouping, &entries, err);
+    const int result = hpu_sides_visit(comparison->query, measure, &entries, err);
+    if (entries.items)
+        qsort(entries.items, entries.count, sizeof *entries.items, by_key_and_stream);
     for (size_t at = 0; result == 0 && at < entries.count;)
         at = add_group(comparison, &entries, at);
     hpu_free(entries.items);
-    if (result < 0 || hpu_gate_count_incomplete(comparison->gate, err) < 0)
-        return -1;
-    return hpu_gate_verdict(comparison->gate, err);
+    return result < 0 ? -1 : hpu_gate_verdict(comparison->gate, err);
 }

@@ -1,275 +1,93 @@
-/* Streams side by side, each against the first that was named.
- *
- * A stream's total is its model's mean latency if it has one, and otherwise the time of its work,
- * nested spans counted once. With --by or a filter it is always work, and a model's is per
- * inference, so that runs of different lengths compare. Several models in a stream are groups. */
+/* Streams of spans side by side, each against the first that was named: a row for each group in
+ * each stream, then the time of a step, and the names that changed most. */
 #include "daemon/commands/compare/spans.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
-#include "daemon/commands/spans/summary_rows.h"
+#include "daemon/commands/compare/sides.h"
+#include "daemon/commands/compare/span_figures.h"
+#include "daemon/commands/compare/step_times.h"
 #include "daemon/replay/spans.h"
 
-struct side {
-    const struct hpu_view *view;
-    struct hpu_summary summary;
-    bool by_latency;
-    bool in_cycles;
-};
-
-/* A group's total in one stream. */
-struct entry {
-    struct hpu_value keys[HPU_SPAN_KEYS];
-    size_t place; /* In `order`. */
-    struct hpu_value total, percentile;
-    double count; /* Of its spans; a model's are per inference. */
-};
+#define LARGEST_CHANGES 10
 
 struct comparison {
     struct hpu_query *query;
     struct hpu_gate *gate;
-    struct hpu_span_grouping grouping; /* With no keys unless --by gives some, or models. */
-    bool by_models; /* The track is the only key, and only because there are several models. */
-    struct side *sides;
-    size_t *order; /* Of the sides, as they are listed: natural, by name. */
-    bool in_cycles;
-    struct entry *entries;
-    size_t entry_count, entry_capacity;
+    struct hpu_span_figures figures;
+    struct hpu_step_time steps[HPU_LIST_LIMIT];
     uint64_t thinner; /* Groups that have fewer spans than in the baseline. */
 };
 
-static int grouping_of(const struct hpu_request *request, struct hpu_span_grouping *grouping,
-                       struct hpu_error *err)
-{
-    *grouping = (struct hpu_span_grouping){0};
-    if (request->batch_size != HPU_NONE)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "spans have no --batch-size");
-    return request->by ? hpu_span_grouping_parse(request->by, grouping, err) : 0;
-}
-
-/* Returns whether that made the track the only key. */
-static bool keep_models_apart(const struct hpu_query *query, struct hpu_span_grouping *grouping)
-{
-    for (size_t i = 0; i < query->view_count; i++) {
-        if (!hpu_span_grouping_has(grouping, HPU_KEY_TRACK) &&
-            hpu_summary_has_models(&query->views[i])) {
-            grouping->keys[grouping->count++] = HPU_KEY_TRACK;
-            return grouping->count == 1;
-        }
-    }
-    return false;
-}
-
 bool hpu_compare_spans_applies(const struct hpu_query *query)
 {
+    const struct hpu_request *request = query->request;
     struct hpu_span_grouping grouping;
     struct hpu_error ignored;
 
     for (size_t i = 0; i < query->view_count; i++)
         if (hpu_span_fold_of(&query->views[i]))
             return true;
-    return hpu_request_filters_spans(query->request) || hpu_request_picks_steps(query->request) ||
-           (query->request->by && grouping_of(query->request, &grouping, &ignored) == 0);
+    return hpu_request_filters_spans(request) || hpu_request_picks_steps(request) ||
+           (request->by && request->batch_size == HPU_NONE &&
+            hpu_span_grouping_parse(request->by, &grouping, &ignored) == 0);
+}
+
+/* Whether the main table is of whole profiles, and so leaves open what changed in them. */
+static bool lists_changes(const struct hpu_query *query)
+{
+    for (size_t i = 0; i < query->view_count; i++)
+        if (!hpu_span_fold_of(&query->views[i]))
+            return false;
+    return query->view_count > 1 && !query->request->by && !hpu_request_splits(query->request);
 }
 
 bool hpu_compare_spans_needs_capture(const struct hpu_query *query)
 {
-    struct hpu_span_grouping grouping;
-    struct hpu_error ignored;
-
-    if (grouping_of(query->request, &grouping, &ignored) < 0)
-        return false;
-    keep_models_apart(query, &grouping);
     for (size_t i = 0; i < query->view_count; i++)
-        if (hpu_summary_needs_capture(query->request, &query->views[i], &grouping))
+        if (hpu_step_time_needs_capture(query->request, &query->views[i]))
             return true;
-    return false;
+    return hpu_span_figures_need_capture(query, query->request->by) ||
+           (lists_changes(query) && hpu_span_figures_need_capture(query, "name"));
 }
 
-static int compare_names(const void *a, const void *b, void *context)
+static enum hpu_column_type time_type(const struct hpu_span_figures *figures)
 {
-    const struct hpu_view *views = ((const struct hpu_query *)context)->views;
-
-    return hpu_text_compare_natural(hpu_text_of(views[*(const size_t *)a].name),
-                                    hpu_text_of(views[*(const size_t *)b].name));
+    return figures->in_cycles ? HPU_TYPE_CYCLES : HPU_TYPE_NANOSECONDS;
 }
 
-static int measure(struct comparison *comparison, struct side *side, struct hpu_error *err)
+/* The main table if `title` is NULL. */
+static void begin_table(const struct hpu_span_figures *figures, const char *name, const char *title,
+                        const struct hpu_column *columns, size_t count)
 {
-    struct hpu_query *query = comparison->query;
+    struct hpu_query *query = figures->gate->query;
+    struct hpu_view clock = query->views[0]; /* The baseline lends the table only that. */
 
-    side->summary.grouping = comparison->grouping;
-    if (hpu_summary_build(&side->summary, query, side->view, err) < 0)
-        return -1;
-    side->by_latency = side->summary.inferences > 0 &&
-                       (comparison->grouping.count == 0 || comparison->by_models) &&
-                       !hpu_request_filters_spans(query->request);
-    side->in_cycles = !side->by_latency && hpu_span_time_type(side->view) == HPU_TYPE_CYCLES;
-    comparison->in_cycles &= side->in_cycles;
-    /* Only if the figure that is compared is the unreliable one. */
-    if (side->by_latency == side->summary.has_work)
-        hpu_summary_warn_of_model(&query->answer, &side->summary, side->view);
-    if (!side->by_latency && side->summary.row_count == 0)
-        hpu_summary_warn_if_empty(&query->answer, &side->summary, side->view);
-    hpu_summary_warn_of_warmup(&query->answer, &side->summary, side->view);
-    return 0;
+    clock.name = "";
+    hpu_answer_section(&query->answer, figures->in_cycles ? &clock : NULL, name, title, columns,
+                       count);
 }
 
-static double clock_mhz(const struct comparison *comparison, const struct side *side)
+static void begin_groups(const struct hpu_span_figures *figures, const char *name,
+                         const char *title)
 {
-    struct hpu_params params = side->view->analysis->params;
+    const enum hpu_column_type time = time_type(figures);
+    const struct hpu_column totals[] = {
+        {"stream", HPU_TYPE_TEXT}, {"total", time}, {"delta", time}, {"ratio", HPU_TYPE_NUMBER}};
+    const struct hpu_column of_groups[] = {{"count", HPU_TYPE_NUMBER},
+                                           {"self", time},
+                                           {"self_delta", time},
+                                           {"status", HPU_TYPE_TEXT}};
+    struct hpu_column columns[HPU_COLUMN_LIMIT];
+    size_t count = hpu_summary_key_columns(&figures->grouping, columns);
 
-    hpu_params_apply(&params, &comparison->query->request->params);
-    return params.freq_mhz;
-}
-
-/* Cycles compare as they are only if they are all of one clock. */
-static bool share_a_clock(const struct comparison *comparison)
-{
-    for (size_t i = 1; i < comparison->query->view_count; i++) {
-        double first = clock_mhz(comparison, comparison->sides);
-        double other = clock_mhz(comparison, &comparison->sides[i]);
-
-        if (first > 0 && other > 0 && first != other)
-            return false;
-    }
-    return true;
-}
-
-static struct hpu_value in_common_unit(const struct comparison *comparison, const struct side *side,
-                                       struct hpu_value time)
-{
-    if (side->in_cycles && !comparison->in_cycles)
-        return hpu_real(hpu_value_number(&time) * 1e3 / clock_mhz(comparison, side));
-    return time;
-}
-
-/* What --on asks for: of a model's inferences, or else of the row's spans. */
-static uint64_t percentile_of(const struct hpu_gate *gate, const struct side *side,
-                              const struct hpu_summary_row *row,
-                              const struct hpu_summary_model *model)
-{
-    struct hpu_histogram merged = {0};
-    bool rough = model && side->by_latency && model->rough;
-
-    for (size_t i = 0; gate->percent && !side->by_latency && i < row->member_count; i++) {
-        hpu_sparse_histogram_merge(&merged, &row->members[i].group->durations);
-        rough |= row->members[i].group->durations.rough;
-    }
-
-    const uint64_t time =
-        rough && gate->percent < 100
-            ? HPU_NONE
-            : hpu_gate_percentile(gate, model && side->by_latency ? &model->latencies : &merged);
-    hpu_histogram_fini(&merged);
-    return time;
-}
-
-static struct entry *add_entry(struct comparison *comparison, size_t place,
-                               const struct hpu_summary_row *row,
-                               const struct hpu_summary_model *model, uint64_t time)
-{
-    const struct side *side = &comparison->sides[comparison->order[place]];
-    const bool one_step = hpu_span_grouping_has(&comparison->grouping, HPU_KEY_STEP);
-    const uint64_t runs = one_step ? 1
-                          : model  ? model->latencies.count
-                                   : HPU_MAX(side->summary.inferences, 1);
-
-    comparison->entries = hpu_grow(comparison->entries, &comparison->entry_capacity,
-                                   comparison->entry_count + 1, sizeof *comparison->entries);
-
-    struct entry *entry = &comparison->entries[comparison->entry_count++];
-    *entry = (struct entry){
-        .place = place,
-        .total =
-            in_common_unit(comparison, side, runs > 1 ? hpu_ratio(time, runs) : hpu_uint(time)),
-        .percentile = in_common_unit(comparison, side,
-                                     hpu_uint(percentile_of(comparison->gate, side, row, model))),
-        .count = side->by_latency ? 1 : (double)row->count / (double)runs,
-    };
-    return entry;
-}
-
-static void add_models(struct comparison *comparison, size_t place,
-                       const struct hpu_summary *summary)
-{
-    for (uint32_t id = 1; id <= summary->models.count; id++) {
-        const struct hpu_summary_model *model = hpu_text_table_item(&summary->models, id);
-        const char *name = hpu_text_table_text(&summary->models, id).data;
-
-        add_entry(comparison, place, &summary->whole, model, model->latencies.sum)->keys[0] =
-            hpu_string(*name && comparison->by_models ? name : NULL);
-    }
-}
-
-/* The model that a row's work is divided among: its track's, or else the stream's. */
-static const struct hpu_summary_model *model_of(const struct hpu_summary *summary,
-                                                const struct hpu_summary_row *row)
-{
-    for (size_t key = 0; key < summary->grouping.count; key++) {
-        const struct hpu_value track = hpu_summary_key(summary, row, key);
-
-        if (summary->grouping.keys[key] == HPU_KEY_TRACK && track.kind == HPU_TEXT)
-            return hpu_summary_model(summary, track.text);
-    }
-    return NULL;
-}
-
-static void add_entries(struct comparison *comparison, size_t place)
-{
-    const struct side *side = &comparison->sides[comparison->order[place]];
-    const struct hpu_summary *summary = &side->summary;
-
-    hpu_answer_warn(&comparison->query->answer, "no-clock",
-                    side->in_cycles && !comparison->in_cycles && clock_mhz(comparison, side) <= 0,
-                    "%s has cycles and no clock, so it cannot be compared with times; give "
-                    "--freq-mhz",
-                    side->view->name);
-    if (side->by_latency) {
-        add_models(comparison, place, summary);
-        return;
-    }
-    if (comparison->grouping.count == 0) {
-        add_entry(comparison, place, &summary->whole, NULL, summary->whole.self);
-        return;
-    }
-    for (size_t i = 0; i < summary->row_count; i++) {
-        struct entry *entry = add_entry(comparison, place, &summary->rows[i],
-                                        model_of(summary, &summary->rows[i]), summary->rows[i].sum);
-
-        for (size_t key = 0; key < comparison->grouping.count; key++)
-            entry->keys[key] = hpu_summary_key(summary, &summary->rows[i], key);
-    }
-}
-
-/* Null comes last. */
-static int compare_cells(const struct hpu_value *a, const struct hpu_value *b)
-{
-    if (a->kind == HPU_NULL || b->kind == HPU_NULL)
-        return (a->kind == HPU_NULL) - (b->kind == HPU_NULL);
-    if (a->kind == HPU_UINT)
-        return (a->uint > b->uint) - (a->uint < b->uint);
-
-    const int order = hpu_text_compare_natural(a->text, b->text);
-    return order ? order : strcmp(a->text.data, b->text.data);
-}
-
-static int compare_keys(const struct entry *a, const struct entry *b)
-{
-    int order = 0;
-
-    for (size_t key = 0; !order && key < HPU_SPAN_KEYS; key++)
-        order = compare_cells(&a->keys[key], &b->keys[key]);
-    return order;
-}
-
-static int compare_entries(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    int order = compare_keys(a, b);
-
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    memcpy(columns + count, totals, sizeof totals);
+    count = hpu_gate_columns(figures->gate, time, columns, count + HPU_COUNT(totals));
+    memcpy(columns + count, of_groups, sizeof of_groups);
+    begin_table(figures, name, title, columns,
+                count + (figures->grouping.count > 0 ? HPU_COUNT(of_groups) : 0));
 }
 
 static struct hpu_value difference(const struct hpu_value *total, const struct hpu_value *baseline)
@@ -279,88 +97,102 @@ static struct hpu_value difference(const struct hpu_value *total, const struct h
     return hpu_real(hpu_value_number(total) - hpu_value_number(baseline));
 }
 
-/* Three cells: the figure, its change and its ratio. */
-static void change_cells(struct hpu_value *cells, const struct hpu_value *figure,
-                         const struct hpu_value *baseline)
+/* Three cells: the figure, its change and its ratio. Returns the cell after them. */
+static struct hpu_value *change_cells(struct hpu_value *cells, const struct hpu_value *figure,
+                                      const struct hpu_value *baseline)
 {
-    cells[0] = *figure;
-    cells[1] = difference(figure, baseline);
-    cells[2] = hpu_real(hpu_value_number(figure) / hpu_value_number(baseline));
+    *cells++ = *figure;
+    *cells++ = difference(figure, baseline);
+    *cells++ = hpu_real(hpu_value_number(figure) / hpu_value_number(baseline));
+    return cells;
 }
 
-static struct hpu_figure figure_of(const struct hpu_gate *gate, const struct entry *entry)
+static struct hpu_figure figure_of(const struct hpu_gate *gate, const struct hpu_span_entry *entry)
 {
     return (struct hpu_figure){
-        entry->count > 0, hpu_value_number(gate->percent ? &entry->percentile : &entry->total)};
+        .present = entry->count > 0,
+        .value = hpu_value_number(gate->percent ? &entry->percentile : &entry->total)};
 }
 
-static void judge(struct comparison *comparison, size_t stream, const struct entry *baseline,
-                  const struct entry *entry)
+static void name_group(const struct hpu_span_figures *figures, const struct hpu_span_entry *entry,
+                       char name[HPU_GROUP_NAME_SIZE])
 {
-    struct hpu_figure after = figure_of(comparison->gate, entry);
+    const struct hpu_value *key = entry->keys;
+    const char *what = hpu_span_key_names[figures->grouping.keys[0]];
 
-    if (comparison->sides[stream].by_latency != comparison->sides->by_latency)
-        after.value = NAN;
-    hpu_gate_judge(comparison->gate, stream, figure_of(comparison->gate, baseline), after);
-    comparison->thinner += after.present && entry->count < baseline->count;
+    if (figures->grouping.count == 0)
+        stpcpy(name, "the work");
+    else if (key->kind == HPU_TEXT)
+        hpu_text_copy(name, HPU_GROUP_NAME_SIZE, key->text);
+    else if (key->kind == HPU_UINT)
+        snprintf(name, HPU_GROUP_NAME_SIZE, "%s %" PRIu64, what, key->uint);
+    else
+        snprintf(name, HPU_GROUP_NAME_SIZE, "the spans with no %s", what);
 }
 
-/* A row for every stream, even one that lacks the group. Returns the next group's entry. */
-static const struct entry *add_group(struct comparison *comparison, const struct entry *entry)
+/* A row for every stream, even one that lacks the group. Returns the next group's first entry. */
+static const struct hpu_span_entry *add_group(struct comparison *comparison,
+                                              const struct hpu_span_figures *figures,
+                                              const struct hpu_span_entry *first)
 {
-    const struct entry absent = {.total = hpu_null(), .percentile = hpu_null()},
-                       *baseline = &absent, *end = entry;
+    const struct hpu_span_entry *end = hpu_span_group_end(figures, first);
+    const struct hpu_span_entry baseline = hpu_span_group_entry(figures, first, end, 0);
+    const bool judged = figures == &comparison->figures;
     struct hpu_query *query = comparison->query;
-    struct hpu_value cells[HPU_SPAN_KEYS + 7], *own = cells + comparison->grouping.count;
+    struct hpu_gate *gate = comparison->gate;
+    struct hpu_value cells[HPU_COLUMN_LIMIT];
+    char name[HPU_GROUP_NAME_SIZE];
 
-    for (; end < comparison->entries + comparison->entry_count && !compare_keys(end, entry); end++)
-        if (comparison->order[end->place] == 0)
-            baseline = end;
-    for (size_t key = 0; key < comparison->grouping.count; key++)
-        cells[key] = entry->keys[key];
+    name_group(figures, first, name);
+    memcpy(cells, first->keys, sizeof first->keys);
     for (size_t place = 0; place < query->view_count; place++) {
-        const struct entry *here = entry < end && entry->place == place ? entry++ : &absent;
+        const size_t stream = figures->order[place];
+        const struct hpu_span_entry here = hpu_span_group_entry(figures, first, end, stream);
+        struct hpu_change change = {.stream = stream,
+                                    .before = figure_of(gate, &baseline),
+                                    .after = figure_of(gate, &here)};
+        struct hpu_value *cell = cells + figures->grouping.count;
 
-        own[0] = hpu_string(query->views[comparison->order[place]].name);
-        change_cells(own + 1, &here->total, &baseline->total);
-        change_cells(own + 4, &here->percentile, &baseline->percentile);
-        judge(comparison, comparison->order[place], baseline, here);
+        if (figures->sides[stream].by_latency != figures->sides->by_latency)
+            change.after.value = NAN;
+        *cell++ = hpu_string(query->views[stream].name);
+        cell = change_cells(cell, &here.total, &baseline.total);
+        if (gate->percent)
+            cell = change_cells(cell, &here.percentile, &baseline.percentile);
+        *cell++ =
+            here.count == floor(here.count) ? hpu_uint((uint64_t)here.count) : hpu_real(here.count);
+        *cell++ = here.self;
+        *cell++ = difference(&here.self, &baseline.self);
+        *cell = hpu_gate_status(gate, change, judged);
         hpu_answer_row(&query->answer, cells);
+        if (judged) {
+            hpu_gate_judge(gate, name, change);
+            comparison->thinner += change.after.present && here.count < baseline.count;
+        }
     }
-    return entry;
+    return end;
 }
 
-static void answer(struct comparison *comparison)
+static void add_groups(struct comparison *comparison)
 {
     struct hpu_query *query = comparison->query;
-    enum hpu_column_type time = comparison->in_cycles ? HPU_TYPE_CYCLES : HPU_TYPE_NANOSECONDS;
-    const struct hpu_column own[] = {
-        {"stream", HPU_TYPE_TEXT}, {"total", time}, {"delta", time}, {"ratio", HPU_TYPE_NUMBER}};
-    struct hpu_column columns[HPU_COLUMN_LIMIT];
-    size_t keys = hpu_summary_key_columns(&comparison->grouping, columns), models = 0;
-    struct hpu_view clock = query->views[0]; /* The baseline lends the table only that. */
+    const struct hpu_span_figures *figures = &comparison->figures;
+    const bool per_span =
+        hpu_request_splits(query->request) && figures->sides->summary.inferences == 0;
+    size_t models = 0;
 
-    memcpy(columns + keys, own, sizeof own);
-    clock.name = "";
-    hpu_answer_table(&query->answer, comparison->in_cycles ? &clock : NULL, columns,
-                     hpu_gate_columns(comparison->gate, time, columns, keys + HPU_COUNT(own)));
-    for (size_t place = 0; place < query->view_count; place++) {
-        add_entries(comparison, place);
-        models += comparison->sides[place].by_latency;
-    }
-    if (comparison->entries) {
-        const struct entry *end = comparison->entries + comparison->entry_count;
-
-        qsort(comparison->entries, comparison->entry_count, sizeof *end, compare_entries);
-        for (const struct entry *entry = comparison->entries; entry < end;)
-            entry = add_group(comparison, entry);
-    }
+    begin_groups(figures, query->request->command, NULL);
+    for (size_t at = 0; at < figures->entry_count;)
+        at = (size_t)(add_group(comparison, figures, figures->entries + at) - figures->entries);
+    for (size_t i = 0; i < query->view_count; i++)
+        models += figures->sides[i].by_latency;
     hpu_answer_total(&query->answer, "baseline", HPU_TYPE_TEXT, hpu_string(query->views->name));
     hpu_answer_total(&query->answer, "measure", HPU_TYPE_TEXT,
-                     hpu_string(models == 0                   ? "work"
-                                : models == query->view_count ? "latency"
-                                                              : "mixed"));
-    if (query->request->gate && !comparison->gate->percent)
+                     hpu_string(models == query->view_count ? "latency"
+                                : models > 0                ? "mixed"
+                                : per_span                  ? "average"
+                                                            : "work"));
+    if (query->request->gate && !comparison->gate->percent && !per_span)
         hpu_answer_warn(&query->answer, "fewer-spans", comparison->thinner,
                         "totals of fewer spans than the baseline's: %" PRIu64
                         ". A shorter run passes "
@@ -368,36 +200,124 @@ static void answer(struct comparison *comparison)
                         comparison->thinner);
 }
 
+static int measure_rest(void *context, size_t stream, struct hpu_error *err)
+{
+    struct comparison *comparison = context;
+    const struct hpu_view *view = &comparison->query->views[stream];
+
+    if (hpu_step_time_measure(&comparison->steps[stream], comparison->gate, view, err) < 0)
+        return -1;
+    return hpu_gate_count_incomplete(comparison->gate, view, err);
+}
+
+static struct hpu_figure step_figure(const struct comparison *comparison, size_t stream)
+{
+    const struct hpu_step_time *steps = &comparison->steps[stream];
+    const bool in_cycles = hpu_span_time_type(&comparison->query->views[stream]) == HPU_TYPE_CYCLES;
+    const struct hpu_value time =
+        hpu_span_figures_convert(&comparison->figures, stream, in_cycles, hpu_real(steps->time));
+
+    return (struct hpu_figure){.present = steps->steps > 0, .value = hpu_value_number(&time)};
+}
+
+static struct hpu_change change_of_steps(const struct comparison *comparison, size_t stream)
+{
+    return (struct hpu_change){.stream = stream,
+                               .before = step_figure(comparison, 0),
+                               .after = step_figure(comparison, stream)};
+}
+
+/* Steps must not vouch for filters that match nothing. */
+static void judge_steps(struct comparison *comparison)
+{
+    const bool filtered = hpu_request_filters_spans(comparison->query->request);
+
+    for (size_t stream = 1; stream < comparison->query->view_count; stream++) {
+        const struct hpu_change change = change_of_steps(comparison, stream);
+
+        if (change.before.present && change.after.present &&
+            (!filtered || comparison->gate->streams[stream].judged > 0))
+            hpu_gate_judge(comparison->gate, "the steps", change);
+    }
+}
+
+static void add_steps(struct comparison *comparison)
+{
+    struct hpu_query *query = comparison->query;
+    const enum hpu_column_type time = time_type(&comparison->figures);
+    const struct hpu_column columns[] = {
+        {"stream", HPU_TYPE_TEXT}, {"steps", HPU_TYPE_INTEGER}, {"time", time},
+        {"delta", time},           {"ratio", HPU_TYPE_NUMBER},  {"status", HPU_TYPE_TEXT},
+    };
+    char title[48];
+
+    snprintf(title, sizeof title, "The %s time of a step",
+             query->request->on ? query->request->on : "average");
+    begin_table(&comparison->figures, "steps", title, columns, HPU_COUNT(columns));
+    for (size_t place = 0; place < query->view_count; place++) {
+        const size_t stream = comparison->figures.order[place];
+        const struct hpu_change change = change_of_steps(comparison, stream);
+        const struct hpu_value before = hpu_real(change.before.value),
+                               after = hpu_real(change.after.value);
+        struct hpu_value cells[HPU_COUNT(columns)] = {hpu_string(query->views[stream].name),
+                                                      hpu_uint(comparison->steps[stream].steps)};
+
+        *change_cells(cells + 2, &after, &before) = hpu_gate_status(comparison->gate, change, true);
+        hpu_answer_row(&query->answer, cells);
+    }
+}
+
+static void add_changes(struct comparison *comparison, const struct hpu_span_figures *names)
+{
+    const struct hpu_span_entry *entry = names->entries;
+
+    if (names->entry_count == 0 || entry->change == 0)
+        return;
+    begin_groups(names, "changes", "The largest changes in self time; --by name lists all");
+    for (size_t i = 0;
+         i < LARGEST_CHANGES && entry < names->entries + names->entry_count && entry->change > 0;
+         i++)
+        entry = add_group(comparison, names, entry);
+}
+
+/* Beside the figures of the main table, whose warnings these would only repeat. */
+static int measure_sections(struct comparison *comparison, struct hpu_span_figures *names,
+                            struct hpu_error *err)
+{
+    struct hpu_answer *answer = &comparison->query->answer;
+    const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+    int result = hpu_sides_visit(comparison->query, measure_rest, comparison, err);
+
+    if (result == 0 && lists_changes(comparison->query))
+        result = hpu_span_figures_measure(names, err);
+    answer->warnings.size = warning_bytes;
+    answer->warning_count = warnings;
+    return result;
+}
+
 int hpu_compare_spans(struct hpu_query *query, struct hpu_gate *gate, struct hpu_error *err)
 {
-    struct comparison comparison = {.query = query, .gate = gate, .in_cycles = true};
-    int result = grouping_of(query->request, &comparison.grouping, err);
+    struct comparison comparison = {
+        .query = query, .gate = gate, .figures = {.gate = gate, .by = query->request->by}};
+    struct hpu_span_figures names = {.gate = gate, .by = "name"};
+    int result = hpu_span_figures_measure(&comparison.figures, err);
 
-    comparison.by_models = keep_models_apart(query, &comparison.grouping);
-    comparison.sides = hpu_alloc(query->view_count, sizeof *comparison.sides);
-    comparison.order = hpu_alloc(query->view_count, sizeof *comparison.order);
-    for (size_t i = 0; result == 0 && i < query->view_count; i++) {
-        comparison.order[i] = i;
-        comparison.sides[i].view = &query->views[i];
-        query->answer.subject = query->views[i].name;
-        result = measure(&comparison, &comparison.sides[i], err);
-    }
-    query->answer.subject = NULL;
+    gate->how_to_pair = "Spans pair by the keys of --by: try others, or none to compare whole runs";
     if (result == 0)
-        result = hpu_gate_count_incomplete(gate, err);
+        result =
+            hpu_gate_set_unit(gate, time_type(&comparison.figures), hpu_side_mhz(query, 0), err);
+    if (result == 0)
+        result = measure_sections(&comparison, &names, err);
     if (result == 0) {
-        comparison.in_cycles &= share_a_clock(&comparison);
-        qsort_r(comparison.order, query->view_count, sizeof *comparison.order, compare_names,
-                query);
-        answer(&comparison);
-        gate->how_to_pair =
-            "Spans pair by the keys of --by: try others, or none to compare whole runs";
+        add_groups(&comparison);
+        judge_steps(&comparison);
         result = hpu_gate_verdict(gate, err);
     }
-    for (size_t i = 0; i < query->view_count; i++)
-        hpu_summary_fini(&comparison.sides[i].summary);
-    hpu_free(comparison.sides);
-    hpu_free(comparison.order);
-    hpu_free(comparison.entries);
+    if (result == 0 && comparison.steps->steps > 0)
+        add_steps(&comparison);
+    if (result == 0)
+        add_changes(&comparison, &names);
+    hpu_span_figures_fini(&comparison.figures);
+    hpu_span_figures_fini(&names);
     return result;
 }

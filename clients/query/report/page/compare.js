@@ -1,9 +1,11 @@
-// The report of several streams: each against the first, one at a time, as `with` says.
+// The report of several streams: each against the first, one at a time, as `with` says. Under
+// --split, the two parts of one stream.
 
 const CHANGE_BARS = 12;
 
-const baseline = streams[0];
-const candidates = streams.length > 1 ? streams.slice(1) : streams;
+const comparedSides = data.split ? [{ name: "before" }, { name: "after" }] : streams;
+const baseline = comparedSides[0];
+const candidates = comparedSides.length > 1 ? comparedSides.slice(1) : comparedSides;
 const candidate = () => candidates.find((one) => one.name === choice("with")) ?? candidates[0];
 const changeOf = (row) => (row?.ratio == null ? null : row.ratio - 1);
 const toneOf = (change) => (change > 0 ? "costly" : change < 0 && "good");
@@ -25,15 +27,25 @@ function paired(table, keyOf, figure = "total") {
       after: to,
       delta: both ? to - from : null,
       change: both && from > 0 ? to / from - 1 : null,
+      count_before: before?.count ?? null,
+      count_after: after?.count ?? null,
       status: after?.status ?? (both ? null : from === null ? "new" : "absent"),
     };
   });
-  const weight = (row) => Math.abs(row.delta ?? row.after ?? row.before);
+  const weight = (row) => Math.abs(row.self_delta ?? row.delta ?? row.after ?? row.before);
 
   return {
     omitted: table.omitted,
     totals: {},
-    types: { ...table.types, before: type, after: type, change: "change", status: "text" },
+    types: {
+      ...table.types,
+      before: type,
+      after: type,
+      change: "change",
+      status: "text",
+      count_before: table.types.count,
+      count_after: table.types.count,
+    },
     rows: rows
       .filter((row) => row.before !== null || row.after !== null)
       .sort((a, b) => weight(b) - weight(a)),
@@ -41,22 +53,42 @@ function paired(table, keyOf, figure = "total") {
 }
 
 const CHANGE_COLUMNS = ["before", "after", "delta", "change", "status"];
+const SPAN_CHANGE_COLUMNS = ["self_delta", "count_before", "count_after"];
 
 function groupView(id, key, figure, remark) {
   const table = ifKeyed(tableOf(data[id]), key);
   const keys = table.columns.slice(0, table.columns.indexOf("stream")); // Models add their track.
   const pairs = paired(table, (row) => JSON.stringify(keys.map((name) => row[name])), figure);
+  const ofSpans = table.types.self_delta ? SPAN_CHANGE_COLUMNS : [];
 
   return {
     id,
     name: `By ${{ lut: "look-up table", batch_size: "batch size" }[key] ?? key}`,
-    table: { ...pairs, columns: [...keys, ...CHANGE_COLUMNS] },
+    table: { ...pairs, columns: [...keys, ...CHANGE_COLUMNS, ...ofSpans] },
     remark,
   };
 }
 
+// The candidate's row of a section that has one figure for each stream.
+function sectionTile(name, title, column) {
+  const table = tableOf(data.compare, name);
+  const row = table.rows.find(({ stream }) => stream === candidate().name);
+  const show = (value) => time(value, table.types[column], row[column]);
+
+  return (
+    row?.ratio != null &&
+    tile(
+      title,
+      signed(changeOf(row), percent),
+      `${show(row[column] - row.delta)} to ${show(row[column])}`,
+      toneOf(changeOf(row)),
+    )
+  );
+}
+
 function comparisonFigures(whole) {
   const type = whole.types.total;
+  const isWhole = whole.columns[0] === "stream"; // Else its rows are groups, which have no sum.
   const rowOf = ({ name }) => whole.rows.find((row) => row.stream === name);
   const [before, after] = [rowOf(baseline), rowOf(candidate())];
   const show = (value) => time(value, type, before?.total);
@@ -71,14 +103,17 @@ function comparisonFigures(whole) {
 
   return box(
     "tiles",
-    tile("Before", show(before?.total), baseline.name),
-    tile("After", show(after?.total), candidate().name),
-    tile(
-      "Change",
-      signed(changeOf(after), percent),
-      after?.delta == null ? "nothing to compare" : signed(after.delta, show),
-      toneOf(changeOf(after)),
-    ),
+    isWhole && tile("Before", show(before?.total), baseline.name),
+    isWhole && tile("After", show(after?.total), candidate().name),
+    isWhole &&
+      tile(
+        "Change",
+        signed(changeOf(after), percent),
+        after?.delta == null ? "nothing to compare" : signed(after.delta, show),
+        toneOf(changeOf(after)),
+      ),
+    sectionTile("sum", "All IOps together", "total"),
+    sectionTile("steps", "A step", "time"),
     matched != null && tile("Kinds of IOp", count(matched), `matched; ${count(one_sided)} not`),
     measure &&
       tile("Measure", capital(measure), data.on ? `judged on ${data.on}` : "of each stream"),
@@ -89,6 +124,7 @@ function comparisonFigures(whole) {
         verdict.filter(Boolean).join(", "),
         failed ? "costly" : "good",
       ),
+    data.unjudged && tile("Gate", "Cannot judge", visible(data.unjudged), "costly"),
   );
 }
 
@@ -99,23 +135,25 @@ const kindName = (row) =>
     .join(" · ");
 const toKind = (row) => ({ kind: kindKey(row), at: "parts" });
 
+// Spans go by their self time, so that one slower operator does not show again in its parents.
 function largestChanges(table, { nameOf, leadOf, isCurrent }) {
-  const rows = table.rows.filter((row) => row.delta).slice(0, CHANGE_BARS);
+  const deltaOf = (row) => row.self_delta ?? row.delta;
+  const rows = table.rows.filter(deltaOf).slice(0, CHANGE_BARS);
   const short = shortener(table.rows.map(nameOf));
-  const show = timesLike(
-    rows.map((row) => row.delta),
-    table.types.delta,
-  );
+  const show = timesLike(rows.map(deltaOf), table.types.delta);
+  const extentOf = (row) =>
+    ({ new: "new", absent: "gone" })[row.status] ??
+    signed(row.self == null ? row.change : ratio(row.self_delta, row.self - row.self_delta), percent);
   const bar = (row) => ({
     label: short(nameOf(row)),
-    value: row.delta,
-    figure: `${signed(row.delta, show)} · ${signed(row.change, percent)}`,
+    value: deltaOf(row),
+    figure: `${signed(deltaOf(row), show)} · ${extentOf(row)}`,
     lead: leadOf(row),
     current: isCurrent?.(row),
   });
 
   return card(
-    "Largest changes",
+    table.types.self_delta ? "Largest changes in self time" : "Largest changes",
     legend({ faster: "full", slower: "timeout" }),
     rows.length > 0
       ? changeBars(rows.map(bar), "changes")
@@ -128,16 +166,16 @@ function largestChanges(table, { nameOf, leadOf, isCurrent }) {
 function partsCard(whole, kinds) {
   const kind = kinds.rows.find((row) => kindKey(row) === choice("kind"));
   const row = kind ?? whole.rows.find(({ stream }) => stream === candidate().name) ?? {};
-  const names = Object.keys(PARTS);
+  const names = [...Object.keys(PARTS), "overlap"].filter((name) => whole.types[`${name}_delta`]);
   const show = timesLike(
-    names.map((name) => row[name]),
+    names.map((name) => row[`${name}_delta`]),
     whole.types.total,
     row.delta || undefined,
   );
   const bar = (name) => ({
     label: name,
-    value: row[name],
-    figure: signed(row[name], show),
+    value: row[`${name}_delta`],
+    figure: signed(row[`${name}_delta`], show),
   });
 
   return place(
@@ -202,8 +240,9 @@ function comparisonReport() {
   const others = { id: "streams", name: "Streams", table: whole };
 
   return {
-    title:
-      candidates.length > 1
+    title: data.split
+      ? `${streams[0].name}: after against before`
+      : candidates.length > 1
         ? `${count(candidates.length)} runs against ${baseline.name}`
         : `${candidates[0].name} against ${baseline.name}`,
     kind: "Comparison",

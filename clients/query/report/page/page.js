@@ -2,7 +2,7 @@
 
 function reportOfData() {
   if (data.cluster) return clusterReport();
-  if (data.compare || streams.length > 1) return comparisonReport();
+  if (data.compare || data.split || streams.length > 1) return comparisonReport();
   return streams[0].record === "hpu" ? hpuReport(streams[0]) : spanReport(streams[0]);
 }
 
