@@ -1,6 +1,4 @@
-/* Every daemon answers `events`, whose text is assembled again.
- *
- * Refills come in the program's order, but a board logs stale words with them. Issues always have
+/* Refills come in the program's order, but a board logs stale words with them. Issues always have
  * the right words, in an order that respects every lock and so gives the same results. */
 #include "clients/common/traced_program.h"
 
@@ -17,7 +15,7 @@ struct stage {
 };
 
 struct recovery {
-    int event, insn; /* Their columns; -1 where the table in hand has none. */
+    int event, word; /* Their columns; -1 where the table in hand has none. */
     struct stage refills, issues;
 };
 
@@ -27,34 +25,32 @@ static int on_heading(void *context, const struct hpu_heading *heading, struct h
 
     (void)err;
     recovery->event = hpu_heading_find(heading, "event");
-    recovery->insn = hpu_heading_find(heading, "insn");
+    recovery->word = hpu_heading_find(heading, "word");
     return 0;
 }
 
 static int on_event(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
     struct recovery *recovery = context;
-    uint32_t word;
-    size_t column;
 
-    if (recovery->event < 0 || recovery->insn < 0)
+    if (recovery->event < 0 || recovery->word < 0 || cells[recovery->event].kind != HPU_TEXT ||
+        cells[recovery->word].kind != HPU_UINT)
         return 0;
 
-    const struct hpu_value kind = cells[recovery->event], insn = cells[recovery->insn];
-    if (kind.kind != HPU_TEXT || insn.kind != HPU_TEXT)
-        return 0;
-
+    const struct hpu_value kind = cells[recovery->event];
+    const uint32_t word = hpu_assembly_spelt_bits((uint32_t)cells[recovery->word].uint);
     const bool issued = hpu_text_is(kind.text, hpu_event_name(HPU_ISSUE));
     struct stage *stage = issued ? &recovery->issues : &recovery->refills;
     if (!issued && !hpu_text_is(kind.text, hpu_event_name(HPU_REFILL)))
         return 0;
-    if (insn.text.size >= 4 && memcmp(insn.text.data, "SYNC", 4) == 0) {
+    if (hpu_insn_unit(word) == HPU_UNIT_SYNC) {
         stage->syncs++;
-    } else if (hpu_assemble(insn.text, &word, &column, err) == 0) {
+    } else if (hpu_insn_unit(word) != HPU_UNIT_UNKNOWN) {
         hpu_program_append(&stage->program, word);
         stage->digest += hpu_mix64(word);
     } else if (issued) {
-        return hpu_error_wrap(err, "instruction %zu", stage->program.count);
+        return hpu_fail(err, "instruction %zu: %08" PRIx32 " has an opcode that no unit runs",
+                        stage->program.count, word);
     }
     return 0;
 }
@@ -74,11 +70,12 @@ int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subj
                        uint64_t instructions, struct hpu_program *program, bool *own_order,
                        struct hpu_error *err)
 {
-    struct recovery recovery = {.event = -1, .insn = -1};
+    struct recovery recovery = {.event = -1, .word = -1};
     struct stage *refills = &recovery.refills, *issues = &recovery.issues;
     struct hpu_request request = *subject;
 
     request.command = "events";
+    request.details = true;
 
     int status = hpu_client_query(client, &request,
                                   &(struct hpu_receiver){.heading = on_heading, .row = on_event},

@@ -363,6 +363,25 @@ char *hpu_assembly_text(uint32_t word, char out[HPU_INSN_TEXT_SIZE])
     return out;
 }
 
+uint32_t hpu_assembly_spelt_bits(uint32_t word)
+{
+    const unsigned opcode = hpu_insn_opcode(word);
+
+    if (hpu_insn_unit(word) <= HPU_UNIT_ST)
+        return hpu_word_memory_in(opcode, hpu_insn_get(word, HPU_FIELD_REG),
+                                  hpu_insn_get(word, HPU_FIELD_MODE),
+                                  hpu_insn_get(word, HPU_FIELD_SLOT));
+    if (waits_for_notice_alone(word))
+        return hpu_word_transfer(opcode, 0, hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG), 0, 0);
+    if (opcode == HPU_OP_WAIT || opcode == HPU_OP_LD_B2B)
+        return hpu_insn_set(word, HPU_FIELD_TRANSFER_NODE, 1);
+    if (hpu_program_word_flags(word) == (HPU_EVENT_INNER | HPU_EVENT_SYNC_V2))
+        return hpu_word_sync_v2(hpu_insn_get(word, HPU_FIELD_SYNC2_IID), true,
+                                hpu_insn_get(word, HPU_FIELD_SYNC2_NODE),
+                                hpu_insn_get(word, HPU_FIELD_SYNC2_FLAG));
+    return word;
+}
+
 /* The mnemonic in 10 columns, then each operand in 16 and a space. */
 void hpu_assembly_pad(struct hpu_buf *out, const char *text)
 {

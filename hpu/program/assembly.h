@@ -16,6 +16,9 @@ int hpu_assembly_opcode(struct hpu_text mnemonic);
 /* "ADD R2 R0 R1". Unlike hpu_insn_text, it knows transfers and keeps an inner SYNC inner. */
 char *hpu_assembly_text(uint32_t word, char out[HPU_INSN_TEXT_SIZE]);
 
+/* The word that such a text stands for: the same, less any bits that no operand shows. */
+uint32_t hpu_assembly_spelt_bits(uint32_t word);
+
 /* Appends such a text in upstream's columns. */
 void hpu_assembly_pad(struct hpu_buf *out, const char *text);
 

@@ -121,19 +121,14 @@ void hpu_program_text_put_hex(struct hpu_buf *out, const uint32_t *words, size_t
         hpu_buf_printf(out, "%" PRIx32 "\n", as_in_files(words[i]));
 }
 
-/* Each line is assembled again, so no file is written that means something else. What a closing
- * SYNC carries is not the program's. */
 int hpu_program_text_put_assembly(struct hpu_buf *out, const uint32_t *words, size_t count,
                                   struct hpu_error *err)
 {
     char text[HPU_INSN_TEXT_SIZE];
-    uint32_t again;
-    size_t column;
 
     for (size_t i = 0; i < count; i++) {
         hpu_assembly_text(words[i], text);
-        if (!hpu_program_word_ends_iop(words[i]) &&
-            (hpu_assemble(hpu_text_of(text), &again, &column, err) < 0 || again != words[i]))
+        if (hpu_assembly_spelt_bits(words[i]) != words[i])
             return hpu_fail(err,
                             "instruction %zu: %08" PRIx32 " has bits that '%s' does not stand for",
                             i, as_in_files(words[i]), text);

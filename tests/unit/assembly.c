@@ -1,4 +1,5 @@
 /* The assembler, the printer and the reader of program files. */
+#include "hpu/program/assembly.h"
 #include "base/random.h"
 #include "hpu/program/program_text.h"
 #include "tests/support/answer.h"
@@ -126,4 +127,24 @@ Test(assembly, the_version_decides_between_sync_and_notify)
     assert_contains(parsed("4000ffff", 8, HPU_HEX_17, false), "NOTIFY");
     assert_contains(parsed("40870002", 8, HPU_HEX_AUTO, false), "NOTIFY");
     assert_contains(parsed("40870002", 8, HPU_HEX_16, false), "SYNC");
+}
+
+Test(assembly, any_words_text_assembles_to_its_spelt_bits)
+{
+    char line[HPU_INSN_TEXT_SIZE];
+    struct hpu_error err;
+    uint64_t seed = 1;
+    size_t column;
+
+    for (int i = 0; i < 200000; i++) {
+        uint32_t word = (uint32_t)hpu_random(&seed), again;
+
+        if (hpu_program_word_ends_iop(word) ||
+            (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN && !hpu_insn_is_transfer(word)))
+            continue;
+        if (hpu_assemble(hpu_text_of(hpu_assembly_text(word, line)), &again, &column, &err) < 0)
+            cr_assert_neq(hpu_assembly_spelt_bits(word), word, "%s", err.message);
+        else if (again != hpu_assembly_spelt_bits(word))
+            cr_assert_fail("%08x: %s", word, line);
+    }
 }

@@ -7,7 +7,10 @@
 static const struct hpu_column columns[] = {
     {"timestamp", HPU_TYPE_CYCLES}, {"reltime", HPU_TYPE_CYCLES}, {"event", HPU_TYPE_TEXT},
     {"insn", HPU_TYPE_TEXT},        {"iop", HPU_TYPE_INTEGER},    {"pool", HPU_TYPE_INTEGER},
+    {"word", HPU_TYPE_INTEGER},
 };
+
+#define DETAIL_COLUMNS 2 /* The last. */
 
 static const char *describe(const struct hpu_event *event, char text[HPU_INSN_TEXT_SIZE])
 {
@@ -48,12 +51,13 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
                                hpu_string(describe(event, text)),
                                hpu_iop_cell(iop),
                                pool_cell(replay->machine, event),
+                               hpu_event_is_named(event) ? hpu_uint(event->word) : hpu_null(),
                            });
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    const size_t count = HPU_COUNT(columns) - !query->request->details; /* `pool` is a detail. */
+    const size_t count = HPU_COUNT(columns) - (query->request->details ? 0 : DETAIL_COLUMNS);
 
     hpu_answer_table(&query->answer, query->views, columns, count);
     return hpu_replay_list(query, &(struct hpu_observer){.event = on_event}, true, err);
