@@ -10,6 +10,7 @@
 #include "hpu/program/lut.h"
 
 #define HEAP_TOP 32767
+#define HEAP_SLOTS (HEAP_TOP - HPU_CIRCUIT_OPERAND_SLOTS)
 #define NOWHERE UINT32_MAX
 /* A live value keeps its register until it is this many instructions older than a dead one's. */
 #define SPILL_RELUCTANCE 96
@@ -39,6 +40,7 @@ struct hpu_circuit {
         size_t last_used;
     } registers[HPU_V80_REGISTERS];
     unsigned spills;
+    const struct node *spilled[HEAP_SLOTS]; /* What each slot of the heap last took. */
 };
 
 struct hpu_circuit *hpu_circuit_new(void)
@@ -141,7 +143,10 @@ static void evict(struct hpu_circuit *circuit, unsigned reg)
     struct node *holder = circuit->registers[reg].holder;
 
     if (is_live(holder) && holder->slot == NOWHERE) {
-        holder->slot = HEAP_TOP - circuit->spills++ % (HEAP_TOP - HPU_CIRCUIT_OPERAND_SLOTS);
+        while (is_live(circuit->spilled[circuit->spills % HEAP_SLOTS]))
+            circuit->spills++;
+        circuit->spilled[circuit->spills % HEAP_SLOTS] = holder;
+        holder->slot = HEAP_TOP - circuit->spills++ % HEAP_SLOTS;
         hpu_program_append(&circuit->program, hpu_word_memory(HPU_OP_ST, reg, holder->slot));
     }
     if (holder)

@@ -22,10 +22,10 @@ enum lut {
     LUT_GEN_PROP_ADD = 22,
     LUT_IF_TRUE_ZEROED = 23,
     LUT_IF_FALSE_ZEROED = 24,
-    LUT_IS_NULL = 38,
+    LUT_IS_SOME = 33,
+    LUT_CARRY_IS_NONE = 35,
+    LUT_MANY_MSG_SPLIT_SHIFT1 = 43,
     LUT_SOLVE_PROP = 51,
-    LUT_SOLVE_QUOTIENT = 53,
-    LUT_SHIFT_LEFT = 57,
     LUT_MANY_MSG_SPLIT = 71,
 };
 
@@ -72,7 +72,8 @@ static hpu_digit pbs2(struct hpu_circuit *circuit, enum lut lut, hpu_digit high,
     return hpu_circuit_pbs(circuit, lut, pack(circuit, high, low));
 }
 
-/* Turns sums into digits with Sklansky's prefix network. Returns the carry out. */
+/* Turns sums into digits with Sklansky's prefix network. Returns 2 if there is a carry out, and
+ * else 0 or 1. */
 static hpu_digit propagate(struct hpu_circuit *circuit, struct number *sums)
 {
     hpu_digit carries[DIGITS] = {0};
@@ -87,8 +88,7 @@ static hpu_digit propagate(struct hpu_circuit *circuit, struct number *sums)
                 carries[i] =
                     pbs2(circuit, LUT_SOLVE_PROP, carries[i], carries[i / reach * reach - 1]);
     for (unsigned i = 1; i < sums->count; i++)
-        sums->digits[i] = hpu_circuit_pbs(circuit, LUT_GEN_PROP_ADD,
-                                          plus(circuit, sums->digits[i], carries[i - 1]));
+        sums->digits[i] = pbs2(circuit, LUT_GEN_PROP_ADD, carries[i - 1], sums->digits[i]);
     return carries[sums->count - 1];
 }
 
@@ -194,36 +194,56 @@ static struct number shift_in(struct hpu_circuit *circuit, const struct number *
 {
     struct number shifted = {0};
 
-    for (unsigned i = 0; i < count; i++) {
-        hpu_digit below = i == 0 ? bit : number->digits[i - 1];
+    for (unsigned i = 0; i < number->count; i++) {
+        hpu_digit halves = hpu_circuit_pbs(circuit, LUT_MANY_MSG_SPLIT_SHIFT1, number->digits[i]);
 
-        push(&shifted, i < number->count ? pbs2(circuit, LUT_SHIFT_LEFT, number->digits[i], below)
-                                         : hpu_circuit_pbs(circuit, LUT_SHIFT_LEFT, below));
+        push(&shifted, plus(circuit, halves, bit));
+        bit = halves + 1;
     }
+    if (shifted.count < count)
+        push(&shifted, bit);
     return shifted;
 }
 
-/* Subtracts the divisor if it fits, and returns whether it did. */
-static hpu_digit try_subtracting(struct hpu_circuit *circuit, struct number *remainder,
-                                 const struct number *divisor)
+/* 1 if any digit from `first` on is not 0. */
+static hpu_digit is_some(struct hpu_circuit *circuit, const struct number *number, unsigned first)
 {
-    struct number difference = {0};
+    struct number parts = {0};
 
+    for (unsigned i = first; i < number->count; i += ADDENDS)
+        push(&parts, hpu_circuit_pbs(
+                         circuit, LUT_IS_SOME,
+                         total(circuit, number->digits + i, HPU_MIN(number->count - i, ADDENDS))));
+    return parts.count == 1
+               ? parts.digits[0]
+               : hpu_circuit_pbs(circuit, LUT_IS_SOME, total(circuit, parts.digits, parts.count));
+}
+
+static hpu_digit invert(struct hpu_circuit *circuit, hpu_digit digit)
+{
+    return hpu_circuit_alu(circuit, HPU_OP_SSUB, digit, 0, RADIX - 1);
+}
+
+/* Subtracts the divisor if it fits, and returns whether it did. r - d is ~(~r + d), which carries
+ * if d is the larger. If the divisor has more digits than the remainder, `longer` says whether they
+ * are in use. */
+static hpu_digit try_subtracting(struct hpu_circuit *circuit, struct number *remainder,
+                                 const struct number *divisor, hpu_digit longer)
+{
+    struct number sum = {0};
+
+    for (unsigned i = 0; i < remainder->count; i++)
+        push(&sum, plus(circuit, invert(circuit, remainder->digits[i]), divisor->digits[i]));
+
+    hpu_digit excess = propagate(circuit, &sum); /* 2 or more if it does not fit. */
+    if (remainder->count < divisor->count)
+        excess = hpu_circuit_alu(circuit, HPU_OP_MAC, longer, excess, 2);
+
+    hpu_digit fits = hpu_circuit_pbs(circuit, LUT_CARRY_IS_NONE,
+                                     hpu_circuit_alu(circuit, HPU_OP_ADDS, excess, 0, 2));
     for (unsigned i = 0; i < remainder->count; i++) {
-        hpu_digit inverse = hpu_circuit_alu(circuit, HPU_OP_SSUB, divisor->digits[i], 0, RADIX - 1);
-
-        push(&difference, plus(circuit, remainder->digits[i], inverse));
-    }
-
-    hpu_digit fits = propagate(circuit, &difference);
-    if (remainder->count < divisor->count) {
-        hpu_digit rest =
-            total(circuit, divisor->digits + remainder->count, divisor->count - remainder->count);
-
-        fits = plus(circuit, fits, hpu_circuit_pbs(circuit, LUT_IS_NULL, rest));
-    }
-    for (unsigned i = 0; i < remainder->count; i++) {
-        hpu_digit reduced = pbs2(circuit, LUT_IF_FALSE_ZEROED, fits, difference.digits[i]);
+        hpu_digit reduced =
+            pbs2(circuit, LUT_IF_FALSE_ZEROED, fits, invert(circuit, sum.digits[i]));
         hpu_digit kept = pbs2(circuit, LUT_IF_TRUE_ZEROED, fits, remainder->digits[i]);
 
         remainder->digits[i] = plus(circuit, reduced, kept);
@@ -238,12 +258,14 @@ static void divide(struct hpu_circuit *circuit, const struct number *a, const st
 
     for (unsigned i = a->count; i-- > 0;) {
         hpu_digit bits = hpu_circuit_pbs(circuit, LUT_MANY_MSG_SPLIT, a->digits[i]), fits[2];
+        hpu_digit longer = i > 0 ? is_some(circuit, b, a->count - i) : 0;
 
         for (unsigned bit = 2; bit-- > 0;) {
             remainder = shift_in(circuit, &remainder, bits + bit, a->count - i);
-            fits[bit] = try_subtracting(circuit, &remainder, b);
+            fits[bit] = try_subtracting(circuit, &remainder, b, longer);
         }
-        quotient.digits[i] = pbs2(circuit, LUT_SOLVE_QUOTIENT, fits[1], fits[0]);
+        quotient.digits[i] = hpu_circuit_pbs(
+            circuit, LUT_MSG_ONLY, hpu_circuit_alu(circuit, HPU_OP_MAC, fits[1], fits[0], 2));
     }
     store(circuit, RESULT, &quotient);
     store(circuit, REMAINDER, &remainder);

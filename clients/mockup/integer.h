@@ -1,5 +1,5 @@
-/* Integer operations on 2-bit encrypted digits. They have the dataflow of the textbook algorithms,
- * which is all that timing depends on; nobody has run them on ciphertexts. */
+/* Integer operations on 2-bit encrypted digits. They are the textbook algorithms, and right on
+ * clear digits. They have not run on ciphertexts, and take no account of noise. */
 #pragma once
 
 #include "hpu/program/program.h"
