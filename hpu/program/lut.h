@@ -4,6 +4,20 @@
 #include "base/text.h"
 
 #define HPU_LUT_NAME_SIZE 32
+#define HPU_LUT_ENTRIES 16
+
+/* The tables that a program's own text defines, where they are not upstream's. In its words they
+ * have the numbers from HPU_FIRST_OWN_LUT on. All zeros is none. */
+#define HPU_FIRST_OWN_LUT 3072
+#define HPU_OWN_LUT_NAME_SIZE 128
+
+struct hpu_own_luts {
+    struct hpu_own_lut {
+        char name[HPU_OWN_LUT_NAME_SIZE];
+        uint8_t values[HPU_LUT_ENTRIES];
+    } * items;
+    size_t count, capacity;
+};
 
 /* The table's name, or "Lut123" written into `spare`. */
 const char *hpu_lut_name(unsigned lut, char spare[HPU_LUT_NAME_SIZE]);
@@ -13,3 +27,7 @@ int hpu_lut_named(struct hpu_text name);
 
 /* 1, 2, 4 or 8; 0 for a table that is not known. */
 unsigned hpu_lut_outputs(unsigned lut);
+
+/* For both, `own` may be NULL, and a table that is not known gives NULL. Values are modulo 32. */
+const struct hpu_own_lut *hpu_own_lut(const struct hpu_own_luts *own, unsigned lut);
+const uint8_t *hpu_lut_values(const struct hpu_own_luts *own, unsigned lut);

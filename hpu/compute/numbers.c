@@ -1,0 +1,79 @@
+#include "hpu/compute/numbers.h"
+
+#include "base/random.h"
+
+static hpu_number uniform(uint64_t *random)
+{
+    const hpu_number high = hpu_random(random);
+
+    return high << 64 | hpu_random(random);
+}
+
+static hpu_number of_kind(uint64_t *random, unsigned kind, unsigned at, unsigned bits,
+                          hpu_number other)
+{
+    const hpu_number any = uniform(random), bit = (hpu_number)1 << at, below = bit - 1;
+    const hpu_number digit = (hpu_number)(1 + hpu_random_below(random, 3)) << (at & ~1U);
+    const hpu_number near = hpu_random_below(random, 3) - (hpu_number)1; /* -1, 0 or 1. */
+
+    switch (kind) {
+    case 0:
+        return any;
+    case 1:
+        return other + near;
+    case 2:
+        return other ^ bit;
+    case 3:
+        return other ^ digit;
+    case 4: /* A comparison that this bit decides. */
+        return other ^ (bit | (any & below));
+    case 5: /* A sum that carries from here to the top, */
+        return ~other ^ digit;
+    case 6: /* and one that carries from the bottom to here. */
+        return -other ^ (any & ~below);
+    case 7:
+        return bit | (any & below);
+    case 8:
+        return ~(bit | (any & below));
+    case 9:
+        return bit | (any & ~below);
+    case 10:
+        return ~(bit | (any & ~below));
+    case 11:
+        return bit;
+    case 12:
+        return ~bit;
+    case 13: /* A product that just fits, or just does not. */
+        return hpu_number_mask(bits) / HPU_MAX(other, 1) + near;
+    case 14:
+        return (other >> at) + near;
+    default:
+        return near;
+    }
+}
+
+hpu_number hpu_number_draw(uint64_t *random, uint64_t turn, unsigned bits, hpu_number other)
+{
+    const unsigned at = (unsigned)(turn / HPU_NUMBER_KINDS % bits);
+
+    return of_kind(random, turn % HPU_NUMBER_KINDS, at, bits, other) & hpu_number_mask(bits);
+}
+
+void hpu_number_put(struct hpu_port *ports, size_t digits, unsigned trial, hpu_number number)
+{
+    for (size_t i = 0; i < digits; i++, number >>= HPU_DIGIT_BITS)
+        ports[i].digit.in_trial[trial] = number & 3;
+}
+
+bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial, hpu_number *number)
+{
+    hpu_number sum = 0;
+    unsigned all = 0;
+
+    for (size_t i = digits; i-- > 0;) {
+        all |= ports[i].digit.in_trial[trial];
+        sum = (sum << HPU_DIGIT_BITS) + ports[i].digit.in_trial[trial];
+    }
+    *number = sum;
+    return all <= 3;
+}
