@@ -316,7 +316,8 @@ Test(estimate, a_capture_that_shows_a_parameter_gives_its_value)
 
         for (size_t i = 0; hpu_hardware_keys[i].name; i++) {
             const char *name = hpu_hardware_keys[i].name;
-            const bool never = strstr(name, "heap") || strcmp(name, "registers") == 0;
+            const bool never = strstr(name, "heap") || strcmp(name, "registers") == 0 ||
+                               strcmp(name, "max_operands") == 0;
 
             cr_assert(is_true(&estimates[i], *hpu_hardware_field(machine, &hpu_hardware_keys[i])),
                       "trial %ju: %s", number, name);
