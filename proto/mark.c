@@ -3,7 +3,7 @@
 /* A clock mark travels as `params` with further keys. Release 1.0 ignores those, and would refuse a
  * new type. */
 static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break",  "params", "note",
-                                                  "name",  "end",  "params", "ring"};
+                                                  "name",  "end",  "params", "ring",   "incident"};
 
 const char *hpu_mark_type(enum hpu_mark_kind kind)
 {
@@ -28,6 +28,16 @@ static void pack_ring(struct hpu_map map, const struct hpu_ring_mark *ring)
     hpu_pack_bin(hpu_map_key(map, "data"), ring->data.data, ring->data.size);
 }
 
+static void pack_incident(struct hpu_buf *buf, const struct hpu_incident_mark *incident)
+{
+    const uint64_t fields[] = {incident->kind, incident->from_ns, incident->to_ns, incident->time,
+                               incident->iop};
+
+    hpu_pack_array(buf, HPU_COUNT(fields));
+    for (size_t i = 0; i < HPU_COUNT(fields); i++)
+        hpu_pack_uint(buf, fields[i]);
+}
+
 void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
 {
     pack_valid(map, "text", mark->text);
@@ -45,6 +55,8 @@ void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)
         hpu_map_bool(map, "resumable", true);
     if (mark->kind == HPU_MARK_RING)
         pack_ring(map, &mark->ring);
+    if (mark->kind == HPU_MARK_INCIDENT)
+        pack_incident(hpu_map_key(map, "entry"), &mark->incident);
     if (mark->kind != HPU_MARK_CLOCK)
         return;
     hpu_map_uint(map, "time", mark->tie.time);
@@ -87,6 +99,21 @@ static int unpack_ring(const msgpack_object *map, struct hpu_ring_mark *ring, st
     return hpu_get_bool(map, "adrift", &ring->adrift, err);
 }
 
+static int unpack_incident(const msgpack_object *entry, struct hpu_incident_mark *incident,
+                           struct hpu_error *err)
+{
+    uint64_t fields[5];
+
+    if (!entry || !hpu_unpack_uints(entry, fields, HPU_COUNT(fields)))
+        return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "'entry' is malformed");
+    *incident = (struct hpu_incident_mark){.kind = fields[0],
+                                           .from_ns = fields[1],
+                                           .to_ns = fields[2],
+                                           .time = fields[3],
+                                           .iop = fields[4]};
+    return 0;
+}
+
 /* A value that is no such number is ignored, as it was while the key meant nothing. */
 static uint32_t site_field(const msgpack_object *map, const char *key)
 {
@@ -113,6 +140,8 @@ int hpu_mark_unpack(const msgpack_object *map, struct hpu_mark *mark, struct hpu
         hpu_get_uint(map, "id", &mark->id, err) < 0 ||
         (mark->kind == HPU_MARK_END && hpu_get_bool(map, "resumable", &mark->resumable, err) < 0) ||
         (mark->kind == HPU_MARK_RING && unpack_ring(map, &mark->ring, err) < 0) ||
+        (mark->kind == HPU_MARK_INCIDENT &&
+         unpack_incident(hpu_get(map, "entry"), &mark->incident, err) < 0) ||
         (mark->kind == HPU_MARK_PARAMS && unpack_params(map, mark, err) < 0))
         return hpu_error_wrap(err, "%s", types[mark->kind]);
     if (mark->kind == HPU_MARK_NAME)

@@ -7,15 +7,16 @@
 #include "proto/tie.h"
 
 enum hpu_mark_kind {
-    HPU_MARK_LABEL,  /* `text` names the next IOp. */
-    HPU_MARK_LOSS,   /* `count` records are missing here. Implies a break. */
-    HPU_MARK_BREAK,  /* What follows does not continue what came before. */
-    HPU_MARK_PARAMS, /* The fields that `params` sets hold from here on. */
-    HPU_MARK_NOTE,   /* A warning about the source: `code`, `text`, and `count` occurrences. */
-    HPU_MARK_NAME,   /* In later spans, the number `id` stands for `text`. */
-    HPU_MARK_END,    /* The writer finished. If `resumable`, another may go on from here. */
-    HPU_MARK_CLOCK,  /* `tie` dates the events that follow. It may set `params` too. */
-    HPU_MARK_RING,   /* A map of the board's ring: see ring_map.h. */
+    HPU_MARK_LABEL,    /* `text` names the next IOp. */
+    HPU_MARK_LOSS,     /* `count` records are missing here. Implies a break. */
+    HPU_MARK_BREAK,    /* What follows does not continue what came before. */
+    HPU_MARK_PARAMS,   /* The fields that `params` sets hold from here on. */
+    HPU_MARK_NOTE,     /* A warning about the source: `code`, `text`, and `count` occurrences. */
+    HPU_MARK_NAME,     /* In later spans, the number `id` stands for `text`. */
+    HPU_MARK_END,      /* The writer finished. If `resumable`, another may go on from here. */
+    HPU_MARK_CLOCK,    /* `tie` dates the events that follow. It may set `params` too. */
+    HPU_MARK_RING,     /* A map of the board's ring: see ring_map.h. */
+    HPU_MARK_INCIDENT, /* An entry of the daemon's log, new or changed. No writer sends one. */
     HPU_MARK_KINDS,
 };
 
@@ -30,6 +31,10 @@ struct hpu_ring_mark {
     struct hpu_text data;
 };
 
+struct hpu_incident_mark {
+    uint64_t kind, from_ns, to_ns, time, iop;
+};
+
 struct hpu_mark {
     enum hpu_mark_kind kind;
     struct hpu_text text;
@@ -40,13 +45,20 @@ struct hpu_mark {
     struct hpu_tie tie;
     struct hpu_site site; /* Of a name that is used as a track. */
     struct hpu_ring_mark ring;
+    struct hpu_incident_mark incident;
     bool resumable;
 };
 
 /* Whether it is about one daemon's stream and not about the records, so that no copy has it. */
 static inline bool hpu_mark_is_local(enum hpu_mark_kind kind)
 {
-    return kind == HPU_MARK_END || kind == HPU_MARK_RING;
+    return kind == HPU_MARK_END || kind == HPU_MARK_RING || kind == HPU_MARK_INCIDENT;
+}
+
+/* Whether a note with this code tells of a reset where it stands, and not of its whole source. */
+static inline bool hpu_note_is_reset(struct hpu_text code)
+{
+    return hpu_text_is(code, "board-reset");
 }
 
 /* The value of "type" in its map. */

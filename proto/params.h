@@ -10,6 +10,10 @@
 void hpu_params_pack(struct hpu_map map, const struct hpu_params *params);
 int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, struct hpu_error *err);
 
+/* Appends what applying `changes` would alter, as "freq_mhz from 400 to 300", or nothing. */
+void hpu_params_describe_change(struct hpu_buf *text, const struct hpu_params *params,
+                                const struct hpu_params *changes);
+
 /* Rows for a program's table of options, and for the keys of a query. */
 /* clang-format off */
 #define HPU_PARAMS_ROWS(X, at) \

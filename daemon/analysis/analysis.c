@@ -25,6 +25,7 @@ void hpu_analysis_free(struct hpu_analysis *analysis)
     if (!analysis)
         return;
     analysis->type->destroy(analysis->fold);
+    hpu_incidents_fini(&analysis->incidents);
     hpu_free(analysis->notes);
     hpu_free(analysis->ring);
     hpu_free(analysis);
@@ -49,6 +50,8 @@ struct hpu_analysis *hpu_analysis_copy(const struct hpu_analysis *analysis)
 void hpu_analysis_records(struct hpu_analysis *analysis, const void *records, size_t count)
 {
     analysis->type->records(analysis->fold, analysis->position, records, count);
+    if (analysis->record_type == HPU_RECORD_EVENT)
+        hpu_incidents_cover(&analysis->incidents, records, count);
     if (analysis->ring)
         hpu_ring_map_advance(analysis->ring, records, count);
     analysis->position += count;
@@ -97,6 +100,10 @@ static void take_ring(struct hpu_analysis *analysis, const struct hpu_mark *mark
 
 void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mark)
 {
+    if (mark->kind == HPU_MARK_INCIDENT) {
+        hpu_incidents_restore(&analysis->incidents, mark);
+        return;
+    }
     if (mark->kind == HPU_MARK_PARAMS || mark->kind == HPU_MARK_CLOCK)
         hpu_analysis_set_params(analysis, &mark->params);
     if (mark->kind == HPU_MARK_RING)
@@ -162,6 +169,8 @@ void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map
         hpu_map_text(note, "text", analysis->notes[i].text);
         hpu_map_uint(note, "count", analysis->notes[i].count);
     }
+    if (analysis->record_type == HPU_RECORD_EVENT)
+        hpu_incidents_pack(hpu_map_key(map, "incidents"), &analysis->incidents);
     if (analysis->ring) {
         const struct hpu_mark ring = hpu_ring_map_mark(analysis->ring);
 
@@ -216,6 +225,7 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
     if (hpu_mark_unpack(hpu_get(map, "ring"), &ring, err) > 0)
         take_ring(analysis, &ring);
     if (unpack_place(analysis, map, err) < 0 || unpack_notes(analysis, map, err) < 0 ||
+        hpu_incidents_unpack(hpu_get(map, "incidents"), &analysis->incidents, err) < 0 ||
         hpu_get_uint(map, "lost", &analysis->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &analysis->losses, err) < 0 ||
         hpu_get_bool(map, "ended", &analysis->ended, err) < 0 ||

@@ -3,6 +3,7 @@
  * the capture all drive it the same way. */
 #pragma once
 
+#include "daemon/analysis/incidents.h"
 #include "proto/frame.h"
 #include "proto/ring_map.h"
 
@@ -59,6 +60,7 @@ struct hpu_analysis {
     struct hpu_note *notes;
     size_t note_count;
     struct hpu_ring_map *ring; /* Owned; NULL unless its latest writer follows a board. */
+    struct hpu_incidents incidents;
 };
 
 /* Returns NULL for a record type that has no fold. */

@@ -26,6 +26,8 @@ static const struct hpu_iop *iop_or_null(const struct hpu_fold *fold, unsigned s
 void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned slot)
 {
     fold->stats.anomalies[anomaly]++;
+    if (fold->on_anomaly)
+        fold->on_anomaly(fold->anomaly_context, anomaly, iop_or_null(fold, slot));
     if (fold->observer && fold->observer->anomaly)
         fold->observer->anomaly(fold->observer->context, anomaly, iop_or_null(fold, slot));
 }

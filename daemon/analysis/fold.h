@@ -49,6 +49,9 @@ static inline uint64_t hpu_number_merged(uint64_t number, const struct hpu_iop *
 struct hpu_fold {
     const struct hpu_params *params;     /* Borrowed. */
     const struct hpu_observer *observer; /* Borrowed; may be NULL. */
+    /* If set, it is told of each anomaly, whoever the observer is. */
+    void (*on_anomaly)(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop);
+    void *anomaly_context;
     struct hpu_stats stats;
     struct hpu_activity activity;
     struct hpu_machine machine;

@@ -16,6 +16,7 @@ struct hpu_view {
     const char *name;
     const struct hpu_analysis *analysis; /* Its lifetime figures. */
     const char *state;
+    bool watched;    /* A writer is there now. */
     uint64_t age_ns; /* Since its newest data; HPU_NONE if there is none. */
 
     const char *directory; /* NULL under --no-record. */

@@ -6,17 +6,57 @@
 #define COUNTED(count, one, many) (count), (count) == 1 ? (one) : (many)
 #define N_THINGS "%" PRIu64 " %s"
 
+/* Of the resets that a note counts. Those that the log lacks may lie anywhere before it begins. */
+static uint64_t resets_in_range(const struct hpu_request *request, const struct hpu_incidents *log,
+                                const struct hpu_note *note)
+{
+    const struct hpu_incident_range range = {
+        .since_ns = request->since_wall_ns == HPU_NONE ? 0 : request->since_wall_ns,
+        .until_ns = request->until_wall_ns,
+        .since_time = request->since_time == HPU_NONE ? 0 : request->since_time,
+        .until_time = request->until_time};
+    uint64_t logged = 0, inside = 0;
+
+    for (size_t i = 0; i < log->count; i++) {
+        struct hpu_incident reset = log->items[i];
+
+        if (strcmp(reset.code, note->code) != 0)
+            continue;
+        logged += reset.count;
+        reset.from_ns = reset.to_ns;
+        if (request->iop == HPU_NONE && hpu_incident_meets(&reset, range))
+            inside += reset.count;
+    }
+    return inside + (request->loaded || (log->forgotten_ns && range.since_ns <= log->forgotten_ns)
+                         ? note->count - HPU_MIN(logged, note->count)
+                         : 0);
+}
+
+/* A note about a moment does not bear on a range that leaves the moment out. */
+static uint64_t count_in_range(const struct hpu_request *request, const struct hpu_view *view,
+                               const struct hpu_analysis *analysis, const struct hpu_note *note)
+{
+    if (analysis == view->analysis || !hpu_request_has_range(request))
+        return note->count;
+    if (hpu_note_is_reset(hpu_text_of(note->code)))
+        return resets_in_range(request, &view->analysis->incidents, note);
+
+    const bool explains_loss = strcmp(note->code, "ring-lapped") == 0;
+    return explains_loss && analysis->losses == 0 ? 0 : note->count;
+}
+
 void hpu_warn_of_source(struct hpu_answer *answer, const struct hpu_view *view,
                         const struct hpu_analysis *analysis)
 {
     for (size_t i = 0; i < view->analysis->note_count; i++) {
         const struct hpu_note *note = &view->analysis->notes[i];
+        const uint64_t count = count_in_range(answer->request, view, analysis, note);
 
-        if (note->count > 1)
-            hpu_answer_warn(answer, note->code, note->count, "%s (%" PRIu64 " in all)", note->text,
-                            note->count);
+        if (count > 1)
+            hpu_answer_warn(answer, note->code, count, "%s (%" PRIu64 " in all)", note->text,
+                            count);
         else
-            hpu_answer_warn(answer, note->code, note->count, "%s", note->text);
+            hpu_answer_warn(answer, note->code, count, "%s", note->text);
     }
     hpu_answer_warn(answer, "lost", HPU_MAX(analysis->lost, analysis->losses),
                     "at least " N_THINGS " lost, in " N_THINGS,

@@ -71,6 +71,8 @@ static void begin(struct output *output, const struct hpu_params *params)
     for (size_t i = 0; i < lifetime->note_count; i++) {
         const struct hpu_note *note = &lifetime->notes[i];
 
+        if (hpu_note_is_reset(hpu_text_of(note->code)))
+            continue; /* These stay where they stand. */
         add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_NOTE,
                                             .text = hpu_text_of(note->text),
                                             .code = hpu_text_of(note->code),
@@ -183,8 +185,9 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
             add_spans(output, piece);
         return;
     }
-    if (mark.kind == HPU_MARK_LABEL || mark.kind == HPU_MARK_NOTE || hpu_mark_is_local(mark.kind) ||
-        mark.kind == HPU_MARK_NAME)
+    if (mark.kind == HPU_MARK_LABEL ||
+        (mark.kind == HPU_MARK_NOTE && !hpu_note_is_reset(mark.code)) ||
+        hpu_mark_is_local(mark.kind) || mark.kind == HPU_MARK_NAME)
         return;
     if (mark.kind == HPU_MARK_PARAMS || mark.kind == HPU_MARK_CLOCK)
         mark.params = scan->analysis->params;

@@ -222,6 +222,7 @@ static int read_oldest(struct hpu_derived_files *derived, struct hpu_archive *ar
     struct hpu_cursor *cursor = &kept->cursor;
     int result = 0;
 
+    kept->digest.watched = &archive->watched;
     hpu_summaries_open(&summaries, archive->directory, archive->segments[0].number);
     kept->candidates.position = cursor->position = summaries.first_position;
     while (result == 0 && cursor->offset < summaries.segment_size) {

@@ -287,6 +287,11 @@ static void write_job(struct hpu_recorder *recorder, struct hpu_job *job)
         (extent->end_position - extent->position) * hpu_record_size(archive->record_type);
     recorder->written_bytes = HPU_MAX(recorder->written_bytes, archive->written_bytes);
 
+    if (job->watched) {
+        hpu_watched_fini(&archive->watched);
+        archive->watched = *job->watched;
+        *job->watched = (struct hpu_watched_set){0};
+    }
     job->frame.type = HPU_FRAME_RECORDS;
     job->frame.record_type = (uint8_t)archive->record_type;
     check_directory(recorder);
@@ -519,6 +524,7 @@ void hpu_job_free(struct hpu_job *job)
     hpu_buf_fini(&job->spans);
     hpu_buf_fini(&job->shapes);
     hpu_stretch_free(job->stretch);
+    hpu_free(job->watched);
     hpu_free(job->problem);
     hpu_free(job);
 }

@@ -27,11 +27,12 @@ struct hpu_job {
     struct hpu_buf marks;
     enum hpu_job_action action;
     struct hpu_buf begin, state;
-    struct hpu_buf words;         /* Of the IOps that settled in it; see history/shapes.h. */
-    struct hpu_buf spans, shapes; /* Of the same; the recorder fills in the second. */
-    bool cuts;                    /* It ends a stretch, */
-    struct hpu_stretch *stretch;  /* whose summary is this, if that is whole. Owned. */
-    bool answer;                  /* The writer asked to hear of it. */
+    struct hpu_buf words;            /* Of the IOps that settled in it; see history/shapes.h. */
+    struct hpu_buf spans, shapes;    /* Of the same; the recorder fills in the second. */
+    bool cuts;                       /* It ends a stretch, */
+    struct hpu_stretch *stretch;     /* whose summary is this, if that is whole. Owned. */
+    struct hpu_watched_set *watched; /* Owned; NULL unless the archive's has changed. */
+    bool answer;                     /* The writer asked to hear of it. */
 
     /* The outcome. */
     bool recorded;

@@ -71,12 +71,29 @@ static int count_back(const struct hpu_scan *scan, uint64_t age_ns, uint64_t las
     return 0;
 }
 
-static int go_by_own_clock_if_undated(struct hpu_scan *scan, struct hpu_error *err)
+/* `@` and a number is a Unix time to date(1). */
+static void warn_of_unix_time(const struct hpu_scan *scan, uint64_t time)
+{
+    const uint64_t now = hpu_wall_ns() / HPU_SECOND, year = UINT64_C(365) * 24 * 3600;
+    char date[HPU_TIMESTAMP_SIZE];
+
+    if (time >= now - 5 * year && time <= now + year && !scan->quiet)
+        hpu_answer_warn(&scan->query->answer, "not-unix-time", 1,
+                        "@%" PRIu64 " means %s on the stream's own clock; for that Unix time, "
+                        "give %.19sZ",
+                        time,
+                        scan->analysis->record_type == HPU_RECORD_SPAN ? "nanoseconds" : "cycles",
+                        hpu_text_of_time(time * HPU_SECOND, date));
+}
+
+int hpu_scan_choose_clock(struct hpu_scan *scan, struct hpu_error *err)
 {
     const struct hpu_request *request = scan->query->request;
     struct hpu_range *range = &scan->range;
     uint64_t last = 0;
 
+    warn_of_unix_time(scan, range->since_time);
+    warn_of_unix_time(scan, range->until_time);
     if (hpu_range_goes_by_arrival(range) || range->dated)
         return 0;
     if (hpu_scan_find_last_time(scan, &last, err) < 0)
@@ -131,7 +148,7 @@ int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err)
     const struct hpu_analysis *lifetime = scan->view->analysis;
     const uint64_t threshold = scan->analysis->pinned.threshold;
 
-    if (go_by_own_clock_if_undated(scan, err) < 0)
+    if (hpu_scan_choose_clock(scan, err) < 0)
         return -1;
     hpu_range_set_now(&scan->range, hpu_wall_ns());
     scan->first_checkpoint_only =

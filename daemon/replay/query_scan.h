@@ -12,3 +12,6 @@ bool hpu_scan_can_use_summaries(const struct hpu_scan *scan);
 
 /* As hpu_scan_walk, and warns of whatever in the range is pruned, damaged or unrecorded. */
 int hpu_scan_run(struct hpu_scan *scan, struct hpu_error *err);
+
+/* The first step of a run: moves a range of ages to the own clock of a file that has no dates. */
+int hpu_scan_choose_clock(struct hpu_scan *scan, struct hpu_error *err);

@@ -201,7 +201,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     else
         connection->input.size += (size_t)size;
     if (connection->stream)
-        connection->stream->heard_ns = hpu_now_ns();
+        hpu_stream_hear(connection->stream);
     touch(connection);
     serve(connection);
     /* Otherwise libuv would read this one again, up to 32 times. */
@@ -241,8 +241,10 @@ static void serve(struct hpu_connection *connection)
     int found = 1;
 
     /* A writer that we keep waiting is neither lost nor stalled. */
-    if (connection->stream && connection->held)
-        connection->stream->records_ns = connection->stream->heard_ns = hpu_now_ns();
+    if (connection->stream && connection->held) {
+        hpu_stream_hear(connection->stream);
+        connection->stream->records_ns = connection->stream->heard_ns;
+    }
     if (connection->stream &&
         hpu_state_copies_hold(&connection->server->copies, connection->stream->ledger.analysis)) {
         connection->held = true;

@@ -31,7 +31,7 @@ enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
         return HPU_FEED_LOST;
     /* Only a heartbeat from after the silence shows that the feed is not the silent one. */
     if (machine && (machine->pool > 0 || hpu_machine_in_flight(machine) > 0))
-        return stream->hung ||
+        return hpu_incidents_open(&stream->ledger.analysis->incidents, HPU_INCIDENT_STALL) ||
                        stream->heard_ns - stream->records_ns > stream->streams->config->stall_ns
                    ? HPU_STALLED
                    : HPU_RUNNING;
@@ -45,18 +45,24 @@ const char *hpu_health_name(enum hpu_stream_state state)
     return (const char *[]){"closed", "feed-lost", "idle", "running", "stalled"}[state];
 }
 
-static void log_stall(const struct hpu_stream *stream, const struct hpu_machine *machine)
+static void log_stall(struct hpu_stream *stream, const struct hpu_machine *machine)
 {
     struct hpu_buf units = {0};
     char text[HPU_INSN_TEXT_SIZE];
 
     for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
         if (hpu_queue_length(&machine->queues[unit]) > 0)
-            hpu_buf_printf(&units, "; oldest in %s: %s", hpu_unit_name(unit),
+            hpu_buf_printf(&units, "%soldest in %s: %s", units.size ? "; " : "",
+                           hpu_unit_name(unit),
                            hpu_insn_text(hpu_queue_at(&machine->queues[unit], 0)->word, 0, text));
-    hpu_warn("stream %s is stalled: no event for %.1f s%s", stream->ledger.name,
-             (double)(stream->heard_ns - stream->records_ns) / 1e9,
-             units.size ? hpu_buf_text(&units) : "; nothing is issued");
+    if (units.size == 0)
+        hpu_buf_puts(&units, "nothing is issued");
+    hpu_monitor_stall(stream, hpu_buf_text(&units));
+
+    const uint64_t since_ns =
+        hpu_incidents_latest(&stream->ledger.analysis->incidents, HPU_INCIDENT_STALL)->from_ns;
+    hpu_warn("stream %s is stalled: no event for %.1f s; %s", stream->ledger.name,
+             (double)(int64_t)(hpu_wall_ns() - since_ns) / 1e9, hpu_buf_text(&units));
     hpu_buf_fini(&units);
 }
 
@@ -66,7 +72,6 @@ void hpu_health_log_change(struct hpu_stream *stream)
 
     if (state == stream->logged_state)
         return;
-    stream->hung |= state == HPU_STALLED;
     if (state == HPU_STALLED)
         log_stall(stream, machine_of(stream));
     else if (stream->logged_state == HPU_STALLED)

@@ -42,7 +42,7 @@ static void describe_end(struct hpu_map opened, const struct hpu_stream *stream)
 
     hpu_map_uint(opened, "position", analysis->position);
     hpu_map_uint(opened, "time", machine->time);
-    hpu_map_uint(opened, "watched_ns", stream->ledger.written_wall_ns);
+    hpu_map_uint(opened, "watched_ns", hpu_incidents_heard_ns(&analysis->incidents));
     hpu_mark_pack_whole(hpu_map_key(opened, "tie"),
                         &(struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie = machine->tie});
     if (analysis->ring) {
@@ -203,7 +203,7 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
         return take_records(stream, sequence, message->body, err);
 
     int known = hpu_mark_unpack(message->body, &mark, err);
-    if (known == 0)
+    if (known == 0 || mark.kind == HPU_MARK_INCIDENT)
         return malformed(err, "there is no message of type '%.*s'",
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
     if (known < 0)

@@ -67,7 +67,9 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
     stream->ledger = *ledger;
     stream->archive = archive;
     stream->end_position = stream->state_position = ledger->analysis->position;
+    hpu_monitor_start(stream);
     if (archive) {
+        hpu_watched_init(&archive->watched, &ledger->analysis->incidents, HPU_NONE, false);
         archive->record_type = ledger->analysis->record_type;
         stream->end = hpu_archive_end(archive);
         stream->problem = archive->failing ? hpu_strdup(archive->problem.message) : NULL;
@@ -147,6 +149,24 @@ static void attach_summary(struct hpu_summariser *summariser, struct hpu_job *jo
     }
 }
 
+/* Only to a frame that is written anyway, or that `hpu_stream_save_incidents` has asked for. */
+static void attach_incidents(struct hpu_stream *stream, struct hpu_job *job)
+{
+    struct hpu_incidents *log = &stream->ledger.analysis->incidents;
+    struct hpu_monitor *monitor = &stream->monitor;
+
+    if (monitor->changed) {
+        job->watched = hpu_alloc(1, sizeof *job->watched);
+        hpu_watched_init(job->watched, log, HPU_NONE, false);
+        monitor->changed = false;
+    }
+    if (stream->has_segment && job->action != HPU_JOB_DELETE &&
+        (job->records || job->marks.size > 0 || monitor->saved_ns == 0)) {
+        hpu_incidents_save(log, &job->marks, filled_count(stream));
+        monitor->saved_ns = hpu_now_ns();
+    }
+}
+
 void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
 {
     const struct hpu_ledger *ledger = &stream->ledger;
@@ -162,6 +182,7 @@ void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
     job->frame.sequence = ledger->writers[0].sequence;
     if (stream->summariser && action == HPU_JOB_CLOSE)
         activity_of(stream)->stopped_at = ledger->analysis->position;
+    attach_incidents(stream, job);
     attach_state(stream, job);
     if (stream->summariser)
         attach_summary(stream->summariser, job);
@@ -240,6 +261,22 @@ static void prepare(struct hpu_stream *stream, size_t record_bytes)
         hpu_stream_submit(stream, HPU_JOB_ROLL);
 }
 
+void hpu_stream_save_incidents(struct hpu_stream *stream)
+{
+    if (!stream->archive || stream->deleting)
+        return;
+    if (!stream->has_segment)
+        hpu_stream_submit(stream, HPU_JOB_ROLL);
+    stream->monitor.saved_ns = 0;
+    filling(stream);
+}
+
+void hpu_stream_hear(struct hpu_stream *stream)
+{
+    stream->heard_ns = hpu_now_ns();
+    hpu_monitor_heard(stream);
+}
+
 static void taken(struct hpu_stream *stream, uint64_t sequence)
 {
     if (sequence)
@@ -286,11 +323,10 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
     }
     if (stream->summariser)
         hpu_summariser_events(stream->summariser, records, count);
+    hpu_monitor_events(stream, records, count);
     hpu_analysis_records(stream->ledger.analysis, records, count);
-    if (count > 0) {
+    if (count > 0)
         stream->records_ns = stream->heard_ns;
-        stream->hung = false;
-    }
     taken(stream, sequence);
 }
 
@@ -299,6 +335,7 @@ void hpu_stream_mark(struct hpu_stream *stream, uint64_t sequence, const struct 
     prepare(stream, 0);
     if (stream->archive)
         hpu_frame_add_mark(&filling(stream)->marks, filled_count(stream), mark);
+    hpu_monitor_mark(stream, mark);
     hpu_analysis_mark(stream->ledger.analysis, mark);
     taken(stream, sequence);
 }
@@ -308,9 +345,13 @@ void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t r
     const struct hpu_analysis *analysis = stream->ledger.analysis;
 
     stream->records_ns = stream->heard_ns = hpu_now_ns();
-    if (id != 0 && id == stream->ledger.writers[0].id)
+    stream->resumed = resumes_at != HPU_NONE;
+    if (id != 0 && id == stream->ledger.writers[0].id) {
+        hpu_monitor_writer(stream, true);
         return;
+    }
     hpu_stream_flush(stream, false);
+    hpu_monitor_writer(stream, false);
     hpu_ledger_switch_writer(&stream->ledger, id);
     stream->settlement = (struct hpu_settlement){0};
     if (resumes_at == HPU_NONE && analysis->ring)
@@ -355,6 +396,7 @@ void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job)
 void hpu_stream_tend(struct hpu_stream *stream)
 {
     hpu_health_log_change(stream);
+    hpu_monitor_tend(stream, stream->logged_state == HPU_FEED_LOST);
     if (!stream->archive || stream->deleting)
         return;
     if (roll_is_due(stream))
@@ -367,10 +409,12 @@ struct hpu_view hpu_stream_view(const struct hpu_stream *stream)
 {
     const struct hpu_ledger *ledger = &stream->ledger;
     uint64_t wall_ns = hpu_wall_ns();
+    const enum hpu_stream_state state = hpu_health_of(stream);
     struct hpu_view view = {
         .name = ledger->name,
         .analysis = ledger->analysis,
-        .state = hpu_health_name(hpu_health_of(stream)),
+        .state = hpu_health_name(state),
+        .watched = state != HPU_CLOSED && state != HPU_FEED_LOST,
         .age_ns = ledger->analysis->position ? wall_ns - HPU_MIN(wall_ns, ledger->written_wall_ns)
                                              : HPU_NONE,
     };

@@ -3,6 +3,7 @@
 
 #include "daemon/answer/query.h"
 #include "daemon/recorder/recorder.h"
+#include "daemon/server/monitor.h"
 #include "daemon/store/ledger.h"
 
 struct hpu_connection;
@@ -27,7 +28,8 @@ struct hpu_stream {
     struct hpu_settlement settlement;
     uint64_t records_ns, heard_ns; /* When records last came, and anything at all. */
     enum hpu_stream_state logged_state;
-    bool hung; /* It has stalled, and no event has come since. */
+    bool resumed; /* Its writer went on from where the last one ended. */
+    struct hpu_monitor monitor;
 
     struct hpu_archive *archive; /* Owned; NULL under --no-record. */
     struct hpu_job *filling;     /* NULL if nothing awaits the recorder. */
@@ -57,6 +59,11 @@ void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t r
 void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void *records,
                         size_t count);
 void hpu_stream_mark(struct hpu_stream *stream, uint64_t sequence, const struct hpu_mark *mark);
+
+/* Something has come from its writer, if only a heartbeat. */
+void hpu_stream_hear(struct hpu_stream *stream);
+/* Sees to it that a job soon takes what has changed in the log of incidents. */
+void hpu_stream_save_incidents(struct hpu_stream *stream);
 
 /* Hands what has come to the recorder now. With `answer`, a settlement follows in any case. */
 void hpu_stream_flush(struct hpu_stream *stream, bool answer);

@@ -30,6 +30,7 @@ void hpu_archive_free(struct hpu_archive *archive)
     if (!archive)
         return;
     close_file(archive);
+    hpu_watched_fini(&archive->watched);
     hpu_free(archive->directory);
     hpu_free(archive->segments);
     hpu_free(archive->history);

@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "daemon/history/watched.h"
 #include "daemon/store/segment.h"
 
 /* The end of a stretch: an offset and a position, and the stretch's `unsettled`. */
@@ -60,6 +61,7 @@ struct hpu_archive {
         struct hpu_extent extent;
         struct hpu_buf shapes;
     } stretch;
+    struct hpu_watched_set watched; /* With the latest writer there for good. */
     struct hpu_history_file *history;
     struct hpu_outlier *outliers;
     size_t history_count, history_capacity, outlier_count, outlier_capacity;

@@ -46,7 +46,7 @@ void hpu_digest_add(void *context, const struct hpu_iop_record *record)
                                        (digest->grade < HOURS ? FINE_CELLS : MOST_CELLS))
         set_grade(digest, digest->grade + 1);
     hpu_iop_sums_add(hpu_periods_at(periods, record->at_ns, kind, record->lost == 0), record);
-    hpu_periods_add_busy(periods, kind, from, to);
+    hpu_watched_add_busy(digest->watched, periods, kind, from, to);
 }
 
 int hpu_history_file_open(struct hpu_segment *segment, const char *directory, uint64_t number,

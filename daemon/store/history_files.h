@@ -22,6 +22,7 @@ struct hpu_history_file {
 
 /* A segment's IOps on their way into a file. All zeros is an empty one. */
 struct hpu_digest {
+    const struct hpu_watched_set *watched; /* Borrowed, for hpu_digest_add. */
     struct hpu_periods periods;
     unsigned grade;
     uint64_t flaws;

@@ -152,8 +152,12 @@ step where it starts, with all of its batches. It covers pruned time too; see _h
 	timeout.
 
 *busy*
-	The share of the step in which some IOp was open. It is null if events with no time of day
-	arrived faster than they ran.
+	The share of the *watched* time in which some IOp was open. It is null if there is no such
+	time, or if events with no time of day arrived faster than they ran.
+
+*watched*
+	The share of the step that is inside the range, and in which a producer was there to report
+	what happened. A file is watched from its first event to its last.
 
 *span_p50*, *span_p99*, *span_max*, *slowest*
 	Of the complete IOps. *slowest* is a number for *explain --iop*.
@@ -163,6 +167,26 @@ step where it starts, with all of its batches. It covers pruned time too; see _h
 
 *step*
 	A total: the length of a step.
+
+## incidents
+
+A row for each thing that went wrong, oldest first. It covers pruned time too; see _history.md_.
+
+*time*, *duration*
+	When it began, and how long it took; null while it lasts. A file with no time of day has a
+	timestamp on its own clock, and no duration.
+
+*kind*
+	*stall*, *unwatched*, *loss*, *reset*, *parameters* or *sync-collision*.
+
+*iop*
+	The oldest IOp that was open. For a collision, the one whose SYNC is lost.
+
+*detail*
+	What happened. For a stall, the oldest instruction of each unit.
+
+*count*
+	A total: the number of rows.
 
 ## instructions
 

@@ -24,7 +24,7 @@ struct model {
         uint64_t start_ns, end_ns, span, pbs, batches, timeouts, members, timeout_lost;
     } iops[MODEL_LIMIT];
     size_t count;
-    uint64_t now_ns;
+    uint64_t last_ns, now_ns;
 };
 
 static uint64_t field(const char *line, unsigned index)
@@ -117,7 +117,17 @@ static uint64_t check_row(const struct model *model, yajl_val answer, size_t row
         cr_assert_float_eq(cell_real(answer, row, "fill"),
                            (double)sum.members / (double)(12 * sum.batches), 1e-6);
 
-    const double busy = (double)busy_ns(model, from_ns, to_ns) / (double)step_ns;
+    /* From the first event to the last, which is a SYNC. */
+    const uint64_t first_ns = HPU_MAX(from_ns, model->iops[0].start_ns);
+    const uint64_t last_ns = HPU_MAX(HPU_MIN(to_ns, model->last_ns), first_ns);
+    cr_assert_float_eq(cell_real(answer, row, "watched"),
+                       (double)(last_ns - first_ns) / (double)step_ns, 1e-6);
+    if (first_ns == last_ns) {
+        assert_same(scalar_text(cell(answer, row, "busy")), "null");
+        return count;
+    }
+
+    const double busy = (double)busy_ns(model, from_ns, to_ns) / (double)(last_ns - first_ns);
     cr_assert_float_eq(cell_real(answer, row, "busy"), busy, 1e-6, "busy at %s is %f, not %f",
                        date(from_ns), cell_real(answer, row, "busy"), busy);
     return count;
@@ -185,8 +195,8 @@ Test(past, any_range_and_step_equals_a_naive_model_across_prunes_restarts_and_ki
             daemon = start_daemon(NULL);
         }
         send_part(writer, trace, cut, trace.count);
-        model->now_ns += trace.events[trace.count - 1].time * CYCLE_NS +
-                         hpu_random_below(&seed, 100) * HPU_SECOND;
+        model->last_ns = model->now_ns + trace.events[trace.count - 1].time * CYCLE_NS;
+        model->now_ns = model->last_ns + hpu_random_below(&seed, 100) * HPU_SECOND;
         check_a_range(model, &seed, pruned);
     }
     cr_assert(pruned);

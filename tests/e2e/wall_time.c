@@ -127,3 +127,32 @@ Test(wall_time, the_mockup_is_dated_only_in_real_time)
         cr_assert_leq(wall_ns_of(iops, row), hpu_wall_ns());
     }
 }
+
+Test(wall_time, a_printed_time_selects_its_iop)
+{
+    start_daemon(NULL);
+
+    struct hputrace *writer = open_writer("s");
+    hputrace_clock(writer, 0, MARCH_NS + 999, 0);
+    for (uint8_t number = 0; number < 3; number++)
+        send_iop(writer, number, number * UINT64_C(400777));
+    cr_assert_eq(hputrace_close(writer), 0);
+
+    const char *printed = scalar_text(cell(QUERY("iops"), 1, "wall_time"));
+    assert_column(QUERY("iops", "--since", printed, "--until", printed), "iop", "1");
+    setenv("TZ", "UTC", 1);
+    printed = "2025-03-01 12:00:00.001";
+    assert_contains(RUN_OK("hputrace-query", "iops")->out, printed);
+    assert_column(QUERY("iops", "--since", printed, "--until", printed), "iop", "1");
+}
+
+Test(wall_time, a_unix_time_after_the_at_sign_is_said_to_be_cycles)
+{
+    start_daemon(NULL);
+    send_march();
+    assert_contains(RUN_OK("hputrace-query", "iops", "--since",
+                           text("@%ju", (uintmax_t)(hpu_wall_ns() / HPU_SECOND)))
+                        ->err,
+                    "means cycles");
+    cr_assert_eq(warning_count(QUERY("iops", "--since=@400001000"), "not-unix-time"), 0);
+}

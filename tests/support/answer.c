@@ -188,11 +188,16 @@ void assert_same_at(const char *actual, const char *expected, const char *file, 
               file, line, at, actual + start, expected + start);
 }
 
-uint64_t wall_ns_of(yajl_val iops, size_t row)
+uint64_t timestamp_ns(yajl_val value)
 {
     struct hpu_range_end end;
     struct hpu_error err;
 
-    cr_assert_eq(hpu_parse_moment(scalar_text(cell(iops, row, "wall_time")), &end, &err), 0);
+    cr_assert_eq(hpu_parse_moment(scalar_text(value), &end, &err), 0);
     return end.wall_ns;
+}
+
+uint64_t wall_ns_of(yajl_val iops, size_t row)
+{
+    return timestamp_ns(cell(iops, row, "wall_time"));
 }

@@ -18,6 +18,7 @@ size_t row_count(yajl_val answer);
 yajl_val cell(yajl_val answer, size_t row, const char *column);
 int64_t cell_int(yajl_val answer, size_t row, const char *column);
 double cell_real(yajl_val answer, size_t row, const char *column);
+uint64_t timestamp_ns(yajl_val value);
 uint64_t wall_ns_of(yajl_val iops, size_t row);
 int64_t total_int(yajl_val answer, const char *name);
 double total_real(yajl_val answer, const char *name);

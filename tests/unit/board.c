@@ -2,6 +2,8 @@
  * test's own. */
 #include "clients/feed/board/board.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/random.h"
 #include "clients/mockup/encode.h"
@@ -26,6 +28,7 @@ struct rig {
     struct hpu_sink sink;
     struct hpu_buf events, marks;
     uint64_t lost;
+    struct hpu_tie tie; /* The latest. */
 };
 
 struct trace {
@@ -56,6 +59,8 @@ static int take_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct 
     struct rig *rig = HPU_OWNER(sink, struct rig, sink);
 
     (void)err;
+    if (mark->kind == HPU_MARK_CLOCK || mark->kind == HPU_MARK_BREAK)
+        rig->tie = mark->tie;
     rig->lost += mark->kind == HPU_MARK_LOSS ? mark->count : 0;
     hpu_buf_printf(&rig->marks, "%s%s", rig->marks.size ? " " : "",
                    mark->kind == HPU_MARK_NOTE ? mark->code.data : hpu_mark_type(mark->kind));
@@ -266,4 +271,61 @@ Test(board, a_corrupt_record_is_one_lost_event)
     hpu_ring_finish(rig->ring, 0);
     assert_received(rig, trace.count - 1, "loss invalid-record");
     cr_assert_eq(rig->lost, 1);
+}
+
+#define BOOT_NS (UINT64_C(1740830400) * HPU_SECOND)
+
+static const struct rig *clocked_rig;
+
+static void read_clocks(struct hpu_sighting *sighting)
+{
+    sighting->now_ns = clocked_rig->now_ns;
+    sighting->wall_ns = BOOT_NS + clocked_rig->now_ns;
+}
+
+static void poll_until(struct rig *rig, uint64_t until_ms)
+{
+    while (rig->now_ns < until_ms * HPU_MS)
+        hpu_ring_poll(rig->ring, rig->now_ns += 25 * HPU_MS);
+}
+
+/* An IOp runs at 1 s, and another at `ran_ms`, while the feed is paused. Returns the error in the
+ * date of the second, or -1 if it has none. */
+static double error_ms_after_pause(uint64_t paused_ms, uint64_t ran_ms, uint64_t woken_ms)
+{
+    struct rig *rig = new_rig(HPU_ENCODE_B16);
+    const struct trace first = simulate(1, 400000 * UINT64_C(1000), 0);
+    const struct trace second = simulate(1, 400000 * ran_ms, 0);
+
+    clocked_rig = rig;
+    rig->board.read_clocks = read_clocks;
+    rig->now_ns = HPU_MS;
+    attach(rig, false);
+    poll_until(rig, 1000);
+    write_unwatched(rig, first.events, first.count);
+    poll_until(rig, paused_ms);
+    write_unwatched(rig, second.events, second.count);
+    rig->now_ns = woken_ms * HPU_MS;
+    poll_until(rig, woken_ms + 200);
+
+    const struct hpu_event *events = (const struct hpu_event *)rig->events.data;
+    cr_assert_eq(rig->events.size / sizeof *events, first.count + second.count);
+
+    const uint64_t wall_ns = hpu_tie_wall_ns(&rig->tie, events[first.count].time);
+    return wall_ns == HPU_UNDATED ? -1 : fabs((double)(wall_ns - BOOT_NS) / 1e6 - (double)ran_ms);
+}
+
+/* The counter's period is 10,737 ms. */
+Test(board, an_iop_that_ran_in_a_pause_is_dated_only_if_one_number_of_wraps_fits)
+{
+    static const uint64_t sure[][3] = {
+        {3000, 4000, 9000}, {3000, 10000, 15000}, {30000, 38000, 39000}, {30000, 30500, 39000}};
+
+    for (size_t i = 0; i < HPU_COUNT(sure); i++) {
+        const double error_ms = error_ms_after_pause(sure[i][0], sure[i][1], sure[i][2]);
+
+        cr_assert(error_ms >= 0 && error_ms < 100, "case %zu is %f ms out", i, error_ms);
+    }
+    cr_assert_eq(error_ms_after_pause(3000, 15000, 16000), -1);
+    cr_assert_eq(error_ms_after_pause(3000, 4000, 60000), -1);
 }

@@ -110,6 +110,10 @@ class Trace:
         """Utilisation and IOp spans for each step of time, such as "1h" or a timedelta."""
         return self._ask_one("history", dict(options, step=step, by=by))
 
+    def incidents(self, **options: Option) -> Table:
+        """Stalls, unwatched time, losses, resets, changes of parameters and SYNC collisions."""
+        return self._ask_one("incidents", options)
+
     def calibrate(self, output: Path | None = None, **options: Option) -> Table:
         """The model's parameters, fitted to the stream. `output` gets them as a file."""
         return self._ask_one("calibrate", dict(options, output=output))

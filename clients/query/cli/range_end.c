@@ -161,6 +161,15 @@ static bool parse_recent(const char *text, uint64_t now_ns, struct hpu_range_end
     return true;
 }
 
+/* Tables show milliseconds, and other formats microseconds. */
+static uint64_t rest_of_last_digit(const char *text)
+{
+    const char *point = strchr(text, '.');
+    const size_t digits = point ? strspn(point + 1, "0123456789") : 0;
+
+    return digits == 3 ? HPU_MS - 1 : digits == 6 ? HPU_US - 1 : 0;
+}
+
 int hpu_range_end_parse(const char *text, uint64_t now_ns, struct hpu_range_end *end,
                         struct hpu_error *err)
 {
@@ -168,8 +177,10 @@ int hpu_range_end_parse(const char *text, uint64_t now_ns, struct hpu_range_end 
     tzset();
     if (*text == '@')
         return hpu_parse_count(text + 1, &end->time, err);
-    if (parse_date(text, &end->wall_ns) || parse_recent(text, now_ns, end))
+    if (parse_date(text, &end->wall_ns) || parse_recent(text, now_ns, end)) {
+        end->rest_ns = rest_of_last_digit(text);
         return 0;
+    }
     if (hpu_parse_duration(text, &end->age_ns, err) < 0)
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "'%s' is not a date such as 2025-03-01T12:00:00Z, a time such as 03:00 "
@@ -188,4 +199,6 @@ void hpu_range_settle(const struct hpu_range_end *since, struct hpu_range_end *u
 {
     if (since->wall_ns != HPU_NONE && until->wall_ns < since->wall_ns && until->next_ns != HPU_NONE)
         until->wall_ns = until->next_ns;
+    until->wall_ns += until->rest_ns;
+    until->rest_ns = 0;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "daemon/history/watched.h"
 #include "daemon/replay/iops.h"
 
 #define FITTING_STEPS 60
@@ -19,6 +20,11 @@ struct history {
 
     uint64_t asked_ns; /* The step; 0 to choose one. */
     struct hpu_periods steps;
+    struct hpu_watched_set watched;
+    const struct hpu_view *view;
+    uint64_t now_ns;
+    uint64_t
+        running_ns; /* The latest event of the IOps that have yet to end; 0 if there are none. */
     uint64_t first_ns, last_ns; /* What the rows must cover; the first is greater if nothing. */
     bool too_long;
     uint64_t coarse_ns; /* The longest pruned period that does not fit in a step. */
@@ -100,6 +106,15 @@ static struct bounds bounds_of(const struct history *history)
     return (struct bounds){range->since_wall_ns, range->until_wall_ns};
 }
 
+/* Of the time from `from_ns` to before `to_ns`, what is watched and in range. */
+static uint64_t watched_ns(const struct history *history, uint64_t from_ns, uint64_t to_ns)
+{
+    const struct bounds bounds = bounds_of(history);
+
+    return hpu_watched_time(&history->watched, HPU_MAX(from_ns, bounds.since_ns),
+                            HPU_MIN(to_ns, bounds.until_ns));
+}
+
 static struct hpu_iop_kind row_kind(const struct history *history, struct hpu_iop_kind kind)
 {
     return (struct hpu_iop_kind){HPU_NONE, HPU_NONE, history->by_label ? kind.label : ""};
@@ -112,8 +127,20 @@ static void add_busy(void *context, const struct hpu_iop_record *record)
     const uint64_t from = HPU_MAX(moment_of(history, record, record->busy_from), bounds.since_ns);
     const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
 
+    if (moment_of(history, record, record->busy_from) < history->watched.known_from) {
+        const uint64_t gap = record->iop.has_gap ? record->iop.gap : 0;
+
+        hpu_watched_see(
+            &history->watched,
+            moment_of(history, record, record->busy_from - HPU_MIN(gap, record->busy_from)),
+            moment_of(history, record, record->busy_to));
+    }
+    if (record->iop.end == HPU_NONE && record->end_position >= history->view->end_position)
+        history->running_ns =
+            HPU_MAX(history->running_ns, moment_of(history, record, record->busy_to));
     if (from < to && cover(history, from, to - 1))
-        hpu_periods_add_busy(&history->steps, row_kind(history, hpu_record_kind(record)), from, to);
+        hpu_watched_add_busy(&history->watched, &history->steps,
+                             row_kind(history, hpu_record_kind(record)), from, to);
 }
 
 static void on_record(void *context, const struct hpu_iop_record *record)
@@ -148,6 +175,9 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
         first_ns / history->steps.length != last_ns / history->steps.length)
         return false;
+    if (first_ns < history->watched.known_from ||
+        hpu_watched_time(&history->watched, first_ns, last_ns) < last_ns - first_ns)
+        return false;
     for (size_t i = 0; i < stretch->kinds.count; i++) {
         const struct hpu_cell *cell = &stretch->kinds.cells[i];
         struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
@@ -158,6 +188,26 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
                            &cell->sums);
     }
     return true;
+}
+
+/* Where in its period it lay is not known, so each step gets it by its part of the watched time. */
+static void spread_busy(struct history *history, const struct hpu_pruned_cell *cell)
+{
+    const struct bounds bounds = bounds_of(history);
+    const uint64_t step_ns = history->steps.length, end_ns = cell->start_ns + cell->length_ns;
+    const uint64_t whole_ns = hpu_watched_time(&history->watched, cell->start_ns, end_ns);
+
+    for (uint64_t from = HPU_MAX(cell->start_ns, bounds.since_ns), to;
+         cell->sums->busy > 0 && from < HPU_MIN(end_ns, bounds.until_ns); from = to) {
+        to = HPU_MIN(from - from % step_ns + step_ns, end_ns);
+
+        const uint64_t part_ns = watched_ns(history, from, to);
+        if (watched_ns(history, from, end_ns) == 0 || !cover(history, from, from))
+            return;
+        if (part_ns > 0)
+            hpu_periods_at(&history->steps, from, row_kind(history, cell->kind), 0)->busy +=
+                (uint64_t)((unsigned __int128)cell->sums->busy * part_ns / whole_ns);
+    }
 }
 
 static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
@@ -175,11 +225,31 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
     step_ns = history->steps.length;
     if (step_ns % cell->length_ns != 0)
         history->coarse_ns = HPU_MAX(history->coarse_ns, cell->length_ns);
-    if (step_ns < cell->length_ns) /* The row shows the period's share. */
-        sums.busy = (uint64_t)((double)sums.busy * (double)step_ns / (double)cell->length_ns);
+    if (sums.busy > 0)
+        hpu_watched_see(&history->watched, cell->start_ns, cell->start_ns + cell->length_ns);
+    spread_busy(history, cell);
+    sums.busy = 0;
     hpu_iop_sums_merge(hpu_periods_at(&history->steps, at, row_kind(history, cell->kind),
                                       hpu_iop_sums_iops(&sums)),
                        &sums);
+}
+
+/* On its own clock, a stream is watched from its first event to its last. */
+static void find_watched(struct history *history)
+{
+    const struct hpu_incidents *log = &history->view->analysis->incidents;
+    struct hpu_watched_set *watched = &history->watched;
+
+    hpu_watched_fini(watched);
+    if (history->own_mhz == 0) {
+        hpu_watched_init(watched, log, history->view->watched ? history->now_ns : 0,
+                         history->request->loaded);
+        return;
+    }
+    watched->known_from = HPU_NONE;
+    if (log->end_time > 0)
+        hpu_watched_add(watched, own_ns(history, log->first_time),
+                        own_ns(history, log->end_time - 1));
 }
 
 static void restart(void *context)
@@ -191,8 +261,36 @@ static void restart(void *context)
     history->steps =
         (struct hpu_periods){.length = step_ns ? step_ns : HPU_US, .kind_limit = LABEL_LIMIT};
     history->first_ns = HPU_NONE;
-    history->last_ns = history->coarse_ns = 0;
+    history->last_ns = history->coarse_ns = history->running_ns = 0;
     history->too_long = false;
+    find_watched(history);
+}
+
+static void add_open_time(struct history *history, uint64_t from_ns, uint64_t to_ns)
+{
+    const struct bounds bounds = bounds_of(history);
+
+    from_ns = HPU_MAX(from_ns, bounds.since_ns);
+    to_ns = HPU_MIN(HPU_MIN(to_ns, bounds.until_ns), history->now_ns);
+    if (watched_ns(history, from_ns, to_ns) > 0 && cover(history, from_ns, to_ns - 1))
+        hpu_watched_add_busy(&history->watched, &history->steps, HPU_NO_KIND, from_ns, to_ns);
+}
+
+/* A record's busy time ends at its last event, but a hung IOp stays open, and so does one that is
+ * running now. A stall after which the work went on is in a record, if the range saw that. */
+static void add_silent_work(struct history *history)
+{
+    const struct hpu_incidents *log = &history->view->analysis->incidents;
+    const bool saw_nothing = history->first_ns > history->last_ns;
+
+    if (history->own_mhz > 0 || history->request->iop != HPU_NONE)
+        return;
+    for (size_t i = 0; i < log->count; i++)
+        if (log->items[i].kind == HPU_INCIDENT_STALL && (log->items[i].count == 0 || saw_nothing))
+            add_open_time(history, log->items[i].from_ns, log->items[i].to_ns);
+    if (history->running_ns && history->view->watched &&
+        !hpu_incidents_open(log, HPU_INCIDENT_STALL))
+        add_open_time(history, history->running_ns, HPU_NONE);
 }
 
 /* Rows run to the ends that were asked for, but not into the future or past a file's end. */
@@ -200,10 +298,12 @@ static void cover_range(struct history *history)
 {
     const struct bounds bounds = bounds_of(history);
     const bool live = history->own_mhz == 0 && !history->request->loaded;
-    const uint64_t until_ns = live ? HPU_MIN(bounds.until_ns, hpu_wall_ns()) : bounds.until_ns;
+    const uint64_t until_ns = live ? HPU_MIN(bounds.until_ns, history->now_ns) : bounds.until_ns;
+    /* The last digit of a printed time reaches that far past it, and is worth no row. */
+    const uint64_t slack_ns = history->own_mhz > 0 ? 1 : HPU_MS;
 
     if (bounds.since_ns > 0 && until_ns != HPU_NONE && bounds.since_ns < until_ns)
-        cover(history, bounds.since_ns, until_ns - 1);
+        cover(history, bounds.since_ns, until_ns - HPU_MIN(slack_ns, until_ns - bounds.since_ns));
 }
 
 static const struct hpu_column figures[] = {
@@ -211,18 +311,21 @@ static const struct hpu_column figures[] = {
     {"timeouts", HPU_TYPE_INTEGER},    {"fill", HPU_TYPE_SHARE},      {"busy", HPU_TYPE_SHARE},
     {"timeout_lost", HPU_TYPE_CYCLES}, {"span_p50", HPU_TYPE_CYCLES}, {"span_p99", HPU_TYPE_CYCLES},
     {"span_max", HPU_TYPE_CYCLES},     {"slowest", HPU_TYPE_INTEGER}, {"lost", HPU_TYPE_INTEGER},
+    {"watched", HPU_TYPE_SHARE},
 };
 
 /* Events that have no time of day may arrive faster than they ran, and then fit no share. */
-static struct hpu_value busy_cell(uint64_t busy_ns, double whole_ns)
+static struct hpu_value busy_cell(uint64_t busy_ns, uint64_t watched_ns)
 {
-    const double share = (double)busy_ns / whole_ns;
+    const double share = watched_ns ? (double)busy_ns / (double)watched_ns : 0;
 
-    return share <= 1.01 ? hpu_real(HPU_MIN(share, 1)) : hpu_null();
+    return watched_ns && share <= 1.01 ? hpu_real(HPU_MIN(share, 1)) : hpu_null();
 }
 
-static void figure_cells(struct hpu_value *cells, const struct hpu_iop_sums *sums, double whole_ns)
+static void figure_cells(const struct history *history, struct hpu_value *cells,
+                         const struct hpu_iop_sums *sums, uint64_t from_ns, uint64_t length_ns)
 {
+    const uint64_t watched = watched_ns(history, from_ns, from_ns + length_ns);
     const struct hpu_histogram *spans = &sums->spans;
     const struct hpu_value values[HPU_COUNT(figures)] = {
         hpu_uint(hpu_iop_sums_iops(sums)),
@@ -230,13 +333,14 @@ static void figure_cells(struct hpu_value *cells, const struct hpu_iop_sums *sum
         hpu_uint(sums->batches),
         hpu_uint(sums->timeouts),
         hpu_ratio(sums->members, sums->places),
-        busy_cell(sums->busy, whole_ns),
+        busy_cell(sums->busy, watched),
         hpu_uint(sums->timeout_lost),
         hpu_uint(hpu_histogram_percentile(spans, 50)),
         hpu_uint(hpu_histogram_percentile(spans, 99)),
         spans->count ? hpu_uint(spans->max) : hpu_null(),
         spans->count ? hpu_uint(sums->slowest) : hpu_null(),
         hpu_uint(sums->lost),
+        hpu_ratio(watched, length_ns),
     };
 
     memcpy(cells, values, sizeof values);
@@ -254,7 +358,8 @@ static void add_row(const struct history *history, struct hpu_answer *answer,
         hpu_string(*label ? label : NULL),
     };
 
-    figure_cells(cells + 1 + history->by_label, &cell->sums, (double)history->steps.length);
+    figure_cells(history, cells + 1 + history->by_label, &cell->sums, cell->start,
+                 history->steps.length);
     hpu_answer_row(answer, cells);
 }
 
@@ -288,7 +393,7 @@ static void add_rows(struct history *history, struct hpu_answer *answer)
             add_row(history, answer, &steps->cells[i]);
         hpu_iop_sums_merge(&all, &steps->cells[i].sums);
     }
-    figure_cells(totals, &all, (double)count * (double)steps->length);
+    figure_cells(history, totals, &all, first * steps->length, count * steps->length);
     for (size_t i = 0; i < HPU_COUNT(figures); i++)
         hpu_answer_total(answer, figures[i].name, figures[i].type, totals[i]);
     hpu_answer_total(answer, "step", HPU_TYPE_NANOSECONDS, hpu_uint(steps->length));
@@ -326,8 +431,11 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (hpu_query_choice("--by", request->by, (const char *[]){"label", NULL}, err) < 0)
         return -1;
 
-    struct history history = {
-        .request = request, .by_label = request->by != NULL, .own_mhz = own_clock_mhz(query)};
+    struct history history = {.request = request,
+                              .view = query->views,
+                              .now_ns = hpu_wall_ns(),
+                              .by_label = request->by != NULL,
+                              .own_mhz = own_clock_mhz(query)};
     if (request->step && hpu_parse_duration(request->step, &history.asked_ns, err) < 0)
         return hpu_error_wrap(err, "--step");
     if (request->step && history.asked_ns == 0)
@@ -348,6 +456,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     restart(&history);
 
     int result = hpu_iops_replay_run(&history.source, query, query->views, err);
+    add_silent_work(&history);
     cover_range(&history);
     if (result == 0 && history.too_long)
         result = hpu_fail_as(err, HPU_FAULT_USAGE,
@@ -362,6 +471,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         warn(&history, &query->answer);
     }
     hpu_periods_fini(&history.steps);
+    hpu_watched_fini(&history.watched);
     return result;
 }
 

@@ -49,6 +49,7 @@ function historyCard(steps) {
         names[i],
         plural(row.iops, "IOp"),
         row.busy !== null && `${percent(row.busy)} busy`,
+        row.watched < 1 && `${percent(row.watched)} watched`,
         row.span_max !== null && `median ${show(row.span_p50)}, longest ${show(row.span_max)}`,
         row.timeouts > 0 && plural(row.timeouts, "timeout"),
         row.lost > 0 && `${plural(row.lost, "event")} lost`,
@@ -66,7 +67,7 @@ function historyCard(steps) {
   const busy =
     steps.totals.busy !== null &&
     columns(
-      groups((row) => [{ value: row.busy, shade: "full" }]),
+      groups((row) => [{ value: row.busy ?? 0, shade: "full" }]),
       {
         ...shared,
         id: "history-busy",
