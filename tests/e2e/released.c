@@ -1,4 +1,5 @@
-/* What was written against the first release keeps working. `make released` builds it. */
+/* What was written against a release keeps working. `make released` builds them. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -6,11 +7,26 @@
 
 SUITE(released);
 
+static const char *release; /* The one under test. */
+
+#define TEST_OF(version, name, prefix) \
+    Test(released, prefix##_##name)    \
+    {                                  \
+        release = version;             \
+        name();                        \
+    }
+
+#define TEST_OF_EACH_RELEASE(name) \
+    static void name(void);        \
+    TEST_OF("1.0.0", name, of_1_0) \
+    TEST_OF("1.1.0", name, of_1_1) \
+    static void name(void)
+
 static const char *released(const char *path)
 {
-    if (access("build/released/built", F_OK) != 0)
-        skip_test("the first release is not built: it needs the git history");
-    return text("build/released/%s", path);
+    if (access(text("build/released/%s/built", release), F_OK) != 0)
+        skip_test("the release is not built: it needs the git history");
+    return text("build/released/%s/%s", release, path);
 }
 
 static const char *old(const char *name)
@@ -23,14 +39,19 @@ static const char *built(const char *path)
     return keep(hpu_file_sibling(path), free);
 }
 
-/* Returns its socket. */
-static const char *start_old_daemon(void)
+static struct process *start_old_daemon(const char *socket, const char *data)
 {
-    const char *socket = scratch("old.sock");
+    struct process *daemon = start(ARGS(old("hputraced"), "--socket", socket, "--data-dir", data));
 
-    start(ARGS(old("hputraced"), "--socket", socket, "--data-dir", scratch("old")));
     EVENTUALLY(RUN(old("hputrace-query"), "status", "--socket", socket)->status == 0);
-    return socket;
+    return daemon;
+}
+
+/* Beside today's. Returns its socket. */
+static const char *old_socket(void)
+{
+    start_old_daemon(scratch("old.sock"), scratch("old"));
+    return scratch("old.sock");
 }
 
 static void write_streams(const char *(*of)(const char *name), const char *socket)
@@ -71,27 +92,37 @@ static void assert_keeps(yajl_val then, yajl_val now, bool exact, const char *wh
 static const struct question {
     bool exact;
     const char *words;
+    const char *since; /* The first release that has it; NULL for all. */
 } questions[] = {
-    {false, "status"},
-    {false, "streams"},
-    {true, "latency --stream fed"},
-    {true, "latency --stream mock --batch-size --unit cycles"},
-    {true, "latency --stream fed --by unit --sort avg --limit 2"},
-    {true, "histogram --stream fed"},
-    {true, "batches --stream fed"},
-    {true, "iops --stream mock"},
-    {true, "iops --stream mock --by label"},
-    {true, "instructions --stream fed --iop 1 --limit 20"},
-    {true, "events --stream fed --limit 20"},
-    {false, "inflight --stream fed"},
-    {false, "explain --stream fed --iop 1"},
-    {false, "compare fed mock"},
-    {true, "summary --stream spans --by name,category"},
-    {true, "top --stream spans -k 2"},
-    {true, "steps --stream spans"},
-    {true, "spans --stream spans"},
-    {false, "watch --count 1"},
+    {.words = "status"},
+    {.words = "streams"},
+    {.exact = true, .words = "latency --stream fed"},
+    {.exact = true, .words = "latency --stream mock --batch-size --unit cycles"},
+    {.exact = true, .words = "latency --stream fed --by unit --sort avg --limit 2"},
+    {.exact = true, .words = "histogram --stream fed"},
+    {.exact = true, .words = "batches --stream fed"},
+    {.exact = true, .words = "iops --stream mock"},
+    {.exact = true, .words = "iops --stream mock --by label"},
+    {.exact = true, .words = "instructions --stream fed --iop 1 --limit 20"},
+    {.exact = true, .words = "events --stream fed --limit 20"},
+    {.words = "inflight --stream fed"},
+    {.words = "explain --stream fed --iop 1"},
+    {.words = "compare fed mock"},
+    {.exact = true, .words = "summary --stream spans --by name,category"},
+    {.exact = true, .words = "top --stream spans -k 2"},
+    {.exact = true, .words = "steps --stream spans"},
+    {.exact = true, .words = "spans --stream spans"},
+    {.words = "watch --count 1"},
+    {.words = "history --stream mock", .since = "1.1.0"},
+    {.words = "calibrate --stream fed", .since = "1.1.0"},
+    {.words = "steps --stream spans --details", .since = "1.1.0"},
+    {.exact = true, .words = "batches --stream fed --by cause", .since = "1.1.0"},
 };
+
+static bool is_known(const struct question *question)
+{
+    return !question->since || strverscmp(release, question->since) >= 0;
+}
 
 static yajl_val ask(const char *client, const char *socket, const char *words)
 {
@@ -102,14 +133,17 @@ static yajl_val ask(const char *client, const char *socket, const char *words)
     return parse_json(run->out);
 }
 
-Test(released, its_writers_and_questions_get_its_answers_from_todays_daemon)
+TEST_OF_EACH_RELEASE(writers_and_questions_get_its_answers_from_todays_daemon)
 {
-    const char *then = start_old_daemon(), *now = scratch("socket");
+    const char *then = old_socket(), *now = scratch("socket");
 
     DAEMON(NULL);
     write_streams(old, then);
     write_streams(old, now);
     for (const struct question *q = questions; q < questions + HPU_COUNT(questions); q++) {
+        if (!is_known(q))
+            continue;
+
         const yajl_val expected = ask(old("hputrace-query"), then, q->words);
 
         assert_keeps(expected, ask(old("hputrace-query"), now, q->words), q->exact, q->words);
@@ -117,10 +151,42 @@ Test(released, its_writers_and_questions_get_its_answers_from_todays_daemon)
     }
 }
 
-/* A daemon runs on after an upgrade until it is restarted. */
-Test(released, its_daemon_serves_todays_writers_and_is_asked_nothing_by_todays_client)
+static void assert_answers_kept(const yajl_val *expected, const char *socket)
 {
-    const char *then = start_old_daemon();
+    for (size_t i = 0; i < HPU_COUNT(questions); i++)
+        if (expected[i])
+            assert_keeps(expected[i], ask(program("hputrace-query"), socket, questions[i].words),
+                         true, questions[i].words);
+}
+
+TEST_OF_EACH_RELEASE(store_and_captures_open_with_the_answers_that_it_gave)
+{
+    const char *socket = scratch("socket");
+    struct process *daemon = start_old_daemon(socket, scratch("data"));
+    yajl_val expected[HPU_COUNT(questions)] = {NULL};
+
+    write_streams(old, socket);
+    for (size_t i = 0; i < HPU_COUNT(questions); i++)
+        if (questions[i].exact && is_known(&questions[i]))
+            expected[i] = ask(old("hputrace-query"), socket, questions[i].words);
+    for (const char *const *stream = ARGS("fed", "mock", "spans"); *stream; stream++)
+        RUN_OK(old("hputrace-query"), "export", "--to=capture", "--stream", *stream, "-o",
+               scratch(text("%s.hpuc", *stream)));
+    succeeded(stop(daemon, SIGTERM));
+
+    DAEMON(NULL);
+    assert_answers_kept(expected, socket);
+    for (const char *const *stream = ARGS("fed", "mock", "spans"); *stream; stream++) {
+        RUN_OK("hputrace-query", "delete", *stream);
+        RUN_OK("hputrace-feed", "--stream", *stream, scratch(text("%s.hpuc", *stream)));
+    }
+    assert_answers_kept(expected, socket);
+}
+
+/* A daemon runs on after an upgrade until it is restarted. */
+TEST_OF_EACH_RELEASE(daemon_serves_todays_writers_and_is_asked_nothing_by_todays_client)
+{
+    const char *then = old_socket();
 
     write_streams(program, then);
     assert_column(ask(old("hputrace-query"), then, "iops --stream mock"), "complete",
@@ -128,10 +194,11 @@ Test(released, its_daemon_serves_todays_writers_and_is_asked_nothing_by_todays_c
 
     const struct process *refused = RUN("hputrace-query", "iops", "--socket", then);
     cr_assert_eq(refused->status, 1);
-    assert_contains(refused->err, "the daemon is release 1.0.0, older than this program");
+    assert_contains(refused->err,
+                    text("the daemon is release %s, older than this program", release));
 }
 
-Test(released, its_client_exports_reports_prunes_and_deletes)
+TEST_OF_EACH_RELEASE(client_exports_reports_prunes_and_deletes)
 {
     const char *client = old("hputrace-query");
 
@@ -156,7 +223,7 @@ Test(released, its_client_exports_reports_prunes_and_deletes)
     cr_assert_eq(RUN(client, "latency", "--stream=mock")->status, 1);
 }
 
-Test(released, its_exporter_serves_todays_daemon_and_every_series_stays)
+TEST_OF_EACH_RELEASE(exporter_serves_todays_daemon_and_every_series_stays)
 {
     static const char scrape[] =
         "import sys, urllib.request as r\n"
@@ -193,21 +260,22 @@ static const char *symbols_of(const char *library)
     return RUN_OK("nm", "--dynamic", "--defined-only", "--just-symbols", library)->out;
 }
 
-Test(released, its_c_example_runs_on_todays_library_which_has_all_its_symbols)
+TEST_OF_EACH_RELEASE(c_example_runs_on_todays_library_which_has_all_its_symbols)
 {
     const char *then = symbols_of(released("build/lib/libhputrace.so.1"));
     const char *now = symbols_of(built("../lib/libhputrace.so.1"));
+    const char *example = built(text("train-%s", release));
     const char *path = text("LD_LIBRARY_PATH=%s", built("../lib"));
 
     assert_contains(then, "hputrace_open");
     for (const char *line = then; *line; line += strcspn(line, "\n") + 1)
         assert_contains(now, text("%.*s\n", (int)strcspn(line, "\n"), line));
     DAEMON(NULL);
-    assert_contains(RUN_OK("env", path, "ldd", built("released-train"))->out, built("../lib"));
-    assert_trained(RUN_OK("env", path, built("released-train"), "c"), "c", "25");
+    assert_contains(RUN_OK("env", path, "ldd", example)->out, built("../lib"));
+    assert_trained(RUN_OK("env", path, example, "c"), "c", "25");
 }
 
-Test(released, its_python_example_runs_on_its_module_and_on_todays)
+TEST_OF_EACH_RELEASE(python_example_runs_on_its_module_and_on_todays)
 {
     const char *example = released("examples/train.py"), *python = python_with("msgpack");
 
@@ -219,9 +287,41 @@ Test(released, its_python_example_runs_on_its_module_and_on_todays)
                    "20");
 }
 
-Test(released, its_daemon_takes_a_stream_with_ties_and_ours_one_without)
+Test(released, of_1_1_tuner_takes_an_iop_from_todays_daemon)
 {
-    const char *then = start_old_daemon();
+    release = "1.1.0";
+
+    const char *then = old_socket(), *now = scratch("socket"), *tune = old("hputrace-tune");
+    DAEMON(NULL);
+    write_streams(old, then);
+    write_streams(old, now);
+
+    const char *expected =
+        RUN_OK(tune, "convert", "--socket", then, "--stream=fed", "--iop=1", "-o", "-")->out;
+    assert_contains(expected, "PBS");
+    assert_same(RUN_OK(tune, "convert", "--stream=fed", "--iop=1", "-o", "-")->out, expected);
+}
+
+Test(released, of_1_1_notebook_runs_on_its_package_and_on_todays)
+{
+    release = "1.1.0";
+
+    const char *notebook = released("examples/notebook.py"), *python = python_with("pandas");
+    const char *path = text("PATH=%s:%s", built("../bin"), getenv("PATH"));
+    RUN_OK(old("hputrace-mockup"), "--output", scratch("trace.bin"), "--iops=3");
+    for (const char *const *package = ARGS(released("clients/python"), "clients/python"); *package;
+         package++)
+        assert_contains(RUN_OK("env", path, text("PYTHONPATH=%s", *package), python, "-B", notebook,
+                               scratch("trace.bin"))
+                            ->out,
+                        "starved");
+}
+
+Test(released, of_1_0_daemon_takes_a_stream_with_ties_and_ours_one_without)
+{
+    release = "1.0.0";
+
+    const char *then = old_socket();
 
     DAEMON(NULL);
     RUN_OK("hputrace-mockup", "--socket", then, "--iops=3", "--rate=realtime");
