@@ -41,7 +41,7 @@ all: $(PROGRAMS)
 
 setup:
 	scripts/setup build $(if $(filter-out setup all demo install,$(MAKECMDGOALS)),test) \
-		$(filter lint fuzz deb,$(MAKECMDGOALS:test-package=deb))
+		$(filter lint fuzz deb,$(patsubst soak,lint,$(MAKECMDGOALS:test-package=deb)))
 
 demo: all
 	@scripts/demo $(BUILD)/bin

@@ -4,7 +4,7 @@ EXAMPLES := $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 
 .PHONY: examples
 
-examples test: $(EXAMPLES)
+examples test-programs: $(EXAMPLES)
 
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/docs/%.o $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -2,15 +2,24 @@
 
 C_FILES := $(call find,base hpu proto daemon clients bench tests docs,*.[ch])
 FILES ?= $(C_FILES)
+ANALYSED ?= $(FILES)
 PYTHON_FILES := $(call find,clients bench tests docs scripts,*.py)
 TYPED_PYTHON := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -rlIE '^(.!.*[/ ](ba)?sh$$|. shellcheck shell=)' . \
 	--exclude-dir=.git --exclude-dir=build)
 
-.PHONY: lint lint-format lint-includes lint-types lint-scripts typecheck format
+STRICT_BUILD ?= $(BUILD)/strict
 
-lint: lint-format lint-includes lint-types lint-scripts \
-	$(patsubst %,tidy/%,$(filter %.c,$(FILES)))
+.PHONY: lint lint-changed tidy lint-format lint-includes lint-types lint-scripts typecheck format
+
+lint: lint-format lint-includes lint-types lint-scripts tidy
+
+# Clang's analyser takes five times as long as all the other checks together, so here it reads only
+# what has changed. If that is more than 40 files, it follows fewer paths in each.
+lint-changed: | $(AFTER_SETUP)
+	@changed=$$(scripts/changed-files $(LAST_RELEASE) $(filter %.c,$(C_FILES))) && set -- $$changed && \
+		$(MAKE) --no-print-directory lint ANALYSED="$$*" \
+			$$([ $$# -le 40 ] || echo ANALYSER_NODES=5000)
 
 lint-format: | $(AFTER_SETUP)
 	@clang-format --dry-run --Werror $(FILES)
@@ -26,16 +35,21 @@ lint-scripts: | $(AFTER_SETUP)
 	shellcheck -x $(SHELL_FILES)
 	$(if $(PYTHON_FILES),flake8 $(PYTHON_FILES))
 
-# Each assertion forks the analyser's paths, so a test would use up its whole default budget.
-tidy/tests/%: BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+tidy: $(patsubst %,tidy/%,$(filter %.c,$(FILES)))
+
+# Each assertion forks the analyser's paths, so a test would use up the whole default.
+ANALYSER_NODES := 225000
+tidy/tests/%: ANALYSER_NODES := 20000
 
 tidy/%: | $(AFTER_SETUP)
 	@echo "  TIDY  $*"
-	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(BUDGET) 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $(if $(filter $*,$(ANALYSED)),,'--checks=-clang-analyzer-*') $* -- \
+		$(LANGUAGE) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES) 2>&1) || \
+		{ echo "$$out"; exit 1; }
 
 # A real compile: many warnings come from the optimiser.
 typecheck: | $(AFTER_SETUP)
-	$(MAKE) BUILD=$(BUILD)/strict CFLAGS='-O2 -Werror' all
+	$(MAKE) BUILD=$(STRICT_BUILD) CFLAGS='-O2 -Werror' all
 	$(if $(TYPED_PYTHON),mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 
 format:

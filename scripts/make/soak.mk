@@ -1,10 +1,11 @@
-# Tests that take minutes: the daemon under ThreadSanitizer, and ten billion events.
+# Tests that take minutes: the daemon under ThreadSanitizer, the analyser on every file, and ten
+# billion events.
 # `make soak KILLS=100 ONLY='kills/*'` runs a part of them.
 
 SOAK_RUNNER := $(BUILD)/tests/soak
 RACING_DAEMON := $(BUILD)/tsan/tests/hputraced-racing
 
-.PHONY: soak test-tsan
+.PHONY: soak racing-daemon test-tsan test-tsan-quick
 
 $(SOAK_RUNNER): $(call objects,$(call find,tests/support tests/soak,*.c)) $(ARCHIVE)
 	@mkdir -p $(@D)
@@ -17,10 +18,15 @@ $(BUILD)/tests/hputraced-racing: $(call objects,daemon/main.c tests/faults/visib
 	@$(LINK) $^ $(LIBS) -o $@
 
 # Criterion itself cannot run under ThreadSanitizer, so only the daemon does.
-test-tsan: all $(BUILD)/tests/suite
-	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread $(RACING_DAEMON)
-	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
-		$(BUILD)/tests/suite --filter '@(crowd|history|past|summaries|retention|protocol|library|states)/*'
+racing-daemon: | $(AFTER_SETUP)
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g1' SANITIZE=-fsanitize=thread $(RACING_DAEMON)
 
-soak: all $(if $(ONLY),,test-tsan) $(SOAK_RUNNER)
+RACING_SUITES := crowd|history|protocol|library|retention
+test-tsan: RACING_SUITES := $(RACING_SUITES)|past|summaries|states
+
+test-tsan test-tsan-quick: test-programs racing-daemon
+	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
+		$(BUILD)/tests/suite -j$(TEST_JOBS) --filter '@($(RACING_SUITES))/*'
+
+soak: all $(if $(ONLY),,test-tsan tidy) $(SOAK_RUNNER)
 	$(SOAK_RUNNER) --verbose -j1 $(if $(ONLY),--filter '$(ONLY)')

@@ -4,7 +4,13 @@ TEST_SOURCES := $(call find,tests/support tests/unit tests/e2e,*.c)
 TEST_RUNNER := $(BUILD)/tests/suite
 ASAN := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test test-asan
+ASAN_MAKE = $(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g1' SANITIZE='$(ASAN)'
+# Many tests wait more than they compute.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
+# Their time goes to other programs or to waiting, and quicker suites drive the same code of ours.
+SLOW_SUITES := bench|demo|examples|install|manuals|patience|python|released|report_page
+
+.PHONY: test test-programs test-asan test-asan-quick sanitized-programs
 
 $(TEST_RUNNER): $(call objects,$(TEST_SOURCES)) $(ARCHIVE)
 	@mkdir -p $(@D)
@@ -31,10 +37,18 @@ $(STARVED_HOST): $(call objects,tests/faults/memory.c) $(ARCHIVE)
 
 $(TEST_RUNNER): | $(STARVED_HOST)
 
+test-programs: all $(TEST_RUNNER) $(FAULTY_DAEMON)
+
 # Criterion exits 0 on a leak or on undefined behaviour unless the sanitizer aborts.
-test: all $(TEST_RUNNER) $(FAULTY_DAEMON)
+test: test-programs
 	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
-		$(TEST_RUNNER) $(if $(ONLY),--filter '$(ONLY)')
+		$(TEST_RUNNER) -j$(TEST_JOBS) $(if $(ONLY),--filter '$(ONLY)')
 
 test-asan: | $(AFTER_SETUP)
-	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g' SANITIZE='$(ASAN)' test
+	+$(ASAN_MAKE) test
+
+test-asan-quick: | $(AFTER_SETUP)
+	+$(ASAN_MAKE) test ONLY='!($(SLOW_SUITES))/*'
+
+sanitized-programs: racing-daemon | $(AFTER_SETUP)
+	+$(ASAN_MAKE) test-programs

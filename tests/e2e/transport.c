@@ -13,6 +13,7 @@ static void feed(const char *stream, const char *setting)
 
 Test(transport, gives_the_same_answers_with_or_without_vectors)
 {
+    require_vectors();
     RUN_OK("hputrace-mockup", "--workload=varied", "--jitter=3", "--iops=160", "--output",
            scratch("trace.bin"));
 

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/vectors.h"
 #include "clients/common/client.h"
 
 /* Criterion runs each test in a process of its own. */
@@ -77,6 +78,12 @@ void skip_test(const char *reason)
     fprintf(stderr, "[SKIP] %s::%s: %s\n", criterion_current_suite->name,
             criterion_current_test->name, reason);
     cr_skip_test();
+}
+
+void require_vectors(void)
+{
+    if (!hpu_vectors)
+        skip_test("this processor lacks AVX-512, or HPUTRACE_VECTORS is no");
 }
 
 const char *sample(const char *name)
