@@ -123,7 +123,8 @@ size_t hpu_outbox_add_records(struct hpu_outbox *outbox, const void *records, si
 bool hpu_outbox_add_mark(struct hpu_outbox *outbox, const struct hpu_mark *mark, bool vital)
 {
     /* Making text valid can triple it, up to the size at which it is cut. */
-    size_t size = HPU_MIN(3 * (mark->text.size + mark->code.size), 2 * (size_t)HPU_NAME_SIZE);
+    size_t size = HPU_MIN(3 * (mark->text.size + mark->code.size), 2 * (size_t)HPU_NAME_SIZE) +
+                  mark->ring.data.size;
     struct hpu_map message = begin_message(outbox, hpu_mark_type(mark->kind), size, vital);
 
     if (!message.buf)

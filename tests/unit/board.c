@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "clients/lib/outbox.h"
 #include "clients/mockup/encode.h"
 #include "clients/mockup/workload.h"
 #include "hpu/model/model.h"
@@ -328,4 +329,22 @@ Test(board, an_iop_that_ran_in_a_pause_is_dated_only_if_one_number_of_wraps_fits
     }
     cr_assert_eq(error_ms_after_pause(3000, 15000, 16000), -1);
     cr_assert_eq(error_ms_after_pause(3000, 4000, 60000), -1);
+}
+
+Test(board, the_largest_map_fits_the_outbox_wherever_its_block_ends)
+{
+    static const struct hpu_ring_map map = {.slots = HPU_RING_RECORDS};
+    const struct hpu_mark mark = hpu_ring_map_mark(&map);
+    struct hpu_outbox outbox;
+    size_t bytes = 0;
+
+    cr_assert(hpu_outbox_init(&outbox, HPU_RECORD_EVENT));
+    for (int i = 0; i < 20; i++)
+        cr_assert(hpu_outbox_add_mark(&outbox, &mark, false));
+    for (struct hpu_text next; (next = hpu_outbox_unsent(&outbox)).size > 0; bytes += next.size) {
+        cr_assert_leq(next.size, HPU_OUTBOX_BLOCK);
+        outbox.sent += next.size;
+    }
+    cr_assert_gt(bytes, 20 * sizeof map.samples);
+    hpu_outbox_fini(&outbox);
 }
