@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/analysis/machine.h"
+#include "daemon/server/health.h"
 #include "proto/span.h"
 
 #define malformed(err, ...) hpu_fail_as(err, HPU_FAULT_PROTOCOL, __VA_ARGS__)
@@ -189,8 +190,10 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
     uint64_t sequence = 0;
     struct hpu_mark mark;
 
-    if (hpu_text_is(message->type, "heartbeat"))
+    if (hpu_text_is(message->type, "heartbeat")) {
+        hpu_health_log_change(stream); /* A stall is in the log before any query can see it. */
         return 0;
+    }
     if (hpu_text_is(message->type, "flush")) {
         hpu_stream_flush(stream, true);
         return 0;
