@@ -4,6 +4,7 @@
 #include "hpu/optimize/pack.h"
 
 #include "base/alloc.h"
+#include "base/min_heap.h"
 #include "base/random.h"
 
 #define EIGHTHS 8
@@ -15,47 +16,33 @@ struct pass {
     uint32_t *urgency;                 /* By node. */
     uint32_t *unmet;                   /* By node: its edges that still hold it. */
 
-    uint64_t *ready; /* A heap of PBS: the urgency, then the node. */
+    uint32_t *ready; /* A heap of PBS, the most urgent first. */
     size_t ready_count;
     uint32_t tie_flip;
     uint32_t *placed, placed_count; /* Those whose edges are still to be followed. */
     uint32_t *members, member_count;
 };
 
-static void push_ready(struct pass *pass, uint32_t node)
+static bool is_more_urgent(const void *context, uint32_t a, uint32_t b)
 {
-    const uint64_t item = (uint64_t)pass->urgency[node] << 32 | (node ^ pass->tie_flip);
-    size_t at = pass->ready_count++;
+    const struct pass *pass = context;
 
-    for (; at > 0 && pass->ready[(at - 1) / 2] < item; at = (at - 1) / 2)
-        pass->ready[at] = pass->ready[(at - 1) / 2];
-    pass->ready[at] = item;
-}
-
-static uint32_t most_urgent(const struct pass *pass)
-{
-    return (uint32_t)pass->ready[0] ^ pass->tie_flip;
+    return ((uint64_t)pass->urgency[a] << 32 | (a ^ pass->tie_flip)) >
+           ((uint64_t)pass->urgency[b] << 32 | (b ^ pass->tie_flip));
 }
 
 static void pop_ready(struct pass *pass)
 {
-    const uint64_t item = pass->ready[--pass->ready_count];
-    size_t at = 0;
-
-    for (size_t child = 1; child < pass->ready_count; at = child, child = 2 * at + 1) {
-        child += child + 1 < pass->ready_count && pass->ready[child + 1] > pass->ready[child];
-        if (pass->ready[child] <= item)
-            break;
-        pass->ready[at] = pass->ready[child];
-    }
-    pass->ready[at] = item;
+    pass->ready_count--;
+    hpu_min_heap_replace(pass->ready, pass->ready_count, pass->ready[pass->ready_count],
+                         is_more_urgent, pass);
 }
 
 /* Only a PBS has to wait for a place. */
 static void release(struct pass *pass, uint32_t node)
 {
     if (hpu_graph_is_pbs(pass->graph, node))
-        push_ready(pass, node);
+        hpu_min_heap_push(pass->ready, pass->ready_count++, node, is_more_urgent, pass);
     else
         pass->placed[pass->placed_count++] = node;
 }
@@ -84,7 +71,7 @@ static uint32_t fill_batch(struct pass *pass, struct hpu_plan *plan, uint32_t ca
     uint32_t size = 0, outputs = 0;
 
     for (follow_placed(pass); size < capacity && pass->ready_count > 0; follow_placed(pass)) {
-        uint32_t node = most_urgent(pass);
+        uint32_t node = pass->ready[0];
 
         outputs += hpu_insn_operands(pass->graph->words[node]).target_count;
         if (size > 0 && outputs > most_outputs)
@@ -143,11 +130,11 @@ int64_t hpu_pack(struct hpu_plan *plan, const struct hpu_graph *graph,
                  const struct hpu_costs *costs, const struct hpu_packing *packing)
 {
     const size_t room = (size_t)graph->count + 1;
-    uint32_t *arrays = hpu_alloc(4 * room, sizeof *arrays);
+    uint32_t *arrays = hpu_alloc(5 * room, sizeof *arrays);
     struct pass pass = {.graph = graph,
                         .urgency = arrays,
                         .unmet = arrays + room,
-                        .ready = hpu_alloc(room, sizeof *pass.ready),
+                        .ready = arrays + 4 * room,
                         .placed = arrays + 2 * room,
                         .members = arrays + 3 * room};
     struct hpu_plan trial;
@@ -178,7 +165,6 @@ int64_t hpu_pack(struct hpu_plan *plan, const struct hpu_graph *graph,
         }
     }
     hpu_plan_fini(&trial);
-    hpu_free(pass.ready);
     hpu_free(arrays);
     return best;
 }
