@@ -1,12 +1,11 @@
 #include "hpu/model/timing.h"
 
-#define PBS_ELEMENT 2 /* As a BatchStart numbers it. */
-
 /* PBS pass every stage in order, and the model says how many each batch has. So no threshold is
  * needed, and a batch is right however short it is. */
 struct follower {
     const struct hpu_params *params;
     struct hpu_model_timing *timing;
+    struct hpu_buf *kept; /* Or NULL. */
     struct hpu_batch batch;
 
     /* By the number of a PBS, or of a batch. None of them outlasts a pool's worth of others. */
@@ -32,6 +31,8 @@ static void follow_retire(struct follower *f, const struct hpu_event *event)
 
     hpu_batch_settle(batch, f->params);
     hpu_budget_count(&timing->budget, batch, 0, HPU_NONE);
+    if (f->kept)
+        hpu_buf_append(f->kept, batch, sizeof *batch);
     timing->batches++;
     timing->causes[batch->cause]++;
     *batch = (struct hpu_batch){.free = batch->first_retire};
@@ -39,7 +40,7 @@ static void follow_retire(struct follower *f, const struct hpu_event *event)
 
 static void follow(struct follower *f, const struct hpu_event *event)
 {
-    if (event->kind == HPU_BATCH_START && event->word >> 16 == PBS_ELEMENT)
+    if (event->kind == HPU_BATCH_START && event->word >> 16 == HPU_PE_PBS)
         f->sizes[f->started++ % HPU_POOL_LIMIT] = event->word & UINT16_MAX;
     else if (hpu_insn_unit(event->word) != HPU_UNIT_PBS)
         return;
@@ -87,10 +88,12 @@ uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_
     return run_alone(config, program, NULL, err);
 }
 
-int hpu_model_time(const struct hpu_model_config *config, const struct hpu_program *program,
-                   struct hpu_model_timing *timing, struct hpu_error *err)
+int hpu_model_time_batches(const struct hpu_model_config *config, const struct hpu_program *program,
+                           struct hpu_model_timing *timing, struct hpu_buf *batches,
+                           struct hpu_error *err)
 {
-    struct follower follower = {.params = &config->machine.params, .timing = timing};
+    struct follower follower = {
+        .params = &config->machine.params, .timing = timing, .kept = batches};
 
     *timing = (struct hpu_model_timing){0};
     timing->span = run_alone(config, program, &follower, err);

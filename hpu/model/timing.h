@@ -17,5 +17,14 @@ struct hpu_model_timing {
     uint64_t causes[HPU_CAUSES]; /* Batches, by what started them. */
 };
 
-int hpu_model_time(const struct hpu_model_config *config, const struct hpu_program *program,
-                   struct hpu_model_timing *timing, struct hpu_error *err);
+/* Appends each settled struct hpu_batch to `batches`, unless that is NULL. */
+int hpu_model_time_batches(const struct hpu_model_config *config, const struct hpu_program *program,
+                           struct hpu_model_timing *timing, struct hpu_buf *batches,
+                           struct hpu_error *err);
+
+static inline int hpu_model_time(const struct hpu_model_config *config,
+                                 const struct hpu_program *program, struct hpu_model_timing *timing,
+                                 struct hpu_error *err)
+{
+    return hpu_model_time_batches(config, program, timing, NULL, err);
+}

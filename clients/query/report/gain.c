@@ -12,7 +12,6 @@
 /* Recovering and checking a program cannot be interrupted, so this bounds their time. */
 #define MOST_INSTRUCTIONS 100000
 #define MOST_BATCHES 3000
-#define PBS_ELEMENT 2 /* In the word of a BatchStart. */
 
 struct search {
     uint64_t deadline_ns;
@@ -28,64 +27,38 @@ static bool may_go_on(void *context, double done, uint64_t span)
     return !search->cut_short;
 }
 
-/* Follows the model's events, and puts each PBS batch as [start, service, size, timeout_lost]. */
-struct schedule {
-    struct hpu_json_writer *json;
-    const struct hpu_hardware *machine;
-    uint64_t batches;
-    uint64_t ready; /* The later of the last PBS's RdUnlock and the last batch's end. */
-    bool timed_out;
-};
-
-static void follow(struct schedule *schedule, const struct hpu_event *event)
+static void put_batch(struct hpu_json_writer *json, const struct hpu_batch *batch)
 {
-    schedule->timed_out |= event->kind == HPU_TIMEOUT;
-    if (event->kind == HPU_RD_UNLOCK && hpu_insn_unit(event->word) == HPU_UNIT_PBS)
-        schedule->ready = HPU_MAX(schedule->ready, event->time);
-    if (event->kind != HPU_BATCH_START || event->word >> 16 != PBS_ELEMENT)
-        return;
-
-    const uint64_t size = event->word & UINT16_MAX;
-    const uint64_t service = hpu_batch_cycles(schedule->machine, size);
-    const uint64_t waited = event->time - HPU_MIN(schedule->ready, event->time);
-    const uint64_t cells[] = {event->time, service, size, schedule->timed_out ? waited : 0};
-
-    schedule->ready = event->time + service;
-    schedule->timed_out = false;
-    if (schedule->batches++ >= MOST_BATCHES)
-        return;
-    hpu_json_open_array(schedule->json, NULL);
-    for (size_t i = 0; i < HPU_COUNT(cells); i++)
-        hpu_json_put_uint(schedule->json, NULL, cells[i]);
-    hpu_json_close(schedule->json);
+    hpu_json_open_array(json, NULL);
+    hpu_json_put_uint(json, NULL, batch->start);
+    hpu_json_put_uint(json, NULL, batch->first_retire - batch->start);
+    hpu_json_put_uint(json, NULL, batch->size);
+    hpu_json_put_uint(json, NULL, batch->start - batch->ready);
+    hpu_json_close(json);
 }
 
-/* The optimiser has run this program on this model, so it can run. */
+/* Each row is [start, service, size, timeout_lost]. The optimiser has run this program on this
+ * model, so it can run. */
 static void put_schedule(struct hpu_json_writer *json, const char *key,
-                         const struct hpu_model_config *config, const struct hpu_program *program,
-                         uint64_t span)
+                         const struct hpu_model_config *config, const struct hpu_program *program)
 {
-    struct schedule schedule = {.json = json, .machine = &config->machine};
-    struct hpu_workload workload = {0};
-    struct hpu_program copy = {0};
-    struct hpu_model_block block;
+    struct hpu_model_timing timing;
+    struct hpu_buf kept = {0};
     struct hpu_error unused;
 
-    hpu_program_assign(&copy, program);
-    hpu_workload_add(&workload, copy);
+    hpu_model_time_batches(config, program, &timing, &kept, &unused);
     hpu_json_open_object(json, key);
-    hpu_json_put_uint(json, "span", span);
+    hpu_json_put_uint(json, "span", timing.span);
     hpu_json_open_array(json, "rows");
 
-    struct hpu_model *model = hpu_model_new(config, &workload, &unused);
-    while (model && hpu_model_next(model, &block))
-        for (size_t i = 0; i < block.count; i++)
-            follow(&schedule, &block.events[i]);
-    hpu_model_free(model);
-    hpu_workload_fini(&workload);
+    const struct hpu_batch *batches = (const struct hpu_batch *)kept.data;
+    for (size_t i = 0; i < HPU_MIN(timing.batches, MOST_BATCHES); i++)
+        if (batches[i].start != HPU_NONE)
+            put_batch(json, &batches[i]);
     hpu_json_close(json);
-    hpu_json_put_uint(json, "batches", schedule.batches);
+    hpu_json_put_uint(json, "batches", timing.batches);
     hpu_json_close(json);
+    hpu_buf_fini(&kept);
 }
 
 /* What makes hputrace-tune search in the same way. */
@@ -129,10 +102,8 @@ static int put_search(struct hpu_page *page, const struct hpu_program *program,
         hpu_program_fini(&best.program);
         return hpu_fail(err, "it uses more registers than the model's machine has");
     }
-    config.iops = 1;
-    config.ground_truth = true;
-    put_schedule(json, "before", &config, program, best.before);
-    put_schedule(json, "after", &config, &best.program, best.after);
+    put_schedule(json, "before", &config, program);
+    put_schedule(json, "after", &config, &best.program);
     put_options(json, page->options->params, &config.machine.params);
     hpu_json_put_uint(json, "dead", best.dead);
     hpu_json_put_bool(json, "cut_short", search.cut_short);
