@@ -15,6 +15,7 @@
 #define WORK_PER_INSTRUCTION 600
 #define CACHED_INSTRUCTIONS 65536 /* Further ones get half, as each step on them takes longer. */
 #define WORK_OF_A_RUN 50          /* Beside its instructions. */
+#define MOST_NOISE 16
 #define MOST_MOVES_PER_PBS 1000
 #define MOST_RUNS_PER_INSTRUCTION 200 /* A tiny program has few schedules. */
 
@@ -39,6 +40,7 @@ struct search {
     unsigned style_count;
 
     struct candidate best, trial;
+    struct hpu_plan drawn;
     struct hpu_step *steps;
     struct hpu_program written;
     uint64_t work, budget, random;
@@ -134,6 +136,26 @@ static void try_annealing(struct search *s, uint64_t moves, int64_t quarters)
     judge_trial(s);
 }
 
+/* A packing is cheap beside an annealing, and seldom finds the fewest batches at the first try. So
+ * this draws them until `work` is spent, and keeps the one with the best estimate. */
+static void pack_trial(struct search *s, struct hpu_packing packing, uint64_t work)
+{
+    const uint64_t end = s->work + work;
+    int64_t best = INT64_MAX;
+
+    do {
+        const int64_t time = hpu_pack(&s->drawn, s->graph, &s->costs, &packing);
+
+        if (time < best) {
+            best = time;
+            hpu_plan_copy(&s->trial.plan, &s->drawn, s->graph);
+        }
+        packing.noise = (uint32_t)hpu_random_below(&s->random, MOST_NOISE);
+        packing.seed = hpu_random(&s->random);
+        s->work += s->graph->count + 1;
+    } while (s->work < end);
+}
+
 static void try_new_plan(struct search *s, unsigned attempt, uint64_t moves)
 {
     const unsigned kind = attempt / 2 % 4;
@@ -143,12 +165,11 @@ static void try_new_plan(struct search *s, unsigned attempt, uint64_t moves)
                                   .seed = hpu_random(&s->random)};
 
     if (attempt >= 4)
-        packing.noise = (uint32_t)hpu_random_below(&s->random, 16);
+        packing.noise = (uint32_t)hpu_random_below(&s->random, MOST_NOISE);
     /* Smaller batches may be cheaper, and leave the annealer room. */
     if (kind == 3 && packing.capacity > 1)
         packing.capacity -= 1 + (uint32_t)hpu_random_below(&s->random, packing.capacity / 2);
-    hpu_pack(&s->trial.plan, s->graph, &s->costs, &packing);
-    s->work += s->graph->count;
+    pack_trial(s, packing, attempt >= 4 ? moves / 2 : 0);
     s->trial.style = s->best.style;
     judge_trial(s);
     if (is_before(s, 100))
@@ -248,8 +269,10 @@ void hpu_search(const struct hpu_program *input, const struct hpu_optimize_optio
     s.steps = hpu_alloc(s.graph->count + 1, sizeof *s.steps);
     hpu_plan_init(&s.best.plan, s.graph);
     hpu_plan_init(&s.trial.plan, s.graph);
+    hpu_plan_init(&s.drawn, s.graph);
     search_plans(&s);
 
+    hpu_plan_fini(&s.drawn);
     hpu_plan_fini(&s.trial.plan);
     hpu_plan_fini(&s.best.plan);
     hpu_free(s.steps);

@@ -212,7 +212,8 @@ struct hpu_program numeric_random_program(uint64_t *seed, const struct hpu_hardw
 
 struct hpu_hardware numeric_random_hardware(uint64_t *seed)
 {
-    struct hpu_hardware machine = hpu_hardware_sets[draw(seed, 9)];
+    struct hpu_hardware machine =
+        draw(seed, 2) ? hpu_hardware_sets[draw(seed, 9)] : *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
 
     if (draw(seed, 4) == 0)
         return machine;

@@ -287,20 +287,21 @@ Test(optimize, refuses_what_it_cannot_vouch_for)
 }
 
 /* Returns the share of the time that is left. */
-static double optimize_sample(const char *name, bool keep_registers, double effort, uint64_t *after)
+static double optimize_sample(enum hpu_scheduler_kind scheduler, const char *path,
+                              bool keep_registers, double effort, uint64_t *after)
 {
-    const struct hpu_model_config model = hpu_model_defaults();
+    const struct hpu_model_config model = {.machine = *hpu_hardware_v80(scheduler)};
     struct hpu_program_text listing = {0};
     struct hpu_optimized out;
     struct hpu_error err;
 
-    cr_assert_eq(hpu_program_file_load(&listing, sample(name), HPU_HEX_AUTO, &err), 0);
+    cr_assert_eq(hpu_program_file_load(&listing, path, HPU_HEX_AUTO, &err), 0);
     cr_assert_eq(hpu_optimize(&listing.program,
                               &(struct hpu_optimize_options){.model = &model,
                                                              .keep_registers = keep_registers,
                                                              .effort = effort},
                               &out, &err),
-                 0, "%s: %s", name, err.message);
+                 0, "%s: %s", path, err.message);
     hpu_program_text_fini(&listing);
     hpu_program_fini(&out.program);
     *after = out.after;
@@ -308,7 +309,8 @@ static double optimize_sample(const char *name, bool keep_registers, double effo
 }
 
 /* A tenth of the usual effort, to be quick. The benchmark has the figures at full effort. */
-static double firmware_saving(bool keep_registers, double least_for_division)
+static double firmware_saving(enum hpu_scheduler_kind scheduler, bool keep_registers,
+                              double least_for_division)
 {
     static const char *const names[] = {
         "add-w16",   "add-w64", "cmp-gt-w64", "div-w32", "div-w8",   "erc-7984-w32", "erc-7984-w64",
@@ -318,8 +320,8 @@ static double firmware_saving(bool keep_registers, double least_for_division)
     uint64_t after;
 
     for (size_t i = 0; i < count; i++) {
-        double left =
-            optimize_sample(text("firmware/%s.hex", names[i]), keep_registers, 0.1, &after);
+        double left = optimize_sample(scheduler, sample(text("firmware/%s.hex", names[i])),
+                                      keep_registers, 0.1, &after);
 
         cr_assert(!strstr(names[i], "div") || 1 - left >= least_for_division, "%s: %f", names[i],
                   left);
@@ -330,12 +332,13 @@ static double firmware_saving(bool keep_registers, double least_for_division)
 
 Test(optimize, saves_a_sixth_of_upstreams_firmware_and_half_of_its_division)
 {
-    cr_assert_geq(firmware_saving(false, 0.5), 0.16);
+    cr_assert_geq(firmware_saving(HPU_SCHEDULER_SIMULATOR, false, 0.5), 0.16);
+    cr_assert_geq(firmware_saving(HPU_SCHEDULER_BOARD, false, 0.49), 0.15);
 }
 
 Test(optimize, saves_seven_percent_of_it_with_the_same_registers)
 {
-    cr_assert_geq(firmware_saving(true, 0.2), 0.07);
+    cr_assert_geq(firmware_saving(HPU_SCHEDULER_SIMULATOR, true, 0.2), 0.07);
 }
 
 Test(optimize, undoes_the_reuse_of_a_register_and_needless_flushes)
@@ -343,8 +346,17 @@ Test(optimize, undoes_the_reuse_of_a_register_and_needless_flushes)
     const uint64_t cycles_per_us = 400;
     uint64_t after;
 
-    optimize_sample("asm/cust_3_v0.asm", false, 1, &after);
+    optimize_sample(HPU_SCHEDULER_SIMULATOR, sample("asm/cust_3_v0.asm"), false, 1, &after);
     cr_assert_lt(after, 800 * cycles_per_us);
-    optimize_sample("asm/cust_7_v0.asm.zst", false, 0, &after);
+    optimize_sample(HPU_SCHEDULER_SIMULATOR, sample("asm/cust_7_v0.asm.zst"), false, 0, &after);
     cr_assert_lt(after, 2060000 * cycles_per_us);
+}
+
+/* The lower bound is 9 batches. The best schedule of 10 that was found takes 3,219,684 cycles. */
+Test(optimize, finds_the_batch_that_zhcs_addition_can_lose)
+{
+    uint64_t after;
+
+    optimize_sample(HPU_SCHEDULER_SIMULATOR, sample("zhc/add-w64.asm.zst"), false, 1, &after);
+    cr_assert_lt(after, 3200000);
 }
