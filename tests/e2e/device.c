@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tests/support/answer.h"
+#include "tests/support/restarts.h"
 
 SUITE(device);
 
@@ -338,4 +339,9 @@ Test(device, says_why_it_cannot_follow_one)
     assert_fails(2, "multiple of 16", RING, "--ring-size=1000");
     assert_fails(2, "p21, p28 or b16", RING, "--input-format=h1");
     assert_fails(2, "no other input", RING, RING);
+}
+
+Test(device, every_iop_is_counted_once_or_lies_in_a_gap_whatever_is_restarted)
+{
+    live_through_restarts(1, 6);
 }

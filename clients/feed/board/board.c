@@ -426,8 +426,13 @@ static enum hpu_ring_backlog catch_up(struct hpu_ring_host *host, struct hpu_rin
         take_run(board, view, missing.onward);
     }
     if (missing.reset) {
+        if (missing.remains.length > 0) {
+            release_held(board);
+            send_mark(board, (struct hpu_mark){.kind = HPU_MARK_BREAK});
+            take_run(board, view, missing.remains);
+        }
         take_news(host, HPU_RING_RESET, 1);
-        take_run(board, view, (struct hpu_ring_run){.length = missing.after_reset});
+        take_run(board, view, missing.latest);
     }
     if (missing.joins || missing.reset)
         return HPU_BACKLOG_TAKEN;
@@ -458,7 +463,7 @@ void hpu_board_send_map(struct hpu_board *board, const struct hpu_ring *ring, bo
 
     if (view.slots == 0 || board->held.size > 0)
         return;
-    board->host.catch_up = NULL; /* A lap may have come first. */
+    board->host.catch_up = NULL; /* The ring's size was learnt first, which is taken for a lap. */
     if (!anyway && !board->map_is_stale && map->slots == view.slots &&
         map->adrift != view.certain &&
         (map->head + board->sent - board->sent_at_map) % view.slots == view.head)

@@ -147,6 +147,38 @@ static struct hpu_missing find_by_content(const struct hpu_stream_end *end,
     return (struct hpu_missing){.joins = true, .onward = {.start = head, .length = length}};
 }
 
+/* The first new records from slot `from` to before `to`. They start at slot 0 after a reset, and
+ * elsewhere if the last feed had taken a longer run's remains for the latest. */
+static struct hpu_ring_run find_run(const struct hpu_ring_map *map,
+                                    const struct hpu_ring_image *image, size_t from, size_t to)
+{
+    const uint64_t stride = hpu_ring_map_stride(map->slots);
+    size_t slot = (from + stride - 1) / stride * stride;
+
+    while (slot < to && !is_new(image, slot, map->samples[slot / stride]))
+        slot += stride;
+    if (slot >= to)
+        return (struct hpu_ring_run){0};
+
+    const size_t earliest = HPU_MAX(from, slot - HPU_MIN(slot, stride - 1));
+    const size_t start = earliest + choose_length(image, earliest, 0, slot - earliest);
+    return (struct hpu_ring_run){
+        .start = start, .length = run_length(map, image, start, slot - start + 1, to - start)};
+}
+
+/* A board that is at work inside the run has been reset again, and what lies ahead of it is older.
+ */
+static void put_in_order(struct hpu_missing *missing, const struct hpu_ring_image *image,
+                         struct hpu_ring_run run)
+{
+    missing->latest = run;
+    if (!image->at_work || image->oldest <= run.start || image->oldest >= run.start + run.length)
+        return;
+    missing->latest.length = image->oldest - run.start;
+    missing->remains = (struct hpu_ring_run){.start = image->oldest,
+                                             .length = run.length - missing->latest.length};
+}
+
 struct hpu_missing hpu_find_missing(const struct hpu_stream_end *end,
                                     const struct hpu_ring_image *image)
 {
@@ -158,13 +190,14 @@ struct hpu_missing hpu_find_missing(const struct hpu_stream_end *end,
     /* Otherwise the stream has events from somewhere else, and their samples are out of date. */
     const bool in_place = sample(image, before(image, map->head)) == map->behind;
     const size_t head = in_place ? map->head : search_head(end, image, true);
-    const bool slot_0_is_new = is_new(image, 0, map->samples[0]);
     struct hpu_missing missing = {.joins = head != SIZE_MAX};
 
     if (!missing.joins) {
-        missing.after_reset = slot_0_is_new ? run_length(map, image, 0, 1, image->slots) : 0;
-        missing.lapped = missing.after_reset == image->slots;
+        const struct hpu_ring_run run = find_run(map, image, 0, image->slots);
+
+        missing.lapped = run.length == image->slots;
         missing.reset = !missing.lapped;
+        put_in_order(&missing, image, run);
         return missing;
     }
 
@@ -172,9 +205,13 @@ struct hpu_missing hpu_find_missing(const struct hpu_stream_end *end,
     missing.onward.start = head;
     if (!knows_ahead || is_new(image, head, map->ahead))
         missing.onward.length = run_length(map, image, head, knows_ahead, image->slots - 1);
-    missing.reset =
-        in_place && slot_0_is_new && head > 0 && head + missing.onward.length <= image->slots;
-    if (missing.reset)
-        missing.after_reset = run_length(map, image, 0, 1, head - 1);
+
+    const size_t past = head + missing.onward.length;
+    if (in_place && head > 0)
+        put_in_order(&missing, image,
+                     find_run(map, image, past - HPU_MIN(past, image->slots), head - 1));
+    if (in_place && missing.latest.length == 0)
+        put_in_order(&missing, image, find_run(map, image, past + 1, image->slots));
+    missing.reset = missing.latest.length > 0;
     return missing;
 }

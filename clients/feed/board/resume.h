@@ -22,11 +22,11 @@ struct hpu_ring_image {
 
 /* In the order in which the board wrote them. */
 struct hpu_missing {
-    bool joins;                 /* The stream's latest event is still there, just before */
-    struct hpu_ring_run onward; /* these. */
-    bool reset;                 /* Then the board started again, */
-    size_t after_reset;         /* and wrote this many from slot 0. */
-    bool lapped;                /* Or else all of the ring is new. */
+    bool joins;                          /* The stream's latest event is still there, just before */
+    struct hpu_ring_run onward;          /* these. */
+    bool reset;                          /* Then the board started again: */
+    struct hpu_ring_run remains, latest; /* what is left of earlier runs, and the one in hand. */
+    bool lapped;                         /* Or else all of the ring is new. */
 };
 
 struct hpu_missing hpu_find_missing(const struct hpu_stream_end *end,

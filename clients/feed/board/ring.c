@@ -12,6 +12,8 @@
  *     slot is new the board lapped us, and if only some are it was reset and passed us.
  *   - Slot 0 is read before the records. If it is new and they do not lead there, the board was
  *     reset.
+ * After a reset, records that seem to continue the new run may be unread ones of the old. So the
+ * first time that nothing is new, the search starts again, until the board shows where it is.
  *
  * Torn records. A read can tear only a record that is written while it runs, and so one of the
  * newest. Those are delivered once two polls agree on them. The very last also waits while it looks
@@ -56,7 +58,9 @@ struct hpu_ring {
     bool lapped;     /* and some before them were lost. */
     size_t searched; /* Where the search goes on. */
     size_t seam;     /* Where the first copy's content put the head. */
-    bool blocked;    /* The last poll saw new records ahead of an unchanged head. */
+    bool doubtful; /* The run that led to the head may be several, of which the first is the latest.
+                    */
+    bool blocked;  /* The last poll saw new records ahead of an unchanged head. */
 
     record unsettled[UNSETTLED]; /* From `head` on, as the last poll saw them. */
     size_t unsettled_count;
@@ -238,13 +242,18 @@ static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu
     /* Salvage cannot tell the run's two margins apart once they meet. */
     size_t reach = run.length + (ring->salvage ? 2 * margin(ring, run) : 0);
 
+    /* The host can compare a later copy as well as the first. */
+    if (ring->host->catch_up && reach >= ring->slots) {
+        memcpy(ring->shadow, image, ring->slots * sizeof *image);
+        return;
+    }
     if (reach >= ring->slots || (run.start == 0 && learn_size(ring, run.length))) {
         note_lap(ring, image, run);
         return;
     }
 
     /* Salvage delivers what fills a hole in its copy. But a new slot 0 may be a reset. */
-    const bool only_holes = ring->salvage && !is_new(ring, 0, &image[0]);
+    const bool only_holes = ring->salvage && (ring->host->catch_up || !is_new(ring, 0, &image[0]));
     const size_t given_up = absorb_outside(ring, image, run);
 
     if (ring->salvage)
@@ -253,6 +262,7 @@ static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu
     ring->unsettled_count = 0;
 
     ring->state = run.length > 0 ? FOLLOWING : SEARCHING;
+    ring->doubtful = ring->expected && run.start != ring->head;
     if (run.length > 0 && run.start != ring->head) {
         if (ring->expected)
             tell(ring, HPU_RING_RESET, 1);
@@ -434,6 +444,7 @@ static int restart_at_slot_0(struct hpu_ring *ring)
     if (!learn_size(ring, ring->head))
         tell(ring, HPU_RING_RESET, 1);
     ring->head = 0;
+    ring->doubtful = true;
     return read_run(ring);
 }
 
@@ -471,6 +482,9 @@ static int follow(struct hpu_ring *ring)
         status = restart_at_slot_0(ring);
     if (status > 0 && ring->head == 0 && ring->unsettled_count == 0)
         check_beyond(ring);
+    if (status > 0 && ring->doubtful && ring->delivered + ring->unsettled_count == 0 &&
+        !ring->blocked)
+        ring->state = SEARCHING;
     return status == 0 ? survey(ring) : HPU_MIN(status, 0);
 }
 
