@@ -158,7 +158,7 @@ static int64_t naive_own(yajl_val iops, size_t row)
 
 Test(compare, own_time_goes_to_the_iop_that_ends_first_in_any_range)
 {
-    static const char quick[] = "LD R60 TS[0].0\nST TD[0].0 R60\n";
+    static const char quick[] = "LD R60 TS[0].0\nADD R61 R60 R60\nST TD[0].0 R61\n";
     static const char slow[] = "LD R1 TS[0].1\nPBS_F R2 R1 PbsMsgOnly\nST TD[0].1 R2\n";
     const char *first = write_file("slow.asm", slow, strlen(slow));
     const char *second = write_file("quick.asm", quick, strlen(quick));

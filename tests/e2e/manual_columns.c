@@ -12,7 +12,7 @@ SUITE(manual_columns);
 /* Between them these give every column. The streams and files are those of tests/examples/inputs.
  * A command that is not listed is asked with no options. */
 static const struct {
-    const char *command, *forms[8];
+    const char *command, *forms[12];
 } questions[] = {
     {"latency", {"", "--by unit", "--by lut", "--batch-size"}},
     {"histogram", {"", "--by opcode", "--by lut", "--by batch-size"}},
