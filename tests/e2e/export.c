@@ -102,6 +102,17 @@ Test(export, sql_answers_in_one_step)
                 "iop\n3\n");
 }
 
+Test(export, sql_gives_the_cause_of_an_error_at_its_first_row)
+{
+    RUN_OK("hputrace-mockup", "--iops", "1", "--output", scratch("one.bin"));
+
+    const struct process *run = RUN("hputrace-query", "sql", "--file", scratch("one.bin"),
+                                    "SELECT json_extract('{' || iop, '$.x') FROM iops");
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->err, "malformed JSON");
+    assert_same(run->out, "");
+}
+
 Test(export, sql_only_reads)
 {
     const char *outside = scratch("outside.db");

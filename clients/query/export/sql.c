@@ -86,6 +86,11 @@ static struct hpu_value cell_of(sqlite3_stmt *statement, int column)
     return cell;
 }
 
+static int fail_statement(sqlite3_stmt *statement, struct hpu_error *err)
+{
+    return hpu_fail(err, "sql: %s", sqlite3_errmsg(sqlite3_db_handle(statement)));
+}
+
 static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *source,
                      struct hpu_renderer *renderer, struct hpu_error *err)
 {
@@ -94,6 +99,8 @@ static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *so
     int result = sqlite3_step(statement);
     const int count = sqlite3_column_count(statement);
 
+    if (result != SQLITE_ROW && result != SQLITE_DONE)
+        return fail_statement(statement, err); /* Asking for a column would replace the error. */
     if (source->stream_count == 1) {
         hpu_text_copy(heading.stream, sizeof heading.stream, hpu_text_of(source->streams->name));
         heading.freq_mhz = source->streams->freq_mhz;
@@ -109,7 +116,7 @@ static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *so
             return -1;
     }
     if (result != SQLITE_DONE)
-        return hpu_fail(err, "sql: %s", sqlite3_errmsg(sqlite3_db_handle(statement)));
+        return fail_statement(statement, err);
     for (size_t i = 0; i < source->said.warning_count; i++)
         hpu_render_receiver.warning(renderer, &source->said.warnings[i], err);
     return hpu_render_finish(renderer, err);
