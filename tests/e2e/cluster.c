@@ -6,10 +6,11 @@
 #include "hpu/cluster/cluster.h"
 #include "tests/support/cluster_sets.h"
 #include "tests/support/exported.h"
+#include "tests/support/peer.h"
 
 SUITE(cluster);
 
-#define MOCKUP(...) RUN_OK("hputrace-mockup", __VA_ARGS__)
+#define RUN_MODEL(...) RUN_OK("hputrace-mockup", __VA_ARGS__)
 #define EACH(type, item, buf)                                                                   \
     for (const struct type *item = (const struct type *)(buf).data; /* NOLINT(*-parentheses) */ \
          (item) && (const uint8_t *)(item) < (buf).data + (buf).size; (item)++)
@@ -37,6 +38,16 @@ static void free_truth(void *truth)
     free(truth);
 }
 
+static void read_set(struct hpu_cluster_program *set, const char *base)
+{
+    struct hpu_error err;
+
+    for (const char *path; access(path = text("%s_v%u.asm", base, set->count), F_OK) == 0;)
+        cr_assert_eq(hpu_program_text_parse(&set->boards[set->count++],
+                                            hpu_text_of(read_file(path, NULL)), HPU_HEX_AUTO, &err),
+                     0);
+}
+
 /* Runs the set here, and has the mockup write the same run to a directory of that name. */
 static const struct hpu_cluster_truth *model_files(const char *base, const char *name,
                                                    unsigned seed, unsigned skew)
@@ -46,10 +57,7 @@ static const struct hpu_cluster_truth *model_files(const char *base, const char 
     struct hpu_cluster_program set = {0};
     struct hpu_error err;
 
-    for (const char *path; access(path = text("%s_v%u.asm", base, set.count), F_OK) == 0;)
-        cr_assert_eq(hpu_program_text_parse(&set.boards[set.count++],
-                                            hpu_text_of(read_file(path, NULL)), HPU_HEX_AUTO, &err),
-                     0);
+    read_set(&set, base);
     run.iops = 3;
     run.seed = seed;
 
@@ -61,8 +69,8 @@ static const struct hpu_cluster_truth *model_files(const char *base, const char 
         continue;
     hpu_cluster_free(cluster);
     hpu_cluster_program_fini(&set);
-    MOCKUP("--cluster", base, "--iops=3", text("--seed=%u", seed), text("--skew=%u", skew),
-           "--output", scratch(name));
+    RUN_MODEL("--cluster", base, "--iops=3", text("--seed=%u", seed), text("--skew=%u", skew),
+              "--output", scratch(name));
     return truth;
 }
 
@@ -153,9 +161,19 @@ static yajl_val timeline_of(const char *first, const char *others)
     return member(parse_json(read_file(scratch("timeline.json"), NULL)), "traceEvents");
 }
 
+/* In microseconds, of the latest timeline. */
+static double base_time(void)
+{
+    const char *key = "\"baseTimeNanoseconds\":";
+    const char *at = strstr(read_file(scratch("timeline.json"), NULL), key);
+
+    return at ? strtod(at + strlen(key), NULL) / 1000 : 0;
+}
+
 /* Returns how many there are. */
 static size_t assert_arrows(yajl_val events, yajl_val answer)
 {
+    const double base = base_time();
     size_t arrows = 0, row = 0;
 
     for (size_t i = 0; i < events->u.array.len; i++) {
@@ -166,8 +184,8 @@ static size_t assert_arrows(yajl_val events, yajl_val answer)
                  board_in(answer, row, "stream") + 1 != number_at(event, "pid") ||
                  (double)cell_int(answer, row, "iop") != number_at(member(event, "args"), "iop");)
                 row++;
-            cr_assert_lt(fabs(number_at(event, "ts") - cell_real(answer, row, "start") / 400),
-                         0.01);
+            cr_assert_lt(
+                fabs(base + number_at(event, "ts") - cell_real(answer, row, "start") / 400), 0.01);
         } else if (is_phase(event, 's')) {
             const yajl_val head = events->u.array.values[i + 1];
 
@@ -208,6 +226,55 @@ Test(cluster, upstreams_sets_are_aligned_from_files_alone_and_no_arrow_points_ba
     }
 }
 
+/* Sends a run to the streams 0 and 1, with counters that are 0 at each board's first event. */
+static void send_from_zero(const char *base)
+{
+    struct hpu_model_config run = hpu_model_defaults();
+    struct hpu_cluster_program set = {0};
+    struct hputrace *writers[] = {open_writer("0"), open_writer("1")};
+    uint64_t first[] = {HPU_NONE, HPU_NONE};
+    struct hpu_error err;
+
+    read_set(&set, base);
+    run.iops = 2;
+
+    struct hpu_cluster_config config = hpu_cluster_config_of(&run);
+    config.skew = 500000;
+
+    struct hpu_cluster *cluster = hpu_cluster_new(&config, &set, 1, NULL, &err);
+    for (struct hpu_cluster_event next; hpu_cluster_next(cluster, &next);) {
+        first[next.board] = HPU_MIN(first[next.board], next.event.time);
+        next.event.time -= first[next.board];
+        cr_assert_eq(
+            hputrace_events(writers[next.board], (const struct hputrace_event *)&next.event, 1), 0);
+    }
+    cr_assert(hputrace_close(writers[0]) == 0 && hputrace_close(writers[1]) == 0);
+    hpu_cluster_free(cluster);
+    hpu_cluster_program_fini(&set);
+}
+
+Test(cluster, a_timeline_starts_at_0_when_a_board_starts_before_the_reference)
+{
+    size_t moved = 0;
+
+    start_daemon(NULL);
+    send_from_zero(sample_set("mhmul64f2"));
+    for (int first = 0; first < 2; first++) {
+        const char *a = first ? "1" : "0", *b = first ? "0" : "1";
+        const yajl_val events = timeline_of(a, b);
+        double least = INFINITY;
+
+        for (size_t i = 0; i < events->u.array.len; i++)
+            if (!is_phase(events->u.array.values[i], 'M'))
+                least = fmin(least, number_at(events->u.array.values[i], "ts"));
+        cr_assert(least >= 0 && least < 100, "%g", least);
+        if (first == 0)
+            assert_arrows(events, QUERY("cluster", a, b));
+        moved += base_time() < 0;
+    }
+    cr_assert_eq(moved, 1);
+}
+
 Test(cluster, a_known_skew_and_link_narrow_the_uncertainty_of_eight_boards)
 {
     const struct hpu_cluster_truth *truth = model_files(sample_set("mhmul8f8"), "run", 4, 48);
@@ -239,8 +306,9 @@ static const char *write_exchange(void)
 
 static yajl_val with_slow_board(const char *base, unsigned board)
 {
-    MOCKUP("--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
-           text("--set=%u:batch_floor=372992", board), text("--set=%u:batch_slope=33908", board));
+    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
+              text("--set=%u:batch_floor=372992", board),
+              text("--set=%u:batch_slope=33908", board));
     return QUERY("cluster", scratch("slow"));
 }
 
@@ -258,7 +326,7 @@ Test(cluster, names_a_board_whose_batches_are_slower_and_the_others_wait_longer)
 {
     const char *base = write_exchange();
 
-    MOCKUP("--cluster", base, "--iops=3", "--output", scratch("even"));
+    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("even"));
 
     const yajl_val even = QUERY("cluster", scratch("even"));
     assert_same(scalar_text(member(member(even, "totals"), "slowest")), "null");
@@ -281,7 +349,7 @@ Test(cluster, names_a_board_whose_batches_are_slower_and_the_others_wait_longer)
 
 Test(cluster, names_a_slow_sender_although_its_receiver_finishes_last)
 {
-    MOCKUP("--cluster", sample_set("mhmul16f4"), "--iops=3", "--output", scratch("even"));
+    RUN_MODEL("--cluster", sample_set("mhmul16f4"), "--iops=3", "--output", scratch("even"));
 
     const yajl_val even = section(QUERY("cluster", scratch("even")), "boards");
     const yajl_val answer = with_slow_board(sample_set("mhmul16f4"), 1);
@@ -311,13 +379,13 @@ Test(cluster, eight_rings_in_real_time_lose_nothing_and_match_every_iid)
     struct process *feeds[8];
 
     DAEMON(NULL);
-    MOCKUP("--cluster", base, "--ring", scratch("rings"), "--iops=0");
+    RUN_MODEL("--cluster", base, "--ring", scratch("rings"), "--iops=0");
     for (unsigned board = 0; board < 8; board++)
         feeds[board] = start(ARGS("hputrace-feed", text("--stream=hpu.%u", board), "--device",
                                   scratch(text("rings/%u.ring", board))));
     EVENTUALLY(all_streams_have("iops", "0"));
-    MOCKUP("--cluster", base, "--ring", scratch("rings"), "--iops=600", "--rate=realtime",
-           "--seed=8");
+    RUN_MODEL("--cluster", base, "--ring", scratch("rings"), "--iops=600", "--rate=realtime",
+              "--seed=8");
     for (unsigned board = 0; board < 8; board++)
         succeeded(stop(feeds[board], SIGTERM));
     cr_assert(all_streams_have("iops", "600") && all_streams_have("lost", "0"));
@@ -338,7 +406,7 @@ Test(cluster, eight_rings_in_real_time_lose_nothing_and_match_every_iid)
 Test(cluster, a_capture_too_long_to_hold_gives_the_same_for_every_iop)
 {
     DAEMON(NULL);
-    MOCKUP("--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
+    RUN_MODEL("--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
 
     const yajl_val answer = QUERY("cluster", "c.0", "c.1", "--section=boards");
     const yajl_val one = QUERY("cluster", "c.0", "c.1", "--section=boards", "--iop=19999");
@@ -357,8 +425,8 @@ Test(cluster, boards_that_nothing_ties_get_no_start_and_export_as_they_do_alone)
 {
     const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\nST @1 R0\n";
 
-    MOCKUP("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--output",
-           scratch("run"));
+    RUN_MODEL("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--output",
+              scratch("run"));
 
     const yajl_val answer = QUERY("cluster", scratch("run"));
     assert_same(warning_codes(answer), "unaligned");
@@ -380,7 +448,7 @@ Test(cluster, the_time_of_day_ties_boards_that_never_wait)
     const char *work = "LD R0 @0\nPBS_F R0 R0 PbsNone\nST @1 R0\n";
 
     DAEMON(NULL);
-    MOCKUP("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--stream=c");
+    RUN_MODEL("--cluster", write_set("apart", ARGS(work, work)), "--iops=2", "--stream=c");
 
     const yajl_val answer = QUERY("cluster", "c.0", "c.1");
     assert_same(warning_codes(answer), "");
@@ -390,7 +458,7 @@ Test(cluster, the_time_of_day_ties_boards_that_never_wait)
 
 Test(cluster, says_when_waits_have_no_cause_or_iops_no_iid)
 {
-    MOCKUP("--cluster", sample_set("mhmul16f4"), "--iops=2", "--output", scratch("run"));
+    RUN_MODEL("--cluster", sample_set("mhmul16f4"), "--iops=2", "--output", scratch("run"));
 
     const yajl_val part = QUERY("cluster", scratch("run/0.bin"), scratch("run/3.bin"));
     cr_assert(warning_count(part, "unexplained-wait") == 2 &&

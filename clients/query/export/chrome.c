@@ -125,6 +125,11 @@ static int64_t whole_ns(const struct hpu_chrome *chrome, long double time)
     return time >= INT64_MAX ? INT64_MAX : time <= INT64_MIN ? INT64_MIN : (int64_t)time;
 }
 
+static void put_moment(struct hpu_chrome *chrome, int64_t time)
+{
+    put_time(chrome, "ts", hpu_int(whole_ns(chrome, time) + chrome->lead_ns));
+}
+
 static uint64_t duration_ns(struct hpu_chrome *chrome, const struct hpu_chrome_slice *slice)
 {
     uint64_t *total = &track_of(chrome, slice->track)->summed;
@@ -153,7 +158,7 @@ int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
     if (slice->category.size > 0)
         hpu_json_put_text(&chrome->json, "cat", slice->category);
     hpu_json_put_uint(&chrome->json, "tid", tid);
-    put_time(chrome, "ts", hpu_int(whole_ns(chrome, slice->start)));
+    put_moment(chrome, slice->start);
     if (!instant)
         put_time(chrome, "dur", hpu_uint(duration_ns(chrome, slice)));
     return 0;
@@ -162,7 +167,7 @@ int hpu_chrome_begin(struct hpu_chrome *chrome, const struct hpu_chrome_slice *s
 void hpu_chrome_begin_counter(struct hpu_chrome *chrome, const char *name, int64_t time)
 {
     begin_event(chrome, 'C', hpu_text_of(name));
-    put_time(chrome, "ts", hpu_int(whole_ns(chrome, time)));
+    put_moment(chrome, time);
 }
 
 void hpu_chrome_arrow_end(struct hpu_chrome *chrome, uint64_t id, bool head, uint64_t tid,
@@ -172,7 +177,7 @@ void hpu_chrome_arrow_end(struct hpu_chrome *chrome, uint64_t id, bool head, uin
     hpu_json_put_string(&chrome->json, "cat", "hputrace.notify");
     hpu_json_put_uint(&chrome->json, "id", id);
     hpu_json_put_uint(&chrome->json, "tid", tid);
-    put_time(chrome, "ts", hpu_int(whole_ns(chrome, time)));
+    put_moment(chrome, time);
     if (head)
         hpu_json_put_string(&chrome->json, "bp", "e");
     hpu_chrome_end(chrome);
@@ -205,6 +210,9 @@ int hpu_export_chrome(struct hpu_export *job, struct hpu_error *err)
     struct hpu_json_writer *json = &chrome.json;
     int status = hpu_chrome_cluster_open(&chrome, err);
 
+    chrome.stream = job->source->streams;
+    chrome.lead_ns = whole_ns(&chrome, hpu_chrome_cluster_lead(&chrome));
+    chrome.base_ns = -chrome.lead_ns;
     hpu_json_open_object(json, NULL);
     hpu_json_put_string(json, "displayTimeUnit", "ns");
     hpu_json_open_array(json, "traceEvents");

@@ -17,6 +17,7 @@ struct hpu_chrome {
     uint64_t earlier_tracks; /* Of other processes: Perfetto wants no thread id twice. */
     struct hpu_text_table tracks;
     int64_t base_ns;                    /* Taken from times that are too large for a double. */
+    int64_t lead_ns;                    /* Added to every time, since viewers drop those below 0. */
     struct hpu_chrome_cluster *cluster; /* NULL unless the streams are its boards. */
 };
 

@@ -28,6 +28,7 @@ struct hpu_chrome_cluster {
     } boards[HPU_BOARD_LIMIT + 1]; /* By pid. */
     struct end *ends;
     size_t end_count;
+    uint64_t lead;
 };
 
 static int count_iids(struct hpu_export *job, size_t *count, struct hpu_error *err)
@@ -108,6 +109,34 @@ static size_t take_offsets(const struct hpu_chrome *chrome, struct hpu_chrome_cl
             (struct run){hpu_table_count(offsets, row, "iop"), (uint64_t)offset};
     }
     return boards;
+}
+
+/* Goes by the whole capture, since a slice may start before the range that selects it. */
+static int find_lead(struct hpu_export *job, struct hpu_chrome_cluster *cluster,
+                     struct hpu_error *err)
+{
+    for (size_t pid = 1; pid <= job->source->stream_count; pid++) {
+        struct hpu_request request;
+        struct hpu_result result = {0};
+
+        hpu_request_init(&request, "events");
+        request.streams.items[request.streams.count++] = job->source->streams[pid - 1].name;
+        request.limit = 1;
+
+        const int status = hpu_export_query(job, &request, &hpu_result_receiver, &result, err);
+        const bool has_events = status == 0 && result.tables->row_count > 0;
+        for (size_t i = 0; has_events && i < cluster->boards[pid].count; i++) {
+            const uint64_t start = hpu_table_count(result.tables, 0, "timestamp") +
+                                   cluster->boards[pid].runs[i].offset;
+
+            if ((int64_t)start < 0)
+                cluster->lead = HPU_MAX(cluster->lead, -start);
+        }
+        hpu_result_fini(&result);
+        if (status < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int by_moment(const void *left, const void *right)
@@ -203,7 +232,12 @@ int hpu_chrome_cluster_open(struct hpu_chrome *chrome, struct hpu_error *err)
     }
     take_arrows(chrome, cluster);
     chrome->cluster = cluster;
-    return 0;
+    return find_lead(job, cluster, err);
+}
+
+uint64_t hpu_chrome_cluster_lead(const struct hpu_chrome *chrome)
+{
+    return chrome->cluster ? chrome->cluster->lead : 0;
 }
 
 uint64_t hpu_chrome_cluster_offset(const struct hpu_chrome *chrome, uint64_t iop)

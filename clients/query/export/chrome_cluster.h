@@ -15,3 +15,6 @@ uint64_t hpu_chrome_cluster_offset(const struct hpu_chrome *chrome, uint64_t iop
 /* The latest slice starts at this time, so an arrow may end on it. */
 void hpu_chrome_cluster_anchor(struct hpu_chrome *chrome, int64_t time);
 int hpu_chrome_cluster_write(struct hpu_chrome *chrome, struct hpu_error *err);
+
+/* For how many cycles before 0 on the common clock the earliest capture has run. */
+uint64_t hpu_chrome_cluster_lead(const struct hpu_chrome *chrome);
