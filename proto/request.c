@@ -52,6 +52,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(limit, COUNT, "limit", "N", "show at most N rows"),
     KEY(min_avg_ns, COUNT, "min-avg", "TIME", "hide rows whose average is below this"),
     KEY(min_avg_cycles, COUNT, "min-avg"),
+    KEY(min_avg_bare, REAL, "min-avg"),
     KEY(fail_above, REAL, "fail-above", "PERCENT",
         "exit 3 if something is slower by more, as in 2%"),
     KEY(gate, FLAG, "fail-above"),

@@ -45,6 +45,7 @@ struct hpu_request {
     bool reverse;
     uint64_t limit;
     uint64_t min_avg_ns, min_avg_cycles;
+    double min_avg_bare; /* In the table's own unit, for when no clock converts those. */
 
     double fail_above; /* compare: a fraction of 1. */
     bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */

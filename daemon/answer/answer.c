@@ -133,7 +133,7 @@ int hpu_time_in_unit(const char *option, uint64_t ns, uint64_t cycles, enum hpu_
     const bool in_cycles = unit == HPU_TYPE_CYCLES;
     const uint64_t same = in_cycles ? cycles : ns, other = in_cycles ? ns : cycles;
 
-    if (same != HPU_NONE || other == HPU_NONE)
+    if (same != HPU_NONE || other == HPU_NONE || other == 0)
         *time = same != HPU_NONE ? (double)same : 0;
     else if (mhz > 0)
         *time = in_cycles ? (double)other * mhz / 1e3 : (double)other * 1e3 / mhz;
@@ -147,10 +147,11 @@ int hpu_time_in_unit(const char *option, uint64_t ns, uint64_t cycles, enum hpu_
 static double min_average(struct hpu_answer *answer, const struct hpu_column *column, double mhz)
 {
     const struct hpu_request *request = answer->request;
-    double least = 0;
+    double least = request->min_avg_bare; /* It stays if the conversion fails. */
 
     answer->failed = hpu_time_in_unit("--min-avg", request->min_avg_ns, request->min_avg_cycles,
-                                      column->type, mhz, &least, &answer->error) < 0;
+                                      column->type, mhz, &least, &answer->error) < 0 &&
+                     least == 0;
     return least;
 }
 

@@ -37,12 +37,11 @@ Test(query_options, a_bare_min_avg_is_in_the_unit_of_the_output)
     script_clock("400");
     assert_contains(ASKED("summary", "--min-avg", "3.3us"), "\"min_avg_ns\"=>3300}");
     assert_contains(ASKED("summary", "--min-avg", "50cycles"), "\"min_avg_cycles\"=>50}");
-    assert_contains(ASKED("summary", "--min-avg", "3.3"), "\"min_avg_ns\"=>3300}");
-    assert_contains(ASKED("summary", "--min-avg", "2", "--unit", "ms"), "\"min_avg_ns\"=>2000000}");
+    assert_contains(ASKED("summary", "--min-avg", "3.3"),
+                    "\"min_avg_ns\"=>3300, \"min_avg_bare\"=>3.3");
+    assert_contains(ASKED("summary", "--min-avg", "2", "--unit", "ms"), "\"min_avg_ns\"=>2000000,");
     assert_contains(ASKED("summary", "--min-avg", "7", "--unit", "cycles"),
-                    "\"min_avg_cycles\"=>7}");
-    script_clock("0");
-    assert_contains(ASKED("summary", "--min-avg", "7"), "\"min_avg_cycles\"=>7}");
+                    "\"min_avg_cycles\"=>7,");
 }
 
 Test(query_options, a_moment_is_a_date_an_age_or_a_counter)

@@ -345,6 +345,22 @@ Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
     assert_column(ASK("compare", "a", "c", "--freq-mhz", "100"), "total", "630 90");
 }
 
+Test(spans, a_bare_min_avg_is_in_the_unit_that_the_table_comes_in)
+{
+    static const struct hpu_span spans[] = {{0, 9, 9, .name = COPY}, {0, 5, 5, .name = CUBE}};
+
+    start_daemon(NULL);
+    send_and_close(open_spans("ns", HPU_RECORD_SPAN), spans, 2);
+    assert_column(QUERY("summary", "--unit=us", "--min-avg=0.007"), "name", "copy");
+    assert_column(QUERY("summary", "--unit=cycles", "--min-avg=7"), "name", "copy");
+    send_and_close(open_spans("cycles", HPU_RECORD_CYCLE_SPAN), spans, 2);
+    assert_column(QUERY("summary", "--unit=us", "--min-avg=7"), "name", "copy");
+    assert_column(QUERY("summary", "--unit=us", "--min-avg=0"), "name", "copy CUBE");
+    assert_column(QUERY("summary", "--unit=us", "--min-avg=0.07", "--freq-mhz=100"), "name",
+                  "copy");
+    cr_assert_eq(RUN("hputrace-query", "summary", "--min-avg=7us")->status, 2);
+}
+
 Test(spans, on_an_hpu_stream_they_agree_with_latency)
 {
     static const char *const columns[] = {"count", "min", "avg", "p50", "p90", "p99", "max", "sum"};

@@ -18,6 +18,7 @@ struct table {
 /* What needs more work before it goes into the session. */
 struct draft {
     struct hpu_range_end since, until, split;
+    const char *min_avg;
     bool by_batch_size;
 };
 
@@ -81,12 +82,6 @@ static int set_time(const char *text, const char *unit, uint64_t *ns, uint64_t *
     return result;
 }
 
-int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, const char *unit,
-                               struct hpu_error *err)
-{
-    return set_time(number, unit, &request->min_avg_ns, &request->min_avg_cycles, err);
-}
-
 static int parse_min_change(const char *text, void *target, struct hpu_error *err)
 {
     struct hpu_request *request = target;
@@ -101,18 +96,19 @@ static int parse_min_change(const char *text, void *target, struct hpu_error *er
     return 0;
 }
 
-static int parse_min_avg(const char *text, void *target, struct hpu_error *err)
+/* A bare number is in the unit of the output: --unit, or the table's own if it has no clock. */
+static void settle_min_avg(struct hpu_session *session, const char *text)
 {
-    struct hpu_session *session = target;
+    struct hpu_request *request = &session->request;
+    struct hpu_error err;
     double number;
     const char *unit = after_number(text, &number);
 
-    session->request.min_avg_ns = session->request.min_avg_cycles = HPU_NONE;
-    session->bare_min_avg = unit && !*unit ? text : NULL;
-    if (!unit || (*unit && hpu_subcommand_set_min_avg(&session->request, text, unit, err) < 0))
-        return hpu_fail_as(err, HPU_FAULT_USAGE,
-                           "'%s' is not a time such as 3.3us or 500cycles, or a number", text);
-    return 0;
+    if (!unit || set_time(text, *unit ? unit : hpu_time_unit_names[session->style.unit],
+                          &request->min_avg_ns, &request->min_avg_cycles, &err) < 0)
+        hpu_cli_refuse("--min-avg: '%s' is not a time such as 3.3us or 500cycles, or a number",
+                       text);
+    request->min_avg_bare = *unit ? 0 : number;
 }
 
 static void add(struct table *table, struct hpu_option option)
@@ -150,7 +146,7 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
         {.name = "until", .parse = hpu_parse_moment, .target = &draft->until},
         {.name = "split", .parse = hpu_parse_moment, .target = &draft->split},
         {.name = "min-change", .parse = parse_min_change, .target = &session->request},
-        {.name = "min-avg", .parse = parse_min_avg, .target = session},
+        {.name = "min-avg", .parse = hpu_parse_text, .target = &draft->min_avg},
         {.name = "fail-above", .parse = parse_fail_above, .target = &session->request},
     };
     const struct hpu_option *found =
@@ -382,6 +378,8 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
     draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
     hpu_range_settle(&draft.since, &draft.until);
     settle_request(command, &session->request, &draft);
+    if (draft.min_avg)
+        settle_min_avg(session, draft.min_avg);
     settle_subject(command, session);
     if (session->files.count > 0 &&
         (draft.since.wall_ns & draft.until.wall_ns & draft.split.wall_ns) != HPU_NONE) {

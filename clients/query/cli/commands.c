@@ -2,35 +2,8 @@
 
 #include <unistd.h>
 
-/* Which unit a bare --min-avg is in shows only in the answer, so ask for its first row. */
-static int settle_min_avg(struct hpu_session *session, struct hpu_error *err)
-{
-    struct hpu_request probe = session->request;
-    struct hpu_result result;
-    const char *unit = NULL;
-
-    probe.limit = 1;
-    if (hpu_session_fetch(session, &probe, &result, err) < 0)
-        return -1;
-
-    const struct hpu_heading *heading = &result.tables->heading;
-    for (size_t i = 0; !unit && i < heading->column_count; i++)
-        unit = hpu_scale_for(heading->columns[i].type, session->style.unit, heading->freq_mhz).unit;
-    /* The unit is this stream's, and another may be the last written by the next request. */
-    if (session->request.streams.count == 0 && *heading->stream) {
-        stpcpy(session->default_stream, heading->stream);
-        session->request.streams = (struct hpu_list){{session->default_stream}, 1};
-    }
-    hpu_result_fini(&result);
-    return hpu_subcommand_set_min_avg(&session->request, session->bare_min_avg, unit ? unit : "us",
-                                      err);
-}
-
 static int ask_and_render(struct hpu_session *session, struct hpu_error *err)
 {
-    if (session->bare_min_avg && settle_min_avg(session, err) < 0)
-        return -1;
-
     struct hpu_renderer *renderer = hpu_render_new(&session->style, STDOUT_FILENO);
     int status = hpu_session_query(session, &session->request, &hpu_render_receiver, renderer, err);
     if (status == 0)

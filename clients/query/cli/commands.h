@@ -32,7 +32,3 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
  * the main table of that answer gives. */
 bool hpu_subcommand_is_judged(const struct hpu_request *request);
 int hpu_subcommand_verdict(const struct hpu_table *table);
-
-/* Sets the request's bound from a number in `unit`. */
-int hpu_subcommand_set_min_avg(struct hpu_request *request, const char *number, const char *unit,
-                               struct hpu_error *err);

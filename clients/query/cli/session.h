@@ -10,8 +10,6 @@ struct hpu_session {
     struct hpu_request request; /* As the command line asks; `streams` names the files' too. */
     struct hpu_style style;
     bool unit_given;
-    const char *bare_min_avg; /* A number in the output's unit, which depends on the stream. */
-    char default_stream[HPU_STREAM_NAME_SIZE]; /* Once a first answer has named it. */
     char **operands; /* Those after the command, unless they are streams or files. */
     size_t operand_count;
 
