@@ -66,8 +66,7 @@ static int vet(struct sweep *sweep, struct hpu_error *err)
         if (machine.heap.size < limits.heap.size)
             limits.heap = machine.heap;
     }
-    if (sweep->input.iop != HPU_NONE && !tune->optimize) /* Its own board had those slots. */
-        limits.heap = (struct hpu_heap){.last = hpu_field_max(HPU_FIELD_SLOT)};
+    limits.any_slot = sweep->input.iop != HPU_NONE && !tune->optimize; /* Its board had them. */
     if (hpu_tune_vet(tune, &sweep->input, limits, tune->optimize && !tune->keep_registers, err) < 0)
         return -1;
     if (tune->optimize)

@@ -43,6 +43,8 @@ static void check_slot(struct walk *walk, bool writes)
     const uint32_t place = hpu_heap_place(&limits->heap, walk->word), slot = hpu_place_slot(place);
     const uintmax_t last_slot = HPU_MAX(limits->heap.last, HPU_V80_LAST_SLOT);
 
+    if (limits->any_slot)
+        return;
     if (hpu_place_is_operand(place)) {
         if (hpu_template_operand(slot) >= limits->operands)
             breach(walk, "names a %s beyond the %ju that the firmware holds (max_operands)",

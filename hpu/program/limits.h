@@ -13,6 +13,7 @@ struct hpu_limits {
     uint64_t registers;
     uint64_t operands; /* Sources, and as many destinations. */
     struct hpu_heap heap;
+    bool any_slot; /* Leaves memory unchecked. */
 };
 
 /* `index` is the instruction's. `why` starts with its text, and lasts for the call. */
