@@ -38,7 +38,3 @@ bool hpu_program_word_ends_iop(uint32_t word);
 /* `index` counts every instruction, from 0. Fails unless it names a PBS. */
 int hpu_program_add_flush(struct hpu_program *program, uint64_t index, struct hpu_error *err);
 void hpu_program_remove_flushes(struct hpu_program *program);
-
-/* Returns `length` instructions and a SYNC, and advances `*seed`. The mix of units, the share of
- * flushes and the density of dependencies differ from one program to the next. */
-struct hpu_program hpu_program_random(uint64_t *seed, size_t length);

@@ -6,6 +6,7 @@
 #include "clients/mockup/workload.h"
 #include "hpu/model/model.h"
 #include "tests/support/harness.h"
+#include "tests/support/random_program.h"
 
 struct naive {
     const struct hpu_event *first, *end;

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(advice);
 

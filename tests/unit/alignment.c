@@ -3,6 +3,7 @@
 #include "daemon/cluster/matching.h"
 #include "hpu/cluster/cluster.h"
 #include "tests/support/folded.h"
+#include "tests/support/random_program.h"
 
 SUITE(alignment);
 

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "daemon/explain/usage.h"
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(bound);
 

@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "hpu/cluster/cluster.h"
 #include "tests/support/harness.h"
+#include "tests/support/random_program.h"
 
 SUITE(cluster_model);
 

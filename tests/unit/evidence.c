@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(evidence);
 

@@ -6,6 +6,7 @@
 #include "daemon/explain/path.h"
 #include "daemon/explain/usage.h"
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(explain_model);
 

@@ -6,6 +6,7 @@
 #include "daemon/analysis/fold.h"
 #include "proto/event_lists.h"
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(fast_paths);
 

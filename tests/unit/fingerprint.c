@@ -1,5 +1,6 @@
 /* What keeps a fingerprint, and what changes it. */
 #include "tests/support/explaining.h"
+#include "tests/support/random_program.h"
 
 SUITE(fingerprint);
 

@@ -3,6 +3,7 @@
 #include "daemon/analysis/checkpoint.h"
 #include "hpu/model/model.h"
 #include "tests/support/folded.h"
+#include "tests/support/random_program.h"
 
 SUITE(fold);
 

@@ -4,6 +4,7 @@
 #include "clients/mockup/workload.h"
 #include "hpu/model/model.h"
 #include "tests/support/answer.h"
+#include "tests/support/random_program.h"
 
 SUITE(mockup);
 

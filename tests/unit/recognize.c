@@ -13,6 +13,7 @@
 #include "tests/support/answer.h"
 #include "tests/support/gates.h"
 #include "tests/support/numeric.h"
+#include "tests/support/random_program.h"
 
 SUITE(recognize);
 
