@@ -44,10 +44,10 @@ void hpu_json_new_line(struct hpu_json_writer *json);
 
 /* Starts a member. The caller appends one value to the buffer that this returns. This and what
  * follows are inline so that a literal key is copied as a constant. */
-HPU_INLINE struct hpu_buf *hpu_json_put_sized(struct hpu_json_writer *json, const char *key,
-                                              size_t size)
+HPU_INLINE struct hpu_buf *hpu_json_put(struct hpu_json_writer *json, const char *key)
 {
     struct hpu_buf *out = json->out;
+    const size_t size = key ? strlen(key) : 0;
     const size_t spaced = json->layout != HPU_JSON_COMPACT;
 
     if (json->gap || json->layout == HPU_JSON_INDENTED)
@@ -67,11 +67,6 @@ HPU_INLINE struct hpu_buf *hpu_json_put_sized(struct hpu_json_writer *json, cons
     out->size += (size_t)(at - start);
     json->comma_due = true;
     return out;
-}
-
-HPU_INLINE struct hpu_buf *hpu_json_put(struct hpu_json_writer *json, const char *key)
-{
-    return hpu_json_put_sized(json, key, key ? strlen(key) : 0);
 }
 
 HPU_INLINE void hpu_json_put_text(struct hpu_json_writer *json, const char *key,

@@ -3,12 +3,6 @@
 #include "clients/common/render/formats.h"
 #include "clients/common/render/quote.h"
 
-/* The columns' names, quoted once for all rows. */
-struct keys {
-    struct hpu_buf text;
-    size_t ends[HPU_COLUMN_LIMIT + 1];
-};
-
 static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
     struct hpu_json_writer *json = &renderer->json;
@@ -34,7 +28,6 @@ static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *
 static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
     struct hpu_json_writer *json = &renderer->json;
-    struct keys *keys = renderer->state = hpu_alloc(1, sizeof *keys);
 
     open_table(renderer, heading);
     hpu_json_break(json, 1);
@@ -49,8 +42,6 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
         if (renderer->scales[i].unit)
             hpu_json_put_string(json, "unit", renderer->scales[i].unit);
         hpu_json_close(json);
-        hpu_json_quote(&keys->text, hpu_text_of(heading->columns[i].name));
-        keys->ends[i + 1] = keys->text.size;
     }
     hpu_json_close(json);
     hpu_json_break(json, 1);
@@ -61,15 +52,12 @@ static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading
                 const struct hpu_value *cells)
 {
     struct hpu_json_writer *json = &renderer->json;
-    const struct keys *keys = renderer->state;
 
     hpu_json_break(json, 2);
     hpu_json_open_object(json, NULL);
     for (size_t i = 0; i < heading->column_count; i++) {
-        const char *key = (const char *)keys->text.data + keys->ends[i] + 1;
-        const size_t size = keys->ends[i + 1] - keys->ends[i] - 2; /* Without its quotes. */
-
-        hpu_quote_json_value(hpu_json_put_sized(json, key, size), &renderer->scales[i], &cells[i]);
+        hpu_json_put_key(json, hpu_text_of(heading->columns[i].name));
+        hpu_quote_json_value(hpu_json_put(json, NULL), &renderer->scales[i], &cells[i]);
     }
     hpu_json_close(json);
 }
@@ -117,12 +105,6 @@ static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
         hpu_json_close(json);
 }
 
-static void release(void *state)
-{
-    hpu_buf_fini(&((struct keys *)state)->text);
-    hpu_free(state);
-}
-
 static void finish(struct hpu_renderer *renderer)
 {
     struct hpu_json_writer *json = &renderer->json;
@@ -145,4 +127,4 @@ static void finish(struct hpu_renderer *renderer)
 }
 
 const struct hpu_output_format hpu_output_json = {
-    .begin = begin, .row = row, .end = end, .release = release, .finish = finish};
+    .begin = begin, .row = row, .end = end, .finish = finish};
