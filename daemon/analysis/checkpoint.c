@@ -112,7 +112,9 @@ HPU_DESCRIBE(hpu_tie, TIE);
     X(type, NUMBER, busy_until, NULL, .optional = true)    \
     X(type, STRUCT, tie, hpu_tie_fields, .optional = true) \
     X(type, NUMBER, tied_after, NULL, .optional = true)    \
-    X(type, NUMBER, ever_dated, NULL, .optional = true)
+    X(type, NUMBER, ever_dated, NULL, .optional = true)    \
+    X(type, NUMBER, unmatched_at, NULL, .optional = true)  \
+    X(type, NUMBER, batch_in_doubt, NULL, .optional = true)
 HPU_DESCRIBE(hpu_machine, MACHINE);
 
 _Static_assert(HPU_CAUSE_FULL == 0 && HPU_CAUSE_FLUSH == 1 && HPU_CAUSE_TIMEOUT == 2 &&

@@ -36,6 +36,13 @@ static void begin_run(struct hpu_evidence *evidence, uint64_t run, const struct 
         .run = run};
 }
 
+static bool is_read_with(const struct hpu_evidence *evidence, const struct hpu_params *params)
+{
+    return evidence->params.threshold == params->threshold &&
+           evidence->params.batch_capacity == params->batch_capacity &&
+           evidence->params.batch_timeout == params->batch_timeout;
+}
+
 /* The default threshold separates the batches of all known hardware, so only another is doubted. */
 static bool note_threshold(struct hpu_evidence *evidence, const struct hpu_batch *batch)
 {
@@ -62,18 +69,11 @@ void hpu_evidence_add(struct hpu_evidence *evidence, const struct hpu_machine *m
     const struct hpu_batch *batch = &machine->batch;
     const struct hpu_queue *queue = &machine->queues[HPU_UNIT_PBS];
 
-    if (batch->partial || batch->first_unlock == HPU_NONE || batch->last_unlock == HPU_NONE ||
-        hpu_batch_may_be_cut(machine))
+    if (evidence->run != hpu_machine_run(machine) || !is_read_with(evidence, params))
+        begin_run(evidence, hpu_machine_run(machine), params);
+    if (batch->partial || machine->batch_in_doubt || batch->first_unlock == HPU_NONE ||
+        batch->last_unlock == HPU_NONE || hpu_batch_may_be_cut(machine))
         return;
-    if (evidence->params.threshold != params->threshold ||
-        evidence->params.batch_capacity != params->batch_capacity ||
-        evidence->params.batch_timeout != params->batch_timeout) {
-        begin_run(evidence, machine->cold_at, params);
-    } else if (evidence->run != machine->cold_at) {
-        if (hpu_evidence_doubts(evidence).contradicted)
-            return;
-        begin_run(evidence, machine->cold_at, params);
-    }
     evidence->largest = HPU_MAX(evidence->largest, batch->size);
     if (note_threshold(evidence, batch) || batch->size > HPU_EVIDENCE_SIZES ||
         batch->last_unlock > batch->first_retire)
@@ -99,13 +99,10 @@ static void keep_lesser(uint64_t *clue, uint64_t other)
 
 void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidence *next)
 {
-    const bool same_params = !hpu_params_change_batches(&evidence->params, &next->params);
-
     if (hpu_evidence_is_empty(next))
         return;
-    if (!same_params || evidence->run != next->run) {
-        if (!same_params || !hpu_evidence_doubts(evidence).contradicted)
-            *evidence = *next;
+    if (evidence->run != next->run || !is_read_with(evidence, &next->params)) {
+        *evidence = *next;
         return;
     }
     evidence->largest = HPU_MAX(evidence->largest, next->largest);

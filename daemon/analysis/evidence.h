@@ -1,5 +1,6 @@
 /* What the batches of one run show of the hardware, whatever its capacity and timeout are taken to
- * be, and which of the parameters that contradicts. A run lasts until a break in the stream. */
+ * be, and which of the parameters that contradicts. A run lasts until a break in the stream, or an
+ * unmatched event: the batches around one may lack members, and so seem to contradict anything. */
 #pragma once
 
 #include "daemon/analysis/machine.h"
@@ -35,8 +36,12 @@ static inline bool hpu_batch_may_be_cut(const struct hpu_machine *machine)
            hpu_queue_length(&machine->queues[HPU_UNIT_PBS]) > 0;
 }
 
-/* Takes the machine's batch as it closes. A new run starts afresh, unless the old one contradicts
- * parameters that are still in force. */
+static inline uint64_t hpu_machine_run(const struct hpu_machine *machine)
+{
+    return (uint64_t)machine->unmatched_at << 32 | machine->cold_at;
+}
+
+/* Takes the machine's batch as it closes. A new run starts afresh. */
 void hpu_evidence_add(struct hpu_evidence *evidence, const struct hpu_machine *machine,
                       const struct hpu_params *params);
 

@@ -28,6 +28,10 @@ void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned 
     fold->stats.anomalies[anomaly]++;
     if (fold->on_anomaly)
         fold->on_anomaly(fold->anomaly_context, anomaly, iop_or_null(fold, slot));
+    if (anomaly == HPU_NO_ISSUE || anomaly == HPU_NO_RETIRE) {
+        fold->machine.unmatched_at = (uint32_t)fold->machine.position;
+        fold->machine.batch_in_doubt = true;
+    }
     if (fold->observer && fold->observer->anomaly)
         fold->observer->anomaly(fold->observer->context, anomaly, iop_or_null(fold, slot));
 }
@@ -93,8 +97,11 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
         pass_silence(fold, event);
 
     if (machine->idle) {
-        if (machine->time == 0) /* As a break leaves it. */
+        if (machine->time == 0) { /* As a break leaves it. */
             machine->cold_at = (uint32_t)machine->position;
+            machine->unmatched_at = 0;
+            machine->batch_in_doubt = false;
+        }
         machine->midway &= event->kind != HPU_REFILL;
         machine->idle = false;
         machine->woke = machine->batch.origin = machine->batch.free = event->time;

@@ -59,7 +59,7 @@ void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram 
         into->buckets[other->first - into->first + i] += other->buckets[i];
         into->count += other->buckets[i];
     }
-    into->sum += other->sum;
+    into->sum = hpu_add_times(into->sum, other->sum);
     into->min = HPU_MIN(into->min, other->min);
     into->max = HPU_MAX(into->max, other->max);
 }
@@ -73,12 +73,12 @@ void hpu_histogram_take_recent(struct hpu_histogram *histogram, struct hpu_histo
     for (uint32_t i = 0; i < before->length; i++)
         recent->buckets[before->first - recent->first + i] -= before->buckets[i];
     recent->count -= before->count;
-    recent->sum -= before->sum;
+    recent->sum = hpu_add_times(histogram->sum - before->sum, histogram->recent_excess);
     recent->min = histogram->recent_min;
     recent->max = histogram->recent_max;
     hpu_histogram_merge(before, recent);
     histogram->recent_min = UINT64_MAX;
-    histogram->recent_max = 0;
+    histogram->recent_max = histogram->recent_excess = 0;
 }
 
 void hpu_histogram_fini(struct hpu_histogram *histogram)

@@ -9,8 +9,16 @@ struct hpu_histogram {
     uint64_t count, sum, min, max;
     uint64_t *buckets; /* Only the range in use, from number `first` on. */
     uint32_t first, length;
-    uint64_t recent_min, recent_max; /* Of what was added since hpu_histogram_take_recent. */
+    uint64_t recent_min, recent_max; /* Of what was added since hpu_histogram_take_recent, */
+    uint64_t recent_excess;          /* and how much of that did not fit in `sum`. */
 };
+
+/* A sum that does not fit stays at HPU_NONE, and is shown as unknown. Eleven spans that run from
+ * time 0 to the time of day are enough. */
+static inline uint64_t hpu_add_times(uint64_t a, uint64_t b)
+{
+    return a + b < a ? HPU_NONE : a + b;
+}
 
 static inline uint32_t hpu_bucket_of(uint64_t value)
 {
@@ -31,7 +39,10 @@ static inline void hpu_histogram_add_within(struct hpu_histogram *histogram, uin
 {
     histogram->count++;
     histogram->buckets[bucket - histogram->first]++;
-    histogram->sum += value;
+    if (HPU_UNLIKELY(__builtin_add_overflow(histogram->sum, value, &histogram->sum))) {
+        histogram->recent_excess = hpu_add_times(histogram->recent_excess, histogram->sum + 1);
+        histogram->sum = HPU_NONE;
+    }
     if (HPU_UNLIKELY(value < histogram->recent_min)) {
         histogram->recent_min = value;
         histogram->min = HPU_MIN(histogram->min, value);

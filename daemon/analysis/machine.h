@@ -92,6 +92,8 @@ struct hpu_machine {
     struct hpu_tie tie;  /* In force. */
     uint64_t tied_after; /* The time of the event before its mark. */
     bool ever_dated;
+    uint32_t unmatched_at; /* As `cold_at`, of the latest unmatched event since then; or 0. */
+    bool batch_in_doubt;   /* That came after the last batch closed. */
 };
 
 /* Declares `slot` and runs it over the slots in use when the loop starts. */

@@ -47,7 +47,7 @@ void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch)
     hpu_histogram_add(&entry->latency, hpu_batch_latency(batch));
     entry->causes[batch->cause]++;
     if (batch->start != HPU_NONE) {
-        entry->service_sum += hpu_batch_service(batch);
+        entry->service_sum = hpu_add_times(entry->service_sum, hpu_batch_service(batch));
         entry->service_count++;
     }
 }
@@ -88,7 +88,7 @@ void hpu_stats_merge(struct hpu_stats *into, const struct hpu_stats *other)
         hpu_histogram_merge(&to->latency, &from->latency);
         for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
             to->causes[cause] += from->causes[cause];
-        to->service_sum += from->service_sum;
+        to->service_sum = hpu_add_times(to->service_sum, from->service_sum);
         to->service_count += from->service_count;
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
@@ -121,7 +121,9 @@ void hpu_stats_take_recent(struct hpu_stats *stats, struct hpu_stats *before,
         hpu_histogram_take_recent(&now->latency, &then->latency, &gain->latency);
         for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
             gain->causes[cause] = take_gain(now->causes[cause], &then->causes[cause]);
-        gain->service_sum = take_gain(now->service_sum, &then->service_sum);
+        gain->service_sum = now->service_sum == HPU_NONE
+                                ? HPU_NONE
+                                : take_gain(now->service_sum, &then->service_sum);
         gain->service_count = take_gain(now->service_count, &then->service_count);
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)

@@ -1,6 +1,7 @@
 /* Cells that several listings share. `iop` may be NULL, which gives null. */
 #pragma once
 
+#include "daemon/analysis/histogram.h"
 #include "daemon/analysis/machine.h"
 #include "proto/table.h"
 
@@ -28,7 +29,7 @@ struct hpu_sum {
 
 static inline void hpu_sum_add(struct hpu_sum *sum, struct hpu_value cell)
 {
-    sum->total += cell.kind == HPU_UINT ? cell.uint : 0;
+    sum->total = hpu_add_times(sum->total, cell.kind == HPU_UINT ? cell.uint : 0);
     sum->known |= cell.kind == HPU_UINT;
     sum->unknown |= cell.kind != HPU_UINT;
 }

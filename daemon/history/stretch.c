@@ -27,7 +27,6 @@ void hpu_stretch_free(struct hpu_stretch *stretch)
 void hpu_stretch_add_to(const struct hpu_stretch *stretch, struct hpu_stats *stats)
 {
     hpu_stats_merge(stats, &stretch->stats);
-    hpu_evidence_append(&stats->evidence, &stretch->first_run);
     hpu_evidence_append(&stats->evidence, &stretch->stats.evidence);
 }
 
@@ -96,7 +95,6 @@ static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
     memset(rest.opcodes, 0, sizeof rest.opcodes);
     rest.lut_count = 0;
     hpu_stats_pack(hpu_map_key(map, "totals"), &rest);
-    hpu_evidence_pack(hpu_map_key(map, "first_run"), &stretch->first_run);
     pack_sums(&stretch->records, map);
 }
 
@@ -152,11 +150,10 @@ static bool copy_bin(const msgpack_object *bin, struct hpu_buf *out)
 static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
                         struct hpu_error *err)
 {
-    const msgpack_object *reach = hpu_get(map, "reach"), *first_run = hpu_get(map, "first_run");
+    const msgpack_object *reach = hpu_get(map, "reach");
     uint64_t n[6];
 
-    if (!reach || !hpu_unpack_uints(reach, n, HPU_COUNT(n)) || !first_run ||
-        !hpu_evidence_unpack(first_run, &stretch->first_run))
+    if (!reach || !hpu_unpack_uints(reach, n, HPU_COUNT(n)))
         return hpu_fail(err, "the summary is malformed");
     stretch->reach = (struct hpu_reach){.least_position = n[0],
                                         .least_time = n[1],

@@ -37,7 +37,6 @@ struct hpu_stretch {
 
     uint64_t lost, losses;
     struct hpu_stats stats;
-    struct hpu_evidence first_run; /* That of `stats` has the later runs. */
 };
 
 void hpu_stretch_fini(struct hpu_stretch *stretch);

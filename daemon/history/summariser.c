@@ -56,24 +56,14 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     hpu_buf_append(&summariser->spans, &span_ns, sizeof span_ns);
 }
 
-/* The evidence of a run may go on from the stretch before, so that of the first is kept apart. */
-static void add_evidence(struct hpu_stretch *stretch, const struct hpu_fold *fold)
-{
-    struct hpu_evidence *first = &stretch->first_run, *later = &stretch->stats.evidence;
-    bool in_first = hpu_evidence_is_empty(first) ||
-                    (hpu_evidence_is_empty(later) && first->run == fold->machine.cold_at &&
-                     !hpu_params_change_batches(&first->params, fold->params));
-
-    hpu_evidence_add(in_first ? first : later, &fold->machine, fold->params);
-}
-
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
 {
     struct hpu_summariser *summariser = HPU_OWNER(context, struct hpu_summariser, gatherer);
+    const struct hpu_fold *fold = summariser->gatherer.fold;
 
     summariser->inner.batch(context, batch, iop);
     reach_to(summariser, batch->position, batch->first_retire, batch->wall_ns);
-    add_evidence(summariser->stretch, summariser->gatherer.fold);
+    hpu_evidence_add(&summariser->stretch->stats.evidence, &fold->machine, fold->params);
 }
 
 static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)

@@ -15,13 +15,6 @@ struct hpu_sparse_histogram {
     bool rough; /* It has lost its percentiles. */
 };
 
-/* A sum that does not fit stays at HPU_NONE, and is shown as unknown. Eleven spans that run from
- * time 0 to the time of day are enough. */
-static inline uint64_t hpu_add_times(uint64_t a, uint64_t b)
-{
-    return a + b < a ? HPU_NONE : a + b;
-}
-
 /* Counts `count` more members in `bucket`, where the histogram does not reach. */
 void hpu_sparse_histogram_extend(struct hpu_sparse_histogram *sparse, uint32_t bucket,
                                  uint64_t count, size_t *spent);

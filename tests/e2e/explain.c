@@ -238,6 +238,42 @@ Test(explain, a_wrong_timeout_is_named_with_its_value_and_stops_the_advice)
     cr_assert_gt(row_count(section(right, "advice")), 0);
 }
 
+Test(explain, a_lost_retire_casts_doubt_on_no_other_iop)
+{
+    enum { RECORD = 16, IOPS = 3 };
+    const char *good = scratch("good.bin");
+    unsigned tried = 0;
+
+    RUN_OK("hputrace-mockup", "--iops=3", "--workload=cmp", "--width=8", "--output", good);
+    DAEMON(NULL);
+    RUN_OK("hputrace-feed", "-q", "--stream=good", good);
+
+    size_t size;
+    const char *whole = read_file(good, &size);
+    const int64_t bound = total_int(QUERY("--stream=good", "explain", "--iop=1"), "lower_bound");
+    for (size_t at = 0; at < size; at += RECORD) {
+        const uint8_t *record = (const uint8_t *)whole + at;
+        const char *stream = text("--stream=%zu", at);
+
+        if (record[3] != 2 || record[11] >> 6 != 3) /* A PBS Retire. */
+            continue;
+
+        char *cut = memcpy(keep(malloc(size), free), whole, size);
+        memmove(cut + at, cut + at + RECORD, size - at - RECORD);
+        RUN_OK("hputrace-feed", "-q", stream, write_file("bad.bin", cut, size - RECORD));
+        for (int iop = 0; iop < IOPS; iop++) {
+            if (iop == record[7])
+                continue;
+
+            yajl_val answer = QUERY(stream, "explain", text("--iop=%d", iop));
+            assert_same(doubts_of(answer), "");
+            cr_assert_float_eq(total_real(answer, "lower_bound"), (double)bound, 1000);
+        }
+        tried++;
+    }
+    cr_assert_gt(tried, 2 * IOPS);
+}
+
 Test(explain, the_prerelease_board_shows_its_capacity_of_8)
 {
     const char *trace = sample("hardware/prerelease-one-iop.json");

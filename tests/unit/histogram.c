@@ -16,7 +16,7 @@ static void assert_describes(const struct hpu_histogram *histogram, const uint64
     uint64_t sum = 0;
 
     for (size_t i = 0; i < count; i++)
-        sum += sorted[i];
+        sum = sorted[i] > UINT64_MAX - sum ? HPU_NONE : sum + sorted[i];
     cr_assert(histogram->count == count && histogram->sum == sum);
     cr_assert(histogram->min == sorted[0] && histogram->max == sorted[count - 1]);
     for (unsigned percent = 1; percent <= 100; percent += 7) {
@@ -57,4 +57,25 @@ Test(histogram, percentiles_are_within_one_percent_after_merging_and_storing)
         hpu_histogram_fini(&halves[1]);
         hpu_histogram_fini(&restored);
     }
+}
+
+Test(histogram, a_sum_that_does_not_fit_is_unknown_and_spoils_no_later_stretch)
+{
+    struct hpu_histogram whole = {0}, before = {0}, merged = {0}, recent[3] = {0};
+    const uint64_t added[3][2] = {{UINT64_MAX - 10, 4}, {5, 7}, {UINT64_MAX / 2, UINT64_MAX - 1}};
+
+    for (size_t i = 0; i < HPU_COUNT(added); i++) {
+        hpu_histogram_add(&whole, added[i][0]);
+        hpu_histogram_add(&whole, added[i][1]);
+        hpu_histogram_take_recent(&whole, &before, &recent[i]);
+        hpu_histogram_merge(&merged, &recent[i]);
+        cr_assert_eq(whole.sum, i == 0 ? UINT64_MAX - 6 : HPU_NONE);
+        cr_assert_eq(merged.sum, whole.sum);
+    }
+    cr_assert(recent[1].sum == 12 && recent[2].sum == HPU_NONE);
+    for (size_t i = 0; i < HPU_COUNT(recent); i++)
+        hpu_histogram_fini(&recent[i]);
+    hpu_histogram_fini(&whole);
+    hpu_histogram_fini(&before);
+    hpu_histogram_fini(&merged);
 }

@@ -99,11 +99,6 @@ static void end_run(struct listing *listing)
     listing->run.size = 0;
 }
 
-static uint64_t sum_if_known(uint64_t a, uint64_t b)
-{
-    return a == HPU_NONE || b == HPU_NONE ? HPU_NONE : a + b;
-}
-
 /* A batch's service and timeout go to the run that holds its first member. */
 static void add_to_runs(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
 {
@@ -121,8 +116,8 @@ static void add_to_runs(void *context, const struct hpu_batch *batch, const stru
             *run = part;
             run->size = 0;
         } else {
-            run->service = sum_if_known(run->service, part.service);
-            run->timeout_lost = sum_if_known(run->timeout_lost, part.timeout_lost);
+            run->service = hpu_add_times(run->service, part.service);
+            run->timeout_lost = hpu_add_times(run->timeout_lost, part.timeout_lost);
             run->cause = part.cause;
         }
         run->size += up_to.members - taken;
@@ -163,8 +158,8 @@ static void add_to_group(void *groups, const struct hpu_batch *batch, const stru
     group->key = key;
     group->min = group->count++ ? HPU_MIN(group->min, latency.uint) : latency.uint;
     group->max = HPU_MAX(group->max, latency.uint);
-    group->sum += latency.uint;
-    group->service += row.service == HPU_NONE ? 0 : row.service;
+    group->sum = hpu_add_times(group->sum, latency.uint);
+    group->service = hpu_add_times(group->service, row.service == HPU_NONE ? 0 : row.service);
     group->serviced += row.service != HPU_NONE;
     group->timeout_lost += row.timeout_lost == HPU_NONE ? 0 : row.timeout_lost;
 }

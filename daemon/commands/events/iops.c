@@ -110,7 +110,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         const struct hpu_iop_sums *sums = &kinds[i].sums;
 
         listing->count += hpu_iop_sums_iops(sums);
-        listing->span.total += sums->spans.sum;
+        listing->span.total = hpu_add_times(listing->span.total, sums->spans.sum);
         listing->span.known |= sums->spans.count > 0;
         listing->span.unknown |= sums->incomplete > 0;
         listing->pbs += sums->pbs;

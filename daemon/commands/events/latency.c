@@ -37,7 +37,7 @@ static void add_row(void *context, const struct hpu_group *group)
         count += batch_cells(cells + count, batches);
         for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
             table->total.causes[cause] += batches->causes[cause];
-        table->total.service_sum += batches->service_sum;
+        table->total.service_sum = hpu_add_times(table->total.service_sum, batches->service_sum);
         table->total.service_count += batches->service_count;
         table->pbs += batches->size * batches->latency.count;
     }

@@ -16,6 +16,7 @@ struct subject {
     struct hpu_window window;
     bool found; /* The IOp is stored from its first event on. */
     struct hpu_params params;
+    struct hpu_replay *replay; /* Borrowed while it runs. */
 };
 
 static bool wants_more(void *window)
@@ -23,10 +24,16 @@ static bool wants_more(void *window)
     return hpu_window_is_open(window);
 }
 
-static void note_found(void *found, const struct hpu_iop *iop)
+/* What another run shows says nothing of this IOp. */
+static void note_found(void *context, const struct hpu_iop *iop)
 {
+    struct subject *subject = context;
+    struct hpu_evidence *evidence = &subject->replay->stats.evidence;
+
     (void)iop;
-    *(bool *)found = true;
+    subject->found = true;
+    if (evidence->run != hpu_machine_run(subject->replay->machine))
+        *evidence = (struct hpu_evidence){0};
 }
 
 static void stop_when_done(void *context, const struct hpu_piece *piece)
@@ -41,10 +48,12 @@ static void stop_when_done(void *context, const struct hpu_piece *piece)
 /* One IOp may not show that a parameter is wrong where the rest of its run does. */
 static void take_lifetime_evidence(struct hpu_replay *replay, const struct hpu_view *view)
 {
-    const struct hpu_evidence *known = &((struct hpu_fold *)view->analysis->fold)->stats.evidence;
+    const struct hpu_fold *lifetime = view->analysis->fold;
+    const struct hpu_evidence *known = &lifetime->stats.evidence;
     const struct hpu_params *pinned = &replay->scan.analysis->pinned;
 
-    if (pinned->threshold && pinned->threshold != known->params.threshold)
+    if (known->run != hpu_machine_run(&lifetime->machine) ||
+        (pinned->threshold && pinned->threshold != known->params.threshold))
         return;
     replay->stats.evidence = *known;
     hpu_params_apply(&replay->stats.evidence.params, pinned);
@@ -60,7 +69,8 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     replay.scan.range.first_iop = replay.scan.range.last_iop = number;
     replay.scan.piece = stop_when_done;
     replay.all = hpu_window_init(window, replay.machine, number);
-    replay.selected = (struct hpu_observer){.context = &subject->found, .iop = note_found};
+    subject->replay = &replay;
+    replay.selected = (struct hpu_observer){.context = subject, .iop = note_found};
     replay.wants_more = wants_more;
     take_lifetime_evidence(&replay, query->views);
 
@@ -79,6 +89,7 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
         " cycles that the budget and the savings assume; give --batch-timeout",
         subject->params.batch_timeout);
     hpu_replay_fini(&replay);
+    subject->replay = NULL;
     if (result == 0 && window->too_large)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
                            "IOp %" PRIu64 " is too large to explain: more than %zu instructions "
