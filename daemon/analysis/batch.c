@@ -94,7 +94,8 @@ void hpu_batch_close(struct hpu_fold *fold)
     *batch = (struct hpu_batch){.origin = batch->last_retire, .free = batch->first_retire};
     machine->batch_deadline = HPU_NONE;
     machine->batch_in_doubt = false;
-    hpu_iop_release_if_done(fold, slot);
+    if (!hpu_iop_is_running(machine, slot))
+        hpu_iop_release_ended(fold);
 }
 
 void hpu_batch_cut(struct hpu_fold *fold)

@@ -30,6 +30,8 @@ struct run {
     struct list units[HPU_UNIT_UNKNOWN][STAGES]; /* Each starts with what was in flight. */
     uint8_t latest[HPU_UNIT_UNKNOWN][256];       /* As in struct hpu_queue. */
     uint32_t pbs_retires[MOST_EVENTS + HPU_VECTOR_LENGTH]; /* Their places among the events. */
+    uint32_t refills[MOST_EVENTS + HPU_VECTOR_LENGTH];     /* Likewise. */
+    size_t refill_count;
     uint32_t by_stage[STAGES][2][MOST_EVENTS + HPU_VECTOR_LENGTH], by_unit[STAGES][2][ROOM];
 };
 
@@ -62,7 +64,7 @@ HPU_VECTOR_CODE static void sort_by_stage(struct run *s, const struct hpu_machin
     hpu_vector times = (hpu_vector){0} + (uint32_t)machine->time;
     hpu_vector places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     struct list lists[STAGES];
-    size_t at = 0, pbs_count = 0, taken = HPU_VECTOR_LENGTH;
+    size_t at = 0, pbs_count = 0, refill_count = 0, taken = HPU_VECTOR_LENGTH;
 
     for (size_t stage = 0; stage < STAGES; stage++)
         lists[stage] =
@@ -93,9 +95,11 @@ HPU_VECTOR_CODE static void sort_by_stage(struct run *s, const struct hpu_machin
         append(&lists[UNLOCKED], unlocks & chosen, lanes.word, times);
         append(&lists[RETIRED], retires & chosen, lanes.word, times);
         pbs_count += hpu_vector_append(s->pbs_retires + pbs_count, pbs_retires & chosen, places);
+        refill_count += hpu_vector_append(s->refills + refill_count, refills & chosen, places);
     }
     memcpy(s->stages, lists, sizeof lists);
     s->count = at;
+    s->refill_count = refill_count;
 }
 
 /* How many of the queue's flights have passed the stage. */
@@ -281,32 +285,45 @@ static struct hpu_event event_at(const uint8_t *events, size_t at)
     return event;
 }
 
-static void advance_iop(const struct run *s, struct hpu_machine *machine, const uint8_t *events)
+static void advance_iop(const struct run *s, struct hpu_machine *machine)
 {
     static const enum hpu_event_kind kinds[STAGES] = {HPU_ISSUE, HPU_RD_UNLOCK, HPU_RETIRE};
     struct hpu_iop *iop = &machine->iops[s->slot];
     const struct list retired = s->stages[RETIRED];
-    size_t refills = s->count;
 
     for (size_t stage = 0; stage < STAGES; stage++) {
         const struct list list = s->stages[stage];
 
         if (list.count > 0)
             iop->latest[kinds[stage]] = s->high | list.times[list.count - 1];
-        refills -= list.count;
     }
     if (retired.count > 0)
         iop->first_retire = HPU_MIN(iop->first_retire, s->high | retired.times[0]);
     iop->instructions += s->stages[ISSUED].count;
     iop->pbs +=
         s->units[HPU_UNIT_PBS][ISSUED].count - hpu_queue_length(&machine->queues[HPU_UNIT_PBS]);
-    machine->pool += (int64_t)refills - (int64_t)retired.count;
+    machine->pool += (int64_t)s->refill_count - (int64_t)retired.count;
+}
 
-    size_t last_refill = s->count - 1;
-    while (refills > 0 && event_at(events, last_refill).kind != HPU_REFILL)
-        last_refill--;
-    if (refills > 0)
-        hpu_routine_filling(machine)->latest[HPU_REFILL] = event_at(events, last_refill).time;
+/* While the machine's time is still that of the event before the run. */
+static void add_refills(const struct run *s, struct hpu_machine *machine, uint64_t position,
+                        const uint8_t *events)
+{
+    const size_t count = s->refill_count;
+
+    if (count == 0)
+        return;
+    hpu_routine_filling(machine)->latest[HPU_REFILL] = event_at(events, s->refills[count - 1]).time;
+    if (!hpu_refills_are_stale(machine))
+        return;
+    for (size_t i = count - HPU_MIN(count, HPU_POOL_SIZE); i < count; i++) {
+        const size_t at = s->refills[i];
+
+        hpu_refills_note(&machine->refills, machine->refills.count + 1 + i,
+                         event_at(events, at).time,
+                         at > 0 ? event_at(events, at - 1).time : machine->time, position + at);
+    }
+    machine->refills.count += count;
 }
 
 /* Returns false, having changed nothing, if the observer has no room for them. */
@@ -343,7 +360,8 @@ ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *ev
         return -(ptrdiff_t)s.count;
 
     const uint64_t end_time = event_at(events, s.count - 1).time;
-    advance_iop(&s, machine, events);
+    advance_iop(&s, machine);
+    add_refills(&s, machine, position, events);
     add_batches(&s, fold, position, end_time);
     for (enum hpu_unit unit = 0; unit < HPU_UNIT_UNKNOWN; unit++)
         advance_unit(&s, fold, unit);

@@ -48,7 +48,16 @@ HPU_DESCRIBE(hpu_queue, QUEUE);
     X(type, NUMBER, has_iid, NULL, .optional = true)       \
     X(type, NUMBER, members, NULL, .optional = true)       \
     X(type, NUMBER, places, NULL, .optional = true)        \
-    X(type, NUMBER, timeout_lost, NULL, .optional = true)
+    X(type, NUMBER, timeout_lost, NULL, .optional = true)  \
+    X(type, NUMBER, opened_at, NULL, .optional = true)     \
+    X(type, NUMBER, first_refill, NULL, .optional = true)  \
+    X(type, NUMBER, syncs, NULL, .optional = true)         \
+    X(type, NUMBER, unplaced, NULL, .optional = true)      \
+    X(type, NUMBER, miscounted, NULL, .optional = true)    \
+    X(type, NUMBER, mixed, NULL, .optional = true)         \
+    X(type, NUMBER, shares_id, NULL, .optional = true)     \
+    X(type, NUMBER, sync_lost, NULL, .optional = true)     \
+    X(type, NUMBER, shares_id_with, NULL, .optional = true)
 HPU_DESCRIBE(hpu_iop, IOP);
 
 #define BATCH(X, type)                  \
@@ -78,43 +87,79 @@ HPU_DESCRIBE(hpu_batch, BATCH);
     X(type, NUMBER, hz, NULL)
 HPU_DESCRIBE(hpu_tie, TIE);
 
-#define MACHINE(X, type)                                   \
-    X(type, NUMBER, position, NULL)                        \
-    X(type, NUMBER, time, NULL)                            \
-    X(type, NUMBER, pool, NULL)                            \
-    X(type, NUMBER, quiet_limit, NULL)                     \
-    X(type, NUMBER, batch_deadline, NULL)                  \
-    X(type, NUMBER, idle, NULL)                            \
-    X(type, NUMBER, cold, NULL)                            \
-    X(type, NUMBER, stale, NULL)                           \
-    X(type, NUMBER, midway, NULL)                          \
-    X(type, NUMBER, cold_at, NULL)                         \
-    X(type, NUMBER, woke, NULL)                            \
-    X(type, NUMBER, woke_at, NULL)                         \
-    X(type, NUMBER, first_named, NULL)                     \
-    X(type, NUMBER, resumed, NULL)                         \
-    X(type, STRUCT, batch, hpu_batch_fields)               \
-    X(type, NUMBER, iops_begun, NULL)                      \
-    X(type, NUMBER, used_slots, NULL)                      \
-    X(type, BYTES, slot_by_id, NULL)                       \
-    X(type, NUMBER, newest, NULL)                          \
-    X(type, NUMBER, newest_id, NULL)                       \
-    X(type, NUMBER, filling, NULL)                         \
-    X(type, NUMBER, filling_id, NULL)                      \
-    X(type, NUMBER, entered, NULL)                         \
-    X(type, NUMBER, ids_step, NULL)                        \
-    X(type, BYTES, next_label, NULL)                       \
-    X(type, NUMBER, waiting_count, NULL)                   \
-    X(type, NUMBERS, waiting_words, NULL)                  \
-    X(type, BYTES, waiting_slots, NULL)                    \
-    X(type, STRUCTS, queues, hpu_queue_fields)             \
-    X(type, STRUCTS, iops, hpu_iop_fields)                 \
-    X(type, NUMBER, busy_until, NULL, .optional = true)    \
-    X(type, STRUCT, tie, hpu_tie_fields, .optional = true) \
-    X(type, NUMBER, tied_after, NULL, .optional = true)    \
-    X(type, NUMBER, ever_dated, NULL, .optional = true)    \
-    X(type, NUMBER, unmatched_at, NULL, .optional = true)  \
-    X(type, NUMBER, batch_in_doubt, NULL, .optional = true)
+#define REFILLS(X, type)              \
+    X(type, NUMBER, count, NULL)      \
+    X(type, NUMBER, woke, NULL)       \
+    X(type, NUMBERS, times, NULL)     \
+    X(type, NUMBERS, positions, NULL) \
+    X(type, NUMBERS, gaps, NULL)
+HPU_DESCRIBE(hpu_refills, REFILLS);
+
+#define REFILL(X, type)             \
+    X(type, NUMBER, number, NULL)   \
+    X(type, NUMBER, time, NULL)     \
+    X(type, NUMBER, position, NULL) \
+    X(type, NUMBER, follows_sync, NULL)
+HPU_DESCRIBE(hpu_refill, REFILL);
+
+#define STARTS(X, type)               \
+    X(type, NUMBER, next, NULL)       \
+    X(type, NUMBER, earliest, NULL)   \
+    X(type, NUMBER, kept_count, NULL) \
+    X(type, STRUCTS, kept, hpu_refill_fields)
+HPU_DESCRIBE(hpu_starts, STARTS);
+
+#define SYNCS(X, type)                \
+    X(type, NUMBER, following, NULL)  \
+    X(type, NUMBER, confirmed, NULL)  \
+    X(type, NUMBER, after_sync, NULL) \
+    X(type, NUMBER, id, NULL)         \
+    X(type, NUMBER, in_pool, NULL)    \
+    X(type, NUMBER, entered, NULL)    \
+    X(type, NUMBER, read, NULL)       \
+    X(type, STRUCTS, firsts, hpu_refill_fields)
+HPU_DESCRIBE(hpu_syncs, SYNCS);
+
+#define MACHINE(X, type)                                           \
+    X(type, NUMBER, position, NULL)                                \
+    X(type, NUMBER, time, NULL)                                    \
+    X(type, NUMBER, pool, NULL)                                    \
+    X(type, NUMBER, quiet_limit, NULL)                             \
+    X(type, NUMBER, batch_deadline, NULL)                          \
+    X(type, NUMBER, idle, NULL)                                    \
+    X(type, NUMBER, cold, NULL)                                    \
+    X(type, NUMBER, stale, NULL)                                   \
+    X(type, NUMBER, midway, NULL)                                  \
+    X(type, NUMBER, cold_at, NULL)                                 \
+    X(type, NUMBER, woke, NULL)                                    \
+    X(type, NUMBER, woke_at, NULL)                                 \
+    X(type, NUMBER, first_named, NULL)                             \
+    X(type, NUMBER, resumed, NULL)                                 \
+    X(type, STRUCT, batch, hpu_batch_fields)                       \
+    X(type, NUMBER, iops_begun, NULL)                              \
+    X(type, NUMBER, used_slots, NULL)                              \
+    X(type, BYTES, slot_by_id, NULL)                               \
+    X(type, NUMBER, newest, NULL)                                  \
+    X(type, NUMBER, newest_id, NULL)                               \
+    X(type, NUMBER, filling, NULL)                                 \
+    X(type, NUMBER, filling_id, NULL)                              \
+    X(type, NUMBER, entered, NULL)                                 \
+    X(type, NUMBER, ids_step, NULL)                                \
+    X(type, BYTES, next_label, NULL)                               \
+    X(type, NUMBER, waiting_count, NULL)                           \
+    X(type, NUMBERS, waiting_words, NULL)                          \
+    X(type, BYTES, waiting_slots, NULL)                            \
+    X(type, STRUCTS, queues, hpu_queue_fields)                     \
+    X(type, STRUCTS, iops, hpu_iop_fields)                         \
+    X(type, NUMBER, busy_until, NULL, .optional = true)            \
+    X(type, STRUCT, tie, hpu_tie_fields, .optional = true)         \
+    X(type, NUMBER, tied_after, NULL, .optional = true)            \
+    X(type, NUMBER, ever_dated, NULL, .optional = true)            \
+    X(type, NUMBER, unmatched_at, NULL, .optional = true)          \
+    X(type, NUMBER, batch_in_doubt, NULL, .optional = true)        \
+    X(type, STRUCT, refills, hpu_refills_fields, .optional = true) \
+    X(type, STRUCT, starts, hpu_starts_fields, .optional = true)   \
+    X(type, STRUCT, syncs, hpu_syncs_fields, .optional = true)
 HPU_DESCRIBE(hpu_machine, MACHINE);
 
 _Static_assert(HPU_CAUSE_FULL == 0 && HPU_CAUSE_FLUSH == 1 && HPU_CAUSE_TIMEOUT == 2 &&
@@ -132,6 +177,8 @@ void hpu_checkpoint_pack(struct hpu_buf *buf, const struct hpu_machine *machine)
     for (struct hpu_queue *queue = copy->queues; queue < copy->queues + HPU_UNITS; queue++)
         for (uint32_t at = queue->tail; at != queue->head + HPU_QUEUE_SIZE; at++)
             memset(&queue->flights[at % HPU_QUEUE_SIZE], 0, sizeof *queue->flights);
+    memset(copy->starts.kept + copy->starts.kept_count, 0,
+           (HPU_KEPT_REFILLS - copy->starts.kept_count) * sizeof *copy->starts.kept);
     hpu_pack_array(buf, 2);
     hpu_pack_uint(buf, VERSION);
     hpu_fields_pack(buf, hpu_machine_fields, copy);
@@ -168,6 +215,7 @@ bool hpu_checkpoint_unpack(const msgpack_object *packed, struct hpu_machine *mac
     /* These lack `busy_until`, which is the last SYNC if no IOp is open, and moot if one is. */
     if (version == 1 && fresh->iops_begun > 0)
         fresh->busy_until = fresh->time;
+    read &= fresh->starts.kept_count <= HPU_KEPT_REFILLS && fresh->syncs.id < HPU_BOARD_IDS;
     if (read)
         *machine = *fresh;
     hpu_free(fresh);

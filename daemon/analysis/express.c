@@ -95,13 +95,14 @@ HPU_INLINE bool pair(struct hpu_fold *fold, const struct hpu_event *event, unsig
     return event->kind == HPU_ISSUE && issue(&fold->machine, event, unit, issued);
 }
 
-const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
-                                         const struct hpu_event *end)
+const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, uint64_t position,
+                                         const struct hpu_event *event, const struct hpu_event *end)
 {
     struct hpu_machine *machine = &fold->machine;
     uint32_t expected_refill = hpu_routine_refill(machine);
     struct hpu_iop *filling = hpu_routine_filling(machine);
     struct hpu_issued *issued = fold->observer ? fold->observer->issued : NULL;
+    const struct hpu_event *const first = event;
     uint64_t time = machine->time;
 
     if (!hpu_is_routine_time(machine))
@@ -118,6 +119,9 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu
                 break;
             filling->latest[HPU_REFILL] = event->time;
             machine->pool++;
+            if (expected_refill == HPU_EVENT_STALE)
+                hpu_refills_note(&machine->refills, ++machine->refills.count, event->time, time,
+                                 position + (size_t)(event - first));
         } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN || !pair(fold, event, unit, issued))) {
             break;
         }

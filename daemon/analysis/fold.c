@@ -31,6 +31,9 @@ void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned 
     if (anomaly == HPU_NO_ISSUE || anomaly == HPU_NO_RETIRE) {
         fold->machine.unmatched_at = (uint32_t)fold->machine.position;
         fold->machine.batch_in_doubt = true;
+        /* The Refills of any IOp may be among the lost. */
+        HPU_EACH_SLOT (each, &fold->machine)
+            fold->machine.iops[each].miscounted = true;
     }
     if (fold->observer && fold->observer->anomaly)
         fold->observer->anomaly(fold->observer->context, anomaly, iop_or_null(fold, slot));
@@ -61,7 +64,8 @@ static void break_off(struct hpu_fold *fold)
     machine->time = machine->resumed = machine->busy_until = 0;
     machine->tie = (struct hpu_tie){0};
     machine->cold = true;
-    machine->stale = machine->ids_step = machine->midway = false;
+    machine->stale = machine->ids_step = machine->midway = machine->syncs.following = false;
+    machine->starts.next = 0;
     machine->entered = HPU_ENTERED_OTHER;
 }
 
@@ -106,6 +110,7 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
         machine->idle = false;
         machine->woke = machine->batch.origin = machine->batch.free = event->time;
         machine->woke_at = machine->position;
+        machine->refills.woke = machine->refills.count;
         machine->first_named = HPU_NONE;
         machine->batch.after_idle = true;
     }
@@ -122,6 +127,9 @@ static void advance(struct hpu_fold *fold, const struct hpu_event *event)
     if (event->time - machine->time >= machine->quiet_limit ||
         event->time >= machine->batch_deadline)
         pass_time(fold, event);
+    if (is_stale(event))
+        hpu_refills_note(&machine->refills, ++machine->refills.count, event->time, machine->time,
+                         machine->position);
     machine->time = event->time;
 }
 
@@ -214,8 +222,11 @@ static void step_sync(struct hpu_fold *fold, const struct hpu_event *event)
         return;
     }
 
+    hpu_syncs_issue(fold, event);
+
     unsigned slot = hpu_iop_of_sync(fold, event);
     fold->machine.pool--;
+    fold->machine.iops[slot].syncs++;
     record(fold, event, HPU_ISSUE, slot, NULL);
     take_iid(&fold->machine.iops[slot], event);
     if (event->flags & HPU_EVENT_INNER)
@@ -263,7 +274,8 @@ static void take_one_by_one(struct hpu_fold *fold, uint64_t position, const uint
         memcpy(tile, events + done * sizeof *tile, length * sizeof *tile);
         for (const struct hpu_event *event = tile; event < tile + length; event++) {
             if (!is_watched(fold) &&
-                (event = hpu_fold_express(fold, event, tile + length)) == tile + length)
+                (event = hpu_fold_express(fold, position + done + (size_t)(event - tile), event,
+                                          tile + length)) == tile + length)
                 break;
             fold->machine.position = position + done + (size_t)(event - tile);
             step(fold, event);
@@ -320,6 +332,7 @@ void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
     case HPU_MARK_END:
         /* What is in flight stays, for `inflight` to show. */
         hpu_batch_cut(fold);
+        hpu_iop_place_all(fold);
         machine->next_label[0] = '\0';
         break;
     default:

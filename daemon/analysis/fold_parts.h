@@ -39,8 +39,9 @@ static inline struct hpu_iop *hpu_routine_filling(struct hpu_machine *machine)
 ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
 
 /* Takes events for as long as they are routine, and returns the first that it has not taken. It
- * leaves the machine's position alone. */
-const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, const struct hpu_event *event,
+ * leaves the machine's position alone; `position` is that of `event`. */
+const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, uint64_t position,
+                                         const struct hpu_event *event,
                                          const struct hpu_event *end);
 
 /* Pairing */
@@ -94,9 +95,28 @@ void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_e
 void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued);
 /* Returns whether that leaves the HPU idle. */
 bool hpu_iop_end(struct hpu_fold *fold, unsigned slot);
-/* Reports an ended IOp and frees its slot, unless the open batch is still to count for it. */
-void hpu_iop_release_if_done(struct hpu_fold *fold, unsigned slot);
+/* Reports the ended IOps and frees their slots, in the order of their ends, up to one that is
+ * unplaced. One that the open batch is still to count for comes when that closes. */
+void hpu_iop_release_ended(struct hpu_fold *fold);
+void hpu_iop_abandon(struct hpu_fold *fold, uint64_t slot); /* Unless it has ended. */
 void hpu_iop_abandon_all(struct hpu_fold *fold);
+/* Lets every provisional start stand, and reports the IOps that waited only for theirs. */
+void hpu_iop_place_all(struct hpu_fold *fold);
+
+/* The IOp that has this id, or has been kept for it; else 0. */
+unsigned hpu_iop_holder(const struct hpu_machine *machine, unsigned id);
+/* Opens an IOp that has entered the pool and issued nothing. */
+void hpu_iop_reserve(struct hpu_fold *fold, uint8_t id);
+/* The same for one whose id is still that of `older`, which gets the events of both until it
+ * ends. */
+void hpu_iop_share_id(struct hpu_fold *fold, unsigned older, uint8_t id);
+/* False if only its SYNC can be left, and that is overdue. */
+bool hpu_iop_may_be_at_work(const struct hpu_machine *machine, uint64_t slot);
+
+static inline bool hpu_iop_is_running(const struct hpu_machine *machine, uint64_t slot)
+{
+    return (machine->used_slots >> slot & 1) && machine->iops[slot].end == HPU_NONE;
+}
 
 HPU_INLINE unsigned hpu_iop_of_id(struct hpu_fold *fold, const struct hpu_event *event)
 {
@@ -104,6 +124,34 @@ HPU_INLINE unsigned hpu_iop_of_id(struct hpu_fold *fold, const struct hpu_event 
 
     return HPU_LIKELY(slot) ? slot : hpu_iop_of_new_id(fold, event);
 }
+
+/* Starts */
+
+static inline bool hpu_woke_at_stale_refill(const struct hpu_machine *machine)
+{
+    return machine->first_named != machine->woke_at;
+}
+
+/* For an IOp that has had no event yet. */
+void hpu_start_set(const struct hpu_machine *machine, struct hpu_iop *iop, uint64_t time);
+/* For one that has just opened; the second only if Refills are stale. */
+void hpu_start_after_idle(struct hpu_machine *machine, struct hpu_iop *iop);
+void hpu_start_queued(struct hpu_machine *machine, struct hpu_iop *iop, uint8_t id);
+/* Places the IOps that waited for this one, which has ended or been abandoned. */
+void hpu_start_pass_on(struct hpu_machine *machine, const struct hpu_iop *iop);
+void hpu_start_give_up(struct hpu_machine *machine, struct hpu_iop *iop);
+
+/* SYNCs among stale Refills */
+
+/* `id` is that of the first event since idle that has one. */
+void hpu_syncs_after_idle(struct hpu_machine *machine, uint8_t id);
+/* Catches up with the Refills. It may open and abandon IOps. */
+void hpu_syncs_read(struct hpu_fold *fold);
+void hpu_syncs_issue(struct hpu_fold *fold, const struct hpu_event *issue);
+/* The first Refill of the IOp that opens with this id, or NULL. `sync_in_pool`: that of the IOp
+ * before it. */
+const struct hpu_refill *hpu_syncs_take_entry(struct hpu_machine *machine, uint8_t id,
+                                              bool sync_in_pool);
 
 /* Batches */
 

@@ -5,8 +5,9 @@
  *   hpu_sim      Refills name their instruction, but sync_id is constant. An Issue belongs to the
  *                oldest waiting Refill of the same word.
  *   a board      Refills are stale. An IOp opens at the first event after idle, or else at the
- *                first Issue with a new sync_id. An inner SYNC steps sync_id too, so what follows
- * one passes for an IOp of its own until that SYNC issues, and is then merged.
+ *                first Issue with a new sync_id, and starts.c finds where it entered. An inner SYNC
+ *                steps sync_id too, so what follows one passes for an IOp of its own until that
+ *                SYNC issues, and is then merged.
  *
  * An IOp whose SYNC is lost is abandoned once later ones show that it cannot still be running.
  *
@@ -14,10 +15,10 @@
  * are is not logged, so all that show up while one pool's worth passes are taken as headless. */
 #include "daemon/analysis/fold_parts.h"
 
-#define BOARD_IDS 16
 #define ANY_ID 0x100
 #define NO_ID 0x200
-#define POOL_EVENTS (4 * 64)
+#define POOL_EVENTS (4 * HPU_POOL_SIZE)
+#define ISSUE_DELAY_CYCLES 256 /* Other events can hold an Issue up for a few queries. */
 
 static void remove_waiting(struct hpu_machine *machine, uint32_t index)
 {
@@ -71,7 +72,7 @@ static void release(struct hpu_fold *fold, unsigned slot)
 {
     const struct hpu_iop *iop = &fold->machine.iops[slot];
 
-    if (!hpu_iop_complete(iop))
+    if (!hpu_iop_complete(iop) && !iop->sync_lost)
         hpu_fold_anomaly(fold, HPU_INCOMPLETE_IOP, slot);
     if (iop->late_start)
         hpu_fold_anomaly(fold, HPU_LATE_START, slot);
@@ -84,50 +85,90 @@ static void release(struct hpu_fold *fold, unsigned slot)
     free_slot(&fold->machine, slot);
 }
 
-static bool is_running(const struct hpu_machine *machine, uint64_t slot)
+void hpu_iop_release_ended(struct hpu_fold *fold)
 {
-    return (machine->used_slots >> slot & 1) && machine->iops[slot].end == HPU_NONE;
+    const struct hpu_machine *machine = &fold->machine;
+
+    for (;;) {
+        const struct hpu_iop *first = NULL;
+
+        HPU_EACH_SLOT (slot, machine) {
+            const struct hpu_iop *iop = &machine->iops[slot];
+
+            if (iop->end < (first ? first->end : HPU_NONE) && machine->batch.slot != slot)
+                first = iop;
+        }
+        if (!first || first->unplaced)
+            return;
+        release(fold, (unsigned)(first - machine->iops));
+    }
 }
 
-void hpu_iop_release_if_done(struct hpu_fold *fold, unsigned slot)
+void hpu_iop_place_all(struct hpu_fold *fold)
 {
-    if (!is_running(&fold->machine, slot) && fold->machine.batch.slot != slot)
-        release(fold, slot);
+    HPU_EACH_SLOT (slot, &fold->machine)
+        hpu_start_give_up(&fold->machine, &fold->machine.iops[slot]);
+    hpu_iop_release_ended(fold);
 }
 
-static void abandon(struct hpu_fold *fold, uint64_t slot)
+void hpu_iop_abandon(struct hpu_fold *fold, uint64_t slot)
 {
-    if (!is_running(&fold->machine, slot))
+    struct hpu_machine *machine = &fold->machine;
+
+    if (!hpu_iop_is_running(machine, slot))
         return;
-    if (fold->machine.batch.slot == slot)
+    if (machine->batch.slot == slot)
         hpu_batch_close(fold);
     cut_off(fold, (unsigned)slot);
+    hpu_start_give_up(machine, &machine->iops[slot]);
+    hpu_start_pass_on(machine, &machine->iops[slot]);
     release(fold, (unsigned)slot);
+    hpu_iop_release_ended(fold);
 }
 
 void hpu_iop_abandon_all(struct hpu_fold *fold)
 {
     HPU_EACH_SLOT (slot, &fold->machine)
-        abandon(fold, slot);
+        hpu_iop_abandon(fold, slot);
+}
+
+/* Its instructions wait only for its own and for those of older IOps. */
+bool hpu_iop_may_be_at_work(const struct hpu_machine *machine, uint64_t slot)
+{
+    const uint64_t number = machine->iops[slot].number;
+
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        for (uint32_t i = 0; i < hpu_queue_length(&machine->queues[unit]); i++)
+            if (machine->iops[hpu_queue_at(&machine->queues[unit], i)->slot].number <= number)
+                return true;
+    HPU_EACH_SLOT (other, machine)
+        if (machine->iops[other].number <= number &&
+            machine->time - hpu_iop_latest(&machine->iops[other]) < ISSUE_DELAY_CYCLES)
+            return true;
+    return false;
 }
 
 static unsigned take_slot(struct hpu_fold *fold)
 {
     struct hpu_machine *machine = &fold->machine;
-    bool crowded = __builtin_popcountll(machine->used_slots) >= BOARD_IDS - 1;
-    uint64_t oldest = 0;
+    uint64_t oldest = 0, running = 0;
 
+    HPU_EACH_SLOT (slot, machine)
+        running += hpu_iop_is_running(machine, slot);
     HPU_EACH_SLOT (slot, machine) {
         /* Later ones have ended, and its sync_id is about to come round. */
-        if (machine->stale && !crowded &&
-            machine->iops_begun - machine->iops[slot].number >= BOARD_IDS - 1)
-            abandon(fold, slot);
-        if (is_running(machine, slot) &&
+        if (machine->stale && running < HPU_BOARD_IDS - 1 && hpu_iop_is_running(machine, slot) &&
+            machine->iops_begun - machine->iops[slot].number >= HPU_BOARD_IDS - 1 &&
+            !hpu_iop_may_be_at_work(machine, slot))
+            hpu_iop_abandon(fold, slot);
+        if (hpu_iop_is_running(machine, slot) &&
             (!oldest || machine->iops[slot].number < machine->iops[oldest].number))
             oldest = slot;
     }
     if ((machine->used_slots | 1) == UINT64_MAX)
-        abandon(fold, oldest);
+        hpu_iop_place_all(fold);
+    if ((machine->used_slots | 1) == UINT64_MAX)
+        hpu_iop_abandon(fold, oldest);
 
     unsigned slot = (unsigned)__builtin_ctzll(~(machine->used_slots | 1));
     machine->used_slots |= UINT64_C(1) << slot;
@@ -137,28 +178,6 @@ static unsigned take_slot(struct hpu_fold *fold)
 static bool follows_idle(const struct hpu_machine *machine)
 {
     return machine->first_named >= machine->position;
-}
-
-static bool another_is_open(const struct hpu_machine *machine, const struct hpu_iop *iop)
-{
-    HPU_EACH_SLOT (slot, machine)
-        if (&machine->iops[slot] != iop && is_running(machine, slot) &&
-            machine->iops[slot].start != HPU_NONE)
-            return true;
-    return false;
-}
-
-static void set_start(const struct hpu_machine *machine, struct hpu_iop *iop, uint64_t time)
-{
-    bool queued = another_is_open(machine, iop);
-
-    iop->start = time;
-    iop->wall_ns = hpu_tie_wall_ns(&machine->tie, time);
-    iop->wall_error_ns = machine->tie.error_ns;
-    iop->has_gap = time != HPU_NONE && (queued || machine->busy_until > 0);
-    iop->gap = iop->has_gap && !queued ? time - HPU_MIN(time, machine->busy_until) : 0;
-    for (unsigned kind = HPU_REFILL; kind <= HPU_RETIRE; kind++)
-        iop->latest[kind] = time;
 }
 
 static bool is_early(const struct hpu_machine *machine, uint64_t position)
@@ -174,25 +193,31 @@ static bool may_predate_trace(const struct hpu_machine *machine, const struct hp
 static void note_midway(struct hpu_machine *machine)
 {
     machine->midway = true;
+    machine->syncs.following = false;
     HPU_EACH_SLOT (slot, machine)
-        if (is_running(machine, slot) && may_predate_trace(machine, &machine->iops[slot]))
+        if (hpu_iop_is_running(machine, slot) && may_predate_trace(machine, &machine->iops[slot]))
             machine->iops[slot].headless = true;
 }
 
-static unsigned open_iop(struct hpu_fold *fold, uint16_t awaited_id)
+/* `time` is its start, unless it follows idle or its Refills are stale. */
+static unsigned open_iop(struct hpu_fold *fold, uint16_t awaited_id, uint8_t id, uint64_t time)
 {
     struct hpu_machine *machine = &fold->machine;
     unsigned slot = take_slot(fold);
     struct hpu_iop *iop = &machine->iops[slot];
-    bool first = follows_idle(machine);
 
     iop->number = machine->iops_begun++;
-    iop->position = first ? machine->woke_at : machine->position;
-    set_start(machine, iop, first ? machine->woke : machine->time);
+    iop->position = iop->opened_at = machine->position;
     iop->end = iop->first_retire = HPU_NONE;
     iop->awaited_id = awaited_id;
     iop->stale = machine->stale;
-    iop->late_start = machine->stale && !first;
+    if (follows_idle(machine)) {
+        hpu_start_after_idle(machine, iop);
+    } else {
+        hpu_start_set(machine, iop, time);
+        if (machine->stale)
+            hpu_start_queued(machine, iop, id);
+    }
     iop->cold = machine->cold;
     /* With valid Refills, only hpu_iop_enter can vouch for it. */
     iop->headless = machine->stale ? may_predate_trace(machine, iop) : machine->midway;
@@ -217,7 +242,7 @@ unsigned hpu_iop_of_stale_refill(struct hpu_fold *fold)
 
     machine->stale = true;
     if (machine->used_slots == 0 && follows_idle(machine))
-        return open_iop(fold, ANY_ID);
+        return open_iop(fold, ANY_ID, 0, machine->time);
     machine->iops[machine->newest].stale = true;
     return machine->newest;
 }
@@ -238,8 +263,8 @@ unsigned hpu_iop_enter(struct hpu_fold *fold, const struct hpu_event *refill)
         slot = machine->newest;
     } else if (!slot || machine->iops[slot].sealed) {
         if (slot && machine->ids_step)
-            abandon(fold, slot);
-        slot = open_iop(fold, NO_ID);
+            hpu_iop_abandon(fold, slot);
+        slot = open_iop(fold, NO_ID, refill->sync_id, machine->time);
         /* It was seen to enter, and an id of its own keeps out the instructions that were not. */
         if (machine->entered == HPU_ENTERED_SYNC && machine->ids_step)
             machine->iops[slot].cold = machine->iops[slot].headless = false;
@@ -259,8 +284,7 @@ void hpu_iop_sync_entered(struct hpu_machine *machine, const struct hpu_event *r
     machine->filling = 0;
 }
 
-/* The IOp that has this id, or has been kept for it; else 0. */
-static unsigned holder_of(const struct hpu_machine *machine, unsigned id)
+unsigned hpu_iop_holder(const struct hpu_machine *machine, unsigned id)
 {
     HPU_EACH_SLOT (slot, machine)
         if (machine->iops[slot].awaited_id == id)
@@ -272,26 +296,44 @@ static unsigned holder_of(const struct hpu_machine *machine, unsigned id)
 static bool lies_ahead(const struct hpu_machine *machine, unsigned steps)
 {
     for (unsigned step = 1; step < steps; step++)
-        if (holder_of(machine, (machine->newest_id + step) % BOARD_IDS))
+        if (hpu_iop_holder(machine, (machine->newest_id + step) % HPU_BOARD_IDS))
             return false;
     /* Each id that it passed has a SYNC in the pool, which a trace that began in mid-work has not
      * seen enter. */
-    return steps <= BOARD_IDS / 2 || (!machine->midway && machine->pool > steps);
+    return steps <= HPU_BOARD_IDS / 2 || (!machine->midway && machine->pool > steps);
+}
+
+void hpu_iop_reserve(struct hpu_fold *fold, uint8_t id)
+{
+    open_iop(fold, id, id, HPU_NONE);
+}
+
+void hpu_iop_share_id(struct hpu_fold *fold, unsigned older, uint8_t id)
+{
+    struct hpu_machine *machine = &fold->machine;
+    const uint64_t number = machine->iops[older].number;
+
+    machine->iops[older].mixed = machine->iops[older].miscounted = true;
+
+    struct hpu_iop *newer = &machine->iops[open_iop(fold, NO_ID, id, HPU_NONE)];
+    newer->mixed = newer->miscounted = newer->shares_id = true;
+    newer->shares_id_with = number;
+    machine->newest_id = id;
 }
 
 /* A later IOp may issue first. Those that it passed take their numbers now, in order of entry. */
 static void reserve_passed_iops(struct hpu_fold *fold, uint8_t id)
 {
     struct hpu_machine *machine = &fold->machine;
-    unsigned previous = machine->newest_id, steps = (id - previous) % BOARD_IDS;
+    unsigned previous = machine->newest_id, steps = (id - previous) % HPU_BOARD_IDS;
 
     if (!machine->stale || follows_idle(machine) || !lies_ahead(machine, steps))
         return;
     for (unsigned step = 1; step < steps; step++) {
-        unsigned passed = (previous + step) % BOARD_IDS;
+        unsigned passed = (previous + step) % HPU_BOARD_IDS;
 
         if (!machine->slot_by_id[passed])
-            set_start(machine, &machine->iops[open_iop(fold, (uint16_t)passed)], HPU_NONE);
+            hpu_iop_reserve(fold, (uint8_t)passed);
     }
 }
 
@@ -299,17 +341,24 @@ unsigned hpu_iop_of_new_id(struct hpu_fold *fold, const struct hpu_event *event)
 {
     struct hpu_machine *machine = &fold->machine;
 
+    if (follows_idle(machine))
+        hpu_syncs_after_idle(machine, event->sync_id);
+    else if (machine->syncs.following)
+        hpu_syncs_read(fold);
     HPU_EACH_SLOT (slot, machine) {
         struct hpu_iop *iop = &machine->iops[slot];
 
-        if (iop->awaited_id == event->sync_id % BOARD_IDS)
-            set_start(machine, iop, event->time);
-        else if (iop->awaited_id != ANY_ID)
+        if (iop->awaited_id != event->sync_id % HPU_BOARD_IDS && iop->awaited_id != ANY_ID)
             continue;
+        /* One that was passed before idle has been lost, and this is another. */
+        if (iop->awaited_id != ANY_ID && follows_idle(machine))
+            hpu_start_after_idle(machine, iop);
+        else if (iop->start == HPU_NONE)
+            hpu_start_set(machine, iop, event->time);
         return bind_id(machine, (unsigned)slot, event->sync_id);
     }
     reserve_passed_iops(fold, event->sync_id);
-    return bind_id(machine, open_iop(fold, NO_ID), event->sync_id);
+    return bind_id(machine, open_iop(fold, NO_ID, event->sync_id, event->time), event->sync_id);
 }
 
 static unsigned take_waiting(struct hpu_fold *fold, uint32_t index, const struct hpu_event *issue)
@@ -379,6 +428,15 @@ unsigned hpu_iop_of_sync(struct hpu_fold *fold, const struct hpu_event *issue)
     return take_waiting(fold, likeliest, issue);
 }
 
+static void move_flights(struct hpu_machine *machine, unsigned from, unsigned to)
+{
+    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
+        for (size_t i = 0; i < HPU_QUEUE_SIZE; i++)
+            if (machine->queues[unit].flights[i].slot == from)
+                machine->queues[unit].flights[i].slot = (uint8_t)to;
+    rebind(machine, from, to);
+}
+
 static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -401,13 +459,13 @@ static void merge(struct hpu_fold *fold, unsigned into, unsigned from)
     iop->members += part->members;
     iop->places += part->places;
     iop->timeout_lost += part->timeout_lost;
-    for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
-        for (size_t i = 0; i < HPU_QUEUE_SIZE; i++)
-            if (machine->queues[unit].flights[i].slot == from)
-                machine->queues[unit].flights[i].slot = (uint8_t)into;
+    iop->syncs += part->syncs;
+    iop->miscounted |= part->miscounted || part->number != iop->number + 1;
+    iop->mixed |= part->mixed;
     if (machine->batch.slot == from)
         machine->batch.slot = (uint8_t)into;
-    rebind(machine, from, into);
+    move_flights(machine, from, into);
+    hpu_start_give_up(machine, &machine->iops[from]);
 
     const struct hpu_iop whole = *iop, gone = *part;
     free_slot(machine, from);
@@ -423,8 +481,8 @@ static bool may_merge(const struct hpu_machine *machine, unsigned into, unsigned
     uint64_t unseen = machine->iops_begun - machine->iops[from].number;
 
     HPU_EACH_SLOT (slot, machine)
-        unseen -=
-            is_running(machine, slot) && machine->iops[slot].number >= machine->iops[from].number;
+        unseen -= hpu_iop_is_running(machine, slot) &&
+                  machine->iops[slot].number >= machine->iops[from].number;
     return unseen == 0 && (machine->iops[from].number > machine->iops[into].number ||
                            hpu_iop_latest(&machine->iops[from]) >= machine->iops[into].start);
 }
@@ -433,8 +491,8 @@ static bool may_merge(const struct hpu_machine *machine, unsigned into, unsigned
 void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue)
 {
     struct hpu_machine *machine = &fold->machine;
-    uint8_t next_id = (uint8_t)((issue->sync_id + 1) % BOARD_IDS);
-    uint8_t *spent = &machine->slot_by_id[(issue->sync_id + BOARD_IDS - 1) % BOARD_IDS];
+    uint8_t next_id = (uint8_t)((issue->sync_id + 1) % HPU_BOARD_IDS);
+    uint8_t *spent = &machine->slot_by_id[(issue->sync_id + HPU_BOARD_IDS - 1) % HPU_BOARD_IDS];
 
     if (!machine->stale)
         return;
@@ -443,12 +501,14 @@ void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_e
     if (*spent == slot)
         *spent = 0;
 
-    unsigned next = holder_of(machine, next_id);
+    unsigned next = hpu_iop_holder(machine, next_id);
     if (next && next != slot && may_merge(machine, slot, next)) {
+        if (machine->iops[next].number != machine->iops[slot].number + 1)
+            hpu_iop_place_all(fold);
         merge(fold, slot, next);
     } else if (next && next != slot) {
         machine->iops[slot].headless |= machine->iops[next].start != HPU_NONE;
-        abandon(fold, next);
+        hpu_iop_abandon(fold, next);
     }
     machine->slot_by_id[next_id] = (uint8_t)slot;
     if (slot == machine->newest && machine->newest_id == issue->sync_id)
@@ -462,7 +522,7 @@ static bool others_are_active(const struct hpu_machine *machine, const struct hp
     HPU_EACH_SLOT (slot, machine) {
         const struct hpu_iop *iop = &machine->iops[slot];
 
-        if (is_running(machine, slot) && iop->start != HPU_NONE &&
+        if (hpu_iop_is_running(machine, slot) && iop->start != HPU_NONE &&
             (iop->number > ended->number || iop->latest[HPU_ISSUE] > ended->start ||
              iop->latest[HPU_RETIRE] > ended->start))
             return true;
@@ -491,6 +551,15 @@ void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued)
         note_midway(machine);
 }
 
+/* What is left with its sync_id may be the newer IOp's. */
+static void hand_id_on(struct hpu_machine *machine, unsigned older)
+{
+    HPU_EACH_SLOT (slot, machine)
+        if (hpu_iop_is_running(machine, slot) && machine->iops[slot].shares_id &&
+            machine->iops[slot].shares_id_with == machine->iops[older].number)
+            move_flights(machine, older, (unsigned)slot);
+}
+
 bool hpu_iop_end(struct hpu_fold *fold, unsigned slot)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -502,7 +571,10 @@ bool hpu_iop_end(struct hpu_fold *fold, unsigned slot)
         hpu_iop_check_start(fold, slot, false);
     iop->end = machine->time;
     machine->cold &= is_early(machine, machine->position);
+    if (iop->mixed)
+        hand_id_on(machine, slot);
     cut_off(fold, slot);
+    hpu_start_pass_on(machine, iop);
 
     bool idle = machine->pool <= 0 && !doubtful && !others_are_active(machine, iop);
     if (idle && machine->midway) {
@@ -511,7 +583,7 @@ bool hpu_iop_end(struct hpu_fold *fold, unsigned slot)
         machine->cold = true;
         machine->cold_at = (uint32_t)machine->position;
     }
-    hpu_iop_release_if_done(fold, slot);
+    hpu_iop_release_ended(fold);
     if (idle)
         hpu_iop_abandon_all(fold);
     return idle;

@@ -23,6 +23,30 @@ uint64_t hpu_machine_in_flight(const struct hpu_machine *machine)
     return count;
 }
 
+struct hpu_refill hpu_machine_refill(const struct hpu_machine *machine, uint64_t number)
+{
+    const struct hpu_refills *refills = &machine->refills;
+    const uint32_t since = (uint32_t)machine->position - refills->positions[number % HPU_POOL_SIZE];
+
+    return (struct hpu_refill){.number = number,
+                               .time = refills->times[number % HPU_POOL_SIZE],
+                               .position = machine->position - since,
+                               .follows_sync =
+                                   hpu_refills_gap(refills, number - 1) == HPU_GAP_SYNC};
+}
+
+struct hpu_refill hpu_machine_earliest_start(const struct hpu_machine *machine)
+{
+    const uint64_t number =
+        HPU_MAX(hpu_refills_oldest(&machine->refills), machine->starts.earliest);
+
+    if (machine->starts.kept_count > 0)
+        return machine->starts.kept[0];
+    if (machine->idle || number > machine->refills.count)
+        return (struct hpu_refill){.time = HPU_NONE, .position = HPU_NONE};
+    return hpu_machine_refill(machine, number);
+}
+
 void hpu_machine_init(struct hpu_machine *machine, uint64_t iops_begun)
 {
     memset(machine, 0, sizeof *machine);

@@ -3,6 +3,7 @@
  * Times are cycles, and HPU_NONE where they are not known. */
 #pragma once
 
+#include "daemon/analysis/refills.h"
 #include "hpu/event.h"
 #include "hpu/model/batch.h"
 #include "hpu/program/insn.h"
@@ -39,7 +40,7 @@ struct hpu_iop {
     uint16_t awaited_id; /* The sync_id of its first event, if that is yet to come. */
     bool sealed;         /* All of its instructions have entered the pool. */
     bool stale;          /* Its Refills do not name their instructions. */
-    bool late_start;     /* So it starts at its first Issue. */
+    bool late_start;     /* Lost events hide its first, so it starts at its first Issue. */
     bool cold;           /* It is among the first after a break, */
     bool headless;       /* and it began before that break. */
     char label[HPU_LABEL_SIZE];
@@ -48,6 +49,16 @@ struct hpu_iop {
     uint8_t iid;                     /* and hpu_iop_iid. */
     bool has_gap, has_iid;
     uint64_t members, places, timeout_lost; /* Of its batches: PBS, room for them, and cycles. */
+
+    uint64_t opened_at;    /* The position at which it took its slot. */
+    uint64_t first_refill; /* Its number among the stale ones, or 0. */
+    uint64_t syncs;        /* Issued. */
+    bool unplaced;         /* `start` and `position` may yet move back; see starts.c. */
+    bool miscounted;       /* Its Refills may not be as many as its instructions and SYNCs. */
+    bool mixed;     /* Some of its events may have counted for another IOp, or the reverse. */
+    bool shares_id; /* It entered while an older IOp with its sync_id was in the pool, */
+    bool sync_lost; /* and so did its SYNC, which will never issue. */
+    uint64_t shares_id_with; /* That one's number. */
 };
 
 enum hpu_entered { HPU_ENTERED_OTHER, HPU_ENTERED_INNER_SYNC, HPU_ENTERED_SYNC };
@@ -94,6 +105,10 @@ struct hpu_machine {
     bool ever_dated;
     uint32_t unmatched_at; /* As `cold_at`, of the latest unmatched event since then; or 0. */
     bool batch_in_doubt;   /* That came after the last batch closed. */
+
+    struct hpu_refills refills;
+    struct hpu_starts starts;
+    struct hpu_syncs syncs;
 };
 
 /* Declares `slot` and runs it over the slots in use when the loop starts. */
@@ -114,7 +129,7 @@ static inline const struct hpu_flight *hpu_queue_at(const struct hpu_queue *queu
 
 static inline bool hpu_iop_complete(const struct hpu_iop *iop)
 {
-    return iop->end != HPU_NONE && !iop->headless;
+    return iop->end != HPU_NONE && !iop->headless && !iop->unplaced;
 }
 
 static inline uint64_t hpu_iop_span(const struct hpu_iop *iop)
@@ -155,6 +170,12 @@ static inline uint64_t hpu_batch_timeout_lost(const struct hpu_batch *batch)
 const char *hpu_cause_name(enum hpu_cause cause);
 
 uint64_t hpu_machine_in_flight(const struct hpu_machine *machine);
+
+/* One of the latest stale Refills. */
+struct hpu_refill hpu_machine_refill(const struct hpu_machine *machine, uint64_t number);
+/* The earliest Refill that may yet turn out to start an IOp. If there is none, its time and
+ * position are HPU_NONE. */
+struct hpu_refill hpu_machine_earliest_start(const struct hpu_machine *machine);
 
 /* As at the start of a stream in which `iops_begun` IOps have gone before. */
 void hpu_machine_init(struct hpu_machine *machine, uint64_t iops_begun);

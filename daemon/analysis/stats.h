@@ -17,6 +17,7 @@ enum hpu_anomaly {
     HPU_OVERSIZE_BATCH,
     HPU_LEFT_WAITING,
     HPU_UNKNOWN_START,
+    HPU_SYNC_COLLISION,
     HPU_ANOMALIES,
 };
 

@@ -74,8 +74,11 @@ static uint64_t left_in_flight(const struct hpu_analysis *analysis)
 static uint64_t left_incomplete(const struct hpu_analysis *analysis)
 {
     const struct hpu_machine *machine = &((const struct hpu_fold *)analysis->fold)->machine;
+    uint64_t count = 0;
 
-    return analysis->ended ? (uint64_t)__builtin_popcountll(machine->used_slots) : 0;
+    HPU_EACH_SLOT (slot, machine)
+        count += analysis->ended && !machine->iops[slot].sync_lost;
+    return count;
 }
 
 uint64_t hpu_unmatched(const struct hpu_analysis *analysis)
@@ -182,12 +185,35 @@ static void warn_of_batches(struct hpu_answer *answer, const struct hpu_stats *s
                     COUNTED(counts[HPU_PARTIAL_BATCH], "batch is", "batches are"));
 }
 
+/* A hung board's state still holds the IOps, so they can be named. */
+static void warn_of_collisions(struct hpu_answer *answer, uint64_t count,
+                               const struct hpu_machine *machine)
+{
+    const struct hpu_iop *first = NULL;
+    char *which = NULL;
+
+    HPU_EACH_SLOT (slot, machine)
+        if (machine->iops[slot].sync_lost && (!first || machine->iops[slot].number < first->number))
+            first = &machine->iops[slot];
+    if (first)
+        which = hpu_format("IOp %" PRIu64 " entered the pool while IOp %" PRIu64 " was still in it",
+                           first->number, first->shares_id_with);
+    hpu_answer_warn(answer, "sync-collision", count,
+                    "the board has lost " N_THINGS ", so the application will hang: %s, and the "
+                    "two have one sync_id; queue at most 16 IOps at a time",
+                    COUNTED(count, "SYNC", "SYNCs"),
+                    which ? which : "an IOp was still in the pool when the 16th after it entered");
+    hpu_free(which);
+}
+
 void hpu_warn_of_anomalies(struct hpu_answer *answer, const struct hpu_stats *stats,
                            const struct hpu_analysis *analysis, bool to_the_end)
 {
     const uint64_t *counts = stats->anomalies;
     uint64_t incomplete = counts[HPU_INCOMPLETE_IOP] + (to_the_end ? left_incomplete(analysis) : 0);
 
+    warn_of_collisions(answer, counts[HPU_SYNC_COLLISION],
+                       &((const struct hpu_fold *)analysis->fold)->machine);
     warn_of_pairing(answer, counts, to_the_end ? left_in_flight(analysis) : 0);
     hpu_answer_warn(answer, "unknown-opcode", counts[HPU_UNKNOWN_OPCODE],
                     N_THINGS " an unknown opcode",
@@ -198,8 +224,8 @@ void hpu_warn_of_anomalies(struct hpu_answer *answer, const struct hpu_stats *st
     hpu_answer_warn(answer, "incomplete-iop", incomplete, N_THINGS " its start or its SYNC",
                     COUNTED(incomplete, "IOp lacks", "IOps each lack"));
     hpu_answer_warn(answer, "late-start", counts[HPU_LATE_START],
-                    N_THINGS " timed from the first Issue, since stale Refills do not show when a "
-                             "queued IOp enters",
+                    N_THINGS " timed from the first Issue, since missing events hide where a "
+                             "queued IOp entered",
                     COUNTED(counts[HPU_LATE_START], "IOp is", "IOps are"));
     warn_of_batches(answer, stats, &analysis->params);
 }

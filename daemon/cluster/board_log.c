@@ -46,12 +46,12 @@ static struct hpu_log_entry *entry_of(struct hpu_board_log *log, const struct hp
 {
     struct hpu_log_entry *entry = &log->open[iop - machine->iops];
 
-    if (!entry->wanted || entry->position != iop->position) {
+    if (!entry->wanted || entry->opened_at != iop->opened_at) {
         const double since_tie = fabs((double)iop->start - (double)machine->tie.time);
 
         entry_fini(entry);
         *entry = (struct hpu_log_entry){
-            .position = iop->position, .first_refill = HPU_NONE, .wanted = true};
+            .opened_at = iop->opened_at, .first_refill = HPU_NONE, .wanted = true};
         if (machine->tie.hz > 0 && iop->start != HPU_NONE)
             entry->share.wall_error_ns =
                 (uint64_t)fmin(HPU_DRIFT * since_tie * 1e9 / (double)machine->tie.hz, 0x1p62);

@@ -7,7 +7,7 @@
 
 struct hpu_log_entry {
     struct hpu_share share;
-    uint64_t position;     /* Of its IOp. */
+    uint64_t opened_at;    /* As in its IOp. */
     uint64_t first_refill; /* How many Refills came before its own, or HPU_NONE. */
     uint64_t refills;
     uint64_t latest; /* The time of its last event. */

@@ -3,7 +3,7 @@
 #define KEPT_WORDS 65536 /* A larger list is not kept for the slot's next IOp. */
 
 struct listed {
-    uint64_t position; /* Of the IOp that has the slot. */
+    uint64_t opened_at; /* Of the IOp that has the slot. */
     uint32_t *words;
     size_t count, capacity;
     bool spoilt;
@@ -47,9 +47,9 @@ static struct listed *list_of(struct hpu_iop_words *lists, const struct hpu_iop 
 {
     struct listed *listed = &lists->iops[iop - lists->machine->iops];
 
-    if (listed->position != iop->position) {
+    if (listed->opened_at != iop->opened_at) {
         forget(listed);
-        listed->position = iop->position;
+        listed->opened_at = iop->opened_at;
     }
     return listed;
 }
@@ -93,7 +93,8 @@ struct hpu_shape hpu_iop_words_shape(struct hpu_iop_words *lists, const struct h
     struct listed *listed = list_of(lists, iop);
     struct hpu_shape shape = {HPU_NONE, HPU_NONE, HPU_NONE};
 
-    if (hpu_iop_complete(iop) && !listed->spoilt && listed->count == iop->instructions) {
+    if (hpu_iop_complete(iop) && !listed->spoilt && !iop->mixed &&
+        listed->count == iop->instructions) {
         hpu_dataflow_build(&lists->graph, listed->words, listed->count);
         shape = hpu_dataflow_shape(&lists->graph);
     }

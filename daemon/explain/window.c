@@ -93,9 +93,11 @@ static void settle(struct hpu_window *window)
 
 static void begin_at(struct hpu_window *window, const struct hpu_iop *iop)
 {
-    if (window->begun || !iop || iop->number != window->number)
+    if (window->begun ||
+        ((!iop || iop->number != window->number) && window->machine->position < window->from))
         return;
     window->begun = true;
+    window->from = window->machine->position;
     window->first_id = hpu_tracker_oldest(window->tracker);
 }
 
@@ -221,6 +223,7 @@ struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_
 {
     *window = (struct hpu_window){.machine = machine,
                                   .number = number,
+                                  .from = HPU_NONE,
                                   .tracker = hpu_tracker_new(keep_life, window),
                                   .words = hpu_iop_words_new(machine)};
     return (struct hpu_observer){.context = window,

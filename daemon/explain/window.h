@@ -18,6 +18,9 @@ struct hpu_window_batch {
 struct hpu_window {
     const struct hpu_machine *machine; /* Borrowed while it fills. */
     uint64_t number;
+    /* The position at which it began. A queued IOp with stale Refills starts before it shows
+     * itself: the caller may then fill another window, having set this to the IOp's position. */
+    uint64_t from;
 
     bool begun, ended, settled;
     bool too_large; /* It stopped at HPU_INSTRUCTION_LIMIT. */

@@ -4,6 +4,7 @@
 
 /* Ended IOps that may wait for a batch; past this, its PBS is taken for lost. */
 #define ENDED_LIMIT 4096
+#define BATCH_LIMIT 4096
 #define KEPT_WORDS 32768 /* A larger list is not kept for the slot's next IOp. */
 
 static size_t slot_of(const struct hpu_gatherer *gatherer, const struct hpu_iop *iop)
@@ -162,6 +163,42 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
             event->time - claim_busy_time(gatherer, event->time);
 }
 
+/* Returns false if its start is not final yet. */
+static bool begin_budget(struct hpu_gatherer *gatherer, size_t slot)
+{
+    const struct hpu_iop *iop = &gatherer->fold->machine.iops[slot];
+    struct hpu_open_iop *open = &gatherer->open[slot];
+
+    if (open->budgeted || iop->unplaced)
+        return open->budgeted;
+    for (size_t i = 0; i < gatherer->batch_count; i++)
+        if (gatherer->batches[i].position > iop->position)
+            hpu_budget_add(&open->budget, iop, &gatherer->batches[i]);
+    open->budget.unknown |= iop->position < HPU_MIN(iop->opened_at, gatherer->kept_from);
+    return open->budgeted = true;
+}
+
+static void keep_batch(struct hpu_gatherer *gatherer, const struct hpu_batch *batch)
+{
+    const uint64_t earliest = hpu_machine_earliest_start(&gatherer->fold->machine).position;
+    size_t gone = 0;
+
+    while (gone < gatherer->batch_count && gatherer->batches[gone].position < earliest)
+        gone++;
+    if (gatherer->batch_count - gone == BATCH_LIMIT) {
+        gone = gatherer->batch_count;
+        gatherer->kept_from = batch->position;
+    }
+    gatherer->batch_count -= gone;
+    if (gone > 0)
+        memmove(gatherer->batches, gatherer->batches + gone, gatherer->batch_count * sizeof *batch);
+    if (batch->position < earliest)
+        return;
+    gatherer->batches = hpu_grow(gatherer->batches, &gatherer->batch_capacity,
+                                 gatherer->batch_count + 1, sizeof *batch);
+    gatherer->batches[gatherer->batch_count++] = *batch;
+}
+
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *owner)
 {
     struct hpu_gatherer *gatherer = context;
@@ -169,9 +206,12 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
 
     (void)owner;
     HPU_EACH_SLOT (slot, machine)
-        hpu_budget_add(&gatherer->open[slot].budget, &machine->iops[slot], batch);
+        if (begin_budget(gatherer, slot))
+            hpu_budget_add(&gatherer->open[slot].budget, &machine->iops[slot], batch);
     for (size_t i = 0; i < gatherer->ended_count; i++)
         hpu_budget_add(&gatherer->ended[i].record.budget, &gatherer->ended[i].record.iop, batch);
+    if (machine->stale)
+        keep_batch(gatherer, batch);
 }
 
 static uint64_t hz_of(const struct hpu_fold *fold)
@@ -204,8 +244,11 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     const struct hpu_machine *machine = &gatherer->fold->machine;
     const size_t own = slot_of(gatherer, iop);
     const struct hpu_open_iop *open = &gatherer->open[own];
-    const bool whole =
-        hpu_iop_complete(iop) && !open->spoilt && word_count(gatherer, own) == iop->instructions;
+
+    begin_budget(gatherer, own);
+
+    const bool whole = hpu_iop_complete(iop) && !open->spoilt && !iop->mixed &&
+                       word_count(gatherer, own) == iop->instructions;
     const uint32_t *words = !whole ? NULL : open->words ? open->words : no_words;
     struct hpu_iop_record record = {.iop = *iop,
                                     .fingerprint = HPU_NONE,
@@ -290,7 +333,7 @@ struct hpu_observer hpu_gatherer_observer(struct hpu_gatherer *gatherer)
 uint64_t hpu_gatherer_unsettled(const struct hpu_gatherer *gatherer, uint64_t otherwise)
 {
     const struct hpu_machine *machine = &gatherer->fold->machine;
-    uint64_t position = otherwise;
+    uint64_t position = HPU_MIN(otherwise, hpu_machine_earliest_start(machine).position);
 
     HPU_EACH_SLOT (slot, machine)
         position = HPU_MIN(position, machine->iops[slot].position);
@@ -308,7 +351,11 @@ void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
     while (gatherer->ended_count > 0)
         hpu_free(gatherer->ended[--gatherer->ended_count].words);
     hpu_free(gatherer->ended);
+    hpu_free(gatherer->batches);
     gatherer->ended = NULL;
+    gatherer->batches = NULL;
+    gatherer->batch_count = gatherer->batch_capacity = 0;
+    gatherer->kept_from = gatherer->fold->machine.position;
     gatherer->ended_capacity = gatherer->ended_words = 0;
     gatherer->busy_until = gatherer->fold->machine.busy_until;
     gatherer->busy_position = gatherer->fold->machine.position + 1;

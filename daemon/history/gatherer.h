@@ -18,6 +18,7 @@ struct hpu_gatherer {
         uint32_t *words; /* Up to `issued`. */
         bool spoilt;
         struct hpu_budget budget;
+        bool budgeted; /* Its start is final, and `budget` has the batches since then. */
         uint64_t busy;
         uint64_t spare; /* Of its span: what came before the start of IOps that overtook it. */
     } open[HPU_IOP_SLOTS];
@@ -29,6 +30,12 @@ struct hpu_gatherer {
         uint32_t *words; /* Owned. */
     } * ended;
     size_t ended_count, ended_capacity, ended_words;
+
+    /* With stale Refills, the closed batches that may lie in the span of an IOp whose start is not
+     * yet known. */
+    struct hpu_batch *batches;
+    size_t batch_count, batch_capacity;
+    uint64_t kept_from; /* The position before which some may be missing. */
 
     uint64_t busy_until, busy_position; /* The latest end of an IOp. */
 };

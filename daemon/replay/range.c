@@ -9,6 +9,7 @@
 struct hpu_range hpu_range_all(void)
 {
     return (struct hpu_range){.last_iop = HPU_NONE,
+                              .lead_in = HPU_NONE,
                               .until_wall_ns = HPU_NONE,
                               .until_time = HPU_NONE,
                               .until_record = HPU_NONE,
@@ -49,7 +50,8 @@ bool hpu_range_wants(const struct hpu_range *range, enum hpu_record_type type,
                      const struct hpu_extent *extent)
 {
     if (hpu_range_limits_iops(range) &&
-        (extent->end_iops <= range->first_iop || extent->iops > range->last_iop))
+        ((extent->end_iops <= range->first_iop && extent->end_position <= range->lead_in) ||
+         extent->iops > range->last_iop))
         return false;
     return (meets_wall(range, extent) || may_have_run_in(range, type, extent)) &&
            extent->position <= range->until_record && extent->max_time >= range->since_time &&

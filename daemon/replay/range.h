@@ -8,6 +8,7 @@
 /* Both ends are included. */
 struct hpu_range {
     uint64_t first_iop, last_iop;
+    uint64_t lead_in; /* A position before `first_iop` opens from which to read, or HPU_NONE. */
     uint64_t since_wall_ns, until_wall_ns;
     uint64_t since_time, until_time;
     uint64_t until_record; /* The first position past it. */

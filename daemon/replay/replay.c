@@ -142,13 +142,33 @@ static bool is_busy(void *context)
            (replay->wants_more && replay->wants_more(replay->all.context));
 }
 
+/* A queued IOp shows only later where it entered. */
+static bool may_start_in_range(const struct hpu_replay *replay)
+{
+    const struct hpu_range *range = &replay->scan.range;
+    const struct hpu_refill earliest = hpu_machine_earliest_start(replay->machine);
+    const uint64_t wall_ns = hpu_tie_wall_ns(&replay->machine->tie, earliest.time);
+
+    if (hpu_range_limits_iops(range) || earliest.position >= range->until_record ||
+        earliest.time > range->until_time)
+        return false;
+    return wall_ns == HPU_UNDATED || !hpu_range_limits_wall(range)
+               ? earliest.position < range->to
+               : wall_ns <= range->until_wall_ns;
+}
+
+static bool needs_more(void *replay)
+{
+    return is_busy(replay) || may_start_in_range(replay);
+}
+
 void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
                      const struct hpu_view *view)
 {
     memset(replay, 0, sizeof *replay);
     hpu_scan_init(&replay->scan, query, view);
     replay->scan.context = replay;
-    replay->scan.is_busy = is_busy;
+    replay->scan.is_busy = needs_more;
     replay->scan.step = on_step;
     replay->tap = (struct hpu_observer){.context = replay,
                                         .event = on_event,

@@ -79,31 +79,14 @@ Test(fold, needs_no_refill_words_for_iops_run_singly)
     }
 }
 
-static uint64_t first_time(struct trace trace, unsigned iop, unsigned kind)
-{
-    const struct hpu_event *event = trace.events;
-
-    while (event->sync_id != iop || event->kind != kind)
-        event++;
-    return event->time;
-}
-
-Test(fold, starts_a_boards_queued_iops_at_their_first_issue_in_order_of_entry)
+Test(fold, nor_for_queued_ones)
 {
     for (uint64_t round = 0, seed = 5; round < ROUNDS; round++) {
         struct trace trace = random_trace(&seed, true, 0);
-        const struct folded *valid = fold_trace(trace, &hpu_default_params, seed);
-        const struct folded *stale = fold_trace(as_on_a_board(trace), &hpu_default_params, seed);
+        const struct folded *folded = fold_trace(as_on_a_board(trace), &hpu_default_params, seed);
 
-        cr_assert_eq(stale->iop_count, valid->iop_count, "round %d", (int)round);
-        cr_assert_eq(stale->anomalies[HPU_LATE_START], valid->iop_count - 1);
-        for (unsigned i = 0; i < valid->iop_count; i++) {
-            cr_assert_eq(stale->iops[i].start, first_time(trace, i, i ? HPU_ISSUE : HPU_REFILL));
-            cr_assert(hpu_iop_complete(&stale->iops[i]));
-            cr_assert_eq(stale->iops[i].end, valid->iops[i].end);
-            cr_assert_eq(stale->iops[i].instructions, valid->iops[i].instructions);
-            cr_assert_eq(stale->iops[i].batches, valid->iops[i].batches);
-        }
+        cr_assert_eq(folded->anomalies[HPU_LATE_START], 0, "round %d", (int)round);
+        assert_same(folded->tables.iops, naive_analyse(trace, &hpu_default_params).iops);
     }
 }
 
@@ -235,7 +218,8 @@ Test(fold, any_number_of_inner_syncs_leave_each_iop_whole)
                               iop->pbs == pbs[i % 3] && iop->end == folds[0]->iops[i].end &&
                               iop->batches == folds[0]->iops[i].batches,
                           "round %d, stale %zu, IOp %zu", (int)round, stale, i);
-                cr_assert(config.queued || iop->start == folds[0]->iops[i].start);
+                cr_assert_eq(iop->start, folds[0]->iops[i].start, "round %d, IOp %zu", (int)round,
+                             i);
             }
         }
     }

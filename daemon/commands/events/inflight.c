@@ -24,6 +24,24 @@ static void add_row(struct hpu_answer *answer, const struct hpu_machine *machine
                    });
 }
 
+/* Such a SYNC stays in the pool for good. */
+static void add_lost_syncs(struct hpu_answer *answer, const struct hpu_machine *machine)
+{
+    HPU_EACH_SLOT (slot, machine) {
+        const struct hpu_iop *iop = &machine->iops[slot];
+
+        if (iop->sync_lost && iop->end == HPU_NONE)
+            hpu_answer_row(answer, (struct hpu_value[]){
+                                       hpu_string(hpu_unit_name(HPU_UNIT_SYNC)),
+                                       hpu_string("SYNC"),
+                                       hpu_string("sync-collision"),
+                                       hpu_null(),
+                                       hpu_iop_cell(iop),
+                                       hpu_string(*iop->label ? iop->label : NULL),
+                                   });
+    }
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     const struct hpu_view *view = query->views;
@@ -36,6 +54,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     for (enum hpu_unit unit = 0; unit < HPU_UNITS; unit++)
         for (uint32_t i = 0; i < hpu_queue_length(&machine->queues[unit]); i++)
             add_row(answer, machine, hpu_queue_at(&machine->queues[unit], i));
+    add_lost_syncs(answer, machine);
     hpu_answer_total(answer, "issued", HPU_TYPE_INTEGER, hpu_int(in_flight));
     hpu_answer_total(answer, "waiting", HPU_TYPE_INTEGER,
                      hpu_int(HPU_MAX(machine->pool - in_flight, 0)));

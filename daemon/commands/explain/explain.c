@@ -59,8 +59,9 @@ static void take_lifetime_evidence(struct hpu_replay *replay, const struct hpu_v
     hpu_params_apply(&replay->stats.evidence.params, pinned);
 }
 
-static int gather(struct hpu_query *query, uint64_t number, struct subject *subject,
-                  struct hpu_error *err)
+/* `from` is as in struct hpu_window. */
+static int gather_from(struct hpu_query *query, uint64_t number, uint64_t from,
+                       struct subject *subject, struct hpu_error *err)
 {
     struct hpu_window *window = &subject->window;
     struct hpu_replay replay;
@@ -69,6 +70,7 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     replay.scan.range.first_iop = replay.scan.range.last_iop = number;
     replay.scan.piece = stop_when_done;
     replay.all = hpu_window_init(window, replay.machine, number);
+    replay.scan.range.lead_in = window->from = from;
     subject->replay = &replay;
     replay.selected = (struct hpu_observer){.context = subject, .iop = note_found};
     replay.wants_more = wants_more;
@@ -98,6 +100,24 @@ static int gather(struct hpu_query *query, uint64_t number, struct subject *subj
     if (!subject->found)
         hpu_window_fini(window);
     return result;
+}
+
+static int gather(struct hpu_query *query, uint64_t number, struct subject *subject,
+                  struct hpu_error *err)
+{
+    struct hpu_answer *answer = &query->answer;
+    const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+
+    if (gather_from(query, number, HPU_NONE, subject, err) < 0)
+        return -1;
+
+    const uint64_t position = subject->window.iop.position;
+    if (!subject->found || !subject->window.iop.first_refill || position >= subject->window.from)
+        return 0;
+    hpu_window_fini(&subject->window);
+    answer->warnings.size = warning_bytes;
+    answer->warning_count = warnings;
+    return gather_from(query, number, position, subject, err);
 }
 
 static void note_latest(void *number, const struct hpu_iop *iop)
