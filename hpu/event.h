@@ -20,6 +20,7 @@ enum hpu_event_flag {
     HPU_EVENT_STALE = 1,   /* A board's Refill: word and sync_id say nothing. Readers zero them. */
     HPU_EVENT_INNER = 2,   /* A SYNC that does not end its IOp. */
     HPU_EVENT_SYNC_V2 = 4, /* A SYNC word in the format that follows tfhe-rs 1.7. */
+    HPU_EVENT_IPIP = 8,    /* The Retire of a PBS that is known to have run in IPIP. */
 };
 
 struct hpu_event {

@@ -3,7 +3,7 @@
 #define FILES " file input-format seam sync-format type-from programs"
 #define OUTPUT " format unit raw-text"
 #define ORDER " sort reverse limit"
-#define PARAMS " freq-mhz threshold batch-capacity batch-timeout"
+#define PARAMS " freq-mhz threshold batch-capacity batch-timeout pbs-mode"
 #define RANGE " iop since until"
 #define FILTERS " name name-like type category track exclude-category rank device warmup step"
 #define ANALYSIS " stream section" FILES OUTPUT ORDER PARAMS RANGE

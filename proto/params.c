@@ -12,6 +12,17 @@ void hpu_params_pack(struct hpu_map map, const struct hpu_params *params)
         hpu_map_uint(map, "batch_capacity", params->batch_capacity);
     if (params->batch_timeout)
         hpu_map_uint(map, "batch_timeout", params->batch_timeout);
+    if (params->pbs_mode)
+        hpu_map_text(map, "pbs_mode", hpu_pbs_mode_name(params->pbs_mode));
+}
+
+int hpu_pbs_mode_unpack(const msgpack_object *map, enum hpu_pbs_mode *mode, struct hpu_error *err)
+{
+    char name[16] = "";
+
+    if (hpu_get_string(map, "pbs_mode", name, sizeof name, err) < 0)
+        return -1;
+    return *name && hpu_parse_pbs_mode(name, mode, err) < 0 ? hpu_error_wrap(err, "pbs_mode") : 0;
 }
 
 int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, struct hpu_error *err)
@@ -20,7 +31,8 @@ int hpu_params_unpack(const msgpack_object *map, struct hpu_params *params, stru
     if (hpu_get_double(map, "freq_mhz", &params->freq_mhz, err) < 0 ||
         hpu_get_uint(map, "threshold", &params->threshold, err) < 0 ||
         hpu_get_uint(map, "batch_capacity", &params->batch_capacity, err) < 0 ||
-        hpu_get_uint(map, "batch_timeout", &params->batch_timeout, err) < 0)
+        hpu_get_uint(map, "batch_timeout", &params->batch_timeout, err) < 0 ||
+        hpu_pbs_mode_unpack(map, &params->pbs_mode, err) < 0)
         return -1;
     return hpu_params_check(params, err);
 }

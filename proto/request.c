@@ -78,6 +78,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(start_skew, COUNT, "start-skew", "CYCLES",
         "idle boards start an IOp at most this far apart"),
     HPU_PARAMS_ROWS(PARAM, ),
+    HPU_PBS_MODE_ROW(PARAM, ),
     {.name = NULL},
 };
 
@@ -108,6 +109,8 @@ bool hpu_request_sets(const struct hpu_request *request, const struct hpu_key *k
         return *(const double *)value != 0;
     case HPU_FLAG_KEY:
         return *(const bool *)value;
+    case HPU_PBS_MODE_KEY:
+        return request->params.pbs_mode != 0;
     default:
         return *(const uint64_t *)value != (key->type == HPU_COUNT_KEY ? HPU_NONE : 0);
     }
@@ -123,6 +126,8 @@ static void pack_field(struct hpu_map map, const struct hpu_key *key, const void
         hpu_pack_double(hpu_map_key(map, key->name), *(const double *)value);
     } else if (key->type == HPU_FLAG_KEY) {
         hpu_map_bool(map, key->name, true);
+    } else if (key->type == HPU_PBS_MODE_KEY) {
+        hpu_map_text(map, key->name, hpu_pbs_mode_name(*(const enum hpu_pbs_mode *)value));
     } else if (key->type == HPU_LIST_KEY) {
         hpu_pack_array(hpu_map_key(map, key->name), list->count);
         for (size_t i = 0; i < list->count; i++)
@@ -187,6 +192,8 @@ static int unpack_field(const msgpack_object *map, const struct hpu_key *key, ch
         return hpu_get_double(map, key->name, target, err);
     case HPU_FLAG_KEY:
         return hpu_get_bool(map, key->name, target, err);
+    case HPU_PBS_MODE_KEY:
+        return hpu_pbs_mode_unpack(map, target, err);
     default:
         return hpu_get_uint(map, key->name, target, err);
     }

@@ -70,6 +70,7 @@ enum hpu_key_type {
     HPU_POSITIVE_KEY, /* An integer that is not set while it is 0. */
     HPU_REAL_KEY,
     HPU_FLAG_KEY,
+    HPU_PBS_MODE_KEY, /* It travels as its name. */
 };
 
 struct hpu_key {

@@ -44,7 +44,8 @@ static int send_params(struct hpu_delivery *delivery, struct hpu_params params,
         delivery->pace.per_second = params.freq_mhz * 1e6;
         delivery->pace.start_ns = 0;
     }
-    if (params.freq_mhz == 0 && !(params.threshold | params.batch_capacity | params.batch_timeout))
+    if (params.freq_mhz == 0 &&
+        !(params.threshold | params.batch_capacity | params.batch_timeout | params.pbs_mode))
         return 0;
 
     struct hpu_mark mark = {.kind = HPU_MARK_PARAMS, .params = params};

@@ -122,6 +122,7 @@ static void parse_arguments(struct job *job, int argc, char **argv)
                    "max (default), realtime or events a second"),
         HPU_OPTION("loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"),
         HPU_PARAMS_OPTIONS(&delivery->params),
+        HPU_PBS_MODE_ROW(HPU_PARAMS_OPTION, &delivery->params),
         {.name = "quiet",
          .parse = hpu_parse_flag,
          .target = &delivery->quiet,

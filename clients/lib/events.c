@@ -5,7 +5,8 @@
 
 _Static_assert(sizeof(struct hputrace_event) == sizeof(struct hpu_event) &&
                    (int)HPUTRACE_TIMEOUT == HPU_TIMEOUT &&
-                   (int)HPUTRACE_SYNC_V2 == HPU_EVENT_SYNC_V2,
+                   (int)HPUTRACE_SYNC_V2 == HPU_EVENT_SYNC_V2 &&
+                   (int)HPUTRACE_IPIP == HPU_EVENT_IPIP,
                "the public event is the canonical one");
 
 static struct hpu_text text_or_none(const char *text)
@@ -26,7 +27,10 @@ struct hputrace *hputrace_new(const char *stream)
 int hputrace_params(struct hputrace *trace, double freq_mhz, uint64_t threshold,
                     uint64_t batch_capacity, uint64_t batch_timeout)
 {
-    struct hpu_params params = {freq_mhz, threshold, batch_capacity, batch_timeout};
+    struct hpu_params params = {.freq_mhz = freq_mhz,
+                                .threshold = threshold,
+                                .batch_capacity = batch_capacity,
+                                .batch_timeout = batch_timeout};
     const struct hpu_mark mark = {.kind = HPU_MARK_PARAMS, .params = params};
 
     return hpu_writer_mark(trace, &mark) < 0 ? -1 : 0;

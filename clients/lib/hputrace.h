@@ -35,9 +35,10 @@ enum hputrace_kind {
 };
 
 enum hputrace_flag {
-    HPUTRACE_STALE = 1,  /* A board's Refill: word and sync_id say nothing. */
-    HPUTRACE_INNER = 2,  /* A SYNC that does not end its IOp. */
-    HPUTRACE_SYNC_V2 = 4 /* A SYNC word in the format that follows tfhe-rs 1.7. */
+    HPUTRACE_STALE = 1,   /* A board's Refill: word and sync_id say nothing. */
+    HPUTRACE_INNER = 2,   /* A SYNC that does not end its IOp. */
+    HPUTRACE_SYNC_V2 = 4, /* A SYNC word in the format that follows tfhe-rs 1.7. */
+    HPUTRACE_IPIP = 8     /* The Retire of a PBS that is known to have run in IPIP. */
 };
 
 struct hputrace_event {

@@ -1,5 +1,5 @@
 /* A board logs no batch, so each is inferred from its members' Retires, and its start from their
- * RdUnlocks. */
+ * RdUnlocks. IPIP has no batches: there a run of Retires is listed as one, and enters no figure. */
 #include "daemon/analysis/fold_parts.h"
 
 /* An inferred start is up to a few queries later than the real one. */
@@ -50,7 +50,9 @@ static bool left_a_pbs_waiting(const struct hpu_machine *machine)
 static void check(struct hpu_fold *fold, const struct hpu_batch *batch)
 {
     if (batch->partial) {
-        hpu_fold_anomaly(fold, HPU_PARTIAL_BATCH, batch->slot);
+        const bool ipip = hpu_machine_is_ipip(&fold->machine, fold->params);
+
+        hpu_fold_anomaly(fold, ipip ? HPU_IPIP_RUN : HPU_PARTIAL_BATCH, batch->slot);
         return;
     }
     if (batch->size > fold->params->batch_capacity)
@@ -78,6 +80,8 @@ void hpu_batch_close(struct hpu_fold *fold)
 
     if (batch->size == 0)
         return;
+    machine->ipip = machine->batch_is_ipip || (machine->ipip && !hpu_batch_was_held(batch));
+    batch->partial |= hpu_machine_is_ipip(machine, fold->params);
     hpu_batch_settle(batch, fold->params);
     check(fold, batch);
 
@@ -93,7 +97,7 @@ void hpu_batch_close(struct hpu_fold *fold)
 
     *batch = (struct hpu_batch){.origin = batch->last_retire, .free = batch->first_retire};
     machine->batch_deadline = HPU_NONE;
-    machine->batch_in_doubt = false;
+    machine->batch_in_doubt = machine->batch_is_ipip = false;
     if (!hpu_iop_is_running(machine, slot))
         hpu_iop_release_ended(fold);
 }

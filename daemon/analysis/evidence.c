@@ -207,6 +207,17 @@ static bool allows_any(const struct timeouts *timeouts)
     return timeouts->loose.least <= timeouts->loose.most && timeouts->exact.most > SLACK_CYCLES;
 }
 
+bool hpu_evidence_shows_timer(const struct hpu_evidence *evidence)
+{
+    const bool full = evidence->largest >= evidence->params.batch_capacity;
+    struct hpu_evidence costs = *evidence;
+
+    costs.made = 0; /* In IPIP too, PBS that come apart may seem to be one batch. */
+
+    const struct timeouts timeouts = find_timeouts(&costs, full ? AS_FULL : AS_TIMED_OUT);
+    return timeouts.loose.least > 0 && allows_any(&timeouts);
+}
+
 /* Noise may have crossed the ends. */
 static struct hpu_suspicion suggest(const struct timeouts *timeouts)
 {

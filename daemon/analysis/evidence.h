@@ -55,6 +55,8 @@ void hpu_evidence_append(struct hpu_evidence *evidence, const struct hpu_evidenc
 
 /* Whether some batch started without a timeout, and so shows what the others took beside theirs. */
 bool hpu_evidence_shows_cost(const struct hpu_evidence *evidence);
+/* Whether a batch that timed out took longer than the others show that it costs. */
+bool hpu_evidence_shows_timer(const struct hpu_evidence *evidence);
 
 struct hpu_suspicion {
     bool suspect;

@@ -66,6 +66,7 @@ static void break_off(struct hpu_fold *fold)
     machine->cold = true;
     machine->stale = machine->ids_step = machine->midway = machine->syncs.following = false;
     machine->starts.next = 0;
+    machine->ipip = false;
     machine->entered = HPU_ENTERED_OTHER;
 }
 

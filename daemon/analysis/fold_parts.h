@@ -173,5 +173,6 @@ HPU_INLINE void hpu_batch_extend(struct hpu_fold *fold, const struct hpu_event *
     batch->last_retire = retire->time;
     batch->last_unlock = flight ? flight->unlocked : HPU_NONE;
     batch->flushed |= (retire->word & HPU_FLUSH_BIT) != 0;
+    fold->machine.batch_is_ipip |= (retire->flags & HPU_EVENT_IPIP) != 0;
     fold->machine.batch_deadline = retire->time + fold->params->threshold;
 }

@@ -105,6 +105,8 @@ struct hpu_machine {
     bool ever_dated;
     uint32_t unmatched_at; /* As `cold_at`, of the latest unmatched event since then; or 0. */
     bool batch_in_doubt;   /* That came after the last batch closed. */
+    bool batch_is_ipip;    /* A member of the open batch has HPU_EVENT_IPIP. */
+    bool ipip;             /* A Retire has shown that, and no batch since has shown BPIP. */
 
     struct hpu_refills refills;
     struct hpu_starts starts;
@@ -165,6 +167,23 @@ static inline uint64_t hpu_batch_service(const struct hpu_batch *batch)
 static inline uint64_t hpu_batch_timeout_lost(const struct hpu_batch *batch)
 {
     return batch->start == HPU_NONE ? HPU_NONE : batch->start - batch->ready;
+}
+
+/* Whether its first member waited for its last, as happens only in BPIP. In IPIP each joins the
+ * pipeline within a few hundred cycles, so they retire as far apart as they came. */
+static inline bool hpu_batch_was_held(const struct hpu_batch *batch)
+{
+    enum { JOINING_CYCLES = 2000 };
+    const uint64_t opened = HPU_MAX(batch->first_unlock, batch->free);
+
+    return opened < batch->last_unlock && batch->last_unlock < batch->first_retire &&
+           batch->last_unlock - opened > batch->last_retire - batch->first_retire + JOINING_CYCLES;
+}
+
+static inline bool hpu_machine_is_ipip(const struct hpu_machine *machine,
+                                       const struct hpu_params *params)
+{
+    return params->pbs_mode == HPU_PBS_IPIP || (machine->ipip && params->pbs_mode != HPU_PBS_BPIP);
 }
 
 const char *hpu_cause_name(enum hpu_cause cause);

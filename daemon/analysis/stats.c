@@ -3,7 +3,7 @@
 static const char *const anomaly_keys[HPU_ANOMALIES] = {
     "no_retire",      "no_issue",      "unknown_opcode", "time_stepped_back",
     "incomplete_iop", "late_start",    "partial_batch",  "oversize_batch",
-    "left_waiting",   "unknown_start", "sync_collision",
+    "left_waiting",   "unknown_start", "sync_collision", "ipip_run",
 };
 
 void hpu_stats_reach_lut(struct hpu_stats *stats, unsigned lut)

@@ -18,6 +18,7 @@ enum hpu_anomaly {
     HPU_LEFT_WAITING,
     HPU_UNKNOWN_START,
     HPU_SYNC_COLLISION,
+    HPU_IPIP_RUN, /* Of PBS Retires, which in BPIP would be a batch. */
     HPU_ANOMALIES,
 };
 

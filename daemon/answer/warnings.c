@@ -151,7 +151,7 @@ static void warn_of_params(struct hpu_answer *answer, const struct hpu_doubts *d
                     "the events contradict the parameters: %s",
                     text.size ? hpu_buf_text(&text)
                               : "no --batch-timeout or --batch-capacity fits them all, so events "
-                                "may be missing");
+                                "may be missing, or the run needs --pbs-mode ipip");
     hpu_buf_fini(&text);
 }
 
@@ -163,6 +163,11 @@ static void warn_of_batches(struct hpu_answer *answer, const struct hpu_stats *s
     bool named = doubts.timeout.suspect || doubts.capacity.suspect || doubts.threshold.suspect;
     bool only_timeout = doubts.timeout.suspect && !doubts.capacity.suspect;
 
+    hpu_answer_warn(answer, "ipip", counts[HPU_IPIP_RUN] > 0,
+                    "the PBS unit ran in IPIP, %s, so there are no batches, timeouts or time "
+                    "budget; instruction latencies and IOp spans hold",
+                    params->pbs_mode == HPU_PBS_IPIP ? "as --pbs-mode says"
+                                                     : "as its Retires show");
     warn_of_params(answer, &doubts, &stats->evidence.params);
     hpu_answer_warn(answer, "over-capacity", counts[HPU_OVERSIZE_BATCH],
                     N_THINGS " larger than the capacity of %" PRIu64 "%s",

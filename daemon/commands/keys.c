@@ -3,7 +3,8 @@
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    static const char *const types[] = {"text", "list", "integer", "integer", "number", "flag"};
+    static const char *const types[] = {"text",   "list", "integer", "integer",
+                                        "number", "flag", "text"};
     static const struct hpu_column columns[] = {
         {"command", HPU_TYPE_TEXT}, {"key", HPU_TYPE_TEXT},  {"type", HPU_TYPE_TEXT},
         {"option", HPU_TYPE_TEXT},  {"help", HPU_TYPE_TEXT},

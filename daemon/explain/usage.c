@@ -133,7 +133,7 @@ struct hpu_pbs_usage hpu_usage_of_pbs(const struct hpu_window *window, uint64_t 
         const struct hpu_batch *batch = &window->batches[i].batch;
 
         capacity = HPU_MAX(capacity, batch->size);
-        if (window->batches[i].own > 0) {
+        if (window->batches[i].own > 0 && !window->ipip) {
             usage.batches++;
             usage.members += batch->size;
         }
@@ -143,7 +143,7 @@ struct hpu_pbs_usage hpu_usage_of_pbs(const struct hpu_window *window, uint64_t 
 
     struct hpu_bound bound = find_bound(window, capacity);
     usage.live = bound.live_pbs;
-    if (!window->misread)
+    if (!window->misread && !window->ipip)
         usage.min_batches = bound.batches;
     if (!window->misread && !window->budget.unknown)
         usage.lower_bound = bound.time;

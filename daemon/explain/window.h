@@ -23,11 +23,13 @@ struct hpu_window {
     uint64_t from;
 
     bool begun, ended, settled;
-    bool too_large; /* It stopped at HPU_INSTRUCTION_LIMIT. */
-    bool shared;    /* Another IOp ran in it. */
-    bool cut_short; /* A PBS that was issued in it never retired. */
-    bool misread;   /* Set by the caller if the events contradict the parameters. */
-    uint64_t early; /* Instructions that were issued against a lock. */
+    bool too_large;    /* It stopped at HPU_INSTRUCTION_LIMIT. */
+    bool shared;       /* Another IOp ran in it. */
+    bool cut_short;    /* A PBS that was issued in it never retired. */
+    bool misread;      /* Set by the caller if the events contradict the parameters. */
+    bool ipip;         /* Likewise, if the PBS unit ran so; */
+    bool timer_unseen; /* and if nothing says whether it did. */
+    uint64_t early;    /* Instructions that were issued against a lock. */
 
     struct hpu_iop iop; /* These three are set once it has ended. */
     struct hpu_shape shape;

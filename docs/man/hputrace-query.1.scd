@@ -251,6 +251,9 @@ _explain.md_ has the method. The main table is the time budget.
 	A number of batches and a time that no program with the same live operations
 	beats on that hardware.
 
+*pbs_mode*
+	*bpip* or *ipip*; null if neither *--pbs-mode* nor the trace says.
+
 *batch_capacity*, *batch_timeout*
 	The parameters that the figures rest on.
 

@@ -34,9 +34,12 @@ Test(fold, agrees_under_any_parameters)
 {
     for (uint64_t round = 0, seed = 2; round < ROUNDS; round++) {
         struct trace trace = random_trace(&seed, round % 2, 0);
-        struct hpu_params params = {400, UINT64_C(1) << hpu_random_below(&seed, 21),
-                                    1 + hpu_random_below(&seed, 16),
-                                    1 + hpu_random_below(&seed, 500000)};
+        struct hpu_params params = {
+            .freq_mhz = 400,
+            .threshold = UINT64_C(1) << hpu_random_below(&seed, 21),
+            .batch_capacity = 1 + hpu_random_below(&seed, 16),
+            .batch_timeout = 1 + hpu_random_below(&seed, 500000),
+        };
 
         assert_tables(fold_trace(trace, &params, seed), naive_analyse(trace, &params));
     }

@@ -8,7 +8,14 @@
 #define UNWRITTEN 0xff /* As a kind: H2's cmd None. */
 #define ELEMENTS_JUDGED 16
 
-enum { WORD = HPU_INSN_SLOT, TIME, SYNC_ID, RAW_WORD, ARGUMENT /* of a simulator's event */ };
+enum {
+    WORD = HPU_INSN_SLOT,
+    TIME,
+    SYNC_ID,
+    RAW_WORD,
+    ARGUMENT /* of a simulator's event */,
+    PE_RESERVED
+};
 
 /* What one element says. */
 struct element {
@@ -164,6 +171,8 @@ static void read_element(struct hpu_json *json, struct element *element)
             element->has_time = read_slot(json, element, TIME, 64);
         else if (hpu_json_is(key, "insn_hex"))
             element->has_raw_word = read_slot(json, element, RAW_WORD, 32);
+        else if (hpu_json_is(key, "pe_reserved"))
+            read_slot(json, element, PE_RESERVED, 64);
         else if (hpu_json_is(key, "event"))
             read_simulated(json, element);
         else
@@ -258,6 +267,8 @@ static int accept_element(struct dump *dump, const struct element *element, stru
                        "an element is skipped: %s", fault);
         return 0;
     }
+    if (HPU_UNLIKELY(element->slots.at[PE_RESERVED]))
+        hpu_flag_ipip(dump->timeline->events, dump->timeline->count + 1);
     if (HPU_UNLIKELY(element->simulated && !dump->input->begun) && begin_simulated(dump, err) < 0)
         return -1;
     return hpu_timeline_commit(dump->timeline, 1, err) < 0 ? -1 : 1;

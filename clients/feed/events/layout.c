@@ -15,7 +15,7 @@ enum { CMD_RD_UNLOCK = 1, CMD_RETIRE, CMD_REFILL, CMD_ISSUE };
 
 struct fields {
     uint64_t padding;
-    uint64_t cmd, state, sync_id, word, counter;
+    uint64_t cmd, state, sync_id, word, counter, pe_reserved;
 };
 
 HPU_INLINE uint64_t quadword(const uint8_t *record, size_t index)
@@ -29,7 +29,8 @@ HPU_INLINE uint64_t quadword(const uint8_t *record, size_t index)
 /* P21 and P28 differ by the seven bits of issue_lock, which precede sync_id. */
 HPU_INLINE struct fields split_packed(uint64_t low, uint64_t high, unsigned shift)
 {
-    return (struct fields){.state = low >> 10 & 7,
+    return (struct fields){.pe_reserved = low & 0x3ff,
+                           .state = low >> 10 & 7,
                            .sync_id = low >> (27 + shift) & 15,
                            .cmd = low >> (31 + shift) & 7,
                            .word = (uint32_t)(low >> (34 + shift) | high << (30 - shift)),
@@ -43,6 +44,7 @@ HPU_INLINE struct fields split(enum hpu_layout layout, const uint8_t *record)
     struct fields fields = {.word = (uint32_t)high, .counter = high >> 32};
 
     if (layout == HPU_LAYOUT_B16) {
+        fields.pe_reserved = (uint16_t)low;
         fields.state = record[2];
         fields.cmd = record[3];
         fields.sync_id = record[7];
@@ -111,6 +113,20 @@ static __attribute__((noinline)) void flag_sync(struct hpu_decoder *decoder,
     hpu_sync_apply(events, count, decoder->sync_format);
 }
 
+static bool retires_pbs(const struct hpu_event *event)
+{
+    return event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_PBS;
+}
+
+void hpu_flag_ipip(struct hpu_event *events, size_t count)
+{
+    if (!retires_pbs(&events[count - 1]))
+        return;
+    while (count-- > 0 && !(events[count].flags & HPU_EVENT_IPIP) &&
+           (events[count].kind != HPU_ISSUE || hpu_insn_unit(events[count].word) != HPU_UNIT_SYNC))
+        events[count].flags |= retires_pbs(&events[count]) ? HPU_EVENT_IPIP : 0;
+}
+
 /* Decodes records [done, count), and returns the number of the first that it has not. */
 HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
                             const uint8_t *records, size_t done, size_t count,
@@ -131,6 +147,8 @@ HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
         memcpy((char *)&out[done] + offsetof(struct hpu_event, word), &rest, sizeof rest);
         if (HPU_UNLIKELY(hpu_insn_opcode((uint32_t)rest) == HPU_OP_SYNC_17))
             flag_sync(decoder, out, done + 1);
+        if (HPU_UNLIKELY(fields.pe_reserved))
+            hpu_flag_ipip(out, done + 1);
     }
     decoder->time = time;
     return done;

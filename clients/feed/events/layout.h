@@ -55,3 +55,7 @@ void hpu_sync_guess(struct hpu_decoder *decoder, struct hpu_event *sync);
 uint8_t hpu_sync_flags(uint32_t word, enum hpu_sync_format format);
 /* Sets those flags on every such SYNC among the events. */
 void hpu_sync_apply(struct hpu_event *events, size_t count, enum hpu_sync_format format);
+
+/* The last of the events had a pe_reserved other than 0, which a PBS Retire has only in IPIP. The
+ * first results of a pipeline have 0 there too, so this flags those since the last SYNC as well. */
+void hpu_flag_ipip(struct hpu_event *events, size_t count);

@@ -40,7 +40,7 @@ static size_t decode_by_four(const uint8_t *records, size_t count, uint64_t *tim
         /* The command less one, above the state: RdUnlock 0, Retire 1, Refill 2, Issue 3. */
         lanes head = (group[0] >> 16) - 0x100, word = group[2], counter = group[3];
         lanes earlier = (lanes)_mm_slli_si128((__m128i)counter, 4) | latest;
-        lanes plain = (lanes)((head & ~0x307U) == 0) &
+        lanes plain = (lanes)(((head & ~0x307U) | group[0] << 16) == 0) &
                       ~(lanes)((word >> HPU_OPCODE_SHIFT == HPU_OP_SYNC_17) | (earlier > counter));
         if (_mm_movemask_epi8((__m128i)plain) != 0xffff)
             break;
@@ -73,7 +73,7 @@ HPU_VECTOR_CODE static size_t decode_by_sixteen(const uint8_t *records, size_t c
         const struct hpu_event_vectors in = hpu_event_vectors_load(records + done * sizeof *out);
         const hpu_vector head = (in.time_low >> 16) - 0x100, counter = in.rest;
 
-        if (HPU_VECTOR_ARE(neq, head & ~0x307U, 0) |
+        if (HPU_VECTOR_ARE(neq, (head & ~0x307U) | in.time_low << 16, 0) |
             HPU_VECTOR_ARE(eq, in.word >> HPU_OPCODE_SHIFT, HPU_OP_SYNC_17) |
             HPU_VECTOR_ARE(gt, hpu_vector_previous(counter, latest), counter))
             break;

@@ -23,7 +23,7 @@ class Trace:
         sort, reverse, limit    the order and the number of rows
         iop, since, until       a part of the stream; `since` and `until` also take a datetime, or a
                                 timedelta for an age
-        freq_mhz, threshold, batch_capacity, batch_timeout
+        freq_mhz, threshold, batch_capacity, batch_timeout, pbs_mode
                                 read the trace with other parameters
         name, type, category, track, exclude_category
                                 only some spans

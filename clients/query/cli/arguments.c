@@ -137,7 +137,8 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
                                     struct draft *draft)
 {
     static hpu_parser *const usual[] = {hpu_parse_text,     hpu_parse_list,   hpu_parse_count,
-                                        hpu_parse_positive, hpu_parse_number, hpu_parse_flag};
+                                        hpu_parse_positive, hpu_parse_number, hpu_parse_flag,
+                                        hpu_parse_pbs_mode};
     void *field = (char *)&session->request + key->offset;
     struct hpu_option special[] = {
         {.name = "stream", .parse = parse_name, .target = field},

@@ -125,7 +125,7 @@ static void add_to_runs(void *context, const struct hpu_batch *batch, const stru
         part.service = part.timeout_lost = 0;
         taken = up_to.members;
         if (flushes) {
-            run->cause = hpu_cause_name(HPU_CAUSE_FLUSH);
+            run->cause = batch->partial ? NULL : hpu_cause_name(HPU_CAUSE_FLUSH);
             end_run(listing);
         }
     }

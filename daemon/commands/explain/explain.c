@@ -32,6 +32,8 @@ static void note_found(void *context, const struct hpu_iop *iop)
 
     (void)iop;
     subject->found = true;
+    subject->window.ipip =
+        hpu_machine_is_ipip(subject->replay->machine, &subject->replay->scan.analysis->params);
     if (evidence->run != hpu_machine_run(subject->replay->machine))
         *evidence = (struct hpu_evidence){0};
 }
@@ -59,6 +61,15 @@ static void take_lifetime_evidence(struct hpu_replay *replay, const struct hpu_v
     hpu_params_apply(&replay->stats.evidence.params, pinned);
 }
 
+/* A chain of lone PBS looks the same in IPIP as in BPIP on a quicker board. */
+static bool shows_bpip(const struct hpu_window *window, const struct hpu_evidence *evidence)
+{
+    for (size_t i = 0; i < window->batch_count; i++)
+        if (hpu_batch_was_held(&window->batches[i].batch))
+            return true;
+    return hpu_evidence_shows_timer(evidence);
+}
+
 /* `from` is as in struct hpu_window. */
 static int gather_from(struct hpu_query *query, uint64_t number, uint64_t from,
                        struct subject *subject, struct hpu_error *err)
@@ -82,6 +93,8 @@ static int gather_from(struct hpu_query *query, uint64_t number, uint64_t from,
                       replay.stats.anomalies[HPU_OVERSIZE_BATCH] ||
                       replay.stats.anomalies[HPU_LEFT_WAITING];
     subject->params = replay.scan.analysis->params;
+    window->timer_unseen = !window->ipip && subject->params.pbs_mode != HPU_PBS_BPIP &&
+                           !shows_bpip(window, &replay.stats.evidence);
     hpu_answer_warn(
         &query->answer, "unconfirmed-timeout",
         !window->misread && window->iop.timeouts > 0 && !query->request->params.batch_timeout &&
@@ -192,6 +205,10 @@ static void add_totals(struct hpu_answer *answer, const struct subject *subject)
         {{"live_pbs", HPU_TYPE_INTEGER}, hpu_uint(usage.live)},
         {{"batch_capacity", HPU_TYPE_INTEGER}, hpu_uint(subject->params.batch_capacity)},
         {{"batch_timeout", HPU_TYPE_CYCLES}, hpu_uint(subject->params.batch_timeout)},
+        {{"pbs_mode", HPU_TYPE_TEXT},
+         hpu_string(window->timer_unseen
+                        ? NULL
+                        : hpu_pbs_mode_name(window->ipip ? HPU_PBS_IPIP : HPU_PBS_BPIP))},
     };
 
     for (size_t i = 0; i < HPU_COUNT(totals); i++)
@@ -204,6 +221,7 @@ static void warn(struct hpu_answer *answer, const struct hpu_window *window)
                     "IOp %" PRIu64 " has no time budget: %s", window->number,
                     !hpu_iop_complete(&window->iop) ? "it is not complete"
                     : !hpu_window_is_whole(window)  ? "the trace has no Retire for it"
+                    : window->ipip                  ? "IPIP has no batches"
                                                     : "a batch in its span has no known start");
     hpu_answer_warn(answer, "unfinished-batch", window->cut_short && !window->budget.unknown,
                     "a PBS that was issued in the span has no Retire, so its batch's time may "

@@ -224,7 +224,8 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
         ROW(query, hpu_string(hpu_remedy_name(timeout->remedy)), insn_cell(timeout->last, text),
             index_cell(window, timeout->last), hpu_uint(timeout->number), hpu_uint(timeout->lost),
             hpu_uint(flush ? timeout->lost : HPU_NONE),
-            hpu_bool(timeout->remedy != HPU_REMEDY_UNKNOWN), hpu_uint(timeout->occurrence));
+            hpu_bool(timeout->remedy != HPU_REMEDY_UNKNOWN && !window->timer_unseen),
+            hpu_uint(timeout->occurrence));
         unknown += timeout->remedy == HPU_REMEDY_UNKNOWN;
         flushes += flush;
         others += !flush;
@@ -247,6 +248,9 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
                     hpu_advice_is_possible(window) ? "stale Refills hide the program's order"
                     : window->shared               ? "other IOps ran at the same time"
                                                    : "events are missing");
+    hpu_answer_warn(answer, "unknown-pbs-mode", window->timer_unseen && flushes + others > 0,
+                    "no advice is verified, since the trace cannot show that a timer ran: in IPIP "
+                    "it would look the same, and a flush would save nothing; give --pbs-mode");
     hpu_answer_warn(answer, "no-advice", window->misread,
                     "there is no advice and no lower bound, since the events contradict the "
                     "parameters; the time budget may be wrong too");
