@@ -125,13 +125,18 @@ static void note_released(struct hpu_board_log *log, const struct hpu_event *iss
     }
 }
 
-static void add_notice(struct hpu_log_entry *entry, const struct hpu_event *issue)
+/* One with flag 0 follows a store to another board, and is no NOTIFY. */
+static void add_inner_sync(struct hpu_board_log *log, struct hpu_log_entry *entry,
+                           const struct hpu_event *issue)
 {
     struct hpu_share *share = &entry->share;
     const enum hpu_field flag =
         issue->flags & HPU_EVENT_SYNC_V2 ? HPU_FIELD_SYNC2_FLAG : HPU_FIELD_SYNC_FLAG;
 
     entry->refills++;
+    if (hpu_insn_get(issue->word, flag) == 0)
+        return;
+    log->sends = true;
     if ((share->doubtful = share->notice_count == NOTICE_LIMIT))
         return;
     share->notices = hpu_realloc(share->notices, share->notice_count + 1, sizeof *share->notices);
@@ -163,10 +168,8 @@ void hpu_board_log_event(struct hpu_board_log *log, const struct hpu_machine *ma
         note_released(log, event);
         entry_of(log, machine, iop);
     }
-    if (sync && event->kind == HPU_ISSUE && (event->flags & HPU_EVENT_INNER)) {
-        add_notice(entry_of(log, machine, iop), event);
-        log->sends = true;
-    }
+    if (sync && event->kind == HPU_ISSUE && (event->flags & HPU_EVENT_INNER))
+        add_inner_sync(log, entry_of(log, machine, iop), event);
     if (event->kind == (sync ? HPU_ISSUE : HPU_RETIRE))
         log->departed = event->time;
     if (log->room_since == HPU_NONE && machine->pool < log->deepest)

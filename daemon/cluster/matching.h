@@ -7,10 +7,13 @@
 /* A log must hold this many shares after its head, unless they are its last. */
 #define HPU_MATCHING_REACH 128
 
+#define HPU_IIDS 256
+
 /* All zeros is the start. */
 struct hpu_matching {
     bool begun;
-    int iid;                          /* The latest. */
+    int iid;                          /* The furthest so far. */
+    bool taken[HPU_IIDS];             /* In the round up to that. */
     uint64_t epochs[HPU_BOARD_LIMIT]; /* Of each board's latest share; 0 if that is in doubt. */
 };
 
