@@ -109,14 +109,16 @@ HPU_DESCRIBE(hpu_refill, REFILL);
     X(type, STRUCTS, kept, hpu_refill_fields)
 HPU_DESCRIBE(hpu_starts, STARTS);
 
-#define SYNCS(X, type)                \
-    X(type, NUMBER, following, NULL)  \
-    X(type, NUMBER, confirmed, NULL)  \
-    X(type, NUMBER, after_sync, NULL) \
-    X(type, NUMBER, id, NULL)         \
-    X(type, NUMBER, in_pool, NULL)    \
-    X(type, NUMBER, entered, NULL)    \
-    X(type, NUMBER, read, NULL)       \
+#define SYNCS(X, type)                    \
+    X(type, NUMBER, following, NULL)      \
+    X(type, NUMBER, confirmed, NULL)      \
+    X(type, NUMBER, after_sync, NULL)     \
+    X(type, NUMBER, inner_issued, NULL)   \
+    X(type, NUMBER, closing_issued, NULL) \
+    X(type, NUMBER, id, NULL)             \
+    X(type, NUMBER, in_pool, NULL)        \
+    X(type, NUMBER, entered, NULL)        \
+    X(type, NUMBER, read, NULL)           \
     X(type, STRUCTS, firsts, hpu_refill_fields)
 HPU_DESCRIBE(hpu_syncs, SYNCS);
 

@@ -46,12 +46,18 @@ static void observe(struct hpu_fold *fold, const struct hpu_event *event, unsign
         fold->observer->event(fold->observer->context, event, iop_or_null(fold, slot), flight);
 }
 
-static void go_idle(struct hpu_fold *fold)
+static void fall_silent(struct hpu_fold *fold)
 {
     hpu_batch_close(fold);
     fold->machine.idle = true;
-    fold->machine.pool = 0;
     fold->machine.quiet_limit = 0;
+}
+
+static void go_idle(struct hpu_fold *fold)
+{
+    fall_silent(fold);
+    fold->machine.pool = 0;
+    fold->machine.refills.woke = fold->machine.refills.count;
 }
 
 static void break_off(struct hpu_fold *fold)
@@ -64,7 +70,8 @@ static void break_off(struct hpu_fold *fold)
     machine->time = machine->resumed = machine->busy_until = 0;
     machine->tie = (struct hpu_tie){0};
     machine->cold = true;
-    machine->stale = machine->ids_step = machine->midway = machine->syncs.following = false;
+    machine->stale = machine->ids_step = machine->midway = false;
+    machine->syncs = (struct hpu_syncs){0};
     machine->starts.next = 0;
     machine->ipip = false;
     machine->entered = HPU_ENTERED_OTHER;
@@ -77,10 +84,17 @@ static bool is_stale(const struct hpu_event *event)
 
 static void pass_silence(struct hpu_fold *fold, const struct hpu_event *event)
 {
-    if (hpu_queue_length(&fold->machine.queues[HPU_UNIT_PBS]) == 0)
+    struct hpu_machine *machine = &fold->machine;
+    const bool retires_pbs =
+        event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_PBS;
+
+    if (hpu_queue_length(&machine->queues[HPU_UNIT_PBS]) > 0) {
+        machine->resumed = retires_pbs ? machine->resumed : event->time;
+    } else if (retires_pbs) {
+        fall_silent(fold); /* Its Issue is lost, and the pool was not empty. */
+    } else {
         go_idle(fold);
-    else if (event->kind != HPU_RETIRE || hpu_insn_unit(event->word) != HPU_UNIT_PBS)
-        fold->machine.resumed = event->time;
+    }
 }
 
 static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
@@ -111,7 +125,6 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
         machine->idle = false;
         machine->woke = machine->batch.origin = machine->batch.free = event->time;
         machine->woke_at = machine->position;
-        machine->refills.woke = machine->refills.count;
         machine->first_named = HPU_NONE;
         machine->batch.after_idle = true;
     }

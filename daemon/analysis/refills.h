@@ -11,7 +11,7 @@
 /* The latest ones, each at its number modulo the size. */
 struct hpu_refills {
     uint64_t count;
-    uint64_t woke; /* The count at the first event after idle. */
+    uint64_t woke; /* The count when the HPU was last idle. */
     uint64_t times[HPU_POOL_SIZE];
     uint32_t positions[HPU_POOL_SIZE]; /* The low bits. */
     uint32_t gaps[HPU_POOL_SIZE];      /* From the event before. */
@@ -33,10 +33,11 @@ struct hpu_starts {
 /* See syncs.c. The sets have a bit for each sync_id. */
 struct hpu_syncs {
     bool following;
-    bool confirmed;   /* A gap has shown an instruction, so they are not all SYNCs by chance. */
-    bool after_sync;  /* The latest Refill that was read is one. */
-    uint8_t id;       /* Of the next. */
-    uint16_t in_pool; /* Its SYNC has entered and not issued. */
+    bool confirmed;  /* A gap has shown an instruction, so they are not all SYNCs by chance. */
+    bool after_sync; /* The latest Refill that was read is one. */
+    bool inner_issued, closing_issued; /* Such a SYNC, since the last break. */
+    uint8_t id;                        /* Of the next. */
+    uint16_t in_pool;                  /* Its SYNC has entered and not issued. */
     uint16_t entered; /* Its IOp has entered, at the Refill in `firsts`, and not opened. */
     uint64_t read;
     struct hpu_refill firsts[HPU_BOARD_IDS];

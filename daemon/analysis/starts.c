@@ -101,7 +101,9 @@ void hpu_start_after_idle(struct hpu_machine *machine, struct hpu_iop *iop)
     iop->position = machine->woke_at;
     hpu_start_set(machine, iop, machine->woke);
     iop->first_refill = hpu_woke_at_stale_refill(machine) ? machine->refills.woke + 1 : 0;
-    machine->starts.earliest = machine->refills.woke + 2;
+    /* A capture may lack its very first record. */
+    iop->late_start = machine->stale && !iop->first_refill && !machine->cold;
+    machine->starts.earliest = HPU_MAX(machine->starts.earliest, iop->first_refill + 1);
     machine->starts.next = 0;
 }
 

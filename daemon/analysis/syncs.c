@@ -92,16 +92,23 @@ void hpu_syncs_read(struct hpu_fold *fold)
         syncs->following &= !syncs->after_sync;
     }
     while (syncs->following && syncs->read < refills->count) {
-        const enum hpu_gap gap = hpu_refills_gap(refills, ++syncs->read);
+        const enum hpu_gap gap = hpu_refills_gap(refills, syncs->read + 1);
 
+        /* One IOp with many inner SYNCs also takes the ids round. An Issue tells which it is. */
+        if (syncs->after_sync && (syncs->in_pool & bit_of(syncs->id)) &&
+            (syncs->inner_issued || !syncs->closing_issued)) {
+            syncs->following = !syncs->inner_issued;
+            return;
+        }
+        syncs->read++;
         if (syncs->after_sync)
             enter(fold, hpu_machine_refill(machine, syncs->read));
-        syncs->after_sync = gap == HPU_GAP_SYNC;
         syncs->confirmed |= gap == HPU_GAP_INSTRUCTION;
-        if (gap == HPU_GAP_IRREGULAR || (gap == HPU_GAP_SYNC && !syncs->confirmed))
+        if (gap == HPU_GAP_IRREGULAR || (syncs->after_sync && !syncs->confirmed))
             syncs->following = false;
         else if (gap == HPU_GAP_SYNC)
             add_sync(fold);
+        syncs->after_sync = gap == HPU_GAP_SYNC;
     }
 }
 
@@ -109,6 +116,8 @@ void hpu_syncs_issue(struct hpu_fold *fold, const struct hpu_event *issue)
 {
     struct hpu_syncs *syncs = &fold->machine.syncs;
 
+    syncs->inner_issued |= (issue->flags & HPU_EVENT_INNER) != 0;
+    syncs->closing_issued |= !(issue->flags & HPU_EVENT_INNER);
     /* The last in the pool has no IOp behind it. */
     syncs->following &= fold->machine.pool > 1 || (issue->flags & HPU_EVENT_INNER);
     if (!syncs->following)

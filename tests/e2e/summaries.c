@@ -93,6 +93,60 @@ Test(summaries, give_what_a_replay_gives_over_any_range)
     assert_as_replayed("iops --by label", "1h", NULL);
 }
 
+/* With stale Refills an IOp's start is found late, and may lie in an earlier stretch or frame than
+ * its first Issue. The same run with valid ones is the reference. */
+static void assert_stale_refills_change_nothing(const char *params)
+{
+    static const char *const asked[] = {"iops", "iops --by fingerprint", "latency --batch-size"};
+    static const char *const layouts[] = {"b16", "p28"};
+    uint64_t seed = 1;
+
+    DAEMON(NULL);
+    for (size_t i = 0; i < HPU_COUNT(layouts); i++) {
+        RUN_OK("hputrace-mockup", params, "--workload=mix", "--queued", "--iops=900",
+               "--output-format", layouts[i], "--output", scratch(layouts[i]));
+        RUN_OK("hputrace-feed", "-q", "--stream", layouts[i], scratch(layouts[i]));
+    }
+    cr_assert_gt(stream_count("p28", "events"), (int64_t)HPU_STRETCH_EVENTS);
+
+    yajl_val iops = QUERY("--stream=b16", "iops");
+    for (size_t i = 0; i < 4 * HPU_COUNT(asked); i++) {
+        const char *command = asked[i % HPU_COUNT(asked)];
+        const size_t first = hpu_random_below(&seed, 100),
+                     last = 899 - hpu_random_below(&seed, 100);
+        const char *since =
+            i < HPU_COUNT(asked) ? NULL : text("@%" PRId64, cell_int(iops, first, "start"));
+        const char *until = since ? text("@%" PRId64, cell_int(iops, last, "start")) : NULL;
+        const char *valid = rows_text(
+            parse_json(answer(text("%s --stream b16", command), since, until, false)), "iid");
+
+        for (int replayed = 0; replayed < 2; replayed++)
+            cr_assert_str_eq(rows_text(parse_json(answer(text("%s --stream p28", command), since,
+                                                         until, replayed)),
+                                       "iid"),
+                             valid, "%s, IOps %zu to %zu, replayed: %d", command, first, last,
+                             replayed);
+    }
+    for (size_t i = 0; i < 8; i++) {
+        const char *iop = text("--iop=%" PRIu64, hpu_random_below(&seed, 900));
+
+        assert_same(rows_text(QUERY("--stream=p28", "explain", iop), NULL),
+                    rows_text(QUERY("--stream=b16", "explain", iop), NULL));
+    }
+    assert_same(rows_text(QUERY("compare", "b16", "p28"), "stream"),
+                rows_text(QUERY("compare", "p28", "b16"), "stream"));
+}
+
+Test(summaries, of_a_queue_are_the_same_with_stale_refills_on_the_boards_scheduler)
+{
+    assert_stale_refills_change_nothing("--params=v80");
+}
+
+Test(summaries, and_on_the_simulators)
+{
+    assert_stale_refills_change_nothing("--params=tuniform_64b_pfail128_psi64");
+}
+
 /* With that many programs, a stretch's sums do not tell them apart, as a name must. */
 Test(summaries, of_many_programs_give_what_a_replay_gives_with_and_without_names)
 {

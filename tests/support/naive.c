@@ -194,6 +194,8 @@ struct trace random_trace(uint64_t *seed, bool queued, uint64_t first_cycle)
     struct hpu_error err;
     struct trace trace;
 
+    if (hpu_random(seed) & 1)
+        config.machine = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
     config.queued = queued;
     config.first_cycle = first_cycle;
     config.iops = 1 + hpu_random_below(seed, 12);

@@ -20,5 +20,5 @@ struct naive_tables {
 
 struct naive_tables naive_analyse(struct trace trace, const struct hpu_params *params);
 
-/* Up to a dozen random programs through the model of the scheduler. Advances `*seed`. */
+/* Up to a dozen random programs through the model of either scheduler. Advances `*seed`. */
 struct trace random_trace(uint64_t *seed, bool queued, uint64_t first_cycle);

@@ -17,6 +17,8 @@ static struct modelled long_trace(uint64_t *seed, uint64_t faults)
     struct hpu_program programs[3];
 
     config.machine = hpu_hardware_sets[hpu_random_below(seed, 9)];
+    if (hpu_random_below(seed, 3) == 0)
+        config.machine = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
     config.queued = hpu_random_below(seed, 3) == 0;
     config.jitter = hpu_random_below(seed, 4) * 3;
     config.first_cycle = (UINT64_C(1) << 32) - hpu_random_below(seed, 200000000);

@@ -188,6 +188,8 @@ Test(fold, any_number_of_inner_syncs_leave_each_iop_whole)
         struct hpu_workload workload = {0};
         uint64_t instructions[3] = {0}, pbs[3] = {0};
 
+        if (round % 4 > 1)
+            config.machine = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
         config.iops = 12;
         config.queued = round % 2;
         for (size_t i = 0; i < HPU_COUNT(pbs); i++) {
