@@ -58,13 +58,15 @@ double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hp
     return activity->busy_ns + hpu_cycles_ns(unclaimed(machine, &(uint64_t){0}), params);
 }
 
-void hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
-                        const struct hpu_params *params)
+uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
+                            const struct hpu_params *params)
 {
     uint64_t until;
+    const uint64_t cycles = unclaimed(machine, &until);
 
-    activity->busy_ns += hpu_cycles_ns(unclaimed(machine, &until), params);
+    activity->busy_ns += hpu_cycles_ns(cycles, params);
     machine->busy_until = until;
+    return cycles;
 }
 
 static void pack_spans(struct hpu_buf *buf, const struct hpu_labelled_spans *spans)

@@ -44,9 +44,9 @@ static inline double hpu_cycles_ns(uint64_t cycles, const struct hpu_params *par
 /* For how long some IOp has been open, including those that still are. */
 double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
                             const struct hpu_params *params);
-/* Counts the time so far, ahead of an IOp's leaving the machine. */
-void hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
-                        const struct hpu_params *params);
+/* Counts the time so far, ahead of an IOp's leaving the machine. Returns how much that adds. */
+uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
+                            const struct hpu_params *params);
 
 /* A stored format, as one value; docs/capture.md describes it. `map` may be NULL. */
 void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity);

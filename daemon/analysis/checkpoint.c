@@ -49,6 +49,7 @@ HPU_DESCRIBE(hpu_queue, QUEUE);
     X(type, NUMBER, members, NULL, .optional = true)       \
     X(type, NUMBER, places, NULL, .optional = true)        \
     X(type, NUMBER, timeout_lost, NULL, .optional = true)  \
+    X(type, NUMBER, busy, NULL, .optional = true)          \
     X(type, NUMBER, opened_at, NULL, .optional = true)     \
     X(type, NUMBER, first_refill, NULL, .optional = true)  \
     X(type, NUMBER, syncs, NULL, .optional = true)         \
@@ -99,7 +100,7 @@ HPU_DESCRIBE(hpu_refills, REFILLS);
     X(type, NUMBER, number, NULL)   \
     X(type, NUMBER, time, NULL)     \
     X(type, NUMBER, position, NULL) \
-    X(type, NUMBER, follows_sync, NULL)
+    X(type, NUMBER, before, NULL)
 HPU_DESCRIBE(hpu_refill, REFILL);
 
 #define STARTS(X, type)               \
@@ -111,6 +112,7 @@ HPU_DESCRIBE(hpu_starts, STARTS);
 
 #define SYNCS(X, type)                    \
     X(type, NUMBER, following, NULL)      \
+    X(type, NUMBER, proven, NULL)         \
     X(type, NUMBER, confirmed, NULL)      \
     X(type, NUMBER, after_sync, NULL)     \
     X(type, NUMBER, inner_issued, NULL)   \

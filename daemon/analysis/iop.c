@@ -54,7 +54,7 @@ static void cut_off(struct hpu_fold *fold, unsigned slot)
 {
     struct hpu_machine *machine = &fold->machine;
 
-    hpu_activity_claim(&fold->activity, machine, fold->params);
+    machine->iops[slot].busy = hpu_activity_claim(&fold->activity, machine, fold->params);
     hpu_pairing_drop_iop(fold, slot);
     for (uint32_t index = machine->waiting_count; index-- > 0;)
         if (machine->waiting_slots[index] == slot)

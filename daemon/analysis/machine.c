@@ -31,8 +31,7 @@ struct hpu_refill hpu_machine_refill(const struct hpu_machine *machine, uint64_t
     return (struct hpu_refill){.number = number,
                                .time = refills->times[number % HPU_POOL_SIZE],
                                .position = machine->position - since,
-                               .follows_sync =
-                                   hpu_refills_gap(refills, number - 1) == HPU_GAP_SYNC};
+                               .before = (uint8_t)hpu_refills_gap(refills, number - 1)};
 }
 
 struct hpu_refill hpu_machine_earliest_start(const struct hpu_machine *machine)

@@ -17,9 +17,12 @@ struct hpu_refills {
     uint32_t gaps[HPU_POOL_SIZE];      /* From the event before. */
 };
 
+/* Checkpoints hold these numbers. */
+enum hpu_refill_gap { HPU_GAP_UNKNOWN, HPU_GAP_IRREGULAR, HPU_GAP_INSTRUCTION, HPU_GAP_SYNC };
+
 struct hpu_refill {
     uint64_t number, time, position;
-    bool follows_sync; /* By its predecessor's gap. */
+    uint8_t before; /* The gap of the Refill before it. */
 };
 
 /* See starts.c. */
@@ -33,6 +36,7 @@ struct hpu_starts {
 /* See syncs.c. The sets have a bit for each sync_id. */
 struct hpu_syncs {
     bool following;
+    bool proven; /* Since the last break, the gaps have shown that this is a board's scheduler. */
     bool confirmed;  /* A gap has shown an instruction, so they are not all SYNCs by chance. */
     bool after_sync; /* The latest Refill that was read is one. */
     bool inner_issued, closing_issued; /* Such a SYNC, since the last break. */
@@ -57,11 +61,10 @@ static inline uint64_t hpu_refills_oldest(const struct hpu_refills *refills)
     return refills->count + 1 - HPU_MIN(refills->count - refills->woke, HPU_POOL_SIZE);
 }
 
-enum hpu_gap { HPU_GAP_UNKNOWN, HPU_GAP_IRREGULAR, HPU_GAP_INSTRUCTION, HPU_GAP_SYNC };
-
 /* What entered, if this is a board's scheduler: there the Refill of a SYNC takes 13 cycles, that of
  * a PBS 25 and any other 19, and a poll 13. */
-static inline enum hpu_gap hpu_refills_gap(const struct hpu_refills *refills, uint64_t number)
+static inline enum hpu_refill_gap hpu_refills_gap(const struct hpu_refills *refills,
+                                                  uint64_t number)
 {
     enum { POLL = 13, PBS = 25, OTHER = 19 };
     const uint32_t gap = refills->gaps[number % HPU_POOL_SIZE], phase = gap % POLL;

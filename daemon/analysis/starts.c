@@ -66,6 +66,15 @@ static void forget_kept(struct hpu_machine *machine, uint32_t count)
     memmove(starts->kept, starts->kept + count, starts->kept_count * sizeof *starts->kept);
 }
 
+/* Only the gaps can show that a lost Refill has misled the count. */
+static bool gaps_allow(const struct hpu_machine *machine, const struct hpu_iop *iop,
+                       const struct hpu_refill *counted)
+{
+    if (iop->first_refill)
+        return counted->before == HPU_GAP_SYNC;
+    return !machine->syncs.proven || counted->before != HPU_GAP_INSTRUCTION;
+}
+
 /* `counted` is the number of its first Refill, or 0. */
 static void place(struct hpu_machine *machine, struct hpu_iop *iop, uint64_t counted)
 {
@@ -74,10 +83,8 @@ static void place(struct hpu_machine *machine, struct hpu_iop *iop, uint64_t cou
 
     while (at < starts->kept_count && starts->kept[at].number < counted)
         at++;
-    /* Where the two methods differ, a lost Refill has misled the count unless the gaps bear it
-     * out. */
     if (at < starts->kept_count && starts->kept[at].number == counted &&
-        counted != iop->first_refill && (!iop->first_refill || starts->kept[at].follows_sync)) {
+        counted != iop->first_refill && gaps_allow(machine, iop, &starts->kept[at])) {
         machine->syncs.following &= !iop->first_refill;
         start_at(machine, iop, &starts->kept[at]);
     }

@@ -12,6 +12,8 @@
  * rule, as on another scheduler, ends the following until the place is found again. */
 #include "daemon/analysis/fold_parts.h"
 
+#define PROVING_GAPS 16 /* Three in 13 fit by chance. */
+
 static uint16_t bit_of(unsigned id)
 {
     return (uint16_t)(1U << id % HPU_BOARD_IDS);
@@ -92,7 +94,7 @@ void hpu_syncs_read(struct hpu_fold *fold)
         syncs->following &= !syncs->after_sync;
     }
     while (syncs->following && syncs->read < refills->count) {
-        const enum hpu_gap gap = hpu_refills_gap(refills, syncs->read + 1);
+        const enum hpu_refill_gap gap = hpu_refills_gap(refills, syncs->read + 1);
 
         /* One IOp with many inner SYNCs also takes the ids round. An Issue tells which it is. */
         if (syncs->after_sync && (syncs->in_pool & bit_of(syncs->id)) &&
@@ -124,6 +126,7 @@ void hpu_syncs_issue(struct hpu_fold *fold, const struct hpu_event *issue)
         return;
     hpu_syncs_read(fold);
     syncs->following &= issue->sync_id < HPU_BOARD_IDS && (syncs->in_pool & bit_of(issue->sync_id));
+    syncs->proven |= syncs->following && syncs->read - fold->machine.refills.woke >= PROVING_GAPS;
     syncs->in_pool &= (uint16_t)~bit_of(issue->sync_id);
     if (issue->flags & HPU_EVENT_INNER)
         syncs->entered &= (uint16_t)~bit_of(issue->sync_id + 1U);
@@ -140,7 +143,7 @@ static void find_place(struct hpu_machine *machine, uint8_t id)
     if (refills->count - refills->woke <= HPU_POOL_SIZE || id >= HPU_BOARD_IDS)
         return;
     for (uint64_t number = hpu_refills_oldest(refills); number <= refills->count; number++) {
-        const enum hpu_gap gap = hpu_refills_gap(refills, number);
+        const enum hpu_refill_gap gap = hpu_refills_gap(refills, number);
 
         if (gap == HPU_GAP_IRREGULAR || (gap == HPU_GAP_SYNC && found))
             return;

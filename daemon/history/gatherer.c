@@ -348,6 +348,9 @@ void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
 {
     for (size_t slot = 0; slot < HPU_IOP_SLOTS; slot++)
         forget(gatherer, slot, 0);
+    /* Those that have ended and are not yet reported. */
+    HPU_EACH_SLOT (slot, &gatherer->fold->machine)
+        gatherer->open[slot].busy = gatherer->fold->machine.iops[slot].busy;
     while (gatherer->ended_count > 0)
         hpu_free(gatherer->ended[--gatherer->ended_count].words);
     hpu_free(gatherer->ended);
