@@ -3,6 +3,7 @@
 #include "clients/mockup/workload.h"
 #include "hpu/model/model.h"
 #include "tests/support/folded.h"
+#include "tests/support/random_program.h"
 
 SUITE(starts);
 
@@ -94,9 +95,9 @@ Test(starts, are_exact_in_long_queues_on_both_schedulers)
 }
 
 /* Returns how many are late. The rest of the complete ones must be exact. */
-static unsigned count_late(const struct queue *queue, struct trace trace, uint64_t seed)
+static unsigned count_late(const struct queue *queue, struct trace trace, size_t lost)
 {
-    const struct folded *folded = fold_trace(trace, &hpu_default_params, seed);
+    const struct folded *folded = fold_trace(trace, &hpu_default_params, lost);
     unsigned late = 0;
 
     for (const struct hpu_iop *iop = folded->iops; iop < folded->iops + folded->iop_count; iop++) {
@@ -107,8 +108,10 @@ static unsigned count_late(const struct queue *queue, struct trace trace, uint64
         while (queue->ends[i] != iop->end)
             i++;
         late += iop->late_start;
-        cr_assert(iop->late_start ? iop->start > queue->starts[i] : iop->start == queue->starts[i],
-                  "seed %ju, IOp %zu", seed, i);
+        cr_assert(
+            iop->late_start ? iop->start > queue->starts[i] : iop->start == queue->starts[i],
+            "IOp %zu, from event %zu, starts at %ju, not %ju; %zu events from %zu on are lost", i,
+            queue->firsts[i], iop->start, queue->starts[i], queue->trace.count - trace.count, lost);
     }
     return late;
 }
@@ -133,7 +136,7 @@ Test(starts, are_found_again_on_a_board_after_a_lost_event_or_a_cut)
             memmove(trace.events + from, trace.events + at + 1,
                     (trace.count - at - 1) * sizeof *trace.events);
             trace.count -= at + 1 - from;
-            late += count_late(&queue, trace, seed);
+            late += count_late(&queue, trace, from);
         }
     }
     cr_assert_lt(late, trials);
@@ -149,7 +152,7 @@ Test(starts, are_late_and_never_wrong_on_the_simulator_after_a_lost_issue_or_ret
         while (lost->kind != (round % 2 ? HPU_ISSUE : HPU_RETIRE))
             lost++;
         memmove(lost, lost + 1, (size_t)(trace.events + --trace.count - lost) * sizeof *lost);
-        cr_assert_gt(count_late(&queue, trace, seed), 0);
+        cr_assert_gt(count_late(&queue, trace, (size_t)(lost - trace.events)), 0);
     }
 }
 
