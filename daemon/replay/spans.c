@@ -68,6 +68,8 @@ static void pass_on(struct walker *walker, const struct hpu_span *span)
         walk->span(walk->context, walker->writer_texts, span);
     else if (span->role == HPU_SPAN_RUN && walk->interrupted)
         walk->interrupted(walk->context);
+    else if (walk->left_out)
+        walk->left_out(walk->context, walker->writer_texts, span);
     walker->replay.scan.stop |= walk->until_full && hpu_answer_is_full(&walk->query->answer);
 }
 

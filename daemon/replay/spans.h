@@ -16,6 +16,9 @@ struct hpu_span_walk {
     /* Gets every span in range and in the chosen steps; the other filters are the caller's to
      * apply. */
     void (*span)(void *context, struct hpu_writer_texts *writer_texts, const struct hpu_span *span);
+    /* Gets those in range that --step or --warmup leaves out. May be NULL. */
+    void (*left_out)(void *context, struct hpu_writer_texts *writer_texts,
+                     const struct hpu_span *span);
     void (*interrupted)(void *context); /* At a break. May be NULL. */
 
     bool with_iops;

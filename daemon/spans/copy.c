@@ -10,7 +10,8 @@ size_t hpu_span_copy_bytes(const struct hpu_span_fold *fold)
     size_t periods = 0;
 
     for (size_t i = 0; i < ranks->count; i++)
-        periods += ranks->all[i].steps.steps.count + ranks->all[i].steps.epochs.count;
+        periods += ranks->all[i].steps.steps.count + ranks->all[i].steps.epochs.count +
+                   ranks->all[i].steps.timelines.count;
     return groups->names.texts.size + groups->names.count * sizeof *groups->names.ends +
            groups->detail_bytes + groups->count * (sizeof *groups->all + ITEM_OVERHEAD) +
            groups->spent * sizeof(uint64_t) + ranks->tasks * sizeof(struct hpu_task) +

@@ -73,16 +73,17 @@ static void settle(struct hpu_ranks *ranks, struct hpu_steps *steps)
     steps->task_capacity = 0;
 }
 
-void hpu_ranks_settle(struct hpu_ranks *ranks)
+void hpu_ranks_finish(struct hpu_ranks *ranks)
 {
-    for (size_t i = 0; i < ranks->count; i++)
+    for (size_t i = 0; i < ranks->count; i++) {
         settle(ranks, &ranks->all[i].steps);
+        hpu_steps_finish(&ranks->all[i].steps);
+    }
 }
 
-static void add(struct hpu_ranks *ranks, const struct hpu_writer_texts *writer_texts,
-                const struct hpu_span *span)
+static void add(struct hpu_ranks *ranks, struct hpu_site site, const struct hpu_span *span,
+                bool receives, bool left_out)
 {
-    const struct hpu_site site = hpu_writer_texts_site(writer_texts, span->track);
     struct hpu_steps *steps = site.rank ? hpu_ranks_get(ranks, site.rank) : &ranks->all->steps;
 
     if (!steps) {
@@ -90,11 +91,20 @@ static void add(struct hpu_ranks *ranks, const struct hpu_writer_texts *writer_t
         return;
     }
     if (ranks->count > 1 && ranks->tasks >= ranks->limits.tasks)
-        hpu_ranks_settle(ranks);
+        for (size_t i = 0; i < ranks->count; i++)
+            settle(ranks, &ranks->all[i].steps);
     ranks->tasks -= steps->task_count;
-    hpu_steps_add(steps, span, site.device,
-                  span->name < writer_texts->count && writer_texts->by_id[span->name].receives);
+    if (left_out)
+        hpu_steps_add_left_out(steps, span, site.device);
+    else
+        hpu_steps_add(steps, span, site.device, receives);
     ranks->tasks += steps->task_count;
+}
+
+void hpu_ranks_add_left_out(struct hpu_ranks *ranks, struct hpu_site site,
+                            const struct hpu_span *span)
+{
+    add(ranks, site, span, false, true);
 }
 
 void hpu_ranks_add(struct hpu_ranks *ranks, const struct hpu_writer_texts *writer_texts,
@@ -108,7 +118,8 @@ void hpu_ranks_add(struct hpu_ranks *ranks, const struct hpu_writer_texts *write
               (HPU_SPAN_COMPUTES | HPU_SPAN_COMMUNICATES)))
             continue;
         memcpy(&span, bytes, sizeof span);
-        add(ranks, writer_texts, &span);
+        add(ranks, hpu_writer_texts_site(writer_texts, span.track), &span,
+            span.name < writer_texts->count && writer_texts->by_id[span.name].receives, false);
     }
 }
 

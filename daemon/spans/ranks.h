@@ -28,8 +28,12 @@ void hpu_ranks_copy(struct hpu_ranks *copy, const struct hpu_ranks *ranks);
 /* `spans` need not be aligned. */
 void hpu_ranks_add(struct hpu_ranks *ranks, const struct hpu_writer_texts *writer_texts,
                    const void *spans, size_t count);
+/* Any span of a step that the query leaves out. */
+void hpu_ranks_add_left_out(struct hpu_ranks *ranks, struct hpu_site site,
+                            const struct hpu_span *span);
 void hpu_ranks_break(struct hpu_ranks *ranks);
-void hpu_ranks_settle(struct hpu_ranks *ranks);
+/* As hpu_steps_finish. */
+void hpu_ranks_finish(struct hpu_ranks *ranks);
 
 /* Adds the rank if it is new. NULL past the limit. Valid until the next call. */
 struct hpu_steps *hpu_ranks_get(struct hpu_ranks *ranks, uint32_t rank);

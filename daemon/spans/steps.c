@@ -24,8 +24,21 @@ static struct hpu_period *find(const struct hpu_period_list *periods, const stru
     return NULL;
 }
 
-struct hpu_period *hpu_periods_append(struct hpu_period_list *periods,
-                                      const struct hpu_period *period)
+struct hpu_period *hpu_period_list_find(const struct hpu_period_list *periods,
+                                        const struct hpu_period *key)
+{
+    return find(periods, key, &(uint32_t){0});
+}
+
+struct hpu_period *hpu_steps_epoch_of(const struct hpu_steps *steps, const struct hpu_period *step)
+{
+    return hpu_period_list_find(
+        &steps->epochs,
+        &(struct hpu_period){.run = step->run, .epoch = step->epoch, .step = HPU_SPAN_NO_STEP});
+}
+
+struct hpu_period *hpu_period_list_append(struct hpu_period_list *periods,
+                                          const struct hpu_period *period)
 {
     uint32_t item = (uint32_t)periods->count, probes = 0;
 
@@ -39,10 +52,11 @@ struct hpu_period *hpu_periods_append(struct hpu_period_list *periods,
     return &periods->all[item];
 }
 
-static void periods_fini(struct hpu_period_list *periods)
+void hpu_period_list_fini(struct hpu_period_list *periods)
 {
     hpu_free(periods->all);
     hpu_hash_index_fini(&periods->index);
+    *periods = (struct hpu_period_list){0};
 }
 
 /* All of them from number `first` on. */
@@ -51,8 +65,53 @@ static struct hpu_period_list periods_from(const struct hpu_period_list *periods
     struct hpu_period_list copy = {.dropped = periods->dropped + first};
 
     for (size_t i = first; i < periods->count; i++)
-        hpu_periods_append(&copy, &periods->all[i]);
+        hpu_period_list_append(&copy, &periods->all[i]);
     return copy;
+}
+
+static void replace_part(uint64_t *sum, uint64_t old, uint64_t new)
+{
+    *sum = *sum == HPU_NONE ? HPU_NONE : hpu_add_times(*sum - HPU_MIN(old, *sum), new);
+}
+
+/* A host that runs ahead of its device ends a step's span long before the step's tasks. That time
+ * moves from the next step to this one. */
+static void time_steps(struct hpu_steps *steps, size_t count)
+{
+    struct hpu_step_counters *counters = &steps->counters;
+
+    for (size_t i = 0; i < count && !steps->of_iops; i++) {
+        struct hpu_period *step = &steps->steps.all[i];
+        const bool left_out = hpu_period_is_left_out(step);
+        const uint64_t place = step->epoch << 32 | (uint32_t)step->step;
+
+        if (step->beside ||
+            (left_out ? (uint32_t)step->step == HPU_SPAN_NO_STEP : step->start == HPU_NONE))
+            continue;
+        if (step->run != counters->timed.run || place < counters->timed.place)
+            counters->timed.done = counters->timed.overrun = 0;
+
+        const uint64_t before = counters->timed.done, overrun = counters->timed.overrun;
+        const uint64_t end = hpu_add_times(step->start, step->duration);
+        const uint64_t done = HPU_MAX(before, step->done);
+
+        counters->timed.run = step->run;
+        counters->timed.place = place;
+        counters->timed.done = done;
+        counters->timed.overrun = left_out ? HPU_NONE : done - HPU_MIN(end, done);
+        if (left_out || end == HPU_NONE)
+            continue;
+
+        const uint64_t wait = HPU_MIN(before - HPU_MIN(step->start, before), overrun);
+        const uint64_t duration = HPU_MAX(end, done) - step->start - wait;
+        struct hpu_period *epoch = hpu_steps_epoch_of(steps, step);
+
+        steps->held_back += overrun == HPU_NONE ? wait : 0;
+        replace_part(&steps->whole.batch_time, step->duration, duration);
+        if (epoch)
+            replace_part(&epoch->batch_time, step->duration, duration);
+        step->duration = duration;
+    }
 }
 
 static void drop_older_half(struct hpu_steps *steps, struct hpu_period_list *periods)
@@ -61,12 +120,14 @@ static void drop_older_half(struct hpu_steps *steps, struct hpu_period_list *per
     size_t half = periods->count / 2;
 
     hpu_steps_settle(steps);
+    if (periods == &steps->steps)
+        time_steps(steps, half);
     for (const struct hpu_period *gone = periods->all; gone < periods->all + half; gone++)
-        if (gone->run == counters->run && gone->step != HPU_SPAN_NO_STEP)
+        if (gone->run == counters->run && gone->step < HPU_SPAN_NO_STEP)
             counters->dropped_below = HPU_MAX(counters->dropped_below, gone->step + 1);
 
     struct hpu_period_list kept = periods_from(periods, half);
-    periods_fini(periods);
+    hpu_period_list_fini(periods);
     *periods = kept;
 }
 
@@ -81,24 +142,24 @@ void hpu_steps_trim(struct hpu_steps *steps)
 /* The period that a span belongs to. If that `is_own` span and the period has one, a number has
  * been used again, and another period begins. */
 static struct hpu_period *period_of(struct hpu_steps *steps, struct hpu_period_list *periods,
-                                    uint32_t epoch, uint32_t step, bool is_own)
+                                    uint32_t epoch, uint64_t step, bool is_own)
 {
     struct hpu_period key = {.run = steps->counters.run,
                              .epoch = epoch,
                              .step = step,
                              .start = HPU_NONE,
                              .duration = HPU_NONE};
-    struct hpu_period *period = find(periods, &key, &(uint32_t){0});
+    struct hpu_period *period = hpu_period_list_find(periods, &key);
 
     if (period && !(is_own && period->duration != HPU_NONE))
         return period;
     if (periods->count >= 2 * steps->limits.periods)
         drop_older_half(steps, periods);
-    if (periods == &steps->steps && step != HPU_SPAN_NO_STEP) {
+    if (periods == &steps->steps && step < HPU_SPAN_NO_STEP) {
         steps->counters.steps++;
         steps->counters.late += !is_own && step < steps->counters.dropped_below;
     }
-    return hpu_periods_append(periods, &key);
+    return hpu_period_list_append(periods, &key);
 }
 
 static uint64_t start_of(const struct hpu_span *span)
@@ -131,6 +192,15 @@ static void take_own_span(struct hpu_steps *steps, struct hpu_period *period,
     }
 }
 
+/* A run lasts until the tasks of its steps have ended. */
+static void await_tasks(struct hpu_steps *steps, const struct hpu_period *step)
+{
+    uint64_t *last = &steps->counters.seen[HPU_OWN_SPANS].last;
+
+    if (step->start != HPU_NONE)
+        *last = HPU_MAX(*last, step->done);
+}
+
 static void count_batch(struct hpu_period *period, const struct hpu_span *span)
 {
     period->batches++;
@@ -144,6 +214,7 @@ static void add_step(struct hpu_steps *steps, const struct hpu_span *span)
 
     steps->counters.steps += span->step == HPU_SPAN_NO_STEP;
     take_own_span(steps, step, span, &steps->counters.startless_steps);
+    await_tasks(steps, step);
     count_batch(step, span);
     count_batch(&steps->whole, span);
     if (span->epoch != HPU_SPAN_NO_STEP)
@@ -170,13 +241,15 @@ void hpu_steps_append_task(struct hpu_steps *steps, struct hpu_task task)
     steps->tasks[steps->task_count++] = task;
 }
 
-/* Where the tasks of this device go in a span's step. */
+/* Where a task of this device goes in the step with this number. */
 static struct hpu_period *period_on(struct hpu_steps *steps, const struct hpu_span *span,
-                                    uint32_t device)
+                                    uint64_t number, uint32_t device)
 {
     struct hpu_period_list *periods = &steps->steps;
-    struct hpu_period *step = period_of(steps, periods, span->epoch, span->step, false);
+    struct hpu_period *step = period_of(steps, periods, span->epoch, number, false);
 
+    step->done = HPU_MAX(step->done, end_of(span));
+    await_tasks(steps, step);
     step->device = step->device ? step->device : device;
     if (!device || step->device == device)
         return step;
@@ -189,32 +262,48 @@ static struct hpu_period *period_on(struct hpu_steps *steps, const struct hpu_sp
                                    .device = device,
                                    .beside =
                                        periods->dropped + (uint64_t)(step - periods->all) + 1};
-    if ((step = find(periods, &key, &(uint32_t){0})))
+    if ((step = hpu_period_list_find(periods, &key)))
         return step;
     if (periods->count >= 2 * steps->limits.periods)
         drop_older_half(steps, periods);
-    steps->counters.beside += key.step != HPU_SPAN_NO_STEP;
-    return hpu_periods_append(periods, &key);
+    steps->counters.beside += key.step < HPU_SPAN_NO_STEP;
+    return hpu_period_list_append(periods, &key);
 }
 
-static void add_task(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
-                     bool receives)
+static void hold_task(struct hpu_steps *steps, const struct hpu_period *step,
+                      const struct hpu_span *span, bool receives)
 {
-    const struct hpu_period *step = period_on(steps, span, device);
-    bool outside = hpu_period_is_remainder(step);
-
-    if (span->epoch != HPU_SPAN_NO_STEP) /* So that there is one to settle into. */
-        period_of(steps, &steps->epochs, span->epoch, HPU_SPAN_NO_STEP, false);
     if (steps->task_count >= steps->limits.tasks)
         hpu_steps_settle(steps);
-    steps->counters.other_tasks += outside;
-    witness(steps, outside ? HPU_OTHER_TASKS : HPU_TASKS_IN_STEPS, span);
     hpu_steps_append_task(steps,
                           (struct hpu_task){.start = start_of(span),
                                             .end = end_of(span),
                                             .step = (uint32_t)(step - steps->steps.all),
                                             .communicates = span->flags & HPU_SPAN_COMMUNICATES,
                                             .receives = receives});
+}
+
+static void add_task(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
+                     bool receives)
+{
+    const struct hpu_period *step = period_on(steps, span, span->step, device);
+    bool outside = hpu_period_is_remainder(step);
+
+    if (span->epoch != HPU_SPAN_NO_STEP) /* So that there is one to settle into. */
+        period_of(steps, &steps->epochs, span->epoch, HPU_SPAN_NO_STEP, false);
+    steps->counters.other_tasks += outside;
+    witness(steps, outside ? HPU_OTHER_TASKS : HPU_TASKS_IN_STEPS, span);
+    hold_task(steps, step, span, receives);
+}
+
+void hpu_steps_add_left_out(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device)
+{
+    const uint64_t number = HPU_STEP_LEFT_OUT + span->step;
+
+    if (hpu_span_is_task(span))
+        hold_task(steps, period_on(steps, span, number, device), span, false);
+    else if (span->role == HPU_SPAN_STEP) /* It takes its place among the others. */
+        period_of(steps, &steps->steps, span->epoch, number, false);
 }
 
 static uint64_t time_in_progress(const struct hpu_step_counters *counters)
@@ -242,7 +331,10 @@ void hpu_steps_break(struct hpu_steps *steps)
 
 uint64_t hpu_steps_total_time(const struct hpu_steps *steps)
 {
-    return hpu_add_times(steps->counters.past_time, time_in_progress(&steps->counters));
+    uint64_t time = hpu_add_times(steps->counters.past_time, time_in_progress(&steps->counters));
+
+    replace_part(&time, steps->held_back, 0);
+    return time;
 }
 
 void hpu_steps_add(struct hpu_steps *steps, const struct hpu_span *span, uint32_t device,
@@ -260,49 +352,14 @@ void hpu_steps_add(struct hpu_steps *steps, const struct hpu_span *span, uint32_
         steps->counters.first_inference = span->duration;
 }
 
-static bool precedes(const struct hpu_task *a, const struct hpu_task *b)
+int hpu_period_compare(const struct hpu_period *a, const struct hpu_period *b)
 {
-    return a->step != b->step ? a->step < b->step : a->start < b->start;
-}
+    const uint64_t keys[][2] = {{a->run, b->run}, {a->epoch, b->epoch}, {a->step, b->step}};
 
-static size_t end_of_ascent(const struct hpu_task *tasks, size_t at, size_t count)
-{
-    while (++at < count && !precedes(&tasks[at], &tasks[at - 1]))
-        ;
-    return HPU_MIN(at, count);
-}
-
-/* Merges the runs that are in order already, which each track's tasks mostly are. */
-static void sort_tasks(struct hpu_steps *steps)
-{
-    size_t count = steps->task_count;
-    struct hpu_task *from = steps->tasks, *to = NULL;
-
-    while (end_of_ascent(from, 0, count) < count) {
-        struct hpu_task *merged = to ? to : hpu_realloc(NULL, steps->task_capacity, sizeof *to);
-
-        for (size_t out = 0; out < count;) {
-            size_t left = out, middle = end_of_ascent(from, left, count), right = middle;
-
-            for (size_t end = end_of_ascent(from, middle, count); out < end; out++)
-                merged[out] = left == middle || (right < end && precedes(&from[right], &from[left]))
-                                  ? from[right++]
-                                  : from[left++];
-        }
-        to = from;
-        from = merged;
-    }
-    steps->tasks = from;
-    hpu_free(to);
-}
-
-/* How much the task adds to a union that ends at `*reach`. */
-static uint64_t cover(uint64_t *reach, const struct hpu_task *task)
-{
-    uint64_t from = HPU_MAX(*reach, task->start);
-
-    *reach = HPU_MAX(*reach, task->end);
-    return *reach - from;
+    for (size_t i = 0; i < HPU_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
 }
 
 void hpu_period_add_device_time(struct hpu_period *period, const struct hpu_period *gain)
@@ -313,45 +370,14 @@ void hpu_period_add_device_time(struct hpu_period *period, const struct hpu_peri
     period->busy = hpu_add_times(period->busy, gain->busy);
     period->stage = hpu_add_times(period->stage, gain->stage);
     period->bubble = hpu_add_times(period->bubble, gain->bubble);
+    period->collectives += gain->collectives;
+    period->collective_time = hpu_add_times(period->collective_time, gain->collective_time);
 }
 
-/* Sweeps the tasks of one step, from `task` on, and returns the next one's. */
-static const struct hpu_task *sweep(struct hpu_steps *steps, const struct hpu_task *task,
-                                    const struct hpu_task *end)
+void hpu_steps_finish(struct hpu_steps *steps)
 {
-    struct hpu_period *step = &steps->steps.all[task->step], gain = {0};
-    uint64_t swept = step->last, reach[2] = {swept, swept};
-
-    step->first = step->tasks ? HPU_MIN(step->first, task->start) : task->start;
-    for (uint32_t number = task->step; task < end && task->step == number; task++) {
-        *(task->communicates ? &gain.communication : &gain.computing) +=
-            cover(&reach[task->communicates], task);
-        gain.busy += cover(&step->last, task);
-        gain.tasks++;
-        if (task->receives)
-            gain.bubble = hpu_add_times(gain.bubble, task->end - task->start);
-        steps->counters.late += task->start < swept;
-    }
-    gain.stage = step->last - step->first - step->stage;
-    hpu_period_add_device_time(step, &gain);
-    if (!hpu_period_is_remainder(step))
-        hpu_period_add_device_time(&steps->whole, &gain);
-
-    struct hpu_period key = {.run = step->run, .epoch = step->epoch, .step = HPU_SPAN_NO_STEP};
-    struct hpu_period *epoch = find(&steps->epochs, &key, &(uint32_t){0});
-    if (epoch)
-        hpu_period_add_device_time(epoch, &gain);
-    return task;
-}
-
-void hpu_steps_settle(struct hpu_steps *steps)
-{
-    if (steps->task_count == 0)
-        return;
-    sort_tasks(steps);
-    for (const struct hpu_task *task = steps->tasks, *end = task + steps->task_count; task < end;)
-        task = sweep(steps, task, end);
-    steps->task_count = 0;
+    hpu_steps_settle(steps);
+    time_steps(steps, steps->steps.count);
 }
 
 void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps)
@@ -359,6 +385,7 @@ void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps)
     *copy = (struct hpu_steps){.limits = steps->limits,
                                .steps = periods_from(&steps->steps, 0),
                                .epochs = periods_from(&steps->epochs, 0),
+                               .timelines = periods_from(&steps->timelines, 0),
                                .whole = steps->whole,
                                .counters = steps->counters};
     for (size_t i = 0; i < steps->task_count; i++)
@@ -367,8 +394,9 @@ void hpu_steps_copy(struct hpu_steps *copy, const struct hpu_steps *steps)
 
 void hpu_steps_fini(struct hpu_steps *steps)
 {
-    periods_fini(&steps->steps);
-    periods_fini(&steps->epochs);
+    hpu_period_list_fini(&steps->steps);
+    hpu_period_list_fini(&steps->epochs);
+    hpu_period_list_fini(&steps->timelines);
     hpu_free(steps->tasks);
     *steps = (struct hpu_steps){.limits = steps->limits};
 }

@@ -1,8 +1,9 @@
 /* The lifetime statistics of a span stream, as they are stored. */
 #include "daemon/spans/fold.h"
 
-/* Version 2 added ranks, devices and bubbles, all at the ends of what version 1 has. */
-#define VERSION 2
+/* Version 2 added ranks, devices and bubbles, all at the ends of what version 1 has. Version 3
+ * added timelines and collectives likewise. */
+#define VERSION 3
 
 /* These structures hold nothing but uint64_t, and are stored as arrays of them. */
 #define WORDS(structure) (sizeof(structure) / sizeof(uint64_t))
@@ -72,6 +73,7 @@ static void pack_steps(struct hpu_map map, const struct hpu_steps *steps)
 {
     pack_periods(hpu_map_key(map, "steps"), &steps->steps);
     pack_periods(hpu_map_key(map, "epochs"), &steps->epochs);
+    pack_periods(hpu_map_key(map, "timelines"), &steps->timelines);
     hpu_map_uint(map, "dropped_steps", steps->steps.dropped);
     hpu_map_uint(map, "dropped_epochs", steps->epochs.dropped);
     pack_words(hpu_map_key(map, "whole"), &steps->whole, WORDS(steps->whole));
@@ -124,6 +126,11 @@ static bool unpack_period(const msgpack_object *array, struct hpu_period *period
     if (!unpack_words(array, period, offsetof(struct hpu_period, bubble) / sizeof(uint64_t),
                       WORDS(*period)))
         return false;
+    if (array->via.array.size <= offsetof(struct hpu_period, done) / sizeof(uint64_t)) {
+        period->done = period->last;
+        period->collectives = period->communication > 0;
+        period->collective_time = period->communication;
+    }
     return period->device <= HPU_SITE_LIMIT;
 }
 
@@ -198,7 +205,7 @@ static bool take_period(struct hpu_period_list *periods, const msgpack_object *i
 {
     struct hpu_period period;
 
-    return unpack_period(item, &period) && hpu_periods_append(periods, &period);
+    return unpack_period(item, &period) && hpu_period_list_append(periods, &period);
 }
 
 static bool take_step(void *steps, const msgpack_object *item)
@@ -209,6 +216,11 @@ static bool take_step(void *steps, const msgpack_object *item)
 static bool take_epoch(void *steps, const msgpack_object *item)
 {
     return take_period(&((struct hpu_steps *)steps)->epochs, item);
+}
+
+static bool take_timeline(void *steps, const msgpack_object *item)
+{
+    return take_period(&((struct hpu_steps *)steps)->timelines, item);
 }
 
 static bool take_task(void *context, const msgpack_object *item)
@@ -250,6 +262,7 @@ static int unpack_steps(struct hpu_ranks *ranks, struct hpu_steps *steps, const 
 {
     if (unpack_list(map, "steps", take_step, steps, err) < 0 ||
         unpack_list(map, "epochs", take_epoch, steps, err) < 0 ||
+        unpack_list(map, "timelines", take_timeline, steps, err) < 0 ||
         unpack_list(map, "tasks", take_task, steps, err) < 0)
         return -1;
     ranks->tasks += steps->task_count;
@@ -258,6 +271,9 @@ static int unpack_steps(struct hpu_ranks *ranks, struct hpu_steps *steps, const 
                       offsetof(struct hpu_step_counters, beside) / sizeof(uint64_t),
                       WORDS(steps->counters)))
         return damaged("counters", err);
+    if (!hpu_get(map, "timelines"))
+        steps->counters.outdated =
+            steps->whole.tasks + steps->counters.other_tasks + steps->task_count;
     if (steps->whole.tasks == 0 && steps->task_count == 0)
         steps->whole.bubble = 0; /* Even version 1 tells that much. */
     if (hpu_get_uint(map, "dropped_steps", &steps->steps.dropped, err) < 0)

@@ -518,22 +518,35 @@ known is null, not 0.
 	With several ranks: the one whose *duration* in this step is the longest, null
 	if all are equal; and that duration less the shortest.
 
+*late_rank*, *late_by*
+	With several ranks, by step: the one that the others waited for longest in
+	their collectives, and how long. Null if that is under 1.5% of the step.
+
 *ranks*, *straggler*
-	Totals: their number, and the one whose *slowest_by* adds up to most.
+	Totals: their number, and the one that keeps the others waiting, if any does
+	by more than noise explains.
+
+*straggler_by*, *straggler_cause*, *straggler_steps*, *compared_steps*
+	Totals: how late it is in a step; whether it is *computing* or *idle* for
+	longer than the others; in how many steps it was late, and of how many.
 
 *duration*
-	Of its own span. For a step that has none, *stage*.
+	From its start, or from when the tasks of the step before have ended, until
+	its span and its tasks have. For a step that has no span, its tasks stand in.
+
+*host_duration*
+	With *--details* and device tasks: of its own span.
 
 *samples*
 	Null unless the program gave them. The total is of the steps that have ended.
 
 *batches*, *batch_avg*
-	Of an epoch or in total: the steps that have ended, and the mean of their own
+	Of an epoch or in total: the steps that have ended, and the mean of their
 	durations. If no step has a span, the total counts those that tasks name.
 
 *computing*, *communication*
 	The length of the union of the device tasks of that kind, on all of the
-	device's tracks.
+	device's tracks. Time that two steps share counts for one of them.
 
 *overlapped*, *free*
 	While both kinds ran, and while neither did within *stage*.
@@ -542,7 +555,8 @@ known is null, not 0.
 	*communication* less *overlapped*.
 
 *stage*
-	From the first task's start to the last one's end.
+	The step's share of the device's timeline: the time of its tasks, and the free
+	time before each. In total, from the first task's start to the last one's end.
 
 *preparing*
 	From the step's start to its first task's.
@@ -550,12 +564,12 @@ known is null, not 0.
 *bubble*, *stage_less_bubble*, *not_overlapped_less_bubble*
 	By step: the sum of the tasks
 	whose names start with hcom_receive, in which an Ascend pipeline's stage
-	waits for the one before it; and with *--details*, those two columns less it,
-	or 0.
+	waits for the one before it; and with *--details*, the time from the first
+	task's start to the last one's end less it, and *not_overlapped* less it, or 0.
 
 *total_time*
 	Total: the runs' durations. For a run with no span, or none yet, from its
-	first step's start to its last one's end. Of several ranks, the longest.
+	first step's start until its steps and their tasks have ended. Of several ranks, the longest.
 
 *batches_per_second*, *samples_per_second*
 	Over an epoch's *duration*, or in total over *total_time*.

@@ -82,9 +82,10 @@ def write_ranks(directory, steps):
         events = []
         for step in range(1, steps + 1):
             work = 500 + (90 if (rank, step) == (1, 3) else (0, 5, 30, 10)[rank])
-            spans = [(f"ProfilerStep#{step}", "user_annotation", 1, 0, work + 200),
+            ready = 590 if step == 3 else 530
+            spans = [(f"ProfilerStep#{step}", "user_annotation", 1, 0, ready + 200 + (rank == 0)),
                      ("gemm", "kernel", 0, 10, work),
-                     ("ncclKernel_AllReduce", "kernel", 0, work + 60, 100)]
+                     ("ncclKernel_AllReduce", "kernel", 0, work + 60, ready - work + 100)]
             events += [{"ph": "X", "name": name, "cat": category, "pid": pid, "tid": 7,
                         "ts": 1000 * step + start, "dur": duration}
                        for name, category, pid, start, duration in spans]
@@ -102,19 +103,33 @@ def check_ranks_stand_side_by_side_with_the_straggler(browser, made):
     path = page("job", write_ranks("ranks", 20))
     browser.open(path, "unit=us")
     assert "Straggler\nRank 2" in browser.text(".tiles")
-    assert bars() == ([14000, 14185, 14600, 14200], [2])
+    assert bars() == ([14680, 14660, 14660, 14660], [2])
     assert browser.numbers("ranks", "computing") == [10000, 10185, 10600, 10200]
-    assert browser.numbers("ranks", "times_slowest") == [0, 1, 19, 0]
+    tiles = " ".join(browser.text(".tiles").split())
+    assert "25.00 µs a step, late in 20 of 20 steps: it computes" in tiles, tiles
+    assert browser.numbers("ranks", "times_late") == [0, 1, 19, 0]
+    assert browser.numbers("ranks", "times_slowest") == [20, 0, 0, 0]
     browser.check_legible()
     browser.click("#tab-work")
-    assert browser.numbers("work", "sum") == [12000, 12185, 12600, 12200]
+    assert browser.numbers("work", "sum") == [12660] * 4
 
     browser.find("#lag-chart").send_keys(Keys.RIGHT, Keys.RIGHT)
-    assert "Step 3 · rank 1 is the slowest, by 90.000" in browser.text("#lag-chart + .readout")
+    assert "Step 3 · rank 1 is late by 80.000" in browser.text("#lag-chart + .readout")
     browser.press(Keys.ENTER)
     browser.open(path, browser.address(), width=390)
-    assert bars() == ([700, 790, 730, 710], [1]) and browser.is_in_view("#side-by-side")
+    assert bars() == ([791, 790, 790, 790], [1]) and browser.is_in_view("#side-by-side")
     browser.check_legible()
+
+
+def check_one_process_on_one_device_has_no_ranks(browser, made):
+    events = [{"ph": "X", "name": name, "cat": category, "pid": pid, "ts": start, "dur": 5}
+              for name, category, pid, start in [("ProfilerStep#1", "user_annotation", 70, 0),
+                                                 ("ProfilerStep#2", "user_annotation", 70, 10),
+                                                 ("gemm", "kernel", 0, 10)]]
+    with open("one.json", "w") as file:
+        json.dump(events, file)
+    browser.open(page("one", "one.json"))
+    assert "Side by side" not in browser.text("body") and "Step 2" in browser.text("body")
 
 
 def check_two_profiles_are_compared(browser, made):

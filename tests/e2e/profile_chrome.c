@@ -148,7 +148,7 @@ Test(profile_chrome, a_kernel_belongs_to_the_step_that_launched_it)
         X("ProfilerStep#1", 11, 6, ON_GPU("gpu_user_annotation", 1, 0)) "]");
     yajl_val steps = QUERY("steps", "--file", path, "--unit", "ns");
 
-    assert_column(steps, "duration", "10000 20000");
+    assert_column(steps, "duration", "17000 13000");
     assert_column(steps, "computing", "6000 3000");
     assert_column(steps, "overlapped", "2000 0");
     assert_contains(spans_text(path, "name self depth step", "overlap"), "gemm 6000 0 1;");

@@ -172,7 +172,7 @@ Test(profile_samples, pytorch_has_its_steps_and_kernels)
         int64_t kernels;
         double kernel_time;
     } cases[] = {
-        {"chrome/pytorch_mi250_train.json.gz", "1 2", "9288291 49073", 113, 14, 110.881},
+        {"chrome/pytorch_mi250_train.json.gz", "1", "9288291", 113, 14, 110.881},
         {"chrome/pytorch_event_sync.json.gz", "100", "3154000", 33, 4, 49},
         {"chrome/pytorch_two_steps.json.gz", "551 552", "607312000 622928000", 4811, 1154, 606519},
     };

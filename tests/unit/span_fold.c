@@ -167,45 +167,84 @@ Test(span_fold, any_keys_and_durations_leave_a_state_that_fits_a_frame_with_exac
     hpu_analysis_free(analysis);
 }
 
-enum { STEPS = 4, TICKS = 3000, COMPUTES = 1, COMMUNICATES = 2 };
+enum { STEPS = 4, TICKS = 3000, DEVICES = 3, COMPUTES = 1, COMMUNICATES = 2, OUTSIDE = 4 };
 
-/* Paints a random task onto its step's timeline. */
-static struct hpu_span paint_task(uint8_t timelines[STEPS][TICKS], uint32_t start)
+struct painting {
+    uint8_t ticks[DEVICES][TICKS];
+    uint64_t covered[DEVICES][STEPS][TICKS / 64 + 1]; /* A bit where the step has a task. */
+};
+
+/* Paints a random task onto its device's timeline. A tenth may be in no step. */
+static struct hpu_span paint_task(struct painting *painting, uint32_t start, bool strays)
 {
-    struct hpu_span span = {(int64_t)start - 1000, 1 + below(40), .step = below(STEPS),
-                            .epoch = NO_STEP};
-    bool communicates = below(3) == 0;
+    const bool communicates = below(3) == 0, outside = strays && below(10) == 0;
+    const struct hpu_span span = {
+        .start = (int64_t)start - 1000,
+        .duration = 1 + below(40),
+        .track = 1 + below(DEVICES),
+        .step = outside ? NO_STEP : below(STEPS),
+        .epoch = NO_STEP,
+        .flags = HPU_SPAN_HAS_START | (communicates ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES)};
 
-    span.flags = HPU_SPAN_HAS_START | (communicates ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES);
-    for (uint32_t tick = start; tick < start + span.duration; tick++)
-        timelines[span.step][tick] |= communicates ? COMMUNICATES : COMPUTES;
+    for (uint32_t tick = start; tick < start + span.duration; tick++) {
+        painting->ticks[span.track - 1][tick] |= outside        ? OUTSIDE
+                                                 : communicates ? COMMUNICATES
+                                                                : COMPUTES;
+        if (!outside)
+            painting->covered[span.track - 1][span.step][tick / 64] |= UINT64_C(1) << tick % 64;
+    }
     return span;
 }
 
-static bool matches_timeline(const struct hpu_period *step, const uint8_t *timeline)
+static void check_device(const struct hpu_steps *steps, const struct painting *painting,
+                         uint32_t device)
 {
-    uint64_t computing = 0, communication = 0, busy = 0, first = TICKS, last = 0;
+    const uint8_t *ticks = painting->ticks[device];
+    struct hpu_period found = {0}, naive = {0};
+    uint64_t first = 0, end = TICKS, outside = 0;
 
-    for (uint64_t tick = 0; tick < TICKS; tick++) {
-        computing += (timeline[tick] & COMPUTES) != 0;
-        communication += (timeline[tick] & COMMUNICATES) != 0;
-        busy += timeline[tick] != 0;
-        first = timeline[tick] ? HPU_MIN(first, tick) : first;
-        last = timeline[tick] ? tick + 1 : last;
+    while (first < TICKS && !(ticks[first] & ~OUTSIDE))
+        first++;
+    while (end > first && !(ticks[end - 1] & ~OUTSIDE))
+        end--;
+    for (uint64_t tick = first; tick < end; tick++) {
+        naive.computing += (ticks[tick] & COMPUTES) != 0;
+        naive.communication += (ticks[tick] & COMMUNICATES) != 0;
+        naive.busy += (ticks[tick] & ~OUTSIDE) != 0;
+        outside += ticks[tick] == OUTSIDE;
     }
-    return step->computing == computing && step->communication == communication &&
-           step->busy == busy && step->stage == last - first;
+    for (size_t i = 0; i < steps->steps.count; i++) {
+        const struct hpu_period *step = &steps->steps.all[i];
+        uint64_t covered = 0;
+
+        if (step->device != device + 1 || !hpu_period_is_step(step))
+            continue;
+        for (size_t word = 0; word <= TICKS / 64; word++)
+            covered += (uint64_t)__builtin_popcountll(painting->covered[device][step->step][word]);
+        cr_assert(step->computing <= step->busy && step->busy <= HPU_MIN(covered, step->stage) &&
+                  step->busy - step->computing <= step->communication);
+        hpu_period_add_device_time(&found, step);
+    }
+    cr_assert_eq(found.computing, naive.computing);
+    cr_assert_eq(found.communication, naive.communication);
+    cr_assert_eq(found.busy, naive.busy);
+    cr_assert_eq(found.stage + outside, end - first);
 }
 
-Test(span_fold, unions_match_painted_timelines_in_any_order)
+Test(span_fold, each_device_matches_its_painted_timeline_in_any_order)
 {
-    for (uint64_t seed = 0; seed < 50; seed++) {
+    for (uint64_t seed = 0; seed < 100; seed++) {
         struct hpu_analysis *analysis = hpu_analysis_new(HPU_RECORD_SPAN);
-        uint8_t timelines[STEPS][TICKS] = {0};
+        struct painting painting = {0};
 
         state = seed << 32;
+        for (uint32_t id = 1; id <= DEVICES; id++)
+            hpu_analysis_mark(analysis, &(struct hpu_mark){.kind = HPU_MARK_NAME,
+                                                           .text = hpu_text_of("queue"),
+                                                           .id = id,
+                                                           .site.device = id});
         for (uint64_t i = 0; i < 1 + 10 * seed; i++) {
-            struct hpu_span span = paint_task(timelines, below(TICKS - 40));
+            struct hpu_span span = paint_task(&painting, below(TICKS - 40), seed % 2);
 
             hpu_analysis_records(analysis, &span, 1);
             if (below(100) == 0)
@@ -214,9 +253,10 @@ Test(span_fold, unions_match_painted_timelines_in_any_order)
 
         struct hpu_steps *steps = &((struct hpu_span_fold *)analysis->fold)->ranks.all->steps;
         hpu_steps_settle(steps);
-        cr_assert(steps->whole.tasks == 1 + 10 * seed && steps->counters.late == 0);
-        for (size_t i = 0; i < steps->steps.count; i++)
-            cr_assert(matches_timeline(&steps->steps.all[i], timelines[steps->steps.all[i].step]));
+        cr_assert_eq(steps->whole.tasks + steps->counters.other_tasks, 1 + 10 * seed);
+        cr_assert_eq(steps->counters.late, 0);
+        for (uint32_t device = 0; device < DEVICES; device++)
+            check_device(steps, &painting, device);
         hpu_analysis_free(analysis);
     }
 }
@@ -226,22 +266,50 @@ Test(span_fold, with_little_room_unions_are_exact_or_say_that_they_are_not)
     unsigned exact = 0, late = 0;
 
     for (uint64_t seed = 0; seed < 100; seed++) {
-        struct hpu_steps steps = {.limits = {STEPS, 8}};
-        uint8_t timelines[STEPS][TICKS] = {0};
+        struct hpu_steps steps = {.limits = {.periods = (size_t)STEPS * DEVICES, .tasks = 8}};
+        struct painting painting = {0};
 
         state = seed << 32;
         for (uint32_t i = 0; i < 50; i++) {
-            struct hpu_span span = paint_task(timelines, 50 * i + below(1 + seed * 2));
+            struct hpu_span span = paint_task(&painting, 50 * i + below(1 + seed * 2), seed % 2);
 
-            hpu_steps_add(&steps, &span, 0, false);
+            hpu_steps_add(&steps, &span, span.track, false);
         }
+
+        const bool foreseen = hpu_steps_are_exact(&steps);
         hpu_steps_settle(&steps);
-        for (size_t i = 0; steps.counters.late == 0 && i < steps.steps.count; i++)
-            cr_assert(matches_timeline(&steps.steps.all[i], timelines[steps.steps.all[i].step]));
-        *(steps.counters.late ? &late : &exact) += 1;
+        cr_assert_eq(foreseen, steps.counters.late == 0);
+        for (uint32_t device = 0; foreseen && device < DEVICES; device++)
+            check_device(&steps, &painting, device);
+        *(foreseen ? &exact : &late) += 1;
         hpu_steps_fini(&steps);
     }
     cr_assert(exact > 10 && late > 10, "%u exact, %u late", exact, late);
+}
+
+Test(span_fold, steps_that_are_dropped_are_timed_by_their_tasks_too)
+{
+    struct hpu_steps steps = {.limits = {.periods = 10, .tasks = 10}};
+
+    for (uint32_t i = 0; i < 100; i++) {
+        struct hpu_span span = {.start = 10 * (int64_t)i,
+                                .duration = 10,
+                                .step = i,
+                                .epoch = NO_STEP,
+                                .role = HPU_SPAN_STEP,
+                                .flags = HPU_SPAN_HAS_START};
+
+        hpu_steps_add(&steps, &span, 0, false);
+        span.start = 50 * (int64_t)i;
+        span.duration = 50;
+        span.role = HPU_SPAN_WORK;
+        span.flags |= HPU_SPAN_COMPUTES;
+        hpu_steps_add(&steps, &span, 0, false);
+    }
+    hpu_steps_finish(&steps);
+    cr_assert(steps.steps.dropped > 0 && steps.steps.all[0].duration == 50);
+    cr_assert(steps.whole.batch_time == 5000 && hpu_steps_total_time(&steps) == 5000);
+    hpu_steps_fini(&steps);
 }
 
 Test(span_fold, only_the_latest_steps_are_kept_and_the_totals_count_all)
@@ -278,7 +346,7 @@ Test(span_fold, statistics_from_a_later_release_or_with_wild_numbers_are_refused
     struct hpu_buf bytes = {0};
     struct hpu_error err;
 
-    hpu_map_uint(hpu_pack_map(&bytes), "version", 3);
+    hpu_map_uint(hpu_pack_map(&bytes), "version", 4);
     cr_assert(unpack(analysis->fold, &bytes, &err) < 0 && err.fault == HPU_FAULT_LIMIT);
 
     bytes.size = 0;

@@ -40,16 +40,22 @@ enum trait {
     BESIDE_HARDWARE = 1 << 21,
     BESIDE_NETWORK = 1 << 22,
     NAMED_BY_USER = 1 << 23, /* Of a name, by --communication. */
+    /* As the name of a GPU's kernel. */
+    EXCHANGE = 1 << 24,
+    ONLY_NAMED_SO = 1 << 25, /* It computes, whatever its name mentions. */
+    /* As a category. */
+    MTIA_TASK = 1 << 26,
 };
 
 #define OF_PROCESS (NPU | NPU_NETWORK | NPU_DERIVED | XLA_DEVICE)
 #define OF_THREAD (XLA_STREAM | XLA_OPERATORS | XLA_DERIVED | NPU_GROUP)
 
 /* Patterns are joined by bars, and may start or end with a star. Releases differ in letter case,
- * spaces, underscores and hyphens, so a text is matched without those, unless a row is EXACT. */
+ * spaces, underscores and hyphens, so a text is matched without those, unless a row is EXACT.
+ * A pattern of WORDS may be anywhere that a word starts: all_reduce, but not small_reduce. */
 static const struct {
     enum trait trait;
-    enum { LOOSE, EXACT } spelling;
+    enum { LOOSE, EXACT, WORDS } spelling;
     const char *patterns;
 } conventions[] = {
     {STEP, EXACT, HPU_STEP_PREFIX "*"},
@@ -57,8 +63,15 @@ static const struct {
     {COLLECTIVE, LOOSE,
      "nccl*|rccl*|cncl*|mccl*|xccl*|msccl*|hcom*|hccl*|voidnccl*|voidrccl*|voidmsccl*|"
      "*nccldevkernel*|*ncclkernel*|*deepep::*|*dpsk::ep::*|*nvshmem*|*mscclpp::*|"
-     "*::crossdevicereduce*"},
-    {COPY, LOOSE, "memcpy*|memset*"},
+     "*rocshmem*|oneccl*"},
+    {EXCHANGE, WORDS,
+     "allreduce*|allgather*|reducescatter*|alltoall*|all2all*|crossdevicereduce*|quickreduce*|"
+     "nccl*|rccl*|deepep*|userbuffers*|multimembroadcast*"},
+    {ONLY_NAMED_SO, LOOSE,
+     "tritonpoifused*|tritonredfused*|tritonperfused*|tritontemfused*|"
+     "tritonforfused*|*warpallreduce*|*blockallreduce*"},
+    {COPY, LOOSE,
+     "memcpy*|memset*|amdrocclr*|memorycopy*|copyhostto*|copydeviceto*|copybuffer*|fillbuffer*"},
     {FRAME, EXACT, "python_function|$*"},
     {PROFILER_FRAME, LOOSE, "*profiler.py*|*recordfunction*"},
     {NPU_CHORE, LOOSE,
@@ -69,6 +82,7 @@ static const struct {
     {DERIVED, EXACT, "Trace|hputrace.summary|gpu_user_annotation"},
     {GPU_KERNEL, EXACT, "kernel|Kernel|KERNEL"},
     {GPU_OTHER, EXACT, "gpu_mem*|Memcpy|Memset|cuda_sync"},
+    {MTIA_TASK, EXACT, "mtia_ccp_events"},
     {NPU_CORE, LOOSE, "*aicore|*aivec|*aivectorcore|*aicpu|*mixaic|*mixaiv"},
     {NPU, LOOSE, "ascendhardware*"},
     {NPU_NETWORK, LOOSE, "hccl*|communication|communication(*"},
@@ -106,20 +120,40 @@ static bool any_matches(const char *patterns, struct hpu_text text)
     }
 }
 
+static bool starts_word(const char *text, size_t at)
+{
+    const unsigned char own = (unsigned char)text[at], next = (unsigned char)text[at + 1];
+
+    return at == 0 || !isalpha((unsigned char)text[at - 1]) ||
+           (isupper(own) && (islower((unsigned char)text[at - 1]) || islower(next)));
+}
+
 static uint32_t find_traits(const struct hpu_feed *feed, struct hpu_text text)
 {
     char letters[HPU_NAME_SIZE];
-    struct hpu_text plain = {.data = letters};
+    uint16_t words[HPU_NAME_SIZE]; /* Where each starts among the letters. */
+    size_t size = 0, word_count = 0;
     uint32_t traits = KNOWN;
 
-    for (size_t i = 0; i < text.size && plain.size < sizeof letters; i++)
-        if (text.data[i] != ' ' && text.data[i] != '_' && text.data[i] != '-')
-            letters[plain.size++] =
-                (char)(text.data[i] >= 'A' && text.data[i] <= 'Z' ? text.data[i] | 0x20
-                                                                  : text.data[i]);
-    for (size_t i = 0; i < HPU_COUNT(conventions); i++)
-        if (any_matches(conventions[i].patterns, conventions[i].spelling == EXACT ? text : plain))
-            traits |= conventions[i].trait;
+    for (size_t i = 0; i < text.size && size < sizeof letters; i++) {
+        if (text.data[i] == ' ' || text.data[i] == '_' || text.data[i] == '-')
+            continue;
+        if (isalpha((unsigned char)text.data[i]) && starts_word(text.data, i))
+            words[word_count++] = (uint16_t)size;
+        letters[size++] = (char)tolower((unsigned char)text.data[i]);
+    }
+    for (size_t i = 0; i < HPU_COUNT(conventions); i++) {
+        const bool by_word = conventions[i].spelling == WORDS;
+
+        for (size_t word = 0; word < (by_word ? word_count : 1); word++) {
+            const size_t from = by_word ? words[word] : 0;
+            const struct hpu_text plain = {.data = letters + from, .size = size - from};
+
+            if (any_matches(conventions[i].patterns,
+                            conventions[i].spelling == EXACT ? text : plain))
+                traits |= conventions[i].trait;
+        }
+    }
     for (size_t i = 0; feed->communication && i < feed->communication->count; i++)
         if (hpu_pattern_matches_kernel(feed->communication->items[i], text.data))
             traits |= COLLECTIVE | NAMED_BY_USER;
@@ -181,7 +215,7 @@ static uint32_t rank_in_title(const char *title)
 
 static void place_thread(struct hpu_trace *trace, uint32_t index)
 {
-    static const char *const words[] = {"GPU", "NPU", "TPU", "XPU", "device", NULL};
+    static const char *const words[] = {"GPU", "NPU", "TPU", "XPU", "MTIA", "device", NULL};
     struct hpu_thread *thread = &trace->threads.at[index];
     const struct hpu_thread *process = &trace->threads.at[thread->process];
     const char *const titles[] = {text_of(trace, process->labels), text_of(trace, process->name),
@@ -242,7 +276,17 @@ void hpu_trace_survey(struct hpu_trace *trace)
 
 void hpu_trace_note_category(struct hpu_trace *trace, uint32_t thread, uint32_t category)
 {
-    trace->threads.at[thread].has_kernels |= (traits_of(trace, category) & GPU_KERNEL) != 0;
+    const uint32_t traits = traits_of(trace, category);
+
+    trace->threads.at[thread].has_kernels |= (traits & (GPU_KERNEL | MTIA_TASK)) != 0;
+    trace->threads.at[thread].on_device |= (traits & (GPU_KERNEL | MTIA_TASK | GPU_OTHER)) != 0;
+}
+
+static uint8_t gpu_flags(uint32_t name)
+{
+    if (name & COLLECTIVE || (name & EXCHANGE && !(name & ONLY_NAMED_SO)))
+        return HPU_SPAN_COMMUNICATES;
+    return name & COPY ? 0 : HPU_SPAN_COMPUTES;
 }
 
 static uint8_t npu_flags(uint32_t name, uint32_t type)
@@ -291,16 +335,17 @@ enum hpu_task_place hpu_trace_interpret(struct hpu_trace *trace, uint32_t thread
 {
     const uint32_t name = traits_of(trace, span->name), category = traits_of(trace, span->category);
     const uint32_t where = trace->threads.at[thread].traits;
-    const uint8_t kernel = name & COLLECTIVE ? HPU_SPAN_COMMUNICATES : HPU_SPAN_COMPUTES;
 
-    if (!(name & (STEP | TOTAL)) && !(category & (DERIVED | GPU_KERNEL | GPU_OTHER)) &&
+    if (!(name & (STEP | TOTAL)) && !(category & (DERIVED | GPU_KERNEL | GPU_OTHER | MTIA_TASK)) &&
         !(where & OF_PROCESS))
         return HPU_ON_HOST;
     if (category & DERIVED || where & ALL_DERIVED ||
         (name & TOTAL && !trace->threads.at[thread].has_work))
         return as_summary(span);
     if (category & GPU_KERNEL)
-        return as_task(span, kernel);
+        return as_task(span, gpu_flags(name));
+    if (category & MTIA_TASK)
+        return as_task(span, name & NPU_CHORE && !(name & COLLECTIVE) ? 0 : gpu_flags(name));
     if (where & NPU) {
         const uint8_t flags = npu_flags(name, category);
 
@@ -313,12 +358,17 @@ enum hpu_task_place hpu_trace_interpret(struct hpu_trace *trace, uint32_t thread
     if (where & NPU_NETWORK && where & BESIDE_HARDWARE)
         return as_summary(span);
     if (where & XLA_DEVICE && where & XLA_STREAM)
-        return as_task(span, name & COPY ? 0 : kernel);
+        return as_task(span, gpu_flags(name));
     if (category & GPU_OTHER)
         return as_task(span, name & NAMED_BY_USER ? HPU_SPAN_COMMUNICATES : 0);
     if (name & STEP)
         make_step(trace, span);
     return HPU_ON_HOST;
+}
+
+bool hpu_trace_is_frame(struct hpu_trace *trace, const struct hpu_span *span)
+{
+    return (traits_of(trace, span->name) | traits_of(trace, span->category)) & FRAME;
 }
 
 /* Python's frames are timed apart from the operators and annotations, and an annotation begins and

@@ -20,6 +20,8 @@ enum hpu_task_place hpu_trace_interpret(struct hpu_trace *trace, uint32_t thread
 /* The flags of a row of the kernel table. */
 uint8_t hpu_trace_kernel_flags(struct hpu_trace *trace, uint32_t name, uint32_t core);
 
+/* Whether it is a frame of Python's stack. */
+bool hpu_trace_is_frame(struct hpu_trace *trace, const struct hpu_span *span);
 /* Whether two spans of a thread are bound to cross, by the way in which they were recorded. */
 bool hpu_trace_may_cross(struct hpu_trace *trace, const struct hpu_span *a,
                          const struct hpu_span *b);

@@ -12,19 +12,27 @@ static bool must_walk(const struct hpu_request *request)
 bool hpu_step_time_needs_capture(const struct hpu_request *request, const struct hpu_view *view)
 {
     const struct hpu_span_fold *fold = hpu_span_fold_of(view);
-    bool has_steps = false, dropped = false;
+    bool has_steps = false, dropped = false, outdated = false;
 
     for (size_t i = 0; fold && i < fold->ranks.count; i++) {
         has_steps |= fold->ranks.all[i].steps.whole.batches > 0;
         dropped |= fold->ranks.all[i].steps.steps.dropped > 0;
+        outdated |= fold->ranks.all[i].steps.counters.outdated > 0;
     }
-    return has_steps && (must_walk(request) || (dropped && request->on && view->directory));
+    return has_steps &&
+           (must_walk(request) || (view->directory && (outdated || (dropped && request->on))));
 }
 
 static void take_span(void *ranks, struct hpu_writer_texts *writer_texts,
                       const struct hpu_span *span)
 {
     hpu_ranks_add(ranks, writer_texts, span, 1);
+}
+
+static void take_left_out(void *ranks, struct hpu_writer_texts *writer_texts,
+                          const struct hpu_span *span)
+{
+    hpu_ranks_add_left_out(ranks, hpu_writer_texts_site(writer_texts, span->track), span);
 }
 
 static void take_break(void *ranks)
@@ -47,7 +55,7 @@ static struct hpu_step_time time_of(const struct hpu_gate *gate, const struct hp
         sum = hpu_add_times(sum, rank->steps.whole.batch_time);
         for (const struct hpu_period *step = steps->all; step < steps->all + steps->count; step++)
             if (step->batches > 0)
-                hpu_histogram_add(&listed, step->batch_time / step->batches);
+                hpu_histogram_add(&listed, step->duration);
     }
 
     const struct hpu_value time =
@@ -65,6 +73,7 @@ int hpu_step_time_measure(struct hpu_step_time *time, const struct hpu_gate *gat
                                        .view = view,
                                        .context = &ranks,
                                        .span = take_span,
+                                       .left_out = take_left_out,
                                        .interrupted = take_break,
                                        .whole_or_nothing = !must_walk(gate->query->request)};
 
@@ -80,7 +89,7 @@ int hpu_step_time_measure(struct hpu_step_time *time, const struct hpu_gate *gat
         hpu_ranks_copy(&ranks, &fold->ranks);
     }
     if (walked >= 0) {
-        hpu_ranks_settle(&ranks);
+        hpu_ranks_finish(&ranks);
         *time = time_of(gate, &ranks);
     }
     hpu_ranks_fini(&ranks);

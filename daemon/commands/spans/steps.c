@@ -20,10 +20,7 @@ static bool must_walk(const struct hpu_query *query)
 /* Whether the capture would give more than the lifetime statistics do. */
 static bool lifetime_falls_short(const struct hpu_steps *steps, bool by_epoch)
 {
-    for (size_t i = 0; i < steps->task_count; i++)
-        if (steps->tasks[i].start < steps->steps.all[steps->tasks[i].step].last)
-            return true; /* It will be late. */
-    return steps->counters.late || steps->whole.bubble == HPU_NONE ||
+    return !hpu_steps_are_exact(steps) || steps->whole.bubble == HPU_NONE ||
            (by_epoch ? steps->epochs.dropped : steps->steps.dropped);
 }
 
@@ -48,24 +45,44 @@ struct gathering {
 };
 
 /* --rank chooses among all spans, and the other filters among the tasks. */
-static void take_span(void *context, struct hpu_writer_texts *writer_texts,
-                      const struct hpu_span *span)
+static bool choose(struct gathering *gathering, struct hpu_writer_texts *writer_texts,
+                   struct hpu_span *span)
 {
-    struct gathering *gathering = context;
     const struct hpu_request *request = gathering->table->query->request;
     const uint32_t rank = hpu_writer_texts_site(writer_texts, span->track).rank;
-    struct hpu_span taken = *span;
 
     if (span->role == HPU_SPAN_WORK
             ? !hpu_span_is_task(span) || !hpu_span_passes(request, writer_texts, span)
             : request->rank != HPU_NONE && request->rank + 1 != rank)
-        return;
+        return false;
     if (request->communication.count > 0 && hpu_span_is_task(span) &&
         hpu_span_communicates(request, writer_texts, span)) {
-        taken.flags = HPU_SPAN_HAS_START | HPU_SPAN_COMMUNICATES;
+        span->flags = HPU_SPAN_HAS_START | HPU_SPAN_COMMUNICATES;
         gathering->named++;
     }
-    hpu_ranks_add(&gathering->table->ranks, writer_texts, &taken, 1);
+    return true;
+}
+
+static void take_span(void *context, struct hpu_writer_texts *writer_texts,
+                      const struct hpu_span *span)
+{
+    struct gathering *gathering = context;
+    struct hpu_span taken = *span;
+
+    if (choose(gathering, writer_texts, &taken))
+        hpu_ranks_add(&gathering->table->ranks, writer_texts, &taken, 1);
+}
+
+/* So that a step has the same figures whichever others are chosen. */
+static void take_left_out(void *context, struct hpu_writer_texts *writer_texts,
+                          const struct hpu_span *span)
+{
+    struct gathering *gathering = context;
+    struct hpu_span taken = *span;
+
+    if (!gathering->table->of_iops && choose(gathering, writer_texts, &taken))
+        hpu_ranks_add_left_out(&gathering->table->ranks,
+                               hpu_writer_texts_site(writer_texts, span->track), &taken);
 }
 
 static void take_break(void *gathering)
@@ -82,12 +99,14 @@ static int gather(struct hpu_steps_table *table, struct hpu_error *err)
                                  .view = query->views,
                                  .context = &gathering,
                                  .span = take_span,
+                                 .left_out = take_left_out,
                                  .interrupted = take_break,
                                  .with_iops = true,
                                  .whole_or_nothing = optional};
     int walked = 0;
 
     hpu_ranks_init(&table->ranks, HPU_REPLAY_STEP_LIMITS);
+    table->ranks.all->steps.of_iops = table->of_iops;
     if (needs_capture(query) && (walked = hpu_span_walk(&walk, err)) < 0)
         return -1;
     if (!walked) {
@@ -99,7 +118,8 @@ static int gather(struct hpu_steps_table *table, struct hpu_error *err)
     hpu_answer_warn(&query->answer, "no-match",
                     query->request->communication.count && !gathering.named,
                     "--communication matches no device task that computes or communicates");
-    hpu_ranks_settle(&table->ranks);
+    hpu_ranks_finish(&table->ranks);
+    hpu_straggler_find(&table->straggler, &table->ranks);
     for (const struct hpu_rank *rank = table->ranks.all;
          rank < table->ranks.all + table->ranks.count; rank++)
         table->has_tasks |= rank->steps.whole.tasks > 0 || rank->steps.counters.other_tasks > 0;
@@ -151,6 +171,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
                             "the filters match no device task");
         hpu_steps_add_totals(&table);
     }
+    hpu_straggler_fini(&table.straggler);
     hpu_ranks_fini(&table.ranks);
     return result;
 }

@@ -57,7 +57,7 @@ void hpu_device_cells(const struct hpu_period *period, struct hpu_value cells[HP
 
 static uint64_t duration_of(const struct row *row)
 {
-    return row->step->duration != HPU_NONE ? row->step->duration : row->period->stage;
+    return hpu_steps_duration(&row->rank->steps, row->step, row->period);
 }
 
 static void put_site(struct line *line, const struct rows *rows, const struct row *row)
@@ -81,7 +81,8 @@ static void put_waits(struct line *line, const struct hpu_steps_table *table, co
         put(line, "bubble", table->time, hpu_uint(bubble));
     if (table->of_iops || !table->query->request->details)
         return;
-    put(line, "stage_less_bubble", table->time, hpu_uint(less(period->stage, bubble)));
+    put(line, "stage_less_bubble", table->time,
+        hpu_uint(less(period->last - period->first, bubble)));
     put(line, "not_overlapped_less_bubble", table->time,
         hpu_uint(less(period->busy - period->computing, bubble)));
 }
@@ -120,6 +121,15 @@ static void make_line(struct line *line, const struct rows *rows, const struct r
         put(line, "slowest_rank", HPU_TYPE_INTEGER, row->slowest_rank);
         put(line, "slowest_by", table->time, row->slowest_by);
     }
+    if (table->ranks.count > 2 && !table->by_epoch) {
+        const struct hpu_late_rank late = hpu_straggler_of_step(&table->straggler, step);
+
+        put(line, "late_rank", HPU_TYPE_INTEGER, hpu_site_cell(late.rank));
+        put(line, "late_by", table->time, hpu_uint(late.rank ? late.by : HPU_NONE));
+    }
+    if (table->has_tasks && !table->by_epoch && !table->of_iops && table->query->request->details)
+        put(line, "host_duration", table->time,
+            hpu_uint(step->batches ? step->batch_time : HPU_NONE));
     if (!rows->side_by_side)
         put_site(line, rows, row);
 }
@@ -131,37 +141,24 @@ static void collect(struct rows *rows, const struct hpu_rank *rank)
 
     for (size_t i = 0; i < periods->count; i++) {
         const struct hpu_period *period = &periods->all[i];
-        const uint64_t beside = period->beside - 1 - periods->dropped;
 
+        if (hpu_period_is_left_out(period))
+            continue;
         if (by_epoch ? period->duration == HPU_NONE
                      : hpu_period_is_remainder(period) && rank->steps.counters.steps > 0)
             continue;
         rows->all = hpu_grow(rows->all, &rows->capacity, rows->count + 1, sizeof *rows->all);
         rows->all[rows->count++] =
-            (struct row){.rank = rank,
-                         .period = period,
-                         .step = period->beside && beside < i ? &periods->all[beside] : period};
+            (struct row){.rank = rank, .period = period, .step = hpu_period_step(periods, period)};
         rows->has_devices |= period->device != 0;
         rows->side_by_side |= period->beside != 0;
     }
 }
 
-static int compare_numbers(const struct row *a, const struct row *b)
-{
-    const uint64_t keys[][2] = {{a->step->run, b->step->run},
-                                {a->step->epoch, b->step->epoch},
-                                {a->step->step, b->step->step}};
-
-    for (size_t i = 0; i < HPU_COUNT(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
-}
-
 static int compare_rows(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    const int order = compare_numbers(a, b);
+    const int order = hpu_period_compare(a->step, b->step);
 
     if (order)
         return order;
@@ -179,10 +176,8 @@ static bool is_comparable(const struct row *row)
            (row->step->duration != HPU_NONE || row->rank->steps.whole.batches == 0);
 }
 
-/* Judges the rows of one step, and adds to `delays`, which has a sum for each rank. A rank takes
- * as long as its slowest device. */
-static void find_slowest(struct row *first, const struct row *end, const struct hpu_ranks *ranks,
-                         uint64_t *delays)
+/* Among the rows of one step. A rank takes as long as its slowest device. */
+static void find_slowest(struct row *first, const struct row *end)
 {
     const struct hpu_rank *slowest = NULL;
     uint64_t longest = 0, shortest = HPU_NONE, count = 0;
@@ -204,28 +199,10 @@ static void find_slowest(struct row *first, const struct row *end, const struct 
     }
     if (count < 2)
         return;
-    delays[slowest - ranks->all] = hpu_add_times(delays[slowest - ranks->all], longest - shortest);
     for (struct row *row = first; row < end; row++) {
         row->slowest_rank = hpu_site_cell(longest > shortest ? slowest->rank : 0);
         row->slowest_by = hpu_uint(longest - shortest);
     }
-}
-
-static void find_stragglers(struct rows *rows)
-{
-    const struct hpu_ranks *ranks = &rows->table->ranks;
-    uint64_t *delays = hpu_alloc(ranks->count, sizeof *delays);
-    size_t worst = 0;
-
-    for (size_t first = 0, end = 0; first < rows->count; first = end) {
-        while (end < rows->count && compare_numbers(&rows->all[first], &rows->all[end]) == 0)
-            end++;
-        find_slowest(&rows->all[first], &rows->all[end], ranks, delays);
-    }
-    for (size_t i = 1; i < ranks->count; i++)
-        worst = delays[i] > delays[worst] ? i : worst;
-    rows->table->straggler = ranks->all[worst].rank;
-    hpu_free(delays);
 }
 
 size_t hpu_steps_add_rows(struct hpu_steps_table *table)
@@ -241,7 +218,12 @@ size_t hpu_steps_add_rows(struct hpu_steps_table *table)
         collect(&rows, &table->ranks.all[i]);
     if (rows.count > 0)
         qsort(rows.all, rows.count, sizeof *rows.all, compare_rows);
-    find_stragglers(&rows);
+    for (size_t first = 0, end = 0; first < rows.count; first = end) {
+        while (end < rows.count &&
+               hpu_period_compare(rows.all[first].step, rows.all[end].step) == 0)
+            end++;
+        find_slowest(&rows.all[first], &rows.all[end]);
+    }
     make_line(&line, &rows,
               &(struct row){.rank = table->ranks.all, .period = &nothing, .step = &nothing});
     hpu_answer_table(answer, table->query->views, line.columns, line.count);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/answer/query.h"
-#include "daemon/spans/ranks.h"
+#include "daemon/spans/straggler.h"
 
 /* The first four are always there; the rest only if there are device tasks. */
 #define HPU_DEVICE_CELLS 6
@@ -17,7 +17,7 @@ struct hpu_steps_table {
     double ticks_per_second; /* NaN if the stream has no clock. */
     struct hpu_ranks ranks;  /* Its own, so that it can be settled. */
     bool has_tasks;
-    uint32_t straggler; /* The rank that was slowest by most in all, as in a site. */
+    struct hpu_straggler straggler;
 };
 
 void hpu_device_cells(const struct hpu_period *period, struct hpu_value cells[HPU_DEVICE_CELLS]);

@@ -10,7 +10,7 @@ struct sums {
     uint64_t duration;
     uint64_t time, batches, epochs; /* Of the job. */
     uint64_t all_epochs, epoch_time, epoch_min, epoch_max;
-    uint64_t outside, late, dropped;
+    uint64_t outside, late, outdated, dropped;
 };
 
 /* Where no step has a span, the tasks stand in: by their steps, or else by whole profiles. Each
@@ -24,6 +24,8 @@ static struct hpu_period whole_of(const struct hpu_steps *steps, uint64_t *furth
     whole.batches = steps->counters.steps;
     *further = steps->counters.beside;
     for (size_t i = 0; steps->counters.steps == 0 && i < steps->steps.count; i++) {
+        if (hpu_period_is_left_out(&steps->steps.all[i]))
+            continue;
         hpu_period_add_device_time(&whole, &steps->steps.all[i]);
         ++*(steps->steps.all[i].beside ? further : &whole.batches);
     }
@@ -39,8 +41,8 @@ static uint64_t duration_of(const struct hpu_steps *steps, const struct hpu_peri
     for (size_t i = 0; steps->whole.batches > 0 && i < steps->steps.count; i++) {
         const struct hpu_period *step = &steps->steps.all[i];
 
-        if (!step->batches && !step->beside && !hpu_period_is_remainder(step))
-            sum = hpu_add_times(sum, step->stage);
+        if (!step->batches && !step->beside && hpu_period_is_step(step))
+            sum = hpu_add_times(sum, hpu_steps_duration(steps, step, step));
     }
     return sum;
 }
@@ -66,6 +68,7 @@ static void add_rank(struct sums *sums, const struct hpu_steps *steps, bool by_e
     sums->epoch_max = HPU_MAX(sums->epoch_max, counters->epoch_max);
     sums->outside += counters->steps ? counters->other_tasks : 0;
     sums->late += counters->late;
+    sums->outdated += counters->outdated;
     sums->dropped += by_epoch ? steps->epochs.dropped : steps->steps.dropped;
 }
 
@@ -108,6 +111,22 @@ static void add_rates(const struct hpu_steps_table *table, const struct sums *su
         add_all(&table->query->answer, of_iops, HPU_COUNT(of_iops));
 }
 
+static void add_straggler(const struct hpu_steps_table *table)
+{
+    struct hpu_answer *answer = &table->query->answer;
+    const struct hpu_straggler *straggler = &table->straggler;
+
+    hpu_answer_total(answer, "ranks", HPU_TYPE_INTEGER, hpu_uint(table->ranks.count - 1));
+    hpu_answer_total(answer, "straggler", HPU_TYPE_INTEGER, hpu_site_cell(straggler->rank));
+    hpu_answer_total(answer, "straggler_by", table->time,
+                     hpu_uint(straggler->rank ? straggler->by : HPU_NONE));
+    hpu_answer_total(answer, "straggler_cause", HPU_TYPE_TEXT,
+                     straggler->cause ? hpu_string(straggler->cause) : hpu_null());
+    hpu_answer_total(answer, "straggler_steps", HPU_TYPE_INTEGER,
+                     hpu_uint(straggler->rank ? straggler->late_steps : HPU_NONE));
+    hpu_answer_total(answer, "compared_steps", HPU_TYPE_INTEGER, hpu_uint(straggler->compared));
+}
+
 static void warn(const struct hpu_steps_table *table, const struct sums *sums)
 {
     struct hpu_answer *answer = &table->query->answer;
@@ -123,6 +142,9 @@ static void warn(const struct hpu_steps_table *table, const struct sums *sums)
                     "computing and communication may be too low: %" PRIu64 " device tasks came "
                     "after their part of the step had been summed",
                     sums->late);
+    hpu_answer_warn(answer, "inexact", sums->outdated,
+                    "an earlier release summed these steps, and their capture is gone: where steps "
+                    "overlap, device times may be too high and durations too low");
     hpu_answer_warn(answer, "overflow",
                     HPU_MAX(HPU_MAX(sums->duration, sums->time),
                             HPU_MAX(HPU_MAX(sums->epoch_time, sums->whole.stage),
@@ -153,9 +175,7 @@ void hpu_steps_add_totals(const struct hpu_steps_table *table)
     if (table->has_tasks && !table->by_epoch && !table->of_iops)
         hpu_answer_total(answer, "bubble", table->time,
                          hpu_uint(sums.whole.tasks ? sums.whole.bubble : HPU_NONE));
-    if (table->ranks.count > 2) {
-        hpu_answer_total(answer, "ranks", HPU_TYPE_INTEGER, hpu_uint(table->ranks.count - 1));
-        hpu_answer_total(answer, "straggler", HPU_TYPE_INTEGER, hpu_site_cell(table->straggler));
-    }
+    if (table->ranks.count > 2)
+        add_straggler(table);
     warn(table, &sums);
 }

@@ -235,6 +235,17 @@ static void accept_metadata(struct chrome *chrome)
         threads[thread->process].device = threads[thread->process].labels;
 }
 
+static void note_step(struct hpu_trace *trace, struct hpu_text name)
+{
+    const size_t prefix = strlen(HPU_STEP_PREFIX);
+    uint64_t number;
+
+    trace->has_steps = true;
+    if (hpu_json_whole((struct hpu_text){.data = name.data + prefix, .size = name.size - prefix},
+                       &number))
+        trace->last_step = HPU_MAX(trace->last_step, number);
+}
+
 /* Sets the item's texts and track, and returns its thread. */
 HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_item *item)
 {
@@ -242,7 +253,8 @@ HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_it
     struct hpu_text name = hpu_profile_unescape(chrome->profile, chrome->name);
     bool is_step = hpu_text_starts(name, HPU_STEP_PREFIX);
 
-    chrome->trace->has_steps |= is_step;
+    if (HPU_UNLIKELY(is_step))
+        note_step(chrome->trace, name);
     thread->has_work |= time_of(chrome, START) != 0 || !hpu_text_starts(name, "Total ");
     item->name = (is_step ? hpu_profile_label : hpu_profile_name)(chrome->profile, name);
     item->category = chrome->event.category;
@@ -250,6 +262,11 @@ HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_it
     item->type = chrome->event.type;
     item->step = chrome->event.detail;
     item->value = chrome->event.slots.at[CORRELATION];
+    if (item->value) {
+        thread->first_link =
+            thread->first_link ? HPU_MIN(thread->first_link, item->value) : item->value;
+        thread->last_link = HPU_MAX(thread->last_link, item->value);
+    }
     if (HPU_UNLIKELY(chrome->event.in_slot == DETAIL))
         item->step = hpu_profile_name(chrome->profile,
                                       hpu_profile_unescape(chrome->profile, chrome->detail));
@@ -421,8 +438,10 @@ static void read_distributed_info(struct chrome *chrome)
     while (hpu_json_member(&chrome->json, &key))
         if (!hpu_json_is(key, "rank"))
             hpu_json_skip(&chrome->json);
-        else if (hpu_json_uint(&chrome->json, &rank) && hpu_site_field(rank))
+        else if (hpu_json_uint(&chrome->json, &rank) && hpu_site_field(rank)) {
             chrome->trace->site.rank = hpu_site_field(rank);
+            chrome->trace->states_rank = true;
+        }
 }
 
 static void pass_samples(struct chrome *chrome)

@@ -49,10 +49,9 @@ static bool find_in(struct hpu_launch *table, uint64_t link, uint32_t *step)
     return true;
 }
 
-void hpu_launches_find(const struct hpu_launches *launches, uint64_t link, uint32_t *step)
+bool hpu_launches_find(const struct hpu_launches *launches, uint64_t link, uint32_t *step)
 {
-    if (!find_in(launches->newer, link, step))
-        find_in(launches->older, link, step);
+    return find_in(launches->newer, link, step) || find_in(launches->older, link, step);
 }
 
 void hpu_launches_fini(struct hpu_launches *launches)

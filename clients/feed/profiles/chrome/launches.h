@@ -13,6 +13,6 @@ struct hpu_launches {
 
 /* `link` is not 0. */
 void hpu_launches_add(struct hpu_launches *launches, uint64_t link, uint32_t step);
-/* Leaves `step` alone if the launch is not known. */
-void hpu_launches_find(const struct hpu_launches *launches, uint64_t link, uint32_t *step);
+/* Returns false, and leaves `step` alone, if the launch is not known. */
+bool hpu_launches_find(const struct hpu_launches *launches, uint64_t link, uint32_t *step);
 void hpu_launches_fini(struct hpu_launches *launches);

@@ -39,6 +39,8 @@ static int send_until(struct hpu_nest *nest, int64_t time, struct hpu_error *err
             *innermost = node->parent;
         node->parent = nest->spare;
         nest->spare = index;
+        if (node->span.role == HPU_SPAN_STEP && nest->end_step)
+            nest->end_step(nest->context, &node->span);
         if (hpu_profile_send(nest->profile, &node->span, err) < 0)
             return -1;
     }

@@ -11,6 +11,8 @@ struct hpu_nest {
     struct hpu_profile *profile; /* Borrowed. */
     /* Whether a crossing of these two needs no warning. May be NULL. */
     bool (*may_cross)(void *context, const struct hpu_span *a, const struct hpu_span *b);
+    /* May change the role of a step that is about to be sent. May be NULL. */
+    void (*end_step)(void *context, struct hpu_span *step);
     void *context;
     struct hpu_nest_node *nodes; /* Numbered from 1. */
     size_t node_count, node_capacity;

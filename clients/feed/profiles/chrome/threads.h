@@ -15,9 +15,11 @@ struct hpu_thread {
     struct hpu_site site;
     uint32_t traits; /* Its own and its process's, once conventions.c has looked. */
 
-    int64_t surplus_ends; /* Its E events less its B events. */
+    int64_t surplus_ends;           /* Its E events less its B events. */
+    uint64_t first_link, last_link; /* The least and greatest of its spans'; 0 if none has one. */
     bool has_kernels;
-    bool has_work; /* It has a span that is not named and placed as clang's totals are. */
+    bool on_device; /* It has those, or other tasks of a GPU. */
+    bool has_work;  /* It has a span that is not named and placed as clang's totals are. */
 
     /* Its latest X event, and how often one has contained its predecessor, less the reverse. */
     int64_t last_start, last_end, children_first;

@@ -10,6 +10,9 @@
 struct step_in_progress {
     uint32_t step; /* The latest to have started. */
     int64_t end;
+    /* Links rise in order of launch. These are the host's first and the device's last, or 0. */
+    uint64_t first_launch, last_task;
+    bool worked_earlier, worked_last; /* In the steps before the trace's last, and in that one. */
 };
 
 /* The kernel that ends last so far on a track. */
@@ -53,7 +56,7 @@ static void turn_to(struct sweep *sweep, uint32_t rank)
     sweep->current = hpu_text_table_get(
         &sweep->steps, (struct hpu_text){(const char *)&rank, sizeof rank}, UINT32_MAX);
     if (sweep->current->end == 0 && sweep->current->step == 0)
-        *sweep->current = (struct step_in_progress){HPU_SPAN_NO_STEP, INT64_MIN};
+        *sweep->current = (struct step_in_progress){.step = HPU_SPAN_NO_STEP, .end = INT64_MIN};
 }
 
 static uint32_t step_at(const struct sweep *sweep, int64_t time)
@@ -77,19 +80,100 @@ static uint64_t link_of(const struct sweep *sweep, uint64_t link)
     return link + ((uint64_t)sweep->rank << 40);
 }
 
+static void survey_links(struct sweep *sweep)
+{
+    const struct hpu_threads *threads = &sweep->trace->threads;
+
+    for (uint32_t i = 1; i <= threads->keys.count; i++) {
+        const struct hpu_thread *thread = &threads->at[i];
+
+        if (!thread->last_link)
+            continue;
+        turn_to(sweep, thread->site.rank);
+
+        struct step_in_progress *own = sweep->current;
+        if (thread->has_kernels)
+            own->last_task = HPU_MAX(own->last_task, thread->last_link);
+        if (!thread->on_device && (!own->first_launch || thread->first_link < own->first_launch))
+            own->first_launch = thread->first_link;
+    }
+}
+
+/* Where links tell, only what launches a task is a step's work. The profiler's own frames and its
+ * wait for the device never are. */
+static bool is_batch_work(const struct sweep *sweep, const struct hpu_span *span, uint64_t link)
+{
+    if (span->flags & (HPU_SPAN_COMPUTES | HPU_SPAN_COMMUNICATES))
+        return true;
+    if (sweep->current->last_task && sweep->current->first_launch)
+        return link && link <= sweep->current->last_task;
+    return !hpu_trace_is_frame(sweep->trace, span);
+}
+
 static void assign_step(struct sweep *sweep, struct hpu_span *span, enum hpu_task_place place,
                         uint64_t link)
 {
+    struct step_in_progress *current = sweep->current;
+
     if (span->role == HPU_SPAN_STEP)
         enter_step(sweep, span);
     if (span->role != HPU_SPAN_WORK)
         return;
     span->step = step_at(sweep, span->start);
-    if (place == HPU_ON_DEVICE)
-        hpu_launches_find(&sweep->launches, link ? link_of(sweep, link) : (uint64_t)span->start,
-                          &span->step);
-    else if (link)
+    if (place == HPU_ON_HOST && link)
         hpu_launches_add(&sweep->launches, link_of(sweep, link), span->step);
+    if (place == HPU_ON_DEVICE &&
+        !hpu_launches_find(&sweep->launches, link ? link_of(sweep, link) : (uint64_t)span->start,
+                           &span->step) &&
+        link && link < current->first_launch)
+        span->step = HPU_SPAN_NO_STEP; /* It was launched before the profile began. */
+
+    bool *worked =
+        span->step == sweep->trace->last_step ? &current->worked_last : &current->worked_earlier;
+    if (!*worked && span->step != HPU_SPAN_NO_STEP)
+        *worked = is_batch_work(sweep, span, link);
+}
+
+/* PyTorch's last call of step() opens a step that the profiler's exit closes at once. */
+static void end_step(void *context, struct hpu_span *step)
+{
+    struct sweep *sweep = context;
+    struct hpu_profile *profile = sweep->trace->profile;
+
+    if (step->step != sweep->trace->last_step ||
+        !hpu_text_starts(hpu_text_table_text(&profile->names, step->name), HPU_STEP_PREFIX))
+        return;
+
+    const uint32_t rank = sweep->rank;
+    turn_to(sweep, *hpu_by_name(&profile->ranks, step->track));
+    if (sweep->current->worked_earlier && !sweep->current->worked_last) {
+        step->role = HPU_SPAN_SUMMARY;
+        step->step = HPU_SPAN_NO_STEP;
+    }
+    turn_to(sweep, rank);
+}
+
+/* A profiler that misses a task's start writes 0 for it. */
+static bool lost_its_start(const struct sweep *sweep, const struct hpu_span *task)
+{
+    struct hpu_profile *profile = sweep->trace->profile;
+
+    if (task->start > 0 || sweep->trace->first < HPU_HOST_CLOCK_NS)
+        return false;
+    hpu_input_note(profile->input, "zero-start", 1, HPU_NONE,
+                   "the device task \"%.60s\" starts at time 0, long before all else, so steps "
+                   "leave it out",
+                   hpu_text_table_text(&profile->names, task->name).data);
+    return true;
+}
+
+/* Its duration is of use, unless that was reckoned from 0 too. */
+static int send_startless(struct sweep *sweep, struct hpu_span *task, struct hpu_error *err)
+{
+    task->start = 0;
+    task->flags &= (uint8_t)~HPU_SPAN_HAS_START;
+    return task->duration < HPU_HOST_CLOCK_NS ? hpu_profile_send(sweep->trace->profile, task, err)
+                                              : 0;
 }
 
 /* A device's queue runs one kernel at a time. */
@@ -151,6 +235,8 @@ static int take_event(struct sweep *sweep, const struct hpu_sort_item *item, str
     if (async)
         take_chain(trace, item, span);
     span->track = hpu_threads_track(&trace->threads, trace->profile, item->track, async);
+    if (place == HPU_ON_DEVICE && lost_its_start(sweep, span))
+        return send_startless(sweep, span, err);
     if (__builtin_add_overflow(span->start, trace->base_ns, &span->start) ||
         !hpu_times_fit(span->start, (int64_t)span->duration))
         return hpu_fail(err, "baseTimeNanoseconds puts a span beyond the year 2262");
@@ -182,14 +268,16 @@ static int take_item(struct sweep *sweep, const struct hpu_sort_item *item, stru
     span.flags = item->flags;
     if (!(span.flags & HPU_SPAN_HAS_START))
         return hpu_profile_send(sweep->trace->profile, &span, err);
+    if (lost_its_start(sweep, &span))
+        return send_startless(sweep, &span, err);
     if (item->value)
         check_queue(sweep, &span);
     return hpu_nest_add(&sweep->nest, &span, 0, err);
 }
 
-static bool may_cross(void *trace, const struct hpu_span *a, const struct hpu_span *b)
+static bool may_cross(void *sweep, const struct hpu_span *a, const struct hpu_span *b)
 {
-    return hpu_trace_may_cross(trace, a, b);
+    return hpu_trace_may_cross(((struct sweep *)sweep)->trace, a, b);
 }
 
 static void place_tracks(struct hpu_trace *trace)
@@ -206,10 +294,12 @@ static void place_tracks(struct hpu_trace *trace)
 
 int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
 {
-    struct sweep sweep = {
-        .trace = trace,
-        .nest = {.profile = trace->profile, .may_cross = may_cross, .context = trace},
-        .steps.item_size = sizeof *sweep.current};
+    struct sweep sweep = {.trace = trace,
+                          .nest = {.profile = trace->profile,
+                                   .may_cross = may_cross,
+                                   .end_step = end_step,
+                                   .context = &sweep},
+                          .steps.item_size = sizeof *sweep.current};
     struct hpu_sort_item item;
     const char *argument = trace->profile->input->feed->type_from;
 
@@ -217,6 +307,7 @@ int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err)
         hpu_input_note(trace->profile->input, "no-match", 1, HPU_NONE,
                        "no span has \"%.60s\", which --type-from names", argument);
     place_tracks(trace);
+    survey_links(&sweep);
     turn_to(&sweep, trace->site.rank);
 
     int result = hpu_trace_pair(trace, err);

@@ -40,8 +40,11 @@ struct hpu_trace {
     /* For tracks that do not tell their own. A file's content overrides the rank of its path. */
     struct hpu_site site;
     uint32_t first_device;
+    bool states_rank;      /* Its content does. */
     bool ranked_by_device; /* If it has no rank, its device stands in. */
     uint64_t digest;       /* Of its spans' times, in any order. */
+    int64_t first, last;   /* What the spans that start after time 0 cover; else both are 0. */
+    uint64_t last_step;    /* The greatest number after HPU_STEP_PREFIX. */
     bool has_spans, has_type_argument;
     int64_t base_ns;       /* Added to the times of a Chrome trace. */
     bool has_steps;        /* Some event is named as a step is. */
@@ -49,6 +52,8 @@ struct hpu_trace {
 };
 
 #define HPU_STEP_PREFIX "ProfilerStep#"
+/* A trace that starts later than this is on the clock of its host, and not on one of its own. */
+#define HPU_HOST_CLOCK_NS (INT64_C(3600) * 1000000000)
 
 void hpu_trace_init(struct hpu_trace *trace, struct hpu_input *input);
 void hpu_trace_fini(struct hpu_trace *trace);
@@ -64,10 +69,22 @@ int hpu_trace_send(struct hpu_trace *trace, struct hpu_error *err);
 /* All three passes, for a trace of one file. */
 int hpu_trace_read(struct hpu_input *input, hpu_trace_loader *load, struct hpu_error *err);
 
+/* Whether a span with these times can be represented. */
+static inline bool hpu_times_fit(int64_t start, int64_t duration)
+{
+    int64_t end;
+
+    return duration >= 0 && !__builtin_add_overflow(start, duration, &end);
+}
+
 static inline void hpu_trace_count(struct hpu_trace *trace, int64_t start, int64_t duration)
 {
     trace->digest += ((uint64_t)start * UINT64_C(0x9e3779b97f4a7c15)) ^ (uint64_t)duration;
     trace->has_spans = true;
+    if (start > 0) {
+        trace->first = trace->first ? HPU_MIN(trace->first, start) : start;
+        trace->last = HPU_MAX(trace->last, start + (hpu_times_fit(start, duration) ? duration : 0));
+    }
 }
 
 /* An item that sorts by start, the longer first. */
@@ -76,12 +93,4 @@ static inline struct hpu_sort_item hpu_sort_item_at(enum hpu_item_kind kind, int
 {
     return (struct hpu_sort_item){
         .major = hpu_key_of_time(start), .minor = ~duration, .kind = (uint8_t)kind};
-}
-
-/* Whether a span with these times can be represented. */
-static inline bool hpu_times_fit(int64_t start, int64_t duration)
-{
-    int64_t end;
-
-    return duration >= 0 && !__builtin_add_overflow(start, duration, &end);
 }

@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "clients/feed/profiles/chrome/trace.h"
+#include "clients/feed/profiles/conventions.h"
 
 #define LIST_BYTES 240 /* With a path before it, a list must fit a note. */
 
@@ -10,7 +10,10 @@ struct reading {
     struct hpu_feed feed;   /* For a run's files, which are opened as any others are. */
     struct hpu_input whole; /* The folder. */
     struct hpu_profile_folder folder;
-    size_t ascend_runs;
+    size_t runs;
+    bool ranked_by_device;         /* Ascend's runs are, if they have no rank. */
+    bool ranks_known;              /* No survey is needed, or it has been made. */
+    bool numbered_ranks;           /* The survey did. */
     bool has_both_forms;           /* Some run has a table and a timeline. */
     struct hpu_text_table digests; /* Of the runs that were sent. */
 
@@ -70,7 +73,19 @@ static int feed_member(const struct hpu_feed *feed, struct hpu_member *member,
     return err->fault == HPU_FAULT_NOT_FOUND && !member->of_ascend ? 0 : -1;
 }
 
-static int read_run(struct reading *reading, struct hpu_member *first, const struct hpu_member *end,
+static struct hpu_member *end_of_run(const struct hpu_profile_folder *folder,
+                                     struct hpu_member *first)
+{
+    struct hpu_member *end = first + 1;
+
+    while (hpu_member_is_timed(first) && end < folder->members + folder->count &&
+           end->run == first->run)
+        end++;
+    return end;
+}
+
+/* The caller finishes the trace. */
+static int load_run(struct reading *reading, struct hpu_member *first, const struct hpu_member *end,
                     struct hpu_error *err)
 {
     struct hpu_trace *trace = &reading->trace;
@@ -79,18 +94,124 @@ static int read_run(struct reading *reading, struct hpu_member *first, const str
     reading->input = (struct hpu_input){.feed = reading->whole.feed, .path = first->path};
     hpu_trace_init(trace, &reading->input);
     trace->site = first->site;
-    trace->ranked_by_device = first->of_ascend && reading->ascend_runs > 1;
+    trace->ranked_by_device = first->of_ascend && reading->ranked_by_device;
     for (struct hpu_member *member = first; result >= 0 && member < end; member++) {
         reading->load =
             member->kind == HPU_TIMELINE ? hpu_trace_load_chrome : hpu_trace_load_kernels;
         if (!member->passed && (result = feed_member(&reading->feed, member, err)) > 0)
             reading->input.path = member->path;
     }
+    return result;
+}
+
+static void pass_over_run(struct hpu_member *first, const struct hpu_member *end)
+{
+    for (struct hpu_member *member = first; member < end; member++)
+        member->passed = member->passed ? member->passed : HPU_PASS_SAME_RUN;
+}
+
+static bool may_be_rank(const struct hpu_trace *trace)
+{
+    bool found = trace->has_steps || trace->has_kernel_table;
+
+    for (uint32_t i = 1; i <= trace->threads.keys.count; i++)
+        found |= trace->threads.at[i].has_kernels;
+    return found;
+}
+
+static bool measure_run(struct hpu_trace *trace, struct hpu_run_extent *extent)
+{
+    hpu_trace_survey(trace);
+    extent->process = trace->first_device;
+    for (uint32_t i = 1; i <= trace->threads.keys.count; i++) {
+        const struct hpu_text pid = hpu_text_table_text(&trace->threads.keys, i);
+
+        extent->process += trace->threads.at[i].process ? 0 : XXH3_64bits(pid.data, pid.size);
+    }
+    extent->stated = trace->states_rank;
+    extent->rank = trace->site.rank;
+    if (trace->base_ns < 0 || __builtin_add_overflow(trace->last, trace->base_ns, &extent->end))
+        return false;
+    extent->start = trace->first + trace->base_ns;
+    extent->on_host_clock = extent->start >= HPU_HOST_CLOCK_NS;
+    return may_be_rank(trace);
+}
+
+static int ignore_begin(struct hpu_sink *sink, const struct hpu_target *target,
+                        struct hpu_error *err)
+{
+    (void)sink, (void)target, (void)err;
+    return 0;
+}
+
+static int ignore_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
+{
+    (void)sink, (void)mark, (void)err;
+    return 0;
+}
+
+/* Loads every run and sends nothing, to see which ran side by side. A file that fails here fails
+ * again in its turn. */
+static void survey_ranks(struct reading *reading)
+{
+    const struct hpu_profile_folder *folder = &reading->folder;
+    struct hpu_sink nowhere = {.begin = ignore_begin, .mark = ignore_mark};
+    struct hpu_feed silent = *reading->whole.feed;
+    struct reading *survey = hpu_alloc(1, sizeof *survey);
+    struct hpu_run_extent *runs = hpu_alloc(folder->count, sizeof *runs);
+    size_t count = 0, named = 0, of_other_device = 0;
+    struct hpu_error ignored;
+
+    survey->feed = reading->feed;
+    survey->feed.sink = silent.sink = &nowhere;
+    survey->whole.feed = &silent;
+    survey->ranked_by_device = reading->ranked_by_device;
+    for (struct hpu_member *first = folder->members, *end; first < folder->members + folder->count;
+         first = end) {
+        end = end_of_run(folder, first);
+        if (!hpu_member_is_timed(first))
+            continue;
+
+        const int result = load_run(survey, first, end, &ignored);
+
+        runs[count].first = first;
+        if (result >= 0 && is_repeat(survey))
+            pass_over_run(first, end);
+        else if (result >= 0 && measure_run(&survey->trace, &runs[count]))
+            count++;
+        hpu_trace_fini(&survey->trace);
+    }
+    for (size_t i = 0; i < count; i++) {
+        named += runs[i].first->site.rank != 0;
+        of_other_device += runs[i].rank != runs->rank;
+    }
+    if (count == reading->runs && !named && !of_other_device)
+        reading->ranked_by_device = false;
+    reading->numbered_ranks = hpu_number_ranks(runs, count);
+    for (size_t i = 0; reading->numbered_ranks && i < count; i++)
+        runs[i].first->site.rank = runs[i].rank;
+    hpu_text_table_fini(&survey->digests);
+    hpu_free(survey);
+    hpu_free(runs);
+}
+
+static int read_run(struct reading *reading, struct hpu_member *first, const struct hpu_member *end,
+                    struct hpu_error *err)
+{
+    struct hpu_trace *trace = &reading->trace;
+    int result = load_run(reading, first, end, err);
+
+    if (result >= 0 && !reading->ranks_known && !trace->states_rank && may_be_rank(trace)) {
+        reading->ranks_known = true;
+        survey_ranks(reading);
+        trace->site.rank = first->site.rank;
+        trace->ranked_by_device &= reading->ranked_by_device;
+    }
     if (result >= 0 && reading->input.begun) {
         const bool repeat = is_repeat(reading);
 
-        for (struct hpu_member *member = first; repeat && member < end; member++)
-            member->passed = member->passed ? member->passed : HPU_PASS_SAME_RUN;
+        if (repeat)
+            pass_over_run(first, end);
         result = hpu_input_finish(&reading->input, repeat ? 0 : hpu_trace_send(trace, err), err);
         reading->whole.begun = true;
         reading->has_both_forms |= trace->has_kernel_table && trace->threads.keys.count > 0;
@@ -164,35 +285,36 @@ static int tell(struct reading *reading, struct hpu_error *err)
 
     if (!plain && (read > 1 || repeats || skipped || strchr(hpu_buf_text(&names), '/')))
         hpu_input_note(
-            &reading->whole, "files-read", 1, HPU_NONE, "read %s%s", hpu_buf_text(&names),
+            &reading->whole, "files-read", 1, HPU_NONE, "read %s%s%s", hpu_buf_text(&names),
+            reading->numbered_ranks ? "; those that cover the same time are ranks, numbered by name"
+                                    : "",
             reading->has_both_forms ? "; kernels are in both forms, and count from the table" : "");
     hpu_buf_fini(&names);
     return hpu_input_send_notes(&reading->whole, err);
-}
-
-static struct hpu_member *end_of_run(const struct hpu_profile_folder *folder,
-                                     struct hpu_member *first)
-{
-    struct hpu_member *end = first + 1;
-
-    while (hpu_member_is_timed(first) && end < folder->members + folder->count &&
-           end->run == first->run)
-        end++;
-    return end;
 }
 
 static int read_all(struct reading *reading, struct hpu_error *err)
 {
     const struct hpu_profile_folder *folder = &reading->folder;
     struct hpu_member *const end = folder->members + folder->count;
+    struct hpu_text_table ranks = {0};
+    size_t ascend_runs = 0;
     uint32_t counted = 0;
 
     for (const struct hpu_member *member = folder->members; member < end; member++) {
-        if (member->of_ascend && !member->passed && member->run != counted) {
-            counted = member->run;
-            reading->ascend_runs++;
-        }
+        if (!hpu_member_is_timed(member) || member->passed || member->run == counted)
+            continue;
+        counted = member->run;
+        reading->runs++;
+        ascend_runs += member->of_ascend;
+        if (member->site.rank)
+            hpu_text_table_intern(&ranks,
+                                  (struct hpu_text){.data = (const char *)&member->site.rank,
+                                                    .size = sizeof member->site.rank});
     }
+    reading->ranked_by_device = ascend_runs > 1;
+    reading->ranks_known = reading->runs < 2 || ranks.count == reading->runs || reading->feed.rank;
+    hpu_text_table_fini(&ranks);
     for (struct hpu_member *member = folder->members; member < end;
          member = end_of_run(folder, member)) {
         int result = 0;

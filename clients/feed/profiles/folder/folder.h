@@ -2,7 +2,8 @@
  * forms or slices, and leave a file for each rank. It takes three passes:
  *   1. search.c finds the files.
  *   2. plan.c sorts them into runs, and passes over those that would count work again.
- *   3. folder.c reads each run as one trace, and says what it did. */
+ *   3. folder.c reads each run as one trace, and says what it did. Where the files do not tell
+ *      their ranks, it first loads them all for unnamed_ranks.c. */
 #pragma once
 
 #include <sys/stat.h>
@@ -56,6 +57,20 @@ int hpu_folder_read(const struct hpu_feed *feed, const char *path, struct hpu_er
 int hpu_folder_search(struct hpu_profile_folder *folder, const char *path, struct hpu_error *err);
 /* Leaves the members in the order in which to read them, with each run's together. */
 void hpu_folder_plan(struct hpu_profile_folder *folder);
+
+/* A run that has steps or device tasks. */
+struct hpu_run_extent {
+    struct hpu_member *first; /* Of its files. */
+    int64_t start, end;
+    uint64_t process; /* A hash of its pids and its device. */
+    bool on_host_clock;
+    bool stated;   /* Its content gives its rank, and not just a name or a device. */
+    uint32_t rank; /* As in a site. */
+};
+
+/* Runs that cover the same time are different ranks. If their ranks do not say so, it sorts the
+ * runs by name, numbers those that state none, and returns true. */
+bool hpu_number_ranks(struct hpu_run_extent *runs, size_t count);
 
 static inline bool hpu_member_is_timed(const struct hpu_member *member)
 {

@@ -12,10 +12,20 @@ const siteName = ({ rank, device }) =>
       .filter(Boolean)
       .join(" · ") || "no rank",
   );
-const hasSeveralSites = (steps) => grouped(steps.rows, siteName).size > 1;
+// A step without device tasks has no device, which does not make it another one.
+const hasSeveralSites = (steps) =>
+  ["rank", "device"].some(
+    (key) => new Set(steps.rows.map((row) => row[key]).filter((value) => value != null)).size > 1,
+  );
 
 function rankRows(rows) {
-  return [...grouped(rows, siteName).values()].map((own) => {
+  const devices = new Map(
+    rows.filter((row) => row.device != null).map((row) => [row.rank, row.device]),
+  );
+  const placed = rows.map((row) => ({ ...row, device: row.device ?? devices.get(row.rank) ?? null }));
+
+  return [...grouped(placed, siteName).values()].map((own) => {
+    const late = own.filter((row) => row.rank != null && row.late_rank === row.rank);
     const slowest = own.filter((row) => row.rank != null && row.slowest_rank === row.rank);
 
     return {
@@ -23,13 +33,15 @@ function rankRows(rows) {
       device: own[0].device,
       steps: own.length,
       ...Object.fromEntries(RANK_TIMES.map((name) => [name, sum(own, (row) => row[name])])),
+      times_late: own[0].late_rank === undefined ? null : late.length,
+      late_by: late.length > 0 ? sum(late, (row) => row.late_by) : null,
       times_slowest: own[0].slowest_rank === undefined ? null : slowest.length,
       slowest_by: slowest.length > 0 ? sum(slowest, (row) => row.slowest_by) : null,
     };
   });
 }
 
-// The bar is the step's whole duration, since that is what makes a straggler.
+// The bar is the step's whole duration, in which a straggler has the least communication.
 function rankBar(row, straggler, show) {
   const item = stepItem(row, siteName(row), show);
   const rest = row.duration - sum(item.parts, (part) => part.value);
@@ -50,7 +62,7 @@ function rankBar(row, straggler, show) {
 function sideBySide(steps, groups) {
   const one = groups.find(([row]) => stepKey(row) === choice("step"));
   const rows = rankRows(one ?? groups.flat());
-  const straggler = one ? one[0].slowest_rank : steps.totals.straggler;
+  const straggler = one ? one[0].late_rank : steps.totals.straggler;
   const show = timesLike(
     rows.map((row) => row.duration),
     steps.types.duration,
@@ -58,7 +70,7 @@ function sideBySide(steps, groups) {
   const longest = new Set(
     sorted(rows, { name: "duration", direction: -1 }).slice(0, MOST_RANK_BARS),
   );
-  const drawn = rows.filter((row) => longest.has(row));
+  const drawn = rows.filter((row) => longest.has(row) || row.rank === (straggler ?? -1));
 
   return card(
     `Side by side: ${one ? stepName(one[0].step).toLowerCase() : plural(groups.length, "step")}`,
@@ -70,36 +82,36 @@ function sideBySide(steps, groups) {
       drawn.map((row) => rankBar(row, straggler, show)),
       "rank-bars",
     ),
-    drawn.length < rows.length && note(`The ${drawn.length} longest; the table has them all.`),
+    drawn.length < rows.length && note(`The ${MOST_RANK_BARS} longest, and any straggler; the table has them all.`),
   );
 }
 
 function lagChart(steps, groups) {
   const type = steps.types.duration;
   const show = timesLike(
-    groups.map(([row]) => row.slowest_by),
+    groups.map(([row]) => row.late_by ?? 0),
     type,
   );
   const column = ([row]) => ({
     label: `${row.step ?? ""}`,
     parts: [
       {
-        value: row.slowest_by,
-        shade: row.slowest_rank === steps.totals.straggler ? "timeout" : "starved",
+        value: row.late_by ?? 0,
+        shade: row.late_rank === steps.totals.straggler ? "timeout" : "starved",
       },
     ],
     lines: () => [
       stepName(row.step),
-      row.slowest_rank === null
-        ? "no rank is the slowest"
-        : `rank ${row.slowest_rank} is the slowest, by ${show(row.slowest_by)}`,
+      row.late_rank === null
+        ? "no rank is late"
+        : `rank ${row.late_rank} is late by ${show(row.late_by)}`,
     ],
     lead: toStep(row),
     leadName: "Show its ranks",
   });
 
   return card(
-    "The slowest rank's lag behind the quickest",
+    "How long the others waited for the latest rank",
     legend({ [`rank ${steps.totals.straggler}`]: "timeout", "another rank": "starved" }),
     columns(groups.map(column), { id: "lag-chart", across: "step", height: 180, type }),
   );
@@ -122,6 +134,8 @@ function ranksSection(steps) {
     device: "integer",
     steps: "integer",
     ...Object.fromEntries(RANK_TIMES.map((name) => [name, type])),
+    times_late: "integer",
+    late_by: type,
     times_slowest: "integer",
     slowest_by: type,
   };

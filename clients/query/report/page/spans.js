@@ -7,6 +7,16 @@ const MOST_STEP_BARS = 12;
 const UNNAMED = "(unnamed)";
 const toName = (name) => ({ "tab.names": "top", "find.top": name, at: "statistics" });
 
+function stragglerWords(run, type) {
+  if (run.straggler === null) return `of ${plural(run.ranks, "rank")}`;
+
+  const cause = { computing: ": it computes longer", idle: ": its device is idle longer" };
+  return (
+    `${time(run.straggler_by, type)} a step, late in ${run.straggler_steps} of ` +
+    `${plural(run.compared_steps, "step")}${cause[run.straggler_cause] ?? ""}`
+  );
+}
+
 function spanFigures(names, steps, short) {
   const type = names.types.self;
   const [whole, run, first] = [names.totals, steps.totals, names.rows[0]];
@@ -33,7 +43,7 @@ function spanFigures(names, steps, short) {
       tile(
         "Straggler",
         run.straggler === null ? "None" : `Rank ${run.straggler}`,
-        link({ step: null, at: "side-by-side" }, `of ${plural(run.ranks, "rank")}`),
+        link({ step: null, at: "side-by-side" }, stragglerWords(run, type)),
         run.straggler !== null && "costly",
       ),
     run.stage > 0 &&
