@@ -148,10 +148,10 @@ void hpu_syncs_after_idle(struct hpu_machine *machine, uint8_t id);
 /* Catches up with the Refills. It may open and abandon IOps. */
 void hpu_syncs_read(struct hpu_fold *fold);
 void hpu_syncs_issue(struct hpu_fold *fold, const struct hpu_event *issue);
-/* The first Refill of the IOp that opens with this id, or NULL. `sync_in_pool`: that of the IOp
- * before it. */
+/* The first Refill of the IOp that opens with this id, or NULL. `before` is the IOp that
+ * entered before it, if that is still in the machine. */
 const struct hpu_refill *hpu_syncs_take_entry(struct hpu_machine *machine, uint8_t id,
-                                              bool sync_in_pool);
+                                              const struct hpu_iop *before);
 
 /* Batches */
 

@@ -117,8 +117,7 @@ void hpu_start_after_idle(struct hpu_machine *machine, struct hpu_iop *iop)
 void hpu_start_queued(struct hpu_machine *machine, struct hpu_iop *iop, uint8_t id)
 {
     const struct hpu_iop *before = numbered(machine, iop->number - 1);
-    const struct hpu_refill *entry =
-        hpu_syncs_take_entry(machine, id, before && before->end == HPU_NONE);
+    const struct hpu_refill *entry = hpu_syncs_take_entry(machine, id, before);
 
     iop->late_start = iop->unplaced = true;
     if (entry)

@@ -132,9 +132,9 @@ void hpu_syncs_issue(struct hpu_fold *fold, const struct hpu_event *issue)
         syncs->entered &= (uint16_t)~bit_of(issue->sync_id + 1U);
 }
 
-/* The SYNC before a new IOp is among the last pool's worth of Refills, so if those hold only one,
- * that is the place. */
-static void find_place(struct hpu_machine *machine, uint8_t id)
+/* The SYNC of `before`, which has not issued, is among the last pool's worth of Refills. If those
+ * hold only one, that is the place. */
+static void find_place(struct hpu_machine *machine, uint8_t id, const struct hpu_iop *before)
 {
     const struct hpu_refills *refills = &machine->refills;
     struct hpu_syncs *syncs = &machine->syncs;
@@ -149,7 +149,7 @@ static void find_place(struct hpu_machine *machine, uint8_t id)
             return;
         found = gap == HPU_GAP_SYNC ? number : found;
     }
-    if (!found || found == refills->count)
+    if (found <= before->first_refill || found == refills->count)
         return;
     follow_from(syncs, refills->count + 1, id);
     syncs->confirmed = true;
@@ -161,13 +161,13 @@ static void find_place(struct hpu_machine *machine, uint8_t id)
 }
 
 const struct hpu_refill *hpu_syncs_take_entry(struct hpu_machine *machine, uint8_t id,
-                                              bool sync_in_pool)
+                                              const struct hpu_iop *before)
 {
     struct hpu_syncs *syncs = &machine->syncs;
 
     syncs->following &= id < HPU_BOARD_IDS && (syncs->entered & bit_of(id));
-    if (!syncs->following && sync_in_pool)
-        find_place(machine, id);
+    if (!syncs->following && before && before->end == HPU_NONE)
+        find_place(machine, id, before);
     if (!syncs->following)
         return NULL;
     syncs->entered &= (uint16_t)~bit_of(id);
