@@ -141,7 +141,8 @@ def check_two_profiles_are_compared(browser, made):
     assert browser.texts("#changes .figure")[2].endswith("new")
     assert "+507.000 µs" in browser.text(".tiles")
     assert browser.column("names", "status")[2] == "new"
-    assert [browser.numbers("names", count)[2] for count in ("count_before", "count_after")] == [0, 1]
+    assert browser.numbers("names", "count_before")[2] == 0
+    assert browser.numbers("names", "count_after")[2] == 1
     browser.click("#changes a")
     assert browser.numbers("names", "before") + browser.numbers("names", "after") == [4300, 5200]
 

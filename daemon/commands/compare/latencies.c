@@ -149,7 +149,7 @@ int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
         "Groups pair by their key: try --by unit, or no --by and --pair order";
 
     const int result = hpu_sides_visit(comparison->query, measure, &entries, err);
-    if (entries.items)
+    if (entries.count > 0)
         qsort(entries.items, entries.count, sizeof *entries.items, by_key_and_stream);
     for (size_t at = 0; result == 0 && at < entries.count;)
         at = add_group(comparison, &entries, at);
