@@ -53,6 +53,7 @@ static const struct metric stream_metrics[] = {
     {"pbs_total", "pbs", 0, "PBS retired."},
     {"stream_data_age_seconds", "age", 1e-9, "Time since the newest data arrived."},
     {"stream_recording", "recording", 0, "1 if new events reach the disk."},
+    {"stream_is_board", "board", 0, "1 if its latest writer follows a board."},
     {"stream_unrecorded_events", "unrecorded", 0, "Events that were analysed but are not on disk."},
     {"stream_size_bytes", "stored_bytes", 0, "Size of the stream's capture."},
     {"stream_clock_hertz", "freq_mhz", 1e6, "The clock by which cycles become seconds."},
@@ -318,10 +319,10 @@ static void put_activity(struct hpu_buf *out, const struct hpu_scrape *scrape,
     }
 }
 
-static void open_span_part(struct hpu_buf *out, const char *suffix,
-                           const struct hpu_scraped_stream *stream, size_t row)
+static void open_iop_series(struct hpu_buf *out, const char *name,
+                            const struct hpu_scraped_stream *stream, size_t row)
 {
-    open_series(out, "iop_span_seconds", suffix, stream);
+    open_series(out, name, "", stream);
     put_label(out, ",", "label", hpu_table_text(stream->activity.tables, row, "label"));
     put_label(out, ",", "source", hpu_table_text(stream->activity.tables, row, "source"));
 }
@@ -336,16 +337,30 @@ static void put_spans(struct hpu_buf *out, const struct hpu_scraped_stream *stre
         const uint64_t count = hpu_table_count(table, row, "count");
         const struct hpu_value sum_ns = hpu_table_cell(table, row, "sum");
 
-        open_span_part(out, "_bucket", stream, row);
+        open_iop_series(out, "iop_span_seconds_bucket", stream, row);
         if (bound_ns > 0) {
             hpu_buf_printf(out, ",le=\"%g\"} %" PRIu64 "\n", (double)bound_ns / 1e9, count);
             continue;
         }
         hpu_buf_printf(out, ",le=\"+Inf\"} %" PRIu64 "\n", count);
-        open_span_part(out, "_sum", stream, row);
+        open_iop_series(out, "iop_span_seconds_sum", stream, row);
         hpu_buf_printf(out, "} %.15g\n", hpu_value_number(&sum_ns) / 1e9);
-        open_span_part(out, "_count", stream, row);
+        open_iop_series(out, "iop_span_seconds_count", stream, row);
         hpu_buf_printf(out, "} %" PRIu64 "\n", count);
+    }
+}
+
+static void put_own_times(struct hpu_buf *out, const struct hpu_scraped_stream *stream)
+{
+    const struct hpu_table *table = stream->activity.tables;
+
+    for (size_t row = 0; table && row < table->row_count; row++) {
+        const struct hpu_value own_ns = hpu_table_cell(table, row, "own");
+
+        if (own_ns.kind == HPU_NULL)
+            continue;
+        open_iop_series(out, "iop_own_seconds_total", stream, row);
+        hpu_buf_printf(out, "} %.15g\n", hpu_value_number(&own_ns) / 1e9);
     }
 }
 
@@ -364,6 +379,10 @@ void hpu_metrics_put(struct hpu_buf *out, const struct hpu_scrape *scrape)
     put_family(out, "iop_span_seconds", "histogram", "From an IOp's first event to its SYNC.");
     for (size_t i = 0; i < scrape->count; i++)
         put_spans(out, &scrape->streams[i]);
+    put_family(out, "iop_own_seconds_total", "counter",
+               "The spans of IOps, less their time behind others.");
+    for (size_t i = 0; i < scrape->count; i++)
+        put_own_times(out, &scrape->streams[i]);
 
     put_family(out, "batches_total", "counter", "PBS batches, by size and by what started them.");
     for (size_t i = 0; i < scrape->count; i++)

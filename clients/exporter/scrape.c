@@ -30,9 +30,13 @@ static int ask_latencies(struct hpu_client *client, struct hpu_scraped_stream *s
     return 0;
 }
 
-static bool is_closed(const struct hpu_scraped_stream *stream)
+/* A board's stream is never done with: if it is closed, that must raise an alert. */
+static bool is_finished(const struct hpu_scraped_stream *stream)
 {
-    return strcmp(hpu_table_text(stream->table, stream->row, "state"), "closed") == 0;
+    const struct hpu_value board = hpu_table_cell(stream->table, stream->row, "board");
+
+    return strcmp(hpu_table_text(stream->table, stream->row, "state"), "closed") == 0 &&
+           !(hpu_value_number(&board) > 0);
 }
 
 static uint64_t age_of(const struct hpu_scraped_stream *stream)
@@ -44,8 +48,8 @@ static uint64_t age_of(const struct hpu_scraped_stream *stream)
 
 static int by_importance(const void *a, const void *b)
 {
-    if (is_closed(a) != is_closed(b))
-        return is_closed(a) ? 1 : -1;
+    if (is_finished(a) != is_finished(b))
+        return is_finished(a) ? 1 : -1;
     return (age_of(a) > age_of(b)) - (age_of(a) < age_of(b));
 }
 

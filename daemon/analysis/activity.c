@@ -23,15 +23,17 @@ static struct hpu_span_row *row_of(struct hpu_labelled_spans *spans, const char 
     return &spans->rows[spans->count++];
 }
 
-void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label, double span_ns)
+void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label,
+                            struct hpu_iop_times times)
 {
     struct hpu_span_row *row = row_of(spans, label);
     size_t at = 0;
 
-    while (at < HPU_SPAN_BOUNDS && span_ns > (double)hpu_span_bound_ns(at))
+    while (at < HPU_SPAN_BOUNDS && times.span_ns > (double)hpu_span_bound_ns(at))
         at++;
     row->counts[at]++;
-    row->sum_ns += span_ns;
+    row->sum_ns += times.span_ns;
+    row->own_ns += times.own_ns;
 }
 
 /* Whatever was open since `busy_until` is still in the machine, so that time is one interval.
@@ -77,6 +79,7 @@ static void pack_spans(struct hpu_buf *buf, const struct hpu_labelled_spans *spa
 
         hpu_map_text(entry, "label", row->label);
         hpu_pack_double(hpu_map_key(entry, "sum_ns"), row->sum_ns);
+        hpu_pack_double(hpu_map_key(entry, "own_ns"), row->own_ns);
         hpu_pack_array(hpu_map_key(entry, "counts"), HPU_COUNT(row->counts));
         for (size_t i = 0; i < HPU_COUNT(row->counts); i++)
             hpu_pack_uint(buf, row->counts[i]);
@@ -111,6 +114,7 @@ static int unpack_spans(const msgpack_object *map, const char *key,
 
         struct hpu_span_row *row = row_of(spans, label);
         if (hpu_get_double(&entries.ptr[i], "sum_ns", &row->sum_ns, err) < 0 ||
+            hpu_get_double(&entries.ptr[i], "own_ns", &row->own_ns, err) < 0 ||
             !hpu_unpack_uints(hpu_get(&entries.ptr[i], "counts"), row->counts,
                               HPU_COUNT(row->counts)))
             return hpu_fail(err, "entry %zu of '%s' is malformed", i, key);

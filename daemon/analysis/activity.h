@@ -14,7 +14,7 @@ struct hpu_labelled_spans {
     struct hpu_span_row {
         char label[HPU_LABEL_SIZE];
         uint64_t counts[HPU_SPAN_BOUNDS + 1]; /* Up to each bound; the last, above them all. */
-        double sum_ns;
+        double sum_ns, own_ns;
     } rows[HPU_SPAN_LABELS + 2];
     size_t count;
 };
@@ -22,7 +22,13 @@ struct hpu_labelled_spans {
 /* 100 us to 100 s. Counts are stored by their index, and dashboards name the bounds. */
 uint64_t hpu_span_bound_ns(size_t index);
 
-void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label, double span_ns);
+struct hpu_iop_times {
+    double span_ns;
+    double own_ns; /* Its part of the busy time. */
+};
+
+void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label,
+                            struct hpu_iop_times times);
 
 struct hpu_activity {
     double busy_ns; /* Up to the machine's `busy_until`. */
@@ -39,6 +45,13 @@ struct hpu_activity {
 static inline double hpu_cycles_ns(uint64_t cycles, const struct hpu_params *params)
 {
     return (double)cycles * 1e3 / params->freq_mhz;
+}
+
+static inline struct hpu_iop_times hpu_iop_times_of(const struct hpu_iop *iop,
+                                                    const struct hpu_params *params)
+{
+    return (struct hpu_iop_times){.span_ns = hpu_cycles_ns(hpu_iop_span(iop), params),
+                                  .own_ns = hpu_cycles_ns(iop->busy, params)};
 }
 
 /* For how long some IOp has been open, including those that still are. */

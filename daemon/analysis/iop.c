@@ -79,7 +79,7 @@ static void release(struct hpu_fold *fold, unsigned slot)
     hpu_stats_add_iop(&fold->stats, iop);
     if (hpu_iop_complete(iop))
         hpu_labelled_spans_add(&fold->activity.spans, iop->label,
-                               hpu_cycles_ns(hpu_iop_span(iop), fold->params));
+                               hpu_iop_times_of(iop, fold->params));
     if (fold->observer && fold->observer->iop)
         fold->observer->iop(fold->observer->context, iop);
     free_slot(&fold->machine, slot);

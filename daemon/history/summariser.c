@@ -50,10 +50,10 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     hpu_record_list_add(&summariser->stretch->records, &summariser->previous, record);
     hpu_shapes_enqueue(&summariser->words, words, iop->instructions);
 
-    const double span_ns = !record->lost && hpu_iop_complete(iop) && !*iop->label
-                               ? hpu_cycles_ns(hpu_iop_span(iop), &summariser->analysis->params)
-                               : -1;
-    hpu_buf_append(&summariser->spans, &span_ns, sizeof span_ns);
+    struct hpu_iop_times times = {.span_ns = -1};
+    if (!record->lost && hpu_iop_complete(iop) && !*iop->label)
+        times = hpu_iop_times_of(iop, &summariser->analysis->params);
+    hpu_buf_append(&summariser->spans, &times, sizeof times);
 }
 
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)

@@ -10,7 +10,8 @@ struct hpu_summariser {
     struct hpu_gatherer gatherer; /* The caller keeps its `arrival_ns`, and ends its frames. */
     /* A queue of shapes.h, with an entry for each record. The caller empties it. */
     struct hpu_buf words;
-    /* Likewise a double for each: its span in ns if it is complete and has no label, else -1. */
+    /* Likewise a struct hpu_iop_times for each. Its span is -1 unless it is complete and has no
+     * label. */
     struct hpu_buf spans;
 
     const struct hpu_analysis *analysis;

@@ -46,16 +46,16 @@ static void begin_summaries(struct hpu_stream *stream)
 
 static void count_by_name(struct hpu_stream *stream, const struct hpu_job *job)
 {
-    const double *spans_ns = (const double *)job->spans.data;
+    const struct hpu_iop_times *times = (const struct hpu_iop_times *)job->spans.data;
     const uint64_t *shapes = (const uint64_t *)job->shapes.data;
 
     for (size_t i = 0; i < job->shapes.size / (2 * sizeof *shapes); i++)
-        if (spans_ns[i] >= 0)
+        if (times[i].span_ns >= 0)
             hpu_labelled_spans_add(&activity_of(stream)->named,
                                    hpu_catalogue_find(stream->streams->names.catalogue,
                                                       stream->ledger.owner, shapes[2 * i],
                                                       shapes[2 * i + 1]),
-                                   spans_ns[i]);
+                                   times[i]);
 }
 
 struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_ledger *ledger,

@@ -119,7 +119,7 @@ Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
         yajl_val iops = QUERY("iops", "--stream", *name),
                  batches = QUERY("batches", "--stream", *name);
         const char *label = scalar_text(cell(iops, 0, "label"));
-        double lost = 0, sum = 0, quick = 0;
+        double lost = 0, sum = 0, own = 0, quick = 0;
 
         for (size_t row = 0; row < row_count(batches); row++)
             lost += cell_real(batches, row, "timeout_lost");
@@ -132,10 +132,13 @@ Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
             if (strcmp(scalar_text(cell(iops, row, "label")), label) != 0)
                 continue;
             sum += cell_real(iops, row, "span");
+            own += cell_real(iops, row, "own");
             quick += cell_real(iops, row, "span") <= 0.02 * 400e6;
         }
         labels = text("%s,label=\"%s\",source=\"producer\"", labels, label);
         cr_assert_float_eq(metric(page, text("iop_span_seconds_sum{%s}", labels)), sum / 400e6,
+                           1e-12);
+        cr_assert_float_eq(metric(page, text("iop_own_seconds_total{%s}", labels)), own / 400e6,
                            1e-12);
         cr_assert_eq(metric(page, text("iop_span_seconds_bucket{%s,le=\"0.02\"}", labels)), quick);
         stop(daemon, **name == 's' ? SIGKILL : SIGTERM);
@@ -157,6 +160,10 @@ Test(exporter, a_name_counts_from_when_it_is_given_and_through_a_restart)
     for (int run = 0; run < 2; run++) {
         cr_assert_eq(metric(metrics(port), unnamed), 3);
         cr_assert_eq(metric(metrics(port), named), 6);
+        cr_assert_float_eq(
+            metric(metrics(port),
+                   "iop_own_seconds_total{stream=\"s\",label=\"ADD\",source=\"name\"}"),
+            2 * total_real(QUERY("iops", "--file", scratch("t.bin")), "span") / 400e6, 1e-12);
         succeeded(stop(daemon, SIGTERM));
         daemon = start_daemon(NULL);
     }
@@ -317,10 +324,24 @@ Test(exporter, other_requests_and_bad_addresses_are_refused)
     succeeded(stop(exporter, SIGTERM));
 }
 
+static const char *replaced(const char *all, const char *old, const char *new)
+{
+    for (const char *at; (at = strstr(all, old));)
+        all = text("%.*s%s%s", (int)(at - all), all, new, at + strlen(old));
+    return all;
+}
+
+/* With our rules, whose waits are cut to a second. */
 static const char *start_prometheus(unsigned first, unsigned second)
 {
+    const char *rules = read_file("clients/exporter/monitoring/alerts.yml", NULL);
+
+    rules = replaced(replaced(rules, "for: 1m", "for: 1s"), "for: 5m", "for: 1s");
+    write_file("alerts.yml", rules, strlen(rules));
+
     const char *settings =
-        text("global: {scrape_interval: 500ms}\n"
+        text("global: {scrape_interval: 250ms, evaluation_interval: 250ms}\n"
+             "rule_files: [alerts.yml]\n"
              "scrape_configs:\n"
              "  - job_name: hputrace\n"
              "    static_configs: [{targets: ['127.0.0.1:%u', '127.0.0.1:%u']}]\n",
@@ -360,26 +381,27 @@ static double fleet_sum(const char *command, const char *option, const char *col
            sum_of(QUERY("--socket", scratch("other"), command, option), column);
 }
 
-static const char *replaced(const char *all, const char *old, const char *new)
+static yajl_val dashboard_panels(void)
 {
-    for (const char *at; (at = strstr(all, old));)
-        all = text("%.*s%s%s", (int)(at - all), all, new, at + strlen(old));
-    return all;
+    const char *json =
+        replaced(read_file("clients/exporter/monitoring/dashboard.json", NULL), "$instance", ".*");
+
+    return member(parse_json(replaced(replaced(json, "$stream", ".*"), "$__rate_interval", "1m")),
+                  "panels");
+}
+
+static const char *expression_of(yajl_val panel)
+{
+    return scalar_text(member(member(panel, "targets")->u.array.values[0], "expr"));
 }
 
 static void assert_dashboard_has_data(const char *url)
 {
-    const char *json =
-        replaced(read_file("clients/exporter/monitoring/dashboard.json", NULL), "$instance", ".*");
-    yajl_val panels = member(
-        parse_json(replaced(replaced(json, "$stream", ".*"), "$__rate_interval", "1m")), "panels");
+    yajl_val panels = dashboard_panels();
 
     cr_assert_gt(panels->u.array.len, 0);
-    for (size_t i = 0; i < panels->u.array.len; i++) {
-        yajl_val target = member(panels->u.array.values[i], "targets")->u.array.values[0];
-
-        EVENTUALLY(promql(url, text("count(%s)", scalar_text(member(target, "expr")))) > 0);
-    }
+    for (size_t i = 0; i < panels->u.array.len; i++)
+        EVENTUALLY(promql(url, text("count(%s)", expression_of(panels->u.array.values[i]))) > 0);
 }
 
 static void assert_documented_queries_have_data(const char *url)
@@ -421,6 +443,8 @@ Test(exporter, prometheus_adds_up_two_daemons_and_sees_one_stop)
     assert_promql(url, "sum(hputrace_batch_latency_seconds_sum)", batch_seconds);
     assert_promql(url, "sum(hputrace_instruction_latency_seconds_count)", instructions);
     assert_promql(url, "sum(hputrace_instruction_latency_seconds_sum)", instruction_seconds);
+    run_mockup("socket", "fpga0",
+               "1"); /* Some panels show only what has run since the first scrape. */
     assert_dashboard_has_data(url);
     assert_documented_queries_have_data(url);
 
@@ -428,4 +452,47 @@ Test(exporter, prometheus_adds_up_two_daemons_and_sees_one_stop)
     succeeded(stop(other, SIGTERM));
     assert_promql(url, "count(hputrace_up == 0)", 1);
     assert_promql(url, "sum(hputrace_events_total)", remaining);
+}
+
+#define FIRING(alert) "count(ALERTS{alertname='" alert "', alertstate='firing'}) or vector(0)"
+
+Test(exporter, a_stall_alerts_through_a_restart_of_the_feed_and_so_does_a_stopped_feed)
+{
+    const char *const *follow =
+        ARGS("hputrace-feed", "--stream=board", "--device", scratch("ring"));
+    const char *raised_at = "ALERTS_FOR_STATE{alertname='HputraceStalled'}";
+    const char *daemons_down = expression_of(dashboard_panels()->u.array.values[0]);
+
+    require_program("prometheus");
+    require_program("promtool");
+    DAEMON("--stall-after=300ms");
+
+    struct process *second = start(ARGS("hputrace-exporter", "--listen", "127.0.0.1:0"));
+    const char *url = start_prometheus(EXPORTER("--socket", scratch("none")),
+                                       logged_port(second, "http://127.0.0.1:"));
+    RUN_OK("hputrace-mockup", "--ring", scratch("ring"), "--ring-size=2MiB", "--iops=0");
+
+    struct process *feed = start(follow);
+    EVENTUALLY(row_count(QUERY("streams")) == 1);
+    struct process *board =
+        start(ARGS("hputrace-mockup", "--ring", scratch("ring"), "--stall-after-iops=2"));
+    assert_promql(url, FIRING("HputraceStalled"), 1);
+
+    const double raised = promql(url, raised_at);
+    succeeded(stop(feed, SIGTERM));
+    assert_promql(url, FIRING("HputraceFeedStopped"), 1);
+    cr_assert_eq(promql(url, FIRING("HputraceStalled")), 1);
+    start(follow);
+    assert_promql(url, FIRING("HputraceFeedStopped"), 0);
+    cr_assert_eq(promql(url, FIRING("HputraceStalled")), 1);
+    cr_assert_eq(promql(url, raised_at), raised, "it was cleared and raised again");
+
+    stop(board, SIGTERM);
+    RUN_OK("hputrace-mockup", "--ring", scratch("ring"), "--iops=3", "--seed=1",
+           "--first-cycle=400000000");
+    assert_promql(url, FIRING("HputraceStalled"), 0);
+
+    assert_promql(url, daemons_down, 1);
+    succeeded(stop(second, SIGTERM));
+    assert_promql(url, daemons_down, 2);
 }

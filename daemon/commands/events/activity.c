@@ -17,7 +17,8 @@ static void add_rows(struct hpu_answer *answer, const struct hpu_labelled_spans 
             hpu_answer_row(answer, (struct hpu_value[]){
                                        hpu_string(row->label), hpu_string(source),
                                        last ? hpu_null() : hpu_uint(hpu_span_bound_ns(i)),
-                                       hpu_uint(count), last ? hpu_real(row->sum_ns) : hpu_null()});
+                                       hpu_uint(count), last ? hpu_real(row->sum_ns) : hpu_null(),
+                                       last ? hpu_real(row->own_ns) : hpu_null()});
         }
     }
 }
@@ -26,7 +27,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 {
     static const struct hpu_column columns[] = {
         {"label", HPU_TYPE_TEXT},    {"source", HPU_TYPE_TEXT},     {"le", HPU_TYPE_NANOSECONDS},
-        {"count", HPU_TYPE_INTEGER}, {"sum", HPU_TYPE_NANOSECONDS},
+        {"count", HPU_TYPE_INTEGER}, {"sum", HPU_TYPE_NANOSECONDS}, {"own", HPU_TYPE_NANOSECONDS},
     };
     const struct hpu_fold *fold = query->views->analysis->fold;
     const struct hpu_activity *activity = &fold->activity;
