@@ -12,7 +12,8 @@
 #define SPAN_KEYS "name, type, category, track, rank, device or step"
 
 /* The keys that the daemon applies to whatever table it sends. */
-#define ANY_TABLE " section sort reverse limit min_avg_ns min_avg_cycles min_avg_bare freq_mhz"
+#define ANY_TABLE \
+    " section sort reverse limit min_avg_ns min_avg_cycles min_avg_bare freq_mhz retime"
 
 #define ANSWER(name, help, about, ...) {#name, help, __VA_ARGS__, .scope = (about)},
 #define SERVER ANSWER

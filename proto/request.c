@@ -79,6 +79,7 @@ const struct hpu_key hpu_keys[] = {
         "idle boards start an IOp at most this far apart"),
     HPU_PARAMS_ROWS(PARAM, ),
     HPU_PBS_MODE_ROW(PARAM, ),
+    KEY(retime, FLAG, "freq-mhz"),
     {.name = NULL},
 };
 

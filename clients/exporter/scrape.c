@@ -7,6 +7,7 @@ static int ask(struct hpu_client *client, const char *command, const char *strea
 
     hpu_request_init(&request, command);
     request.by = by;
+    request.retime = true;
     request.details = strcmp(command, "activity") == 0;
     if (stream)
         request.streams.items[request.streams.count++] = stream;

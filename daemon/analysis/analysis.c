@@ -1,5 +1,7 @@
 #include "daemon/analysis/analysis.h"
 
+#include "daemon/analysis/fold.h"
+
 static const struct hpu_fold_type *const fold_types[HPU_RECORD_TYPES] = {
     [HPU_RECORD_EVENT] = &hpu_event_fold_type,
     [HPU_RECORD_SPAN] = &hpu_span_fold_type,
@@ -26,6 +28,7 @@ void hpu_analysis_free(struct hpu_analysis *analysis)
         return;
     analysis->type->destroy(analysis->fold);
     hpu_incidents_fini(&analysis->incidents);
+    hpu_earlier_clocks_fini(&analysis->earlier);
     hpu_free(analysis->notes);
     hpu_free(analysis->ring);
     hpu_free(analysis);
@@ -98,8 +101,20 @@ static void take_ring(struct hpu_analysis *analysis, const struct hpu_mark *mark
     analysis->ring = NULL;
 }
 
+static void note_clock(struct hpu_analysis *analysis, double was_mhz)
+{
+    if (analysis->record_type != HPU_RECORD_EVENT || analysis->position == 0 ||
+        analysis->params.freq_mhz == was_mhz)
+        return;
+    hpu_earlier_clocks_add(&analysis->earlier, &((struct hpu_fold *)analysis->fold)->stats, was_mhz,
+                           analysis->params.freq_mhz);
+    analysis->clock_changes++;
+}
+
 void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mark)
 {
+    const double was_mhz = analysis->params.freq_mhz;
+
     if (mark->kind == HPU_MARK_INCIDENT) {
         hpu_incidents_restore(&analysis->incidents, mark);
         return;
@@ -110,6 +125,7 @@ void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mar
         take_ring(analysis, mark);
     else if (!mark->resumable)
         analysis->type->mark(analysis->fold, mark);
+    note_clock(analysis, was_mhz);
     if (analysis->ring && (mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK))
         analysis->ring->adrift = true;
     analysis->ended = mark->kind == HPU_MARK_END;
@@ -161,6 +177,7 @@ void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map
     hpu_map_uint(map, "losses", analysis->losses);
     hpu_map_bool(map, "ended", analysis->ended);
     hpu_map_bool(map, "params_varied", analysis->params_varied);
+    hpu_earlier_clocks_pack(map, &analysis->earlier);
     hpu_pack_array(hpu_map_key(map, "notes"), analysis->note_count);
     for (size_t i = 0; i < analysis->note_count; i++) {
         struct hpu_map note = hpu_pack_map(map.buf);
@@ -228,6 +245,7 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
         hpu_incidents_unpack(hpu_get(map, "incidents"), &analysis->incidents, err) < 0 ||
         hpu_get_uint(map, "lost", &analysis->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &analysis->losses, err) < 0 ||
+        hpu_earlier_clocks_unpack(map, &analysis->earlier, err) < 0 ||
         hpu_get_bool(map, "ended", &analysis->ended, err) < 0 ||
         hpu_get_bool(map, "params_varied", &analysis->params_varied, err) < 0 ||
         (type->iops_begun && hpu_get_uint(map, "iops", type->iops_begun(analysis->fold), err) < 0))

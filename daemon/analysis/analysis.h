@@ -3,6 +3,7 @@
  * the capture all drive it the same way. */
 #pragma once
 
+#include "daemon/analysis/clocks.h"
 #include "daemon/analysis/incidents.h"
 #include "proto/frame.h"
 #include "proto/ring_map.h"
@@ -53,6 +54,9 @@ struct hpu_analysis {
     struct hpu_params params; /* In force. */
     struct hpu_params pinned; /* A query's overrides, which no mark changes. */
     bool params_varied;       /* Its batches were not all found with the same ones. */
+    struct hpu_earlier_clocks
+        earlier;            /* The fold's own latencies are those since the last change. */
+    uint64_t clock_changes; /* Since this was made. */
 
     uint64_t position;     /* Records so far. */
     uint64_t lost, losses; /* Records that are missing, and in how many places. */

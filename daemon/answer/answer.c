@@ -80,7 +80,7 @@ static void end_table(struct hpu_answer *answer)
 
 static double clock_mhz(const struct hpu_answer *answer, const struct hpu_view *view)
 {
-    double asked = answer->request->params.freq_mhz;
+    double asked = answer->clock_mhz > 0 ? answer->clock_mhz : answer->request->params.freq_mhz;
 
     return asked > 0 || !view ? asked : view->analysis->params.freq_mhz;
 }

@@ -21,6 +21,8 @@ struct hpu_answer {
     bool failed;
     struct hpu_error error;
 
+    double clock_mhz; /* If not 0, the tables' cycles are of this clock and not of the stream's. */
+
     /* The table in hand. */
     size_t column_count;
     uint64_t rows_left;

@@ -1,8 +1,7 @@
 /* Cells that several listings share. `iop` may be NULL, which gives null. */
 #pragma once
 
-#include "daemon/analysis/histogram.h"
-#include "daemon/analysis/machine.h"
+#include "daemon/analysis/clocks.h"
 #include "proto/table.h"
 
 static inline struct hpu_value hpu_iop_cell(const struct hpu_iop *iop)
@@ -19,6 +18,17 @@ static inline struct hpu_value hpu_elapsed_cell(uint64_t since, uint64_t time)
 static inline struct hpu_value hpu_reltime_cell(const struct hpu_iop *iop, uint64_t time)
 {
     return iop ? hpu_elapsed_cell(iop->start, time) : hpu_null();
+}
+
+/* Retimes the cells of a row that hold cycles, and returns the row. */
+static inline struct hpu_value *hpu_retime_row(struct hpu_value *cells,
+                                               const struct hpu_column *columns, size_t count,
+                                               double ratio)
+{
+    for (size_t i = 0; ratio != 1 && i < count; i++)
+        if (columns[i].type == HPU_TYPE_CYCLES && cells[i].kind == HPU_UINT)
+            cells[i].uint = hpu_retime(cells[i].uint, ratio);
+    return cells;
 }
 
 /* The total of a column's known cells. It is null, and not 0, if there are only unknown ones. */

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "daemon/analysis/analysis.h"
 #include "daemon/answer/answer.h"
 #include "daemon/names/catalogue.h"
@@ -57,6 +59,24 @@ struct hpu_query {
     struct hpu_daemon_facts daemon;
     struct hpu_answer answer;
 };
+
+/* The clock to which the query wants a stream's cycles retimed; 0 for as they were counted. */
+static inline double hpu_query_retime_mhz(const struct hpu_query *query,
+                                          const struct hpu_view *view)
+{
+    return query->request->retime && query->request->params.freq_mhz == 0
+               ? view->analysis->params.freq_mhz
+               : 0;
+}
+
+/* What that multiplies the cycles of a clock by. */
+static inline double hpu_query_ratio(const struct hpu_query *query, const struct hpu_view *view,
+                                     double own_mhz)
+{
+    const double mhz = hpu_query_retime_mhz(query, view);
+
+    return mhz > 0 && fabs(mhz - own_mhz) >= 1e-6 && own_mhz > 0 ? mhz / own_mhz : 1;
+}
 
 struct hpu_command {
     bool (*needs_capture)(const struct hpu_query *query); /* NULL keeps it on the loop. */

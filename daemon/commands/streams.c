@@ -47,7 +47,8 @@ static const struct hpu_column columns[COLUMNS] = {
 
 static void fill_hpu_cells(struct hpu_value *cells, const struct hpu_analysis *analysis)
 {
-    const struct hpu_stats *stats = &((const struct hpu_fold *)analysis->fold)->stats;
+    struct hpu_stats room = {0};
+    const struct hpu_stats *stats = hpu_lifetime_stats(analysis, 0, &room);
     uint64_t instructions = 0, pbs = 0, batches = 0, timeouts = 0;
 
     for (unsigned opcode = 0; opcode < HPU_OPCODES; opcode++) {
@@ -58,6 +59,7 @@ static void fill_hpu_cells(struct hpu_value *cells, const struct hpu_analysis *a
         batches += stats->sizes[i].latency.count;
         timeouts += stats->sizes[i].causes[HPU_CAUSE_TIMEOUT];
     }
+    hpu_stats_fini(&room);
     cells[INSTRUCTIONS] = hpu_uint(instructions);
     cells[IOPS] = hpu_uint(hpu_analysis_iops(analysis));
     cells[UNMATCHED] = hpu_uint(hpu_unmatched(analysis));

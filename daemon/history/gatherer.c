@@ -49,8 +49,13 @@ static void forget(struct hpu_gatherer *gatherer, size_t slot, size_t kept_words
 
 static void date(const struct hpu_gatherer *gatherer, struct hpu_iop_record *record)
 {
-    record->end_position = gatherer->fold->machine.position + 1;
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+
+    record->end_position = machine->position + 1;
     record->at_ns = record->iop.wall_ns;
+    /* Under a tie, its frame's times say when the events ran, and no longer when they arrived. */
+    if (record->at_ns == HPU_UNDATED)
+        record->at_ns = hpu_tie_wall_ns(&machine->tie, HPU_MIN(record->iop.start, machine->time));
     if (record->at_ns != HPU_UNDATED)
         return;
     record->at_ns = gatherer->arrival_ns;
@@ -257,6 +262,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
                                     .busy_from = iop->end - open->busy,
                                     .busy_to = iop->end,
                                     .hz = hz_of(gatherer->fold),
+                                    .clock_hz = hpu_clock_hz(gatherer->fold->params->freq_mhz),
                                     .oldest_open = machine->iops_begun};
 
     if (iop->end == HPU_NONE) {
@@ -312,6 +318,7 @@ static void on_mark(void *context, const struct hpu_mark *mark)
         .busy_from = machine->time,
         .busy_to = machine->time,
         .hz = hz_of(gatherer->fold),
+        .clock_hz = hpu_clock_hz(gatherer->fold->params->freq_mhz),
         .lost = mark->count,
     };
     hand_over(gatherer, &loss, NULL);

@@ -1,5 +1,7 @@
 #include "daemon/history/periods.h"
 
+#include "daemon/analysis/clocks.h"
+
 /* A kind is interned as its two numbers and then its label. Kind 0 is HPU_NO_KIND. */
 #define KIND_HEAD (2 * sizeof(uint64_t))
 
@@ -60,6 +62,16 @@ void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *ot
         *sum_of(into, i) += *sum_of(other, i);
 }
 
+struct hpu_iop_sums hpu_iop_sums_retimed(const struct hpu_iop_sums *sums, double ratio)
+{
+    struct hpu_iop_sums retimed = *sums;
+
+    retimed.spans = (struct hpu_histogram){0};
+    hpu_histogram_merge_retimed(&retimed.spans, &sums->spans, ratio);
+    retimed.timeout_lost = hpu_retime(sums->timeout_lost, ratio);
+    return retimed;
+}
+
 void hpu_periods_fini(struct hpu_periods *periods)
 {
     for (size_t i = 0; i < periods->count; i++)
@@ -102,19 +114,21 @@ static uint32_t id_of(struct hpu_periods *periods, struct hpu_iop_kind kind, boo
 
 static struct hpu_cell *find(struct hpu_periods *periods, uint64_t start, uint32_t kind, bool add)
 {
-    const uint32_t hash = hpu_hash_pair(start, kind);
+    const uint32_t hash = hpu_hash_pair(start + periods->clock_hz, kind);
     uint32_t at;
 
     for (uint32_t probes = 0;
          (at = hpu_hash_index_next(&periods->index, hash, &probes)) != HPU_NO_ITEM;)
-        if (periods->cells[at].start == start && periods->cells[at].kind == kind)
+        if (periods->cells[at].start == start && periods->cells[at].kind == kind &&
+            periods->cells[at].clock_hz == periods->clock_hz)
             return &periods->cells[at];
     if (!add)
         return NULL;
     periods->cells =
         hpu_grow(periods->cells, &periods->capacity, periods->count + 1, sizeof *periods->cells);
     hpu_hash_index_add(&periods->index, hash, (uint32_t)periods->count);
-    periods->cells[periods->count] = (struct hpu_cell){.start = start, .kind = kind};
+    periods->cells[periods->count] =
+        (struct hpu_cell){.start = start, .clock_hz = periods->clock_hz, .kind = kind};
     return &periods->cells[periods->count++];
 }
 
@@ -178,6 +192,7 @@ void hpu_periods_merge(struct hpu_periods *periods, const struct hpu_periods *ot
     for (size_t i = 0; i < other->count; i++) {
         const struct hpu_cell *cell = &other->cells[i];
 
+        periods->clock_hz = cell->clock_hz;
         if (!hpu_iop_sums_is_empty(&cell->sums))
             hpu_iop_sums_merge(hpu_periods_at(periods, cell->start, kind_of(other, cell->kind),
                                               hpu_iop_sums_iops(&cell->sums)),
@@ -218,13 +233,14 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
 
         if (hpu_iop_sums_is_empty(&cell->sums))
             continue;
-        hpu_pack_array(buf, 4 + HPU_COUNT(offsets));
+        hpu_pack_array(buf, 5 + HPU_COUNT(offsets));
         hpu_pack_uint(buf, cell->start / periods->length);
         hpu_pack_uint(buf, cell->kind);
         hpu_pack_uint(buf, cell->sums.slowest);
         for (size_t sum = 0; sum < HPU_COUNT(offsets); sum++)
             hpu_pack_uint(buf, *sum_of(&cell->sums, sum));
         hpu_histogram_pack(buf, &cell->sums.spans);
+        hpu_pack_uint(buf, cell->clock_hz);
     }
 }
 
@@ -250,6 +266,12 @@ static bool unpack_cell(const msgpack_object *entry, struct hpu_periods *periods
     if (!hpu_unpack_uints(entry, n, HPU_COUNT(n)) || entry->via.array.size <= HPU_COUNT(n) ||
         n[1] > periods->kinds.count)
         return false;
+
+    const msgpack_object *clock = &entry->via.array.ptr[HPU_COUNT(n) + 1];
+    periods->clock_hz =
+        entry->via.array.size > HPU_COUNT(n) + 1 && clock->type == MSGPACK_OBJECT_POSITIVE_INTEGER
+            ? clock->via.u64
+            : 0;
 
     struct hpu_iop_sums *sums = &find(periods, n[0] * periods->length, (uint32_t)n[1], true)->sums;
     sums->slowest = n[2];

@@ -34,6 +34,9 @@ struct hpu_iop_sums {
 void hpu_iop_sums_add(struct hpu_iop_sums *sums, const struct hpu_iop_record *record);
 void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *other);
 
+/* A copy in cycles of a clock that is `ratio` times its own. The caller finishes its `spans`. */
+struct hpu_iop_sums hpu_iop_sums_retimed(const struct hpu_iop_sums *sums, double ratio);
+
 static inline uint64_t hpu_iop_sums_iops(const struct hpu_iop_sums *sums)
 {
     return sums->spans.count + sums->incomplete;
@@ -45,7 +48,8 @@ static inline bool hpu_iop_sums_is_empty(const struct hpu_iop_sums *sums)
 }
 
 struct hpu_cell {
-    uint64_t start; /* A multiple of the length. */
+    uint64_t start;    /* A multiple of the length. */
+    uint64_t clock_hz; /* Of its cycles; 0 if that is not told apart, or was not stored. */
     uint32_t kind;
     uint32_t siblings; /* In the cell of no kind: how many others the period has. */
     struct hpu_iop_sums sums;
@@ -57,6 +61,7 @@ struct hpu_periods {
     /* A period with half this many kinds takes no new fingerprint, and with this many no new kind
      * at all. 0 for no limit. */
     uint32_t kind_limit;
+    uint64_t clock_hz; /* Of what is added next, if the caller tells clocks apart. */
 
     struct hpu_cell *cells; /* In order of creation. */
     size_t count, capacity;

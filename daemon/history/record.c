@@ -2,6 +2,8 @@
  * a value that is likely to be near it. One list of fields serves both writing and reading. */
 #include "daemon/history/record.h"
 
+#include "daemon/analysis/clocks.h"
+
 #define RECORD_BYTES 512 /* No record takes more. */
 
 enum {
@@ -97,6 +99,7 @@ HPU_INLINE void code_record(struct coder *coder, struct hpu_iop_record *record,
     for (enum hpu_part part = 0; part < HPU_PARTS; part++)
         code(coder, &record->budget.parts[part], 0);
     code(coder, &record->hz, last->hz);
+    code(coder, &record->clock_hz, last->clock_hz);
     code(coder, &record->at_ns, last->at_ns);
     code(coder, &iop->wall_error_ns, last->iop.wall_error_ns);
     code_label(coder, iop->label);
@@ -165,4 +168,39 @@ uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time)
     double ns = (double)(time > start ? time - start : start - time) * 1e9 / (double)record->hz;
     uint64_t step_ns = ns < 0x1p62 ? (uint64_t)(ns + 0.5) : UINT64_C(1) << 62;
     return time > start ? record->at_ns + step_ns : record->at_ns - HPU_MIN(step_ns, record->at_ns);
+}
+
+/* Moves the end of an interval with its start, so that its length is rounded once. */
+static uint64_t retime_end(uint64_t from, uint64_t to, uint64_t new_from, double ratio)
+{
+    return from <= to && to != HPU_NONE ? new_from + hpu_retime(to - from, ratio)
+                                        : hpu_retime(to, ratio);
+}
+
+void hpu_record_retime(struct hpu_iop_record *record, double ratio, bool with_moments)
+{
+    const struct hpu_iop_record was = *record;
+    struct hpu_iop *iop = &record->iop;
+
+    if (with_moments) {
+        iop->start = hpu_retime(iop->start, ratio);
+        record->busy_from = hpu_retime(record->busy_from, ratio);
+        record->busy_to = retime_end(was.busy_from, was.busy_to, record->busy_from, ratio);
+        record->hz = hpu_retime(record->hz, ratio);
+    }
+    iop->end = retime_end(was.iop.start, iop->end, iop->start, ratio);
+    iop->first_retire = retime_end(was.iop.start, iop->first_retire, iop->start, ratio);
+    iop->latest[HPU_RETIRE] =
+        retime_end(was.iop.first_retire, iop->latest[HPU_RETIRE], iop->first_retire, ratio);
+    record->own = hpu_retime(record->own, ratio);
+    iop->gap = hpu_retime(iop->gap, ratio);
+    iop->timeout_lost = hpu_retime(iop->timeout_lost, ratio);
+
+    /* The parts are rounded as a running sum, so that they still add up to the span. */
+    uint64_t sum = 0;
+    for (enum hpu_part part = 0; part < HPU_PARTS && !record->budget.unknown; part++) {
+        const uint64_t before = hpu_retime(sum, ratio);
+
+        record->budget.parts[part] = hpu_retime(sum += was.budget.parts[part], ratio) - before;
+    }
 }

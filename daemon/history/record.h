@@ -14,9 +14,10 @@ struct hpu_iop_record {
 
     /* Its part of the time in which some IOp was open: what no IOp that ended earlier has had. */
     uint64_t busy_from, busy_to;
-    uint64_t own;   /* The time in its span that is in the span of no IOp that ended earlier. */
-    uint64_t at_ns; /* Its start's time of day; if it has none, reckoned from its arrival. */
-    uint64_t hz;
+    uint64_t own;      /* The time in its span that is in the span of no IOp that ended earlier. */
+    uint64_t at_ns;    /* Its start's time of day; if it has none, reckoned from its arrival. */
+    uint64_t hz;       /* Cycles in a second of the time of day. */
+    uint64_t clock_hz; /* The stream's frequency when it ran. */
 
     uint64_t oldest_open;  /* No later record has a lower number. */
     uint64_t end_position; /* No later event bears on it. */
@@ -27,6 +28,11 @@ struct hpu_iop_record {
 static inline uint64_t hpu_record_own(const struct hpu_iop_record *record)
 {
     return hpu_iop_complete(&record->iop) ? record->own : HPU_NONE;
+}
+
+static inline uint64_t hpu_clock_hz(double mhz)
+{
+    return mhz < 1e12 ? (uint64_t)(mhz * 1e6 + 0.5) : 0;
 }
 
 /* All zeros is an empty one. The shapes come later than the records, and from another thread. */
@@ -46,6 +52,10 @@ typedef void hpu_record_visitor(void *context, const struct hpu_iop_record *reco
 /* Returns false, having visited the records before it, at one that is malformed. */
 bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visitor *visit,
                            void *context);
+
+/* Turns its times into cycles of a clock that is `ratio` times its own. The moments at which it
+ * starts and is busy stay as they are unless `with_moments`. */
+void hpu_record_retime(struct hpu_iop_record *record, double ratio, bool with_moments);
 
 /* The time of day of a cycle near the record's start. */
 uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time);

@@ -90,6 +90,7 @@ static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
         hpu_pack_uint(map.buf, bounds[i]);
     hpu_map_uint(map, "unsettled", stretch->unsettled);
     hpu_map_uint(map, "flaws", stretch->flaws);
+    hpu_pack_double(hpu_map_key(map, "freq_mhz"), stretch->freq_mhz);
     hpu_map_uint(map, "lost", stretch->lost);
     hpu_map_uint(map, "losses", stretch->losses);
     memset(rest.opcodes, 0, sizeof rest.opcodes);
@@ -163,6 +164,7 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
                                         .undated = n[5] != 0};
     if (hpu_get_uint(map, "unsettled", &stretch->unsettled, err) < 0 ||
         hpu_get_uint(map, "flaws", &stretch->flaws, err) < 0 ||
+        hpu_get_double(map, "freq_mhz", &stretch->freq_mhz, err) < 0 ||
         hpu_get_uint(map, "lost", &stretch->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &stretch->losses, err) < 0 ||
         hpu_get_uint(map, "first_ns", &stretch->first_ns, err) < 0 ||

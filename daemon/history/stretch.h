@@ -35,6 +35,7 @@ struct hpu_stretch {
     uint64_t first_ns, last_ns, instructions;
     uint64_t pooled; /* If not 0, `kinds` has all the IOps without a label as one. */
 
+    double freq_mhz; /* 0 if the clock changed in it, and then only its records are of use. */
     uint64_t lost, losses;
     struct hpu_stats stats;
 };

@@ -94,6 +94,7 @@ static void begin_stretch(struct hpu_summariser *summariser)
         .least_position = analysis->position, .least_time = HPU_NONE, .least_wall_ns = HPU_NONE};
     summariser->previous = (struct hpu_iop_record){0};
     summariser->position = analysis->position;
+    summariser->clock_changes = analysis->clock_changes;
     summariser->lost = analysis->lost;
     summariser->losses = analysis->losses;
     summariser->whole = hpu_gatherer_unsettled(&summariser->gatherer, analysis->position) >=
@@ -148,6 +149,10 @@ struct hpu_stretch *hpu_summariser_cut(struct hpu_summariser *summariser)
     stretch->unsettled = hpu_gatherer_unsettled(&summariser->gatherer, analysis->position);
     stretch->lost = analysis->lost - summariser->lost;
     stretch->losses = analysis->losses - summariser->losses;
+    if (analysis->clock_changes == summariser->clock_changes)
+        stretch->freq_mhz = analysis->params.freq_mhz;
+    else
+        hpu_stats_fini(&summariser->before); /* The fold's latencies have started again. */
     hpu_stats_take_recent(&fold->stats, &summariser->before, &stretch->stats);
     begin_stretch(summariser);
     return stretch;

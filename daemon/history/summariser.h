@@ -19,7 +19,7 @@ struct hpu_summariser {
     struct hpu_stretch *stretch;
     struct hpu_iop_record previous;
     struct hpu_stats before;
-    uint64_t position, lost, losses; /* Where the stretch began. */
+    uint64_t position, lost, losses, clock_changes; /* Where the stretch began. */
     uint64_t watched_from;
     bool whole; /* It has seen the start of every IOp that the stretch may hold. */
 };

@@ -9,6 +9,11 @@ static struct hpu_iops_replay *owner_of(void *gatherer)
     return HPU_OWNER(gatherer, struct hpu_iops_replay, gatherer);
 }
 
+static double ratio_of(const struct hpu_iops_replay *iops, double mhz)
+{
+    return hpu_query_ratio(iops->replay.scan.query, iops->replay.scan.view, mhz);
+}
+
 static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visit,
                     const struct hpu_iop_record *record)
 {
@@ -17,15 +22,18 @@ static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visi
 
     const char *label = hpu_view_label(iops->replay.scan.view, record->iop.label,
                                        record->fingerprint, record->family);
+    const double ratio = ratio_of(iops, (double)record->clock_hz / 1e6);
 
-    if (!*label || label == record->iop.label) {
+    if ((!*label || label == record->iop.label) && ratio == 1) {
         visit(iops->context, record);
         return;
     }
 
-    struct hpu_iop_record named = *record;
-    stpcpy(named.iop.label, label);
-    visit(iops->context, &named);
+    struct hpu_iop_record shown = *record;
+    stpcpy(shown.iop.label, label);
+    if (ratio != 1)
+        hpu_record_retime(&shown, ratio, !iops->neighbour);
+    visit(iops->context, &shown);
 }
 
 static void on_selected(void *context, const struct hpu_iop_record *record)
@@ -61,7 +69,8 @@ static bool on_stretch(void *gatherer, const struct hpu_stretch *stretch)
     struct hpu_iops_replay *iops = owner_of(gatherer);
 
     if (!stretch->has_records)
-        return iops->summed && stretch->kinds.length > 0 && iops->summed(iops->context, stretch);
+        return iops->summed && stretch->kinds.length > 0 &&
+               ratio_of(iops, stretch->freq_mhz) == 1 && iops->summed(iops->context, stretch);
     iops->malformed |= !hpu_record_list_visit(&stretch->records, on_selected, iops);
     return true;
 }

@@ -13,7 +13,7 @@ struct hpu_iops_replay {
     void *context;
     hpu_record_visitor *selected;
     /* If set, it gets the IOps outside the range that may have run in it, and `selected` gets the
-     * losses too. */
+     * losses too. Retiming then leaves the moments of a record alone, for a range to be laid on. */
     hpu_record_visitor *neighbour;
     struct hpu_pruned_history pruned; /* If its `cell` is set, pruned time comes first. */
     bool with_budgets;

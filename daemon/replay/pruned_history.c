@@ -64,6 +64,16 @@ static int find_chain(struct reading *reading, struct hpu_error *err)
     return result;
 }
 
+/* A cell of version 1 has no clock, and is taken to have the first that the stream knows of. */
+static double ratio_of(const struct hpu_scan *scan, const struct hpu_cell *cell)
+{
+    const struct hpu_earlier_clocks *earlier = &scan->view->analysis->earlier;
+    const double first_mhz = earlier->count > 0 ? earlier->all->mhz : 0;
+
+    return hpu_query_ratio(scan->query, scan->view,
+                           cell->clock_hz ? (double)cell->clock_hz / 1e6 : first_mhz);
+}
+
 static void pass_on(struct reading *reading, const struct hpu_periods *periods)
 {
     const uint64_t since_ns = reading->scan->range.since_wall_ns;
@@ -82,8 +92,14 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
 
         struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
         kind.label = hpu_view_label(reading->scan->view, kind.label, kind.fingerprint, kind.family);
+
+        const double ratio = ratio_of(reading->scan, cell);
+        struct hpu_iop_sums sums =
+            ratio == 1 ? cell->sums : hpu_iop_sums_retimed(&cell->sums, ratio);
         reading->pruned->cell(reading->pruned->context,
-                              &(struct hpu_pruned_cell){cell->start, length_ns, kind, &cell->sums});
+                              &(struct hpu_pruned_cell){cell->start, length_ns, kind, &sums});
+        if (ratio != 1)
+            hpu_histogram_fini(&sums.spans);
     }
 }
 

@@ -46,6 +46,22 @@ static bool selects_moment(const struct hpu_replay *replay, const struct hpu_iop
            (iop && hpu_replay_selects_iop(replay, iop));
 }
 
+/* The statistics to which to add cycles of this clock. */
+static struct hpu_stats *stats_at(struct hpu_replay *replay, double mhz)
+{
+    if (HPU_UNLIKELY(mhz != replay->stats_mhz)) {
+        if (replay->stats_mhz > 0)
+            hpu_earlier_clocks_add(&replay->earlier, &replay->stats, replay->stats_mhz, mhz);
+        replay->stats_mhz = mhz;
+    }
+    return &replay->stats;
+}
+
+static struct hpu_stats *stats_now(struct hpu_replay *replay)
+{
+    return stats_at(replay, replay->scan.analysis->params.freq_mhz);
+}
+
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -56,7 +72,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
         !hpu_replay_selects_time(replay, event->time))
         return;
     if (flight && event->kind == HPU_RETIRE)
-        hpu_stats_add_instruction(&replay->stats, event->word, event->time - flight->issued);
+        hpu_stats_add_instruction(stats_now(replay), event->word, event->time - flight->issued);
     TELL(replay->selected, event, event, iop, flight);
 }
 
@@ -67,7 +83,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     TELL(replay->all, batch, batch, iop);
     if (replay->scan.muted || !selects_batch(replay, batch))
         return;
-    hpu_stats_add_batch(&replay->stats, batch);
+    hpu_stats_add_batch(stats_now(replay), batch);
     hpu_evidence_add(&replay->stats.evidence, replay->machine, &replay->scan.analysis->params);
     TELL(replay->selected, batch, batch, iop);
 }
@@ -79,7 +95,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     TELL(replay->all, iop, iop);
     if (replay->scan.muted || !hpu_replay_selects_iop(replay, iop))
         return;
-    hpu_stats_add_iop(&replay->stats, iop);
+    hpu_stats_add_iop(stats_now(replay), iop);
     TELL(replay->selected, iop, iop);
 }
 
@@ -117,9 +133,10 @@ static bool on_stretch(void *context, const struct hpu_stretch *stretch)
 {
     struct hpu_replay *replay = context;
 
-    if (replay->stretch && !replay->stretch(replay->all.context, stretch))
+    if (stretch->freq_mhz == 0 ||
+        (replay->stretch && !replay->stretch(replay->all.context, stretch)))
         return false;
-    hpu_stretch_add_to(stretch, &replay->stats);
+    hpu_stretch_add_to(stretch, stats_at(replay, stretch->freq_mhz));
     return true;
 }
 
@@ -188,6 +205,7 @@ void hpu_replay_fini(struct hpu_replay *replay)
 {
     hpu_scan_fini(&replay->scan);
     hpu_stats_fini(&replay->stats);
+    hpu_earlier_clocks_fini(&replay->earlier);
 }
 
 void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies)
@@ -231,6 +249,23 @@ static void report_unfinished(struct hpu_replay *replay)
     }
 }
 
+static void add_up_clocks(struct hpu_replay *replay)
+{
+    const struct hpu_scan *scan = &replay->scan;
+    const double mhz = hpu_query_retime_mhz(scan->query, scan->view);
+
+    if (mhz > 0)
+        stats_at(replay, mhz);
+    hpu_earlier_clocks_merge(&replay->earlier, mhz, &replay->stats);
+    if (replay->tap.hurried && scan->with_latencies) {
+        struct hpu_stats folded = {0};
+
+        hpu_lifetime_stats_add(scan->analysis, mhz, &folded);
+        hpu_stats_swap_instructions(&replay->stats, &folded);
+        hpu_stats_fini(&folded);
+    }
+}
+
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
 {
     struct hpu_scan *scan = &replay->scan;
@@ -239,11 +274,9 @@ int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
     replay->tap.issued = replay->all.issued;
     if (hpu_scan_run(scan, err) < 0)
         return -1;
-    if (replay->tap.hurried && scan->with_latencies)
-        hpu_stats_swap_instructions(&replay->stats,
-                                    &((struct hpu_fold *)scan->analysis->fold)->stats);
     if (scan->reached_end)
         report_unfinished(replay);
+    add_up_clocks(replay);
     if (!scan->quiet) {
         hpu_warn_of_source(&scan->query->answer, scan->view, scan->analysis);
         hpu_warn_of_anomalies(&scan->query->answer, &replay->stats, scan->analysis,
@@ -290,5 +323,34 @@ const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_q
     }
     memset(replay, 0, sizeof *replay);
     hpu_warn_of_lifetime(&query->answer, view);
-    return &((const struct hpu_fold *)view->analysis->fold)->stats;
+    return hpu_lifetime_stats(view->analysis, hpu_query_retime_mhz(query, view), &replay->stats);
+}
+
+struct clock_search {
+    struct hpu_replay replay;
+    double mhz;
+};
+
+static void note_clock(void *context, const struct hpu_iop *iop)
+{
+    struct clock_search *search = context;
+    const double mhz = search->replay.scan.analysis->params.freq_mhz;
+
+    (void)iop;
+    search->mhz = search->mhz == 0 || search->mhz == mhz ? mhz : NAN;
+}
+
+int hpu_replay_find_clock(struct hpu_query *query, const struct hpu_view *view, double *mhz,
+                          struct hpu_error *err)
+{
+    struct clock_search search = {0};
+
+    hpu_replay_init(&search.replay, query, view);
+    search.replay.scan.quiet = true;
+    search.replay.selected = (struct hpu_observer){.context = &search, .iop = note_clock};
+
+    const int result = hpu_replay_run(&search.replay, err);
+    hpu_replay_fini(&search.replay);
+    *mhz = search.mhz;
+    return result;
 }

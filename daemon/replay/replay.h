@@ -21,6 +21,8 @@ struct hpu_replay {
     void (*step)(void *context, enum hpu_scan_step step);
 
     struct hpu_observer tap;
+    double stats_mhz; /* During the run `stats` has the latest clock, and these the others. */
+    struct hpu_earlier_clocks earlier;
 };
 
 void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
@@ -43,6 +45,19 @@ int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected
  * hpu_query_narrows, else a replay's. NULL on failure. The caller finishes `replay` in any case. */
 const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_query *query,
                                          const struct hpu_view *view, struct hpu_error *err);
+
+/* By which to retime what the fold has in hand. `stats` comes retimed already. */
+static inline double hpu_replay_ratio(const struct hpu_replay *replay)
+{
+    const struct hpu_scan *scan = &replay->scan;
+
+    return hpu_query_ratio(scan->query, scan->view, scan->analysis->params.freq_mhz);
+}
+
+/* Sets `*mhz` to the clock of the IOps that the query selects: 0 if there are none, and NAN if they
+ * ran under several. */
+int hpu_replay_find_clock(struct hpu_query *query, const struct hpu_view *view, double *mhz,
+                          struct hpu_error *err);
 
 /* Whether the event in hand, which has this time, is in range, IOps aside. */
 bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time);

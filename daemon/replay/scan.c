@@ -136,6 +136,7 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
 {
     struct hpu_scan *scan = walk->scan;
     const struct hpu_machine *machine = hpu_analysis_machine(scan->analysis);
+    const uint64_t lost = scan->analysis->lost, losses = scan->analysis->losses;
     struct hpu_content content;
 
     if (hpu_segment_records(segment, &walk->codec, &content, err) < 0)
@@ -161,6 +162,10 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
             hpu_analysis_mark(scan->analysis, &piece.mark);
         if (scan->piece)
             scan->piece(scan->context, &piece);
+    }
+    if (scan->muted) {
+        scan->analysis->lost = lost;
+        scan->analysis->losses = losses;
     }
     tell(scan, HPU_SCAN_FRAME_ENDS);
     return 0;
@@ -188,7 +193,6 @@ static int fold_frame(struct walk *walk, size_t index, struct hpu_segment *segme
 {
     const struct hpu_frame *frame = &segment->frame;
     struct hpu_analysis *analysis = walk->scan->analysis;
-    const uint64_t lost = analysis->lost, losses = analysis->losses;
     int result = 0;
 
     walk->scan->muted = is_done(walk, (struct hpu_place){index, segment->offset});
@@ -199,10 +203,6 @@ static int fold_frame(struct walk *walk, size_t index, struct hpu_segment *segme
     else if (frame->type == HPU_FRAME_STATE &&
              (!walk->started || frame->extent.position != analysis->position))
         result = take_up_segment(walk, segment, err);
-    if (walk->scan->muted) {
-        analysis->lost = lost;
-        analysis->losses = losses;
-    }
     if (result < 0 && err->fault != HPU_FAULT_PROTOCOL)
         return -1;
     if (result < 0)

@@ -48,12 +48,16 @@ static void describe_opcode(struct hpu_span *span, struct hpu_writer_texts *writ
     }
 }
 
-static struct hpu_span span_between(uint64_t start, uint64_t end, const struct hpu_iop *iop)
+static struct hpu_span span_between(const struct walker *walker, uint64_t start, uint64_t end,
+                                    const struct hpu_iop *iop)
 {
+    const double ratio = hpu_replay_ratio(&walker->replay);
+    const uint64_t duration = hpu_retime(end - start, ratio);
+
     return (struct hpu_span){
-        .start = (int64_t)start,
-        .duration = end - start,
-        .self = end - start,
+        .start = (int64_t)hpu_retime(start, ratio),
+        .duration = duration,
+        .self = duration,
         .step = iop ? (uint32_t)(iop->number % HPU_SPAN_NO_STEP) : HPU_SPAN_NO_STEP,
         .epoch = HPU_SPAN_NO_STEP,
         .flags = HPU_SPAN_HAS_START,
@@ -83,7 +87,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     if (!flight || event->kind != HPU_RETIRE)
         return;
 
-    struct hpu_span span = span_between(flight->issued, event->time, iop);
+    struct hpu_span span = span_between(walker, flight->issued, event->time, iop);
     describe_opcode(&span, walker->writer_texts, hpu_insn_opcode(event->word));
     span.name = FIRST_WORD_ID + slot;
     if (walker->words[slot] != event->word ||
@@ -100,7 +104,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
     if (iop->end == HPU_NONE)
         return;
 
-    struct hpu_span span = span_between(iop->start, iop->end, iop);
+    struct hpu_span span = span_between(context, iop->start, iop->end, iop);
     span.name = IOP_ID;
     span.role = HPU_SPAN_STEP;
     pass_on(context, &span);

@@ -250,7 +250,13 @@ static void note_time(struct hpu_stream *stream)
 static void prepare(struct hpu_stream *stream, size_t record_bytes)
 {
     struct hpu_ledger *ledger = &stream->ledger;
+    const struct hpu_machine *machine = hpu_analysis_machine(ledger->analysis);
+    const bool dated = machine && machine->tie.wall_ns != HPU_UNDATED;
 
+    /* What is undated goes by its frame's times, which dated records would widen. */
+    if (dated != stream->dated && stream->filling && filled_count(stream) > 0)
+        hpu_stream_flush(stream, false);
+    stream->dated = dated;
     if (stream->filling &&
         (filled_count(stream) * hpu_record_size(ledger->analysis->record_type) + record_bytes >
              HPU_FRAME_RECORD_BYTES ||
@@ -305,12 +311,7 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
 {
     size_t size = hpu_record_size(stream->ledger.analysis->record_type);
     const struct hpu_machine *machine = hpu_analysis_machine(stream->ledger.analysis);
-    const bool dated = machine && machine->tie.wall_ns != HPU_UNDATED;
 
-    /* Undated records go by their frame's times, which dated ones would widen. */
-    if (dated != stream->dated && stream->filling && filled_count(stream) > 0)
-        hpu_stream_flush(stream, false);
-    stream->dated = dated;
     prepare(stream, count * size);
     if (stream->archive) {
         struct hpu_job *job = filling(stream);
@@ -318,7 +319,7 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
         if (!job->records)
             job->records = hpu_recorder_buffer(stream->streams->recorder);
         memcpy(job->records + filled_count(stream) * size, records, count * size);
-        if (dated && count > 0)
+        if (stream->dated && count > 0)
             cover_times_of_day(&job->frame.extent, &machine->tie, records, count);
     }
     if (stream->summariser)

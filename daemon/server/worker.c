@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "daemon/replay/replay.h"
 #include "daemon/server/close_reason.h"
 #include "daemon/spans/copy.h"
 
@@ -144,6 +145,31 @@ static int drain(void *context, struct hpu_buf *out, struct hpu_error *err)
                  : hpu_fail(err, "the client has left");
 }
 
+/* An answer about one IOp, or about a cluster, is on the clock under which that ran. */
+static int take_own_clocks(struct hpu_query *query, struct hpu_error *err)
+{
+    const struct hpu_request *request = query->request;
+
+    if (request->params.freq_mhz > 0 ||
+        (request->iop == HPU_NONE && strcmp(request->command, "cluster") != 0))
+        return 0;
+    for (const struct hpu_view *view = query->views; view < query->views + query->view_count;
+         view++) {
+        double mhz = 0;
+
+        if (view->analysis->earlier.count > 0 && hpu_replay_find_clock(query, view, &mhz, err) < 0)
+            return -1;
+        if (isnan(mhz) && request->retime)
+            return hpu_fail_as(err, HPU_FAULT_USAGE,
+                               "the clock of %s changed in this range: narrow it with --since and "
+                               "--until, or give --freq-mhz",
+                               view->name);
+        if (mhz > 0) /* The analysis is this thread's own copy. */
+            ((struct hpu_analysis *)view->analysis)->params.freq_mhz = mhz;
+    }
+    return 0;
+}
+
 static void run(void *argument)
 {
     struct hpu_worker *worker = argument;
@@ -163,8 +189,8 @@ static void run(void *argument)
     answer->drain = drain;
     answer->context = worker;
 
-    bool failed =
-        hpu_answer_check(answer, &err) < 0 || worker->command->run(&worker->query, &err) < 0;
+    bool failed = hpu_answer_check(answer, &err) < 0 || take_own_clocks(&worker->query, &err) < 0 ||
+                  worker->command->run(&worker->query, &err) < 0;
     hpu_answer_finish(answer, failed ? &err : NULL);
     hpu_buf_fini(&answer->out);
     free_views(worker);

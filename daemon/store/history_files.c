@@ -45,6 +45,7 @@ void hpu_digest_add(void *context, const struct hpu_iop_record *record)
     while (digest->grade < DAYS && periods->count + (to - HPU_MIN(from, to)) / periods->length >
                                        (digest->grade < HOURS ? FINE_CELLS : MOST_CELLS))
         set_grade(digest, digest->grade + 1);
+    periods->clock_hz = record->clock_hz;
     hpu_iop_sums_add(hpu_periods_at(periods, record->at_ns, kind, record->lost == 0), record);
     hpu_watched_add_busy(digest->watched, periods, kind, from, to);
 }

@@ -376,6 +376,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
     session->unit_given = hpu_cli_given(&cli, "unit");
     session->style.section = session->request.section;
     session->request.command = command->name;
+    session->request.retime = session->style.unit != HPU_IN_CYCLES;
     draft.by_batch_size = hpu_cli_given(&cli, "batch-size");
     hpu_range_settle(&draft.since, &draft.until);
     settle_request(command, &session->request, &draft);

@@ -41,6 +41,25 @@ static void describe(struct hpu_export_stream *stream, const struct hpu_table *r
         stream->freq_mhz = request->params.freq_mhz;
 }
 
+/* An answer about one IOp is on that IOp's clock, which may not be the stream's present one. */
+static int take_clock_of_iop(struct hpu_export_stream *stream, struct hpu_session *session,
+                             struct hpu_error *err)
+{
+    struct hpu_request request;
+    struct hpu_result result;
+
+    if (!stream->hpu || session->request.iop == HPU_NONE || session->request.params.freq_mhz > 0)
+        return 0;
+    hpu_request_init(&request, "iops");
+    request.streams = (struct hpu_list){{stream->name}, 1};
+    request.iop = session->request.iop;
+    if (hpu_session_fetch(session, &request, &result, err) < 0)
+        return -1;
+    stream->freq_mhz = result.tables->heading.freq_mhz;
+    hpu_result_fini(&result);
+    return 0;
+}
+
 static int add_stream(struct hpu_export_source *source, struct hpu_session *session,
                       const char *name, struct hpu_error *err)
 {
@@ -56,7 +75,7 @@ static int add_stream(struct hpu_export_source *source, struct hpu_session *sess
         return -1;
     describe(&source->streams[source->stream_count++], result.tables, &session->request);
     hpu_result_fini(&result);
-    return 0;
+    return take_clock_of_iop(&source->streams[source->stream_count - 1], session, err);
 }
 
 /* Any answer names the stream that it is about, and this one is cheap for every kind. */

@@ -15,9 +15,11 @@ struct row {
     uint64_t iop, iop_start, size;
     const char *cause;
     uint64_t origin, start, end, service, timeout_lost;
+    double ratio; /* By which they are to be retimed. */
 };
 
 struct listing {
+    const struct hpu_replay *replay;
     struct hpu_answer *answer;
     uint64_t only_size;
     uint64_t rows, pbs;
@@ -34,29 +36,33 @@ struct listing {
 
 static void add_row(struct listing *listing, const struct row *row)
 {
-    struct hpu_value latency = hpu_elapsed_cell(row->origin, row->end);
+    enum { LATENCY = 4, SERVICE, TIMEOUT_LOST };
 
     if (listing->only_size != HPU_NONE && listing->only_size != row->size)
         return;
-    hpu_answer_row(listing->answer, (struct hpu_value[]){
-                                        hpu_uint(row->iop),
-                                        hpu_uint(row->size),
-                                        hpu_string(row->cause),
-                                        hpu_elapsed_cell(row->iop_start, row->end),
-                                        latency,
-                                        hpu_uint(row->service),
-                                        hpu_uint(row->timeout_lost),
-                                        hpu_uint(row->start),
-                                        hpu_uint(row->end),
-                                    });
+
+    struct hpu_value cells[] = {
+        hpu_uint(row->iop),
+        hpu_uint(row->size),
+        hpu_string(row->cause),
+        hpu_elapsed_cell(row->iop_start, row->end),
+        hpu_elapsed_cell(row->origin, row->end),
+        hpu_uint(row->service),
+        hpu_uint(row->timeout_lost),
+        hpu_uint(row->start),
+        hpu_uint(row->end),
+    };
+
+    hpu_answer_row(listing->answer, hpu_retime_row(cells, columns, HPU_COUNT(cells), row->ratio));
     listing->rows++;
     listing->pbs += row->size;
-    hpu_sum_add(&listing->latency, latency);
-    hpu_sum_add(&listing->service, hpu_uint(row->service));
-    hpu_sum_add(&listing->timeout_lost, hpu_uint(row->timeout_lost));
+    hpu_sum_add(&listing->latency, cells[LATENCY]);
+    hpu_sum_add(&listing->service, cells[SERVICE]);
+    hpu_sum_add(&listing->timeout_lost, cells[TIMEOUT_LOST]);
 }
 
-static struct row row_of(const struct hpu_batch *batch, const struct hpu_iop *iop)
+static struct row row_of(const struct hpu_replay *replay, const struct hpu_batch *batch,
+                         const struct hpu_iop *iop)
 {
     return (struct row){
         .iop = iop->number,
@@ -68,12 +74,14 @@ static struct row row_of(const struct hpu_batch *batch, const struct hpu_iop *io
         .end = batch->last_retire,
         .service = hpu_batch_service(batch),
         .timeout_lost = hpu_batch_timeout_lost(batch),
+        .ratio = hpu_replay_ratio(replay),
     };
 }
 
-static void on_batch(void *listing, const struct hpu_batch *batch, const struct hpu_iop *iop)
+static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
 {
-    struct row row = row_of(batch, iop);
+    struct listing *listing = context;
+    struct row row = row_of(listing->replay, batch, iop);
 
     add_row(listing, &row);
 }
@@ -103,7 +111,7 @@ static void end_run(struct listing *listing)
 static void add_to_runs(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
 {
     struct listing *listing = context;
-    struct row *run = &listing->run, part = row_of(batch, iop);
+    struct row *run = &listing->run, part = row_of(listing->replay, batch, iop);
     uint64_t taken = 0;
 
     if (batch->after_idle || batch->origin != run->end)
@@ -144,14 +152,22 @@ struct group {
     uint64_t count, min, max, sum, service, serviced, timeout_lost;
 };
 
-static void add_to_group(void *groups, const struct hpu_batch *batch, const struct hpu_iop *iop)
+struct grouping {
+    struct hpu_replay replay;
+    struct hpu_text_table groups;
+};
+
+static void add_to_group(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
 {
-    const struct row row = row_of(batch, iop);
-    const struct hpu_value latency = hpu_elapsed_cell(row.origin, row.end);
+    struct grouping *grouping = context;
+    struct hpu_text_table *groups = &grouping->groups;
+    const struct row row = row_of(&grouping->replay, batch, iop);
+    struct hpu_value latency = hpu_elapsed_cell(row.origin, row.end);
     const uint64_t key = row.size * HPU_CAUSES + batch->cause;
 
     if (latency.kind == HPU_NULL)
         return;
+    latency.uint = hpu_retime(latency.uint, row.ratio);
 
     struct group *group =
         hpu_text_table_get(groups, (struct hpu_text){(const char *)&key, sizeof key}, UINT32_MAX);
@@ -159,9 +175,11 @@ static void add_to_group(void *groups, const struct hpu_batch *batch, const stru
     group->min = group->count++ ? HPU_MIN(group->min, latency.uint) : latency.uint;
     group->max = HPU_MAX(group->max, latency.uint);
     group->sum = hpu_add_times(group->sum, latency.uint);
-    group->service = hpu_add_times(group->service, row.service == HPU_NONE ? 0 : row.service);
+    group->service = hpu_add_times(
+        group->service, row.service == HPU_NONE ? 0 : hpu_retime(row.service, row.ratio));
     group->serviced += row.service != HPU_NONE;
-    group->timeout_lost += row.timeout_lost == HPU_NONE ? 0 : row.timeout_lost;
+    group->timeout_lost +=
+        row.timeout_lost == HPU_NONE ? 0 : hpu_retime(row.timeout_lost, row.ratio);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -174,12 +192,16 @@ static int compare_groups(const void *left, const void *right)
 static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
 {
     const uint64_t only_size = query->request->batch_size;
-    struct hpu_text_table groups = {.item_size = sizeof(struct group)};
+    struct grouping grouping = {.groups = {.item_size = sizeof(struct group)}};
 
     hpu_answer_table(&query->answer, query->views, cause_columns, HPU_COUNT(cause_columns));
+    hpu_replay_init(&grouping.replay, query, query->views);
+    grouping.replay.selected = (struct hpu_observer){.context = &grouping, .batch = add_to_group};
 
-    const int result = hpu_replay_list(
-        query, &(struct hpu_observer){.context = &groups, .batch = add_to_group}, false, err);
+    const int result = hpu_replay_run(&grouping.replay, err);
+    struct hpu_text_table groups = grouping.groups;
+
+    hpu_replay_fini(&grouping.replay);
     if (groups.count > 0)
         qsort(groups.items.data, groups.count, groups.item_size, compare_groups);
     for (uint32_t id = 1; id <= groups.count; id++) {
@@ -215,6 +237,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         return by < 0 ? -1 : run_by_cause(query, err);
     hpu_answer_table(listing.answer, query->views, columns, HPU_COUNT(columns));
     hpu_replay_init(&replay, query, query->views);
+    listing.replay = &replay;
     listing.open = &replay.machine->batch;
     replay.selected = (struct hpu_observer){.context = &listing,
                                             .batch = by == BY_FLUSH ? add_to_runs : on_batch};

@@ -44,15 +44,19 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     (void)flight;
     if (hpu_answer_is_full(answer))
         return;
-    hpu_answer_row(answer, (struct hpu_value[]){
-                               hpu_uint(event->time),
-                               hpu_reltime_cell(iop, event->time),
-                               hpu_string(hpu_event_name(event->kind)),
-                               hpu_string(describe(event, text)),
-                               hpu_iop_cell(iop),
-                               pool_cell(replay->machine, event),
-                               hpu_event_is_named(event) ? hpu_uint(event->word) : hpu_null(),
-                           });
+
+    struct hpu_value cells[] = {
+        hpu_uint(event->time),
+        hpu_reltime_cell(iop, event->time),
+        hpu_string(hpu_event_name(event->kind)),
+        hpu_string(describe(event, text)),
+        hpu_iop_cell(iop),
+        pool_cell(replay->machine, event),
+        hpu_event_is_named(event) ? hpu_uint(event->word) : hpu_null(),
+    };
+
+    hpu_answer_row(answer,
+                   hpu_retime_row(cells, columns, HPU_COUNT(cells), hpu_replay_ratio(replay)));
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)

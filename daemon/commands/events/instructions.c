@@ -24,6 +24,7 @@ struct row {
     uint64_t iop, iop_start, previous;
     uint64_t issued, retired;
     struct hpu_waits waits;
+    double ratio;
     bool final;
 };
 
@@ -44,22 +45,23 @@ static void send_oldest(struct listing *listing)
     bool named = hpu_event_is_named(event);
     char args[HPU_INSN_TEXT_SIZE];
 
-    hpu_answer_row(listing->answer,
-                   (struct hpu_value[]){
-                       hpu_uint(event->time),
-                       hpu_elapsed_cell(row->issued, row->retired),
-                       hpu_elapsed_cell(row->previous, event->time),
-                       hpu_elapsed_cell(row->iop_start, event->time),
-                       hpu_string(named ? hpu_opcode_name(hpu_insn_opcode(event->word)) : NULL),
-                       hpu_string(named ? hpu_insn_args(event->word, event->flags, args) : NULL),
-                       hpu_uint(row->iop),
-                       hpu_string(named ? hpu_unit_name(hpu_insn_unit(event->word)) : NULL),
-                       hpu_uint(row->issued),
-                       hpu_uint(row->waits.dependencies),
-                       hpu_uint(row->waits.dispatch),
-                       hpu_uint(row->waits.queue),
-                       hpu_uint(row->waits.service),
-                   });
+    struct hpu_value cells[] = {
+        hpu_uint(event->time),
+        hpu_elapsed_cell(row->issued, row->retired),
+        hpu_elapsed_cell(row->previous, event->time),
+        hpu_elapsed_cell(row->iop_start, event->time),
+        hpu_string(named ? hpu_opcode_name(hpu_insn_opcode(event->word)) : NULL),
+        hpu_string(named ? hpu_insn_args(event->word, event->flags, args) : NULL),
+        hpu_uint(row->iop),
+        hpu_string(named ? hpu_unit_name(hpu_insn_unit(event->word)) : NULL),
+        hpu_uint(row->issued),
+        hpu_uint(row->waits.dependencies),
+        hpu_uint(row->waits.dispatch),
+        hpu_uint(row->waits.queue),
+        hpu_uint(row->waits.service),
+    };
+
+    hpu_answer_row(listing->answer, hpu_retime_row(cells, columns, HPU_COUNT(cells), row->ratio));
 }
 
 static void send_final(struct listing *listing)
@@ -108,6 +110,7 @@ static void on_selected(void *context, const struct hpu_event *event, const stru
     row->iop = iop ? iop->number : HPU_NONE;
     row->iop_start = iop ? iop->start : HPU_NONE;
     row->previous = iop ? iop->latest[event->kind] : HPU_NONE;
+    row->ratio = hpu_replay_ratio(&listing->replay);
     row->final = !life;
     fill(row, life ? life : &unknown);
     if (life)

@@ -259,6 +259,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     struct hpu_window *window = &subject.window;
     int result = hpu_explain_pick_board(query, err) < 0 ? -1 : find_subject(query, &subject, err);
 
+    if (subject.found)
+        answer->clock_mhz = subject.params.freq_mhz;
     if (subject.found && !*window->iop.label)
         stpcpy(window->iop.label,
                hpu_view_label(query->views, "", window->shape.fingerprint, window->shape.family));

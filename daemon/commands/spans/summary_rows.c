@@ -169,9 +169,13 @@ static void take_lifetime(struct builder *builder)
 
     hpu_summary_fini(summary);
     summary->groups = fold ? &fold->groups : &summary->own;
-    if (!fold)
-        take_opcodes(&summary->own,
-                     &((const struct hpu_fold *)builder->view->analysis->fold)->stats);
+    if (!fold) {
+        const double mhz = hpu_query_retime_mhz(builder->query, builder->view);
+        struct hpu_stats room = {0};
+
+        take_opcodes(&summary->own, hpu_lifetime_stats(builder->view->analysis, mhz, &room));
+        hpu_stats_fini(&room);
+    }
     for (size_t i = 0; i < summary->groups->count; i++) {
         const struct hpu_span_group *group = &summary->groups->all[i];
         struct hpu_summary_model *model;
