@@ -17,6 +17,45 @@ static bool is_passed_over(const char *name)
     return name[0] == '.' || (extension && strcmp(extension, ".rpt") == 0);
 }
 
+/* The number of one of the daemon's segments; HPU_NONE for any other file. */
+static uint64_t segment_number(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const size_t digits = strspn(name, "0123456789");
+
+    return digits >= 10 && strcmp(name + digits, ".hpuc") == 0 ? strtoull(name, NULL, 10)
+                                                               : HPU_NONE;
+}
+
+static bool is_beside_segments(const char *path)
+{
+    static const char *const endings[] = {"/bookmark", "/draft", ".hpus",
+                                          ".hpuh",     ".hpuo",  ".hpuc.corrupt"};
+
+    for (size_t i = 0; i < HPU_COUNT(endings); i++)
+        if (strlen(path) >= strlen(endings[i]) &&
+            strcmp(path + strlen(path) - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+/* In a stream's directory, the files beside the segments hold no further records. */
+static void keep_to_segments(struct hpu_listing *listing, size_t first)
+{
+    bool has_segment = false;
+    size_t kept = first;
+
+    for (size_t i = first; i < listing->count; i++)
+        has_segment |= segment_number(listing->entries[i].path) != HPU_NONE;
+    for (size_t i = first; i < listing->count; i++) {
+        if (has_segment && is_beside_segments(listing->entries[i].path))
+            hpu_free(listing->entries[i].path);
+        else
+            listing->entries[kept++] = listing->entries[i];
+    }
+    listing->count = kept;
+}
+
 int hpu_listing_read(struct hpu_listing *listing, const char *directory, struct hpu_error *err)
 {
     DIR *stream = opendir(directory);
@@ -24,6 +63,7 @@ int hpu_listing_read(struct hpu_listing *listing, const char *directory, struct 
     if (!stream)
         return hpu_fail_errno(err, "%s", directory);
 
+    const size_t first = listing->count;
     const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
     for (struct dirent *entry; (entry = readdir(stream));) {
         char *path = hpu_format("%s%s%s", directory, slash, entry->d_name);
@@ -34,6 +74,7 @@ int hpu_listing_read(struct hpu_listing *listing, const char *directory, struct 
         hpu_free(path);
     }
     closedir(stream);
+    keep_to_segments(listing, first);
     return 0;
 }
 
@@ -97,8 +138,14 @@ void hpu_listing_sort(struct hpu_listing *listing)
 {
     if (listing->count < 2)
         return;
+
+    /* A stream's counter starts again at each reset, so its segments go by their numbers. */
+    bool segments = true;
     for (size_t i = 0; i < listing->count; i++)
-        listing->entries[i].first_time = first_time(listing->entries[i].path);
+        segments &= segment_number(listing->entries[i].path) != HPU_NONE;
+    for (size_t i = 0; i < listing->count; i++)
+        listing->entries[i].first_time =
+            (segments ? segment_number : first_time)(listing->entries[i].path);
     qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
 }
 

@@ -64,16 +64,18 @@ static int save(const char *path, const struct hpu_catalogue *catalogue, struct 
     return result;
 }
 
-int hpu_names_file_replace(struct hpu_names_file *file, struct hpu_catalogue *catalogue,
-                           struct hpu_error *err)
+int hpu_names_file_save(const struct hpu_names_file *file, const struct hpu_catalogue *catalogue,
+                        struct hpu_error *err)
 {
     if (file->problem && access(file->path, F_OK) == 0)
         return hpu_fail(err, "%s", file->problem);
-    if (file->path && save(file->path, catalogue, err) < 0)
-        return -1;
+    return file->path ? save(file->path, catalogue, err) : 0;
+}
+
+void hpu_names_file_replace(struct hpu_names_file *file, struct hpu_catalogue *catalogue)
+{
     hpu_free(file->problem);
     file->problem = NULL;
     hpu_catalogue_release(file->catalogue);
     file->catalogue = hpu_catalogue_hold(catalogue);
-    return 0;
 }

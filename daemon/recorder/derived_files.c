@@ -155,6 +155,11 @@ static struct hpu_stretch *stretch_at(struct hpu_derived_files *derived,
     return hpu_reread_stretch(archive, summaries->number, cursor, end, &derived->shapes, err);
 }
 
+static bool lacks_summaries(const struct hpu_stored_segment *segment)
+{
+    return segment->summarised.offset < segment->size && !segment->given_up;
+}
+
 static void summarise_further(struct hpu_derived_files *derived, struct hpu_archive *archive,
                               size_t index)
 {
@@ -189,9 +194,7 @@ bool hpu_derived_files_catch_up(struct hpu_derived_files *derived, struct hpu_ar
 {
     for (struct hpu_archive *archive = archives; archive; archive = archive->next) {
         for (size_t i = 0; archive->loaded && i + archive->active < archive->segment_count; i++) {
-            const struct hpu_stored_segment *segment = &archive->segments[i];
-
-            if (segment->summarised.offset < segment->size && !segment->given_up) {
+            if (lacks_summaries(&archive->segments[i])) {
                 summarise_further(derived, archive, i);
                 return true;
             }
@@ -215,15 +218,27 @@ static void keep_record(void *context, const struct hpu_iop_record *record)
     hpu_outlier_candidates_add(&kept->candidates, record);
 }
 
+static int check_readable(const struct hpu_archive *archive, struct hpu_error *err)
+{
+    struct hpu_segment segment;
+    const int result =
+        hpu_segment_open(&segment, archive->directory, archive->segments[0].number, 0, err);
+
+    hpu_segment_close(&segment);
+    return result;
+}
+
+/* Fails if a part of it can be had neither from its summaries nor from its events. */
 static int read_oldest(struct hpu_derived_files *derived, struct hpu_archive *archive,
                        struct kept *kept, struct hpu_error *err)
 {
     struct hpu_summaries summaries = {0};
+    const struct hpu_stored_segment *oldest = &archive->segments[0];
     struct hpu_cursor *cursor = &kept->cursor;
     int result = 0;
 
     kept->digest.watched = &archive->watched;
-    hpu_summaries_open(&summaries, archive->directory, archive->segments[0].number);
+    hpu_summaries_open(&summaries, archive->directory, oldest->number);
     kept->candidates.position = cursor->position = summaries.first_position;
     while (result == 0 && cursor->offset < summaries.segment_size) {
         struct hpu_stretch *stretch =
@@ -238,6 +253,8 @@ static int read_oldest(struct hpu_derived_files *derived, struct hpu_archive *ar
         *cursor = end_of(stretch);
         hpu_stretch_free(stretch);
     }
+    if (result == 0 && summaries.segment_size > 0 && cursor->offset < oldest->size)
+        result = check_readable(archive, err);
     hpu_summaries_close(&summaries);
     return result;
 }
@@ -278,28 +295,30 @@ static void summarise_unsettled(struct hpu_derived_files *derived, struct hpu_ar
     if (end.unsettled >= end.position || (archive->active && archive->segment_count == 2))
         return;
     archive->segments[0].summarised = end;
-    while (next->summarised.offset < next->size && !next->given_up &&
+    while (lacks_summaries(next) &&
            (next->summarised.offset == 0 || next->summarised.unsettled < end.position))
         summarise_further(derived, archive, 1);
 }
 
 /* Keeps the outliers, and leaves the history in `kept`. */
-static void gather_kept(struct hpu_derived_files *derived, struct hpu_archive *archive,
-                        struct kept *kept, bool with_outliers)
+static int gather_kept(struct hpu_derived_files *derived, struct hpu_archive *archive,
+                       struct kept *kept, bool with_outliers, struct hpu_error *err)
 {
-    struct hpu_error err;
+    struct hpu_error why;
 
     kept->candidates = (struct hpu_outlier_candidates){
         .end_position = HPU_NONE, .share = with_outliers ? derived->outlier_share : 0};
-    if (read_oldest(derived, archive, kept, &err) < 0) {
-        hpu_warn("the history of a segment is incomplete: %s", err.message);
-        kept->digest.flaws++;
+    if (read_oldest(derived, archive, kept, err) < 0) {
+        hpu_free(kept->candidates.entries);
+        hpu_periods_fini(&kept->digest.periods);
+        return hpu_error_wrap(err, "a segment whose history would be lost");
     }
     summarise_unsettled(derived, archive, kept->cursor);
-    if (with_outliers && enter_unsettled(derived, archive, kept, &err) < 0)
-        hpu_warn("an outlier may be missed: %s", err.message);
-    if (hpu_outliers_add(archive, derived->codec, &kept->candidates, &err) < 0)
-        hpu_warn("the events of an outlier cannot be kept: %s", err.message);
+    if (with_outliers && enter_unsettled(derived, archive, kept, &why) < 0)
+        hpu_warn("an outlier may be missed: %s", why.message);
+    if (hpu_outliers_add(archive, derived->codec, &kept->candidates, &why) < 0)
+        hpu_warn("the events of an outlier cannot be kept: %s", why.message);
+    return 0;
 }
 
 static int keep_history(struct hpu_derived_files *derived, struct hpu_archive *archive,
@@ -311,8 +330,8 @@ static int keep_history(struct hpu_derived_files *derived, struct hpu_archive *a
                                  &kept->digest, err);
 }
 
-int hpu_derived_files_drop_oldest(struct hpu_derived_files *derived, struct hpu_archive *archive,
-                                  bool with_outliers, struct hpu_error *err)
+int hpu_derived_files_prune_step(struct hpu_derived_files *derived, struct hpu_archive *archive,
+                                 bool with_outliers, struct hpu_error *err)
 {
     struct hpu_stored_segment oldest = archive->segments[0];
     struct kept kept = {0};
@@ -321,7 +340,12 @@ int hpu_derived_files_drop_oldest(struct hpu_derived_files *derived, struct hpu_
 
     /* The history comes last, since it is what says that all this has been done. */
     if (archive->loaded && !hpu_history_files_has(archive, oldest.number)) {
-        gather_kept(derived, archive, &kept, with_outliers);
+        if (lacks_summaries(&oldest)) {
+            summarise_further(derived, archive, 0);
+            return 0;
+        }
+        if (gather_kept(derived, archive, &kept, with_outliers, err) < 0)
+            return -1;
         refused = keep_history(derived, archive, oldest.number, &kept, &why) < 0;
     }
     derived->within_shares = false;

@@ -5,7 +5,8 @@
  *               the segment while the recorder is idle, and until then queries replay that part.
  *   history     and outliers are made of a segment's summaries, and synced, before it goes. If the
  *               disk refuses them the segment goes all the same, and the history is tried again in
- *               the room that this makes. Answers warn of any hole. */
+ *               the room that this makes. Answers warn of any hole. A segment that cannot be read,
+ * and whose summaries do not stand in for it, stays. */
 #pragma once
 
 #include "daemon/history/shapes.h"
@@ -35,8 +36,9 @@ void hpu_derived_files_cut(struct hpu_derived_files *derived, struct hpu_archive
 /* Checks or remakes one stretch in a list of archives. Returns false once there is none to do. */
 bool hpu_derived_files_catch_up(struct hpu_derived_files *derived, struct hpu_archive *archives);
 
-/* hpu_archive_drop_oldest, having kept its history and, if asked, its outliers. */
-int hpu_derived_files_drop_oldest(struct hpu_derived_files *derived, struct hpu_archive *archive,
-                                  bool with_outliers, struct hpu_error *err);
+/* A short step toward hpu_archive_drop_oldest: it checks or remakes one of that segment's stretches
+ * or, once all are there, keeps its history and perhaps its outliers, and drops it. */
+int hpu_derived_files_prune_step(struct hpu_derived_files *derived, struct hpu_archive *archive,
+                                 bool with_outliers, struct hpu_error *err);
 void hpu_derived_files_enforce_shares(struct hpu_derived_files *derived,
                                       struct hpu_archive *archives);

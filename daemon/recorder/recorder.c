@@ -4,7 +4,7 @@
  *   written   its records are compressed and appended as one frame, and its action is done.
  *   synced    with all others written since the last commit, which comes when the queue is empty or
  *             enough has gathered. Retention runs after each, and four times a second when idle.
- *             Idle time goes to the derived, which remakes summaries that are missing.
+ *             Idle time goes to making summaries that are missing.
  *   done      the loop is woken, collects it and acknowledges its writer.
  *
  * What can fail:
@@ -39,6 +39,8 @@
 #define COMMIT_BYTES (10 * HPU_MIB)
 #define COMMIT_NS (100 * HPU_MS)
 #define RETENTION_NS (250 * HPU_MS)
+/* Retention and a prune let the jobs of writers pass after this long. */
+#define PRUNE_NS (50 * HPU_MS)
 
 struct job_list {
     struct hpu_job *head, **tail;
@@ -59,6 +61,7 @@ struct hpu_recorder {
 
     /* The thread's own. */
     struct hpu_retention retention;
+    bool retained; /* Retention has nothing left to remove. */
     struct hpu_lock *directory;
     struct hpu_error why_lost;
     struct hpu_archive *archives;
@@ -192,23 +195,29 @@ static int roll(struct hpu_recorder *recorder, struct hpu_job *job)
     return 0;
 }
 
+/* The older segments go first: on a full disk, that makes room for the roll. */
 static void prune(struct hpu_recorder *recorder, struct hpu_job *job)
 {
+    const uint64_t deadline_ns = hpu_now_ns() + PRUNE_NS;
     struct hpu_archive *archive = job->archive;
     struct hpu_error err;
 
-    /* The older ones go first: on a full disk, that makes room for the roll. */
     sync_archive(recorder, archive);
     hpu_outliers_remove_all(archive);
-    for (bool rolled = false;; rolled = true) {
-        while (archive->segment_count > 1) {
-            if (hpu_derived_files_drop_oldest(&recorder->derived, archive, false, &err) < 0) {
+    for (;;) {
+        if (archive->segment_count > 1 &&
+            (!job->first_kept || archive->segments->number < job->first_kept)) {
+            if (hpu_derived_files_prune_step(&recorder->derived, archive, false, &err) < 0) {
                 blame(job, &err);
                 return;
             }
-        }
-        if (rolled || roll(recorder, job) < 0)
+            if ((job->unfinished = hpu_now_ns() >= deadline_ns))
+                return;
+        } else if (job->first_kept || roll(recorder, job) < 0) {
             return;
+        } else {
+            job->first_kept = archive->last_number;
+        }
     }
 }
 
@@ -349,8 +358,8 @@ static size_t commit(struct hpu_recorder *recorder)
             blame(job, &job->archive->problem);
     }
     recorder->written_bytes = 0;
-    hpu_retention_enforce(&recorder->retention, &recorder->derived, recorder->archives,
-                          hpu_wall_ns());
+    recorder->retained = hpu_retention_enforce(&recorder->retention, &recorder->derived,
+                                               recorder->archives, hpu_now_ns() + PRUNE_NS);
     return archives;
 }
 
@@ -422,7 +431,8 @@ static void *run(void *argument)
                 push(&recorder->done, job);
             recorder->queue_limit = HPU_MIN(HPU_MAX(2 * archives, SHORTEST_QUEUE), LONGEST_QUEUE);
             recorder->wake(recorder->context);
-            wait_for_work(recorder);
+            if (recorder->retained)
+                wait_for_work(recorder);
         }
     }
     pthread_mutex_unlock(&recorder->lock);

@@ -32,10 +32,12 @@ struct hpu_job {
     bool cuts;                       /* It ends a stretch, */
     struct hpu_stretch *stretch;     /* whose summary is this, if that is whole. Owned. */
     struct hpu_watched_set *watched; /* Owned; NULL unless the archive's has changed. */
+    uint64_t first_kept;             /* The segment that a prune has started; 0 until it has. */
     bool answer;                     /* The writer asked to hear of it. */
 
     /* The outcome. */
     bool recorded;
+    bool unfinished;      /* A prune needs a further job, with the same `first_kept`. */
     bool deleted;         /* The recorder has forgotten the archive. */
     bool failing;         /* The archive takes no more until a roll succeeds. */
     char *problem;        /* Owned; NULL unless something failed. */

@@ -1,5 +1,6 @@
 #include "daemon/recorder/retention.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 /* A segment is the unit of removal, so it is a small part of what is kept. A query walks the frame
@@ -115,9 +116,10 @@ static uint64_t counted_bytes(const struct hpu_retention *retention,
     return total;
 }
 
-void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_derived_files *derived,
-                           struct hpu_archive *archives, uint64_t wall_ns)
+bool hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_derived_files *derived,
+                           struct hpu_archive *archives, uint64_t deadline_ns)
 {
+    const uint64_t wall_ns = hpu_wall_ns();
     const uint64_t limit = retention->size_bytes ? retention->size_bytes : UINT64_MAX;
     uint64_t doomed = 0; /* As good as gone, once the loop has rolled them. */
     struct hpu_error err;
@@ -127,26 +129,29 @@ void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_der
         if (archive->active && is_full(retention, archive, wall_ns))
             archive->wants_roll = true;
     }
-    for (;;) {
+    for (bool remaking = false;;) {
         hpu_derived_files_enforce_shares(derived, archives);
 
         const uint64_t total = counted_bytes(retention, archives);
         struct hpu_archive *archive =
             find_next_to_give(retention, archives, total - HPU_MIN(doomed, total) > limit, wall_ns);
 
-        if (!archive)
-            return;
-        if (archive->segment_count == 1) {
+        if (!archive || (remaking && hpu_now_ns() >= deadline_ns))
+            return !archive;
+
+        const size_t count = archive->segment_count;
+        if (count == 1) {
             doomed += archive->segments[0].size + archive->segments[0].summary_bytes -
                       exempt_bytes(retention, archive);
             archive->passed_over = true;
             archive->wants_roll = true;
-        } else if (hpu_derived_files_drop_oldest(derived, archive, true, &err) < 0) {
+        } else if (hpu_derived_files_prune_step(derived, archive, true, &err) < 0) {
             if (!archive->complained)
                 hpu_warn("retention cannot remove %s", err.message);
             archive->passed_over = archive->complained = true;
             continue;
         }
+        remaking = !archive->passed_over && archive->segment_count == count;
         archive->complained = false;
     }
 }

@@ -18,6 +18,8 @@ struct hpu_retention {
 uint64_t hpu_retention_history_share(const struct hpu_retention *retention);
 uint64_t hpu_retention_outlier_share(const struct hpu_retention *retention);
 
-/* Takes a list of archives. Sets `wants_roll` on those whose last segment is full or due to go. */
-void hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_derived_files *derived,
-                           struct hpu_archive *archives, uint64_t wall_ns);
+/* Takes a list of archives. Sets `wants_roll` on those whose last segment is full or due to go.
+ * Returns false if at `deadline_ns`, on the monotonic clock, it is still making the summaries of a
+ * segment that is to go. Nothing else makes it pause, so writers cannot outrun it. */
+bool hpu_retention_enforce(const struct hpu_retention *retention, struct hpu_derived_files *derived,
+                           struct hpu_archive *archives, uint64_t deadline_ns);

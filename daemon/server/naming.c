@@ -1,6 +1,8 @@
 #include "daemon/server/naming.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "hpu/program/dataflow.h"
@@ -132,29 +134,56 @@ static int edit(struct hpu_catalogue *catalogue, const struct hpu_request *reque
     return 0;
 }
 
-static int change(struct hpu_streams *streams, uid_t user, struct hpu_answer *answer,
-                  struct hpu_error *err)
+static bool adds(const struct hpu_request *request)
 {
-    const struct hpu_request *request = answer->request;
-    const bool adds = request->fingerprint || request->label || request->shapes.count > 0;
+    return request->fingerprint || request->label || request->shapes.count > 0;
+}
 
-    if (!adds && request->remove.count == 0)
-        return 0;
-    if (adds && authorise(streams, user, answer, err) < 0)
+static void *save(void *argument)
+{
+    struct hpu_naming *naming = argument;
+
+    naming->failed =
+        hpu_names_file_save(&naming->streams->names, naming->changed, &naming->error) < 0;
+    naming->saved = true;
+    eventfd_write(naming->wake_fd, 1);
+    return NULL;
+}
+
+static int begin_change(struct hpu_naming *naming, struct hpu_error *err)
+{
+    struct hpu_streams *streams = naming->streams;
+    const struct hpu_request *request = naming->answer.request;
+    const uid_t user = naming->user;
+
+    if (adds(request) && authorise(streams, user, &naming->answer, err) < 0)
         return -1;
     if (streams->lock.lost)
         return hpu_fail(err, "the data directory is no longer this daemon's");
-
-    struct hpu_catalogue *catalogue = hpu_catalogue_copy(streams->names.catalogue);
-    int result =
-        edit(catalogue, request, user == 0 || user == geteuid() ? HPU_ANY_STREAM : user, err);
-
-    if (result == 0)
-        result = hpu_names_file_replace(&streams->names, catalogue, err);
-    hpu_catalogue_release(catalogue);
-    hpu_answer_warn(answer, "not-recording", !streams->recorder,
+    hpu_answer_warn(&naming->answer, "not-recording", !streams->recorder,
                     "the daemon runs with --no-record, so names last until it stops");
+    naming->changed = hpu_catalogue_copy(streams->names.catalogue);
+
+    int result =
+        edit(naming->changed, request, user == 0 || user == geteuid() ? HPU_ANY_STREAM : user, err);
+    if (result == 0 && (errno = pthread_create(&naming->thread, NULL, save, naming)) != 0)
+        result = hpu_fail_errno(err, "cannot save the names");
+    if (result < 0)
+        hpu_catalogue_release(naming->changed);
+    streams->names.changing = result == 0;
     return result;
+}
+
+static void end_change(struct hpu_naming *naming)
+{
+    struct hpu_names_file *file = &naming->streams->names;
+
+    pthread_join(naming->thread, NULL);
+    if (!naming->failed)
+        hpu_names_file_replace(file, naming->changed);
+    hpu_catalogue_release(naming->changed);
+    file->changing = false;
+    eventfd_write(naming->wake_fd, 1); /* Another change may be waiting. */
 }
 
 static void list(const struct hpu_catalogue *catalogue, struct hpu_answer *answer)
@@ -187,13 +216,22 @@ static void list(const struct hpu_catalogue *catalogue, struct hpu_answer *answe
                     example[0], example[1]);
 }
 
-int hpu_naming_answer(struct hpu_streams *streams, uid_t user, struct hpu_answer *answer,
-                      struct hpu_error *err)
+bool hpu_naming_advance(struct hpu_naming *naming)
 {
-    if (hpu_command_check(answer->request, err) < 0 || change(streams, user, answer, err) < 0)
-        return -1;
-    list(streams->names.catalogue, answer);
-    if (streams->names.problem)
-        hpu_answer_warn(answer, "damaged", 1, "%s", streams->names.problem);
-    return 0;
+    const struct hpu_names_file *file = &naming->streams->names;
+    const struct hpu_request *request = naming->answer.request;
+
+    if (naming->saved) {
+        end_change(naming);
+    } else if (adds(request) || request->remove.count > 0) {
+        if (file->changing || begin_change(naming, &naming->error) == 0)
+            return false;
+        naming->failed = true;
+    }
+    if (naming->failed)
+        return true;
+    list(file->catalogue, &naming->answer);
+    if (file->problem)
+        hpu_answer_warn(&naming->answer, "damaged", 1, "%s", file->problem);
+    return true;
 }

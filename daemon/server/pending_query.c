@@ -16,7 +16,8 @@ struct hpu_pending_query {
     TAILQ_ENTRY(hpu_pending_query) link;
     struct hpu_connection *connection; /* NULL once it is cancelled. */
     struct hpu_request request;
-    const struct hpu_command *command; /* NULL for prune and delete. */
+    const struct hpu_command *command; /* NULL for names, prune and delete. */
+    struct hpu_naming naming;
     struct hpu_removal removal;
     struct hpu_catalogue *names; /* Held: as they were when it was asked. */
     char default_stream[HPU_STREAM_NAME_SIZE];
@@ -175,11 +176,11 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
     if (hpu_request_unpack(message->body, message->size, &pending->request, err) < 0)
         return -1;
     if (strcmp(pending->request.command, "names") == 0) {
-        struct hpu_answer answer = {.request = &pending->request};
-
-        reply(pending, &answer,
-              hpu_naming_answer(&server->streams, connection->user, &answer, err) < 0 ? err : NULL);
-        return 0;
+        pending->naming = (struct hpu_naming){.streams = &server->streams,
+                                              .user = connection->user,
+                                              .wake_fd = server->workers_fd,
+                                              .answer.request = &pending->request};
+        return hpu_command_check(&pending->request, err) < 0 ? -1 : 1;
     }
     pending->names = hpu_catalogue_hold(server->streams.names.catalogue);
     if (hpu_removal_is(pending->request.command) && !server->streams.recorder)
@@ -235,9 +236,14 @@ void hpu_pending_queries_job_done(struct hpu_server *server, const struct hpu_jo
 {
     struct hpu_pending_query *pending;
 
-    TAILQ_FOREACH (pending, &server->pending_queries, link)
-        if (!pending->command && pending->awaited_job == server->streams.completed)
+    TAILQ_FOREACH (pending, &server->pending_queries, link) {
+        if (pending->command || pending->awaited_job != server->streams.completed)
+            continue;
+        if (job->unfinished)
+            pending->awaited_job = server->streams.submitted;
+        else
             hpu_removal_job_done(&pending->removal, job);
+    }
 }
 
 /* Returns 0 whether it has started or must still wait. */
@@ -308,9 +314,26 @@ static bool keeps_others_from_memory(const struct hpu_pending_query *pending)
            hpu_allowance_is_awaited(&pending->allowance);
 }
 
+/* A change that was asked for is made even if its client has left. */
+static bool advance_naming(struct hpu_pending_query *pending)
+{
+    struct hpu_naming *naming = &pending->naming;
+
+    if (!hpu_naming_advance(naming))
+        return false;
+    hpu_answer_finish(&naming->answer, naming->failed ? &naming->error : NULL);
+    if (pending->connection)
+        hpu_connection_send(pending->connection, &naming->answer.out);
+    else
+        hpu_buf_fini(&naming->answer.out);
+    return true;
+}
+
 /* Returns whether it is over. */
 static bool advance(struct hpu_server *server, struct hpu_pending_query *pending)
 {
+    if (pending->naming.streams)
+        return advance_naming(pending);
     if (pending->worker && pending->connection && keeps_others_from_memory(pending))
         evict(pending, "memory");
     if (pending->worker)

@@ -12,7 +12,8 @@ struct hpu_removal {
 
 bool hpu_removal_is(const char *command);
 
-/* Leaves at most one job with the recorder, whose outcome goes to hpu_removal_job_done. */
+/* Leaves at most one job with the recorder. The outcome of that, or of the last that goes on with
+ * it, is for hpu_removal_job_done. */
 int hpu_removal_begin(struct hpu_removal *removal, struct hpu_streams *streams,
                       const struct hpu_request *request, uid_t user, struct hpu_error *err);
 void hpu_removal_job_done(struct hpu_removal *removal, const struct hpu_job *job);

@@ -32,6 +32,9 @@ static void collect_jobs(struct hpu_server *server)
         next = job->next;
         if (stream && stream->writer)
             hpu_ingest_report(stream->writer);
+        job->unfinished &= stream && !stream->deleting && !server->stopping;
+        if (job->unfinished)
+            hpu_stream_prune_further(stream, job);
         hpu_pending_queries_job_done(server, job);
         hpu_job_free(job);
     }

@@ -193,6 +193,12 @@ void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action)
     hpu_recorder_submit(stream->streams->recorder, job);
 }
 
+void hpu_stream_prune_further(struct hpu_stream *stream, const struct hpu_job *last)
+{
+    filling(stream)->first_kept = last->first_kept;
+    hpu_stream_submit(stream, HPU_JOB_PRUNE);
+}
+
 static bool roll_is_due(const struct hpu_stream *stream)
 {
     return stream->archive->wants_roll && !stream->rolling &&

@@ -69,6 +69,8 @@ void hpu_stream_save_incidents(struct hpu_stream *stream);
 void hpu_stream_flush(struct hpu_stream *stream, bool answer);
 /* The same, and then the action. */
 void hpu_stream_submit(struct hpu_stream *stream, enum hpu_job_action action);
+/* Submits the next job of a prune that is unfinished. */
+void hpu_stream_prune_further(struct hpu_stream *stream, const struct hpu_job *last);
 void hpu_stream_job_done(struct hpu_stream *stream, struct hpu_job *job);
 
 /* Does what time or the recorder asks for: flushing, rolling, logging a stall. */

@@ -1,19 +1,20 @@
 #include "daemon/store/summaries.h"
 
-/* Returns the position at its end, or HPU_NONE if it does not say. */
+/* Returns the position at its end, or HPU_NONE if it does not say. The size of one that is there
+ * but cannot be opened is HPU_NONE too. */
 static uint64_t measure_segment(struct hpu_summaries *summaries, const char *directory)
 {
     struct hpu_segment segment;
-    struct hpu_error ignored;
+    struct hpu_error err;
     uint64_t end_position = HPU_NONE;
 
-    if (hpu_segment_open(&segment, directory, summaries->number, UINT64_MAX, &ignored) < 0)
-        return 0;
+    if (hpu_segment_open(&segment, directory, summaries->number, UINT64_MAX, &err) < 0)
+        return summaries->segment_size = err.fault == HPU_FAULT_NOT_FOUND ? 0 : HPU_NONE;
     summaries->segment_size = segment.size;
     if (hpu_segment_summary(&segment)) {
         summaries->first_position = segment.frame.extent.position;
         end_position = segment.frame.extent.end_position;
-    } else if (hpu_segment_next(&segment, &ignored) == HPU_SEGMENT_FRAME) {
+    } else if (hpu_segment_next(&segment, &err) == HPU_SEGMENT_FRAME) {
         summaries->first_position = segment.frame.extent.position;
     }
     hpu_segment_close(&segment);
@@ -51,6 +52,10 @@ void hpu_summaries_open(struct hpu_summaries *summaries, const char *directory, 
         }
         if (step == HPU_SEGMENT_FAILED)
             break;
+    }
+    if (summaries->segment_size == HPU_NONE && summaries->count > 0) {
+        summaries->first_position = summaries->stretches->extent.position;
+        summaries->segment_size = summaries->stretches[summaries->count - 1].end;
     }
 }
 

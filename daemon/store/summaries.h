@@ -8,8 +8,8 @@
 #define HPU_SUMMARIES_SUFFIX ".hpus"
 
 struct hpu_summaries {
-    uint64_t number; /* Of the segment; 0 while it is closed. */
-    uint64_t segment_size, first_position;
+    uint64_t number;                       /* Of the segment; 0 while it is closed. */
+    uint64_t segment_size, first_position; /* By the summaries, if the segment cannot be opened. */
     struct hpu_segment file;
     struct hpu_listed_stretch {
         uint64_t begin, end;

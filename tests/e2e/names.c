@@ -196,3 +196,26 @@ Test(names, show_only_on_streams_that_their_author_may_prune)
                     "belongs to another user");
     cr_assert_eq(row_count(QUERY("name", "--remove", "twice")), 0);
 }
+
+Test(names, are_saved_one_after_another_while_the_daemon_goes_on_answering)
+{
+    const char *slow = scratch("slow");
+
+    use_faulty_disk();
+    setenv("FAULT_SLOW", slow, 1);
+    struct process *daemon = start_daemon(NULL);
+    cr_assert_eq(truncate(write_file("slow", "", 0), 1000000), 0);
+
+    struct process *first = start(ARGS("hputrace-query", "name", "00000000000000a1", "first"));
+    EVENTUALLY(access(scratch("data/names.new"), F_OK) == 0);
+    struct process *second = start(ARGS("hputrace-query", "name", "00000000000000a2", "second"));
+    cr_assert_eq(row_count(QUERY("streams")), 0);
+    cr_assert_eq(row_count(QUERY("name")), 0, "a name shows before the disk has it");
+
+    unlink(slow);
+    succeeded(finish(first));
+    succeeded(finish(second));
+    stop(daemon, SIGKILL);
+    start_daemon(NULL);
+    assert_column(QUERY("name", "--sort", "label"), "label", "first second");
+}

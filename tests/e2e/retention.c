@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -230,4 +231,97 @@ Test(retention, only_a_streams_creator_and_root_may_change_it)
     cr_assert_eq(row_count(QUERY("iops")), 1);
     RUN_MOCKUP("--stream", "s", "--iops", "1");
     succeeded(as_user("61001", ARGS("hputrace-query", "delete", "--stream", "s")));
+}
+
+static void record_twice(void)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_MOCKUP("--stream", "s", "--iops", "24");
+    stop(daemon, SIGTERM);
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", "s", "--iops", "24");
+}
+
+/* A link to itself stops root too. */
+static void make_unreadable(const char *path)
+{
+    cr_assert(rename(path, scratch("saved")) == 0 && symlink(path, path) == 0);
+}
+
+Test(retention, the_summaries_of_a_segment_that_cannot_be_read_give_its_history)
+{
+    record_twice();
+    make_unreadable(*segment_paths());
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+    cr_assert_eq(total_int(QUERY("history"), "iops"), 48);
+    assert_same(warning_codes(QUERY("history")), "");
+}
+
+Test(retention, without_summaries_such_a_segment_stays_until_it_can_be_read)
+{
+    record_twice();
+
+    const char *path = *segment_paths();
+    make_unreadable(path);
+    cr_assert_eq(unlink(text("%.*ss", (int)strlen(path) - 1, path)), 0);
+
+    const struct process *refused = RUN("hputrace-query", "prune", "--stream", "s");
+    cr_assert_eq(refused->status, 1);
+    assert_contains(refused->err, path);
+    cr_assert_eq(rename(scratch("saved"), path), 0);
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+    cr_assert_eq(total_int(QUERY("history"), "iops"), 48);
+}
+
+Test(retention, a_long_prune_lets_another_stream_be_recorded)
+{
+    for (int segment = 0; segment < 30; segment++) {
+        struct process *daemon = start_daemon(NULL);
+        struct hputrace *writer = open_writer("old");
+
+        send_small_iop(writer, (uint64_t)segment, NULL);
+        cr_assert_eq(hputrace_close(writer), 0);
+        stop(daemon, SIGTERM);
+    }
+    RUN_OK("sh", "-c", "rm \"$0\"/*/*.hpus", scratch("data/streams"));
+    use_faulty_disk();
+    setenv("FAULT_SLOW", scratch("slow"), 1);
+    start_daemon(NULL);
+    cr_assert_eq(truncate(write_file("slow", "", 0), 40), 0);
+
+    char **old = segment_paths();
+    struct process *prune = start(ARGS("hputrace-query", "prune", "--stream", "old"));
+    EVENTUALLY(access(old[0], F_OK) < 0);
+
+    struct hputrace *writer = open_writer("new");
+    send_small_iop(writer, 0, NULL);
+    cr_assert_eq(hputrace_close(writer), 0);
+    cr_assert_eq(access(old[29], F_OK), 0, "the writer has waited for the whole prune");
+
+    unlink(scratch("slow"));
+    succeeded(finish(prune));
+    cr_assert_eq(row_count(QUERY("--stream", "old", "iops")), 0);
+    cr_assert_eq(total_int(QUERY("--stream", "old", "history"), "iops"), 30);
+}
+
+Test(retention, a_streams_directory_reads_as_its_segments_in_order)
+{
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+
+    send_small_iop(writer, 9, "first"); /* The counter is higher here than in the next segment. */
+    cr_assert_eq(hputrace_close(writer), 0);
+    stop(daemon, SIGTERM);
+    daemon = start_daemon(NULL);
+    writer = open_writer("s");
+    send_small_iop(writer, 0, "second");
+    cr_assert_eq(hputrace_close(writer), 0);
+    stop(daemon, SIGTERM);
+    RUN_OK("sh", "-c", "cp tests/fixtures/history-1/streams/*/*.hpu[oh] \"$0\"",
+           scratch("data/streams/0000000001"));
+
+    yajl_val iops = QUERY("--file", scratch("data/streams/0000000001"), "iops");
+    assert_column(iops, "label", "first second");
+    assert_same(warning_codes(iops), "");
 }

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "daemon/store/summaries.h"
 #include "tests/support/peer.h"
@@ -238,4 +239,62 @@ Test(summaries, are_neither_lost_nor_doubled_by_kills_at_full_rate)
     cr_assert_eq(total_int(kept, "batches"), total_int(whole, "batches"));
     cr_assert_eq(total_int(QUERY("iops", "--by", "label"), "sum"), total_int(whole, "span"));
     cr_assert_eq(warning_count(kept, "pruned"), 0);
+}
+
+static void send_load(struct hputrace *writer, uint64_t time)
+{
+    hputrace_events(
+        writer, &(struct hputrace_event){.time = time, .word = 0x80000000, .kind = HPUTRACE_ISSUE},
+        1);
+}
+
+static void remove_summaries(void)
+{
+    RUN_OK("sh", "-c", "rm \"$0\"/*.hpus", scratch(DIRECTORY));
+}
+
+Test(summaries, that_are_made_again_count_only_their_own_losses)
+{
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+
+    send_small_iop(writer, 0, NULL);
+    hputrace_loss(writer, 7);
+    send_load(writer, 1000); /* Its IOp is open when the segment ends. */
+    cr_assert_eq(hputrace_flush(writer), 0);
+    stop(daemon, SIGTERM);
+    daemon = start_daemon(NULL);
+    send_small_iop(writer, 2, NULL);
+    cr_assert_eq(hputrace_close(writer), 0);
+    stop(daemon, SIGTERM);
+    start_daemon(NULL);
+    EVENTUALLY(summarised_events() == 9);
+    cr_assert_eq(warning_count(QUERY("iops"), "lost"), 7);
+    remove_summaries();
+    cr_assert_eq(warning_count(QUERY("iops"), "lost"), 7);
+}
+
+/* The IOp began before the tie, and so has no time of day of its own; nor has the loss. */
+Test(summaries, place_what_is_undated_on_the_day_that_a_replay_does)
+{
+    const uint64_t day_ns = 86400 * HPU_SECOND;
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+
+    send_load(writer, 0);
+    hputrace_clock(writer, 0, hpu_wall_ns() - 3 * day_ns, 1);
+    send_small_iop(writer, 1, NULL);
+    hputrace_break(writer);
+    hputrace_loss(writer, 7);
+    cr_assert_eq(hputrace_close(writer), 0);
+    stop(daemon, SIGTERM);
+    start_daemon(NULL);
+    for (int replayed = 0; replayed < 2; replayed++) {
+        yajl_val days = QUERY("history", "--step", "1d");
+
+        assert_column(days, "iops", "1 0 0 0");
+        assert_column(days, "lost", "0 0 0 7");
+        if (!replayed)
+            remove_summaries();
+    }
 }

@@ -2,7 +2,8 @@
  *
  *   FAULT_AT=N, FAULT_FIRED=PATH   the Nth call fails with EIO, a write half-way; PATH is created.
  *   FAULT_READ_ONLY=PATH           while PATH exists, nothing can be renamed or unlinked.
- *   FAULT_CLOCK=PATH               the wall clock is behind by a second for each byte of PATH.
+ *   FAULT_SLOW=PATH                a sync takes a millisecond for each byte of PATH, or until it
+ * goes. FAULT_CLOCK=PATH               the wall clock is behind by a second for each byte of PATH.
  *
  * It also notes what would survive a loss of power: SEGMENT.synced is as long as the segment was at
  * its last sync, and SEGMENT.linked exists once its directory has been synced. */
@@ -105,12 +106,19 @@ WRAP(ssize_t, write, int fd, const void *bytes, size_t size)
     return -1;
 }
 
+static void be_slow(void)
+{
+    for (off_t waited = 0; waited < size_of_switch("FAULT_SLOW"); waited++)
+        usleep(1000);
+}
+
 /* Nothing here needs the real disk to be synced, and that is slow. */
 WRAP(int, fdatasync, int fd)
 {
     char path[PATH_MAX];
     struct stat status;
 
+    be_slow();
     if (fails() || fstat(fd, &status) < 0)
         return -1;
     leave_mark(path_of(fd, path), ".synced", status.st_size);
@@ -122,6 +130,7 @@ WRAP(int, fsync, int fd)
     char path[PATH_MAX];
     glob_t segments;
 
+    be_slow();
     if (fails())
         return -1;
 
