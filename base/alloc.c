@@ -28,13 +28,14 @@ void hpu_meter_use(struct hpu_meter *meter)
 
 void hpu_meter_add(ptrdiff_t bytes)
 {
-    struct hpu_meter *meter = current;
+    if (current)
+        current->bytes += bytes;
+}
 
-    if (!meter)
-        return;
-    meter->bytes += bytes;
-    if (meter->bytes < meter->low || meter->bytes > meter->high)
-        meter->crossed(meter);
+void hpu_meter_wait(size_t coming_bytes)
+{
+    if (current)
+        current->wait(current, coming_bytes);
 }
 
 static ptrdiff_t metered_size(void *memory)
@@ -42,40 +43,32 @@ static ptrdiff_t metered_size(void *memory)
     return current ? (ptrdiff_t)malloc_usable_size(memory) : 0;
 }
 
-/* `announced` bytes of it are on the meter already. */
-static void *counted(void *memory, ptrdiff_t announced)
+static void *counted(void *memory)
 {
-    hpu_meter_add(metered_size(checked(memory)) - announced);
+    hpu_meter_add(metered_size(checked(memory)));
     return memory;
 }
 
 void *hpu_alloc(size_t count, size_t size)
 {
-    ptrdiff_t bytes = (ptrdiff_t)(count * size);
-
-    hpu_meter_add(bytes);
-    return counted(calloc(HPU_MAX(count, 1), size), bytes);
+    return counted(calloc(HPU_MAX(count, 1), size));
 }
 
 void *hpu_realloc(void *memory, size_t count, size_t size)
 {
-    ptrdiff_t bytes = (ptrdiff_t)(count * size);
-
-    hpu_meter_add(bytes - metered_size(memory));
-    return counted(reallocarray(memory, HPU_MAX(count, 1), size), bytes);
+    hpu_meter_add(-metered_size(memory));
+    return counted(reallocarray(memory, HPU_MAX(count, 1), size));
 }
 
 void hpu_free(void *memory)
 {
-    ptrdiff_t bytes = metered_size(memory);
-
+    hpu_meter_add(-metered_size(memory));
     free(memory);
-    hpu_meter_add(-bytes);
 }
 
 char *hpu_strdup(const char *text)
 {
-    return counted(strdup(text), 0);
+    return counted(strdup(text));
 }
 
 char *hpu_format(const char *format, ...)
@@ -86,7 +79,7 @@ char *hpu_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return counted(length < 0 ? NULL : text, 0);
+    return counted(length < 0 ? NULL : text);
 }
 
 void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size)

@@ -22,12 +22,14 @@ HPU_ALLOCATES void *hpu_grow(void *array, size_t *capacity, size_t needed, size_
 
 /* Counts what one thread holds: all that it gets from the functions above, until it frees it. */
 struct hpu_meter {
-    ptrdiff_t bytes, low, high;
-    /* Called when `bytes` leaves `low` to `high`, before the memory is taken. It may block. */
-    void (*crossed)(struct hpu_meter *meter);
+    ptrdiff_t bytes;
+    void (*wait)(struct hpu_meter *meter, size_t coming_bytes);
 };
 
 /* For the calling thread; NULL for none. */
 void hpu_meter_use(struct hpu_meter *meter);
-/* For memory that a library is about to take, or has given back. */
+/* For memory that a library takes, or gives back. */
 void hpu_meter_add(ptrdiff_t bytes);
+/* An allocation never waits. A thread that may grow calls this between the steps of its work, and
+ * if it has a meter, waits until there is room for what it holds and is about to take. */
+void hpu_meter_wait(size_t coming_bytes);

@@ -195,6 +195,7 @@ void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells)
          hpu_value_number(&cells[answer->average_column]) < answer->min_average))
         return;
     if (answer->sorter) {
+        hpu_meter_wait(0);
         answer->failed =
             hpu_sorter_add(answer->sorter, cells, answer->column_count, &answer->error) < 0;
         return;

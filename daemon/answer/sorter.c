@@ -72,12 +72,9 @@ static int compare(const void *a, const void *b, void *context)
 
 size_t hpu_sorter_finish(struct hpu_sorter *sorter)
 {
-    ptrdiff_t scratch = (ptrdiff_t)(sorter->count * sizeof *sorter->entries); /* qsort's own. */
-
-    hpu_meter_add(scratch);
+    hpu_meter_wait(sorter->count * sizeof *sorter->entries); /* For qsort's own copy. */
     if (sorter->count > 0)
         qsort_r(sorter->entries, sorter->count, sizeof *sorter->entries, compare, sorter);
-    hpu_meter_add(-scratch);
     return sorter->count = HPU_MIN(sorter->count, sorter->limit);
 }
 

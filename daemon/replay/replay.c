@@ -67,6 +67,8 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
 {
     struct hpu_replay *replay = context;
 
+    if (replay->machine->position % 1024 == 0) /* An observer may keep something of each. */
+        hpu_meter_wait(0);
     TELL(replay->all, event, event, iop, flight);
     if (replay->scan.muted || !has_number(replay, iop) ||
         !hpu_replay_selects_time(replay, event->time))

@@ -137,8 +137,12 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
     struct hpu_scan *scan = walk->scan;
     const struct hpu_machine *machine = hpu_analysis_machine(scan->analysis);
     const uint64_t lost = scan->analysis->lost, losses = scan->analysis->losses;
+    const struct hpu_frame *frame = &segment->frame;
+    const size_t size = (frame->extent.end_position - frame->extent.position) * frame->record_size;
     struct hpu_content content;
 
+    if (size > walk->codec.records.capacity) /* The buffers for a frame are about to grow. */
+        hpu_meter_wait(2 * size);
     if (hpu_segment_records(segment, &walk->codec, &content, err) < 0)
         return -1;
     scan->extent = segment->frame.extent;

@@ -1,6 +1,6 @@
 #include "daemon/server/allowance.h"
 
-/* An allowance changes in steps of this, so that most allocations take no lock. */
+/* An allowance changes in steps of this, so that most steps of a query take no lock. */
 #define GRAIN (256 * HPU_KIB)
 
 void hpu_query_memory_init(struct hpu_query_memory *memory, size_t limit_bytes)
@@ -77,34 +77,28 @@ bool hpu_allowance_try(struct hpu_allowance *allowance, size_t bytes)
     return granted;
 }
 
-static void follow(struct hpu_meter *meter)
+static void follow(struct hpu_meter *meter, size_t coming_bytes)
 {
     struct hpu_allowance *allowance = HPU_OWNER(meter, struct hpu_allowance, meter);
     struct hpu_query_memory *memory = allowance->memory;
-    size_t bytes = (size_t)HPU_MAX(meter->bytes, 0) + GRAIN;
+    const size_t needed = (size_t)HPU_MAX(meter->bytes, 0) + coming_bytes;
 
+    if (needed <= allowance->bytes && allowance->bytes <= needed + 2 * GRAIN)
+        return;
     pthread_mutex_lock(&memory->lock);
-    while (!resize(allowance, bytes))
+    while (!resize(allowance, needed + GRAIN))
         pthread_cond_wait(&memory->changed, &memory->lock);
     pthread_mutex_unlock(&memory->lock);
-    meter->low = meter->bytes - (ptrdiff_t)GRAIN;
-    meter->high = (ptrdiff_t)bytes;
 }
 
 void hpu_allowance_init(struct hpu_allowance *allowance, struct hpu_query_memory *memory)
 {
-    *allowance =
-        (struct hpu_allowance){.meter = {0, PTRDIFF_MIN, PTRDIFF_MAX, follow}, .memory = memory};
+    *allowance = (struct hpu_allowance){.meter = {.wait = follow}, .memory = memory};
 }
 
 void hpu_allowance_fini(struct hpu_allowance *allowance)
 {
     hpu_allowance_try(allowance, 0);
-}
-
-void hpu_allowance_enforce(struct hpu_allowance *allowance)
-{
-    follow(&allowance->meter);
 }
 
 int hpu_allowance_check(const struct hpu_allowance *allowance, struct hpu_error *err)

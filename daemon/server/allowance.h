@@ -1,9 +1,10 @@
 /* The memory that queries share (--query-memory), and each one's allowance out of it.
  *
- * A query's thread is metered, so whatever it allocates is counted, and it waits in the allocator
- * until there is room. Queries that grow side by side could each wait for what the others hold. So
- * one at a time has the lead and may take all that is free, and the others share a quarter. The
- * leader never waits, and the lead goes round in order of asking: no deadlock, no starvation.
+ * A query's thread is metered, so whatever it allocates is counted, and in hpu_meter_wait it
+ * waits until there is room: before each frame, each message and each sorted row. Queries that grow
+ * side by side could each wait for what the others hold. So one at a time has the lead and may take
+ * all that is free, and the others share a quarter. The leader never waits, and the lead goes round
+ * in order of asking: no deadlock, no starvation.
  *
  * An allocation cannot fail. A leader that passes the limit is given what it asks for, and is
  * stopped at its next frame or message. */
@@ -35,15 +36,12 @@ struct hpu_allowance {
 
 void hpu_query_memory_init(struct hpu_query_memory *memory, size_t limit_bytes);
 
-/* Its meter only counts, until it is enforced. */
 void hpu_allowance_init(struct hpu_allowance *allowance, struct hpu_query_memory *memory);
 void hpu_allowance_fini(struct hpu_allowance *allowance);
 
 /* For the loop, which cannot wait. If it is refused, it keeps its place in the queue. */
 bool hpu_allowance_try(struct hpu_allowance *allowance, size_t bytes);
 
-/* For the query's thread. From here on the allowance follows the meter, and may be waited for. */
-void hpu_allowance_enforce(struct hpu_allowance *allowance);
 /* Fails once the query has held more than there was. */
 int hpu_allowance_check(const struct hpu_allowance *allowance, struct hpu_error *err);
 

@@ -141,6 +141,8 @@ static int drain(void *context, struct hpu_buf *out, struct hpu_error *err)
     }
     out->size = 0;
     worker->hung_up = !there;
+    if (there)
+        hpu_meter_wait(0);
     return there ? hpu_allowance_check(worker->allowance, err)
                  : hpu_fail(err, "the client has left");
 }
@@ -177,7 +179,7 @@ static void run(void *argument)
     const int wake_fd = worker->wake_fd; /* The worker is freed once it is done. */
     struct hpu_error err;
 
-    /* A writer may be waiting for the copy, so this neither waits for memory nor is nice. */
+    /* A writer may be waiting for the copy, so it is made before this turns nice. */
     hpu_meter_use(&worker->allowance->meter);
     if (worker->borrowing) {
         fill_copies(worker);
@@ -185,7 +187,6 @@ static void run(void *argument)
         eventfd_write(wake_fd, 1);
     }
     setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
-    hpu_allowance_enforce(worker->allowance);
     answer->drain = drain;
     answer->context = worker;
 
