@@ -28,9 +28,7 @@ struct hpu_columns {
     size_t count;
 };
 
-/* `out` borrows from `scratch`. Both set the times of `extent`. */
-void hpu_columns_from_events(const void *events, size_t count, struct hpu_buf *scratch,
-                             struct hpu_columns *out, struct hpu_extent *extent);
+/* `out` borrows from `scratch`. Sets the times of `extent`. */
 void hpu_columns_from_spans(const void *spans, size_t count, struct hpu_buf *scratch,
                             struct hpu_columns *out, struct hpu_extent *extent);
 

@@ -1,16 +1,13 @@
-/* Events as columns. Each event gives a tag and the low byte of its time step, and adds to the
- * other columns only what cannot be predicted.
+/* Reads events as columns, which release 1.0 stored and 1.1 exported. Each event gives a tag and
+ * the low byte of its time step, and adds to the other columns only what cannot be predicted.
  *
  * Words are predicted by succession. Within one unit, instructions pass every stage in much the
  * same order, so a table of "after this word came that one", learnt at one stage, foretells the
  * next stage, and the next run of the same program. A lost event costs one miss and no more.
  *
- * Kinds follow one another too irregularly for a branch predictor, so the loops have no branch that
- * depends on them: they always store, and advance a column only if the tag says so. */
+ * Kinds follow one another too irregularly for a branch predictor, so the loop has no branch that
+ * depends on them: it always loads, and advances a column only if the tag says so. */
 #include "proto/columns.h"
-
-#include "hpu/event.h"
-#include "hpu/program/insn.h"
 
 enum {
     TAG_STAGE = 0x1f, /* The kind's low three bits, then the unit's two. */
@@ -37,75 +34,6 @@ struct predictor {
 static uint32_t slot_of(uint32_t word)
 {
     return word * UINT32_C(0x9e3779b1) >> (32 - SUCCESSOR_BITS);
-}
-
-/* Only the encoder uses this, so it may change: 0 ALU, 1 ST, 2 LD, 3 PBS. */
-static unsigned unit_of(uint32_t word)
-{
-    return hpu_insn_opcode(word) == HPU_OP_ST ? 1 : hpu_insn_get(word, HPU_FIELD_TYPE);
-}
-
-void hpu_columns_from_events(const void *events, size_t count, struct hpu_buf *scratch,
-                             struct hpu_columns *out, struct hpu_extent *extent)
-{
-    uint32_t sizes[COLUMNS - HIGH];
-    uint8_t *const tags = hpu_buf_reserve(scratch, 20 * count + sizeof sizes);
-    uint8_t *const starts[] = {tags,
-                               tags + count,
-                               tags + 2 * count,
-                               tags + 4 * count,
-                               tags + 8 * count,
-                               tags + 12 * count,
-                               tags + 20 * count};
-    uint8_t *high = starts[HIGH], *words = starts[WORDS], *rest = starts[REST], *far = starts[FARS];
-    struct predictor predictor = {0};
-    uint64_t time = 0, min_time = UINT64_MAX, max_time = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        struct record event;
-
-        memcpy(&event, (const uint8_t *)events + i * sizeof event, sizeof event);
-        uint64_t step = event.time - time, above = step >> 8;
-        if (HPU_UNLIKELY(above >= FAR || event.time < time || i == 0)) {
-            /* Between these, time only rises. */
-            min_time = HPU_MIN(min_time, event.time);
-            max_time = HPU_MAX(max_time, time);
-            far = mempcpy(far, &step, sizeof step);
-            above = FAR;
-        }
-        time = event.time;
-
-        unsigned stage = (event.rest & 7) | unit_of(event.word) << 3;
-        uint32_t *successor = &predictor.successor[predictor.slot[stage]];
-        size_t has_high = above != 0, has_word = *successor != event.word;
-        size_t has_rest = predictor.rest[stage] != event.rest;
-
-        *successor = event.word;
-        predictor.slot[stage] = slot_of(event.word);
-        predictor.rest[stage] = event.rest;
-        tags[i] =
-            (uint8_t)(stage | has_high * TAG_HIGH | has_word * TAG_WORD | has_rest * TAG_REST);
-        tags[count + i] = (uint8_t)step;
-        memcpy(high, &above, 2);
-        memcpy(words, &event.word, 4);
-        memcpy(rest, &event.rest, 4);
-        high += 2 * has_high;
-        words += 4 * has_word;
-        rest += 4 * has_rest;
-    }
-    extent->min_time = min_time;
-    extent->max_time = HPU_MAX(max_time, time);
-
-    const uint8_t *const ends[] = {starts[LOW], starts[HIGH], high, words, rest, far};
-    *out = (struct hpu_columns){.at = {{.data = starts[COLUMNS], .size = sizeof sizes}},
-                                .count = 1 + COLUMNS};
-    for (size_t i = 0; i < COLUMNS; i++) {
-        out->at[1 + i] =
-            (struct hpu_column_bytes){.data = starts[i], .size = (size_t)(ends[i] - starts[i])};
-        if (i >= HIGH)
-            sizes[i - HIGH] = (uint32_t)out->at[1 + i].size;
-    }
-    memcpy(starts[COLUMNS], sizes, sizeof sizes);
 }
 
 bool hpu_columns_to_events(const uint8_t *plain, size_t size, void *events, size_t count)

@@ -1,4 +1,4 @@
-/* Events as lists, which is how the store keeps them. docs/capture.md has the layout.
+/* Events as lists, which is how they are written. docs/capture.md has the layout.
  *
  * An event's class is its unit and its kind, and each class has a list of its words. A unit's
  * instructions pass every stage in much the same order, so each of its lists is told as jumps
@@ -34,7 +34,7 @@ struct hpu_list_record {
 _Static_assert(HPU_FRAME_RECORD_BYTES / sizeof(struct hpu_list_record) <= UINT16_MAX + 1,
                "gaps fit");
 
-/* As hpu_columns_from_events and hpu_columns_to_events. */
+/* As hpu_columns_from_spans and hpu_columns_to_spans. */
 void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scratch,
                            struct hpu_columns *out, struct hpu_extent *extent);
 bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t count,

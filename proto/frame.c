@@ -153,9 +153,6 @@ void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, c
     if (frame->record_type != HPU_RECORD_EVENT) {
         frame->encoding = HPU_ENCODING_SPAN_PLANES;
         hpu_columns_from_spans(records, count, &codec->plain, &columns, &frame->extent);
-    } else if (codec->mode == HPU_PACK_PORTABLY) {
-        frame->encoding = HPU_ENCODING_EVENT_COLUMNS;
-        hpu_columns_from_events(records, count, &codec->plain, &columns, &frame->extent);
     } else {
         frame->encoding = HPU_ENCODING_EVENT_LISTS;
         hpu_lists_from_events(records, count, &codec->plain, &columns, &frame->extent);

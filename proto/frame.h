@@ -70,7 +70,6 @@ struct hpu_frame {
 _Static_assert(sizeof(struct hpu_frame) == 128, "the stored format");
 
 enum hpu_packing_mode {
-    HPU_PACK_PORTABLY, /* In version 1, which every release reads. */
     HPU_PACK_TIGHTLY,
     HPU_PACK_QUICKLY,
     HPU_PACK_BARELY, /* For what is about to be removed. */

@@ -1,6 +1,6 @@
 /* The capture reader. Checksums would stop nearly every mutation at the door, so the input is also
  * made into a capture whose frames are edited before they are packed and sealed. */
-#include "proto/frame.h"
+#include "proto/columns.h"
 #include "tests/fuzz/fuzz.h"
 
 #define EDITS 8
@@ -82,6 +82,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_reader("capture", data, size);
     if (size < sizeof plan)
         return 0;
+    /* Nothing writes event columns any more, so the input itself must stand for them. */
+    hpu_columns_to_events(data + 1, size - 1 - HPU_COLUMNS_SLACK, (uint64_t[2 * 256]){0}, data[0]);
     size -= sizeof plan;
     memcpy(&plan, data + size, sizeof plan);
     build(&plan, data, size, &capture);
