@@ -1,5 +1,7 @@
 #include "clients/query/report/page_data.h"
 
+#include <math.h>
+
 #define TEXT_BYTES 4000
 #define WARNING_BYTES 2000 /* Of one answer. */
 
@@ -94,7 +96,10 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
     if (wanted->table_bytes > 0)
         data->table_limit =
             HPU_MIN(data->size_limit, hpu_page_data_size(data) + wanted->table_bytes);
-    data->readings = 0;
+    data->readings = data->cycles = 0;
+
+    const double page_mhz = data->job->source->streams->freq_mhz;
+    data->ratio = page_mhz > 0 && heading->freq_mhz > 0 ? page_mhz / heading->freq_mhz : 1;
     for (size_t i = 0; i < heading->column_count; i++) {
         if (columns && !is_listed(columns, heading->columns[i].name))
             continue;
@@ -103,6 +108,8 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
         if (is_listed((const char *[]){"start", "issued", "notified", "released", NULL},
                       heading->columns[i].name))
             data->readings |= UINT64_C(1) << data->column_count;
+        data->cycles |= (uint64_t)(heading->columns[i].type == HPU_TYPE_CYCLES)
+                        << data->column_count;
         data->places[data->column_count++] = i;
     }
     hpu_json_close(json);
@@ -130,6 +137,13 @@ static struct hpu_value since_origin(struct hpu_page_data *data, uint64_t readin
     return hpu_int((int64_t)(reading - data->origin));
 }
 
+static struct hpu_value retimed(const struct hpu_page_data *data, struct hpu_value cell)
+{
+    return data->ratio == 1 || cell.kind == HPU_NULL
+               ? cell
+               : hpu_int(llround(hpu_value_number(&cell) * data->ratio));
+}
+
 static int put_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
     struct hpu_page_data *data = context;
@@ -148,7 +162,7 @@ static int put_row(void *context, const struct hpu_value *cells, struct hpu_erro
             cell = index_of(data, cell.text);
         else if ((cell.kind == HPU_UINT || cell.kind == HPU_NEGATIVE) && data->readings >> i & 1)
             cell = since_origin(data, cell.uint);
-        hpu_json_put_value(&data->json, NULL, cell);
+        hpu_json_put_value(&data->json, NULL, data->cycles >> i & 1 ? retimed(data, cell) : cell);
     }
     hpu_json_close(&data->json);
     return 0;
@@ -169,7 +183,9 @@ static int put_total(void *context, const struct hpu_total *total, struct hpu_er
     if (total->value.kind == HPU_TEXT)
         hpu_page_put_text(&data->json, NULL, total->value.text);
     else
-        hpu_json_put_value(&data->json, NULL, total->value);
+        hpu_json_put_value(&data->json, NULL,
+                           total->column.type == HPU_TYPE_CYCLES ? retimed(data, total->value)
+                                                                 : total->value);
     hpu_json_close(&data->json);
     return 0;
 }

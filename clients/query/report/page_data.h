@@ -25,6 +25,8 @@ struct hpu_page_data {
     unsigned depth;
     size_t places[HPU_COLUMN_LIMIT], column_count;
     uint64_t readings; /* A bit for each column that the origin applies to. */
+    uint64_t cycles;   /* Likewise for those that count cycles. */
+    double ratio;      /* The page's clock over the table's, which may be an earlier one. */
     uint64_t origin, rows, most_rows, omitted;
     bool in_rows;
     struct hpu_buf warnings; /* Quoted, and joined by commas. */
