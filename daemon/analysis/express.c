@@ -103,7 +103,7 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, uint64_t positio
     struct hpu_iop *filling = hpu_routine_filling(machine);
     struct hpu_issued *issued = fold->observer ? fold->observer->issued : NULL;
     const struct hpu_event *const first = event;
-    uint64_t time = machine->time;
+    uint64_t time = machine->time, refills = machine->refills.count;
 
     if (!hpu_is_routine_time(machine))
         return event;
@@ -120,12 +120,13 @@ const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, uint64_t positio
             filling->latest[HPU_REFILL] = event->time;
             machine->pool++;
             if (expected_refill == HPU_EVENT_STALE)
-                hpu_refills_note(&machine->refills, ++machine->refills.count, event->time, time,
+                hpu_refills_note(&machine->refills, ++refills, event->time, time,
                                  position + (size_t)(event - first));
         } else if (HPU_UNLIKELY(unit >= HPU_UNIT_UNKNOWN || !pair(fold, event, unit, issued))) {
             break;
         }
     }
     machine->time = time;
+    machine->refills.count = refills;
     return event;
 }

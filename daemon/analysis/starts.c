@@ -44,14 +44,14 @@ static void start_at(const struct hpu_machine *machine, struct hpu_iop *iop,
 
 /* The instruction whose Issue shows a new IOp is in the pool, and so are all that entered after
  * that IOp's first. */
-static void keep_recent(struct hpu_machine *machine)
+static void keep_recent(struct hpu_machine *machine, uint64_t first, uint64_t last)
 {
     struct hpu_starts *starts = &machine->starts;
-    uint64_t number = HPU_MAX(hpu_refills_oldest(&machine->refills), starts->earliest);
+    uint64_t number = HPU_MAX(first, starts->earliest);
 
     if (starts->kept_count > 0)
         number = HPU_MAX(number, starts->kept[starts->kept_count - 1].number + 1);
-    for (; number <= machine->refills.count && starts->kept_count < HPU_KEPT_REFILLS; number++)
+    for (; number <= last && starts->kept_count < HPU_KEPT_REFILLS; number++)
         starts->kept[starts->kept_count++] = hpu_machine_refill(machine, number);
 }
 
@@ -116,13 +116,19 @@ void hpu_start_after_idle(struct hpu_machine *machine, struct hpu_iop *iop)
 
 void hpu_start_queued(struct hpu_machine *machine, struct hpu_iop *iop, uint8_t id)
 {
+    const uint64_t oldest = hpu_refills_oldest(&machine->refills), latest = machine->refills.count;
     const struct hpu_iop *before = numbered(machine, iop->number - 1);
     const struct hpu_refill *entry = hpu_syncs_take_entry(machine, id, before);
 
     iop->late_start = iop->unplaced = true;
     if (entry)
         start_at(machine, iop, entry);
-    keep_recent(machine);
+    /* With no later SYNC among them, the count can only bear that one out. */
+    if (entry && entry->number >= oldest && !machine->syncs.entered &&
+        machine->syncs.read == latest)
+        keep_recent(machine, entry->number, entry->number);
+    else
+        keep_recent(machine, oldest, latest);
     if (!before || (before->end != HPU_NONE && !before->unplaced))
         place(machine, iop, machine->starts.next);
     machine->starts.next = 0;
