@@ -2,7 +2,7 @@
 
 static const char *const anomaly_keys[HPU_ANOMALIES] = {
     "no_retire",      "no_issue",      "unknown_opcode", "time_stepped_back",
-    "incomplete_iop", "late_start",    "partial_batch",  "oversize_batch",
+    "incomplete_iop", "hidden_start",  "partial_batch",  "oversize_batch",
     "left_waiting",   "unknown_start", "sync_collision", "ipip_run",
 };
 

@@ -4,6 +4,8 @@
  * lost, so its presence goes on. */
 #include "daemon/server/monitor.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "daemon/analysis/fold.h"
 #include "daemon/server/streams.h"
@@ -98,13 +100,23 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
     struct hpu_stream *stream = context;
     const struct hpu_machine *machine = &fold_of(stream)->machine;
 
-    if (anomaly != HPU_TIME_STEPPED_BACK)
+    if (anomaly != HPU_TIME_STEPPED_BACK && anomaly != HPU_SYNC_COLLISION)
         return;
 
     const uint64_t tied_ns = hpu_tie_wall_ns(&machine->tie, machine->time);
     const uint64_t at_ns = tied_ns != HPU_UNDATED ? tied_ns : moment_ns(stream);
-    (void)iop;
-    add(stream, incident_at(stream, HPU_INCIDENT_RESET, at_ns, at_ns), "time stepped back");
+    if (anomaly == HPU_TIME_STEPPED_BACK) {
+        add(stream, incident_at(stream, HPU_INCIDENT_RESET, at_ns, at_ns), "time stepped back");
+        return;
+    }
+
+    struct hpu_incident collision = incident_at(stream, HPU_INCIDENT_SYNC_COLLISION, at_ns, at_ns);
+    char *detail = hpu_format("its SYNC is lost, since IOp %" PRIu64
+                              " was still in the pool with the same sync_id",
+                              iop->shares_id_with);
+    collision.iop = iop->number;
+    add(stream, collision, detail);
+    hpu_free(detail);
 }
 
 void hpu_monitor_start(struct hpu_stream *stream)

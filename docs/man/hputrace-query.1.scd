@@ -451,7 +451,7 @@ unit.
 
 *stage*, *age*
 	Either issued or read-unlocked, and the time from its Issue to the stream's
-	latest event.
+	latest event. A SYNC that the board has lost has the stage sync-collision, and no age.
 
 *issued*, *waiting*, *state*, *silent_for*
 	Totals: the number of rows, how many more wait in the pool, the stream's

@@ -1,6 +1,7 @@
 /* The analysis of traces that the board's RTL wrote, against that harness's own account. */
 #include <signal.h>
 
+#include "base/buf.h"
 #include "tests/support/rtl.h"
 
 SUITE(rtl_traces);
@@ -95,11 +96,45 @@ Test(rtl_traces, a_declared_mode_settles_what_a_chain_cannot_show)
     cr_assert_eq(total_int(QUERY("iops", "--pbs-mode=auto"), "timeouts"), 5);
 }
 
+/* Its second PBS is given a pe_reserved, in each format that has one besides the RTL's own. */
+Test(rtl_traces, ipip_is_recognised_in_b16_and_json)
+{
+    enum { RECORD = 16 };
+    const char *program = rtl_run(RTL_FOLDER, "chain").program;
+    struct hpu_buf json = {0};
+    size_t size, retires = 0;
+
+    RUN_OK("hputrace-mockup", "--program", program, "--iops=1", "--output", scratch("run.bin"));
+
+    uint8_t *bytes = (uint8_t *)read_file(scratch("run.bin"), &size);
+    for (uint8_t *record = bytes; record < bytes + size; record += RECORD) {
+        static const char *const commands[] = {"None", "RdUnlock", "Retire", "Refill", "Issue"};
+        uint32_t word, time;
+
+        memcpy(&word, record + 8, sizeof word);
+        memcpy(&time, record + 12, sizeof time);
+        record[0] = record[3] == 2 && word >> 30 == 3 && ++retires == 2 ? 21 : 0;
+        hpu_buf_printf(&json,
+                       "{\"pe_reserved\":%d,\"state\":{\"vld\":true,\"cmd\":\"%s\",\"sync_id\":%d},"
+                       "\"insn_hex\":%u,\"timestamp\":%u}\n",
+                       record[0], commands[record[3]], record[7], word, time);
+    }
+    DAEMON(NULL);
+    RUN_OK("hputrace-feed", "-q", "--stream=b16", write_file("ipip.bin", bytes, size));
+    RUN_OK("hputrace-feed", "-q", "--stream=json", write_file("ipip.json", json.data, json.size));
+    hpu_buf_fini(&json);
+    assert_is_read_as_ipip("b16");
+    assert_is_read_as_ipip("json");
+}
+
 Test(rtl_traces, a_collision_is_named_with_its_iops)
 {
     const char *trace = rtl_run(sample("rtl"), COLLISION).trace;
     yajl_val stuck = QUERY("--file", trace, "inflight");
+    yajl_val incidents = QUERY("--file", trace, "incidents");
 
+    assert_column(incidents, "kind", "sync-collision sync-collision");
+    assert_column(incidents, "iop", "16 17");
     assert_column(stuck, "iop", "16 17");
     assert_column(stuck, "stage", "sync-collision sync-collision");
     cr_assert_eq(warning_count(stuck, "sync-collision"), 2);
