@@ -54,14 +54,23 @@ static const char *old_socket(void)
     return scratch("old.sock");
 }
 
+/* Its kernel ends within the step. One that ends later now lengthens the step, on purpose. */
+static const char *profile(void)
+{
+    const char *json =
+        RUN_OK("sed", "s/\"ts\":95,/\"ts\":80,/", released("tests/fuzz/seeds/chrome/pytorch.json"))
+            ->out;
+
+    return write_file("profile.json", json, strlen(json));
+}
+
 static void write_streams(const char *(*of)(const char *name), const char *socket)
 {
     const char *trace = scratch("trace.json");
 
     RUN_OK(old("hputrace-mockup"), "--iops=4", "--jitter=3", "--output", trace);
     RUN_OK(of("hputrace-feed"), "--socket", socket, "--stream=fed", trace);
-    RUN_OK(of("hputrace-feed"), "--socket", socket, "--stream=spans",
-           released("tests/fuzz/seeds/chrome/pytorch.json"));
+    RUN_OK(of("hputrace-feed"), "--socket", socket, "--stream=spans", profile());
     RUN_OK(of("hputrace-mockup"), "--socket", socket, "--stream=mock", "--iops=4", "--rate=max");
 }
 
