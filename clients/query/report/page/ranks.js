@@ -22,7 +22,10 @@ function rankRows(rows) {
   const devices = new Map(
     rows.filter((row) => row.device != null).map((row) => [row.rank, row.device]),
   );
-  const placed = rows.map((row) => ({ ...row, device: row.device ?? devices.get(row.rank) ?? null }));
+  const placed = rows.map((row) => ({
+    ...row,
+    device: row.device ?? devices.get(row.rank) ?? null,
+  }));
 
   return [...grouped(placed, siteName).values()].map((own) => {
     const late = own.filter((row) => row.rank != null && row.late_rank === row.rank);
@@ -82,7 +85,8 @@ function sideBySide(steps, groups) {
       drawn.map((row) => rankBar(row, straggler, show)),
       "rank-bars",
     ),
-    drawn.length < rows.length && note(`The ${MOST_RANK_BARS} longest, and any straggler; the table has them all.`),
+    drawn.length < rows.length &&
+      note(`The ${MOST_RANK_BARS} longest, and any straggler; the table has them all.`),
   );
 }
 
