@@ -48,10 +48,10 @@ static void run_word(struct board *board, uint32_t word, uint8_t flags)
 {
     const bool sync = hpu_insn_unit(word) == HPU_UNIT_SYNC;
 
-    for (uint8_t kind = HPU_REFILL; kind <= (sync ? HPU_ISSUE : HPU_RETIRE); kind++) {
+    for (int kind = HPU_REFILL; kind <= (sync ? HPU_ISSUE : HPU_RETIRE); kind++) {
         const struct hpu_event event = {.time = board->time += 12,
                                         .word = word,
-                                        .kind = kind,
+                                        .kind = (uint8_t)kind,
                                         .flags = flags,
                                         .sync_id = board->sync_id};
 
