@@ -5,9 +5,13 @@
  *
  * It starts its batch sooner by the wait. If the other units had nothing to do for at least that
  * long before the batch ended, it now ends with the machine in the same state, and all that follows
- * is the same but that much sooner. So each flush saves its wait, whichever others are added. */
+ * is the same but that much sooner. So each flush saves its wait, whichever others are added.
+ *
+ * On a board the wait is shorter than it looks (see batch_times.h), and a flush that stops keeps
+ * the next PBS from stopping (see batch_rule.h). */
 #include "daemon/explain/advice.h"
 
+#include "daemon/explain/batch_times.h"
 #include "daemon/explain/order.h"
 #include "hpu/model/locks.h"
 
@@ -76,7 +80,8 @@ static void note_awaited(void *context, enum hpu_lock_kind lock, uint32_t key)
     read->awaited |= lock == HPU_LOCK_READ && key == read->place;
 }
 
-/* With a flush it issues after the other members. Whether work that went ahead would then wait. */
+/* With a flush it issues after the other members. Whether work that went ahead would then wait.
+ * On a board any might: work issues between a batch's Retires, so their order decides its own. */
 static bool would_hold_up_work(const struct hpu_window *window, const struct hpu_batch *batch,
                                const struct hpu_life *last)
 {
@@ -85,6 +90,8 @@ static bool would_hold_up_work(const struct hpu_window *window, const struct hpu
 
     if (last->unlocked == batch->last_unlock)
         return false;
+    if (window->of_board)
+        return true;
     for (const struct hpu_life *life = last + 1; life < end && life->entered < batch->last_unlock;
          life++) {
         struct hpu_operands operands = hpu_insn_operands(life->word);
@@ -95,8 +102,28 @@ static bool would_hold_up_work(const struct hpu_window *window, const struct hpu
     return read.awaited;
 }
 
+/* A new stop swaps which of the flushes directly after it stop. That changes nothing only while
+ * each is a batch of its own, which the next PBS came too late to join. */
+static bool would_move_stops(const struct hpu_window *window, const struct hpu_window_batch *entry)
+{
+    const struct hpu_window_batch *end = window->batches + window->batch_count;
+
+    for (const struct hpu_window_batch *next = entry + 1; window->of_board && next < end; next++) {
+        const struct hpu_life *first = hpu_window_life(window, next->least_id);
+
+        if (!first ||
+            !hpu_batch_stops_at(HPU_STOPS_ALTERNATE, hpu_insn_flushes(first->word), false))
+            return false;
+        if (next->batch.size > 1) /* The first did not stop. If it could have, none ever does. */
+            return next > entry + 1;
+        if (next + 1 < end && next[1].batch.first_unlock < next->batch.start + LEAST_WAIT_CYCLES)
+            return true;
+    }
+    return false;
+}
+
 static enum hpu_remedy find_remedy(const struct hpu_window *window, const bool *pivots,
-                                   const struct hpu_timeout *timeout)
+                                   const struct hpu_timeout *timeout, struct hpu_batch_times times)
 {
     const struct hpu_batch *batch = &timeout->batch->batch;
     const struct hpu_life *last = timeout->last;
@@ -107,9 +134,9 @@ static enum hpu_remedy find_remedy(const struct hpu_window *window, const bool *
         return window->iop.stale ? HPU_REMEDY_UNKNOWN : HPU_REMEDY_REORDER;
     if (!hpu_advice_is_possible(window))
         return HPU_REMEDY_UNKNOWN;
-    if (would_overtake(batch, last))
+    if (would_overtake(batch, last) || would_move_stops(window, timeout->batch))
         return HPU_REMEDY_REORDER;
-    if (timeout->lost < LEAST_WAIT_CYCLES || timeout->batch->silence < timeout->lost ||
+    if (times.saving < LEAST_WAIT_CYCLES || timeout->batch->silence < times.saving + times.lead ||
         would_hold_up_work(window, batch, last))
         return HPU_REMEDY_UNSURE;
     return HPU_REMEDY_FLUSH;
@@ -155,16 +182,20 @@ static void judge(const struct hpu_window *window, struct hpu_advice *advice)
 {
     bool *pivots = window->iop.stale ? pivots_by_locks(window) : pivots_by_refills(window);
     uint32_t *occurrences = count_occurrences(window);
+    struct hpu_batch_times *all_times = hpu_batch_times_of(window);
 
     for (size_t i = 0; i < advice->count; i++) {
         struct hpu_timeout *timeout = &advice->timeouts[i];
+        const struct hpu_batch_times times = all_times[timeout->batch - window->batches];
 
-        timeout->remedy = find_remedy(window, pivots, timeout);
+        timeout->remedy = find_remedy(window, pivots, timeout, times);
+        timeout->saving = times.saving;
         timeout->occurrence =
             timeout->remedy != HPU_REMEDY_NONE && window->shape.fingerprint != HPU_NONE
                 ? occurrences[timeout->last - window->lives]
                 : HPU_NONE;
     }
+    hpu_free(all_times);
     hpu_free(occurrences);
     hpu_free(pivots);
 }

@@ -18,6 +18,7 @@ struct hpu_timeout {
     const struct hpu_window_batch *batch;
     uint64_t number;             /* Among the batches of the span, from 0. */
     uint64_t lost;               /* In the span; HPU_NONE if the batch's start is not known. */
+    uint64_t saving;             /* Of a flush, if that is the remedy. */
     const struct hpu_life *last; /* Its last PBS, by id; NULL if that is not known. */
     uint64_t occurrence;         /* Of that PBS's word in the program, from 1; or HPU_NONE. */
     enum hpu_remedy remedy;

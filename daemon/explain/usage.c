@@ -1,9 +1,12 @@
 #include "daemon/explain/usage.h"
 
+#include "daemon/explain/batch_times.h"
 #include "hpu/model/bound.h"
 
 /* An event is logged up to a few queries after it happens, so a step may seem this much longer. */
 #define LATE_CYCLES 64
+/* On a board, an instruction that runs alone takes this much longer than one in a row. */
+#define PIPELINED_CYCLES 40
 
 /* The length of a union of intervals, which come in the order of their starts. */
 struct cover {
@@ -79,6 +82,7 @@ static struct hpu_least_costs find_costs(const struct hpu_window *window, uint64
 {
     struct hpu_least_costs costs = {.capacity = HPU_MIN(capacity, HPU_BOUND_CAPACITY)};
     uint64_t seen[HPU_BOUND_CAPACITY + 1], shortest[HPU_UNIT_PBS];
+    struct hpu_batch_times *times = hpu_batch_times_of(window);
 
     memset(seen, 0xff, sizeof seen);
     memset(shortest, 0xff, sizeof shortest);
@@ -86,13 +90,15 @@ static struct hpu_least_costs find_costs(const struct hpu_window *window, uint64
         const struct hpu_batch *batch = &window->batches[i].batch;
 
         if (batch->size <= costs.capacity)
-            seen[batch->size] = HPU_MIN(seen[batch->size], hpu_batch_service(batch));
+            seen[batch->size] = HPU_MIN(seen[batch->size], times[i].cost);
     }
+    hpu_free(times);
     for (size_t size = 1; size <= costs.capacity; size++)
         costs.batch[size] = least_batch_cost(seen, costs.capacity, size);
     for (size_t size = costs.capacity; size > 1; size--)
         costs.batch[size - 1] = HPU_MIN(costs.batch[size - 1], costs.batch[size]);
 
+    const uint64_t delay = window->of_board ? PIPELINED_CYCLES : 0;
     for (size_t i = 0; i < window->life_count; i++) {
         const struct hpu_life *life = &window->lives[i];
         enum hpu_unit unit = hpu_insn_unit(life->word);
@@ -101,7 +107,7 @@ static struct hpu_least_costs find_costs(const struct hpu_window *window, uint64
             shortest[unit] = HPU_MIN(shortest[unit], life->retired - life->begun);
     }
     for (enum hpu_unit unit = 0; unit < HPU_UNIT_PBS; unit++)
-        shortest[unit] = shortest[unit] == HPU_NONE ? 0 : less(shortest[unit], LATE_CYCLES);
+        shortest[unit] = shortest[unit] == HPU_NONE ? 0 : less(shortest[unit], LATE_CYCLES + delay);
     costs.load = shortest[HPU_UNIT_LD];
     costs.store = shortest[HPU_UNIT_ST];
     costs.alu = shortest[HPU_UNIT_ALU];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hpu/model/board_unit.h"
+#include "hpu/model/pipeline.h"
 
 struct hpu_board_pbs {
     struct hpu_model *model;     /* Borrowed, */
@@ -12,12 +13,10 @@ struct hpu_board_pbs {
     unsigned placed, decided; /* Counters, like the unit's. */
     /* When each PBS was offered or, once it is, placed; and when its table is there. */
     uint64_t entries[HPU_POOL_LIMIT], tables[HPU_POOL_LIMIT];
-    uint64_t offered, last_read, last_table, last_write; /* The latest of each. */
+    uint64_t offered, last_read, last_write; /* The latest of each. */
 
     struct hpu_gathering gathering; /* Of those that are read by `due`. */
-    uint64_t open;                  /* The earliest that a batch can be decided, */
-    uint64_t switch_free;           /* have its keys switched, */
-    uint64_t rotation_free;         /* and start its rotation. */
+    struct hpu_pipeline pipeline;
 };
 
 void hpu_board_pbs_init(struct hpu_board_pbs *pbs, struct hpu_model *model,

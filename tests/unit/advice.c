@@ -12,6 +12,9 @@ SUITE(advice);
 
 /* Each flush may move the rest of the run against the scheduler's grid of queries. */
 #define GRID_ERROR 48
+/* On a board, a batch of 9 or more that starts at once also opens the unit, and so starts the next timer,
+ * up to this much earlier. The advice does not promise that. */
+#define OPENING_GAIN 6400
 
 struct tally {
     uint64_t timeouts, flushes;
@@ -30,6 +33,14 @@ static size_t find_in_source(const struct hpu_program *program, const struct hpu
     return at;
 }
 
+static struct hpu_model_config model_of(enum hpu_scheduler_kind scheduler)
+{
+    struct hpu_model_config config = hpu_model_defaults();
+
+    config.machine = *hpu_hardware_v80(scheduler);
+    return config;
+}
+
 static uint64_t span_of(struct hpu_model_config config, const struct hpu_program *program)
 {
     struct modelled run = model_programs(config, program, 1);
@@ -45,23 +56,26 @@ static void follow(struct hpu_model_config config, const struct hpu_program *pro
                    uint64_t stride, const char *name)
 {
     struct hpu_program edited = {0};
-    uint64_t before = hpu_iop_span(&window->iop), promised = 0, flushes = 0;
+    uint64_t before = hpu_iop_span(&window->iop), promised = 0, flushes = 0, bonus = 0;
+    const bool board = config.machine.scheduler == HPU_SCHEDULER_BOARD;
 
     for (size_t i = 0; i < program->count; i++)
         hpu_program_append(&edited, program->words[i]);
     for (size_t i = 0; i < advice->count; i += stride) {
         if (advice->timeouts[i].remedy == HPU_REMEDY_FLUSH) {
             edited.words[find_in_source(program, &advice->timeouts[i])] |= HPU_FLUSH_BIT;
-            promised += advice->timeouts[i].lost;
+            promised += advice->timeouts[i].saving;
+            bonus += board && advice->timeouts[i].batch->batch.size >= 9 ? OPENING_GAIN : 0;
             flushes++;
         }
     }
 
     uint64_t after = flushes ? span_of(config, &edited) : before;
+    const uint64_t saved = before - after;
+    const uint64_t error = promised / 200 + GRID_ERROR * flushes;
     cr_expect_leq(after, before, "%s", name);
-    cr_expect_leq((uint64_t)llabs((int64_t)(before - after - promised)),
-                  promised / 200 + GRID_ERROR * flushes, "%s: saved %" PRId64 " of %" PRIu64, name,
-                  (int64_t)(before - after), promised);
+    cr_expect(promised <= saved + error && saved <= promised + error + bonus,
+              "%s: saved %" PRIu64 " of %" PRIu64, name, saved, promised);
     hpu_program_fini(&edited);
 }
 
@@ -97,24 +111,47 @@ static void assert_some_advice(const struct tally tallies[2], uint64_t valid, ui
     cr_assert_lt(tallies[0].flushes, tallies[0].timeouts);
 }
 
-Test(advice, it_saves_a_random_program_what_it_promises)
+/* With a flush on the first, the second would no longer stop, and would take the next two along. */
+Test(advice, on_a_board_no_flush_is_advised_that_would_keep_the_next_from_stopping)
+{
+    struct hpu_program program = {0};
+
+    hpu_program_append(&program, hpu_word_pbs(1, 0, 1));
+    hpu_program_append(&program, hpu_word_pbs(2, 1, 1) | HPU_FLUSH_BIT);
+    hpu_program_append(&program, hpu_word_pbs(3, 1, 1));
+    hpu_program_append(&program, hpu_word_pbs(4, 1, 1) | HPU_FLUSH_BIT);
+    hpu_program_close(&program);
+    for (enum hpu_scheduler_kind scheduler = 0; scheduler < HPU_SCHEDULERS; scheduler++) {
+        struct tally tallies[2] = {0};
+
+        check(model_of(scheduler), &program, hpu_scheduler_names[scheduler], tallies);
+        cr_assert_eq(tallies[0].timeouts, 1);
+        cr_assert_eq(tallies[0].flushes, scheduler == HPU_SCHEDULER_SIMULATOR);
+    }
+    hpu_program_fini(&program);
+}
+
+static void advise_a_random_program(enum hpu_scheduler_kind scheduler)
 {
     struct tally tallies[2] = {0};
 
-    for (uint64_t round = 0; round < 1000; round++) {
+    for (uint64_t round = 0; round < 600; round++) {
         uint64_t seed = round;
-        struct hpu_model_config config = hpu_model_defaults();
+        struct hpu_model_config config = model_of(scheduler);
         struct hpu_program program = hpu_program_random(&seed, 5 + hpu_mix64(round) % 300);
 
         config.opportunistic = round % 4 == 0;
-        config.machine = hpu_hardware_sets[round % 9];
+        if (scheduler == HPU_SCHEDULER_SIMULATOR)
+            config.machine = hpu_hardware_sets[round % 9];
+        else if (round % 3 == 0) /* An older board's. */
+            config.machine.batch_floor = 878 * 327;
         check(config, &program, text("seed %" PRIu64, round), tallies);
         hpu_program_fini(&program);
     }
-    assert_some_advice(tallies, 1000, 300);
+    assert_some_advice(tallies, 600, 180);
 }
 
-Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)
+static void advise_a_generated_program_without_flushes(enum hpu_scheduler_kind scheduler)
 {
     static const char *const names[] = {"add", "cmp", "mul", "div"};
     struct tally tallies[2] = {0};
@@ -126,7 +163,7 @@ Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)
 
             cr_assert_eq(hpu_workload_generate(&workload, names[name], bits, 0, &err), 0);
             hpu_program_remove_flushes(workload.programs);
-            check(hpu_model_defaults(), workload.programs, text("%s %" PRIu64, names[name], bits),
+            check(model_of(scheduler), workload.programs, text("%s %" PRIu64, names[name], bits),
                   tallies);
             hpu_workload_fini(&workload);
         }
@@ -134,7 +171,7 @@ Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)
     assert_some_advice(tallies, 100, 20);
 }
 
-Test(advice, it_saves_the_sample_programs_what_it_promises)
+static void advise_the_sample_programs(enum hpu_scheduler_kind scheduler)
 {
     struct tally tallies[2] = {0};
     size_t ran = 0;
@@ -151,12 +188,30 @@ Test(advice, it_saves_the_sample_programs_what_it_promises)
         if (program.count == 0) /* It waits for another board. */
             continue;
         ran++;
-        check(hpu_model_defaults(), &program, found.gl_pathv[i], tallies);
+        check(model_of(scheduler), &program, found.gl_pathv[i], tallies);
         hpu_program_remove_flushes(&program);
-        check(hpu_model_defaults(), &program, found.gl_pathv[i], tallies);
+        check(model_of(scheduler), &program, found.gl_pathv[i], tallies);
         hpu_program_fini(&program);
     }
     globfree(&found);
     cr_assert_geq(ran, 44);
     assert_some_advice(tallies, 50, 20);
+}
+
+Test(advice, it_saves_a_random_program_what_it_promises)
+{
+    advise_a_random_program(HPU_SCHEDULER_SIMULATOR);
+    advise_a_random_program(HPU_SCHEDULER_BOARD);
+}
+
+Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)
+{
+    advise_a_generated_program_without_flushes(HPU_SCHEDULER_SIMULATOR);
+    advise_a_generated_program_without_flushes(HPU_SCHEDULER_BOARD);
+}
+
+Test(advice, it_saves_the_sample_programs_what_it_promises)
+{
+    advise_the_sample_programs(HPU_SCHEDULER_SIMULATOR);
+    advise_the_sample_programs(HPU_SCHEDULER_BOARD);
 }

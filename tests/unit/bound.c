@@ -137,7 +137,7 @@ static struct hpu_program reschedule(struct operation *operations, size_t count,
     return program;
 }
 
-Test(bound, no_schedule_of_the_live_operations_beats_it)
+static void try_to_beat(enum hpu_scheduler_kind scheduler)
 {
     uint64_t rivals = 0, near = 0;
 
@@ -151,7 +151,8 @@ Test(bound, no_schedule_of_the_live_operations_beats_it)
         for (unsigned reg = 0; reg < 8; reg++)
             hpu_program_append(&program, hpu_word_memory(HPU_OP_ST, reg, SLOTS - 1 - reg));
         hpu_program_close(&program);
-        config.machine = hpu_hardware_sets[round % 9];
+        config.machine = scheduler == HPU_SCHEDULER_BOARD ? *hpu_hardware_v80(scheduler)
+                                                          : hpu_hardware_sets[round % 9];
         config.machine.params.batch_capacity = round % 4 ? 12 : 3;
 
         struct measured own = measure(config, &program, round % 2);
@@ -175,6 +176,12 @@ Test(bound, no_schedule_of_the_live_operations_beats_it)
     }
     cr_assert_gt(rivals, 1500);
     cr_assert_gt(near, rivals / 4, "%" PRIu64, near);
+}
+
+Test(bound, no_schedule_of_the_live_operations_beats_it)
+{
+    try_to_beat(HPU_SCHEDULER_SIMULATOR);
+    try_to_beat(HPU_SCHEDULER_BOARD);
 }
 
 /* Only small batches are seen, and full ones cost far less for each member. */

@@ -223,13 +223,13 @@ static void add_advice(struct hpu_query *query, const struct hpu_window *window,
             continue;
         ROW(query, hpu_string(hpu_remedy_name(timeout->remedy)), insn_cell(timeout->last, text),
             index_cell(window, timeout->last), hpu_uint(timeout->number), hpu_uint(timeout->lost),
-            hpu_uint(flush ? timeout->lost : HPU_NONE),
+            hpu_uint(flush ? timeout->saving : HPU_NONE),
             hpu_bool(timeout->remedy != HPU_REMEDY_UNKNOWN && !window->timer_unseen),
             hpu_uint(timeout->occurrence));
         unknown += timeout->remedy == HPU_REMEDY_UNKNOWN;
         flushes += flush;
         others += !flush;
-        saving += flush ? timeout->lost : 0;
+        saving += flush ? timeout->saving : 0;
     }
     hpu_answer_total(answer, "saving", HPU_TYPE_CYCLES,
                      window->ended && !window->budget.unknown && !window->misread ? hpu_uint(saving)
