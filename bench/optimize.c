@@ -15,6 +15,7 @@
 #define GROWTH 2.3
 #define COPIES 10
 
+#define ZHC_PROGRAMS 53
 #define FIRMWARE_PROGRAMS 13
 
 /* Gives each copy operands of its own, or all but the last would be dead work. */
@@ -130,26 +131,44 @@ static double optimize_all(const glob_t *programs, const char *option, double *w
     return exp(logs / (double)programs->gl_pathc);
 }
 
-static void measure_firmware(const struct hpu_bench *bench)
+/* Returns false, with a note, unless there are `count` of them. */
+static bool find_samples(const struct hpu_bench *bench, const char *pattern, size_t count,
+                         glob_t *programs)
 {
     const char *samples = getenv("HPUTRACE_SAMPLES"), *start = getenv("PWD");
-    glob_t programs = {0};
-    double division;
 
+    *programs = (glob_t){0};
     /* The benchmark has left the directory that a relative path starts from. */
     if (samples && bench->scale >= 1)
-        glob(hpu_format("%s/%s/firmware/*.hex", *samples == '/' || !start ? "" : start, samples), 0,
-             NULL, &programs);
-    if (programs.gl_pathc != FIRMWARE_PROGRAMS) {
-        hpu_bench_note("the firmware is skipped: it needs full scale, and its %d programs in "
-                       "$HPUTRACE_SAMPLES/firmware",
-                       FIRMWARE_PROGRAMS);
+        glob(hpu_format("%s/%s/%s", *samples == '/' || !start ? "" : start, samples, pattern), 0,
+             NULL, programs);
+    if (programs->gl_pathc != count)
+        hpu_bench_note("%s is skipped: it needs full scale, and %zu programs in $HPUTRACE_SAMPLES",
+                       pattern, count);
+    return programs->gl_pathc == count;
+}
+
+static void measure_zhc(const struct hpu_bench *bench)
+{
+    glob_t programs;
+    double division;
+
+    if (find_samples(bench, "zhc/*.asm.zst", ZHC_PROGRAMS, &programs))
+        HPU_BENCH_REPORT("zhc's programs, span left: geometric mean", "%",
+                         100 * optimize_all(&programs, NULL, &division), .at_most = 95);
+}
+
+static void measure_firmware(const struct hpu_bench *bench)
+{
+    glob_t programs;
+    double division;
+
+    if (!find_samples(bench, "firmware/*.hex", FIRMWARE_PROGRAMS, &programs))
         return;
-    }
 
     const double mean = optimize_all(&programs, NULL, &division);
-    HPU_BENCH_REPORT("firmware, span left: geometric mean", "%", 100 * mean, .at_most = 84);
-    HPU_BENCH_REPORT("its worst division", "%", 100 * division, .at_most = 50);
+    HPU_BENCH_REPORT("firmware, span left: geometric mean", "%", 100 * mean, .at_most = 85);
+    HPU_BENCH_REPORT("its worst division", "%", 100 * division, .at_most = 51);
     HPU_BENCH_REPORT("the mean with --keep-registers", "%",
                      100 * optimize_all(&programs, "--keep-registers", &division), .at_most = 93);
 }
@@ -161,6 +180,7 @@ void hpu_bench_optimize(const struct hpu_bench *bench)
     const struct hpu_bench_process daemon = hpu_bench_daemon("data");
 
     measure_growth(bench);
+    measure_zhc(bench);
     measure_firmware(bench);
     hpu_bench_stop(&daemon, SIGTERM);
 }

@@ -42,7 +42,7 @@ void hpu_hardware_options_apply(const struct hpu_hardware_options *options,
 /* clang-format off */
 #define HPU_HARDWARE_OPTIONS(options, set_argument, set_help) \
     HPU_OPTION("params", "NAME|FILE", hpu_parse_params, &(options)->base, \
-     "a parameter set or file (default tuniform_64b_pfail128_psi64, the V80's)"), \
+     "a parameter set or file (default v80, the board as its RTL behaves)"), \
     HPU_OPTION("set", set_argument, hpu_parse_settings, options, set_help), \
     HPU_OPTION("flush", "MODE", hpu_parse_flush_mode, &(options)->opportunistic, \
      "strict (default) or opportunistic")

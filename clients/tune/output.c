@@ -45,10 +45,11 @@ int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err)
 void hpu_tune_put_machine(const struct hpu_tune *tune, const struct hpu_hardware *machine,
                           struct hpu_buf *comment)
 {
+    const struct hpu_hardware *usual = hpu_hardware_v80(machine->scheduler);
     struct hpu_buf changed = {0};
 
-    hpu_hardware_print(&changed, machine, hpu_hardware_sets);
-    hpu_buf_printf(comment, "The machine is %s%s%s\n%s", hpu_hardware_sets->name,
+    hpu_hardware_print(&changed, machine, usual);
+    hpu_buf_printf(comment, "The machine is %s%s%s\n%s", usual->name,
                    tune->model.opportunistic ? ", flushing opportunistically" : "",
                    changed.size ? ", but for:" : ".", hpu_buf_text(&changed));
     hpu_buf_fini(&changed);

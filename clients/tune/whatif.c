@@ -81,7 +81,7 @@ static bool runs_alike(struct hpu_hardware a, struct hpu_hardware b)
     for (const struct hpu_hardware_key *key = hpu_hardware_keys; key->name; key++)
         if (*hpu_hardware_field(&a, key) != *hpu_hardware_field(&b, key))
             return false;
-    return true;
+    return a.scheduler == b.scheduler;
 }
 
 static int try_machine(struct sweep *sweep, const struct hpu_hardware *machine,

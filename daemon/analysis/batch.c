@@ -34,7 +34,7 @@ void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
 }
 
 /* A timeout takes all that wait, unless the batch was in fact full. */
-static bool left_a_pbs_waiting(const struct hpu_machine *machine)
+static bool left_a_pbs_waiting(const struct hpu_machine *machine, uint64_t timeout)
 {
     const struct hpu_queue *queue = &machine->queues[HPU_UNIT_PBS];
     const struct hpu_batch *batch = &machine->batch;
@@ -44,7 +44,8 @@ static bool left_a_pbs_waiting(const struct hpu_machine *machine)
         return false;
 
     uint64_t unlocked = hpu_queue_at(queue, 0)->unlocked;
-    return unlocked < batch->start && batch->start - unlocked > START_MARGIN_CYCLES;
+    uint64_t start = HPU_MAX(batch->ready, hpu_batch_earliest_timer(batch) + timeout);
+    return unlocked < start && start - unlocked > START_MARGIN_CYCLES;
 }
 
 static void check(struct hpu_fold *fold, const struct hpu_batch *batch)
@@ -59,7 +60,7 @@ static void check(struct hpu_fold *fold, const struct hpu_batch *batch)
         hpu_fold_anomaly(fold, HPU_OVERSIZE_BATCH, batch->slot);
     if (batch->start == HPU_NONE)
         hpu_fold_anomaly(fold, HPU_UNKNOWN_START, batch->slot);
-    if (left_a_pbs_waiting(&fold->machine))
+    if (left_a_pbs_waiting(&fold->machine, fold->params->batch_timeout))
         hpu_fold_anomaly(fold, HPU_LEFT_WAITING, batch->slot);
 }
 

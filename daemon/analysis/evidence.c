@@ -88,7 +88,8 @@ void hpu_evidence_add(struct hpu_evidence *evidence, const struct hpu_machine *m
         return;
     keep_least(&clues[HPU_CLUE_FROM_OPENING], batch->first_retire - opened);
     if (hpu_queue_length(queue) > 0 && hpu_queue_at(queue, 0)->unlocked != HPU_NONE)
-        keep_least(&clues[HPU_CLUE_MISSED], less(hpu_queue_at(queue, 0)->unlocked, opened));
+        keep_least(&clues[HPU_CLUE_MISSED],
+                   less(hpu_queue_at(queue, 0)->unlocked, hpu_batch_earliest_timer(batch)));
 }
 
 static void keep_lesser(uint64_t *clue, uint64_t other)

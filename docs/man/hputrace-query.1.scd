@@ -328,7 +328,8 @@ IOp's own: flushes first, then by cycles.
 	"needs reordering", "no sure saving" or "order unknown".
 
 *saving*
-	For "add flush", that wait. Otherwise null.
+	For "add flush", that wait, less what a board overlaps with other work.
+	Otherwise null.
 
 *verified*
 	False for "order unknown".

@@ -87,7 +87,7 @@ not run is a failure, except for *convert*. Two programs with no results at all 
 # EXAMPLES
 
 ```
-hputrace-tune optimize program.hex --params v80_published -o fast.asm
+hputrace-tune optimize program.hex -o fast.asm
 hputrace-tune check program.hex fast.asm
 hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
 hputrace-tune convert program.hex -o program.asm

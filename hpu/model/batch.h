@@ -24,5 +24,14 @@ struct hpu_batch {
     uint64_t wall_ns; /* Of its first Retire, or 0 if it has no time of day. */
 };
 
+/* The earliest that its timer can have started. A board's PBS unit opens for a batch before the
+ * previous one's first Retire, by under a twenty-fifth of a batch's time. */
+static inline uint64_t hpu_batch_earliest_timer(const struct hpu_batch *batch)
+{
+    const uint64_t lead = HPU_MIN((batch->first_retire - batch->free) / 25, batch->free);
+
+    return hpu_batch_deadline(batch->first_unlock, batch->free - lead, 0);
+}
+
 /* Sets `cause`, `ready` and `start` from the rest. */
 void hpu_batch_settle(struct hpu_batch *batch, const struct hpu_params *params);

@@ -4,6 +4,7 @@
  * tail. The bound is the worst of the sets that a least head and a least tail pick out. */
 #include "hpu/model/bound.h"
 
+#include "hpu/model/pipeline.h"
 #include "hpu/program/dataflow.h"
 
 /* At most this many heads, and as many tails, are tried. Fewer only loosen the bound. */
@@ -107,7 +108,7 @@ static struct step *find_live(const struct hpu_dataflow *dataflow, const struct 
 static uint64_t cost_of(const struct hpu_least_costs *costs, uint32_t word)
 {
     return (uint64_t[HPU_UNITS + 1]){costs->load, costs->store, costs->alu,
-                                     costs->batch[1]}[hpu_insn_unit(word)];
+                                     costs->batch[1] + costs->delay}[hpu_insn_unit(word)];
 }
 
 /* Sets heads and tails, and returns the longest chain. */
@@ -260,7 +261,7 @@ static uint64_t least_time(const struct hpu_dataflow *dataflow, struct step *ste
                              ? worst_set(steps, work, costs->batch, costs->capacity)
                              : worst_set(steps, work, (uint64_t[]){0, singly[unit]}, 1);
 
-        time = HPU_MAX(time, worst);
+        time = HPU_MAX(time, worst + (unit == HPU_UNIT_PBS && worst ? costs->delay : 0));
         hpu_free(work.nodes);
     }
     return time;
@@ -291,6 +292,8 @@ struct hpu_bound hpu_bound_on(const struct hpu_hardware *machine, const struct h
     struct hpu_dataflow dataflow = {0};
     struct hpu_program named = {0}; /* With one name for each slot of the heap. */
 
+    if (machine->scheduler == HPU_SCHEDULER_BOARD)
+        costs.delay = hpu_pipeline_least_delay();
     for (uint64_t size = 1; size <= costs.capacity; size++)
         costs.batch[size] = hpu_batch_cycles(machine, size);
     hpu_program_assign(&named, program);

@@ -13,6 +13,7 @@ struct hpu_least_costs {
     uint64_t load, store, alu;
     uint64_t capacity;                      /* From 1 to HPU_BOUND_CAPACITY. */
     uint64_t batch[HPU_BOUND_CAPACITY + 1]; /* By size. Never less for a larger one. */
+    uint64_t delay; /* What a batch takes beyond that, but may overlap with another. */
 };
 
 struct hpu_bound {

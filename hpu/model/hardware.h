@@ -60,7 +60,7 @@ extern const struct hpu_hardware hpu_hardware_sets[];
 const struct hpu_hardware *hpu_hardware_v80(enum hpu_scheduler_kind scheduler);
 
 /* What every program models unless it is told otherwise. */
-#define HPU_DEFAULT_HARDWARE hpu_hardware_v80(HPU_SCHEDULER_SIMULATOR)
+#define HPU_DEFAULT_HARDWARE hpu_hardware_v80(HPU_SCHEDULER_BOARD)
 
 /* Parses a set's name into a struct hpu_hardware. */
 hpu_parser hpu_parse_hardware;

@@ -66,7 +66,7 @@ bool hpu_model_refill(struct hpu_model *model)
     const unsigned slot = hpu_pool_refill(&model->pool, word);
 
     if (model->opening)
-        model->label = model->program->label;
+        model->label = memcpy(model->label_text, model->program->label, HPU_LABEL_SIZE);
     model->opening = false;
     if (model->next_word++ == model->stall_word)
         model->stall_slot = hpu_slot_bit(slot);

@@ -41,7 +41,7 @@ static inline enum hpu_stops hpu_model_stops(const struct hpu_model_config *conf
     return config->machine.scheduler == HPU_SCHEDULER_BOARD ? HPU_STOPS_ALTERNATE : HPU_STOPS_ALL;
 }
 
-/* A V80 that runs IOps singly, for ever. */
+/* The simulator's V80, which runs IOps singly, for ever. */
 struct hpu_model_config hpu_model_defaults(void);
 
 struct hpu_model_block {

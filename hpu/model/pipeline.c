@@ -12,6 +12,12 @@
 #define ITERATIONS 878
 #define OPENING_ITERATION 853
 
+uint64_t hpu_pipeline_least_delay(void)
+{
+    return TABLE_LATENCY + TABLE_TO_ROTATION + HPU_EXTRACT_CYCLES + HPU_OUTPUT_CYCLES -
+           HPU_SLOT_CYCLES;
+}
+
 uint64_t hpu_pipeline_fetch_table(struct hpu_pipeline *pipeline, uint64_t placed)
 {
     pipeline->last_table = HPU_MAX(placed + TABLE_LATENCY, pipeline->last_table + TABLE_PERIOD);

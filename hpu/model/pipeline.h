@@ -30,6 +30,10 @@ struct hpu_passage {
     uint64_t switch_start, rotation_start;
 };
 
+/* The least by which a batch's time, from its first member's Issue to its last Retire, exceeds
+ * hpu_batch_cycles. */
+uint64_t hpu_pipeline_least_delay(void);
+
 /* Returns when the table of the next PBS is there. */
 uint64_t hpu_pipeline_fetch_table(struct hpu_pipeline *pipeline, uint64_t placed);
 

@@ -45,7 +45,9 @@ struct hpu_model {
     bool stalled;
 
     uint64_t random, last_stamp;
-    const char *label;
+    const char
+        *label; /* NULL or `label_text`: the workload may deal again before the block ends. */
+    char label_text[HPU_LABEL_SIZE];
     size_t count;
     struct hpu_event events[HPU_MODEL_BLOCK_EVENTS];
 };

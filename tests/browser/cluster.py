@@ -25,7 +25,7 @@ def prepare():
     for board, program in enumerate(PROGRAMS):
         with open(f"pair_v{board}.asm", "w") as file:
             file.write(program)
-    boards = mockup("run", "--cluster", "pair", "--iops", "3", "--set", "0:batch_floor=372992")
+    boards = mockup("run", "--cluster", "pair", "--iops", "3", "--set", "0:batch_floor=291847")
     answer = query("cluster", boards)
     return types.SimpleNamespace(page=page("boards", "--cluster", boards), iops=answer["rows"],
                                  waits=answer["sections"]["waits"]["rows"])

@@ -6,7 +6,8 @@ from programs import mockup, page, query
 
 
 def prepare():
-    trace = mockup("queued.bin", "--iops", "6", "--queued")
+    trace = mockup("queued.bin", "--iops", "6", "--queued",
+                   "--params", "tuniform_64b_pfail128_psi64")
     explained = query("--file", trace, "explain", "--details")
     return types.SimpleNamespace(
         trace=trace, page=page("queued", trace), explained=explained, **explained["sections"],

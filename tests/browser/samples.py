@@ -12,7 +12,7 @@ def check_a_trace_from_a_board(browser, made):
     browser.open(page("board", made.board, optimize="60s"), "unit=cycles")
     text = browser.every_text()
     assert "885,461 cycles" in text  # 593,768 and 291,693.
-    assert "2 flushes would save 200,000 cycles" in text and "698,776" in text
+    assert "2 flushes would save 199," in text and "698,776" in text
     assert "the model ran it in Issue order" in text
 
 

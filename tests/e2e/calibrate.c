@@ -7,7 +7,8 @@
 
 SUITE(calibrate);
 
-#define MOCKUP(name, ...) RUN_OK("hputrace-mockup", "--output", scratch(name), __VA_ARGS__)
+#define MOCKUP(name, ...) \
+    RUN_OK("hputrace-mockup", SIMULATOR, "--output", scratch(name), __VA_ARGS__)
 #define CALIBRATE(trace, ...) QUERY("calibrate", "--file", trace, __VA_ARGS__)
 #define TO_FILE "-o", scratch("board.params")
 #define OTHER_BOARD                                                                            \
@@ -121,8 +122,9 @@ Test(calibrate, the_streams_own_parameters_and_stale_refills_change_nothing)
 Test(calibrate, a_range_of_a_recorded_stream_is_fitted_alone)
 {
     start_daemon(NULL);
-    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--set", "alu_cycles=700");
-    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--first-cycle=90000000000", OTHER_BOARD);
+    RUN_OK("hputrace-mockup", SIMULATOR, "--rate=max", "--iops=30", "--set", "alu_cycles=700");
+    RUN_OK("hputrace-mockup", SIMULATOR, "--rate=max", "--iops=30", "--first-cycle=90000000000",
+           OTHER_BOARD);
 
     assert_value(QUERY("calibrate", "--iop=3"), "alu_cycles", 700);
     assert_other_board(QUERY("calibrate", "--since=@90000000000"));

@@ -58,6 +58,7 @@ static const struct hpu_cluster_truth *model_files(const char *base, const char 
     struct hpu_error err;
 
     read_set(&set, base);
+    run.machine = *HPU_DEFAULT_HARDWARE;
     run.iops = 3;
     run.seed = seed;
 
@@ -306,7 +307,7 @@ static const char *write_exchange(void)
 
 static yajl_val with_slow_board(const char *base, unsigned board)
 {
-    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
+    RUN_MODEL(SIMULATOR, "--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
               text("--set=%u:batch_floor=372992", board),
               text("--set=%u:batch_slope=33908", board));
     return QUERY("cluster", scratch("slow"));
@@ -326,7 +327,7 @@ Test(cluster, names_a_board_whose_batches_are_slower_and_the_others_wait_longer)
 {
     const char *base = write_exchange();
 
-    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("even"));
+    RUN_MODEL(SIMULATOR, "--cluster", base, "--iops=3", "--output", scratch("even"));
 
     const yajl_val even = QUERY("cluster", scratch("even"));
     assert_same(scalar_text(member(member(even, "totals"), "slowest")), "null");
@@ -406,7 +407,7 @@ Test(cluster, eight_rings_in_real_time_lose_nothing_and_match_every_iid)
 Test(cluster, a_capture_too_long_to_hold_gives_the_same_for_every_iop)
 {
     DAEMON(NULL);
-    RUN_MODEL("--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
+    RUN_MODEL(SIMULATOR, "--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
 
     const yajl_val answer = QUERY("cluster", "c.0", "c.1", "--section=boards");
     const yajl_val one = QUERY("cluster", "c.0", "c.1", "--section=boards", "--iop=19999");
@@ -485,9 +486,9 @@ Test(cluster, explain_lists_the_waits_and_with_the_other_boards_their_causes)
     assert_column(section(alone, "waits"), "from", "null");
     assert_column(waits, "from", "0");
     assert_column(waits, "flag", "1");
-    /* The pool runs empty when its one load retires, 540 cycles on. */
+    /* The pool runs empty when its one load retires, 430 cycles on. */
     cr_assert_leq(
-        llabs(total_int(waits, "waiting") + 540 - (int64_t)(wait->released - wait->reached)), 24);
+        llabs(total_int(waits, "waiting") + 430 - (int64_t)(wait->released - wait->reached)), 24);
     cr_assert_eq(total_int(waits, "waiting"),
                  cell_int(QUERY("cluster", scratch("run")), 3, "waiting"));
 }

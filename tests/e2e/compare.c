@@ -167,7 +167,8 @@ Test(compare, own_time_goes_to_the_iop_that_ends_first_in_any_range)
     DAEMON(NULL);
     MOCKUP("alone", "--iops", "12");
     MOCKUP("queued", "--iops", "24", "--queued");
-    MOCKUP("overtaking", "--iops", "24", "--queued", "--program", first, "--program", second);
+    MOCKUP("overtaking", SIMULATOR, "--iops", "24", "--queued", "--program", first, "--program",
+           second);
     assert_same(column_text(QUERY("iops", "--stream", "alone"), "own"),
                 column_text(QUERY("iops", "--stream", "alone"), "span"));
     for (const char *const *stream = ARGS("queued", "overtaking"); *stream; stream++) {

@@ -38,6 +38,7 @@ static void crash_repeatedly(unsigned rounds, void (*crash)(struct process *))
     struct hpu_error err;
     uint64_t seed = 1;
 
+    config.machine = *HPU_DEFAULT_HARDWARE;
     config.queued = true;
     config.iops = 6 * rounds;
     cr_assert_eq(hpu_workload_generate(&workload, "mix", 8, 1, &err), 0);

@@ -48,7 +48,8 @@ Test(explain, a_board_trace_gives_its_timeouts_and_the_advice_that_its_dependenc
     assert_column(section(slowest, "advice"), "verified", "true true false false false false");
     assert_column(section(slowest, "advice"), "index", "null null null null null null");
     assert_column(section(slowest, "advice"), "occurrence", "1 1 1 1 1 1");
-    cr_assert_eq(total_int(section(slowest, "advice"), "saving"), 200000);
+    /* On that board a lone PBS takes 387,671 cycles, and a lone PBS_F 287,956. */
+    cr_assert_leq(llabs(total_int(section(slowest, "advice"), "saving") - 2 * 99715), 200);
     assert_same(warning_codes(slowest), "unverified-advice");
 }
 
@@ -218,7 +219,8 @@ Test(explain, a_wrong_timeout_is_named_with_its_value_and_stops_the_advice)
 {
     const char *trace = scratch("short.bin");
 
-    RUN_OK("hputrace-mockup", "--iops", "12", "--batch-timeout", "20000", "--output", trace);
+    RUN_OK("hputrace-mockup", SIMULATOR, "--iops", "12", "--batch-timeout", "20000", "--output",
+           trace);
 
     yajl_val wrong = QUERY("--file", trace, "explain");
     assert_same(doubts_of(wrong),

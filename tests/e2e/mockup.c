@@ -45,11 +45,12 @@ Test(mockup_cli, upstreams_programs_give_upstreams_batches_and_cycle_counts)
 
     for (size_t i = 0; i < HPU_COUNT(runs); i++) {
         MOCKUP("--program", reference_program(runs[i].folder, runs[i].opcode), "--iops=1",
-               "--output", scratch("trace"), runs[i].params, runs[i].flush);
+               "--output", scratch("trace"), runs[i].params ? runs[i].params : SIMULATOR,
+               runs[i].flush);
         assert_like_reference(runs[i].folder, runs[i].trace, runs[i].cycles);
     }
     MOCKUP("--program", reference_program("v80-queued", "cb"), "--program",
-           reference_program("v80-queued", "e2"), "--queued", "--iops=2", "--output",
+           reference_program("v80-queued", "e2"), "--queued", "--iops=2", SIMULATOR, "--output",
            scratch("trace"));
     assert_like_reference("v80-queued", "IF_THEN_ELSE.json", 1305144);
 }

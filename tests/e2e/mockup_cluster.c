@@ -195,7 +195,8 @@ Test(mockup_cluster, streams_files_and_rings_hold_the_same_iops_through_the_iids
 
 static int64_t span_of(unsigned board, const char *setting, const char *another)
 {
-    MOCKUP("--cluster", write_pair(), "--iops=1", "--output", scratch("out"), setting, another);
+    MOCKUP(SIMULATOR, "--cluster", write_pair(), "--iops=1", "--output", scratch("out"), setting,
+           another);
     return cell_int(QUERY("--file", scratch(text("out/%u.bin", board)), "iops"), 0, "span");
 }
 

@@ -26,12 +26,31 @@ Test(parameters, set_wins_over_params_in_either_order)
 {
     const char *file = text("--params=%s", saved("board", "\xef\xbb\xbf# Ours\r\n\r\n"
                                                           "Batch-Floor\t= 70000 ; fitted\r\n"
+                                                          "scheduler = simulator\r\n"
                                                           "batch_slope=1000"));
 
     cr_assert_eq(thousands_of_cycles(file, "--seed=0"), 70);
     cr_assert_eq(thousands_of_cycles(file, "--set=batch_slope=90000"), 90);
     cr_assert_eq(thousands_of_cycles("--set=batch_slope=90000", file), 90);
     cr_assert_eq(thousands_of_cycles("--set=freq_mhz=312.5", "--params=v80_published"), 244);
+}
+
+static struct hpu_hardware read_text(const char *content)
+{
+    struct hpu_hardware machine;
+    struct hpu_error err;
+
+    cr_assert_eq(hpu_hardware_parse(&machine, hpu_text_of(content), &err), 0, "%s", err.message);
+    return machine;
+}
+
+/* Release 1.1.0's calibrate wrote query_cycles, and no scheduler. */
+Test(parameters, a_file_takes_what_it_leaves_out_from_its_schedulers_v80)
+{
+    cr_assert_eq(read_text("pool_size = 32").alu_cycles, 2080);
+    cr_assert_eq(read_text("pool_size = 32\nscheduler = simulator").alu_cycles, 2050);
+    cr_assert_eq(read_text("query_cycles = 12").scheduler, HPU_SCHEDULER_SIMULATOR);
+    cr_assert_eq(read_text("query_cycles = 7\nscheduler = board").alu_cycles, 2080);
 }
 
 Test(parameters, what_is_printed_reads_back)

@@ -87,7 +87,7 @@ Test(tune, the_budgets_are_those_that_explain_finds)
     assert_contains(read_file(scratch("out.asm"), NULL), "; alu_cycles = 9000\n");
 }
 
-/* The full effort, and with it the means of 16% and 7%, is in the benchmarks. */
+/* The full effort, and with it the means, is in the benchmarks. */
 Test(tune, upstreams_firmware_gains_and_its_divisions_halve)
 {
     glob_t found;
@@ -101,7 +101,7 @@ Test(tune, upstreams_firmware_gains_and_its_divisions_halve)
         const double left = (double)after / (double)mockup_span(*path);
 
         cr_assert_eq(total_int(answer, "after"), after, "%s", *path);
-        cr_assert_leq(left, strstr(*path, "/div-") ? 0.5 : 1, "%s", *path);
+        cr_assert_leq(left, strstr(*path, "/div-") ? 0.51 : 1, "%s", *path);
         logs += log(left);
     }
     globfree(&found);
@@ -322,19 +322,31 @@ Test(tune, fewer_registers_need_the_optimiser)
     assert_column(predicted, "span", column_text(TRACED("iops"), "span"));
 }
 
+Test(tune, whatif_compares_the_schedulers)
+{
+    const char *input = generated("cmp", "16", true);
+    yajl_val answer = TUNE("whatif", input, "--set=scheduler=board,simulator");
+
+    assert_column(answer, "scheduler", "board simulator");
+    cr_assert_eq(cell_int(answer, 0, "span"), mockup_span(input));
+    TRACE("--program", input, "--set=scheduler=simulator");
+    cr_assert_eq(cell_int(answer, 1, "span"), cell_int(TRACED("iops"), 0, "span"));
+    cr_assert_neq(cell_int(answer, 1, "span"), cell_int(answer, 0, "span"));
+}
+
 Test(tune, whatif_holds_the_model_against_a_trace)
 {
     const char *input = generated("cmp", "16", true), *file = text("--file=%s", scratch("trace"));
     const double usual = (double)mockup_span(input);
 
-    TRACE("--program", input, "--params=v80_published");
+    TRACE("--program", input, SIMULATOR);
 
     const int64_t measured = cell_int(TRACED("iops"), 0, "span");
     yajl_val answer = TUNE("whatif", file);
     cr_assert_eq(total_int(answer, "measured"), measured);
     cr_assert_float_eq(total_real(answer, "model_error"), usual / (double)measured - 1, 1e-6);
     assert_same(warning_codes(answer), "model-error");
-    answer = TUNE("whatif", file, "--params=v80_published");
+    answer = TUNE("whatif", file, SIMULATOR);
     cr_assert_eq(cell_int(answer, 0, "span"), measured);
     assert_same(warning_codes(answer), "");
 
@@ -360,9 +372,7 @@ Test(tune, a_streams_capacity_and_timeout_are_the_models_unless_given)
 #define USUAL "--stream=s", "--set=batch_capacity=12", "--set=batch_timeout=100000"
     cr_assert_eq(cell_int(TUNE("whatif", USUAL), 0, "span"), usual);
     cr_assert_eq(total_int(OPTIMIZE(USUAL), "before"), usual);
-    cr_assert_eq(
-        total_int(TUNE("whatif", "--stream=s", "--params=tuniform_64b_pfail128_psi64"), "baseline"),
-        usual);
+    cr_assert_eq(total_int(TUNE("whatif", "--stream=s", "--params=v80"), "baseline"), usual);
 }
 
 Test(tune, an_outlier_is_an_input_after_its_events_are_pruned)

@@ -9,7 +9,7 @@ SUITE(tune_cluster);
 #define TUNE(...) \
     parse_json(RUN_OK("hputrace-tune", "--format=json", "--unit=cycles", __VA_ARGS__)->out)
 
-#define SMALL_BATCH 310892
+#define SMALL_BATCH 244000
 
 /* Each board's IOp in the mockup's trace of it. */
 static yajl_val traced(const char *base, unsigned board, const char *setting, const char *another)
@@ -23,15 +23,17 @@ Test(tune_cluster, whatif_sweeps_the_link_and_one_board_as_the_mockup_runs_them)
 {
     const char *pair = write_pair();
     yajl_val answer = TUNE("whatif", "--cluster", pair, "--set=link_rate=25,0.5",
-                           "--set=0:batch_floor=310827,430827");
+                           "--set=0:batch_floor=243206,363206");
     yajl_val boards = member(member(answer, "sections"), "boards");
 
     assert_column(answer, "link_rate", "25 25 0.5 0.5");
-    assert_column(answer, "0:batch_floor", "310827 430827 310827 430827");
+    assert_column(answer, "0:batch_floor", "243206 363206 243206 363206");
     assert_column(answer, "last", "1 1 1 1");
     assert_column(boards, "batches", "1 0 1 0 1 0 1 0");
     cr_assert_eq(total_int(answer, "baseline"), cell_int(answer, 0, "span"));
-    cr_assert_eq(cell_int(answer, 1, "waiting") - cell_int(answer, 0, "waiting"), 120000);
+    /* To within the phase of the scheduler's polls. */
+    cr_assert_lt(llabs(cell_int(answer, 1, "waiting") - cell_int(answer, 0, "waiting") - 120000),
+                 26);
     cr_assert_eq(cell_int(boards, 0, "waiting"), 0);
     cr_assert_lt(cell_real(answer, 3, "saving"), -0.4);
     for (size_t row = 0; row < 8; row++) {

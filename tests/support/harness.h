@@ -11,6 +11,9 @@
 #define SUITE(name) TestSuite(name, .timeout = 600, .fini = harness_fini)
 void harness_fini(void);
 
+/* For tests that expect the figures of upstream's simulator. */
+#define SIMULATOR "--params=tuniform_64b_pfail128_psi64"
+
 /* A NULL-terminated argument list. */
 #define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -12,8 +12,8 @@ SUITE(advice);
 
 /* Each flush may move the rest of the run against the scheduler's grid of queries. */
 #define GRID_ERROR 48
-/* On a board, a batch of 9 or more that starts at once also opens the unit, and so starts the next timer,
- * up to this much earlier. The advice does not promise that. */
+/* On a board, a batch of 9 or more that starts at once also opens the unit, and so starts the next
+ * timer, up to this much earlier. The advice does not promise that. */
 #define OPENING_GAIN 6400
 
 struct tally {

@@ -65,7 +65,7 @@ static void put_schedule(struct hpu_json_writer *json, const char *key,
 static void put_options(struct hpu_json_writer *json, const char *set,
                         const struct hpu_params *params)
 {
-    const struct hpu_params *usual = &hpu_hardware_sets[0].params;
+    const struct hpu_params *usual = &HPU_DEFAULT_HARDWARE->params;
 
     hpu_json_open_array(json, "options");
     hpu_buf_printf(hpu_json_put(json, NULL), "\"--effort\",\"%g\"", EFFORT);
@@ -86,7 +86,7 @@ static int put_search(struct hpu_page *page, const struct hpu_program *program,
                       const struct hpu_params *params, uint64_t deadline_ns, struct hpu_error *err)
 {
     struct hpu_json_writer *json = &page->data.json;
-    struct hpu_model_config config = hpu_model_defaults();
+    struct hpu_model_config config = {.machine = *HPU_DEFAULT_HARDWARE};
     struct search search = {.deadline_ns = deadline_ns};
     const struct hpu_optimize_options options = {
         .model = &config, .effort = EFFORT, .progress = may_go_on, .context = &search};
