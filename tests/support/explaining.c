@@ -50,17 +50,31 @@ struct hpu_program sample_program(const char *path)
     return listing.program;
 }
 
-void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window)
+static void fill_window(const struct modelled *run, uint64_t iop, uint64_t from,
+                        struct hpu_window *window)
 {
     struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
 
     hpu_fold_init(fold, &run->params);
 
     struct hpu_observer observer = hpu_window_init(window, &fold->machine, iop);
+    window->from = from;
     fold->observer = &observer;
     hpu_fold_events(fold, 0, run->events, run->count);
     hpu_fold_mark(fold, &(struct hpu_mark){.kind = HPU_MARK_END});
     hpu_window_close(window);
     hpu_fold_fini(fold);
     free(fold);
+}
+
+/* As explain does, it looks again if the IOp turns out to have started before the window. */
+void model_window(const struct modelled *run, uint64_t iop, struct hpu_window *window)
+{
+    fill_window(run, iop, HPU_NONE, window);
+    if (!window->ended || window->iop.position >= window->from)
+        return;
+
+    const uint64_t from = window->iop.position;
+    hpu_window_fini(window);
+    fill_window(run, iop, from, window);
 }

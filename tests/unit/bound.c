@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "daemon/explain/usage.h"
+#include "hpu/model/bound.h"
 #include "tests/support/explaining.h"
 #include "tests/support/random_program.h"
 
@@ -158,6 +159,8 @@ static void try_to_beat(enum hpu_scheduler_kind scheduler)
         struct measured own = measure(config, &program, round % 2);
         size_t count = find_operations(&program, operations);
         cr_assert_leq(own.usage.lower_bound, own.span, "seed %" PRIu64, round);
+        cr_assert_leq(hpu_bound_on(&config.machine, &program).time, own.span, "seed %" PRIu64,
+                      round);
         for (uint64_t delay = 0; delay <= 40; delay += 20) {
             struct hpu_program rival = reschedule(operations, count, &seed, delay);
 

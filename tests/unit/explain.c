@@ -61,6 +61,7 @@ static struct trial *new_trial(uint64_t round)
     for (size_t i = 0; i < IOPS; i++)
         programs[i] = hpu_program_random(&seed, 1 + hpu_mix64(round * IOPS + i) % MOST_WORDS);
     config.first_cycle = 1200; /* So that a time of 0 means none. */
+    config.machine = *hpu_hardware_v80(round / 2 % HPU_SCHEDULERS);
     config.queued = round % 2;
     config.opportunistic = round % 3 == 0;
     config.jitter = round % 5 == 0 ? 11 : 0;
