@@ -109,24 +109,43 @@ uint64_t hpu_histogram_percentile(const struct hpu_histogram *histogram, unsigne
     return histogram->max;
 }
 
-void hpu_histogram_pack(struct hpu_buf *buf, const struct hpu_histogram *histogram)
+void hpu_histogram_pack(struct hpu_buf *buf, const struct hpu_histogram *histogram,
+                        const uint16_t *listed)
 {
+    const size_t length = listed ? histogram->count : histogram->length;
     size_t used = 0;
 
-    for (uint32_t i = 0; i < histogram->length; i++)
-        used += histogram->buckets[i] > 0;
+    for (size_t i = 0; i < length; i++)
+        used += listed || histogram->buckets[i] > 0;
     hpu_pack_array(buf, 4 + 3 * used);
     hpu_pack_uint(buf, histogram->count);
     hpu_pack_uint(buf, histogram->sum);
     hpu_pack_uint(buf, histogram->min);
     hpu_pack_uint(buf, histogram->max);
-    for (uint32_t i = 0; i < histogram->length; i++) {
-        if (histogram->buckets[i] == 0)
+    for (uint32_t i = 0; i < length; i++) {
+        const uint32_t bucket = listed ? listed[i] : histogram->first + i;
+        const uint64_t count = listed ? 1 : histogram->buckets[i];
+
+        if (count == 0)
             continue;
-        hpu_pack_uint(buf, hpu_bucket_low(histogram->first + i));
-        hpu_pack_uint(buf, hpu_bucket_high(histogram->first + i));
-        hpu_pack_uint(buf, histogram->buckets[i]);
+        hpu_pack_uint(buf, hpu_bucket_low(bucket));
+        hpu_pack_uint(buf, hpu_bucket_high(bucket));
+        hpu_pack_uint(buf, count);
     }
+}
+
+bool hpu_bucket_unpack(const msgpack_object *array, uint32_t at, uint32_t *bucket, uint64_t *count)
+{
+    const msgpack_object rest = {
+        .type = MSGPACK_OBJECT_ARRAY,
+        .via.array = {.size = array->via.array.size - at, .ptr = array->via.array.ptr + at}};
+    uint64_t n[3];
+
+    if (!hpu_unpack_uints(&rest, n, 3))
+        return false;
+    *bucket = hpu_bucket_of(n[0] + (n[1] - n[0]) / 2);
+    *count = n[2];
+    return true;
 }
 
 bool hpu_histogram_unpack(const msgpack_object *array, struct hpu_histogram *histogram)
@@ -139,15 +158,12 @@ bool hpu_histogram_unpack(const msgpack_object *array, struct hpu_histogram *his
         add_to_bucket(histogram, hpu_bucket_of(head[2]), 0);
         add_to_bucket(histogram, hpu_bucket_of(head[3]), 0);
     }
-    for (uint32_t at = 4; at < array->via.array.size; at += 3) {
-        msgpack_object rest = {
-            .type = MSGPACK_OBJECT_ARRAY,
-            .via.array = {array->via.array.size - at, array->via.array.ptr + at}};
-        uint64_t bucket[3];
+    for (uint32_t at = 4, bucket; at < array->via.array.size; at += 3) {
+        uint64_t count;
 
-        if (!hpu_unpack_uints(&rest, bucket, 3))
+        if (!hpu_bucket_unpack(array, at, &bucket, &count))
             return false;
-        add_to_bucket(histogram, hpu_bucket_of(bucket[0] + (bucket[1] - bucket[0]) / 2), bucket[2]);
+        add_to_bucket(histogram, bucket, count);
     }
     histogram->sum = head[1];
     histogram->min = head[2];

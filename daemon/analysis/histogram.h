@@ -77,5 +77,9 @@ uint64_t hpu_histogram_percentile(const struct hpu_histogram *histogram, unsigne
 
 /* A stored format: [count, sum, min, max, low, high, count, low, high, count...]. The bounds are
  * explicit, so a release with other buckets can read it. `histogram` starts empty. */
-void hpu_histogram_pack(struct hpu_buf *buf, const struct hpu_histogram *histogram);
 bool hpu_histogram_unpack(const msgpack_object *array, struct hpu_histogram *histogram);
+/* Reads the bucket that starts at an index of such an array. */
+bool hpu_bucket_unpack(const msgpack_object *array, uint32_t at, uint32_t *bucket, uint64_t *count);
+/* Unless it is NULL, `listed` has the bucket of each member, in place of the histogram's own. */
+void hpu_histogram_pack(struct hpu_buf *buf, const struct hpu_histogram *histogram,
+                        const uint16_t *listed);

@@ -157,7 +157,7 @@ static void pack_numbered(struct hpu_buf *buf, const struct hpu_histogram *histo
             continue;
         hpu_pack_array(buf, 2);
         hpu_pack_uint(buf, i);
-        hpu_histogram_pack(buf, &histograms[i]);
+        hpu_histogram_pack(buf, &histograms[i], NULL);
     }
 }
 
@@ -177,7 +177,7 @@ struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats
             hpu_pack_uint(buf, entry->causes[cause]);
         hpu_pack_uint(buf, entry->service_sum);
         hpu_pack_uint(buf, entry->service_count);
-        hpu_histogram_pack(buf, &entry->latency);
+        hpu_histogram_pack(buf, &entry->latency, NULL);
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         hpu_map_uint(map, anomaly_keys[anomaly], stats->anomalies[anomaly]);

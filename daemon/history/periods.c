@@ -239,7 +239,7 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
         hpu_pack_uint(buf, cell->sums.slowest);
         for (size_t sum = 0; sum < HPU_COUNT(offsets); sum++)
             hpu_pack_uint(buf, *sum_of(&cell->sums, sum));
-        hpu_histogram_pack(buf, &cell->sums.spans);
+        hpu_histogram_pack(buf, &cell->sums.spans, NULL);
         hpu_pack_uint(buf, cell->clock_hz);
     }
 }

@@ -93,30 +93,10 @@ void hpu_sparse_histogram_fini(struct hpu_sparse_histogram *sparse)
     sparse->few = NULL;
 }
 
-void hpu_sparse_histogram_pack(struct hpu_buf *buf, const struct hpu_sparse_histogram *sparse)
-{
-    const struct hpu_histogram *histogram = &sparse->histogram;
-
-    if (!sparse->few) {
-        hpu_histogram_pack(buf, histogram);
-        return;
-    }
-    hpu_pack_array(buf, 4 + 3 * histogram->count);
-    hpu_pack_uint(buf, histogram->count);
-    hpu_pack_uint(buf, histogram->sum);
-    hpu_pack_uint(buf, histogram->min);
-    hpu_pack_uint(buf, histogram->max);
-    for (size_t i = 0; i < histogram->count; i++) {
-        hpu_pack_uint(buf, hpu_bucket_low(sparse->few[i]));
-        hpu_pack_uint(buf, hpu_bucket_high(sparse->few[i]));
-        hpu_pack_uint(buf, 1);
-    }
-}
-
 bool hpu_sparse_histogram_unpack(const msgpack_object *array, struct hpu_sparse_histogram *sparse,
                                  size_t *spent)
 {
-    uint64_t head[4], bucket[3];
+    uint64_t head[4], count;
 
     if (!hpu_unpack_uints(array, head, 4))
         return false;
@@ -125,15 +105,10 @@ bool hpu_sparse_histogram_unpack(const msgpack_object *array, struct hpu_sparse_
         sparse->histogram.count = head[0];
         sparse->rough = true;
     }
-    for (uint32_t at = 4; at < array->via.array.size; at += 3) {
-        msgpack_object rest = *array;
-
-        rest.via.array.ptr += at;
-        rest.via.array.size -= at;
-        if (!hpu_unpack_uints(&rest, bucket, 3))
+    for (uint32_t at = 4, bucket; at < array->via.array.size; at += 3) {
+        if (!hpu_bucket_unpack(array, at, &bucket, &count))
             return false;
-        hpu_sparse_histogram_extend(sparse, hpu_bucket_of(bucket[0] + (bucket[1] - bucket[0]) / 2),
-                                    bucket[2], spent);
+        hpu_sparse_histogram_extend(sparse, bucket, count, spent);
     }
     return sparse->histogram.count == head[0];
 }

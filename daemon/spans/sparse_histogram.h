@@ -53,6 +53,5 @@ void hpu_sparse_histogram_merge(struct hpu_histogram *into,
 void hpu_sparse_histogram_fini(struct hpu_sparse_histogram *sparse);
 
 /* As a histogram is stored, but a bucket may repeat, and a rough sparse histogram has none. */
-void hpu_sparse_histogram_pack(struct hpu_buf *buf, const struct hpu_sparse_histogram *sparse);
 bool hpu_sparse_histogram_unpack(const msgpack_object *array, struct hpu_sparse_histogram *sparse,
                                  size_t *spent);

@@ -53,7 +53,7 @@ static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
         hpu_pack_uint(buf, group->keys[key]);
     hpu_pack_uint(buf, group->role);
     hpu_pack_uint(buf, group->self);
-    hpu_sparse_histogram_pack(buf, &group->durations);
+    hpu_histogram_pack(buf, &group->durations.histogram, group->durations.few);
     if (group->detail)
         hpu_pack_text(buf, hpu_text_of(group->detail));
     else

@@ -46,7 +46,7 @@ Test(histogram, percentiles_are_within_one_percent_after_merging_and_storing)
         hpu_histogram_merge(&halves[0], &halves[1]);
         assert_describes(&halves[0], values, count);
 
-        hpu_histogram_pack(&packed, &halves[0]);
+        hpu_histogram_pack(&packed, &halves[0], NULL);
         cr_assert_eq(hpu_unpack(&unpacked, packed.data, packed.size, &err), 0);
         cr_assert(hpu_histogram_unpack(&unpacked.data, &restored));
         assert_describes(&restored, values, count);
