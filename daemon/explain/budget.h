@@ -4,6 +4,9 @@
 #include "daemon/analysis/machine.h"
 #include "hpu/model/budget.h"
 
+/* The most instructions that are held in order to explain or to fingerprint an IOp. */
+#define HPU_INSTRUCTION_LIMIT ((size_t)1 << 20)
+
 /* How much of `from` to `to` lies in the IOp's span so far. */
 uint64_t hpu_iop_overlap(const struct hpu_iop *iop, uint64_t from, uint64_t to);
 

@@ -81,11 +81,31 @@ static void sort_out_own(struct hpu_window *window)
     }
 }
 
+static void find_shape(struct hpu_window *window)
+{
+    const struct hpu_iop *iop = &window->iop;
+    uint32_t *words = hpu_alloc(window->issued_count, sizeof *words);
+    struct hpu_dataflow graph = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < window->issued_count; i++) {
+        words[count] = hpu_window_life(window, window->issued[i])->word;
+        count += hpu_insn_unit(words[count]) != HPU_UNIT_SYNC;
+    }
+    if (hpu_iop_complete(iop) && !window->spoilt && !iop->mixed && count == iop->instructions) {
+        hpu_dataflow_build(&graph, words, count);
+        window->shape = hpu_dataflow_shape(&graph);
+    }
+    hpu_dataflow_fini(&graph);
+    hpu_free(words);
+}
+
 static void settle(struct hpu_window *window)
 {
     hpu_tracker_flush(window->tracker);
     window->settled = true;
     sort_out_own(window);
+    find_shape(window);
     for (size_t i = 0; i < window->batch_count; i++)
         hpu_budget_add(&window->budget, &window->iop, &window->batches[i].batch);
     hpu_budget_close(&window->budget, &window->iop);
@@ -146,7 +166,6 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     window->issued = hpu_grow(window->issued, &window->issued_capacity, window->issued_count + 1,
                               sizeof *window->issued);
     window->issued[window->issued_count++] = life->id;
-    hpu_iop_words_event(window->words, event, iop);
 }
 
 static void on_batch(void *context, const struct hpu_batch *batch, const struct hpu_iop *iop)
@@ -162,17 +181,24 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     hpu_tracker_batch(window->tracker, batch);
 }
 
+static uint64_t slot_bit(const struct hpu_window *window, const struct hpu_iop *iop)
+{
+    return UINT64_C(1) << (iop - window->machine->iops);
+}
+
 static void on_iop(void *context, const struct hpu_iop *iop)
 {
     struct hpu_window *window = context;
+    const bool spoilt = window->spoilt_slots & slot_bit(window, iop);
 
+    window->spoilt_slots &= ~slot_bit(window, iop);
     hpu_tracker_iop(window->tracker, iop);
     if (iop->number != window->number || window->ended)
         return;
     begin_at(window, iop);
     window->ended = true;
     window->iop = *iop;
-    window->shape = hpu_iop_words_shape(window->words, iop);
+    window->spoilt = spoilt;
 }
 
 static void on_dropped(void *context, const struct hpu_flight *flight, const struct hpu_iop *iop)
@@ -188,7 +214,10 @@ static void on_dropped(void *context, const struct hpu_flight *flight, const str
 
 static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu_iop *iop)
 {
-    hpu_iop_words_anomaly(((struct hpu_window *)context)->words, anomaly, iop);
+    struct hpu_window *window = context;
+
+    if (window->begun && iop && (anomaly == HPU_NO_ISSUE || anomaly == HPU_NO_RETIRE))
+        window->spoilt_slots |= slot_bit(window, iop);
 }
 
 /* Only a board's IOps merge, and its lives are in Issue order. */
@@ -213,7 +242,9 @@ static void on_merged(void *context, const struct hpu_iop *into, const struct hp
     struct hpu_window *window = context;
 
     hpu_tracker_merged(window->tracker, into, from);
-    hpu_iop_words_merged(window->words, into, from);
+    if (window->spoilt_slots & slot_bit(window, from))
+        window->spoilt_slots =
+            (window->spoilt_slots ^ slot_bit(window, from)) | slot_bit(window, into);
     if (!hpu_window_is_open(window))
         return;
     for (size_t i = 0; i < window->batch_count; i++) {
@@ -230,11 +261,12 @@ static void on_merged(void *context, const struct hpu_iop *into, const struct hp
 struct hpu_observer hpu_window_init(struct hpu_window *window, const struct hpu_machine *machine,
                                     uint64_t number)
 {
-    *window = (struct hpu_window){.machine = machine,
-                                  .number = number,
-                                  .from = HPU_NONE,
-                                  .tracker = hpu_tracker_new(keep_life, window),
-                                  .words = hpu_iop_words_new(machine)};
+    *window = (struct hpu_window){
+        .machine = machine,
+        .number = number,
+        .from = HPU_NONE,
+        .tracker = hpu_tracker_new(keep_life, window),
+        .shape = {.fingerprint = HPU_NONE, .family = HPU_NONE, .pbs_depth = HPU_NONE}};
     return (struct hpu_observer){.context = window,
                                  .event = on_event,
                                  .batch = on_batch,
@@ -254,10 +286,8 @@ void hpu_window_close(struct hpu_window *window)
 
 void hpu_window_fini(struct hpu_window *window)
 {
-    if (window->tracker) {
+    if (window->tracker)
         hpu_tracker_free(window->tracker);
-        hpu_iop_words_free(window->words);
-    }
     hpu_free(window->lives);
     hpu_free(window->issued);
     hpu_free(window->batches);

@@ -3,8 +3,8 @@
 
 #include "daemon/analysis/fold.h"
 #include "daemon/explain/budget.h"
-#include "daemon/explain/iop_words.h"
 #include "daemon/explain/tracker.h"
+#include "hpu/program/dataflow.h"
 
 struct hpu_window_batch {
     struct hpu_batch batch;
@@ -31,7 +31,7 @@ struct hpu_window {
     bool timer_unseen; /* and if nothing says whether it did. */
     uint64_t early;    /* Instructions that were issued against a lock. */
 
-    struct hpu_iop iop; /* These three are set once it has ended. */
+    struct hpu_iop iop; /* Set once it has ended, and the next two once it is settled. */
     struct hpu_shape shape;
     struct hpu_budget budget;
 
@@ -48,7 +48,8 @@ struct hpu_window {
 
     uint64_t time, silence; /* Of the latest event, and of the open batch. */
     struct hpu_tracker *tracker;
-    struct hpu_iop_words *words;
+    uint64_t spoilt_slots; /* A bit for each open IOp that lacks an Issue or a Retire; */
+    bool spoilt;           /* and whether the window's own did, once it has ended. */
 };
 
 /* Returns what must observe the machine's fold, from the IOp's first event or before. */

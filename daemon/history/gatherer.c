@@ -1,7 +1,5 @@
 #include "daemon/history/gatherer.h"
 
-#include "daemon/explain/iop_words.h"
-
 /* Ended IOps that may wait for a batch; past this, its PBS is taken for lost. */
 #define ENDED_LIMIT 4096
 #define BATCH_LIMIT 4096
