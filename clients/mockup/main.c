@@ -51,8 +51,9 @@ static int check_program(const struct hpu_mockup_options *options, const char *p
     return hpu_program_refuse_breaches(listing, path, &limits, err);
 }
 
+/* `preamble` gets the first program's. */
 static int load_programs(const struct hpu_mockup_options *options, struct hpu_workload *workload,
-                         struct hpu_error *err)
+                         struct hpu_preamble *preamble, struct hpu_error *err)
 {
     const char *const *paths = (const char *const *)options->programs.data;
 
@@ -70,6 +71,10 @@ static int load_programs(const struct hpu_mockup_options *options, struct hpu_wo
         }
         hpu_workload_add(workload, listing.program);
         hpu_free(listing.lines);
+        if (i == 0)
+            *preamble = listing.preamble;
+        else
+            hpu_preamble_fini(&listing.preamble);
     }
     return 0;
 }
@@ -91,16 +96,19 @@ static int edit_flushes(const struct hpu_mockup_options *options, struct hpu_wor
 }
 
 /* Assembly is for upstream's loader, which takes no SYNC. Hex is what the scheduler receives. */
-static int save_program(const char *path, const struct hpu_program *program, struct hpu_error *err)
+static int save_program(const char *path, const struct hpu_program *program,
+                        const struct hpu_preamble *preamble, struct hpu_error *err)
 {
     struct hpu_buf text = {0};
     int status = 0;
 
     if (hpu_path_ends_with(path, ".asm")) {
-        status =
-            hpu_program_text_put_assembly(&text, program->words, hpu_program_body(program), err);
+        hpu_buf_append(&text, preamble->text.data, preamble->text.size);
+        status = hpu_program_text_put_assembly(&text, program->words, hpu_program_body(program),
+                                               &preamble->luts, err);
         hpu_buf_puts(&text, "\n");
     } else {
+        status = hpu_program_text_check_hex(program, &preamble->luts, err);
         hpu_program_text_put_hex(&text, program->words, program->count);
     }
     if (status == 0)
@@ -181,7 +189,7 @@ static int run(struct hpu_mockup_options *options, struct hpu_model *model, stru
 }
 
 static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *workload,
-                     struct hpu_error *err)
+                     struct hpu_preamble *preamble, struct hpu_error *err)
 {
     const char *written = options->output ? options->output
                           : options->ring ? options->ring
@@ -193,10 +201,11 @@ static int carry_out(struct hpu_mockup_options *options, struct hpu_workload *wo
         catch_signals();
         return hpu_mockup_run_cluster(options, &interrupted, err);
     }
-    if (load_programs(options, workload, err) < 0 || edit_flushes(options, workload, err) < 0)
+    if (load_programs(options, workload, preamble, err) < 0 ||
+        edit_flushes(options, workload, err) < 0)
         return -1;
     if (options->save_program)
-        return save_program(options->save_program, hpu_workload_next(workload), err);
+        return save_program(options->save_program, hpu_workload_next(workload), preamble, err);
 
     struct hpu_model *model = hpu_model_new(&options->model, workload, err);
     int status = model ? run(options, model, err) : -1;
@@ -209,11 +218,13 @@ int main(int argc, char **argv)
 {
     struct hpu_mockup_options options;
     struct hpu_workload workload = {0};
+    struct hpu_preamble preamble = {0};
     struct hpu_error err;
 
     hpu_mockup_options_parse(&options, argc, argv);
 
-    int status = carry_out(&options, &workload, &err);
+    int status = carry_out(&options, &workload, &preamble, &err);
+    hpu_preamble_fini(&preamble);
     hpu_workload_fini(&workload);
     hpu_mockup_options_fini(&options);
     return status < 0 ? hpu_cli_report(&err) : HPU_EXIT_OK;

@@ -58,7 +58,7 @@ static bool put_dangers(const struct hpu_cluster_program *set, struct hpu_buf *c
 
 static int write_board(struct hpu_tune *tune, const struct hpu_cluster_config *config,
                        const struct hpu_optimized_cluster *result, unsigned id,
-                       struct hpu_error *err)
+                       const struct hpu_preamble *preamble, struct hpu_error *err)
 {
     const char *base = tune->output;
     char *path = hpu_cluster_file_path(base, id);
@@ -83,8 +83,8 @@ static int write_board(struct hpu_tune *tune, const struct hpu_cluster_config *c
     hpu_tune_put_warnings(tune, &comment);
     tune->output = path;
 
-    const int status =
-        hpu_tune_write(tune, &result->program.boards[id].program, hpu_buf_text(&comment), err);
+    const int status = hpu_tune_write(tune, &result->program.boards[id].program, preamble,
+                                      hpu_buf_text(&comment), err);
     tune->output = base;
     hpu_buf_fini(&comment);
     hpu_free(path);
@@ -136,7 +136,7 @@ static int optimize(struct hpu_tune *tune, const struct hpu_cluster_config *conf
         hpu_tune_warn(tune, "may-deadlock", 1, "%s may never finish on boards: board %u: %s",
                       tune->cluster, stuck->board, stuck->why);
     for (unsigned id = 0; writes && status == 0 && id < input->count; id++)
-        status = write_board(tune, config, &result, id, err);
+        status = write_board(tune, config, &result, id, &input->boards[id].preamble, err);
     hpu_cluster_program_fini(&result.program);
     return status;
 }

@@ -39,7 +39,7 @@ static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *i
                        input->order == HPU_ORDER_REFILL
                            ? "Refill order, which is the program's own"
                            : "Issue order, since its Refills do not hold the words");
-    if (input->order != HPU_ORDER_FILE || tune->operands.sources.count > 0)
+    if (input->order != HPU_ORDER_FILE || input->restored)
         hpu_tune_put_dangers(&input->listing.program, input, comment);
     hpu_tune_put_warnings(tune, comment);
 }
@@ -54,7 +54,8 @@ static int run(struct hpu_tune *tune, struct hpu_error *err)
         hpu_tune_warn_of_breaches(tune, &input);
         describe(tune, &input, &comment);
         add_table(tune, &input);
-        status = hpu_tune_write(tune, &input.listing.program, hpu_buf_text(&comment), err);
+        status = hpu_tune_write(tune, &input.listing.program, &input.listing.preamble,
+                                hpu_buf_text(&comment), err);
     }
     hpu_buf_fini(&comment);
     hpu_tune_input_fini(&input);

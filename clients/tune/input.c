@@ -4,13 +4,23 @@
 
 #define LARGEST_DIGIT 3
 
-static void restore_templates(struct hpu_tune *tune, struct hpu_tune_input *input)
+void hpu_tune_input_recognize(const struct hpu_tune *tune, struct hpu_tune_input *input)
+{
+    if (!input->tried)
+        hpu_recognize(&input->listing.program, &input->listing.preamble.luts,
+                      &tune->model.machine.heap, &input->recognized);
+    input->tried = true;
+}
+
+static void restore_as_given(struct hpu_tune *tune, struct hpu_tune_input *input)
 {
     const struct hpu_restored restored =
         hpu_operands_restore(&input->listing.program, &tune->operands, (uint32_t)tune->last_slot);
 
-    input->shared_slots = restored.shared > 0;
-    if (restored.shared)
+    hpu_tune_input_recognize(tune, input);
+    input->restored = true;
+    input->shared_slots = restored.shared > 0 && !input->recognized.templated;
+    if (input->shared_slots)
         hpu_tune_warn(tune, "shared-slots", restored.shared,
                       "operands share slots, and addresses cannot tell them apart: the program is "
                       "right only for calls whose operands overlap in the same way");
@@ -20,12 +30,65 @@ static void restore_templates(struct hpu_tune *tune, struct hpu_tune_input *inpu
                       restored.unused);
 }
 
+/* What was a call in place is tried again with its operands apart. */
+void hpu_tune_input_restore(struct hpu_tune *tune, struct hpu_tune_input *input)
+{
+    const struct hpu_recognized *recognized = &input->recognized;
+    struct hpu_program program = {0};
+    struct hpu_recognized again;
+
+    hpu_tune_input_recognize(tune, input);
+    if (input->restored || !*recognized->name || recognized->templated ||
+        recognized->source_repeated)
+        return;
+    hpu_program_assign(&program, &input->listing.program);
+    hpu_operands_restore(&program, &recognized->operands, (uint32_t)tune->last_slot);
+    input->restored =
+        hpu_recognize(&program, &input->listing.preamble.luts, &tune->model.machine.heap, &again);
+    if (input->restored)
+        hpu_program_assign(&input->listing.program, &program);
+    hpu_program_fini(&program);
+    input->order_unknown = input->restored && recognized->order_unknown;
+    if (input->order_unknown)
+        hpu_tune_warn(tune, "argument-order", 1,
+                      "addresses do not give the order of a comparison's arguments: with the lower "
+                      "address as the first, it is %s; --operands settles it",
+                      again.name);
+}
+
+int hpu_tune_input_executor(const struct hpu_tune *tune, const struct hpu_tune_input *input,
+                            struct hpu_executor *executor, struct hpu_error *err)
+{
+    const struct hpu_program_text *listing = &input->listing;
+    char place[HPU_PLACE_TEXT_SIZE];
+    size_t fault;
+
+    if (hpu_executor_init(executor, &listing->program, &listing->preamble.luts,
+                          &tune->model.machine.heap, &fault, err) < 0)
+        return hpu_error_wrap(err, "%s: %s", input->name,
+                              hpu_program_text_place(listing, fault, place));
+    return 0;
+}
+
+static const char *remedy_for_absolute(const struct hpu_tune *tune,
+                                       const struct hpu_tune_input *input)
+{
+    if (tune->operands.sources.count > 0)
+        return "check --operands and --last-slot";
+    if (input->recognized.source_repeated)
+        return "one operand was both sources, so take another call's IOp";
+    return *input->recognized.name
+               ? "--operands auto restores TS, TD and TH"
+               : "it is no known operation, but --operands restores TS, TD and TH";
+}
+
 /* The board fills in templates before the scheduler sees a word. */
 static void warn_of_filled_templates(struct hpu_tune *tune, struct hpu_tune_input *input)
 {
     const struct hpu_program *program = &input->listing.program;
     size_t absolute = 0, digits = 0;
 
+    hpu_tune_input_recognize(tune, input);
     for (size_t i = 0; i < program->count; i++) {
         const uint32_t word = program->words[i];
 
@@ -37,16 +100,15 @@ static void warn_of_filled_templates(struct hpu_tune *tune, struct hpu_tune_inpu
         hpu_tune_warn(tune, "absolute-slots", absolute,
                       "@ operands read and overwrite those very slots, whatever the caller passes, "
                       "and the program has %zu: %s",
-                      absolute,
-                      tune->operands.sources.count ? "check --operands and --last-slot"
-                                                   : "--operands restores TS, TD and TH");
-    input->built_in_scalar = digits > 0;
-    if (digits)
+                      absolute, remedy_for_absolute(tune, input));
+    input->built_in_scalar =
+        *input->recognized.name ? input->recognized.scalar_built_in : digits > 0;
+    if (input->built_in_scalar)
         hpu_tune_warn(
-            tune, "built-in-scalar", digits,
-            "if the IOp takes a scalar, its digits are built in, and the program is right "
-            "for that value alone: %zu of the constants could be such a digit",
-            digits);
+            tune, "built-in-scalar", HPU_MAX(digits, 1),
+            "%s takes a scalar, its digits are built in, and the program is right for that "
+            "value alone: %zu of the constants could be such a digit",
+            *input->recognized.name ? "as the IOp" : "if the IOp", digits);
 }
 
 /* A sweep applies --set later, to the machine that this leaves. */
@@ -89,10 +151,12 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
     if (program->count == 0)
         return hpu_fail(err, "%s: there are no instructions but a SYNC", input->name);
 
-    const bool restores = tune->operands.sources.count > 0;
-    if (restores)
-        restore_templates(tune, input);
-    if (tune->command->writes && (captured || restores))
+    if (tune->operands.sources.count > 0)
+        restore_as_given(tune, input);
+    else if (tune->restore == HPU_RESTORE_AUTO ||
+             (tune->restore == HPU_RESTORE_AS_USUAL && captured && tune->command->restores))
+        hpu_tune_input_restore(tune, input);
+    if (tune->command->writes && (captured || input->restored || tune->restore == HPU_RESTORE_AUTO))
         warn_of_filled_templates(tune, input);
     return captured && !tune->hardware.base.name ? adopt_params(tune, input, err) : 0;
 }
@@ -114,11 +178,13 @@ bool hpu_tune_put_dangers(const struct hpu_program *program, const struct hpu_tu
         absolute |= hpu_insn_is_absolute(program->words[i]);
     if (absolute)
         hpu_buf_puts(&dangers, "  Its @ operands read and overwrite those very slots, whatever the "
-                               "caller passes.\n");
+                               "caller passes.\n  The option --operands restores templates.\n");
     if (input && input->built_in_scalar)
         hpu_buf_puts(&dangers,
                      "  If the IOp takes a scalar, one call's is built in, and the caller's "
                      "is ignored.\n");
+    if (input && input->order_unknown)
+        hpu_buf_puts(&dangers, "  Its two sources may be the wrong way round.\n");
     if (input && input->shared_slots)
         hpu_buf_puts(&dangers,
                      "  It is right only if its operands overlap as they did in one call.\n");

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "clients/tune/tune.h"
+#include "hpu/compute/executor.h"
+#include "hpu/compute/recognize.h"
 
 enum hpu_tune_order {
     HPU_ORDER_FILE,
@@ -13,9 +15,15 @@ struct hpu_tune_input {
     struct hpu_program_text listing; /* Not empty, and with no closing SYNC. */
     char *name;                      /* Owned. For messages: the path, or "IOp 3 of STREAM". */
     enum hpu_tune_order order;
-    bool
-        built_in_scalar; /* Its templates were filled in, and a constant may be a scalar's digit. */
-    bool shared_slots;   /* Operands overlapped, and were restored for such a call alone. */
+
+    struct hpu_recognized recognized; /* Empty until it is `tried`. */
+    bool tried;
+    bool restored; /* Its @ operands were turned into templates. */
+
+    /* Why it may be unsafe to load. */
+    bool built_in_scalar; /* A constant may be a digit of one call's scalar. */
+    bool shared_slots;    /* Operands overlapped, and were restored for such a call alone. */
+    bool order_unknown;   /* The order of its sources is a guess. */
 
     /* The rest is of a captured IOp, which is always a complete one. */
     uint64_t iop;             /* HPU_NONE for a program file, like the next. */
@@ -31,6 +39,15 @@ struct hpu_tune_input {
 int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_input *input,
                         struct hpu_error *err);
 void hpu_tune_input_fini(struct hpu_tune_input *input);
+
+/* Fills `recognized`, unless that has been done. */
+void hpu_tune_input_recognize(const struct hpu_tune *tune, struct hpu_tune_input *input);
+/* Turns the @ operands of a known operation into templates. Other programs stay as they are. */
+void hpu_tune_input_restore(struct hpu_tune *tune, struct hpu_tune_input *input);
+
+/* Errors name the input and the place. */
+int hpu_tune_input_executor(const struct hpu_tune *tune, const struct hpu_tune_input *input,
+                            struct hpu_executor *executor, struct hpu_error *err);
 
 /* Says, in a file's comment, why `program` is not safe to load, and returns whether that is so.
  * `input` is what it was made from, or NULL. */

@@ -12,10 +12,7 @@
 #define MOST_OPTIONS 64
 
 static const struct hpu_tune_command *const commands[] = {
-    &hpu_tune_optimize,
-    &hpu_tune_check,
-    &hpu_tune_whatif,
-    &hpu_tune_convert,
+    &hpu_tune_optimize, &hpu_tune_check, &hpu_tune_run, &hpu_tune_whatif, &hpu_tune_convert,
 };
 
 static int parse_effort(const char *text, void *target, struct hpu_error *err)
@@ -27,6 +24,17 @@ static int parse_effort(const char *text, void *target, struct hpu_error *err)
         return hpu_fail(err, "'%s' is not a number from 0 to %d", text, HPU_EFFORT_LIMIT);
     *(double *)target = effort;
     return 0;
+}
+
+static int parse_operands(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_tune *tune = target;
+
+    tune->operands.sources.count = 0;
+    tune->restore = strcmp(text, "auto") == 0 ? HPU_RESTORE_AUTO : HPU_RESTORE_NONE;
+    return tune->restore == HPU_RESTORE_AUTO || strcmp(text, "none") == 0
+               ? 0
+               : hpu_parse_operands(text, &tune->operands, err);
 }
 
 static bool takes(const struct hpu_tune_command *command, const char *option)
@@ -58,6 +66,10 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
                    "search X times as long; from 0 to 1000 (default 1)"),
         HPU_OPTION("in-place", NULL, hpu_parse_flag, &tune->in_place,
                    "check fails if only a call in place would differ; it always does"),
+        HPU_OPTION("in", "A,B...", hpu_parse_text, &tune->in,
+                   "run it on these integers, one for each source"),
+        HPU_OPTION("scalar", "N", hpu_parse_text, &tune->scalar,
+                   "and on this scalar, or on several with commas between"),
     };
     const struct hpu_option shared[] = {
         HPU_HARDWARE_OPTIONS(&tune->hardware, "KEY=VALUE",
@@ -67,8 +79,8 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
         HPU_OPTION("stream", "NAME", hpu_parse_text, &tune->stream, "take an IOp of this stream"),
         HPU_OPTION("iop", "N", hpu_parse_count, &tune->iop,
                    "which, counted from 0 (default: the slowest)"),
-        HPU_OPTION("operands", "REQUEST", hpu_parse_operands, &tune->operands,
-                   "restore TS, TD and TH; as in '<I8@0x8> <I8@0x0 I8@0x4>'"),
+        HPU_OPTION("operands", "REQUEST", parse_operands, tune,
+                   "restore TS, TD and TH; as in '<I8@0x8> <I8@0x0 I8@0x4>', auto or none"),
         HPU_OPTION("last-slot", "N", hpu_parse_count, &tune->last_slot,
                    "where TH.0 lies; the parameter heap_last (default 32767)"),
         HPU_HEX_VERSION_OPTION(&tune->hex_version),
@@ -120,16 +132,16 @@ static void describe(const struct hpu_tune_command *command, struct hpu_buf *syn
 
 static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *tune)
 {
-    static const char *const needs[][2] = {{"input-format", "file"},
-                                           {"seam", "file"},
-                                           {"sync-format", "file"},
-                                           {"last-slot", "operands"}};
+    static const char *const needs[][2] = {
+        {"input-format", "file"}, {"seam", "file"}, {"sync-format", "file"}, {"scalar", "in"}};
     const struct hpu_tune_command *command = tune->command;
     const bool captured = tune->file || tune->stream;
 
     for (size_t i = 0; i < HPU_COUNT(needs); i++)
         if (hpu_cli_given(cli, needs[i][0]) && !hpu_cli_given(cli, needs[i][1]))
             hpu_cli_refuse("--%s needs --%s", needs[i][0], needs[i][1]);
+    if (hpu_cli_given(cli, "last-slot") && !hpu_cli_given(cli, "operands") && !captured)
+        hpu_cli_refuse("--last-slot needs --operands");
     if (command->sweeps && !tune->optimize &&
         (tune->keep_registers || hpu_cli_given(cli, "effort")))
         hpu_cli_refuse("--keep-registers and --effort need --optimize");

@@ -114,6 +114,9 @@ static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *i
 {
     hpu_buf_printf(comment, "%s, %s by hputrace-tune.\n", input->name,
                    result->changed ? "optimised and checked" : "left as it was");
+    if (*input->recognized.name)
+        hpu_buf_printf(comment, "By trials on clear integers, it computes %s.\n",
+                       input->recognized.name);
     hpu_buf_printf(comment, "On the model it takes %" PRIu64 " cycles", result->after);
     if (result->changed && result->before != HPU_NONE)
         hpu_buf_printf(comment, ", down from %" PRIu64, result->before);
@@ -163,7 +166,8 @@ static int optimize(struct hpu_tune *tune, const struct hpu_tune_input *input,
     add_budget(tune, &before.timing, &after.timing, bound.time);
     add_counts(tune, before.counts, after.counts, result.dead, bound.batches);
 
-    const int status = hpu_tune_write(tune, &result.program, hpu_buf_text(&comment), err);
+    const int status = hpu_tune_write(tune, &result.program, &input->listing.preamble,
+                                      hpu_buf_text(&comment), err);
     hpu_buf_fini(&comment);
     hpu_program_fini(&result.program);
     return status;
@@ -186,6 +190,7 @@ const struct hpu_tune_command hpu_tune_optimize = {
     .inputs = 1,
     .writes = true,
     .times = true,
+    .restores = true,
     .options = {"output", "keep-registers", "effort", "cluster"},
     .run = run,
     .run_cluster = hpu_tune_optimize_cluster};

@@ -81,8 +81,8 @@ static void warn_of_objections(struct hpu_tune *tune, const uint32_t *words, siz
                       hpu_assembly_text(words[first], text), hpu_assembly_objection(words[first]));
 }
 
-int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, const char *comment,
-                   struct hpu_error *err)
+int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program,
+                   const struct hpu_preamble *preamble, const char *comment, struct hpu_error *err)
 {
     const size_t count = hpu_program_body(program);
     struct hpu_buf text = {0};
@@ -91,10 +91,12 @@ int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, con
     if (hpu_tune_check_showing(tune, err) < 0)
         return -1;
     if (is_hex(tune->output)) {
+        status = hpu_program_text_check_hex(program, &preamble->luts, err);
         hpu_program_text_put_hex(&text, program->words, count);
     } else {
+        hpu_buf_append(&text, preamble->text.data, preamble->text.size);
         put_comment(&text, comment);
-        status = hpu_program_text_put_assembly(&text, program->words, count, err);
+        status = hpu_program_text_put_assembly(&text, program->words, count, &preamble->luts, err);
         hpu_buf_puts(&text, "\n"); /* As upstream's files end. */
         warn_of_objections(tune, program->words, count);
     }

@@ -2,7 +2,7 @@
  * hpu_tune_command, and a line in main.c's list:
  *
  *     hpu_tune_input_load(tune, 0, &input, err);            INPUT as a program
- *     hpu_tune_write(tune, &program, comment, err);         -o
+ *     hpu_tune_write(tune, &program, preamble, comment, err);   -o
  *     hpu_tune_table(tune, ...), _row, _total, _warn        the answer, which main.c renders
  */
 #pragma once
@@ -26,6 +26,7 @@ struct hpu_tune {
     struct hpu_private_reading reading;
     uint64_t iop;                    /* HPU_NONE: the slowest. */
     struct hpu_operand_map operands; /* Empty unless given. */
+    enum { HPU_RESTORE_AS_USUAL, HPU_RESTORE_AUTO, HPU_RESTORE_NONE } restore; /* Without them. */
     uint64_t last_slot;
 
     struct hpu_hardware_options hardware;
@@ -34,6 +35,7 @@ struct hpu_tune {
     const char *output; /* NULL unless given. */
     bool optimize, keep_registers, in_place;
     double effort;
+    const char *in, *scalar; /* Lists of integers; NULL unless given. */
 
     struct hpu_style style;
     const char *sort;
@@ -49,6 +51,7 @@ struct hpu_tune_command {
     size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
     bool writes;            /* It needs -o. */
     bool times;             /* It runs the model. */
+    bool restores;          /* A captured IOp gets its templates back, unless --operands says no. */
     bool sweeps;            /* --set may give several values. */
     const char *options[5]; /* Those that it takes, of the ones that not all commands do. */
     /* Returns an exit status, or -1. Unless it fails, its answer is then shown. */
@@ -57,7 +60,7 @@ struct hpu_tune_command {
 };
 
 extern const struct hpu_tune_command hpu_tune_convert, hpu_tune_optimize, hpu_tune_check,
-    hpu_tune_whatif;
+    hpu_tune_run, hpu_tune_whatif;
 
 /* Adds a table to the answer. `title` is for those after the first, and may be NULL. Cycles are
  * converted at the model's clock. */
@@ -88,8 +91,8 @@ int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err);
 /* Fails unless -o names a kind of file that can be written, and none of the inputs. */
 int hpu_tune_check_output(const struct hpu_tune *tune, struct hpu_error *err);
 
-/* Writes -o, whole or not at all and without a closing SYNC. Assembly starts with the lines of
- * `comment`, which may be NULL. Warns of what upstream's loader would refuse. The answer's tables
- * come first, so that nothing is written if they cannot be shown. */
-int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program, const char *comment,
-                   struct hpu_error *err);
+/* Writes -o, whole or not at all and without a closing SYNC. Assembly starts with the preamble, and
+ * then the lines of `comment`, which may be NULL. Warns of what upstream's loader would refuse. The
+ * answer's tables come first, so that nothing is written if they cannot be shown. */
+int hpu_tune_write(struct hpu_tune *tune, const struct hpu_program *program,
+                   const struct hpu_preamble *preamble, const char *comment, struct hpu_error *err);

@@ -136,6 +136,8 @@ void hpu_tune_warn_of_dataflow(struct hpu_tune *tune, const struct hpu_tune_inpu
 
     warn(tune, input, "unwritten-register", find_unwritten(program),
          "reads a register that nothing has written, which is taken as an input");
+    if (*input->recognized.name) /* Then its results are known to lie elsewhere. */
+        return;
     warn(tune, input, "unread-store", find_unread(program, &tune->model.machine.heap),
          "stores in the heap's range what nothing reads, which is taken as scratch; if it is a "
          "result, --set heap_last and heap_size to leave it outside");

@@ -2,7 +2,7 @@ hputrace-tune(1) "hputrace"
 
 # NAME
 
-hputrace-tune - optimise, check, time and convert the HPU's programs
+hputrace-tune - optimise, check, run, time and convert the HPU's programs
 
 # SYNOPSIS
 
@@ -44,12 +44,23 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	counts as the first. The _verdict_ is "same", "slot differs", "transfer differs"
 	or "differs in place"; _results_ counts the first program's. _difference_ is the
 	first slot or transfer that differs, and _transfers_before_ how many precede it.
-	_in_first_ and _in_second_ give the line of that transfer, or of the last store to
-	that slot.
+	_in_first_ and _in_second_ give the line of that transfer. For a slot they give
+	the first line where the programs part, or else the last store to it.
+
+	If trials find inputs that show the difference, the section _inputs_ has the
+	_value_ of each _operand_ that is read, and the section _results_ has each
+	_operand_ that differs, as the _first_ and the _second_ program leave it.
 
 *check* *--cluster* _first_ _second_
 	The same for two sets, with a row for each _board_. They also differ if the
 	second may deadlock on boards where the first does not.
+
+*run* _input_ [*--in* _a_,_b_...] [*--scalar* _n_]
+	Run a program on clear integers. A row for each destination gives the _operand_
+	and its _value_ as decimal text, or null if a digit of it is not determined. The
+	total _operation_ is its name, such as "ADD 64", or null; without *--in* that is
+	the whole answer. A name is found by trials, and is not proved: see
+	_operations.md_.
 
 *whatif* _input_
 	Time a program on each combination of the values of *--set*. A row has those
@@ -90,6 +101,7 @@ not run is a failure, except for *convert*. Two programs with no results at all 
 hputrace-tune optimize program.hex -o fast.asm
 hputrace-tune check program.hex fast.asm
 hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
+hputrace-tune run program.hex
 hputrace-tune convert program.hex -o program.asm
 hputrace-tune convert --file trace.json -o add.asm --operands '<I2@0x8> <I8@0x0 I8@0x4>'
 ```

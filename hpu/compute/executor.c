@@ -2,6 +2,8 @@
  * drop the upper bits, and the compiler can do the rest with vectors. */
 #include "hpu/compute/executor.h"
 
+#include <stdio.h>
+
 #include "base/random.h"
 #include "hpu/program/assembly.h"
 
@@ -16,7 +18,7 @@ struct builder {
     } * uses; /* For each place, and then for each digit of a scalar. */
 };
 
-static void add_port(struct hpu_ports *ports, uint32_t address, uint32_t cell)
+void hpu_ports_add(struct hpu_ports *ports, uint32_t address, uint32_t cell)
 {
     ports->items = hpu_grow(ports->items, &ports->capacity, ports->count + 1, sizeof *ports->items);
     ports->items[ports->count++] = (struct hpu_port){.address = address, .cell = cell};
@@ -52,9 +54,10 @@ static uint32_t cell_to_read(struct builder *builder, uint32_t place)
     const uint32_t cell = use->cell;
 
     if (is_new && place >= HPU_PLACES)
-        add_port(&executor->scalars, hpu_address(HPU_ADDRESS_SCALAR, place - HPU_PLACES), cell);
+        hpu_ports_add(&executor->scalars, hpu_address(HPU_ADDRESS_SCALAR, place - HPU_PLACES),
+                      cell);
     else if (is_new && is_outside_heap(place))
-        add_port(&executor->inputs, address_of(place), cell);
+        hpu_ports_add(&executor->inputs, address_of(place), cell);
     else if (is_new)
         hpu_buf_append(&executor->unwritten, &cell, sizeof cell);
     executor->input_loads += !use->written && place < HPU_PLACES && is_outside_heap(place);
@@ -67,7 +70,7 @@ static uint32_t cell_to_write(struct builder *builder, uint32_t place)
 
     give_cell(builder, place);
     if (!use->written && is_outside_heap(place))
-        add_port(&builder->executor->outputs, address_of(place), use->cell);
+        hpu_ports_add(&builder->executor->outputs, address_of(place), use->cell);
     use->written = true;
     return use->cell;
 }
@@ -250,4 +253,16 @@ void hpu_executor_run(struct hpu_executor *executor)
         for (unsigned t = 0; t < HPU_TRIALS; t++)
             port->digit.in_trial[t] = executor->cells[port->cell].in_trial[t] % MODULUS;
     }
+}
+
+char *hpu_operand_name(uint32_t address, char out[HPU_OPERAND_NAME_SIZE])
+{
+    const uint32_t slot = hpu_address_slot(address), digit = hpu_template_digit(slot);
+
+    if (hpu_address_space(address) == HPU_ADDRESS_ABSOLUTE)
+        sprintf(out, "@0x%x", slot);
+    else
+        sprintf(out, "T%c[%u]%s%.0u", " ISD"[hpu_address_space(address)],
+                hpu_template_operand(slot), digit ? "." : "", digit);
+    return out;
 }

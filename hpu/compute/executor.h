@@ -37,6 +37,10 @@ static inline uint32_t hpu_address_slot(uint32_t address)
     return address & UINT16_MAX;
 }
 
+/* Of the operand that starts there: "TS[1]", "TI[0]" or "@0x40". Returns `out`. */
+#define HPU_OPERAND_NAME_SIZE 16
+char *hpu_operand_name(uint32_t address, char out[HPU_OPERAND_NAME_SIZE]);
+
 /* A digit that goes into the program or comes out of it. */
 struct hpu_port {
     uint32_t address, cell;
@@ -82,5 +86,6 @@ void hpu_executor_fini(struct hpu_executor *executor);
 
 void hpu_executor_run(struct hpu_executor *executor);
 
+void hpu_ports_add(struct hpu_ports *ports, uint32_t address, uint32_t cell);
 /* NULL if there is none. */
 struct hpu_port *hpu_ports_find(const struct hpu_ports *ports, uint32_t address);

@@ -1,5 +1,7 @@
 #include "hpu/compute/numbers.h"
 
+#include <ctype.h>
+
 #include "base/random.h"
 
 static hpu_number uniform(uint64_t *random)
@@ -76,4 +78,33 @@ bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial,
     }
     *number = sum;
     return all <= 3;
+}
+
+int hpu_number_parse(const char *text, hpu_number *number, struct hpu_error *err)
+{
+    const bool hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
+    const char *digits = hex ? text + 2 : text;
+
+    if (!*digits || digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")])
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "'%.60s' is not an unsigned integer", text);
+    for (*number = 0; *digits; digits++) {
+        const int digit = *digits <= '9' ? *digits - '0' : tolower(*digits) - 'a' + 10;
+
+        if (__builtin_mul_overflow(*number, hex ? 16U : 10U, number) ||
+            __builtin_add_overflow(*number, (unsigned)digit, number))
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "'%.60s' does not fit %d bits", text,
+                               HPU_NUMBER_BITS);
+    }
+    return 0;
+}
+
+const char *hpu_number_text(hpu_number number, char out[HPU_NUMBER_TEXT_SIZE])
+{
+    char *start = out + HPU_NUMBER_TEXT_SIZE - 1;
+
+    *start = '\0';
+    do
+        *--start = (char)('0' + (int)(number % 10));
+    while ((number /= 10) > 0);
+    return start;
 }

@@ -4,7 +4,6 @@
 
 #include "hpu/compute/executor.h"
 
-#define HPU_DIGIT_BITS 2
 #define HPU_NUMBER_BITS 128
 #define HPU_NUMBER_DIGITS (HPU_NUMBER_BITS / HPU_DIGIT_BITS)
 
@@ -27,3 +26,10 @@ void hpu_number_put(struct hpu_port *ports, size_t digits, unsigned trial, hpu_n
 /* Returns whether each digit is from 0 to 3. */
 bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial,
                     hpu_number *number);
+
+/* Decimal, or hexadecimal after 0x. */
+int hpu_number_parse(const char *text, hpu_number *number, struct hpu_error *err);
+
+/* Decimal. It returns a pointer into `out`. */
+#define HPU_NUMBER_TEXT_SIZE 40
+const char *hpu_number_text(hpu_number number, char out[HPU_NUMBER_TEXT_SIZE]);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "hpu/program/lut.h"
 #include "hpu/program/program.h"
 
 #define LONGEST_QUOTE 40
@@ -26,6 +25,7 @@ struct parser {
     struct hpu_text token;  /* The one in hand, */
     struct hpu_text unread; /* and what is left of it. */
     const char *expected;   /* What it should be, in words. */
+    const struct hpu_own_luts *own;
     uint32_t word;
     bool failed;
     struct hpu_error *err;
@@ -197,14 +197,18 @@ static enum hpu_memory_mode slot(struct parser *parser, enum hpu_field field)
 static void table(struct parser *parser)
 {
     next_token(parser, "a look-up table such as PbsMsgOnly");
-    expect(parser, "Pbs");
+    accept(parser, "Pbs"); /* zhc 0.3 leaves it out. */
 
-    const int lut = hpu_lut_named(parser->unread);
+    const int own = hpu_own_lut_named(parser->own, parser->unread);
+    const int lut = own >= 0 ? own : hpu_lut_named(parser->unread);
     if (lut >= 0) {
         set(parser, HPU_FIELD_LUT, (uint32_t)lut);
     } else if (accept(parser, "Lut")) {
         set(parser, HPU_FIELD_LUT, digits(parser, 10, "a table's number", HPU_LUTS - 1));
         end_token(parser);
+        if (hpu_own_lut(parser->own, hpu_insn_lut(parser->word)))
+            FAULT(parser, "'%.*s' has a number that the preamble's tables take",
+                  QUOTED(parser->token));
     } else {
         FAULT(parser, "there is no look-up table '%.*s'", QUOTED(parser->token));
     }
@@ -295,9 +299,10 @@ int hpu_assembly_opcode(struct hpu_text mnemonic)
     return hpu_opcode_named(mnemonic);
 }
 
-int hpu_assemble(struct hpu_text line, uint32_t *word, size_t *column, struct hpu_error *err)
+int hpu_assemble(struct hpu_text line, const struct hpu_own_luts *own, uint32_t *word,
+                 size_t *column, struct hpu_error *err)
 {
-    struct parser parser = {.rest = line, .err = err};
+    struct parser parser = {.rest = line, .own = own, .err = err};
 
     next_token(&parser, "an instruction");
 
@@ -399,6 +404,6 @@ const char *hpu_assembly_objection(uint32_t word)
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC)
         return "a program to be loaded holds no SYNC";
     if (hpu_insn_unit(word) == HPU_UNIT_PBS && hpu_lut_outputs(hpu_insn_lut(word)) == 0)
-        return "upstream's loader needs the table's name, which is not known here";
+        return "the table is none of upstream's, so only a loader that knows it will take it";
     return waits_for_notice_alone(word) ? "upstream's loader needs a slot after the flag" : NULL;
 }

@@ -5,10 +5,12 @@
 
 #include "base/error.h"
 #include "hpu/program/insn.h"
+#include "hpu/program/lut.h"
 
 /* `line` has no comment, and spaces are its only blanks. On failure `*column` is the fault's, from
- * 1. */
-int hpu_assemble(struct hpu_text line, uint32_t *word, size_t *column, struct hpu_error *err);
+ * 1. `own` may be NULL. */
+int hpu_assemble(struct hpu_text line, const struct hpu_own_luts *own, uint32_t *word,
+                 size_t *column, struct hpu_error *err);
 
 /* The opcode of a mnemonic in any letter case, those of transfers included; or -1. */
 int hpu_assembly_opcode(struct hpu_text mnemonic);

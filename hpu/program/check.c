@@ -39,6 +39,7 @@ struct checker {
     /* Of the run in hand. */
     struct call call;
     uint32_t first_era;
+    uint32_t *made; /* If set, gets the symbol that each instruction puts in its first target. */
     struct hpu_buf stored; /* The results since the last transfer, as yet without their symbols. */
 };
 
@@ -163,6 +164,8 @@ static struct hpu_buf run(struct checker *c, const struct hpu_program *program, 
                            sizeof(struct result));
         } else if (hpu_insn_unit(*word) != HPU_UNIT_SYNC) {
             execute(c, *word);
+            if (c->made)
+                c->made[word - program->words] = get(c, hpu_heap_operands(c->heap, *word).target);
         }
     }
     take_results(c, &results);
@@ -258,6 +261,64 @@ static int check_in_place(struct checker *c, const struct hpu_program *first,
     return 0;
 }
 
+enum { MADE = 1, NEEDED = 2 };
+
+/* The outputs of a PBS have consecutive symbols, and a store makes none. */
+static uint32_t symbols_made(uint32_t word)
+{
+    return hpu_insn_unit(word) == HPU_UNIT_ST ? 0 : hpu_insn_operands(word).target_count;
+}
+
+/* A symbol comes after those that it is made of. */
+static void mark_needed(const struct checker *c, const struct hpu_buf *results, uint8_t *marks)
+{
+    const struct symbol *symbols = (const struct symbol *)c->symbols.data;
+    const struct result *result = (const struct result *)results->data;
+
+    for (size_t i = 0; i < results->size / sizeof *result; i++)
+        if (result[i].place != TRANSFER_PLACE)
+            marks[result[i].symbol] |= NEEDED;
+    for (size_t id = c->symbols.size / sizeof *symbols; id-- > 0;) {
+        if (!(marks[id] & NEEDED) || symbols[id].operation <= ZERO)
+            continue;
+        marks[symbols[id].a] |= NEEDED;
+        if (hpu_insn_operands(symbols[id].operation).source_count == 2)
+            marks[symbols[id].b] |= NEEDED;
+    }
+}
+
+/* Both programs have been run, so running them again adds no symbol. */
+static void find_parting(struct checker *c, const struct hpu_program *const programs[2],
+                         size_t parting[2])
+{
+    uint32_t *made[2];
+    uint8_t *marks[2];
+
+    for (size_t p = 0; p < 2; p++) {
+        c->made = made[p] = hpu_alloc(programs[p]->count + 1, sizeof **made);
+        marks[p] = hpu_alloc(c->symbols.size / sizeof(struct symbol), sizeof **marks);
+
+        struct hpu_buf results = run(c, programs[p], (struct call){.kind = DISTINCT});
+        mark_needed(c, &results, marks[p]);
+        hpu_buf_fini(&results);
+        for (size_t i = 0; i < programs[p]->count; i++)
+            for (uint32_t k = 0; k < symbols_made(programs[p]->words[i]); k++)
+                marks[p][made[p][i] + k] |= MADE;
+    }
+    for (size_t p = 0; p < 2; p++) {
+        parting[p] = SIZE_MAX;
+        for (size_t i = programs[p]->count; i-- > 0;)
+            for (uint32_t k = 0; k < symbols_made(programs[p]->words[i]); k++)
+                if (marks[p][made[p][i] + k] & NEEDED && !(marks[!p][made[p][i] + k] & MADE))
+                    parting[p] = i;
+    }
+    for (size_t p = 0; p < 2; p++) {
+        hpu_free(made[p]);
+        hpu_free(marks[p]);
+    }
+    c->made = NULL;
+}
+
 int hpu_check(const struct hpu_program *first, const struct hpu_program *second,
               const struct hpu_heap *heap, struct hpu_verdict *verdict, struct hpu_error *err)
 {
@@ -269,6 +330,9 @@ int hpu_check(const struct hpu_program *first, const struct hpu_program *second,
 
     struct hpu_buf results = run(&c, first, (struct call){.kind = DISTINCT});
     *verdict = compare(results, run(&c, second, (struct call){.kind = DISTINCT}));
+    if (verdict->finding == HPU_SLOT_DIFFERS)
+        find_parting(&c, (const struct hpu_program *const[]){first, second}, verdict->parting);
+
     int status = check_in_place(&c, first, second, verdict, err);
 
     hpu_free(c.places);

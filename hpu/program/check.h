@@ -24,6 +24,10 @@ struct hpu_verdict {
     uint32_t transfers; /* How many come before it. */
     uint32_t place;     /* Of the slot, as from hpu_heap_place. */
     uint32_t source, destination;
+
+    /* For HPU_SLOT_DIFFERS: each program's first instruction that a result needs and that the other
+     * program has no equal of, or SIZE_MAX. */
+    size_t parting[2];
 };
 
 /* A SYNC is passed over. Fails only where in-place calls would take too long to try. */

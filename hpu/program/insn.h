@@ -124,6 +124,8 @@ static inline uint32_t hpu_insn_set(uint32_t word, enum hpu_field field, uint32_
     return (word & ~mask) | (value << hpu_field_low(field) & mask);
 }
 
+#define HPU_DIGIT_BITS 2 /* Of an integer, in one slot. */
+
 /* A template stands for one digit of one of the IOp's operands, as in TS[operand].digit. */
 #define HPU_TEMPLATE_DIGIT_BITS 8
 #define HPU_TEMPLATE_DIGITS (1 << HPU_TEMPLATE_DIGIT_BITS)

@@ -124,3 +124,39 @@ const uint8_t *hpu_lut_values(const struct hpu_own_luts *own, unsigned lut)
 
     return table ? table->values : hpu_lut_outputs(lut) > 0 ? luts[lut].values : NULL;
 }
+
+static bool has_values(const uint8_t *table, const uint8_t *values)
+{
+    return memcmp(table, values, HPU_LUT_ENTRIES) == 0;
+}
+
+int hpu_own_lut_named(const struct hpu_own_luts *own, struct hpu_text name)
+{
+    for (size_t i = 0; own && i < own->count; i++) {
+        const struct hpu_own_lut *table = &own->items[i];
+
+        if (strlen(table->name) != name.size || strncasecmp(table->name, name.data, name.size) != 0)
+            continue;
+
+        const int upstream = hpu_lut_named(name);
+        return upstream >= 0 && has_values(luts[upstream].values, table->values)
+                   ? upstream
+                   : HPU_FIRST_OWN_LUT + (int)i;
+    }
+    return -1;
+}
+
+unsigned hpu_lut_by_values(const struct hpu_own_luts *const own[2], size_t which, unsigned lut,
+                           unsigned outputs)
+{
+    const uint8_t *values = hpu_lut_values(own[which], lut);
+
+    for (unsigned other = 0; values && other < HPU_COUNT(luts); other++)
+        if (luts[other].outputs == outputs && has_values(luts[other].values, values))
+            return other;
+    for (unsigned program = 0; values && program < 2; program++)
+        for (unsigned i = 0; i < own[program]->count; i++)
+            if (has_values(own[program]->items[i].values, values))
+                return HPU_FIRST_OWN_LUT + program * HPU_MOST_OWN_LUTS + i;
+    return lut;
+}

@@ -2,32 +2,44 @@
 
 #include <ctype.h>
 
-#define DIGIT_BITS 2
 #define HEAP_SLOTS 16384
 
+/* "I8@0x10", or "I8[2]@0x10" for two that lie side by side. */
 static int parse_operand(char *text, struct hpu_operand_list *list, struct hpu_error *err)
 {
-    char *at = strchr(text, '@');
-    uint64_t bits, first;
+    char *at = strchr(text, '@'), *bracket = strchr(text, '[');
+    uint64_t bits, first, length = 1;
 
-    if (toupper((unsigned char)*text) != 'I' || !at)
+    if (toupper((unsigned char)*text) != 'I' || !at || (bracket && (bracket > at || at[-1] != ']')))
         return hpu_fail_as(err, HPU_FAULT_USAGE, "'%s' is not an operand such as I16@0x139", text);
     *at = '\0';
-    if (hpu_parse_positive(text + 1, &bits, err) < 0 || hpu_parse_count(at + 1, &first, err) < 0)
+    if (bracket)
+        *bracket = at[-1] = '\0';
+    if (hpu_parse_positive(text + 1, &bits, err) < 0 || hpu_parse_count(at + 1, &first, err) < 0 ||
+        (bracket && hpu_parse_positive(bracket + 1, &length, err) < 0))
         return hpu_error_wrap(err, "%s@%s", text, at + 1);
-    if (bits > (uint64_t)DIGIT_BITS * HPU_TEMPLATE_DIGITS)
+    if (bits > (uint64_t)HPU_DIGIT_BITS * HPU_TEMPLATE_DIGITS)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "%s is wider than %d bits", text,
-                           DIGIT_BITS * HPU_TEMPLATE_DIGITS);
+                           HPU_DIGIT_BITS * HPU_TEMPLATE_DIGITS);
 
-    const uint32_t digits = (uint32_t)(bits + DIGIT_BITS - 1) / DIGIT_BITS;
-    if (first > hpu_field_max(HPU_FIELD_SLOT) + 1 - digits)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "%s@%s ends beyond slot %u", text, at + 1,
-                           hpu_field_max(HPU_FIELD_SLOT));
-    if (list->count == HPU_MOST_OPERANDS)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "more than %d operands", HPU_MOST_OPERANDS);
-    list->items[list->count].first = (uint32_t)first;
-    list->items[list->count++].digits = digits;
+    const uint32_t digits = (uint32_t)(bits + HPU_DIGIT_BITS - 1) / HPU_DIGIT_BITS;
+    for (; length > 0; length--, first += digits) {
+        if (first > hpu_field_max(HPU_FIELD_SLOT) + 1 - digits)
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "%s@%s ends beyond slot %u", text, at + 1,
+                               hpu_field_max(HPU_FIELD_SLOT));
+        if (list->count == HPU_MOST_OPERANDS)
+            return hpu_fail_as(err, HPU_FAULT_USAGE, "more than %d operands", HPU_MOST_OPERANDS);
+        list->items[list->count].first = (uint32_t)first;
+        list->items[list->count++].digits = digits;
+    }
     return 0;
+}
+
+/* From tfhe-rs 1.7, braces after an operand say which board has it and which IOp wrote it. */
+static void blank_braces(char *text)
+{
+    for (char *end; (text = strchr(text, '{')) && (end = strchr(text, '}'));)
+        memset(text, ' ', (size_t)(end + 1 - text));
 }
 
 static int parse_request(char *rest, struct hpu_operand_map *map, struct hpu_error *err)
@@ -59,6 +71,7 @@ int hpu_parse_operands(const char *text, void *target, struct hpu_error *err)
     char *copy = hpu_strdup(text);
 
     map->destinations.count = map->sources.count = 0;
+    blank_braces(copy);
 
     const int status = parse_request(copy, map, err);
     hpu_free(copy);

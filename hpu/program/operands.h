@@ -19,7 +19,8 @@ struct hpu_operand_map {
 };
 
 /* struct hpu_operand_map: upstream's IOp request, "<I8@0x8> <I8@0x0 I8@0x4>", destinations first.
- * The request's name, alignment and scalars may stand around those. */
+ * The request's name, alignment and scalars may stand around those, and an operand may be a vector.
+ */
 hpu_parser hpu_parse_operands;
 
 /* What the caller should know about a restored program. */

@@ -1,6 +1,7 @@
 /* A program as text: assembly, or an instruction word a line in hexadecimal. */
 #pragma once
 
+#include "hpu/program/preamble.h"
 #include "hpu/program/program.h"
 
 #define HPU_PROGRAM_TEXT_LIMIT (256 * HPU_MIB)
@@ -16,6 +17,7 @@ enum hpu_hex_version {
 struct hpu_program_text {
     struct hpu_program program;
     uint32_t *lines; /* For each word, its line, from 1. NULL if it came from no text. */
+    struct hpu_preamble preamble;
 };
 
 /* Tells assembly from hex by the first instruction, and adds no SYNC. Fills an empty `listing`,
@@ -29,7 +31,12 @@ void hpu_program_text_fini(struct hpu_program_text *listing);
 char *hpu_program_text_place(const struct hpu_program_text *listing, size_t index,
                              char out[HPU_PLACE_TEXT_SIZE]);
 
-/* These append a line for each word. Assembly fails on a word with bits that no text stands for. */
+/* These append a line for each word. Assembly fails on a word with bits that no text stands for.
+ * `own` may be NULL. */
 void hpu_program_text_put_hex(struct hpu_buf *out, const uint32_t *words, size_t count);
 int hpu_program_text_put_assembly(struct hpu_buf *out, const uint32_t *words, size_t count,
-                                  struct hpu_error *err);
+                                  const struct hpu_own_luts *own, struct hpu_error *err);
+
+/* Fails if the words name a table of `own`, which hex cannot hold. */
+int hpu_program_text_check_hex(const struct hpu_program *program, const struct hpu_own_luts *own,
+                               struct hpu_error *err);

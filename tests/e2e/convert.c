@@ -125,7 +125,7 @@ Test(convert, operands_give_back_upstreams_templated_program)
                 without("^;|^$", text("%s/iop/iop_11.asm", folder)), "-o", scratch("div.hex"));
 
     assert_column(answer, "order", "refill");
-    assert_same(warning_codes(answer), "built-in-scalar");
+    assert_same(warning_codes(answer), "");
     assert_same(read_file(scratch("div.hex"), NULL),
                 read_file(text("%s/dop/dop_e5.hex", folder), NULL));
 }

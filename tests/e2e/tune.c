@@ -221,11 +221,11 @@ static yajl_val checked(int status, const char *first, const char *second, const
 Test(tune, check_names_the_first_difference)
 {
     static const char *const cases[][5] = {
-        {"LD R0 TS[0].0\nST TD[1].2 R0", "LD R0 TS[0].1\n\nST TD[1].2 R0", "TD[1].2", "line 2",
-         "line 3"},
+        {"LD R0 TS[0].0\nST TD[1].2 R0", "LD R0 TS[0].1\n\nST TD[1].2 R0", "TD[1].2", "line 1",
+         "line 1"},
         {"LD R0 @1\nST @2 R0", "LD R0 @1\nST @2 R0\nST @0x30 R0", "@0x30", "null", "line 3"},
         {"LD R0 @1\nST @0x7fff R0\nNOTIFY N1 F2 TH.0", "LD R0 @2\nST TH.0 R0\nNOTIFY N1 F2 TH.0",
-         "@0x7fff", "line 2", "line 2"},
+         "@0x7fff", "line 1", "line 1"},
         {"NOTIFY N1 F1\nNOTIFY N1 F2", "NOTIFY N1 F1\nNOTIFY N1 F3", "NOTIFY N1 F2", "line 2",
          "line 2"},
     };

@@ -34,7 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     hpu_program_text_put_hex(&hex, program->words, program->count);
     assert_reads_back(&hex, program, true);
-    if (hpu_program_text_put_assembly(&assembly, program->words, program->count, &err) == 0)
+    hpu_buf_append(&assembly, read.preamble.text.data, read.preamble.text.size);
+    if (hpu_program_text_put_assembly(&assembly, program->words, program->count,
+                                      &read.preamble.luts, &err) == 0)
         assert_reads_back(&assembly, program, false);
     hpu_buf_fini(&hex);
     hpu_buf_fini(&assembly);

@@ -17,7 +17,8 @@ static const char *parsed(const char *content, size_t size, enum hpu_hex_version
     if (status == 0 && hex)
         hpu_program_text_put_hex(&out, read.program.words, read.program.count);
     else if (status == 0)
-        status = hpu_program_text_put_assembly(&out, read.program.words, read.program.count, &err);
+        status =
+            hpu_program_text_put_assembly(&out, read.program.words, read.program.count, NULL, &err);
 
     const char *result = text("%s", status < 0 ? err.message : hpu_buf_text(&out));
     hpu_program_text_fini(&read);
@@ -142,7 +143,8 @@ Test(assembly, any_words_text_assembles_to_its_spelt_bits)
         if (hpu_program_word_ends_iop(word) ||
             (hpu_insn_unit(word) == HPU_UNIT_UNKNOWN && !hpu_insn_is_transfer(word)))
             continue;
-        if (hpu_assemble(hpu_text_of(hpu_assembly_text(word, line)), &again, &column, &err) < 0)
+        if (hpu_assemble(hpu_text_of(hpu_assembly_text(word, line)), NULL, &again, &column, &err) <
+            0)
             cr_assert_neq(hpu_assembly_spelt_bits(word), word, "%s", err.message);
         else if (again != hpu_assembly_spelt_bits(word))
             cr_assert_fail("%08x: %s", word, line);
