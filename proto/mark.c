@@ -2,8 +2,9 @@
 
 /* A clock mark travels as `params` with further keys. Release 1.0 ignores those, and would refuse a
  * new type. */
-static const char *const types[HPU_MARK_KINDS] = {"label", "loss", "break",  "params", "note",
-                                                  "name",  "end",  "params", "ring",   "incident"};
+static const char *const types[HPU_MARK_KINDS] = {"label", "loss",     "break", "params",
+                                                  "note",  "name",     "end",   "params",
+                                                  "ring",  "incident", "cursor"};
 
 const char *hpu_mark_type(enum hpu_mark_kind kind)
 {

@@ -17,6 +17,7 @@ enum hpu_mark_kind {
     HPU_MARK_CLOCK,    /* `tie` dates the events that follow. It may set `params` too. */
     HPU_MARK_RING,     /* A map of the board's ring: see ring_map.h. */
     HPU_MARK_INCIDENT, /* An entry of the daemon's log, new or changed. No writer sends one. */
+    HPU_MARK_CURSOR,   /* The source numbered `id` has been sent up to `count`, in its own terms. */
     HPU_MARK_KINDS,
 };
 
@@ -52,7 +53,8 @@ struct hpu_mark {
 /* Whether it is about one daemon's stream and not about the records, so that no copy has it. */
 static inline bool hpu_mark_is_local(enum hpu_mark_kind kind)
 {
-    return kind == HPU_MARK_END || kind == HPU_MARK_RING || kind == HPU_MARK_INCIDENT;
+    return kind == HPU_MARK_END || kind == HPU_MARK_RING || kind == HPU_MARK_INCIDENT ||
+           kind == HPU_MARK_CURSOR;
 }
 
 /* Whether a note with this code tells of a reset where it stands, and not of its whole source. */

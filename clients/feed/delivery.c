@@ -21,6 +21,21 @@ static int checked(struct hpu_delivery *delivery, int result, struct hpu_error *
     return result;
 }
 
+int hpu_delivery_opened(struct hpu_delivery *delivery, const msgpack_object **opened,
+                        struct hpu_error *err)
+{
+    struct hpu_buf *bytes = &delivery->opened_bytes;
+
+    bytes->size = 0;
+
+    int result = checked(delivery, hpu_writer_opened(delivery->writer, bytes), err);
+    if (result > 0)
+        result =
+            hpu_message_next(&delivery->opened, bytes->data, bytes->size, HPU_MESSAGE_LIMIT, err);
+    *opened = result > 0 ? delivery->opened.body : NULL;
+    return result;
+}
+
 int hpu_delivery_close(struct hpu_delivery *delivery, struct hpu_error *err)
 {
     int result = 0;
@@ -29,6 +44,9 @@ int hpu_delivery_close(struct hpu_delivery *delivery, struct hpu_error *err)
         result = checked(delivery, hputrace_close(delivery->writer), err);
     hputrace_free(delivery->writer);
     hpu_free(delivery->name);
+    hpu_message_fini(&delivery->opened);
+    hpu_buf_fini(&delivery->opened_bytes);
+    delivery->opened = (struct hpu_message){0};
     delivery->writer = NULL;
     delivery->name = NULL;
     delivery->has_records = delivery->needs_break = false;
@@ -59,6 +77,8 @@ static int open_stream(struct hpu_delivery *delivery, char *name, enum hpu_recor
     delivery->name = name;
     delivery->type = type;
     delivery->writer = hpu_writer_new(name, type);
+    if (delivery->writer)
+        hpu_writer_keep_opened(delivery->writer);
     if (delivery->writer && delivery->configure)
         delivery->configure(delivery->writer);
     if (delivery->pace.mode == HPU_PACE_REALTIME)
@@ -165,7 +185,8 @@ static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct 
         return hpu_fail(err, "%s", hputrace_error(delivery->writer));
     if (mark->kind == HPU_MARK_NOTE && !delivery->quiet)
         print_note(mark);
-    if (mark->kind != HPU_MARK_NOTE && send_break(delivery, err) < 0)
+    if (mark->kind != HPU_MARK_NOTE && mark->kind != HPU_MARK_CURSOR &&
+        send_break(delivery, err) < 0)
         return -1;
     if (mark->kind == HPU_MARK_BREAK || mark->kind == HPU_MARK_LOSS)
         restart_clock(delivery);

@@ -5,6 +5,7 @@
 #include "clients/common/pace.h"
 #include "clients/feed/sink.h"
 #include "clients/lib/writer.h"
+#include "proto/message.h"
 
 struct hpu_delivery {
     struct hpu_sink sink;
@@ -21,6 +22,8 @@ struct hpu_delivery {
 
     struct hputrace *writer; /* NULL while no stream is open. */
     char *name;
+    struct hpu_buf opened_bytes;
+    struct hpu_message opened;
     enum hpu_record_type type;
     bool has_records, needs_break;
     bool failed;         /* The daemon has failed us, so further inputs are pointless. */
@@ -29,6 +32,11 @@ struct hpu_delivery {
 
 /* Sets the sink's functions and zeroes the rest. */
 void hpu_delivery_init(struct hpu_delivery *delivery);
+
+/* The daemon's `opened` message, which says where the open stream ends. It is borrowed until the
+ * stream is closed. Returns 1, or 0 if the daemon has yet to answer. */
+int hpu_delivery_opened(struct hpu_delivery *delivery, const msgpack_object **opened,
+                        struct hpu_error *err);
 
 /* Ends the open stream, if any, and waits until the daemon has acknowledged all of it. */
 int hpu_delivery_close(struct hpu_delivery *delivery, struct hpu_error *err);

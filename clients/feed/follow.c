@@ -1,12 +1,16 @@
 /* The mockup truncates and rewrites a file each time that its IOp runs, with no sign of when it is
  * done. So a changed file is copied, and the copy read twice: into a sink that only checks that it
  * is whole, and then for real. inotify is just an alarm clock; what has changed is always decided
- * by listing the directory, which also works where inotify does not. */
+ * by listing the directory, which also works where inotify does not.
+ *
+ * The stream's cursor is the time of change up to which files have been fed, so that the next feed
+ * repeats none. */
 #include "clients/feed/follow.h"
 
 #include <poll.h>
 #include <sys/inotify.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -29,6 +33,10 @@ struct version {
 struct follower {
     const struct hpu_feed *feed;
     struct hpu_input input; /* The directory, for notes. */
+    struct hpu_mark cursor; /* Of kind HPU_MARK_CURSOR, unless the daemon is too old to keep one. */
+    uint64_t
+        fed_before_ns;  /* By an earlier feed. It bears only on what the directory held at first. */
+    uint64_t newest_ns; /* Of the files that are done. */
     struct version *versions;
     size_t count, capacity;
     struct hpu_event last; /* Of the latest simulator's trace; of kind 0 if there is none. */
@@ -76,6 +84,12 @@ static bool is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_size == b->st_size &&
            hpu_compare_times(a->st_mtim, b->st_mtim) == 0;
+}
+
+static uint64_t changed_ns(const struct stat *status)
+{
+    return (uint64_t)HPU_MAX(status->st_mtim.tv_sec, 0) * HPU_SECOND +
+           (uint64_t)status->st_mtim.tv_nsec;
 }
 
 static struct version *version_of(struct follower *follower, const struct hpu_listed_file *entry)
@@ -158,12 +172,10 @@ static int offer(struct follower *follower, struct version *version, const struc
     check_sequence(follower, version->path, &trial);
 
     /* A simulator writes an IOp's file as it finishes the IOp. */
-    const struct timespec written = version->status.st_mtim;
     struct hpu_feed dated = *follower->feed;
-    if (trial.clocked && written.tv_sec > 0)
+    if (trial.clocked)
         dated.tie = (struct hpu_tie){.time = trial.last.time,
-                                     .wall_ns = (uint64_t)written.tv_sec * HPU_SECOND +
-                                                (uint64_t)written.tv_nsec,
+                                     .wall_ns = changed_ns(&version->status),
                                      .error_ns = HPU_SECOND};
     return read_version(&dated, version->path, copy, err);
 }
@@ -183,6 +195,20 @@ static int examine(struct follower *follower, struct version *version, struct hp
     return result;
 }
 
+/* As far as it can go without passing a file that is still due, from number `next` on. */
+static int move_cursor(struct follower *follower, const struct hpu_listing *due, size_t next,
+                       struct hpu_error *err)
+{
+    uint64_t done_ns = follower->newest_ns;
+
+    for (size_t i = next; i < due->count; i++)
+        done_ns = HPU_MIN(done_ns, changed_ns(&due->entries[i].status) - 1);
+    if (follower->cursor.kind != HPU_MARK_CURSOR || done_ns <= follower->cursor.count)
+        return 0;
+    follower->cursor.count = done_ns;
+    return hpu_input_mark(&follower->input, follower->cursor, err);
+}
+
 static int scan(struct follower *follower, struct hpu_error *err)
 {
     struct hpu_listing all = {0}, due = {0};
@@ -191,15 +217,25 @@ static int scan(struct follower *follower, struct hpu_error *err)
     /* The directory may be removed and made again between runs. */
     hpu_listing_read(&all, follower->input.path, err);
     for (size_t i = 0; i < all.count; i++) {
-        const struct version *version = version_of(follower, &all.entries[i]);
+        struct version *version = version_of(follower, &all.entries[i]);
 
+        if (changed_ns(&version->status) < follower->fed_before_ns)
+            version->state = DONE;
         if (version->status.st_size > 0 &&
             (version->state == FRESH || (version->state == SETTLING && has_settled(version))))
             hpu_listing_add(&due, version->path, &version->status);
     }
+    follower->fed_before_ns = 0;
     hpu_listing_sort(&due);
-    for (size_t i = 0; result == 0 && i < due.count; i++)
-        result = examine(follower, version_of(follower, &due.entries[i]), err);
+    for (size_t i = 0; result == 0 && i < due.count; i++) {
+        struct version *version = version_of(follower, &due.entries[i]);
+
+        result = examine(follower, version, err);
+        if (version->state == DONE)
+            follower->newest_ns = HPU_MAX(follower->newest_ns, changed_ns(&version->status));
+        if (result == 0)
+            result = move_cursor(follower, &due, i + 1, err);
+    }
     hpu_listing_fini(&all);
     hpu_listing_fini(&due);
     return result < 0 ? -1 : hpu_input_send_notes(&follower->input, err);
@@ -227,7 +263,31 @@ static void forget_versions(struct follower *follower)
     hpu_free(follower->versions);
 }
 
-int hpu_follow(const struct hpu_feed *feed, const char *directory, struct hpu_error *err)
+static int read_cursor(struct follower *follower, struct hpu_delivery *delivery,
+                       struct hpu_error *err)
+{
+    const msgpack_object *opened;
+    uint64_t source = 0, cursor = HPU_NONE;
+
+    if (hpu_delivery_opened(delivery, &opened, err) < 0 ||
+        hpu_get_uint(opened, "source", &source, err) < 0 ||
+        hpu_get_uint(opened, "cursor", &cursor, err) < 0)
+        return -1;
+
+    char *path = realpath(follower->input.path, NULL);
+    if (path && cursor != HPU_NONE)
+        follower->cursor =
+            (struct hpu_mark){.kind = HPU_MARK_CURSOR, .id = XXH3_64bits(path, strlen(path))};
+    if (source != 0 && source == follower->cursor.id) {
+        follower->cursor.count = cursor;
+        follower->fed_before_ns = cursor + 1;
+    }
+    hpu_free(path);
+    return 0;
+}
+
+int hpu_follow(const struct hpu_feed *feed, struct hpu_delivery *delivery, const char *directory,
+               struct hpu_error *err)
 {
     struct follower follower = {.feed = feed, .input = {.feed = feed, .path = directory}};
     struct hpu_listing listing = {0};
@@ -235,7 +295,8 @@ int hpu_follow(const struct hpu_feed *feed, const char *directory, struct hpu_er
 
     hpu_listing_fini(&listing);
     if (result < 0 ||
-        hpu_input_begin(&follower.input, (struct hpu_target){.type = HPU_RECORD_EVENT}, err) < 0)
+        hpu_input_begin(&follower.input, (struct hpu_target){.type = HPU_RECORD_EVENT}, err) < 0 ||
+        read_cursor(&follower, delivery, err) < 0)
         return -1;
 
     int alarm = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);

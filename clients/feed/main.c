@@ -199,7 +199,8 @@ static int run(struct job *job)
         return hpu_device_follow(&job->device, &job->feed, &job->delivery, &err) < 0 ? report(&err)
                                                                                      : HPU_EXIT_OK;
     if (job->follow)
-        return hpu_follow(&job->feed, job->follow, &err) < 0 ? report(&err) : HPU_EXIT_OK;
+        return hpu_follow(&job->feed, &job->delivery, job->follow, &err) < 0 ? report(&err)
+                                                                             : HPU_EXIT_OK;
     return feed_paths(job);
 }
 

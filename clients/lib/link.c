@@ -109,7 +109,7 @@ static int resume(struct hpu_link *link, uint64_t known)
         (known < link->outbox.settled &&
          reserve(&link->control, CONTROL_BYTES + link->names.size, &link->error) < 0))
         return -1;
-    if (link->resumes && !link->ever_open) {
+    if (link->keeps_opened && !link->ever_open) {
         if (hpu_get_uint(link->message.body, "position", &link->position, &link->error) < 0)
             return -1;
         hpu_buf_append(&link->opened, link->input.data, link->message.size);

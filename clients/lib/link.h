@@ -20,9 +20,10 @@ struct hpu_link {
     uint64_t writer_id;
     struct hpu_outbox outbox;
 
-    bool resumes;          /* It goes on from where the stream ends, */
-    struct hpu_buf opened; /* which the daemon's first reply tells: the whole message, */
-    uint64_t position;     /* and this of it. */
+    bool resumes;      /* It goes on from where the stream ends, */
+    uint64_t position; /* which the daemon's first reply put here. */
+    bool keeps_opened;
+    struct hpu_buf opened; /* That whole reply. */
 
     enum hpu_link_state state;
     int fd;

@@ -416,6 +416,11 @@ void hpu_writer_resume(struct hputrace *writer)
     writer->link.resumes = true;
 }
 
+void hpu_writer_keep_opened(struct hputrace *writer)
+{
+    writer->link.keeps_opened = true;
+}
+
 int hpu_writer_opened(struct hputrace *writer, struct hpu_buf *message)
 {
     if (enter(writer, OPENED) < 0)

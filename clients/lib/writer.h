@@ -15,7 +15,9 @@ int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
 
 /* Before it is opened: there is to be no break between the stream's events and this writer's. */
 void hpu_writer_resume(struct hputrace *writer);
-/* Then appends the daemon's `opened` message, which says where the stream ends. Returns 1, or 0 if
+/* Likewise, for the next call to work. */
+void hpu_writer_keep_opened(struct hputrace *writer);
+/* Appends the daemon's `opened` message, which says where the stream ends. Returns 1, or 0 if
  * the daemon has yet to answer, or -1 if it has refused. */
 int hpu_writer_opened(struct hputrace *writer, struct hpu_buf *message);
 

@@ -134,6 +134,9 @@ void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mar
         analysis->losses++;
     } else if (mark->kind == HPU_MARK_NOTE) {
         add_note(analysis, mark);
+    } else if (mark->kind == HPU_MARK_CURSOR) {
+        analysis->source = mark->id;
+        analysis->cursor = mark->count;
     }
 }
 
@@ -175,6 +178,8 @@ void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map
     hpu_map_uint(map, "iops", hpu_analysis_iops(analysis));
     hpu_map_uint(map, "lost", analysis->lost);
     hpu_map_uint(map, "losses", analysis->losses);
+    hpu_map_uint(map, "source", analysis->source);
+    hpu_map_uint(map, "cursor", analysis->cursor);
     hpu_map_bool(map, "ended", analysis->ended);
     hpu_map_bool(map, "params_varied", analysis->params_varied);
     hpu_earlier_clocks_pack(map, &analysis->earlier);
@@ -246,6 +251,8 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
         hpu_get_uint(map, "lost", &analysis->lost, err) < 0 ||
         hpu_get_uint(map, "losses", &analysis->losses, err) < 0 ||
         hpu_earlier_clocks_unpack(map, &analysis->earlier, err) < 0 ||
+        hpu_get_uint(map, "source", &analysis->source, err) < 0 ||
+        hpu_get_uint(map, "cursor", &analysis->cursor, err) < 0 ||
         hpu_get_bool(map, "ended", &analysis->ended, err) < 0 ||
         hpu_get_bool(map, "params_varied", &analysis->params_varied, err) < 0 ||
         (type->iops_begun && hpu_get_uint(map, "iops", type->iops_begun(analysis->fold), err) < 0))

@@ -64,6 +64,7 @@ struct hpu_analysis {
     struct hpu_note *notes;
     size_t note_count;
     struct hpu_ring_map *ring; /* Owned; NULL unless its latest writer follows a board. */
+    uint64_t source, cursor;   /* Of the latest cursor mark. */
     struct hpu_incidents incidents;
 };
 

@@ -90,6 +90,8 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     hpu_stream_switch_writer(stream, id, position);
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
     hpu_map_uint(opened, "unrecorded", stream->settlement.unrecorded);
+    hpu_map_uint(opened, "source", stream->ledger.analysis->source);
+    hpu_map_uint(opened, "cursor", stream->ledger.analysis->cursor);
     hpu_map_bool(opened, "recording", stream->archive != NULL);
     hpu_message_end(opened);
     hpu_connection_send(connection, &reply);

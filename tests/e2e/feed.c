@@ -295,6 +295,14 @@ Test(feed, follows_a_directory_and_feeds_each_trace_once_it_is_finished)
     succeeded(stop(feed, SIGTERM));
     cr_assert(labels_are("SUB MUL SUB DIV MUL"));
     cr_assert_eq(warning_count(QUERY("iops"), "overwritten"), 1);
+
+    /* The next feed sends only what has changed since. */
+    hpu_sleep_ns(20 * HPU_MS);
+    write_iop("DIV", 4);
+    feed = start(ARGS("hputrace-feed", "--follow", scratch("rpt")));
+    EVENTUALLY(labels_are("SUB MUL SUB DIV MUL DIV"));
+    succeeded(stop(feed, SIGTERM));
+    cr_assert(labels_are("SUB MUL SUB DIV MUL DIV"));
 }
 
 Test(feed, a_directorys_other_files_are_passed_over_with_a_warning)

@@ -48,8 +48,11 @@ Test(states, a_frozen_feed_is_lost_and_not_stalled)
     cr_assert_eq(kill(mockup->pid, SIGSTOP), 0);
     EVENTUALLY(stream_is("s", "feed-lost"));
     cr_assert_null(strstr(read_file(daemon->err_path, NULL), "stalled"));
+    EVENTUALLY(strstr(column_text(QUERY("incidents"), "detail"), "no heartbeat"));
     cr_assert_eq(kill(mockup->pid, SIGCONT), 0);
     EVENTUALLY(stream_is("s", "running"));
+    assert_column(QUERY("incidents"), "kind", "unwatched");
+    cr_assert_gt(cell_real(QUERY("incidents", "--unit=s"), 0, "duration"), 3);
 }
 
 Test(states, a_partial_capture_shows_what_was_in_flight)

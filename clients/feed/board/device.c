@@ -16,7 +16,6 @@
 #include "clients/feed/board/board.h"
 #include "clients/feed/reader.h"
 #include "clients/feed/stop.h"
-#include "proto/message.h"
 
 #define RECORD_SIZE sizeof(struct hpu_ring_record)
 #define V80_OFFSET UINT64_C(0x4460000000)
@@ -188,23 +187,14 @@ static int read_end(struct device *device, const msgpack_object *opened, struct 
 
 /* Nothing can be sent before the daemon has said what it has, so until then the ring keeps it.
  * Returns 1, or 0 if that wait was interrupted. */
-static int await_end(struct device *device, struct hputrace *writer, struct hpu_error *err)
+static int await_end(struct device *device, struct hpu_delivery *delivery, struct hpu_error *err)
 {
-    struct hpu_buf bytes = {0};
-    struct hpu_message opened = {0};
+    const msgpack_object *opened;
     int result;
 
-    while ((result = hpu_writer_opened(writer, &bytes)) == 0 && !hpu_stop_requested())
+    while ((result = hpu_delivery_opened(delivery, &opened, err)) == 0 && !hpu_stop_requested())
         hpu_sleep_ns(RETRY_NS);
-    if (result < 0)
-        *err = *hpu_writer_error(writer);
-    if (result > 0 &&
-        (hpu_message_next(&opened, bytes.data, bytes.size, HPU_MESSAGE_LIMIT, err) < 0 ||
-         read_end(device, opened.body, err) < 0))
-        result = -1;
-    hpu_message_fini(&opened);
-    hpu_buf_fini(&bytes);
-    return result;
+    return result > 0 && read_end(device, opened, err) < 0 ? -1 : result;
 }
 
 static void log_end_of_drops(struct device *device)
@@ -302,8 +292,7 @@ static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_
         0)
         return -1;
 
-    const int answered = await_end(device, delivery->writer, err);
-    delivery->failed = answered < 0;
+    const int answered = await_end(device, delivery, err);
     if (answered <= 0)
         return answered;
     hpu_board_resume(&device->board, device->ring, &device->end, device->backlog);
