@@ -14,7 +14,8 @@ static const struct job {
                   "calibrate"}},
     {.name = "finding what limits an application", .commands = {"iops", "name", "cluster"}},
     {.name = "running a host or a fleet",
-     .commands = {"status", "streams", "watch", "history", "inflight", "prune", "delete"}},
+     .commands = {"status", "streams", "watch", "history incidents", "inflight", "prune",
+                  "delete"}},
     {.name = "reading another profiler's files", .commands = {"top", "summary", "steps", "spans"}},
 };
 
