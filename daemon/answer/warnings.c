@@ -38,7 +38,8 @@ static uint64_t count_in_range(const struct hpu_request *request, const struct h
 {
     if (analysis == view->analysis || !hpu_request_has_range(request))
         return note->count;
-    if (hpu_note_is_reset(hpu_text_of(note->code)))
+    if (hpu_note_is_reset(hpu_text_of(note->code)) ||
+        (view->analysis->ring && strcmp(note->code, "discontinuous") == 0))
         return resets_in_range(request, &view->analysis->incidents, note);
 
     const bool explains_loss = strcmp(note->code, "ring-lapped") == 0;

@@ -301,7 +301,10 @@ void hpu_monitor_mark(struct hpu_stream *stream, const struct hpu_mark *mark)
     if (mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK ||
         (mark->kind == HPU_MARK_END && !mark->resumable))
         end_stall(stream, hpu_wall_ns(), false);
-    if (mark->kind == HPU_MARK_NOTE && has_events && hpu_note_is_reset(mark->code))
+    /* A reset just after the ring wraps shows only as events that do not continue the others. */
+    if (mark->kind == HPU_MARK_NOTE && has_events &&
+        (hpu_note_is_reset(mark->code) ||
+         (stream->resumed && hpu_text_is(mark->code, "discontinuous"))))
         add_reset(stream, mark);
     if (has_events && (mark->kind == HPU_MARK_PARAMS || mark->kind == HPU_MARK_CLOCK))
         add_change(stream, &mark->params);

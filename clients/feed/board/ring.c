@@ -12,7 +12,7 @@
  *     slot is new the board lapped us, and if only some are it was reset and passed us.
  *   - Slot 0 is read before the records. If it is new and they do not lead there, the board was
  *     reset.
- * After a reset, records that seem to continue the new run may be unread ones of the old. So the
+ * After a survey or a reset, records that seem to continue the new run may be unread ones of the old. So the
  * first time that nothing is new, the search starts again, until the board shows where it is.
  *
  * Torn records. A read can tear only a record that is written while it runs, and so one of the
@@ -237,17 +237,15 @@ static void note_lap(struct hpu_ring *ring, const record *image, struct hpu_ring
     ring->unsettled_count = 0;
 }
 
+/* Salvage cannot tell the run's two margins apart once they meet. */
+static bool is_whole_lap(const struct hpu_ring *ring, struct hpu_ring_run run)
+{
+    return run.length + (ring->salvage ? 2 * margin(ring, run) : 0) >= ring->slots;
+}
+
 static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu_ring_run run)
 {
-    /* Salvage cannot tell the run's two margins apart once they meet. */
-    size_t reach = run.length + (ring->salvage ? 2 * margin(ring, run) : 0);
-
-    /* The host can compare a later copy as well as the first. */
-    if (ring->host->catch_up && reach >= ring->slots) {
-        memcpy(ring->shadow, image, ring->slots * sizeof *image);
-        return;
-    }
-    if (reach >= ring->slots || (run.start == 0 && learn_size(ring, run.length))) {
+    if (is_whole_lap(ring, run) || (run.start == 0 && learn_size(ring, run.length))) {
         note_lap(ring, image, run);
         return;
     }
@@ -262,7 +260,7 @@ static void take_bearings(struct hpu_ring *ring, const record *image, struct hpu
     ring->unsettled_count = 0;
 
     ring->state = run.length > 0 ? FOLLOWING : SEARCHING;
-    ring->doubtful = ring->expected && run.start != ring->head;
+    ring->doubtful = ring->expected;
     if (run.length > 0 && run.start != ring->head) {
         if (ring->expected)
             tell(ring, HPU_RING_RESET, 1);
@@ -284,8 +282,14 @@ static int survey(struct hpu_ring *ring)
 
         if ((status = read_slots(ring, 0, ring->slots, image)) < 0)
             break;
-        if (hpu_ring_diff(image, ring->shadow, ring->slots, &run) <= 1 ||
-            run.start == earlier_start) {
+
+        const size_t runs = hpu_ring_diff(image, ring->shadow, ring->slots, &run);
+        /* A host that catches up can compare this copy as well as the first. */
+        if (ring->host->catch_up && (runs > 1 || is_whole_lap(ring, run))) {
+            memcpy(ring->shadow, image, ring->slots * sizeof *image);
+            break;
+        }
+        if (runs <= 1 || run.start == earlier_start) {
             take_bearings(ring, image, run);
             break;
         }
@@ -310,10 +314,17 @@ static int differs(struct hpu_ring *ring, size_t first, size_t count)
 /* Slot 0, the expected head and the seam are the likeliest places, so every poll tries them. */
 static int search(struct hpu_ring *ring, size_t searched_slots)
 {
-    int found = ring->salvage ? 1 : differs(ring, 0, 1);
+    int found = ring->expected && !ring->salvage ? differs(ring, ring->head, 1) : 0;
 
+    /* Following tells better than a survey what happened if it went on and was then reset. */
+    if (found > 0) {
+        notice(ring);
+        ring->state = FOLLOWING;
+        ring->doubtful = false;
+        return 0;
+    }
     if (found == 0)
-        found = differs(ring, ring->head, 1);
+        found = ring->salvage ? 1 : differs(ring, 0, 1);
     if (found == 0 && !ring->expected)
         found = differs(ring, ring->seam, 1);
     if (found == 0 && (found = differs(ring, ring->searched, searched_slots)) > 0) {

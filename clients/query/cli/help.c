@@ -14,7 +14,7 @@ static const struct job {
                   "calibrate"}},
     {.name = "finding what limits an application", .commands = {"iops", "name", "cluster"}},
     {.name = "running a host or a fleet",
-     .commands = {"status", "streams", "watch", "history incidents", "inflight", "prune",
+     .commands = {"status", "streams", "watch", "history", "incidents", "inflight", "prune",
                   "delete"}},
     {.name = "reading another profiler's files", .commands = {"top", "summary", "steps", "spans"}},
 };
