@@ -3,8 +3,8 @@
  * new records ends after its last sample that has changed and by the first that has not, and only
  * between those two does content choose the place.
  *
- * The board writes on from the stream's latest event, or from slot 0 after a reset, so there are at
- * most two runs. */
+ * The board writes on from the stream's latest event, or from slot 0 after a reset, so there are
+ * seldom more than two runs. */
 #include "clients/feed/board/resume.h"
 
 #include "clients/feed/events/seam.h"
@@ -198,6 +198,8 @@ struct hpu_missing hpu_find_missing(const struct hpu_stream_end *end,
         missing.lapped = run.length == image->slots;
         missing.reset = !missing.lapped;
         put_in_order(&missing, image, run);
+        if (missing.remains.length == 0)
+            missing.remains = find_run(map, image, run.start + run.length + 1, image->slots);
         return missing;
     }
 

@@ -12,8 +12,9 @@
  *     slot is new the board lapped us, and if only some are it was reset and passed us.
  *   - Slot 0 is read before the records. If it is new and they do not lead there, the board was
  *     reset.
- * After a survey or a reset, records that seem to continue the new run may be unread ones of the old. So the
- * first time that nothing is new, the search starts again, until the board shows where it is.
+ * After a survey or a reset, records that seem to continue the new run may be unread ones of the
+ * old. So the first time that nothing is new, the search starts again, until the board shows where
+ * it is.
  *
  * Torn records. A read can tear only a record that is written while it runs, and so one of the
  * newest. Those are delivered once two polls agree on them. The very last also waits while it looks
