@@ -10,9 +10,11 @@
 #include "clients/common/outfile.h"
 #include "clients/common/program_file.h"
 #include "hpu/model/batch.h"
+#include "hpu/model/pipeline.h"
 #include "proto/params.h"
 
 #define OTHER_EVENTS 5
+#define MOST_OUTPUTS 8 /* Of a PBS. */
 
 static const char about[] =
     "Models the HPU's instruction scheduler, running a generated workload or programs from\n"
@@ -84,8 +86,11 @@ static void choose_threshold(const struct hpu_mockup_options *options, struct hp
 {
     const uint64_t size = HPU_MIN(machine->params.batch_capacity, machine->pool_size);
     const uint64_t others = OTHER_EVENTS + HPU_MIN(size, machine->queue_size);
-    const uint64_t inside = others * machine->query_cycles + options->model.jitter;
-    const uint64_t retiring = inside + size * machine->query_cycles;
+    const bool board = machine->scheduler == HPU_SCHEDULER_BOARD;
+    const uint64_t query = machine->query_cycles + (board ? 2 * HPU_PASS_CYCLES : 0);
+    const uint64_t extraction = board ? HPU_OUTPUT_CYCLES * MOST_OUTPUTS : 0;
+    const uint64_t inside = others * query + extraction + options->model.jitter;
+    const uint64_t retiring = inside + size * HPU_MAX(query, extraction);
     const uint64_t cheapest = hpu_batch_cycles(machine, 1), usual = hpu_default_params.threshold;
     const uint64_t between = cheapest > retiring ? cheapest - retiring : 0;
 

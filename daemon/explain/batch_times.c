@@ -24,14 +24,15 @@ static int by_retire(const void *left, const void *right)
 /* The window's PBS in the order that they passed the unit, ending with NULL. */
 static const struct hpu_life **list_pbs(const struct hpu_window *window)
 {
-    const struct hpu_life **list = hpu_alloc(window->life_count + 1, sizeof *list);
+    const struct hpu_life **list =
+        hpu_alloc(window->life_count + 1, sizeof(const struct hpu_life *));
     size_t count = 0;
 
     for (const struct hpu_life *life = window->lives; life < window->lives + window->life_count;
          life++)
         if (life->id && hpu_insn_unit(life->word) == HPU_UNIT_PBS && life->unlocked != HPU_NONE)
             list[count++] = life;
-    qsort(list, count, sizeof *list, by_retire);
+    qsort(list, count, sizeof(const struct hpu_life *), by_retire);
     return list;
 }
 

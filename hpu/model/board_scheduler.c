@@ -10,7 +10,6 @@
 #include "hpu/model/board_pbs.h"
 
 #define KINDS (HPU_UNIT_PBS + 1) /* Of acknowledge. */
-#define PASS_CYCLES 6 /* A Retire and most Refills take this much more than query_cycles. */
 
 struct pace {
     uint64_t latency, period;
@@ -82,7 +81,7 @@ static void begin(struct board *board, enum hpu_event_kind query, unsigned picke
 {
     board->query = query;
     board->picked = picked;
-    board->due += board->model.config.machine.query_cycles + (uint64_t)passes * PASS_CYCLES - 1;
+    board->due += board->model.config.machine.query_cycles + (uint64_t)passes * HPU_PASS_CYCLES - 1;
 }
 
 /* Acknowledges name no instruction: the scheduler takes the first in pool order that could be

@@ -35,6 +35,9 @@ static inline struct hpu_limits hpu_hardware_limits(const struct hpu_hardware *m
         .registers = machine->registers, .operands = machine->max_operands, .heap = machine->heap};
 }
 
+/* On a board, a Retire and most Refills take this much more than query_cycles; a PBS's, twice. */
+#define HPU_PASS_CYCLES 6
+
 /* On a board, a batch's blind rotation starts this long for each member after the last one's end.
  */
 #define HPU_SLOT_CYCLES 32

@@ -122,8 +122,9 @@ Test(parameters, a_stream_of_very_short_batches_is_analysed_rightly)
 
 Test(parameters, the_mockup_says_where_queries_would_misread_its_trace)
 {
-    assert_contains(succeeded(MOCKUP("--set=batch_floor=2000", "--set=batch_slope=0"))->err,
-                    "give queries --threshold");
+    assert_contains(
+        succeeded(MOCKUP(SIMULATOR, "--set=batch_floor=2000", "--set=batch_slope=0"))->err,
+        "give queries --threshold");
     assert_contains(succeeded(MOCKUP("--set=batch_floor=100", "--set=batch_slope=0"))->err,
                     "too short");
     assert_contains(succeeded(MOCKUP("--set=alu_cycles=30000"))->err, "for idle");

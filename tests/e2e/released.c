@@ -71,7 +71,8 @@ static void write_streams(const char *(*of)(const char *name), const char *socke
     RUN_OK(old("hputrace-mockup"), "--iops=4", "--jitter=3", "--output", trace);
     RUN_OK(of("hputrace-feed"), "--socket", socket, "--stream=fed", trace);
     RUN_OK(of("hputrace-feed"), "--socket", socket, "--stream=spans", profile());
-    RUN_OK(of("hputrace-mockup"), "--socket", socket, "--stream=mock", "--iops=4", "--rate=max");
+    RUN_OK(of("hputrace-mockup"), "--socket", socket, SIMULATOR, "--stream=mock", "--iops=4",
+           "--rate=max");
 }
 
 /* An answer may gain members and columns. Without `exact`, only one row's keys are compared. */

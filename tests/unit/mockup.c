@@ -145,7 +145,7 @@ static void assert_computes_as_in_order(struct trace trace)
 {
     struct dataflow *in_order = hpu_alloc(1, sizeof *in_order);
     struct dataflow *scheduled = hpu_alloc(1, sizeof *scheduled);
-    uint64_t read[HPU_UNITS][64] = {0};
+    uint64_t read[HPU_UNITS][HPU_POOL_LIMIT] = {0};
     size_t reads[HPU_UNITS] = {0}, writes[HPU_UNITS] = {0};
 
     for (const struct hpu_event *e = trace.events; e < trace.events + trace.count; e++) {
@@ -154,9 +154,9 @@ static void assert_computes_as_in_order(struct trace trace)
         if (e->kind == HPU_REFILL)
             write_targets(in_order, e->word, read_sources(in_order, e->word));
         else if (e->kind == HPU_RD_UNLOCK)
-            read[unit][reads[unit]++ % 64] = read_sources(scheduled, e->word);
+            read[unit][reads[unit]++ % HPU_POOL_LIMIT] = read_sources(scheduled, e->word);
         else if (e->kind == HPU_RETIRE)
-            write_targets(scheduled, e->word, read[unit][writes[unit]++ % 64]);
+            write_targets(scheduled, e->word, read[unit][writes[unit]++ % HPU_POOL_LIMIT]);
     }
     cr_assert_eq(memcmp(in_order, scheduled, sizeof *in_order), 0);
     free(in_order);
@@ -177,6 +177,42 @@ Test(mockup, random_programs_end_and_compute_what_they_would_in_order)
 
         struct trace trace = run(config, 3, workload);
         cr_assert_eq(trace.count, 3 * (4 * (5 * round) + 2));
+        assert_computes_as_in_order(trace);
+    }
+}
+
+/* A size from `least` to `most`, often one of those two. */
+static uint64_t draw_size(uint64_t *seed, uint64_t least, uint64_t most)
+{
+    const uint64_t kind = hpu_random_below(seed, 4);
+
+    return kind == 0 ? least : kind == 1 ? most : least + hpu_random_below(seed, most - least + 1);
+}
+
+Test(mockup, they_do_so_on_boards_of_any_size_too)
+{
+    for (uint64_t round = 0, seed = 2; round < 150; round++) {
+        struct hpu_model_config config = hpu_model_defaults();
+        struct hpu_hardware *machine = &config.machine;
+        struct hpu_workload workload = {0};
+
+        for (int i = 0; i < 3; i++)
+            hpu_workload_add(&workload, hpu_program_random(&seed, 3 * round));
+        *machine = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
+        machine->pool_size = draw_size(&seed, 1, HPU_POOL_LIMIT);
+        machine->queue_size = draw_size(&seed, 0, HPU_POOL_LIMIT);
+        machine->pbs_places = draw_size(&seed, 1, HPU_POOL_LIMIT);
+        machine->params.batch_capacity = draw_size(&seed, 1, HPU_BATCH_LIMIT);
+        machine->params.batch_timeout = draw_size(&seed, 1, 100000);
+        machine->batch_floor = draw_size(&seed, 1, 300000);
+        machine->batch_slope = draw_size(&seed, 0, 30000);
+        machine->query_cycles = draw_size(&seed, 1, 100);
+        machine->ld_cycles = draw_size(&seed, 2, 3000);
+        config.queued = round & 1;
+        config.opportunistic = round & 2;
+
+        struct trace trace = run(config, 3, workload);
+        cr_assert_eq(trace.count, 3 * (4 * (3 * round) + 2), "round %ju", (uintmax_t)round);
         assert_computes_as_in_order(trace);
     }
 }
