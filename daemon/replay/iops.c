@@ -60,7 +60,7 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     record->family = shape.family;
     if (selected)
         on_selected(iops, record);
-    else
+    else if (iops->neighbour)
         pass_on(iops, iops->neighbour, record);
 }
 
