@@ -26,8 +26,8 @@ struct hpu_operation {
     /* Sets `out`, which may have bits above the width. Returns false where nothing is defined. */
     bool (*compute)(struct hpu_call *call);
 
+    const char *with_mirror; /* A name for it and its mirror, which has the sources swapped. */
     bool any_order;          /* With its sources swapped it is itself, or its mirror. */
-    const char *with_mirror; /* The name of the two together, if it has one. */
     bool squares;            /* Its one source is both of `compute`'s, as in a + a. */
     bool has_simd_form;      /* NAME_SIMD is twelve of it side by side. */
 

@@ -72,7 +72,7 @@ static bool deal(const struct hpu_ports *ports, size_t count, const uint8_t *ord
 {
     struct hpu_port *next = ports->items;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < HPU_MIN(count, HPU_MOST_SOURCES); i++) {
         struct hpu_port_range *range = &ranges[order[i]];
 
         if (!is_one_operand(next, range->digits))

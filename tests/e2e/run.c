@@ -193,10 +193,10 @@ Test(run, a_call_in_place_gives_a_program_for_any_call)
 Test(run, operands_may_be_vectors_and_have_their_boards)
 {
     const char *path = saved("a.asm", "LD R0 @1\nLD R1 @6\nST @0x23 R0\nST @0x24 R1\n");
+    const char *request = "--operands=IOP[0x5] <I8 I8> <I8[2]@0x20{Hpu0@7}> "
+                          "<I8@0x00{Hpu1@0} I4[3]@0x04{Hpu0@2}> <0xaf>";
 
-    TUNE("convert", path, "-o", scratch("b.asm"),
-         "--operands=IOP[0x5] <I8 I8> <I8[2]@0x20{Hpu0@7}> <I8@0x00{Hpu1@0} I4[3]@0x04{Hpu0@2}> "
-         "<0xaf>");
+    TUNE("convert", path, "-o", scratch("b.asm"), request);
     assert_same(RUN_OK("grep", "-oE", "T[SD]\\[.*\\]\\.[0-9]", scratch("b.asm"))->out,
                 "TS[0].1\nTS[2].0\nTD[0].3\nTD[1].0\n");
     assert_refused(RUN_TUNE("convert", path, "-o-", "--operands=<I8[999]@0> <I8@0>"), 2,

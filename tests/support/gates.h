@@ -17,4 +17,4 @@ struct gates_request {
 extern const char *const gates_operations[]; /* NULL ends them. */
 
 /* The program has @ operands, and `map` says where. */
-struct hpu_program gates_program(const struct gates_request *request, struct hpu_operand_map *map);
+struct hpu_program gates_program(const struct gates_request *wanted, struct hpu_operand_map *map);

@@ -219,7 +219,7 @@ static const char *operation_of_file(const char *path, unsigned *bits)
     *bits = (unsigned)strtoul(width + 2, NULL, 10);
     *width = '\0';
     for (char *c = name; *c; c++)
-        *c = *c == '-' ? '_' : (char)toupper(*c);
+        *c = (char)(*c == '-' ? '_' : toupper(*c));
     return strcmp(name, "ERC") == 0 ? "ERC_7984" : name;
 }
 
@@ -391,7 +391,8 @@ Test(recognize, no_mutant_keeps_its_name)
         struct hpu_program programs[2] = {templated_sample(*path)};
         const char *name = text("%s", name_of(&programs[0]));
 
-        for (int left = strstr(*path, "muls") || programs->count > 3000 ? 0 : 17; left > 0;) {
+        for (int left = strstr(*path, "muls") || programs->count > 3000 ? 0 : 17;
+             left > 0 && programs->count > 0;) {
             const uint64_t at = hpu_random_below(&seed, programs->count);
 
             hpu_program_assign(&programs[1], &programs[0]);
