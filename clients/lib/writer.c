@@ -38,8 +38,8 @@ struct hputrace {
     uint32_t rank;        /* As in a site. */
     uint64_t patience_ns; /* HPU_NONE for the mode's default. */
     uint64_t dropped;     /* Records not yet reported as lost. */
-    bool broken;          /* A break was dropped. */
     struct hpu_drops drops;
+    bool broken; /* A break was dropped. */
     bool ever_not_on_disk;
 
     pthread_t sender;
