@@ -38,6 +38,7 @@ static void add_file(struct hpu_archive *archive, uint64_t day, unsigned grade)
     static const uint64_t lengths_ns[] = {HPU_SECOND, 60 * HPU_SECOND, HOUR_NS, HOUR_NS,
                                           24 * HOUR_NS};
     struct hpu_digest digest = {
+        .watched = &(struct hpu_watched_set){.known_from = HPU_NONE},
         .periods = {.length = lengths_ns[grade], .kind_limit = grade < 3 ? 256 : 32},
         .grade = grade};
     const uint64_t number = ++archive->last_number;
