@@ -60,7 +60,7 @@ HPU_INLINE struct hpu_buf *hpu_json_put(struct hpu_json_writer *json, const char
     }
     if (key) {
         *at = '"';
-        at = (uint8_t *)memcpy(at + 1, key, size) + size;
+        at = mempcpy(at + 1, key, size);
         at[0] = '"', at[1] = ':', at[2] = ' ';
         at += 2 + spaced;
     }

@@ -258,8 +258,9 @@ Test(gate, on_judges_a_models_inferences)
         "60 100");
 }
 
-#define CASE(folder, type) \
-    "tests/cases/gate/" folder "/before." type, "tests/cases/gate/" folder "/after." type
+#define CASE(folder, type)                               \
+    text("tests/cases/gate/%s/before.%s", folder, type), \
+        text("tests/cases/gate/%s/after.%s", folder, type)
 
 static yajl_val section(yajl_val answer, const char *name)
 {
@@ -422,7 +423,7 @@ Test(gate, split_goes_by_the_time_of_day_or_by_an_age_in_a_file)
 /* The sum of the later spans is smaller, since they are fewer. */
 Test(gate, split_judges_the_average_of_each_name)
 {
-#define AT(start, time, id) {start, time, time, .name = id, .flags = HPU_SPAN_HAS_START}
+#define AT(start, time, id) {start, time, time, .name = (id), .flags = HPU_SPAN_HAS_START}
     start_daemon(NULL);
     SPANS("s", AT(0, 10, 1), AT(100, 10, 1), AT(200, 50, 2), AT(300, 15, 1), AT(400, 50, 2));
 
