@@ -16,14 +16,15 @@ enum hpu_mark_kind {
     HPU_MARK_END,      /* The writer finished. If `resumable`, another may go on from here. */
     HPU_MARK_CLOCK,    /* `tie` dates the events that follow. It may set `params` too. */
     HPU_MARK_RING,     /* A map of the board's ring: see ring_map.h. */
-    HPU_MARK_INCIDENT, /* An entry of the daemon's log, new or changed. No writer sends one. */
-    HPU_MARK_CURSOR,   /* The source numbered `id` has been sent up to `count`, in its own terms. */
+    HPU_MARK_INCIDENT, /* An entry of the daemon's log; with no `id`, of an exported capture's. */
+    HPU_MARK_CURSOR, /* How far the source `id` has been sent: `count` and `text`, its own terms. */
     HPU_MARK_KINDS,
 };
 
 /* Longer texts are cut, as labels are. These count the terminator. */
 #define HPU_NOTE_CODE_SIZE 32
 #define HPU_NOTE_TEXT_SIZE 512
+#define HPU_CURSOR_TEXT_SIZE 64
 #define HPU_NAME_SIZE 4096
 
 struct hpu_ring_mark {
@@ -51,10 +52,10 @@ struct hpu_mark {
 };
 
 /* Whether it is about one daemon's stream and not about the records, so that no copy has it. */
-static inline bool hpu_mark_is_local(enum hpu_mark_kind kind)
+static inline bool hpu_mark_is_local(const struct hpu_mark *mark)
 {
-    return kind == HPU_MARK_END || kind == HPU_MARK_RING || kind == HPU_MARK_INCIDENT ||
-           kind == HPU_MARK_CURSOR;
+    return mark->kind == HPU_MARK_END || mark->kind == HPU_MARK_RING ||
+           mark->kind == HPU_MARK_CURSOR || (mark->kind == HPU_MARK_INCIDENT && mark->id != 0);
 }
 
 /* Whether a note with this code tells of a reset where it stands, and not of its whole source. */

@@ -125,7 +125,7 @@ static int read_records(struct capture *capture, const struct hpu_frame *frame, 
         return -1;
     capture->position = frame->extent.end_position;
     while (hpu_content_next(&content, &piece)) {
-        if (piece.count == 0 && hpu_mark_is_local(piece.mark.kind))
+        if (piece.count == 0 && hpu_mark_is_local(&piece.mark))
             continue;
         if ((piece.count ? hpu_input_records(capture->input, piece.records, piece.count, err)
                          : hpu_input_mark(capture->input, piece.mark, err)) < 0)

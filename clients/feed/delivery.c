@@ -79,6 +79,8 @@ static int open_stream(struct hpu_delivery *delivery, char *name, enum hpu_recor
     delivery->writer = hpu_writer_new(name, type);
     if (delivery->writer)
         hpu_writer_keep_opened(delivery->writer);
+    if (delivery->writer)
+        hpu_writer_set_source(delivery->writer, delivery->source);
     if (delivery->writer && delivery->configure)
         delivery->configure(delivery->writer);
     if (delivery->pace.mode == HPU_PACE_REALTIME)
@@ -149,8 +151,12 @@ static int send_records(struct hpu_sink *sink, const void *records, size_t count
                         struct hpu_error *err)
 {
     struct hpu_delivery *delivery = delivery_of(sink);
-    const char *next = records;
+    const size_t skipped = HPU_MIN(delivery->skip, count);
+    const char *next = (const char *)records + skipped * hpu_record_size(delivery->type);
 
+    delivery->needs_break &= skipped == 0;
+    delivery->skip -= skipped;
+    count -= skipped;
     if (send_break(delivery, err) < 0)
         return -1;
     delivery->has_records = true;
@@ -161,7 +167,9 @@ static int send_records(struct hpu_sink *sink, const void *records, size_t count
             return -1;
         next += due * hpu_record_size(delivery->type);
         count -= due;
-        if (count > 0 && hpu_stop_check(err) < 0)
+        if (delivery->source && hpu_stop_requested())
+            delivery->pace.mode = HPU_PACE_MAX;
+        else if (count > 0 && hpu_stop_check(err) < 0)
             return -1;
     }
     return 0;
@@ -177,12 +185,23 @@ static void print_note(const struct hpu_mark *note)
         hpu_warn("%.*s", (int)note->text.size, note->text.data);
 }
 
+/* A daemon of release 1.1 would refuse a capture's log. */
+static bool takes_incidents(struct hpu_delivery *delivery)
+{
+    const msgpack_object *opened;
+    struct hpu_error ignored;
+
+    return hpu_delivery_opened(delivery, &opened, &ignored) <= 0 || hpu_get(opened, "cursor");
+}
+
 static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
 {
     struct hpu_delivery *delivery = delivery_of(sink);
 
     if (delivery->failed)
         return hpu_fail(err, "%s", hputrace_error(delivery->writer));
+    if (delivery->skip > 0 || (mark->kind == HPU_MARK_INCIDENT && !takes_incidents(delivery)))
+        return 0;
     if (mark->kind == HPU_MARK_NOTE && !delivery->quiet)
         print_note(mark);
     if (mark->kind != HPU_MARK_NOTE && mark->kind != HPU_MARK_CURSOR &&

@@ -17,6 +17,8 @@ struct hpu_delivery {
     struct hpu_params params; /* These override the input's own. */
     struct hpu_pace pace;
     bool quiet;
+    uint64_t source; /* The id of its cursors, or 0. With one, a signal hurries an input's rest. */
+    uint64_t skip;   /* The stream has this many records of the next input, and their marks. */
     /* If set, adjusts each writer before it is opened. */
     void (*configure)(struct hputrace *writer);
 

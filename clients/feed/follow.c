@@ -3,11 +3,14 @@
  * is whole, and then for real. inotify is just an alarm clock; what has changed is always decided
  * by listing the directory, which also works where inotify does not.
  *
- * The stream's cursor is the time of change up to which files have been fed, so that the next feed
- * repeats none. */
+ * The stream's cursor is the time of change up to which all files have been fed, so that the next
+ * feed repeats none. While a file is being fed, the cursor's text names it, and the daemon counts
+ * the records after the cursor, so that the next feed can send the rest. */
 #include "clients/feed/follow.h"
 
+#include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -27,11 +30,19 @@ struct version {
     char *path;
     struct stat status;
     uint64_t seen_ns;
+    bool listed; /* The latest scan found it, with something in it. */
     enum { FRESH, SETTLING, UNFINISHED, DONE } state;
+};
+
+/* Where the last feed ended, if that was in a file. */
+struct cut {
+    uint64_t file, records, newest_ns;
 };
 
 struct follower {
     const struct hpu_feed *feed;
+    struct hpu_delivery *delivery;
+    struct cut cut;
     struct hpu_input input; /* The directory, for notes. */
     struct hpu_mark cursor; /* Of kind HPU_MARK_CURSOR, unless the daemon is too old to keep one. */
     uint64_t
@@ -92,6 +103,13 @@ static uint64_t changed_ns(const struct stat *status)
            (uint64_t)status->st_mtim.tv_nsec;
 }
 
+static uint64_t id_of(const struct stat *status)
+{
+    const uint64_t facts[] = {status->st_ino, (uint64_t)status->st_size, changed_ns(status)};
+
+    return XXH3_64bits(facts, sizeof facts);
+}
+
 static struct version *version_of(struct follower *follower, const struct hpu_listed_file *entry)
 {
     struct version *version = follower->versions;
@@ -149,6 +167,19 @@ static void check_sequence(struct follower *follower, const char *path, const st
     follower->last = trial->last;
 }
 
+/* The text is the file's id, and the time of change of the newest that has been fed. */
+static int announce(struct follower *follower, const struct version *version, struct hpu_error *err)
+{
+    struct hpu_mark cursor = follower->cursor;
+    char text[HPU_CURSOR_TEXT_SIZE];
+
+    if (cursor.kind != HPU_MARK_CURSOR)
+        return 0;
+    sprintf(text, "%" PRIu64 " %" PRIu64, id_of(&version->status), follower->newest_ns);
+    cursor.text = hpu_text_of(text);
+    return hpu_input_mark(&follower->input, cursor, err);
+}
+
 static int offer(struct follower *follower, struct version *version, const struct hpu_buf *copy,
                  struct hpu_error *err)
 {
@@ -170,6 +201,8 @@ static int offer(struct follower *follower, struct version *version, const struc
         return 0;
     }
     check_sequence(follower, version->path, &trial);
+    if (announce(follower, version, err) < 0)
+        return -1;
 
     /* A simulator writes an IOp's file as it finishes the IOp. */
     struct hpu_feed dated = *follower->feed;
@@ -195,18 +228,40 @@ static int examine(struct follower *follower, struct version *version, struct hp
     return result;
 }
 
-/* As far as it can go without passing a file that is still due, from number `next` on. */
-static int move_cursor(struct follower *follower, const struct hpu_listing *due, size_t next,
-                       struct hpu_error *err)
+/* As far as it can go without passing a file that is still to be fed. */
+static int move_cursor(struct follower *follower, struct hpu_error *err)
 {
     uint64_t done_ns = follower->newest_ns;
 
-    for (size_t i = next; i < due->count; i++)
-        done_ns = HPU_MIN(done_ns, changed_ns(&due->entries[i].status) - 1);
+    for (const struct version *version = follower->versions;
+         version < follower->versions + follower->count; version++)
+        if (version->listed && (version->state == FRESH || version->state == SETTLING))
+            done_ns = HPU_MIN(done_ns, changed_ns(&version->status) - 1);
     if (follower->cursor.kind != HPU_MARK_CURSOR || done_ns <= follower->cursor.count)
         return 0;
     follower->cursor.count = done_ns;
     return hpu_input_mark(&follower->input, follower->cursor, err);
+}
+
+/* If the last feed ended in one of these files, returns its index and arranges to send its rest.
+ * Those before it have been fed, unless they are newer; such ones are left for the next scan. */
+static size_t find_cut_file(struct follower *follower, const struct hpu_listing *due)
+{
+    const struct cut cut = follower->cut;
+    size_t at = 0;
+
+    follower->cut = (struct cut){0};
+    while (at < due->count && id_of(&due->entries[at].status) != cut.file)
+        at++;
+    if (at == due->count)
+        return 0;
+    for (size_t i = 0; i < at; i++)
+        if (changed_ns(&due->entries[i].status) <= cut.newest_ns)
+            version_of(follower, &due->entries[i])->state = DONE;
+    version_of(follower, &due->entries[at])->seen_ns -= SETTLE_NS;
+    follower->newest_ns = cut.newest_ns;
+    follower->delivery->skip = cut.records;
+    return at;
 }
 
 static int scan(struct follower *follower, struct hpu_error *err)
@@ -216,25 +271,29 @@ static int scan(struct follower *follower, struct hpu_error *err)
 
     /* The directory may be removed and made again between runs. */
     hpu_listing_read(&all, follower->input.path, err);
+    for (size_t i = 0; i < follower->count; i++)
+        follower->versions[i].listed = false;
     for (size_t i = 0; i < all.count; i++) {
         struct version *version = version_of(follower, &all.entries[i]);
 
         if (changed_ns(&version->status) < follower->fed_before_ns)
             version->state = DONE;
-        if (version->status.st_size > 0 &&
+        version->listed = version->status.st_size > 0;
+        if (version->listed &&
             (version->state == FRESH || (version->state == SETTLING && has_settled(version))))
             hpu_listing_add(&due, version->path, &version->status);
     }
     follower->fed_before_ns = 0;
     hpu_listing_sort(&due);
-    for (size_t i = 0; result == 0 && i < due.count; i++) {
+    for (size_t i = find_cut_file(follower, &due); result == 0 && i < due.count; i++) {
         struct version *version = version_of(follower, &due.entries[i]);
 
         result = examine(follower, version, err);
+        follower->delivery->skip = 0;
         if (version->state == DONE)
             follower->newest_ns = HPU_MAX(follower->newest_ns, changed_ns(&version->status));
         if (result == 0)
-            result = move_cursor(follower, &due, i + 1, err);
+            result = move_cursor(follower, err);
     }
     hpu_listing_fini(&all);
     hpu_listing_fini(&due);
@@ -263,40 +322,54 @@ static void forget_versions(struct follower *follower)
     hpu_free(follower->versions);
 }
 
-static int read_cursor(struct follower *follower, struct hpu_delivery *delivery,
-                       struct hpu_error *err)
+static int read_cursor(struct follower *follower, struct hpu_error *err)
 {
+    struct hpu_delivery *delivery = follower->delivery;
     const msgpack_object *opened;
     uint64_t source = 0, cursor = HPU_NONE;
+    char text[HPU_CURSOR_TEXT_SIZE] = "", *rest;
 
     if (hpu_delivery_opened(delivery, &opened, err) < 0 ||
         hpu_get_uint(opened, "source", &source, err) < 0 ||
-        hpu_get_uint(opened, "cursor", &cursor, err) < 0)
+        hpu_get_uint(opened, "cursor", &cursor, err) < 0 ||
+        hpu_get_uint(opened, "past_cursor", &follower->cut.records, err) < 0 ||
+        hpu_get_string(opened, "cursor_text", text, sizeof text, err) < 0)
         return -1;
-
-    char *path = realpath(follower->input.path, NULL);
-    if (path && cursor != HPU_NONE)
-        follower->cursor =
-            (struct hpu_mark){.kind = HPU_MARK_CURSOR, .id = XXH3_64bits(path, strlen(path))};
-    if (source != 0 && source == follower->cursor.id) {
-        follower->cursor.count = cursor;
-        follower->fed_before_ns = cursor + 1;
-    }
-    hpu_free(path);
+    if (cursor != HPU_NONE)
+        follower->cursor = (struct hpu_mark){.kind = HPU_MARK_CURSOR, .id = delivery->source};
+    if (source != delivery->source)
+        return 0;
+    follower->cursor.count = cursor;
+    follower->fed_before_ns = cursor + 1;
+    follower->cut.file = strtoull(text, &rest, 10);
+    follower->cut.newest_ns = strtoull(rest, NULL, 10);
+    delivery->has_records = *text; /* The daemon has then left the break to us. */
     return 0;
+}
+
+static uint64_t source_of(const char *directory)
+{
+    char *real = realpath(directory, NULL);
+    const char *path = real ? real : directory;
+    const uint64_t source = XXH3_64bits(path, strlen(path));
+
+    hpu_free(real);
+    return source;
 }
 
 int hpu_follow(const struct hpu_feed *feed, struct hpu_delivery *delivery, const char *directory,
                struct hpu_error *err)
 {
-    struct follower follower = {.feed = feed, .input = {.feed = feed, .path = directory}};
+    struct follower follower = {
+        .feed = feed, .delivery = delivery, .input = {.feed = feed, .path = directory}};
     struct hpu_listing listing = {0};
     int result = hpu_listing_read(&listing, directory, err);
 
     hpu_listing_fini(&listing);
+    delivery->source = source_of(directory);
     if (result < 0 ||
         hpu_input_begin(&follower.input, (struct hpu_target){.type = HPU_RECORD_EVENT}, err) < 0 ||
-        read_cursor(&follower, delivery, err) < 0)
+        read_cursor(&follower, err) < 0)
         return -1;
 
     int alarm = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);

@@ -92,6 +92,8 @@ static void dial(struct hpu_link *link)
     hpu_map_text(open, "stream", link->stream);
     hpu_map_text(open, "record", hpu_record_name(link->outbox.type));
     hpu_map_uint(open, "writer", link->writer_id);
+    if (link->source)
+        hpu_map_uint(open, "source", link->source);
     if (link->resumes)
         hpu_map_bool(open, "resume", true);
     if (link->resumes && link->ever_open)

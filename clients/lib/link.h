@@ -22,6 +22,7 @@ struct hpu_link {
 
     bool resumes;      /* It goes on from where the stream ends, */
     uint64_t position; /* which the daemon's first reply put here. */
+    uint64_t source;   /* The id of its cursors, or 0. */
     bool keeps_opened;
     struct hpu_buf opened; /* That whole reply. */
 

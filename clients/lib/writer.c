@@ -416,6 +416,11 @@ void hpu_writer_resume(struct hputrace *writer)
     writer->link.resumes = true;
 }
 
+void hpu_writer_set_source(struct hputrace *writer, uint64_t source)
+{
+    writer->link.source = source;
+}
+
 void hpu_writer_keep_opened(struct hputrace *writer)
 {
     writer->link.keeps_opened = true;

@@ -15,6 +15,8 @@ int hpu_writer_mark(struct hputrace *writer, const struct hpu_mark *mark);
 
 /* Before it is opened: there is to be no break between the stream's events and this writer's. */
 void hpu_writer_resume(struct hputrace *writer);
+/* Likewise: there is to be none if the stream's latest cursor has this id, and a text. */
+void hpu_writer_set_source(struct hputrace *writer, uint64_t source);
 /* Likewise, for the next call to work. */
 void hpu_writer_keep_opened(struct hputrace *writer);
 /* Appends the daemon's `opened` message, which says where the stream ends. Returns 1, or 0 if

@@ -137,6 +137,8 @@ void hpu_analysis_mark(struct hpu_analysis *analysis, const struct hpu_mark *mar
     } else if (mark->kind == HPU_MARK_CURSOR) {
         analysis->source = mark->id;
         analysis->cursor = mark->count;
+        analysis->cursor_position = analysis->position;
+        hpu_text_copy(analysis->cursor_text, sizeof analysis->cursor_text, mark->text);
     }
 }
 
@@ -180,6 +182,8 @@ void hpu_analysis_pack_state(const struct hpu_analysis *analysis, struct hpu_map
     hpu_map_uint(map, "losses", analysis->losses);
     hpu_map_uint(map, "source", analysis->source);
     hpu_map_uint(map, "cursor", analysis->cursor);
+    hpu_map_uint(map, "cursor_position", analysis->cursor_position);
+    hpu_map_text(map, "cursor_text", analysis->cursor_text);
     hpu_map_bool(map, "ended", analysis->ended);
     hpu_map_bool(map, "params_varied", analysis->params_varied);
     hpu_earlier_clocks_pack(map, &analysis->earlier);
@@ -253,6 +257,8 @@ int hpu_analysis_unpack_state(struct hpu_analysis *analysis, const msgpack_objec
         hpu_earlier_clocks_unpack(map, &analysis->earlier, err) < 0 ||
         hpu_get_uint(map, "source", &analysis->source, err) < 0 ||
         hpu_get_uint(map, "cursor", &analysis->cursor, err) < 0 ||
+        hpu_get_uint(map, "cursor_position", &analysis->cursor_position, err) < 0 ||
+        hpu_get_string(map, "cursor_text", analysis->cursor_text, HPU_CURSOR_TEXT_SIZE, err) < 0 ||
         hpu_get_bool(map, "ended", &analysis->ended, err) < 0 ||
         hpu_get_bool(map, "params_varied", &analysis->params_varied, err) < 0 ||
         (type->iops_begun && hpu_get_uint(map, "iops", type->iops_begun(analysis->fold), err) < 0))

@@ -64,7 +64,8 @@ struct hpu_analysis {
     struct hpu_note *notes;
     size_t note_count;
     struct hpu_ring_map *ring; /* Owned; NULL unless its latest writer follows a board. */
-    uint64_t source, cursor;   /* Of the latest cursor mark. */
+    uint64_t source, cursor, cursor_position; /* Of the latest cursor mark. */
+    char cursor_text[HPU_CURSOR_TEXT_SIZE];
     struct hpu_incidents incidents;
 };
 

@@ -110,7 +110,7 @@ bool hpu_incident_meets(const struct hpu_incident *incident, struct hpu_incident
                : incident->time >= range.since_time && incident->time <= range.until_time;
 }
 
-static struct hpu_mark mark_of(const struct hpu_incident *incident)
+struct hpu_mark hpu_incident_mark(const struct hpu_incident *incident)
 {
     return (struct hpu_mark){.kind = HPU_MARK_INCIDENT,
                              .id = incident->id,
@@ -131,7 +131,7 @@ void hpu_incidents_save(struct hpu_incidents *log, struct hpu_buf *marks, size_t
         if (!incident->unsaved)
             continue;
 
-        const struct hpu_mark mark = mark_of(incident);
+        const struct hpu_mark mark = hpu_incident_mark(incident);
         hpu_frame_add_mark(marks, index, &mark);
         incident->unsaved = false;
     }
@@ -183,7 +183,7 @@ void hpu_incidents_pack(struct hpu_buf *buf, const struct hpu_incidents *log)
     hpu_map_uint(map, "end_time", log->end_time);
     hpu_pack_array(hpu_map_key(map, "entries"), log->count);
     for (size_t i = 0; i < log->count; i++) {
-        const struct hpu_mark mark = mark_of(&log->items[i]);
+        const struct hpu_mark mark = hpu_incident_mark(&log->items[i]);
 
         hpu_mark_pack_whole(buf, &mark);
     }

@@ -27,10 +27,12 @@ struct hpu_incident {
     uint64_t from_ns, to_ns; /* Times of day. The second is HPU_NONE while it lasts. */
     uint64_t time;           /* The cycle of the latest event before it, or HPU_NONE. */
     uint64_t iop;            /* Or HPU_NONE. */
-    uint64_t count;          /* Records lost; resets; 1 for a stall after which the work went on. */
+    uint64_t count;          /* Records lost; resets; 1 for a stall after which the work went on,
+                                and for unwatched time that a capture told of. */
     char *code;              /* Owned: that of the note which told of a reset, or "". */
     char *detail;            /* Owned. */
     bool unsaved;
+    bool copied; /* From the log of an exported capture. Not stored. */
 };
 
 /* All zeros is an empty one. */
@@ -48,6 +50,13 @@ void hpu_incidents_fini(struct hpu_incidents *log);
 
 /* "stall" and so on; NULL for what is no incident. */
 const char *hpu_incident_name(enum hpu_incident_kind kind);
+
+/* In a stream that was `loaded` from a file, the time between the writers means nothing. */
+static inline bool hpu_incident_is_listed(const struct hpu_incident *incident, bool loaded)
+{
+    return hpu_incident_name(incident->kind) &&
+           (!loaded || incident->kind != HPU_INCIDENT_UNWATCHED || incident->count > 0);
+}
 
 /* The detail of the time after a writer, which has ended its stream or not. */
 static inline const char *hpu_absence_text(bool ended)
@@ -87,6 +96,9 @@ struct hpu_incident_range {
 };
 
 bool hpu_incident_meets(const struct hpu_incident *incident, struct hpu_incident_range range);
+
+/* It borrows the texts. */
+struct hpu_mark hpu_incident_mark(const struct hpu_incident *incident);
 
 /* Stored formats, which docs/capture.md describes. The first adds to a frame's marks what has
  * changed since it was last called, and the second takes such a mark back. */

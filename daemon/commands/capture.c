@@ -1,5 +1,7 @@
 /* A stream, or a range of it, as one capture file. For an IOp that is every event from its first to
  * its SYNC, whosever they are, since a queued IOp's batches make no sense without the others. */
+#include "base/clock.h"
+#include "daemon/history/watched.h"
 #include "daemon/replay/replay.h"
 #include "daemon/replay/spans.h"
 
@@ -15,6 +17,10 @@ struct output {
     uint64_t next_position; /* In the stream, of the record that would continue the output. */
     bool begun;
     uint64_t labelled; /* IOps below this number have had their label. */
+
+    /* Of the events that it holds: */
+    uint64_t first_iop;
+    struct hpu_incident_range held; /* It ends before it starts while there are none. */
 };
 
 static size_t pending_count(const struct output *output)
@@ -50,6 +56,84 @@ static void add_mark(struct output *output, const struct hpu_mark *mark)
     hpu_frame_add_mark(&output->marks, pending_count(output), mark);
 }
 
+static void add_entry(struct output *output, struct hpu_incident entry)
+{
+    entry.id = 0;
+    entry.iop = entry.iop != HPU_NONE && entry.iop >= output->first_iop
+                    ? entry.iop - output->first_iop
+                    : HPU_NONE;
+
+    const struct hpu_mark mark = hpu_incident_mark(&entry);
+    add_mark(output, &mark);
+}
+
+static void add_watched(struct output *output, uint64_t from_ns, uint64_t to_ns)
+{
+    add_entry(output, (struct hpu_incident){.kind = HPU_INCIDENT_RECORDING,
+                                            .from_ns = from_ns,
+                                            .to_ns = to_ns,
+                                            .time = HPU_NONE,
+                                            .code = (char *)"",
+                                            .detail = (char *)"",
+                                            .iop = HPU_NONE});
+}
+
+/* The time for which the output has all events: that which was asked for, if none were left out. */
+static struct hpu_incident_range whole_time(const struct output *output, uint64_t now_ns)
+{
+    const struct hpu_scan *scan = &output->replay.scan;
+    const struct hpu_range *range = &scan->range;
+    struct hpu_incident_range whole = output->held;
+
+    if (hpu_range_limits_iops(range) || range->since_time > 0 || range->until_time != HPU_NONE)
+        return whole;
+    if (scan->found.pruned == 0) {
+        whole.since_ns = range->since_wall_ns;
+        whole.since_time = 0;
+    }
+    whole.until_ns = HPU_MIN(range->until_wall_ns, HPU_MAX(now_ns, whole.until_ns));
+    whole.until_time = HPU_NONE;
+    return whole;
+}
+
+/* What still lasts ends with the export. */
+static void add_log(struct output *output)
+{
+    const struct hpu_view *view = output->replay.scan.view;
+    const struct hpu_incidents *log = &view->analysis->incidents;
+    const bool loaded = output->replay.scan.range.loaded;
+    const uint64_t now_ns = hpu_wall_ns();
+    struct hpu_incident_range whole = whole_time(output, now_ns);
+    struct hpu_watched_set watched;
+
+    hpu_watched_init(&watched, log, view->watched ? now_ns : 0, loaded);
+    hpu_watched_see(&watched, output->held.since_ns, output->held.until_ns);
+    for (size_t i = 0; i < watched.count; i++) {
+        const uint64_t from_ns = HPU_MAX(watched.parts[i].from, whole.since_ns);
+        const uint64_t to_ns = HPU_MIN(watched.parts[i].to, whole.until_ns);
+
+        if (from_ns < to_ns)
+            add_watched(output, from_ns, to_ns);
+    }
+    hpu_watched_fini(&watched);
+
+    if (whole.since_ns == HPU_NONE) { /* The events have no time of day. */
+        whole.since_ns = 0;
+        whole.until_ns = HPU_NONE;
+    }
+    for (size_t i = 0; i < log->count; i++) {
+        struct hpu_incident entry = log->items[i];
+
+        if (entry.to_ns == HPU_NONE)
+            entry.to_ns = now_ns;
+        if (!hpu_incident_is_listed(&entry, loaded) || !hpu_incident_meets(&entry, whole))
+            continue;
+        if (entry.kind == HPU_INCIDENT_UNWATCHED)
+            entry.count = 1;
+        add_entry(output, entry);
+    }
+}
+
 static void begin(struct output *output, const struct hpu_params *params)
 {
     const struct hpu_scan *scan = &output->replay.scan;
@@ -67,6 +151,8 @@ static void begin(struct output *output, const struct hpu_params *params)
     hpu_frame_write_map(&output->codec, &output->frame, &payload, &output->bytes);
     hpu_buf_fini(&payload);
     output->begun = true;
+    if (output->replay.machine)
+        add_watched(output, HPU_NONE, 0);
 
     for (size_t i = 0; i < lifetime->note_count; i++) {
         const struct hpu_note *note = &lifetime->notes[i];
@@ -120,6 +206,16 @@ static bool selected_iop_is_running(const struct hpu_replay *replay)
     return false;
 }
 
+static void hold(struct hpu_incident_range *held, uint64_t time, uint64_t wall_ns)
+{
+    held->since_time = HPU_MIN(held->since_time, time);
+    held->until_time = HPU_MAX(held->until_time, time);
+    if (wall_ns == HPU_UNDATED)
+        return;
+    held->since_ns = HPU_MIN(held->since_ns, wall_ns);
+    held->until_ns = HPU_MAX(held->until_ns, wall_ns);
+}
+
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -131,6 +227,9 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
         (hpu_range_limits_iops(&replay->scan.range) && !selected_iop_is_running(replay)))
         return;
     move_to(output, replay->machine->position);
+    hold(&output->held, event->time, hpu_tie_wall_ns(&replay->machine->tie, event->time));
+    if (iop)
+        output->first_iop = HPU_MIN(output->first_iop, iop->number);
     if (iop && iop->number >= output->labelled) {
         output->labelled = iop->number + 1;
         if (*iop->label)
@@ -186,8 +285,8 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
         return;
     }
     if (mark.kind == HPU_MARK_LABEL ||
-        (mark.kind == HPU_MARK_NOTE && !hpu_note_is_reset(mark.code)) ||
-        hpu_mark_is_local(mark.kind) || mark.kind == HPU_MARK_NAME)
+        (mark.kind == HPU_MARK_NOTE && !hpu_note_is_reset(mark.code)) || hpu_mark_is_local(&mark) ||
+        mark.kind == HPU_MARK_NAME)
         return;
     if (mark.kind == HPU_MARK_PARAMS || mark.kind == HPU_MARK_CLOCK)
         mark.params = scan->analysis->params;
@@ -203,7 +302,8 @@ static void on_piece(void *replay, const struct hpu_piece *piece)
 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
-    struct output output = {0};
+    struct output output = {.first_iop = HPU_NONE,
+                            .held = {.since_ns = HPU_NONE, .since_time = HPU_NONE}};
     struct hpu_replay *replay = &output.replay;
     bool events = query->views->analysis->record_type == HPU_RECORD_EVENT;
 
@@ -221,6 +321,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (result == 0) {
         if (!output.begun)
             begin(&output, &query->views->analysis->params);
+        if (events)
+            add_log(&output);
         write_records(&output);
         output.frame.type = HPU_FRAME_END;
         output.frame.extent = output.whole;

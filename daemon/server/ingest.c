@@ -53,13 +53,21 @@ static void describe_end(struct hpu_map opened, const struct hpu_stream *stream)
     }
 }
 
+static void describe_cursor(struct hpu_map opened, const struct hpu_analysis *analysis)
+{
+    hpu_map_uint(opened, "source", analysis->source);
+    hpu_map_uint(opened, "cursor", analysis->cursor);
+    hpu_map_text(opened, "cursor_text", analysis->cursor_text);
+    hpu_map_uint(opened, "past_cursor", analysis->position - analysis->cursor_position);
+}
+
 static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
 {
     const msgpack_object *body = connection->message.body;
     struct hpu_text given = {0}, record = hpu_text_of("hpu");
     char name[HPU_STREAM_NAME_SIZE];
     struct hpu_buf reply = {0};
-    uint64_t id = 0, position = HPU_NONE;
+    uint64_t id = 0, source = 0, position = HPU_NONE;
     bool resume = false;
 
     if (connection->stream)
@@ -67,6 +75,7 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
     if (hpu_get_text(body, "stream", &given, err) < 0 ||
         hpu_get_text(body, "record", &record, err) < 0 ||
         hpu_get_uint(body, "writer", &id, err) < 0 ||
+        hpu_get_uint(body, "source", &source, err) < 0 ||
         hpu_get_bool(body, "resume", &resume, err) < 0 ||
         (resume && hpu_get_uint(body, "position", &position, err) < 0))
         return -1;
@@ -87,11 +96,10 @@ static int open_stream(struct hpu_connection *connection, struct hpu_error *err)
         describe_end(opened, stream);
     if (resume && position == HPU_NONE)
         position = stream->ledger.analysis->position;
-    hpu_stream_switch_writer(stream, id, position);
+    hpu_stream_switch_writer(stream, id, position, source);
     hpu_map_uint(opened, "seq", stream->ledger.writers[0].sequence);
     hpu_map_uint(opened, "unrecorded", stream->settlement.unrecorded);
-    hpu_map_uint(opened, "source", stream->ledger.analysis->source);
-    hpu_map_uint(opened, "cursor", stream->ledger.analysis->cursor);
+    describe_cursor(opened, stream->ledger.analysis);
     hpu_map_bool(opened, "recording", stream->archive != NULL);
     hpu_message_end(opened);
     hpu_connection_send(connection, &reply);
@@ -208,7 +216,7 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
         return take_records(stream, sequence, message->body, err);
 
     int known = hpu_mark_unpack(message->body, &mark, err);
-    if (known == 0 || mark.kind == HPU_MARK_INCIDENT)
+    if (known == 0)
         return malformed(err, "there is no message of type '%.*s'",
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
     if (known < 0)

@@ -290,12 +290,60 @@ static void add_change(struct hpu_stream *stream, const struct hpu_params *chang
     hpu_buf_fini(&detail);
 }
 
+/* The entry that the events of a capture have caused here as well, or NULL. */
+static struct hpu_incident *find_twin(const struct hpu_stream *stream,
+                                      const struct hpu_incident *incident, const char *detail)
+{
+    const struct hpu_incidents *log = log_of(stream);
+
+    for (struct hpu_incident *twin = log->items; twin < log->items + log->count; twin++)
+        if (twin->id >= stream->monitor.copy_id && !twin->copied && twin->kind == incident->kind &&
+            twin->time == incident->time && strcmp(twin->detail, detail) == 0)
+            return twin;
+    return NULL;
+}
+
+/* An exported capture begins with an empty recording, which its events extend, and ends with its
+ * stream's log, which knows better when things happened. So one that is cut short still has times.
+ */
+static void copy_entry(struct hpu_stream *stream, const struct hpu_mark *mark)
+{
+    const struct hpu_incident_mark *fields = &mark->incident;
+    char detail[HPU_NOTE_TEXT_SIZE];
+
+    if (fields->kind >= HPU_INCIDENT_KINDS || fields->kind == HPU_INCIDENT_PRESENCE ||
+        fields->to_ns == HPU_NONE)
+        return;
+
+    const struct hpu_incident incident = {.kind = (enum hpu_incident_kind)fields->kind,
+                                          .from_ns = fields->from_ns,
+                                          .to_ns = fields->to_ns,
+                                          .time = fields->time,
+                                          .iop = fields->iop,
+                                          .count = mark->count,
+                                          .copied = fields->from_ns != HPU_NONE};
+    hpu_text_copy(detail, sizeof detail, mark->text);
+
+    struct hpu_incident *twin = incident.copied ? find_twin(stream, &incident, detail) : NULL;
+    if (twin) {
+        twin->from_ns = incident.from_ns;
+        end_at(twin, incident.to_ns);
+        twin->copied = stream->monitor.changed = true;
+    } else if (incident.copied || incident.kind == HPU_INCIDENT_RECORDING) {
+        add(stream, incident, detail);
+    }
+    if (!incident.copied && incident.kind == HPU_INCIDENT_RECORDING)
+        stream->monitor.copy_id = hpu_incidents_latest(log_of(stream), incident.kind)->id;
+}
+
 void hpu_monitor_mark(struct hpu_stream *stream, const struct hpu_mark *mark)
 {
     const bool has_events = stream->ledger.analysis->position > 0;
 
     if (!fold_of(stream))
         return;
+    if (mark->kind == HPU_MARK_INCIDENT)
+        copy_entry(stream, mark);
     if (mark->kind == HPU_MARK_LOSS)
         add_loss(stream, mark->count);
     if (mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK ||

@@ -340,14 +340,19 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
 void hpu_stream_mark(struct hpu_stream *stream, uint64_t sequence, const struct hpu_mark *mark)
 {
     prepare(stream, 0);
-    if (stream->archive)
-        hpu_frame_add_mark(&filling(stream)->marks, filled_count(stream), mark);
     hpu_monitor_mark(stream, mark);
-    hpu_analysis_mark(stream->ledger.analysis, mark);
+    if (mark->kind == HPU_MARK_INCIDENT) {
+        hpu_stream_save_incidents(stream); /* As an entry of this stream's log. */
+    } else {
+        if (stream->archive)
+            hpu_frame_add_mark(&filling(stream)->marks, filled_count(stream), mark);
+        hpu_analysis_mark(stream->ledger.analysis, mark);
+    }
     taken(stream, sequence);
 }
 
-void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at)
+void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at,
+                              uint64_t source)
 {
     const struct hpu_analysis *analysis = stream->ledger.analysis;
 
@@ -363,6 +368,8 @@ void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t r
     stream->settlement = (struct hpu_settlement){0};
     if (resumes_at == HPU_NONE && analysis->ring)
         hpu_stream_mark(stream, 0, &(struct hpu_mark){.kind = HPU_MARK_RING});
+    if (source != 0 && source == analysis->source && *analysis->cursor_text)
+        return; /* It goes on in the middle of an input, or sends the break itself. */
     /* A crash took what the writer was told of, and it has gone on from there. */
     if (resumes_at != HPU_NONE && resumes_at > analysis->position && stream->archive)
         hpu_stream_mark(

@@ -53,7 +53,8 @@ void hpu_stream_free(struct hpu_stream *stream);
 
 /* A writer other than the last one starts after a break, unless it goes on from where the stream
  * ends. `resumes_at` is then the position at which it was told that that is; otherwise HPU_NONE. */
-void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at);
+void hpu_stream_switch_writer(struct hpu_stream *stream, uint64_t id, uint64_t resumes_at,
+                              uint64_t source);
 
 /* `sequence` is the message's number, or 0 if it has none. The records fit one frame. */
 void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void *records,

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "tests/support/feeding.h"
+#include "tests/support/peer.h"
 #include "tests/support/tmux.h"
 
 SUITE(feed);
@@ -303,6 +304,28 @@ Test(feed, follows_a_directory_and_feeds_each_trace_once_it_is_finished)
     EVENTUALLY(labels_are("SUB MUL SUB DIV MUL DIV"));
     succeeded(stop(feed, SIGTERM));
     cr_assert(labels_are("SUB MUL SUB DIV MUL DIV"));
+}
+
+Test(feed, a_follower_that_is_killed_or_stopped_in_a_file_counts_each_iop_once)
+{
+    start_daemon(NULL);
+    cr_assert_eq(mkdir(scratch("rpt"), 0700), 0);
+    RUN_OK("hputrace-mockup", "--iops=6", "--queued", "--output", scratch("rpt/a.json"));
+    RUN_OK("hputrace-mockup", "--iops=9", "--queued", "--output", scratch("rpt/b.json"));
+    RUN_OK("touch", "-r", scratch("rpt/a.json"), scratch("rpt/b.json"));
+    RUN_OK("hputrace-feed", "--stream=whole", scratch("rpt/a.json"), scratch("rpt/b.json"));
+
+    const int64_t events = stream_count("whole", "events");
+    for (int64_t part = 1; part <= 4; part++) {
+        struct process *feed = start(
+            ARGS("hputrace-feed", "--follow", scratch("rpt"), text("--rate=%d", (int)events)));
+
+        EVENTUALLY(stream_count("rpt", "events") > events * part / 6);
+        stop(feed, part < 4 ? SIGKILL : SIGTERM);
+    }
+    cr_assert_eq(stream_count("rpt", "events"), events);
+    assert_same(rows_text(QUERY("iops", "--stream=rpt"), "wall_time"),
+                rows_text(QUERY("iops", "--stream=whole"), "wall_time"));
 }
 
 Test(feed, a_directorys_other_files_are_passed_over_with_a_warning)

@@ -148,6 +148,42 @@ Test(incidents, the_time_between_two_producers_is_unwatched_and_not_idle)
     cr_assert_eq(total_real(rows, "watched"), 0);
 }
 
+Test(incidents, an_export_has_the_stalls_and_the_unwatched_time_of_its_range)
+{
+    DAEMON("--stall-after=100ms");
+    for (int run = 0; run < 2; run++) {
+        struct hputrace *writer = open_writer("s");
+
+        hputrace_params(writer, 400, 0, run ? 8 : 12, 0);
+        cr_assert_eq(hputrace_flush(writer), 0);
+        hputrace_clock(writer, 0, hpu_wall_ns(), 0);
+        send_iop(writer, 0, 0, 500);
+        send_iop(writer, 1, 1000, 0);
+        EVENTUALLY(stream_is("s", "stalled"));
+        cr_assert_eq(hputrace_close(writer), 0);
+        hpu_sleep_ns(200 * HPU_MS);
+    }
+
+    yajl_val live = QUERY("incidents");
+    assert_column(live, "kind", "stall unwatched parameters stall");
+    RUN_OK("hputrace-query", "export", "--to=capture", "-o", scratch("s.hpuc"));
+    RUN_OK("hputrace-query", "export", "--to=capture", "--file", scratch("s.hpuc"), "-o",
+           scratch("again.hpuc"));
+    for (const char *const *name = ARGS("s.hpuc", "again.hpuc"); *name; name++) {
+        assert_same(rows_text(QUERY("incidents", "--file", scratch(*name)), ""),
+                    rows_text(live, ""));
+        assert_same(rows_text(QUERY("history", "--step=50ms", "--file", scratch(*name)), ""),
+                    rows_text(QUERY("history", "--step=50ms"), ""));
+    }
+
+    const uint64_t gap_ns = timestamp_ns(cell(live, 1, "time"));
+    RUN_OK("hputrace-query", "export", "--to=capture", "--since", date(gap_ns + 50 * HPU_MS), "-o",
+           scratch("late.hpuc"));
+    yajl_val late = QUERY("incidents", "--file", scratch("late.hpuc"));
+    assert_column(late, "kind", "unwatched parameters stall");
+    cr_assert_eq(cell_int(late, 2, "iop"), 1);
+}
+
 Test(incidents, a_board_that_never_rests_is_busy_whatever_the_step)
 {
     RUN_OK("hputrace-mockup", "--queued", "--iops=20", "--output", scratch("queued.bin"));

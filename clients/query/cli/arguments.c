@@ -390,7 +390,7 @@ const struct hpu_command_spec *hpu_subcommand_parse(struct hpu_session *session,
         session->request.until_age_ns = draft.until.age_ns;
         session->request.split_age_ns = draft.split.age_ns;
     }
-    session->request.loaded |= session->files.count > 0 && strcmp(command->name, "history") == 0;
+    session->request.loaded |= session->files.count > 0 && strstr(command->options, " since");
     hpu_free(all.options);
     hpu_free(own.options);
     return command;

@@ -16,8 +16,8 @@ static void add_row(struct listing *listing, const struct hpu_incident *incident
 {
     char time[HPU_TIMESTAMP_SIZE];
 
-    if (!hpu_incident_name(incident->kind) || !hpu_incident_meets(incident, listing->range) ||
-        (listing->loaded && incident->kind == HPU_INCIDENT_UNWATCHED))
+    if (!hpu_incident_is_listed(incident, listing->loaded) ||
+        !hpu_incident_meets(incident, listing->range))
         return;
 
     char *detail = incident->kind == HPU_INCIDENT_LOSS
