@@ -133,7 +133,8 @@ void hpu_monitor_start(struct hpu_stream *stream)
     const uint64_t tied_ns = hpu_tie_wall_ns(&fold->machine.tie, fold->machine.time);
     stream->monitor = (struct hpu_monitor){
         .event_ns = tied_ns != HPU_UNDATED ? tied_ns : written_ns, .saved_ns = hpu_now_ns()};
-    if (log->count == 0 && stream->ledger.analysis->position > 0) /* An earlier release's. */
+    /* An earlier release's stream has had no writer that we know of. */
+    if (!hpu_incidents_latest(log, HPU_INCIDENT_PRESENCE) && stream->ledger.analysis->position > 0)
         log->known_from_ns = log->forgotten_ns = written_ns;
 }
 

@@ -140,6 +140,7 @@ HPU_INLINE struct hpu_span_group *group_of(struct hpu_span_groups *groups,
 HPU_INLINE void add(struct hpu_span_groups *groups, struct hpu_span_group *group,
                     const struct hpu_span *span)
 {
+    group->depths |= UINT32_C(1) << HPU_MIN(span->depth, 31);
     group->self = hpu_add_times(group->self, HPU_MIN(span->self, span->duration));
     hpu_sparse_histogram_add(&group->durations, span->duration, &groups->spent);
 }

@@ -49,6 +49,7 @@ static inline uint64_t hpu_key_number(uint32_t key)
 struct hpu_span_group {
     uint32_t keys[HPU_SPAN_KEYS];
     uint8_t role;
+    uint32_t depths; /* A bit for each that occurs; the highest is for any deeper too. */
     uint64_t self;
     struct hpu_sparse_histogram durations;
     char *detail; /* Owned: its first span's. NULL if there was none, or no room. */

@@ -33,7 +33,7 @@ static void pack_writer_texts(struct hpu_buf *buf, const struct hpu_writer_texts
     }
 }
 
-/* A group is these numbers, then its histogram, its detail and two more keys. */
+/* A group is these numbers, then its histogram, its detail, two more keys and its depths. */
 enum {
     ROLE = HPU_TEXT_KEYS,
     SELF,
@@ -42,6 +42,7 @@ enum {
     DETAIL,
     RANK,
     DEVICE,
+    DEPTHS,
     GROUP_ITEMS
 };
 enum { TASK_WORDS_1 = 4, TASK_WORDS };
@@ -60,6 +61,7 @@ static void pack_group(struct hpu_buf *buf, const struct hpu_span_group *group)
         hpu_pack_nil(buf);
     hpu_pack_uint(buf, group->keys[HPU_KEY_RANK]);
     hpu_pack_uint(buf, group->keys[HPU_KEY_DEVICE]);
+    hpu_pack_uint(buf, group->depths);
 }
 
 static void pack_periods(struct hpu_buf *buf, const struct hpu_period_list *periods)
@@ -198,6 +200,7 @@ static bool take_group(void *context, const msgpack_object *item)
     struct hpu_span_group *group = hpu_span_groups_append(
         &fold->groups, keys, (uint8_t)numbers[ROLE], copy_text(&items[DETAIL], detail));
     group->self = numbers[SELF];
+    group->depths = item->via.array.size > DEPTHS ? later_number(item, DEPTHS) : UINT32_MAX;
     return hpu_sparse_histogram_unpack(&items[HISTOGRAM], &group->durations, &fold->groups.spent);
 }
 

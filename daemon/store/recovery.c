@@ -28,6 +28,10 @@ struct recovery {
     struct hpu_survey survey;
     bool changed; /* The ledger is ahead of the newest state on disk. */
 
+    /* For the log, once the replay has brought back the entries that are on disk. */
+    struct hpu_incident *losses;
+    size_t loss_count, loss_capacity;
+
     /* The last segment's. */
     uint64_t intact_size;
     struct hpu_extent extent;
@@ -137,6 +141,28 @@ static void set_aside(struct recovery *recovery, struct hpu_segment *segment,
     hpu_free(path);
 }
 
+static void note_loss(struct recovery *recovery, uint64_t count, uint64_t from_ns, uint64_t to_ns)
+{
+    from_ns = from_ns ? from_ns : to_ns;
+    recovery->losses = hpu_grow(recovery->losses, &recovery->loss_capacity,
+                                recovery->loss_count + 1, sizeof *recovery->losses);
+    recovery->losses[recovery->loss_count++] =
+        (struct hpu_incident){.kind = HPU_INCIDENT_LOSS,
+                              .from_ns = from_ns,
+                              .to_ns = HPU_MAX(from_ns, to_ns),
+                              .time = HPU_NONE,
+                              .iop = HPU_NONE,
+                              .count = count};
+}
+
+static void log_losses(const struct recovery *recovery)
+{
+    struct hpu_analysis *analysis = recovery->ledger->analysis;
+
+    for (size_t i = 0; i < recovery->loss_count && analysis->record_type == HPU_RECORD_EVENT; i++)
+        hpu_incidents_add(&analysis->incidents, recovery->losses[i], HPU_INCIDENT_LIMIT);
+}
+
 /* Any later frame shows how many records a corrupt one held. */
 static void bridge_gap(struct recovery *recovery, const struct hpu_frame *frame)
 {
@@ -146,10 +172,13 @@ static void bridge_gap(struct recovery *recovery, const struct hpu_frame *frame)
     if (frame->type == HPU_FRAME_END) {
         extent.position = extent.end_position;
         extent.iops = extent.end_iops;
+        extent.wall_ns = extent.end_wall_ns;
     }
     if (extent.position <= analysis->position)
         return;
     hpu_ledger_add_hole(recovery->ledger, (struct hpu_hole){analysis->position, extent.position});
+    note_loss(recovery, extent.position - analysis->position, recovery->ledger->written_wall_ns,
+              extent.wall_ns);
     hpu_analysis_mark(analysis, &(struct hpu_mark){.kind = HPU_MARK_LOSS,
                                                    .count = extent.position - analysis->position});
     hpu_analysis_skip_to(analysis, &extent);
@@ -262,6 +291,7 @@ static void count_gaps(struct recovery *recovery)
         char *path = hpu_segment_path(recovery->archive->directory, gap->segment);
         ledger->analysis->lost += measured ? count : 0;
         ledger->analysis->losses++;
+        note_loss(recovery, measured ? count : 1, gap->from_ns, gap->to_ns);
         report_loss(recovery, measured ? count : HPU_NONE, path);
         hpu_free(path);
     }
@@ -392,6 +422,7 @@ static int recover(struct recovery *recovery, struct hpu_error *err)
     follow_bookmark(recovery);
     if (recovery->ledger->analysis) {
         count_gaps(recovery);
+        log_losses(recovery);
         finish_last_segment(recovery);
     }
     remove_empty_segments(recovery);
@@ -405,6 +436,7 @@ int hpu_recover(struct hpu_archive *archive, struct hpu_ledger *ledger, struct h
 
     hpu_codec_fini(&recovery.codec);
     hpu_survey_fini(&recovery.survey);
+    hpu_free(recovery.losses);
     if (result <= 0) {
         hpu_analysis_free(ledger->analysis);
         ledger->analysis = NULL;

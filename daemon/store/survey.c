@@ -8,6 +8,7 @@
 /* The positions that a segment's whole frames cover. */
 struct reach {
     uint64_t from, to; /* HPU_NONE if it has no such frame. */
+    uint64_t from_ns, to_ns;
     bool torn;
     uint64_t last_state_bytes;
 };
@@ -23,7 +24,10 @@ static struct reach measure(struct hpu_segment *segment, struct hpu_stored_segme
     if (hpu_segment_summary(segment)) {
         stored->end_wall_ns = frame->extent.end_wall_ns;
         stored->has_records = frame->extent.end_position > frame->extent.position;
-        reach = (struct reach){.from = frame->extent.position, .to = frame->extent.end_position};
+        reach = (struct reach){.from = frame->extent.position,
+                               .to = frame->extent.end_position,
+                               .from_ns = frame->extent.wall_ns,
+                               .to_ns = frame->extent.end_wall_ns};
         if (!thorough)
             return reach;
     }
@@ -32,7 +36,10 @@ static struct reach measure(struct hpu_segment *segment, struct hpu_stored_segme
         reach.torn = step != HPU_SEGMENT_FRAME;
         if (reach.torn)
             continue;
+        if (reach.from == HPU_NONE)
+            reach.from_ns = frame->extent.wall_ns;
         reach.from = HPU_MIN(reach.from, frame->extent.position);
+        reach.to_ns = frame->extent.end_wall_ns;
         reach.to = frame->extent.end_position;
         if (frame->type == HPU_FRAME_STATE) {
             reach.last_state_bytes = segment->next - segment->offset;
@@ -76,6 +83,7 @@ static void find_gaps(struct hpu_survey *survey, const uint64_t *numbers, size_t
         if (reaches[i].from == HPU_NONE)
             continue;
         gap.to = reaches[i].from;
+        gap.to_ns = reaches[i].from_ns;
         gap.clean &= numbers[i] == expected;
         /* What precedes the first segment was pruned. */
         if (i > 0 && gap.to > (gap.from == HPU_NONE ? 0 : gap.from)) {
@@ -84,8 +92,10 @@ static void find_gaps(struct hpu_survey *survey, const uint64_t *numbers, size_t
             survey->gaps[survey->gap_count++] = gap;
         }
         expected = numbers[i] + 1;
-        gap = (struct hpu_gap){
-            .segment = numbers[i], .from = reaches[i].to, .clean = !reaches[i].torn};
+        gap = (struct hpu_gap){.segment = numbers[i],
+                               .from = reaches[i].to,
+                               .from_ns = reaches[i].to_ns,
+                               .clean = !reaches[i].torn};
     }
 }
 

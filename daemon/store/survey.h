@@ -5,9 +5,10 @@
 
 /* Records that lie between one segment's last whole frame and the next segment's first. */
 struct hpu_gap {
-    uint64_t segment;  /* Where they start to be missing. */
-    uint64_t from, to; /* Positions; `from` is HPU_NONE if nothing shows where they began. */
-    bool clean;        /* A disk that refused them would have left the same. */
+    uint64_t segment;        /* Where they start to be missing. */
+    uint64_t from, to;       /* Positions; `from` is HPU_NONE if nothing shows where they began. */
+    uint64_t from_ns, to_ns; /* The times of the frames on either side; the first may be 0. */
+    bool clean;              /* A disk that refused them would have left the same. */
 };
 
 struct hpu_survey {

@@ -345,6 +345,19 @@ Test(gate, a_span_chosen_by_name_counts_with_its_children_and_once)
           {0, 100, 40, .name = 1}, A(5));
     assert_column(QUERY("compare", "recursive", "--name", "a", "--unit", "ns"), "total", "105");
     assert_column(QUERY("compare", "recursive", "--name", "b", "--unit", "ns"), "total", "60");
+
+    RUN_OK("hputrace-query", "prune", "--stream=recursive");
+    assert_column(QUERY("compare", "recursive", "--name", "b", "--unit", "ns"), "total", "60");
+    assert_column(QUERY("compare", "recursive", "--name", "a"), "total", "null");
+    SPANS("flat", A(150));
+    cr_assert_eq(
+        RUN("hputrace-query", "compare", "recursive", "flat", "--name=a", "--fail-above=25%")
+            ->status,
+        1);
+    cr_assert_eq(
+        RUN("hputrace-query", "compare", "flat", "recursive", "--name=a", "--fail-above=25%")
+            ->status,
+        1);
 }
 
 Test(gate, longer_steps_fail_though_their_work_is_the_same)

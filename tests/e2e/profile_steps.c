@@ -79,6 +79,14 @@ Test(profile_steps, a_step_is_not_done_until_its_tasks_are)
     assert_totals(STEPS(CASE("host-ahead.json"), "--step", "2..3"), "total_time batch_avg duration", "2000 1000 2000");
 }
 
+Test(profile_steps, are_the_same_in_our_own_chrome_export)
+{
+    for (const char *const *path = ARGS(CASE("host-ahead.json"), CASE("leftover-kernels.json"), CASE("stub-step.json"), CASE("steps-overlap.json")); *path; path++) {
+        RUN_OK("hputrace-query", "export", "--to=chrome", "--file", *path, "-o", scratch("back.json"));
+        assert_same(rows_text(STEPS(scratch("back.json")), ""), rows_text(STEPS(*path), ""));
+    }
+}
+
 Test(profile_steps, the_gate_judges_a_step_by_its_tasks)
 {
 #define AHEAD(second_start) STEP(1, 0, 10) LAUNCH(1, 1) KERNEL("k", 5, 100, 1) STEP(2, 10, 10) LAUNCH(11, 2) KERNEL("k", second_start, 100, 2)

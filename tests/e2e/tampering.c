@@ -47,6 +47,11 @@ static void assert_loss_is_counted_once(size_t count, size_t victim, int halves)
         cr_assert_eq(stream_count("s", "lost"), written - left, "segment %zu of %zu", victim,
                      count);
         cr_assert_gt(warning_count(QUERY("iops", "--iop", "0"), "corrupt"), 0);
+
+        yajl_val incidents = QUERY("incidents");
+        assert_same(scalar_text(cell(incidents, find_row(incidents, "kind", "loss"), "detail")),
+                    text("at least %d records were lost", (int)(written - left)));
+        cr_assert_null(strstr(strstr(column_text(incidents, "kind"), "loss") + 1, "loss"));
         write_iops("s", 1, NULL);
         cr_assert_eq(strstr(stop_cleanly(daemon), "records are lost") != NULL, start == 0);
     }

@@ -20,11 +20,12 @@ enum {
     ITEMS,
     ROLE,
     DETAIL,
-    RANK
+    RANK,
+    DEVICE
 };
-static const char *const columns[] = {"name",     "type",   "category", "track", "start",
-                                      "duration", "depth",  "step",     "epoch", "items",
-                                      "role",     "detail", "rank",     NULL};
+static const char *const columns[] = {"name",     "type",   "category", "track",  "start",
+                                      "duration", "depth",  "step",     "epoch",  "items",
+                                      "role",     "detail", "rank",     "device", NULL};
 
 struct process {
     struct hpu_chrome *chrome;
@@ -107,7 +108,7 @@ static struct hpu_text category_of(const struct hpu_value *cells, bool work)
 
 static int put_span(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
-    static const int arguments[] = {TYPE, STEP, EPOCH, ITEMS, DETAIL};
+    static const int arguments[] = {TYPE, STEP, EPOCH, ITEMS, DETAIL, DEVICE};
     struct process *process = context;
     struct hpu_chrome *chrome = process->chrome;
 

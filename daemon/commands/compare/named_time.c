@@ -18,20 +18,37 @@ struct counter {
     uint64_t twice;
 };
 
+/* Whether a chosen span may lie within another: on its track, one with children is less deep. */
+static bool may_nest(const struct hpu_request *request, const struct hpu_span_groups *groups)
+{
+    struct {
+        uint32_t all, parents;
+    } *depths = hpu_alloc(HPU_POOLED_NAME + groups->names.count + 1, sizeof *depths);
+    bool nests = false;
+
+    for (size_t i = 0; i < groups->count && !nests; i++) {
+        const struct hpu_span_group *group = &groups->all[i];
+        const uint32_t track = group->keys[HPU_KEY_TRACK];
+
+        if (!hpu_span_group_passes(request, groups, group))
+            continue;
+        depths[track].all |= group->depths;
+        if (group->self < group->durations.histogram.sum)
+            depths[track].parents |= group->depths;
+
+        const uint32_t outermost = depths[track].parents & -depths[track].parents;
+        nests = outermost && (depths[track].all / 2 >= outermost || outermost >> 31);
+    }
+    hpu_free(depths);
+    return nests;
+}
+
 bool hpu_named_time_needs_capture(const struct hpu_request *request, const struct hpu_view *view)
 {
     const struct hpu_span_fold *fold = hpu_span_fold_of(view);
 
-    if (!fold || !view->directory || !hpu_request_filters_key(request, HPU_KEY_NAME))
-        return false;
-    for (size_t i = 0; i < fold->groups.count; i++) {
-        const struct hpu_span_group *group = &fold->groups.all[i];
-
-        if (group->self < group->durations.histogram.sum &&
-            hpu_span_group_passes(request, &fold->groups, group))
-            return true;
-    }
-    return false;
+    return fold && view->directory && hpu_request_filters_key(request, HPU_KEY_NAME) &&
+           may_nest(request, &fold->groups);
 }
 
 /* Returns what has been counted of the children of `parent`. */
@@ -82,10 +99,11 @@ int hpu_named_time(uint64_t *time, struct hpu_query *query, const struct hpu_vie
                                        .span = take_span,
                                        .whole_or_nothing = !hpu_request_has_range(request) &&
                                                            !hpu_request_picks_steps(request)};
-    const int walked = hpu_named_time_needs_capture(request, view) ? hpu_span_walk(&walk, err) : 0;
+    const bool nests = may_nest(request, &hpu_span_fold_of(view)->groups);
+    const int walked = nests && view->directory ? hpu_span_walk(&walk, err) : 0;
 
-    *time = summary->whole.sum;
-    if (walked > 0 && *time != HPU_NONE)
+    *time = nests && walked == 0 ? HPU_NONE : summary->whole.sum;
+    if (*time != HPU_NONE)
         *time -= HPU_MIN(counter.twice, *time);
     for (uint32_t id = 1; id <= counter.tracks.count; id++)
         hpu_buf_fini(hpu_text_table_item(&counter.tracks, id));

@@ -77,6 +77,11 @@ static int measure_work(const struct hpu_span_figures *figures, struct hpu_span_
     const int result = hpu_named_time(&side->work, query, side->view, &side->summary, err);
     query->answer.warnings.size = warning_bytes; /* The summary has given the same ones. */
     query->answer.warning_count = warnings;
+    hpu_answer_warn(&query->answer, "pruned",
+                    side->work == HPU_NONE && side->summary.whole.sum != HPU_NONE,
+                    "the chosen spans of %s may lie within each other, and without all its records "
+                    "their total is not known; --by name compares each name",
+                    side->view->name);
     return result;
 }
 

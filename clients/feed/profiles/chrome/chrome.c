@@ -28,6 +28,7 @@ enum field {
     DETAIL,
     DEVICE,
     STEP,
+    IN_STEP,
     FIELDS
 };
 enum slot { START = ID + 1, DURATION, THREAD_DURATION, CORRELATION }; /* After NAME and ID. */
@@ -36,9 +37,10 @@ enum presence { ABSENT, PRESENT, UNREADABLE };
 struct event {
     struct hpu_stencil_values slots;
     uint32_t category, thread, type;
-    uint32_t detail; /* Unless it is in the slot. */
-    uint32_t step;   /* Its number plus one, if it is a step by its arguments. */
-    uint8_t in_slot; /* ID or DETAIL: the first to come has the slot that they share. */
+    uint32_t detail;  /* Unless it is in the slot. */
+    uint32_t step;    /* Its number plus one, if it is a step by its arguments. */
+    uint32_t in_step; /* Likewise, of the step that it says it belongs to. */
+    uint8_t in_slot;  /* ID or DETAIL: the first to come has the slot that they share. */
     char phase;
     uint8_t has_start, has_duration, has_thread_duration;
     bool local_id;
@@ -114,6 +116,8 @@ static enum field field_of_argument(struct hpu_text key)
         return TYPE;
     if (hpu_json_is(key, "device"))
         return DEVICE;
+    if (hpu_json_is(key, "step"))
+        return IN_STEP;
     return hpu_json_is(key, "step_num") ? STEP : FIELDS;
 }
 
@@ -273,6 +277,10 @@ HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_it
     if (HPU_UNLIKELY(chrome->event.step)) {
         item->flags = HPU_ITEM_IS_STEP;
         item->value = chrome->event.step - 1;
+    } else if (HPU_UNLIKELY(chrome->event.in_step) && !item->value) {
+        item->flags = HPU_ITEM_IN_STEP;
+        item->value = chrome->event.in_step - 1;
+        chrome->trace->states_steps |= is_step;
     }
     hpu_trace_count(chrome->trace, time_of(chrome, START), time_of(chrome, DURATION));
     return thread;
@@ -393,6 +401,9 @@ static void accept_arguments(struct chrome *chrome)
         event->step = (uint32_t)number + 1;
         chrome->trace->has_steps = true;
     }
+    if (chrome->fields[IN_STEP].size && hpu_json_whole(raw(chrome, IN_STEP), &number) &&
+        number < HPU_SPAN_NO_STEP)
+        event->in_step = (uint32_t)number + 1;
     hpu_trace_note_category(chrome->trace, event->thread, event->category);
     if (thread->has_kernels && !thread->site.device && hpu_json_whole(raw(chrome, DEVICE), &number))
         thread->site.device = hpu_site_field(number);

@@ -231,7 +231,9 @@ static int take_event(struct sweep *sweep, const struct hpu_sort_item *item, str
     if (trace->threads.at[item->track].site.rank != sweep->rank)
         turn_to(sweep, trace->threads.at[item->track].site.rank);
     if (trace->has_steps)
-        assign_step(sweep, span, place, async || numbered ? 0 : item->value);
+        assign_step(sweep, span, place, async || item->flags ? 0 : item->value);
+    if (trace->states_steps && place == HPU_ON_DEVICE && !async)
+        span->step = item->flags & HPU_ITEM_IN_STEP ? (uint32_t)item->value : HPU_SPAN_NO_STEP;
     if (async)
         take_chain(trace, item, span);
     span->track = hpu_threads_track(&trace->threads, trace->profile, item->track, async);

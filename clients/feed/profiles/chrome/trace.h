@@ -27,7 +27,8 @@ enum hpu_item_kind {
     HPU_ITEM_ASYNC_END,
 };
 
-#define HPU_ITEM_IS_STEP 1 /* In the `flags` of a span or an edge: `value` is a step's number. */
+#define HPU_ITEM_IS_STEP 1 /* In the `flags` of a span or an edge: `value` is a step's number, */
+#define HPU_ITEM_IN_STEP 2 /* or that of the step which it belongs to. */
 
 struct hpu_trace {
     struct hpu_profile *profile;
@@ -40,6 +41,7 @@ struct hpu_trace {
     /* For tracks that do not tell their own. A file's content overrides the rank of its path. */
     struct hpu_site site;
     uint32_t first_device;
+    bool states_steps;     /* As in our own export, the steps and their tasks have a `step`. */
     bool states_rank;      /* Its content does. */
     bool ranked_by_device; /* If it has no rank, its device stands in. */
     uint64_t digest;       /* Of its spans' times, in any order. */
