@@ -130,8 +130,20 @@ static int choose(struct hpu_client *client, const struct hpu_request *request, 
                            input->name, MOST_INSTRUCTIONS);
     input->iop = chosen->iop;
     input->measured = chosen->span;
-    input->params.freq_mhz = choice->reader.heading.freq_mhz;
     input->overlapped = is_overlapped(choice);
+    return 0;
+}
+
+/* The clock may have changed since, and an answer about one IOp is on that IOp's. */
+static int ask_clock(struct hpu_client *client, const struct hpu_request *request,
+                     struct hpu_params *params, struct hpu_error *err)
+{
+    struct reader reader = {0};
+
+    if (hpu_client_query(client, request, &(struct hpu_receiver){.heading = on_heading}, &reader,
+                         err) < 0)
+        return -1;
+    params->freq_mhz = reader.heading.freq_mhz;
     return 0;
 }
 
@@ -170,6 +182,8 @@ static int ask(const struct hpu_tune *tune, struct hpu_client *client, const cha
 
     int status = choose(client, &request, tune->file ? tune->file : stream, &choice, input, err);
     request.iop = input->iop;
+    if (status == 0)
+        status = ask_clock(client, &request, &input->params, err);
     if (status == 0 && hpu_traced_program(client, &request, choice.chosen.instructions,
                                           &input->listing.program, &own_order, err) < 0)
         status = hpu_error_wrap(err, "%s", input->name);

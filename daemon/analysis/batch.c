@@ -86,7 +86,7 @@ void hpu_batch_close(struct hpu_fold *fold)
     hpu_batch_settle(batch, fold->params);
     check(fold, batch);
 
-    hpu_stats_add_batch(&fold->stats, batch);
+    hpu_stats_add_batch(&fold->stats, batch, fold->params->batch_capacity);
     if (batch->start != HPU_NONE)
         fold->activity.timeout_lost_ns +=
             hpu_cycles_ns(hpu_batch_timeout_lost(batch), fold->params);

@@ -39,7 +39,7 @@ void hpu_stats_swap_instructions(struct hpu_stats *a, struct hpu_stats *b)
     b->luts = was.luts, b->lut_count = was.lut_count;
 }
 
-void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch)
+void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch, uint64_t capacity)
 {
     if (batch->partial)
         return;
@@ -47,6 +47,8 @@ void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch)
     struct hpu_size_stats *entry = find_size(stats, batch->size);
     hpu_histogram_add(&entry->latency, hpu_batch_latency(batch));
     entry->causes[batch->cause]++;
+    entry->capacity_sum += capacity;
+    entry->capacity_count++;
     if (batch->start != HPU_NONE) {
         entry->service_sum = hpu_add_times(entry->service_sum, hpu_batch_service(batch));
         entry->service_count++;
@@ -91,6 +93,8 @@ void hpu_stats_merge(struct hpu_stats *into, const struct hpu_stats *other)
             to->causes[cause] += from->causes[cause];
         to->service_sum = hpu_add_times(to->service_sum, from->service_sum);
         to->service_count += from->service_count;
+        to->capacity_sum += from->capacity_sum;
+        to->capacity_count += from->capacity_count;
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         into->anomalies[anomaly] += other->anomalies[anomaly];
@@ -126,6 +130,8 @@ void hpu_stats_take_recent(struct hpu_stats *stats, struct hpu_stats *before,
                                 ? HPU_NONE
                                 : take_gain(now->service_sum, &then->service_sum);
         gain->service_count = take_gain(now->service_count, &then->service_count);
+        gain->capacity_sum = take_gain(now->capacity_sum, &then->capacity_sum);
+        gain->capacity_count = take_gain(now->capacity_count, &then->capacity_count);
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         recent->anomalies[anomaly] =
@@ -171,13 +177,16 @@ struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats
     for (size_t i = 0; i < stats->size_count; i++) {
         const struct hpu_size_stats *entry = &stats->sizes[i];
 
-        hpu_pack_array(buf, 7);
+        hpu_pack_array(buf, 8);
         hpu_pack_uint(buf, entry->size);
         for (enum hpu_cause cause = 0; cause < HPU_CAUSES; cause++)
             hpu_pack_uint(buf, entry->causes[cause]);
         hpu_pack_uint(buf, entry->service_sum);
         hpu_pack_uint(buf, entry->service_count);
         hpu_histogram_pack(buf, &entry->latency, NULL);
+        hpu_pack_array(buf, 2);
+        hpu_pack_uint(buf, entry->capacity_sum);
+        hpu_pack_uint(buf, entry->capacity_count);
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         hpu_map_uint(map, anomaly_keys[anomaly], stats->anomalies[anomaly]);
@@ -228,6 +237,11 @@ static bool unpack_size(const msgpack_object *entry, struct hpu_stats *stats)
     memcpy(size->causes, numbers + 1, sizeof size->causes);
     size->service_sum = numbers[4];
     size->service_count = numbers[5];
+    if (entry->via.array.size > HPU_COUNT(numbers) + 1 &&
+        hpu_unpack_uints(histogram + 1, numbers, 2)) {
+        size->capacity_sum = numbers[0];
+        size->capacity_count = numbers[1];
+    }
     return hpu_histogram_unpack(histogram, &size->latency);
 }
 

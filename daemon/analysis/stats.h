@@ -26,6 +26,7 @@ struct hpu_size_stats {
     uint64_t size;
     uint64_t causes[HPU_CAUSES];
     uint64_t service_sum, service_count;
+    uint64_t capacity_sum, capacity_count; /* Releases before 1.2 counted neither. */
     struct hpu_histogram latency;
 };
 
@@ -58,7 +59,7 @@ static inline void hpu_stats_add_instruction(struct hpu_stats *stats, uint32_t w
 /* Exchanges the latencies by opcode and by table. */
 void hpu_stats_swap_instructions(struct hpu_stats *a, struct hpu_stats *b);
 
-void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch);
+void hpu_stats_add_batch(struct hpu_stats *stats, const struct hpu_batch *batch, uint64_t capacity);
 void hpu_stats_add_iop(struct hpu_stats *stats, const struct hpu_iop *iop);
 
 /* Merges the latencies of one unit's opcodes into `out`. */

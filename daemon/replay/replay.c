@@ -85,7 +85,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     TELL(replay->all, batch, batch, iop);
     if (replay->scan.muted || !selects_batch(replay, batch))
         return;
-    hpu_stats_add_batch(stats_now(replay), batch);
+    hpu_stats_add_batch(stats_now(replay), batch, replay->scan.analysis->params.batch_capacity);
     hpu_evidence_add(&replay->stats.evidence, replay->machine, &replay->scan.analysis->params);
     TELL(replay->selected, batch, batch, iop);
 }

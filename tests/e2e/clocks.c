@@ -82,6 +82,39 @@ Test(clocks, an_answer_about_one_iop_is_on_its_clock)
                     "300");
 }
 
+Test(clocks, explain_and_whatif_take_an_iops_own_parameters_from_an_export_too)
+{
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream=s", "--workload=add", "--iops=3", "--freq-mhz=300");
+
+    const char *explained = rows_text(IN_US("s", "explain", "--iop=1"), NULL);
+    const char *modelled = RUN_OK("hputrace-tune", "whatif", "--stream=s", "--iop=1")->out;
+    RUN_MOCKUP("--stream=s", "--workload=add", "--iops=3", "--batch-timeout=50000");
+    RUN_OK("hputrace-query", "export", "--to=capture", "-o", scratch("s.hpuc"));
+    assert_same(
+        rows_text(QUERY("explain", "--unit=us", "--iop=1", "--file", scratch("s.hpuc")), NULL),
+        explained);
+    assert_same(RUN_OK("hputrace-tune", "whatif", "--stream=s", "--iop=1")->out, modelled);
+    assert_same(RUN_OK("hputrace-tune", "whatif", "--file", scratch("s.hpuc"), "--iop=1")->out,
+                modelled);
+}
+
+Test(clocks, a_batch_is_as_full_as_the_capacity_of_its_time_makes_it)
+{
+    struct process *daemon = start_daemon(NULL);
+
+    RUN_MOCKUP("--stream=s", "--workload=mul", "--iops=2");
+    RUN_MOCKUP("--stream=s", "--workload=mul", "--iops=1", "--batch-capacity=6");
+
+    const double fill = total_real(QUERY("history"), "fill");
+    cr_assert_float_eq(total_real(QUERY("latency", "--batch-size", "--since=1h"), "fill"), fill,
+                       1e-9);
+    RUN_OK("hputrace-query", "prune", "--stream=s");
+    succeeded(stop(daemon, SIGTERM));
+    start_daemon(NULL);
+    cr_assert_float_eq(total_real(QUERY("latency", "--batch-size"), "fill"), fill, 1e-9);
+}
+
 static void assert_sums(const char *command, const char *option, const char *sum, const char *most)
 {
     yajl_val slow = IN_US("slow", command, option), fast = IN_US("fast", command, option);

@@ -69,6 +69,7 @@ static int fetch_sizes(struct hpu_watch *watch, struct hpu_watched *stream)
     hpu_request_init(&request, "latency");
     request.streams.items[request.streams.count++] = stream->name;
     request.by = "batch-size";
+    request.retime = watch->session->style.unit != HPU_IN_CYCLES;
     hpu_result_fini(&stream->sizes);
     counts->batches = counts->batched_pbs = counts->batch_cycles = 0;
     /* A refusal, as for a stream that has just been deleted, leaves the connection open. */
@@ -109,13 +110,14 @@ static int update(struct hpu_watch *watch, struct hpu_watched *stream,
 {
     const struct hpu_watch_counts before = stream->counts;
     const struct hpu_value clock = hpu_table_cell(table, row, "freq_mhz");
-    const bool continues = stream->samples > 0 && seconds > 0;
+    const double freq_mhz = fmax(hpu_value_number(&clock), 0);
+    const bool continues = stream->samples > 0 && seconds > 0 && freq_mhz == stream->freq_mhz;
 
     hpu_text_copy(stream->state, sizeof stream->state,
                   hpu_text_of(hpu_table_text(table, row, "state")));
     hpu_text_copy(stream->record, sizeof stream->record,
                   hpu_text_of(hpu_table_text(table, row, "record")));
-    stream->freq_mhz = fmax(hpu_value_number(&clock), 0);
+    stream->freq_mhz = freq_mhz;
     stream->capacity = hpu_table_count(table, row, "batch_capacity");
     stream->counts.events = hpu_table_count(table, row, "events");
     stream->counts.pbs = hpu_table_count(table, row, "pbs");

@@ -37,12 +37,15 @@ static void add_row(struct listing *listing, const struct hpu_incident *incident
     listing->count++;
 }
 
-static int by_time(const void *left, const void *right)
+/* Without a time of day, only their ends tell the order in which they came. */
+static int by_time(const void *left, const void *right, void *own_clock)
 {
     const struct hpu_incident *a = left, *b = right;
+    const uint64_t a_ns = *(bool *)own_clock ? a->to_ns : a->from_ns;
+    const uint64_t b_ns = *(bool *)own_clock ? b->to_ns : b->from_ns;
 
-    if (a->from_ns != b->from_ns)
-        return a->from_ns < b->from_ns ? -1 : 1;
+    if (a_ns != b_ns)
+        return a_ns < b_ns ? -1 : 1;
     return a->id < b->id ? -1 : a->id > b->id;
 }
 
@@ -73,8 +76,7 @@ static void add_rows(struct listing *listing, const struct hpu_view *view)
                                   .time = log->end_time - 1,
                                   .iop = HPU_NONE,
                                   .detail = (char *)hpu_absence_text(view->analysis->ended)};
-    if (!listing->own_clock)
-        qsort(sorted, count, sizeof *sorted, by_time);
+    qsort_r(sorted, count, sizeof *sorted, by_time, &listing->own_clock);
     for (size_t i = 0; i < count; i++)
         add_row(listing, &sorted[i]);
     hpu_free(sorted);

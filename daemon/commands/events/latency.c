@@ -39,6 +39,8 @@ static void add_row(void *context, const struct hpu_group *group)
             table->total.causes[cause] += batches->causes[cause];
         table->total.service_sum = hpu_add_times(table->total.service_sum, batches->service_sum);
         table->total.service_count += batches->service_count;
+        table->total.capacity_sum += batches->capacity_sum;
+        table->total.capacity_count += batches->capacity_count;
         table->pbs += batches->size * batches->latency.count;
     }
     if (table->answer->request->distribution)
@@ -67,8 +69,11 @@ static void add_batch_totals(const struct hpu_query *query, const struct table *
     for (size_t i = 0, count = batch_cells(cells, &table->total); i < count; i++)
         hpu_answer_total(table->answer, batch_columns[i].name, batch_columns[i].type, cells[i]);
     hpu_answer_total(table->answer, "pbs", HPU_TYPE_INTEGER, hpu_uint(table->pbs));
-    hpu_answer_total(table->answer, "fill", HPU_TYPE_SHARE,
-                     hpu_ratio(table->pbs, table->total.latency.count * params.batch_capacity));
+
+    const uint64_t older = table->total.latency.count - table->total.capacity_count;
+    hpu_answer_total(
+        table->answer, "fill", HPU_TYPE_SHARE,
+        hpu_ratio(table->pbs, table->total.capacity_sum + older * params.batch_capacity));
 }
 
 static int run(struct hpu_query *query, struct hpu_error *err)

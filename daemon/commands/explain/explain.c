@@ -32,8 +32,8 @@ static void note_found(void *context, const struct hpu_iop *iop)
 
     (void)iop;
     subject->found = true;
-    subject->window.ipip =
-        hpu_machine_is_ipip(subject->replay->machine, &subject->replay->scan.analysis->params);
+    subject->params = subject->replay->scan.analysis->params; /* The scan may pass a change. */
+    subject->window.ipip = hpu_machine_is_ipip(subject->replay->machine, &subject->params);
     if (evidence->run != hpu_machine_run(subject->replay->machine))
         *evidence = (struct hpu_evidence){0};
 }
@@ -92,7 +92,6 @@ static int gather_from(struct hpu_query *query, uint64_t number, uint64_t from,
     window->misread = hpu_evidence_doubts(&replay.stats.evidence).contradicted ||
                       replay.stats.anomalies[HPU_OVERSIZE_BATCH] ||
                       replay.stats.anomalies[HPU_LEFT_WAITING];
-    subject->params = replay.scan.analysis->params;
     window->timer_unseen = !window->ipip && subject->params.pbs_mode != HPU_PBS_BPIP &&
                            !shows_bpip(window, &replay.stats.evidence);
     hpu_answer_warn(
