@@ -124,6 +124,19 @@ static int play(struct player *player, struct hpu_cluster *cluster, struct hpu_p
     return 0;
 }
 
+static int check_for_deadlock(const struct hpu_cluster *cluster, struct hpu_error *err)
+{
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
+    const unsigned count = hpu_cluster_deadlock(cluster, stuck);
+
+    for (unsigned i = 0; i < count; i++)
+        hpu_log("board %u: %s", stuck[i].board, stuck[i].why);
+    if (count == 0)
+        return 0;
+    return hpu_fail(err, "deadlock: %u of %u boards wait for ever, and the traces end there", count,
+                    hpu_cluster_boards(cluster));
+}
+
 static int run(struct hpu_cluster *cluster, struct hpu_mockup_options *options,
                const volatile sig_atomic_t *interrupted, struct hpu_error *err)
 {
@@ -146,7 +159,7 @@ static int run(struct hpu_cluster *cluster, struct hpu_mockup_options *options,
         hpu_free(outlet->name);
     }
     hpu_free(player);
-    return status;
+    return status < 0 ? -1 : check_for_deadlock(cluster, err);
 }
 
 int hpu_mockup_run_cluster(struct hpu_mockup_options *options,

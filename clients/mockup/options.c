@@ -44,6 +44,20 @@ static int parse_indexes(const char *text, void *target, struct hpu_error *err)
     return status;
 }
 
+static int parse_sources(const char *text, void *target, struct hpu_error *err)
+{
+    static const char *const names[] = {[HPU_SOURCES_READY] = "ready",
+                                        [HPU_SOURCES_LOCAL] = "local",
+                                        [HPU_SOURCES_PREVIOUS] = "previous",
+                                        NULL};
+    const int index = hpu_parse_choice(text, names, err);
+    enum hpu_sources *sources = target;
+
+    for (unsigned id = 0; index >= 0 && id < HPU_BOARD_LIMIT; id++)
+        sources[id] = index;
+    return HPU_MIN(index, 0);
+}
+
 static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_options *options)
 {
     static const char *const exclusive[][2] = {
@@ -57,6 +71,8 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_
         {"cluster", "first-cycle"}, {"cluster", "stall-after-iops"},
         {"cluster", "hex-version"},
     };
+    static const char *const of_clusters[] = {"skew",   "threads", "tick",
+                                              "buffer", "sources", "remote-results"};
 
     for (size_t i = 0; i < HPU_COUNT(exclusive); i++)
         if (hpu_cli_given(cli, exclusive[i][0]) && hpu_cli_given(cli, exclusive[i][1]))
@@ -69,8 +85,9 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_mockup_
         hpu_cli_refuse("--ring-size needs --ring");
     if (options->model.ground_truth && to_file && options->encoding != HPU_ENCODE_M)
         hpu_cli_refuse("--ground-truth needs a stream or --output-format m");
-    if (hpu_cli_given(cli, "skew") && !options->clusters.size)
-        hpu_cli_refuse("--skew needs --cluster");
+    for (size_t i = 0; i < HPU_COUNT(of_clusters); i++)
+        if (hpu_cli_given(cli, of_clusters[i]) && !options->clusters.size)
+            hpu_cli_refuse("--%s needs --cluster", of_clusters[i]);
     if (options->clusters.size && !hpu_encoding_has_inner_sync(options->encoding))
         hpu_cli_refuse(
             "format %s has no iid and no inner SYNC, which --cluster needs; use b16 or h2",
@@ -121,12 +138,12 @@ static void settle_cluster(struct hpu_mockup_options *options, const struct hpu_
 {
     const struct hpu_hardware_options *hardware = &options->hardware;
     struct hpu_cluster_config *cluster = &options->cluster;
-    const uint64_t skew = cluster->skew;
     struct hpu_error err;
     unsigned special = 0;
 
-    *cluster = hpu_cluster_config_of(&options->model);
-    cluster->skew = skew;
+    cluster->run = options->model;
+    for (unsigned id = 0; id < HPU_BOARD_LIMIT; id++)
+        cluster->machines[id] = options->model.machine;
     for (const struct hpu_setting *next = hardware->settings;
          next < hardware->settings + hardware->count; next++) {
         if (hpu_setting_needs_cluster(*next))
@@ -196,6 +213,16 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
                    "run BASE_v0.asm, BASE_v1.asm... on a board each; several run in turn"),
         HPU_OPTION("skew", "CYCLES", hpu_parse_count, &options->cluster.skew,
                    "give each board each IOp late by 0 to this many (default 0)"),
+        HPU_OPTION("threads", "N", hpu_parse_positive, &options->cluster.threads,
+                   "of a cluster's host, which send their iids in any order (default 1)"),
+        HPU_OPTION("tick", "CYCLES", hpu_parse_count, &options->cluster.tick,
+                   "a cluster's boards sleep this long between polls (default 0; a V80: 40000)"),
+        HPU_OPTION("buffer", NULL, hpu_parse_flag, &options->cluster.buffers,
+                   "they gather 256 words before the scheduler gets any"),
+        HPU_OPTION("sources", "NAME", parse_sources, options->cluster.sources,
+                   "ready (default), or written by the IOp before: local or previous"),
+        HPU_OPTION("remote-results", NULL, hpu_parse_flag, &options->cluster.remote_results,
+                   "an inner SYNC with flag 0 follows each store to TD"),
         HPU_HEX_VERSION_OPTION(&options->hex_version),
         HPU_OPTION("no-flush", NULL, hpu_parse_flag, &options->no_flush,
                    "clear the programs' flush bits"),
@@ -231,6 +258,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
                                            .ring_size = 2 * HPU_MIB,
                                            .workload = "mix",
                                            .model = hpu_model_defaults()};
+    options->cluster = hpu_cluster_config_of(model);
     if (hpu_cli_parse(&cli, argc, argv) > 0)
         hpu_cli_refuse("unexpected '%s'; each program needs a --program of its own", argv[0]);
     refuse_conflicts(&cli, options);

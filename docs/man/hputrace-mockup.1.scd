@@ -27,7 +27,7 @@ closed. The same signal again ends the program on the spot.
 # EXIT STATUS
 
 0 once everything is written or acknowledged, 1 on failure, after a SYNC
-collision or if a cluster's programs can never finish, 2 on wrong usage.
+collision or if a cluster's programs can never finish or deadlock, 2 on wrong usage.
 
 # SEE ALSO
 

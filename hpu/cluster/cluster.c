@@ -1,85 +1,27 @@
-/* Each board's microcontroller walks its program, and hands the scheduler all that lies before the
- * next WAIT or LD_B2B. It comes to that transfer when the word before it has entered the pool, and
- * takes no time of its own.
- *
- * A notice leaves when its inner SYNC issues. A copy starts when the notice, the LD_B2B and a free
- * link are all there, so its end is known from then on, and a waiting board is given that time to
- * wake at. The next thing to happen is the earliest of all boards' wakings and scheduler steps.
- *
- * Programs that could never finish are refused beforehand, so some board always has a next step. */
-#include "hpu/cluster/cluster.h"
-
+/* The host, and the run of the whole. The next thing to happen is the earliest of all boards'
+ * wakings and scheduler steps. Programs whose flags could never let them finish are refused
+ * beforehand. */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/random.h"
+#include "hpu/cluster/state.h"
 
-#define NEVER HPU_NONE
 #define CIPHERTEXT_BYTES (2049 * 8)
-#define MOST_QUEUED 8 /* IOps under way. Without a limit, a board that only sends runs away. */
 
-/* What a board knows of one flag. Times are NEVER until they are known. */
-struct transfer {
-    unsigned from;
-    uint64_t wished, noticed, copied;
-};
-
-/* One board's share of an IOp. */
-struct part {
-    uint64_t given, start;
-    size_t next_notify; /* No NOTIFY before this index is still to issue. */
-    struct transfer transfers[HPU_FLAGS];
-};
-
-struct iop {
-    uint64_t number;
-    const struct hpu_cluster_program *program;
-    const uint64_t *flags_sent; /* To each board. */
-    unsigned unfinished;
-    struct part parts[HPU_BOARD_LIMIT];
-};
-
-struct board {
-    struct hpu_model *model;
-    unsigned id;
-    uint64_t origin;
-    uint64_t due; /* The model's. */
-
-    uint64_t iop; /* The walk's place. */
-    size_t index;
-    bool handing_over;
-    uint64_t wake;                       /* When the walk goes on, or NEVER. */
-    uint64_t reached;                    /* When it came to the WAIT that holds it, or NEVER. */
-    uint64_t link_free[HPU_BOARD_LIMIT]; /* By sender. */
-};
-
-struct hpu_cluster {
-    struct hpu_cluster_config config;
-    const struct hpu_cluster_program *programs;
-    uint64_t (*flags_sent)[HPU_BOARD_LIMIT]; /* For each program. */
-    size_t program_count;
-    struct hpu_cluster_truth *truth;
-    uint64_t copy_cycles, random;
-
-    struct board boards[HPU_BOARD_LIMIT];
-    unsigned board_count;
-    struct iop iops[MOST_QUEUED]; /* A ring, of those from `ended` up to `started`. */
-    uint64_t started, ended;
-    uint64_t now;
-
-    struct board *stepped; /* The latest step, and its events that are yet to be given out. */
-    struct hpu_model_block block;
-};
-
-static struct iop *iop_at(struct hpu_cluster *cluster, uint64_t number)
+/* Each of the host's threads draws an iid, and then they send in any order. */
+static unsigned draw_iid(struct hpu_cluster *cluster)
 {
-    return &cluster->iops[number % MOST_QUEUED];
-}
+    const uint64_t threads = cluster->config.threads, at = cluster->started % threads;
+    uint8_t *drawn = cluster->drawn_iids;
 
-/* A board that is held looks again. */
-static void rouse(const struct hpu_cluster *cluster, struct board *board)
-{
-    if (!board->handing_over)
-        board->wake = cluster->now;
+    for (uint64_t i = 0; at == 0 && i < threads; i++) {
+        const uint64_t place = i ? hpu_random_below(&cluster->random, i + 1) : 0;
+
+        drawn[i] = drawn[place];
+        drawn[place] = (uint8_t)hpu_iid_of(cluster->started + i);
+    }
+    return drawn[at];
 }
 
 static void start_iop(struct hpu_cluster *cluster, uint64_t time)
@@ -87,6 +29,7 @@ static void start_iop(struct hpu_cluster *cluster, uint64_t time)
     const size_t turn = cluster->started % cluster->program_count;
     struct iop *iop = iop_at(cluster, cluster->started);
 
+    iop->iid = draw_iid(cluster);
     iop->number = cluster->started++;
     iop->program = &cluster->programs[turn];
     iop->flags_sent = cluster->flags_sent[turn];
@@ -96,10 +39,12 @@ static void start_iop(struct hpu_cluster *cluster, uint64_t time)
 
         part->given = time + hpu_random_below(&cluster->random, cluster->config.skew + 1);
         part->start = NEVER;
-        part->next_notify = 0;
+        part->ended = false;
+        part->next_inner = 0;
         for (unsigned flag = 0; flag < HPU_FLAGS; flag++)
-            part->transfers[flag] = (struct transfer){0, NEVER, NEVER, NEVER};
-        rouse(cluster, &cluster->boards[id]);
+            part->transfers[flag] =
+                (struct transfer){.wished = NEVER, .noticed = NEVER, .copied = NEVER};
+        hpu_microcontroller_rouse(cluster, &cluster->boards[id]);
     }
 }
 
@@ -113,135 +58,23 @@ static void start_iops(struct hpu_cluster *cluster)
         start_iop(cluster, cluster->now + gap);
 }
 
-static void offer_copy(const struct hpu_cluster *cluster, struct board *receiver,
-                       struct transfer *transfer)
-{
-    const uint64_t ready = HPU_MAX(transfer->wished, transfer->noticed);
-    uint64_t *link_free = &receiver->link_free[transfer->from];
-
-    if (ready == NEVER || transfer->copied != NEVER)
-        return;
-    *link_free = HPU_MAX(ready, *link_free) + cluster->copy_cycles;
-    transfer->copied = *link_free + cluster->config.link.latency;
-}
-
-/* Runs a WAIT or an LD_B2B. Returns false if the board is held. */
-static bool pass_transfer(struct hpu_cluster *cluster, struct board *board, struct iop *iop,
-                          uint32_t word)
-{
-    const unsigned flag = hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG);
-    struct transfer *transfer = &iop->parts[board->id].transfers[flag];
-
-    if (hpu_transfer_is_local(word, iop->flags_sent[board->id]))
-        return true;
-    if (hpu_insn_opcode(word) == HPU_OP_LD_B2B) {
-        transfer->wished = HPU_MIN(transfer->wished, cluster->now);
-        offer_copy(cluster, board, transfer);
-        return true;
-    }
-
-    const uint64_t end =
-        hpu_insn_get(word, HPU_FIELD_TRANSFER_NODE) ? transfer->copied : transfer->noticed;
-    board->reached = HPU_MIN(board->reached, cluster->now);
-    if (end > cluster->now) {
-        board->wake = end;
-        return false;
-    }
-
-    const struct hpu_cluster_wait wait = {.iop = iop->number,
-                                          .board = board->id,
-                                          .from = transfer->from,
-                                          .flag = flag,
-                                          .index = board->index,
-                                          .reached = board->reached,
-                                          .released = cluster->now};
-    if (cluster->truth)
-        hpu_buf_append(&cluster->truth->waits, &wait, sizeof wait);
-    board->reached = NEVER;
-    return true;
-}
-
-static bool stays_in_microcontroller(uint32_t word)
-{
-    return hpu_insn_is_transfer(word) && hpu_insn_opcode(word) != HPU_OP_NOTIFY;
-}
-
-/* Goes on until the scheduler has been handed something, or the board is held or has no work. */
-static void walk(struct hpu_cluster *cluster, struct board *board)
-{
-    static const uint32_t closing_sync = HPU_PROGRAM_SYNC;
-
-    board->wake = NEVER;
-    board->iop = HPU_MAX(board->iop, cluster->ended);
-    while (board->iop < cluster->started &&
-           board->id >= iop_at(cluster, board->iop)->program->count)
-        board->iop++;
-    if (board->iop == cluster->started)
-        return;
-
-    struct iop *iop = iop_at(cluster, board->iop);
-    if (iop->parts[board->id].given > cluster->now) {
-        board->wake = iop->parts[board->id].given;
-        return;
-    }
-
-    const struct hpu_program *own = &iop->program->boards[board->id].program;
-    const size_t body = hpu_program_body(own);
-    for (; board->index < body && stays_in_microcontroller(own->words[board->index]);
-         board->index++)
-        if (!pass_transfer(cluster, board, iop, own->words[board->index]))
-            return;
-
-    const size_t from = board->index;
-    while (board->index < body && !stays_in_microcontroller(own->words[board->index]))
-        board->index++;
-    if (from < body) {
-        hpu_model_hand_over(board->model, own->words + from, board->index - from,
-                            hpu_iid_of(iop->number), cluster->now);
-    } else {
-        hpu_model_hand_over(board->model, &closing_sync, 1, hpu_iid_of(iop->number), cluster->now);
-        board->index = 0;
-    }
-    board->handing_over = true;
-    board->due = hpu_model_due(board->model);
-}
-
-static void send_notice(struct hpu_cluster *cluster, const struct board *sender, struct iop *iop)
-{
-    const uint32_t *words = iop->program->boards[sender->id].program.words;
-    size_t index = iop->parts[sender->id].next_notify;
-
-    while (hpu_insn_opcode(words[index]) != HPU_OP_NOTIFY)
-        index++;
-    iop->parts[sender->id].next_notify = index + 1;
-
-    const struct hpu_cluster_notice notice = {
-        .iop = iop->number,
-        .from = sender->id,
-        .to = hpu_insn_get(words[index], HPU_FIELD_TRANSFER_NODE),
-        .flag = hpu_insn_get(words[index], HPU_FIELD_TRANSFER_FLAG),
-        .index = index,
-        .issued = cluster->now,
-    };
-    struct transfer *transfer = &iop->parts[notice.to].transfers[notice.flag];
-    transfer->from = sender->id;
-    transfer->noticed = cluster->now + cluster->config.link.latency;
-    offer_copy(cluster, &cluster->boards[notice.to], transfer);
-    rouse(cluster, &cluster->boards[notice.to]);
-    if (cluster->truth)
-        hpu_buf_append(&cluster->truth->notices, &notice, sizeof notice);
-}
-
 static void end_part(struct hpu_cluster *cluster, const struct board *board, struct iop *iop)
 {
-    const struct hpu_cluster_part part = {iop->number, board->id, iop->parts[board->id].start,
-                                          cluster->now};
+    const struct hpu_cluster_part part = {.iop = iop->number,
+                                          .iid = iop->iid,
+                                          .board = board->id,
+                                          .start = iop->parts[board->id].start,
+                                          .end = cluster->now};
 
     if (cluster->truth)
         hpu_buf_append(&cluster->truth->parts, &part, sizeof part);
+    iop->parts[board->id].ended = true;
     iop->unfinished--;
     while (cluster->ended < cluster->started && iop_at(cluster, cluster->ended)->unfinished == 0)
         cluster->ended++;
+    for (unsigned id = 0; id < cluster->board_count; id++)
+        if (cluster->config.sources[id] != HPU_SOURCES_READY)
+            hpu_microcontroller_rouse(cluster, &cluster->boards[id]);
     start_iops(cluster);
 }
 
@@ -250,10 +83,10 @@ static void take_sync(struct hpu_cluster *cluster, const struct board *board,
 {
     uint64_t number = cluster->ended;
 
-    while (hpu_iid_of(number) != hpu_insn_get(sync->word, HPU_FIELD_SYNC_IID))
+    while (iop_at(cluster, number)->iid != hpu_insn_get(sync->word, HPU_FIELD_SYNC_IID))
         number++;
     if (sync->flags & HPU_EVENT_INNER)
-        send_notice(cluster, board, iop_at(cluster, number));
+        hpu_microcontroller_take_inner_sync(cluster, board, iop_at(cluster, number));
     else
         end_part(cluster, board, iop_at(cluster, number));
 }
@@ -281,7 +114,7 @@ static void step_scheduler(struct hpu_cluster *cluster, struct board *board)
     if (wants_more) {
         board->iop += hpu_program_word_ends_iop(event->word);
         board->handing_over = false;
-        walk(cluster, board);
+        hpu_microcontroller_walk(cluster, board);
     }
 }
 
@@ -302,7 +135,7 @@ static bool step(struct hpu_cluster *cluster)
         return false;
     cluster->now = time;
     if (first->wake == time)
-        walk(cluster, first);
+        hpu_microcontroller_walk(cluster, first);
     else
         step_scheduler(cluster, first);
     return true;
@@ -322,6 +155,35 @@ bool hpu_cluster_next(struct hpu_cluster *cluster, struct hpu_cluster_event *out
     return true;
 }
 
+unsigned hpu_cluster_deadlock(const struct hpu_cluster *cluster,
+                              struct hpu_stuck_board stuck[HPU_BOARD_LIMIT])
+{
+    unsigned count = 0;
+
+    for (const struct board *board = cluster->boards;
+         board < cluster->boards + cluster->board_count; board++) {
+        const struct iop *iop = &cluster->iops[board->iop % MOST_QUEUED];
+        char place[HPU_PLACE_TEXT_SIZE];
+        bool holds_notify = false;
+
+        if (board->reached == NEVER)
+            continue;
+
+        const struct hpu_program_text *listing = &iop->program->boards[board->id];
+        const uint32_t word = listing->program.words[board->index];
+        if (!hpu_insn_is_transfer(word))
+            continue;
+        for (size_t i = 0; i < board->held; i++)
+            holds_notify |= hpu_insn_opcode(board->buffer[i]) == HPU_OP_NOTIFY;
+        stuck[count].board = board->id;
+        snprintf(stuck[count++].why, sizeof stuck->why, "%s: %s: WAIT F%u never ends%s",
+                 iop->program->label, hpu_program_text_place(listing, board->index, place),
+                 hpu_insn_get(word, HPU_FIELD_TRANSFER_FLAG),
+                 holds_notify ? ", and a NOTIFY before it stays in the buffer" : "");
+    }
+    return count;
+}
+
 void hpu_cluster_wind_down(struct hpu_cluster *cluster)
 {
     cluster->config.run.iops = 0;
@@ -339,7 +201,7 @@ uint64_t hpu_cluster_origin(const struct hpu_cluster *cluster, unsigned board)
 
 struct hpu_cluster_config hpu_cluster_config_of(const struct hpu_model_config *run)
 {
-    struct hpu_cluster_config config = {.run = *run, .link = HPU_DEFAULT_LINK};
+    struct hpu_cluster_config config = {.run = *run, .link = HPU_DEFAULT_LINK, .threads = 1};
 
     for (unsigned id = 0; id < HPU_BOARD_LIMIT; id++)
         config.machines[id] = run->machine;
@@ -355,6 +217,12 @@ int hpu_cluster_config_check(const struct hpu_cluster_config *config, struct hpu
         return hpu_fail_as(err, HPU_FAULT_USAGE, "the %s must be from 0 to %ju cycles",
                            config->skew > UINT32_MAX ? "skew" : "link's latency",
                            (uintmax_t)UINT32_MAX);
+    if (config->tick > UINT32_MAX)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the tick must be from 0 to %ju cycles",
+                           (uintmax_t)UINT32_MAX);
+    if (config->threads < 1 || config->threads > HPU_MOST_THREADS)
+        return hpu_fail_as(err, HPU_FAULT_USAGE, "the host's threads must be from 1 to %d",
+                           HPU_MOST_THREADS);
     for (unsigned id = 0; id < HPU_BOARD_LIMIT; id++) {
         if (config->machines[id].params.freq_mhz != config->machines[0].params.freq_mhz)
             return hpu_fail_as(err, HPU_FAULT_USAGE, "all boards must have one freq_mhz");

@@ -14,13 +14,30 @@ struct hpu_board_link {
     uint64_t latency; /* Cycles. */
 };
 
+/* Which IOp has written an IOp's sources. The walk stops at the first load of one until it is done.
+ */
+enum hpu_sources {
+    HPU_SOURCES_READY,    /* None that is under way. */
+    HPU_SOURCES_LOCAL,    /* This board's part of the IOp before. */
+    HPU_SOURCES_PREVIOUS, /* The IOp before, on all its boards. */
+};
+
+#define HPU_MOST_THREADS 32
+
 struct hpu_cluster_config {
     /* The seed gives the origins too. `machine`, `first_cycle` and `stall_after_iops` are unused.
      */
     struct hpu_model_config run;
     struct hpu_hardware machines[HPU_BOARD_LIMIT];
     struct hpu_board_link link;
-    uint64_t skew; /* Each board gets each IOp late by 0 to this many cycles. */
+    uint64_t skew;    /* Each board gets each IOp late by 0 to this many cycles. */
+    uint64_t threads; /* The host's. So many IOps in a row get their iids in any order. */
+
+    /* How a board's microcontroller differs from the simulator's; see microcontroller.h. */
+    uint64_t tick; /* Cycles, or 0 if it never sleeps. */
+    bool buffers;
+    bool remote_results; /* Destinations are on another board. */
+    enum hpu_sources sources[HPU_BOARD_LIMIT];
 };
 
 /* As upstream's simulator has it. */
@@ -42,13 +59,15 @@ struct hpu_cluster_notice {
 struct hpu_cluster_wait {
     uint64_t iop;
     unsigned board, from, flag;
+    bool for_source; /* It is a load and no WAIT, so it has no `from` or `flag`. */
     size_t index;
     uint64_t reached, released; /* Equal if it held nothing up. */
+    uint64_t noticed; /* If this is not after `reached`, only the copy can have held it. */
 };
 
 struct hpu_cluster_part {
     uint64_t iop;
-    unsigned board;
+    unsigned iid, board;
     uint64_t start, end; /* Its first Refill, and its closing SYNC's Issue. */
 };
 
@@ -80,8 +99,13 @@ void hpu_cluster_free(struct hpu_cluster *cluster);
 unsigned hpu_cluster_boards(const struct hpu_cluster *cluster);
 uint64_t hpu_cluster_origin(const struct hpu_cluster *cluster, unsigned board);
 
-/* Returns false once every IOp has ended. */
+/* Returns false once every IOp has ended, or at a deadlock. */
 bool hpu_cluster_next(struct hpu_cluster *cluster, struct hpu_cluster_event *out);
+
+/* After the last event: how many boards are left at a WAIT, which only `buffers` can bring about.
+ */
+unsigned hpu_cluster_deadlock(const struct hpu_cluster *cluster,
+                              struct hpu_stuck_board stuck[HPU_BOARD_LIMIT]);
 
 /* Starts no further IOp. */
 void hpu_cluster_wind_down(struct hpu_cluster *cluster);

@@ -254,3 +254,18 @@ Test(mockup_cluster, wrong_usage_and_missing_files_are_named)
         cr_assert_eq(run->status, cases[i].status, "%s", run->err);
     }
 }
+
+Test(mockup_cluster, notices_that_stay_in_buffers_are_a_deadlock)
+{
+    const char *base = write_set(
+        "swap", ARGS(LOAD "NOTIFY N1 F1\nWAIT F1\n" LOAD, LOAD "NOTIFY N0 F1\nWAIT F1\n" LOAD));
+
+    MOCKUP("--cluster", base, "--iops=2", "--output", scratch("run"));
+
+    const struct process *run =
+        RUN("hputrace-mockup", "--cluster", base, "--buffer", "--output", scratch("run"));
+    cr_assert_eq(run->status, 1);
+    assert_contains(run->err, "board 1: swap: line 3: WAIT F1 never ends, and a NOTIFY before it "
+                              "stays in the buffer");
+    assert_contains(run->err, "deadlock: 2 of 2 boards");
+}

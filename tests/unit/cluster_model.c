@@ -217,6 +217,131 @@ Test(cluster_model, iids_go_round_alike_on_boards_that_sit_some_iops_out)
     }
 }
 
+static struct hpu_cluster_config boards_for(uint64_t iops)
+{
+    struct hpu_model_config model = config_for(iops).run;
+
+    model.machine = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
+    return hpu_cluster_config_of(&model);
+}
+
+static const struct hpu_cluster_part *part_of(const struct run *run, uint64_t iop, unsigned board)
+{
+    EACH (hpu_cluster_part, part, run->truth.parts)
+        if (part->iop == iop && part->board == board)
+            return part;
+    cr_assert_fail("board %u never ends IOp %d", board, (int)iop);
+    return NULL;
+}
+
+#define SENDER "LD R0 TS[0].0\nPBS_F R0 R0 PbsNone\nNOTIFY N1 F1\n"
+
+Test(cluster_model, a_sleeping_board_starts_and_ends_its_waits_on_a_tick)
+{
+    struct hpu_cluster_config config = boards_for(20);
+
+    config.tick = 40000;
+
+    const struct run *run =
+        run_all(&config, assembled(ARGS(SENDER, "LD R0 @0\nWAIT F1\nLD R0 @0\n")), 1);
+    cr_assert_eq(run->truth.waits.size, 20 * sizeof(struct hpu_cluster_wait));
+    EACH (hpu_cluster_wait, wait, run->truth.waits) {
+        cr_assert_eq((run->truth.origins[1] + wait->released) % 40000, 0);
+        cr_assert_lt(wait->released - wait->noticed, 40000);
+    }
+    /* A poll and a Refill take 13 and 19 cycles. */
+    EACH (hpu_cluster_part, part, run->truth.parts)
+        cr_assert_lt((run->truth.origins[part->board] + part->start) % 40000, 32);
+}
+
+static const char *loads(unsigned count)
+{
+    return count ? text("LD R%u @0\n%s", count % 64, loads(count - 1)) : "";
+}
+
+Test(cluster_model, a_buffer_is_sent_when_full_or_at_a_wait_if_it_has_over_10_words)
+{
+    const unsigned cases[][2] = {{10, 0}, {11, 11}, {256, 256}, {266, 256}, {267, 267}};
+    struct hpu_cluster_config config = boards_for(1);
+
+    config.buffers = true;
+    for (size_t i = 0; i < HPU_COUNT(cases); i++) {
+        const struct run *run =
+            run_all(&config, assembled(ARGS(SENDER, text("%sWAIT F1\n", loads(cases[i][0])))), 1);
+        const struct hpu_cluster_notice *notice = (const void *)run->truth.notices.data;
+        unsigned before = 0;
+
+        EACH (hpu_event, event, run->events[1])
+            before += event->kind == HPU_REFILL && event->time < notice->issued;
+        cr_assert_eq(before, cases[i][1], "%u words before the WAIT", cases[i][0]);
+    }
+}
+
+Test(cluster_model, a_source_holds_a_board_until_the_iop_that_writes_it_is_done)
+{
+    const struct hpu_cluster_program *program =
+        assembled(ARGS(SENDER, "LD R1 TH.0\nLD R0 TS[0].0\nLD R2 TS[0].1\n"));
+    struct hpu_cluster_config config = boards_for(2);
+
+    config.run.queued = true;
+    for (enum hpu_sources sources = HPU_SOURCES_LOCAL; sources <= HPU_SOURCES_PREVIOUS; sources++) {
+        config.sources[1] = sources;
+
+        const struct run *run = run_all(&config, program, 1);
+        const uint64_t written = part_of(run, 0, sources == HPU_SOURCES_LOCAL)->end;
+        const uint64_t start = part_of(run, 1, 1)->start;
+        const uint64_t loaded =
+            time_of(&run->events[1], HPU_REFILL, program->boards[1].program.words[1], start);
+
+        cr_assert(start < written && written < loaded && loaded < written + 50);
+    }
+}
+
+Test(cluster_model, a_store_to_another_board_is_followed_by_an_inner_sync_that_notifies_nobody)
+{
+    const struct hpu_cluster_program *program =
+        assembled(ARGS("LD R0 @0\nST TD[0].0 R0\nST TH.0 R0\nNOTIFY N1 F1\n", "WAIT F1\n"));
+    const uint32_t *words = program->boards[0].program.words;
+    const uint32_t expected[] = {words[0],
+                                 words[1],
+                                 hpu_word_sync_17(1, true, 0),
+                                 words[2],
+                                 hpu_word_sync_17(1, true, 1),
+                                 hpu_word_sync_17(1, false, 0)};
+    struct hpu_cluster_config config = boards_for(1);
+    size_t count = 0;
+
+    config.remote_results = true;
+
+    const struct run *run = run_all(&config, program, 1);
+    EACH (hpu_event, event, run->events[0])
+        if (event->kind == HPU_REFILL)
+            cr_assert(count < HPU_COUNT(expected) && event->word == expected[count++]);
+    cr_assert_eq(count, HPU_COUNT(expected));
+    cr_assert_eq(run->truth.notices.size, sizeof(struct hpu_cluster_notice));
+    cr_assert_eq(((const struct hpu_cluster_notice *)run->truth.notices.data)->issued,
+                 time_of(&run->events[0], HPU_ISSUE, expected[4], 0));
+}
+
+Test(cluster_model, the_hosts_threads_send_each_iid_once_but_out_of_order)
+{
+    struct hpu_cluster_config config = boards_for(200);
+    bool seen[256] = {0};
+    unsigned moved = 0;
+
+    config.threads = 8;
+
+    const struct run *run = run_all(&config, assembled(ARGS("NOTIFY N1 F1\n", "WAIT F1\n")), 1);
+    for (unsigned iop = 0; iop < 200; iop++) {
+        const unsigned iid = part_of(run, iop, 0)->iid;
+
+        cr_assert(!seen[iid] && (iid - 1) / 8 == iop / 8);
+        seen[iid] = true;
+        moved += iid != iop + 1;
+    }
+    cr_assert_gt(moved, 100);
+}
+
 Test(cluster_model, the_seed_gives_the_origins_and_leaves_the_schedule)
 {
     const struct hpu_cluster_program *program = assembled(ARGS("NOTIFY N1 F1\n", "WAIT F1\n"));
