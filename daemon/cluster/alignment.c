@@ -6,14 +6,10 @@
  * causes for as long as the stalls bear them out, and never enter the uncertainty. */
 #include "daemon/cluster/alignment.h"
 
-#include "daemon/cluster/causes.h"
+#include "daemon/cluster/starts.h"
 #include "proto/tie.h"
 
-#define TOGETHER_CYCLES 20000
-/* Where a search is long, the IOps around it would mostly find the same. */
-#define STEPS 100
-#define THOROUGH_STEPS 2000
-#define THOROUGH_EVERY 32
+#define TOGETHER_CYCLES (HPU_TICK_CYCLES + 20000) /* The host's skew, after a sleep. */
 /* Offsets are chosen to show a transfer as taking no longer than this, where the bounds allow. */
 #define PROMPT_CYCLES 1000
 
@@ -43,23 +39,19 @@ void hpu_alignment_rewind(struct hpu_alignment *alignment)
     alignment->reference = 0;
     for (int board = 0; board < HPU_BOARD_LIMIT; board++) {
         alignment->clocks[board].offset = NAN;
+        alignment->clocks[board].end = -INFINITY;
         if (hpu_alignment_ties(alignment, board) >
             hpu_alignment_ties(alignment, alignment->reference))
             alignment->reference = board;
     }
     if (alignment->starts == 0 || starts_are_skewed(alignment))
         alignment->likely = alignment->sure;
-    alignment->placed = alignment->resets = alignment->jumps = alignment->unexplained = 0;
+    alignment->resets = alignment->jumps = alignment->unexplained = 0;
 }
 
 static double time_of(const struct hpu_alignment *alignment, int board, uint64_t count)
 {
     return (double)(int64_t)(count - alignment->bases[board]);
-}
-
-static double drift_within(const struct hpu_share *share)
-{
-    return share->end == HPU_NONE ? 0 : hpu_drift((double)(share->end - share->start));
 }
 
 bool hpu_alignment_is_later(const struct hpu_alignment *alignment, int a,
@@ -97,12 +89,17 @@ static void advance(struct hpu_alignment *alignment, int board, struct hpu_share
         alignment->bases[board] = share->start;
 
     const double time = time_of(alignment, board, share->start);
+    const double end = share->end == HPU_NONE ? INFINITY : time_of(alignment, board, share->end);
     loosen(alignment, board, jumped ? INFINITY : hpu_drift(time - clock->time));
-    *clock = (struct hpu_board_clock){.epoch = share->epoch,
-                                      .time = time,
-                                      .wall_ns = share->wall_ns,
-                                      .wall_error_ns = share->wall_error_ns,
-                                      .offset = clock->offset};
+    *clock = (struct hpu_board_clock){
+        .epoch = share->epoch,
+        .time = time,
+        .wall_ns = share->wall_ns,
+        .wall_error_ns = share->wall_error_ns,
+        .end = share->earlier_end == HPU_NONE
+                   ? end
+                   : fmax(end, time_of(alignment, board, share->earlier_end)),
+        .offset = clock->offset};
     for (size_t i = 0; i < share->stall_count; i++)
         share->stalls[i].from = share->stalls[i].notice = HPU_UNTOLD;
 }
@@ -132,25 +129,6 @@ static bool add_time_of_day(const struct hpu_alignment *alignment, const struct 
     return agrees;
 }
 
-/* A board that was idle starts within `skew` of any other or, with HPU_NONE, before that ends. */
-static bool add_starts(const struct hpu_alignment *alignment, const struct hpu_joint_iop *iop,
-                       uint64_t skew, struct hpu_bounds *bounds)
-{
-    HPU_EACH_SHARE (a, iop) {
-        HPU_EACH_SHARE (b, iop) {
-            const struct hpu_share *other = iop->shares[b];
-            const double by = skew != HPU_NONE
-                                  ? alignment->clocks[b].time + (double)skew
-                                  : time_of(alignment, b, other->end) + drift_within(other);
-
-            if (a != b && iop->shares[a]->from_idle &&
-                !hpu_bounds_add(bounds, a, b, -INFINITY, by - alignment->clocks[a].time))
-                return false;
-        }
-    }
-    return true;
-}
-
 /* The work on one IOp. */
 struct step {
     struct hpu_alignment *alignment;
@@ -178,17 +156,44 @@ static void want_offsets(struct step *step)
             step->wanted[board] = (isnan(start) ? 0 : start) - alignment->clocks[board].time;
 }
 
+/* A board that has shown no IOp is taken to have run none. */
+static void find_earlier_ends(struct step *step)
+{
+    const struct hpu_alignment *alignment = step->alignment;
+
+    for (int board = 0; board < HPU_BOARD_LIMIT; board++) {
+        const struct hpu_board_clock *clock = &alignment->clocks[board];
+        const struct hpu_share *share = step->iop->shares[board];
+        const double end = share ? time_of(alignment, board, share->earlier_end) : clock->end;
+
+        step->causes.earlier_ends[board] =
+            (share ? share->earlier_end == HPU_NONE : clock->end == -INFINITY)
+                ? -INFINITY
+                : end + hpu_drift(end - clock->time);
+    }
+}
+
 enum starts { ANY_STARTS, OVERLAPPING, TOGETHER };
 
-/* Changes nothing if it fails. */
-static bool explain_stalls(struct step *step, struct hpu_bounds *bounds, enum starts starts)
+static bool add_starts(const struct step *step, enum starts starts, struct hpu_bounds *bounds)
 {
     const uint64_t skew =
         HPU_MIN(step->alignment->start_skew, starts == TOGETHER ? TOGETHER_CYCLES : HPU_NONE);
+
+    if (starts == ANY_STARTS)
+        return true;
+    return skew == HPU_NONE ? hpu_starts_add_overlaps(&step->causes, bounds)
+                            : hpu_starts_add_skew(&step->causes, skew, bounds);
+}
+
+/* Changes nothing if it fails. */
+static bool explain_stalls(struct step *step, struct hpu_search_ration *ration,
+                           struct hpu_bounds *bounds, enum starts starts)
+{
     struct hpu_bounds trial = *bounds;
 
-    if ((starts != ANY_STARTS && !add_starts(step->alignment, step->iop, skew, &trial)) ||
-        !hpu_causes_narrow(&step->causes, &trial, step->wanted, &step->chosen))
+    if (!add_starts(step, starts, &trial) ||
+        !hpu_causes_narrow(&step->causes, ration, &trial, step->wanted, &step->chosen))
         return false;
     *bounds = trial;
     return true;
@@ -207,14 +212,14 @@ static bool tighten_sure(struct step *step)
 {
     struct hpu_alignment *alignment = step->alignment;
 
-    if (explain_stalls(step, &alignment->sure, OVERLAPPING) ||
-        explain_stalls(step, &alignment->sure, ANY_STARTS))
+    if (explain_stalls(step, &alignment->sure_ration, &alignment->sure, OVERLAPPING) ||
+        explain_stalls(step, &alignment->sure_ration, &alignment->sure, ANY_STARTS))
         return true;
 
     const struct hpu_alignment before = *alignment;
     start_afresh(alignment, step->iop);
     want_offsets(step);
-    if (explain_stalls(step, &alignment->sure, OVERLAPPING))
+    if (explain_stalls(step, &alignment->sure_ration, &alignment->sure, OVERLAPPING))
         return true;
     *alignment = before;
     alignment->unexplained++;
@@ -225,24 +230,23 @@ static bool tighten_sure(struct step *step)
 static void tighten_likely(struct step *step)
 {
     struct hpu_alignment *alignment = step->alignment;
-    bool tests_starts = false;
+    const bool tests_starts = hpu_starts_seem_together(&step->causes, &alignment->likely);
 
-    HPU_EACH_SHARE (board, step->iop)
-        tests_starts |= step->iop->shares[board]->from_idle;
     alignment->starts += tests_starts;
     if (starts_are_skewed(alignment))
         alignment->likely = alignment->sure;
 
     struct hpu_bounds trial = alignment->likely;
     const struct hpu_bounds chosen = step->chosen;
-    if (!explain_stalls(step, &trial, TOGETHER))
+    if (!tests_starts || !explain_stalls(step, &alignment->likely_ration, &trial, TOGETHER))
         alignment->skewed += tests_starts;
     else if (!starts_are_skewed(alignment)) {
         alignment->likely = trial;
         return;
     }
     step->chosen = chosen;
-    if (starts_are_skewed(alignment) || !explain_stalls(step, &alignment->likely, ANY_STARTS))
+    if (starts_are_skewed(alignment) ||
+        !explain_stalls(step, &alignment->likely_ration, &alignment->likely, ANY_STARTS))
         alignment->likely = alignment->sure;
 }
 
@@ -291,7 +295,7 @@ static void choose_offset(struct step *step, int board)
     const double start = alignment->clocks[board].time + offset;
     const double doubt = fmax(alignment->sure.most[board][reference] - offset,
                               offset + alignment->sure.most[reference][board]);
-    const double drift = 2 * drift_within(share) +
+    const double drift = 2 * hpu_drift_within(share) +
                          hpu_drift(fabs(start - alignment->clocks[reference].time) + doubt);
     placing->offset = (int64_t)(alignment->bases[reference] - alignment->bases[board] +
                                 (uint64_t)(int64_t)fmax(fmin(offset, 0x1p62), -0x1p62));
@@ -312,7 +316,7 @@ static int finishes_last(const struct step *step, int board)
             continue;
 
         const struct hpu_bounds *likely = &step->alignment->likely;
-        const double drift = drift_within(share) + drift_within(rival);
+        const double drift = hpu_drift_within(share) + hpu_drift_within(rival);
         const double lead = time_of(step->alignment, board, share->end) -
                             time_of(step->alignment, other, rival->end);
         if (lead + likely->most[board][other] + drift < 0)
@@ -330,12 +334,12 @@ void hpu_alignment_place(struct hpu_alignment *alignment, struct hpu_joint_iop *
         .iop = iop,
         .causes = {.iop = iop, .bases = alignment->bases, .link_delay = alignment->link_delay}};
 
-    step.causes.steps = alignment->placed++ % THOROUGH_EVERY ? STEPS : THOROUGH_STEPS;
     HPU_EACH_SHARE (board, iop)
         advance(alignment, board, iop->shares[board]);
     if (!add_time_of_day(alignment, iop, &alignment->sure))
         start_afresh(alignment, iop);
     want_offsets(&step);
+    find_earlier_ends(&step);
 
     const bool tells = alignment->start_skew != HPU_NONE || hpu_causes_exist(&step.causes);
     const bool explained = iop->whole && tells && tighten_sure(&step);

@@ -1,7 +1,7 @@
 /* Puts the boards on one clock, an IOp at a time. That clock is the counter of one of them. */
 #pragma once
 
-#include "daemon/cluster/bounds.h"
+#include "daemon/cluster/causes.h"
 
 struct hpu_alignment {
     /* The caller sets these after hpu_alignment_init. */
@@ -13,16 +13,17 @@ struct hpu_alignment {
     struct hpu_bounds sure;   /* Gives the uncertainty. */
     struct hpu_bounds likely; /* Within those, if the host starts idle boards together. */
     uint64_t starts, skewed;  /* IOps that have put that to the test, and that failed it. */
+    struct hpu_search_ration sure_ration, likely_ration;
 
     uint64_t bases[HPU_BOARD_LIMIT]; /* The count that each board's time starts from. */
     struct hpu_board_clock {
         uint64_t epoch; /* 0 before its first share. */
         double time;    /* The start of its latest share, which is when the bounds hold, */
         uint64_t wall_ns, wall_error_ns; /* and the time of day then. */
+        double end;                      /* Of all its shares so far. */
         double offset;                   /* As last placed, or NAN. */
     } clocks[HPU_BOARD_LIMIT];
 
-    uint64_t placed;      /* IOps. */
     uint64_t resets;      /* Shares before which a counter has stepped back. */
     uint64_t jumps;       /* IOps that contradict the offsets before them. */
     uint64_t unexplained; /* IOps with a long stall that no notice can have ended. */

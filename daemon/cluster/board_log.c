@@ -18,6 +18,12 @@ static void entry_fini(struct hpu_log_entry *entry)
     hpu_free(entry->share.stalls);
 }
 
+static size_t size_of(const struct hpu_log_entry *entry)
+{
+    return sizeof *entry + entry->share.notice_count * sizeof *entry->share.notices +
+           entry->share.stall_count * sizeof *entry->share.stalls;
+}
+
 void hpu_board_log_fini(struct hpu_board_log *log)
 {
     for (size_t i = 0; i < log->count; i++)
@@ -33,8 +39,10 @@ void hpu_board_log_trim(struct hpu_board_log *log)
 {
     if (log->head == 0)
         return;
-    for (size_t i = 0; i < log->head; i++)
+    for (size_t i = 0; i < log->head; i++) {
+        log->bytes -= size_of(&log->entries[i]);
         entry_fini(&log->entries[i]);
+    }
     log->ready -= log->head;
     log->count -= log->head;
     memmove(log->entries, log->entries + log->head, log->count * sizeof *log->entries);
@@ -51,7 +59,10 @@ static struct hpu_log_entry *entry_of(struct hpu_board_log *log, const struct hp
 
         entry_fini(entry);
         *entry = (struct hpu_log_entry){
-            .opened_at = iop->opened_at, .first_refill = HPU_NONE, .wanted = true};
+            .share = {.last_source_load = HPU_NONE, .first_heap_load = HPU_NONE},
+            .opened_at = iop->opened_at,
+            .first_refill = HPU_NONE,
+            .wanted = true};
         if (machine->tie.hz > 0 && iop->start != HPU_NONE)
             entry->share.wall_error_ns =
                 (uint64_t)fmin(HPU_DRIFT * since_tie * 1e9 / (double)machine->tie.hz, 0x1p62);
@@ -125,6 +136,16 @@ static void note_released(struct hpu_board_log *log, const struct hpu_event *iss
     }
 }
 
+static void note_load(struct hpu_share *share, const struct hpu_event *issue)
+{
+    static const struct hpu_heap heap = HPU_V80_HEAP;
+
+    if (hpu_word_loads_source(&heap, issue->word))
+        share->last_source_load = issue->time;
+    else if (hpu_insn_unit(issue->word) == HPU_UNIT_LD)
+        share->first_heap_load = HPU_MIN(share->first_heap_load, issue->time);
+}
+
 /* One with flag 0 follows a store to another board, and is no NOTIFY. */
 static void add_inner_sync(struct hpu_board_log *log, struct hpu_log_entry *entry,
                            const struct hpu_event *issue)
@@ -154,7 +175,7 @@ void hpu_board_log_event(struct hpu_board_log *log, const struct hpu_machine *ma
     if (machine->position > log->position || machine->cold_at == (uint32_t)machine->position) {
         log->miscounted = log->epoch++ > 0;
         log->time = log->refilled = event->time;
-        log->room_since = log->next_first_refill = HPU_NONE;
+        log->room_since = log->next_first_refill = log->ready_end = HPU_NONE;
         log->deepest = 0;
         log->stall_count = 0;
     }
@@ -166,7 +187,7 @@ void hpu_board_log_event(struct hpu_board_log *log, const struct hpu_machine *ma
         take_refill(log, machine, event, iop);
     } else if (event->kind == HPU_ISSUE) {
         note_released(log, event);
-        entry_of(log, machine, iop);
+        note_load(&entry_of(log, machine, iop)->share, event);
     }
     if (sync && event->kind == HPU_ISSUE && (event->flags & HPU_EVENT_INNER))
         add_inner_sync(log, entry_of(log, machine, iop), event);
@@ -208,12 +229,30 @@ static void claim_stalls(struct hpu_board_log *log, struct hpu_log_entry *entry)
         memmove(log->stalls, log->stalls + count, log->stall_count * sizeof *log->stalls);
 }
 
+/* A trace that opens with an IOp's entry into an empty pool is taken to have nothing before it. */
+static void note_earlier_end(struct hpu_board_log *log, struct hpu_log_entry *entry)
+{
+    struct hpu_share *share = &entry->share;
+
+    if (log->ready_end != HPU_NONE && share->epoch == log->epoch)
+        share->earlier_end = log->ready_end;
+    else if (!share->from_idle)
+        share->earlier_end = entry->latest;
+    else
+        share->earlier_end = share->number == 0 ? HPU_NONE : share->start;
+    if (share->epoch == log->epoch)
+        log->ready_end =
+            log->ready_end == HPU_NONE ? entry->latest : HPU_MAX(log->ready_end, entry->latest);
+}
+
 static void make_ready(struct hpu_board_log *log, uint64_t below)
 {
     while (log->ready < log->count && log->entries[log->ready].share.number < below) {
         struct hpu_log_entry *entry = &log->entries[log->ready];
 
         claim_stalls(log, entry);
+        note_earlier_end(log, entry);
+        log->bytes += entry->wanted ? size_of(entry) : 0;
         log->next_number = entry->share.number + 1;
         if (entry->wanted) {
             log->ready++;

@@ -19,7 +19,9 @@ struct hpu_board_log {
     /* From `head` to `ready` they can be taken; the rest wait for an earlier IOp to end. */
     struct hpu_log_entry *entries;
     size_t head, ready, count, capacity;
+    size_t bytes;         /* Of those before `ready`. */
     uint64_t next_number; /* Of the first IOp that is not ready. */
+    uint64_t ready_end;   /* The latest event of those that are ready, or HPU_NONE. */
     bool sends;           /* It has shown a notice. */
 
     uint64_t position, epoch; /* Of the next event. */

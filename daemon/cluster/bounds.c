@@ -16,10 +16,16 @@ static void limit(struct hpu_bounds *bounds, int a, int b, double most)
 {
     if (most >= bounds->most[a][b])
         return;
-    EACH_PAIR (from, to) {
-        const double through = bounds->most[from][a] + most + bounds->most[b][to];
 
-        bounds->most[from][to] = HPU_MIN(bounds->most[from][to], through);
+    double onward[HPU_BOARD_LIMIT]; /* A copy, so that the compiler may use vectors. */
+    memcpy(onward, bounds->most[b], sizeof onward);
+    for (int from = 0; from < HPU_BOARD_LIMIT; from++) {
+        double *row = bounds->most[from];
+        const double to_b = row[a] + most;
+
+        if (to_b < row[b])
+            for (int to = 0; to < HPU_BOARD_LIMIT; to++)
+                row[to] = HPU_MIN(row[to], to_b + onward[to]);
     }
 }
 

@@ -42,3 +42,8 @@ static inline double hpu_drift(double cycles)
 {
     return ceil(fabs(cycles) * HPU_DRIFT);
 }
+
+static inline double hpu_drift_within(const struct hpu_share *share)
+{
+    return share->end == HPU_NONE ? 0 : hpu_drift((double)(share->end - share->start));
+}

@@ -3,13 +3,22 @@
 /* Leaving out a stall only widens the bounds. */
 #define STALL_LIMIT 64
 
+/* Choices among causes that a search may make, and from how many on it counts as long. */
+#define MOST_CHOICES 2000
+#define FEW_CHOICES 8
+#define LONGEST_REST 1024
+
 /* On a free link, the delays of two transfers differ by no more than a few queries. */
 #define ALIKE_CYCLES 40
+/* Two stalls can have the spacing of the wrong two notices by chance. */
+#define LEAST_WITNESSES 3
 
-/* A stall, or a run of one board's notices so close that any of them might end the same stall. */
+/* A stall, or a run of one board's notices so close that any of them might end the same stall.
+ * A run from -INFINITY stands for the ends of that board's earlier IOps. */
 struct moment {
     int board;
     double first, last, drift;
+    bool of_source; /* A stall that may be for one, or a run that ends only those. */
 };
 
 struct search {
@@ -17,7 +26,7 @@ struct search {
     const double *wanted;
     struct moment stalls[STALL_LIMIT], *runs;
     size_t stall_count, run_count;
-    unsigned steps; /* Left. */
+    unsigned choices; /* Left. */
     bool found;
     struct hpu_bounds all, nearest;
     double distance; /* Of `nearest`. */
@@ -27,8 +36,25 @@ static struct moment moment_of(const struct hpu_causes *causes, int board, uint6
 {
     const double time = hpu_causes_time(causes, board, count);
 
-    return (struct moment){board, time, time,
-                           hpu_drift((double)(count - causes->iop->shares[board]->start))};
+    return (struct moment){.board = board,
+                           .first = time,
+                           .last = time,
+                           .drift = hpu_drift((double)(count - causes->iop->shares[board]->start))};
+}
+
+static struct moment end_of(const struct hpu_causes *causes, int board,
+                            const struct hpu_stall *stall)
+{
+    struct moment end = moment_of(causes, board, stall->resumed);
+
+    end.of_source = hpu_stall_may_be_for_source(stall, causes->iop->shares[board]);
+    return end;
+}
+
+static struct moment earlier_iops_of(const struct hpu_causes *causes, int board)
+{
+    return (struct moment){
+        .board = board, .first = -INFINITY, .last = causes->earlier_ends[board], .of_source = true};
 }
 
 /* The differences of the two offsets under which `run` ends `stall`. */
@@ -44,12 +70,13 @@ static struct range range_of(const struct moment *stall, const struct moment *ru
                           run->last + delay - stall->first + drift};
 }
 
-static bool may_end(const struct hpu_bounds *bounds, const struct moment *stall,
-                    const struct moment *run, double delay)
+HPU_INLINE bool may_end(const struct hpu_bounds *bounds, const struct moment *stall,
+                        const struct moment *run, double delay)
 {
     const struct range range = range_of(stall, run, delay);
 
-    return run->board != stall->board &&
+    return (run->of_source ? stall->of_source && run->last > -INFINITY
+                           : run->board != stall->board) &&
            hpu_bounds_allow(bounds, stall->board, run->board, range.least, range.most);
 }
 
@@ -91,19 +118,20 @@ static void admit(struct search *search, const struct hpu_bounds *bounds)
     search->found = true;
 }
 
-/* Of the stalls in `left`, the one with the fewest possible causes. */
-static size_t hardest(const struct search *search, const struct hpu_bounds *bounds, uint64_t left)
+/* Of the stalls in `left`, the one with the fewest possible causes, and how many those are. */
+static size_t hardest(const struct search *search, const struct hpu_bounds *bounds, uint64_t left,
+                      size_t *fewest)
 {
-    size_t chosen = 0, fewest = SIZE_MAX;
+    size_t chosen = 0;
 
-    for (; left && fewest > 1; left &= left - 1) {
+    for (*fewest = SIZE_MAX; left && *fewest > 1; left &= left - 1) {
         const size_t stall = (size_t)__builtin_ctzll(left);
         size_t count = 0;
 
-        for (size_t i = 0; i < search->run_count; i++)
+        for (size_t i = 0; i < search->run_count && count < *fewest; i++)
             count += may_end(bounds, &search->stalls[stall], &search->runs[i], search->link_delay);
-        if (count < fewest) {
-            fewest = count;
+        if (count < *fewest) {
+            *fewest = count;
             chosen = stall;
         }
     }
@@ -121,14 +149,15 @@ static void explore(struct search *search, const struct hpu_bounds *bounds, uint
         search->nearest = *bounds;
         search->distance = distance;
     }
-    if (left == 0 || search->steps == 0) {
+
+    size_t count;
+    const size_t chosen = hardest(search, bounds, left, &count);
+    if (left == 0 || (count > 1 && search->choices == 0)) {
         admit(search, bounds);
         return;
     }
+    search->choices -= count > 1;
 
-    search->steps--;
-
-    const size_t chosen = hardest(search, bounds, left);
     const struct moment *stall = &search->stalls[chosen];
     for (const struct moment *run = search->runs; run < search->runs + search->run_count; run++) {
         if (may_end(bounds, stall, run, search->link_delay)) {
@@ -147,10 +176,7 @@ static void add_board(struct search *search, const struct hpu_causes *causes, in
 
     for (size_t i = 0; i < share->stall_count && search->stall_count < STALL_LIMIT; i++)
         if (hpu_stall_is_long(&share->stalls[i], causes->link_delay))
-            search->stalls[search->stall_count++] =
-                moment_of(causes, board, share->stalls[i].resumed);
-    search->runs = hpu_realloc(search->runs, search->run_count + share->notice_count + 1,
-                               sizeof *search->runs);
+            search->stalls[search->stall_count++] = end_of(causes, board, &share->stalls[i]);
     for (size_t i = 0; i < share->notice_count; i++) {
         struct moment run = moment_of(causes, board, share->notices[i].time);
 
@@ -160,17 +186,47 @@ static void add_board(struct search *search, const struct hpu_causes *causes, in
     }
 }
 
-bool hpu_causes_narrow(const struct hpu_causes *causes, struct hpu_bounds *bounds,
-                       const double *wanted, struct hpu_bounds *nearest)
+/* Each long search doubles the rest that follows. */
+static void search_within(struct search *search, struct hpu_search_ration *ration,
+                          const struct hpu_bounds *bounds)
 {
-    struct search search = {.link_delay = (double)causes->link_delay,
-                            .wanted = wanted,
-                            .steps = causes->steps,
-                            .distance = INFINITY};
+    const size_t count = search->stall_count;
+    const bool rests = ration->wait > 0 && count >= ration->hard;
+
+    ration->wait -= rests;
+    search->choices = rests ? 0 : MOST_CHOICES;
+    explore(search, bounds, count ? UINT64_MAX >> (STALL_LIMIT - count) : 0);
+    if (!rests && MOST_CHOICES - search->choices > FEW_CHOICES) {
+        ration->hard = count;
+        ration->wait = ration->rest;
+        ration->rest =
+            HPU_MIN(2 * ration->rest + 1,
+                    (MOST_CHOICES - search->choices) * LONGEST_REST / MOST_CHOICES + FEW_CHOICES);
+    }
+}
+
+bool hpu_causes_narrow(const struct hpu_causes *causes, struct hpu_search_ration *ration,
+                       struct hpu_bounds *bounds, const double *wanted, struct hpu_bounds *nearest)
+{
+    struct search search = {
+        .link_delay = (double)causes->link_delay, .wanted = wanted, .distance = INFINITY};
+    size_t most_runs = HPU_BOARD_LIMIT;
 
     HPU_EACH_SHARE (board, causes->iop)
+        most_runs += causes->iop->shares[board]->notice_count;
+    search.runs = hpu_alloc(most_runs, sizeof *search.runs);
+    HPU_EACH_SHARE (board, causes->iop)
         add_board(&search, causes, board);
-    explore(&search, bounds, search.stall_count ? UINT64_MAX >> (64 - search.stall_count) : 0);
+    for (int board = 0; board < HPU_BOARD_LIMIT; board++)
+        for (size_t i = 0; i < search.stall_count; i++) {
+            const struct moment earlier = earlier_iops_of(causes, board);
+
+            if (may_end(bounds, &search.stalls[i], &earlier, search.link_delay)) {
+                search.runs[search.run_count++] = earlier;
+                break;
+            }
+        }
+    search_within(&search, ration, bounds);
     hpu_free(search.runs);
     if (search.found) {
         *bounds = search.all;
@@ -198,6 +254,45 @@ static size_t count_causes(const struct hpu_causes *causes, const struct hpu_bou
     return count;
 }
 
+bool hpu_causes_writer_may_be_busy(const struct hpu_causes *causes, const struct hpu_bounds *bounds,
+                                   int writer, int board, uint64_t count)
+{
+    const struct moment earlier = earlier_iops_of(causes, writer);
+    struct moment moment = moment_of(causes, board, count);
+
+    moment.of_source = true;
+    return may_end(bounds, &moment, &earlier, (double)causes->link_delay);
+}
+
+static bool source_may_end(const struct hpu_causes *causes, const struct hpu_bounds *bounds,
+                           int board, const struct hpu_stall *stall)
+{
+    if (!hpu_stall_may_be_for_source(stall, causes->iop->shares[board]))
+        return false;
+    for (int writer = 0; writer < HPU_BOARD_LIMIT; writer++)
+        if (hpu_causes_writer_may_be_busy(causes, bounds, writer, board, stall->resumed))
+            return true;
+    return false;
+}
+
+static bool are_alike(double a, double b)
+{
+    return fabs(a - b) <= ALIKE_CYCLES + 2 * hpu_drift(b);
+}
+
+/* A board that sleeps ends its stalls whole ticks apart, however its notices were spaced. */
+static bool may_sleep(const struct hpu_share *share, const struct hpu_stall *anchor)
+{
+    for (const struct hpu_stall *stall = share->stalls; stall < share->stalls + share->stall_count;
+         stall++) {
+        const double apart = (double)(int64_t)(stall->resumed - anchor->resumed);
+
+        if (stall != anchor && are_alike(apart - remainder(apart, HPU_TICK_CYCLES), apart))
+            return true;
+    }
+    return false;
+}
+
 /* Looks for notices that come as long before `stall` ends as `sent` does before `anchor` ends.
  * Returns whether there are any, and sets `notice` to the only one, or to HPU_UNTOLD. */
 static bool find_alike(const struct hpu_share *sender, const struct hpu_stall *stall,
@@ -207,8 +302,7 @@ static bool find_alike(const struct hpu_share *sender, const struct hpu_stall *s
     size_t count = 0;
 
     for (size_t i = 0; i < sender->notice_count; i++)
-        if (fabs((double)(int64_t)(sender->notices[i].time - sent) - later) <=
-            ALIKE_CYCLES + 2 * hpu_drift(later))
+        if (are_alike((double)(int64_t)(sender->notices[i].time - sent), later))
             *notice = count++ ? HPU_UNTOLD : (int)i;
     return count > 0;
 }
@@ -222,11 +316,15 @@ static bool tell_by_spacing(const struct hpu_causes *causes, const struct hpu_bo
 {
     const struct hpu_share *share = causes->iop->shares[board], *sender = causes->iop->shares[from];
     struct hpu_stall *const end = share->stalls + share->stall_count;
-    size_t first = 0, fits = 0;
+    size_t first = 0, fits = 0, witnesses = 0;
     const size_t count = count_causes(causes, bounds, board, anchor, from, &first);
     uint64_t fitting = 0;
     int unused;
 
+    for (const struct hpu_stall *stall = share->stalls; stall < end; stall++)
+        witnesses += stall->from == from && hpu_stall_is_long(stall, least);
+    if (witnesses < LEAST_WITNESSES)
+        return true;
     for (size_t i = first; i < first + count; i++) {
         const uint64_t sent = sender->notices[i].time;
         const struct hpu_stall *stall = share->stalls;
@@ -249,11 +347,14 @@ static void tell_board(const struct hpu_causes *causes, const struct hpu_bounds 
 {
     const struct hpu_share *share = causes->iop->shares[board];
     struct hpu_stall *const end = share->stalls + share->stall_count;
+    const uint64_t transfer = HPU_MIN(causes->link_delay, HPU_TRANSFER_CYCLES);
     const struct hpu_stall *anchors[HPU_BOARD_LIMIT] = {0};
 
     for (struct hpu_stall *stall = share->stalls; stall < end; stall++) {
         size_t senders = 0, total = 0, first = 0;
 
+        if (source_may_end(causes, bounds, board, stall))
+            continue;
         HPU_EACH_SHARE (sender, causes->iop) {
             const size_t count = count_causes(causes, bounds, board, stall, sender, &first);
 
@@ -267,7 +368,8 @@ static void tell_board(const struct hpu_causes *causes, const struct hpu_bounds 
         }
     }
     HPU_EACH_SHARE (from, causes->iop)
-        if (anchors[from] && !tell_by_spacing(causes, bounds, board, from, anchors[from], 0))
+        if (anchors[from] && !may_sleep(share, anchors[from]) &&
+            !tell_by_spacing(causes, bounds, board, from, anchors[from], transfer))
             tell_by_spacing(causes, bounds, board, from, anchors[from], causes->link_delay);
     /* A short one may have waited only for the link, with a notice from long before. */
     for (struct hpu_stall *stall = share->stalls; stall < end; stall++)

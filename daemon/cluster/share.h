@@ -3,6 +3,7 @@
  * method and what it assumes. */
 #pragma once
 
+#include "hpu/cluster/microcontroller.h"
 #include "hpu/cluster/programs.h"
 
 #define HPU_UNTOLD (-1)
@@ -10,8 +11,11 @@
 /* The most that a counter runs fast or slow: a crystal's tolerance. */
 #define HPU_DRIFT 100e-6
 
+/* A generous time for a transfer: 75 times the simulator's. */
+#define HPU_TRANSFER_CYCLES 20000
+
 /* Unless a query says otherwise, the most cycles from a NOTIFY to the Refill that it allows. */
-#define HPU_LINK_DELAY 20000
+#define HPU_LINK_DELAY (HPU_TICK_CYCLES + HPU_TRANSFER_CYCLES)
 
 /* A NOTIFY, which a trace shows as the Issue of an inner SYNC. */
 struct hpu_notice {
@@ -31,13 +35,15 @@ struct hpu_stall {
 
 struct hpu_share {
     uint64_t number;
-    uint64_t start, end; /* `end` is HPU_NONE unless it is complete. */
+    uint64_t start, end;  /* `end` is HPU_NONE unless it is complete. */
+    uint64_t earlier_end; /* The board's earlier IOps had ended by then; HPU_NONE if it had none. */
+    uint64_t last_source_load, first_heap_load; /* Their Issues, or HPU_NONE. */
     uint64_t pbs;
     uint64_t waiting;                /* HPU_NONE if it cannot be told. */
     uint64_t wall_ns, wall_error_ns; /* Of `start`. */
     uint64_t epoch;                  /* Grows wherever the counter may have jumped. */
     int iid;                         /* Or HPU_UNTOLD. */
-    bool from_idle;                  /* So it began when the host sent it. */
+    bool from_idle;                  /* It entered an empty pool. */
     bool doubtful;                   /* Notices may be missing, or stalls false. */
 
     struct hpu_notice *notices; /* Owned, as the stalls are. Both are in order of time. */
@@ -66,10 +72,17 @@ struct hpu_joint_iop {
         if ((iop)->shares[board])
 /* NOLINTEND(*-parentheses) */
 
-/* One that outlasts a transfer was waiting for a NOTIFY, and not only for the link. */
+/* One that outlasts a transfer was waiting for a NOTIFY or a source, and not only for the link. */
 static inline bool hpu_stall_is_long(const struct hpu_stall *stall, uint64_t link_delay)
 {
     return stall->resumed - stall->since > link_delay;
+}
+
+/* Whether it may have been for a source, which an earlier IOp was still writing. */
+static inline bool hpu_stall_may_be_for_source(const struct hpu_stall *stall,
+                                               const struct hpu_share *share)
+{
+    return share->last_source_load != HPU_NONE && stall->resumed < share->last_source_load;
 }
 
 /* Whether it is known to have been for another board, or to have cost time. */

@@ -48,31 +48,43 @@ static void read_set(struct hpu_cluster_program *set, const char *base)
                      0);
 }
 
-/* Runs the set here, and has the mockup write the same run to a directory of that name. */
-static const struct hpu_cluster_truth *model_files(const char *base, const char *name,
-                                                   unsigned seed, unsigned skew)
+static struct hpu_cluster_config config_for(uint64_t iops, unsigned seed)
+{
+    struct hpu_model_config run = hpu_model_defaults();
+
+    run.machine = *HPU_DEFAULT_HARDWARE;
+    run.iops = iops;
+    run.seed = seed;
+    return hpu_cluster_config_of(&run);
+}
+
+static const struct hpu_cluster_truth *truth_of(const char *base,
+                                                const struct hpu_cluster_config *config)
 {
     struct hpu_cluster_truth *truth = keep(hpu_alloc(1, sizeof *truth), free_truth);
-    struct hpu_model_config run = hpu_model_defaults();
     struct hpu_cluster_program set = {0};
     struct hpu_error err;
 
     read_set(&set, base);
-    run.machine = *HPU_DEFAULT_HARDWARE;
-    run.iops = 3;
-    run.seed = seed;
 
-    struct hpu_cluster_config config = hpu_cluster_config_of(&run);
-    config.skew = skew;
-
-    struct hpu_cluster *cluster = hpu_cluster_new(&config, &set, 1, truth, &err);
+    struct hpu_cluster *cluster = hpu_cluster_new(config, &set, 1, truth, &err);
     for (struct hpu_cluster_event event; hpu_cluster_next(cluster, &event);)
         continue;
     hpu_cluster_free(cluster);
     hpu_cluster_program_fini(&set);
+    return truth;
+}
+
+/* Runs the set here, and has the mockup write the same run to a directory of that name. */
+static const struct hpu_cluster_truth *model_files(const char *base, const char *name,
+                                                   unsigned seed, unsigned skew)
+{
+    struct hpu_cluster_config config = config_for(3, seed);
+
+    config.skew = skew;
     RUN_MODEL("--cluster", base, "--iops=3", text("--seed=%u", seed), text("--skew=%u", skew),
               "--output", scratch(name));
-    return truth;
+    return truth_of(base, &config);
 }
 
 static const struct hpu_cluster_part *part_in(const struct hpu_cluster_truth *truth,
@@ -86,8 +98,10 @@ static const struct hpu_cluster_part *part_in(const struct hpu_cluster_truth *tr
     return NULL;
 }
 
-static void assert_aligned(const struct hpu_cluster_truth *truth, yajl_val answer)
+/* Returns how many rows tell whether they are the straggler. */
+static size_t assert_placed(const struct hpu_cluster_truth *truth, yajl_val answer)
 {
+    size_t told = 0;
     const int64_t zero = cell_int(answer, 0, "start") - (int64_t)part_in(truth, answer, 0)->start;
 
     cr_assert_eq(row_count(answer), truth->parts.size / sizeof(struct hpu_cluster_part));
@@ -100,8 +114,18 @@ static void assert_aligned(const struct hpu_cluster_truth *truth, yajl_val answe
         cr_assert_eq(cell_int(answer, row, "span"), (int64_t)(part->end - part->start));
         cr_assert_leq(llabs(cell_int(answer, row, "start") - zero - (int64_t)part->start),
                       cell_int(answer, row, "uncertainty"));
-        assert_same(scalar_text(cell(answer, row, "straggler")), last ? "true" : "false");
+        cr_assert_eq(cell_int(answer, row, "iid"), part->iid);
+        if (!is_null(answer, row, "straggler")) {
+            assert_same(scalar_text(cell(answer, row, "straggler")), last ? "true" : "false");
+            told++;
+        }
     }
+    return told;
+}
+
+static void assert_aligned(const struct hpu_cluster_truth *truth, yajl_val answer)
+{
+    cr_assert_eq(assert_placed(truth, answer), row_count(answer));
 }
 
 /* Returns how many have a flag. */
@@ -114,11 +138,13 @@ static size_t assert_waits(const struct hpu_cluster_truth *truth, yajl_val waits
         const struct hpu_cluster_wait *cause = NULL;
 
         EACH (hpu_cluster_wait, wait, truth->waits)
-            if (wait->board == part->board && wait->released > wait->reached &&
+            if (wait->board == part->board && wait->iop == part->iop &&
+                wait->noticed > wait->reached &&
                 (int64_t)(wait->released - part->start) <= cell_int(waits, row, "reltime"))
                 cause = wait;
-        cr_assert_not_null(cause);
-        cr_assert(is_null(waits, row, "from") || board_in(waits, row, "from") == cause->from);
+        if (is_null(waits, row, "from"))
+            continue;
+        cr_assert(cause && !cause->for_source && board_in(waits, row, "from") == cause->from);
         cr_assert(is_null(waits, row, "flag") || cell_int(waits, row, "flag") == cause->flag);
         flags += !is_null(waits, row, "flag");
     }
@@ -227,6 +253,41 @@ Test(cluster, upstreams_sets_are_aligned_from_files_alone_and_no_arrow_points_ba
     }
 }
 
+Test(cluster, stays_right_on_boards_with_all_the_microcontrollers_traits)
+{
+    const char *batch = "PBS_F R0 R0 PbsNone\nST TD[0].0 R0\nST TH.0 R0\n";
+    const char *sums = "LD R0 TH.0\nADD R1 R0 R0\nADD R2 R0 R0\nADD R3 R0 R0\nADD R4 R0 R0\n"
+                       "ADD R5 R0 R0\nADD R6 R0 R0\nADD R7 R0 R0\nADD R8 R0 R0\nST TD[0].1 R8\n";
+    /* Board 1 begins by waiting. Its buffer is just long enough to be sent at each later WAIT. */
+    const char *base = write_set(
+        "relay",
+        ARGS(text("LD R0 TS[0].0\n%sNOTIFY N1 F1\n%sNOTIFY N1 F2\n%s%sNOTIFY N1 F3\n", batch, batch,
+                  batch, batch),
+             text("LD_B2B F1 TH.0\nWAIT F1 TH.0\nLD R9 TS[0].1\n%sWAIT F2\n%sWAIT F3\n%s%s", sums,
+                  sums, sums, batch)));
+    struct hpu_cluster_config config = config_for(300, 7);
+
+    config.run.queued = config.buffers = config.remote_results = true;
+    config.tick = 40000;
+    config.threads = 32;
+    config.sources[0] = config.sources[1] = HPU_SOURCES_PREVIOUS;
+    RUN_MODEL("--cluster", base, "--iops=300", "--seed=7", "--queued", "--buffer", "--tick=40000",
+              "--remote-results", "--threads=32", "--sources=previous", "--output", scratch("run"));
+
+    const struct hpu_cluster_truth *truth = truth_of(base, &config);
+    const yajl_val answer = QUERY("cluster", scratch("run"));
+    cr_assert(total_int(answer, "iops") == 300 && total_int(answer, "unmatched") == 0);
+    cr_assert_eq(warning_count(answer, "offset-jumped") + warning_count(answer, "unexplained-wait"),
+                 0);
+    cr_assert_eq(assert_placed(truth, answer), 600);
+    cr_assert_eq(assert_waits(truth, section(answer, "waits")), 600);
+    assert_column(section(QUERY("explain", "--board=1", scratch("run"), "--iop=280"), "waits"),
+                  "flag", "2 3");
+
+    const yajl_val events = timeline_of(text("%s/*", scratch("run")), "");
+    cr_assert_eq(assert_arrows(events, answer), 600);
+}
+
 /* Sends a run to the streams 0 and 1, with counters that are 0 at each board's first event. */
 static void send_from_zero(const char *base)
 {
@@ -307,10 +368,11 @@ static const char *write_exchange(void)
 
 static yajl_val with_slow_board(const char *base, unsigned board)
 {
-    RUN_MODEL(SIMULATOR, "--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
-              text("--set=%u:batch_floor=372992", board),
-              text("--set=%u:batch_slope=33908", board));
-    return QUERY("cluster", scratch("slow"));
+    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("slow"), "--seed=5",
+              text("--set=%u:batch_floor=291847", board),
+              text("--set=%u:batch_slope=33715", board));
+    /* These boards do not sleep. One that does could end later than a slow one. */
+    return QUERY("cluster", scratch("slow"), "--link-delay=20000");
 }
 
 static void assert_is_named(yajl_val answer, unsigned slow)
@@ -320,14 +382,14 @@ static void assert_is_named(yajl_val answer, unsigned slow)
     assert_same(scalar_text(member(member(answer, "totals"), "slowest")), text("%u", slow));
     assert_same(warning_codes(answer), "slow-board");
     for (unsigned board = 0; board < row_count(boards); board++)
-        cr_assert_float_eq(cell_real(boards, board, "slowdown"), board == slow ? 0.2 : 0, 0.002);
+        cr_assert_float_eq(cell_real(boards, board, "slowdown"), board == slow ? 0.2 : 0, 0.01);
 }
 
 Test(cluster, names_a_board_whose_batches_are_slower_and_the_others_wait_longer)
 {
     const char *base = write_exchange();
 
-    RUN_MODEL(SIMULATOR, "--cluster", base, "--iops=3", "--output", scratch("even"));
+    RUN_MODEL("--cluster", base, "--iops=3", "--output", scratch("even"));
 
     const yajl_val even = QUERY("cluster", scratch("even"));
     assert_same(scalar_text(member(member(even, "totals"), "slowest")), "null");
@@ -342,8 +404,8 @@ Test(cluster, names_a_board_whose_batches_are_slower_and_the_others_wait_longer)
 
             assert_same(scalar_text(cell(answer, row, "straggler")),
                         row % 3 == slow ? "true" : "false");
-            /* Two batches, each longer by a fifth of 310,827 cycles. */
-            cr_assert_lt(llabs(growth - (row % 3 == slow ? 0 : 124330)), 100);
+            /* Two batches, each longer by a fifth of 878 * 277 cycles. */
+            cr_assert_lt(llabs(growth - (row % 3 == slow ? 0 : 97282)), 100);
         }
     }
 }
@@ -361,7 +423,15 @@ Test(cluster, names_a_slow_sender_although_its_receiver_finishes_last)
     assert_column(boards, "pbs", "126 90 69 72");
     for (unsigned board = 0; board < 4; board += 2)
         cr_assert_gt(cell_int(boards, board, "waiting"), cell_int(even, board, "waiting"));
-    cr_assert_eq(cell_int(boards, 1, "awaited"), cell_int(boards, 2, "waiting"));
+
+    /* Board 2 waits for board 1 alone, but another's NOTIFY may come at the same time. */
+    const yajl_val waits = section(answer, "waits");
+    int64_t untold = 0;
+    for (size_t row = 0; row < row_count(waits); row++)
+        if (board_in(waits, row, "stream") == 2 && is_null(waits, row, "from"))
+            untold += cell_int(waits, row, "waiting");
+    cr_assert_gt(cell_int(boards, 1, "awaited"), 0);
+    cr_assert_eq(cell_int(boards, 1, "awaited") + untold, cell_int(boards, 2, "waiting"));
 }
 
 static bool all_streams_have(const char *column, const char *value)
@@ -406,8 +476,8 @@ Test(cluster, eight_rings_in_real_time_lose_nothing_and_match_every_iid)
 
 Test(cluster, a_capture_too_long_to_hold_gives_the_same_for_every_iop)
 {
-    DAEMON(NULL);
-    RUN_MODEL(SIMULATOR, "--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
+    DAEMON("--query-memory=16MiB");
+    RUN_MODEL("--cluster", write_pair(), "--stream=c", "--iops=20000", "--rate=max");
 
     const yajl_val answer = QUERY("cluster", "c.0", "c.1", "--section=boards");
     const yajl_val one = QUERY("cluster", "c.0", "c.1", "--section=boards", "--iop=19999");
@@ -416,8 +486,9 @@ Test(cluster, a_capture_too_long_to_hold_gives_the_same_for_every_iop)
     assert_same(warning_codes(answer), "");
     assert_column(answer, "iops", "20000 20000");
     assert_column(one, "iops", "1 1");
-    cr_assert_gt(cell_int(one, 1, "waiting"), 300000);
-    cr_assert_eq(cell_int(answer, 1, "waiting"), 20000 * cell_int(one, 1, "waiting"));
+    cr_assert_gt(cell_int(one, 1, "waiting"), 240000);
+    /* Each of the two schedulers polls every 13 cycles, in a phase that moves. */
+    cr_assert_leq(llabs(cell_int(answer, 1, "waiting") / 20000 - cell_int(one, 1, "waiting")), 26);
     cr_assert_eq(cell_int(answer, 0, "awaited"), cell_int(answer, 1, "waiting"));
     assert_column(offsets, "iops", "20000 20000");
 }

@@ -198,7 +198,8 @@ static const struct hpu_cluster_part *true_part(const struct trial *trial, int b
     return part;
 }
 
-/* The last WAIT that held the board up before the stall ended. */
+/* The last wait that held the board up before the stall ended. Waits for a copy alone are brief,
+ * and a buffer can hide them in a stall that has another cause. */
 static const struct hpu_cluster_wait *true_wait(const struct trial *trial, int board,
                                                 const struct hpu_stall *stall)
 {
@@ -206,7 +207,7 @@ static const struct hpu_cluster_wait *true_wait(const struct trial *trial, int b
                                   *found = NULL;
 
     for (size_t i = 0; i < COUNT(hpu_cluster_wait, trial->truth.waits); i++)
-        if ((int)waits[i].board == board && waits[i].released > waits[i].reached &&
+        if ((int)waits[i].board == board && waits[i].noticed > waits[i].reached &&
             counter_at(trial, waits[i].board, waits[i].released) <= stall->resumed)
             found = &waits[i];
     return found;
@@ -222,15 +223,15 @@ static void score_stalls(const struct trial *trial, const struct hpu_joint_iop *
         const struct hpu_cluster_wait *wait = true_wait(trial, board, stall);
 
         if (hpu_stall_is_long(stall, HPU_LINK_DELAY)) {
-            cr_assert(wait &&
-                      stall->resumed - counter_at(trial, wait->board, wait->released) < 500);
+            cr_assert(wait && stall->resumed - counter_at(trial, wait->board, wait->released) <
+                                  HPU_TRANSFER_CYCLES);
             score->long_stalls++;
         }
         if (stall->from == HPU_UNTOLD)
             continue;
         score->boards++;
         score->flags += stall->notice != HPU_UNTOLD;
-        if (!wait || (int)wait->from != stall->from) {
+        if (!wait || wait->for_source || (int)wait->from != stall->from) {
             score->wrong++;
         } else if (stall->notice != HPU_UNTOLD) {
             const struct hpu_notice *notice = &iop->shares[stall->from]->notices[stall->notice];
@@ -408,6 +409,179 @@ Test(alignment, the_uncertainty_holds_around_lost_events)
               &score);
     }
     cr_assert_lt(score.untied, score.shares / 2);
+}
+
+enum trait {
+    TICKS = 1,
+    BUFFERS = 2,
+    THREADS = 4,
+    BEGINS_BY_WAITING = 8,
+    WAITS_FOR_SOURCES = 16,
+    REMOTE_RESULTS = 32,
+    ALL_TRAITS = 63,
+    IGNORES_DATA = 64, /* Nothing shows that there was a WAIT, if it makes no stall. */
+};
+
+/* Flushed batches of one keep the boards in step, so that many wrong offsets fit too. */
+static void append_work(struct hpu_program *program, uint64_t *seed, bool loads_source)
+{
+    const uint64_t sums = hpu_random_below(seed, hpu_random_below(seed, 20) ? 24 : 400);
+
+    if (loads_source)
+        hpu_program_append(program, hpu_word_memory_in(HPU_OP_LD, 0, HPU_MEMORY_SOURCE, 0));
+    for (uint64_t i = 0; i < sums; i++)
+        hpu_program_append(program, hpu_word_arith(HPU_OP_ADD, 1 + i % 32, 0, 0, 0));
+    for (uint64_t batches = hpu_random_below(seed, 3); batches > 0; batches--)
+        hpu_program_append(program, hpu_word_pbs(0, 0, 0) | HPU_FLUSH_BIT);
+    if (hpu_random(seed) & 1)
+        hpu_program_append(program, hpu_word_memory_in(HPU_OP_ST, 0, HPU_MEMORY_DESTINATION, 0));
+}
+
+/* As firmware has them: a transfer lands in the heap, and is loaded from there. */
+static struct hpu_cluster_program firmware_like_set(uint64_t *seed, unsigned boards,
+                                                    unsigned traits)
+{
+    struct hpu_cluster_program set = {.count = boards};
+    const unsigned transfers = 1 + (unsigned)hpu_random_below(seed, 3 * boards);
+
+    for (unsigned board = 0; board < boards; board++)
+        if (!(traits & BEGINS_BY_WAITING) || hpu_random(seed) & 1)
+            append_work(&set.boards[board].program, seed, hpu_random_below(seed, 8));
+    for (unsigned flag = 1; flag <= transfers; flag++) {
+        const unsigned from = (unsigned)hpu_random_below(seed, boards);
+        const unsigned to = (from + 1 + (unsigned)hpu_random_below(seed, boards - 1)) % boards;
+        struct hpu_program *sender = &set.boards[from].program, *receiver = &set.boards[to].program;
+
+        append_work(sender, seed, hpu_random_below(seed, 4) == 0);
+        hpu_program_append(sender, hpu_word_memory_in(HPU_OP_ST, 0, HPU_MEMORY_HEAP, flag));
+        hpu_program_append(sender,
+                           hpu_word_transfer(HPU_OP_NOTIFY, to, flag, HPU_MEMORY_HEAP, flag));
+        hpu_program_append(receiver,
+                           hpu_word_transfer(HPU_OP_LD_B2B, 1, flag, HPU_MEMORY_HEAP, flag));
+        hpu_program_append(receiver,
+                           hpu_word_transfer(HPU_OP_WAIT, 1, flag, HPU_MEMORY_HEAP, flag));
+        if (!(traits & IGNORES_DATA))
+            hpu_program_append(receiver, hpu_word_memory_in(HPU_OP_LD, 0, HPU_MEMORY_HEAP, flag));
+        append_work(receiver, seed, hpu_random_below(seed, 4) == 0);
+    }
+    for (unsigned board = 0; board < boards; board++)
+        hpu_program_append(&set.boards[board].program, hpu_word_pbs(0, 0, 0) | HPU_FLUSH_BIT);
+    return set;
+}
+
+static bool deadlocks(const struct hpu_cluster_config *config,
+                      const struct hpu_cluster_program *sets, size_t count)
+{
+    struct hpu_stuck_board stuck[HPU_BOARD_LIMIT];
+    struct hpu_error err;
+    struct hpu_cluster *cluster = hpu_cluster_new(config, sets, count, NULL, &err);
+
+    cr_assert(cluster, "%s", err.message);
+    for (struct hpu_cluster_event next; hpu_cluster_next(cluster, &next);)
+        continue;
+
+    const bool is_stuck = hpu_cluster_deadlock(cluster, stuck) > 0;
+    hpu_cluster_free(cluster);
+    return is_stuck;
+}
+
+static struct hpu_cluster_config config_with(unsigned traits, uint64_t *seed)
+{
+    struct hpu_cluster_config config = config_for(1 + hpu_random_below(seed, 12), seed);
+    const bool on_board = hpu_random_below(seed, 4), mixed = hpu_random(seed) & 1;
+
+    for (unsigned board = 0; board < HPU_BOARD_LIMIT; board++) {
+        if (on_board)
+            config.machines[board] = *hpu_hardware_v80(HPU_SCHEDULER_BOARD);
+        if (traits & WAITS_FOR_SOURCES)
+            config.sources[board] =
+                mixed || board == 0 ? hpu_random_below(seed, 3) : config.sources[0];
+    }
+    config.run.queued = hpu_random_below(seed, 3) < (traits & WAITS_FOR_SOURCES ? 2 : 1);
+    config.run.gap = (uint64_t[]){1000, 100000, 100000, 2000000000}[hpu_random_below(seed, 4)];
+    config.skew = hpu_random_below(seed, 10000);
+    config.link.latency = hpu_random(seed) & 1 ? 4 : hpu_random_below(seed, 1000);
+    config.tick = traits & TICKS ? 40000 : 0;
+    config.threads = traits & THREADS ? 2 + hpu_random_below(seed, 7) : 1;
+    config.buffers = traits & BUFFERS;
+    config.remote_results = traits & REMOTE_RESULTS;
+    return config;
+}
+
+static void try_traits(unsigned traits, uint64_t seed, struct score *score)
+{
+    const unsigned boards = 2 + (unsigned)hpu_random_below(&seed, hpu_random(&seed) % 8 ? 3 : 7);
+    const unsigned fewer = 2 + (unsigned)hpu_random_below(&seed, boards - 1);
+    const struct hpu_cluster_config config = config_with(traits, &seed);
+    const size_t count = 1 + hpu_random_below(&seed, 2);
+    const unsigned before = score->iops;
+    struct hpu_cluster_program sets[2];
+    struct capture capture = {.stale = hpu_random(&seed) & 1};
+
+    for (size_t i = 0; i < count; i++)
+        sets[i] = firmware_like_set(&seed, i == 0 ? boards : fewer, traits);
+    if (config.buffers && deadlocks(&config, sets, count)) {
+        for (size_t i = 0; i < count; i++)
+            hpu_cluster_program_fini(&sets[i]);
+        return;
+    }
+    capture.wall_error_ns = hpu_random_below(&seed, 4) == 0 ? 1000000 : 0;
+    for (unsigned board = 0; board < boards && config.run.seed % 2; board++)
+        capture.drifts[board] = ((double)hpu_random_below(&seed, 199) - 99) * 1e-6;
+    judge(run_trial(&config, sets, count, capture, &seed), score);
+    cr_assert_eq(score->iops - before, config.run.iops);
+}
+
+/* Each round has all of `traits`, and a choice from `some_of`. */
+static struct score rounds_with(unsigned traits, unsigned some_of)
+{
+    struct score score = {0};
+
+    for (uint64_t round = 0; round < 250; round++) {
+        const unsigned own = traits | (some_of & (unsigned)hpu_mix64(round));
+
+        try_traits(own, round << 8 | own, &score);
+    }
+    cr_assert_lt(score.untied, score.shares / 10);
+    cr_assert_gt(score.boards, score.long_stalls / 2);
+    return score;
+}
+
+static void assert_right_with(unsigned traits, unsigned some_of)
+{
+    cr_assert_eq(rounds_with(traits, some_of).wrong, 0);
+}
+
+Test(alignment, holds_for_boards_that_sleep)
+{
+    assert_right_with(TICKS, 0);
+}
+
+Test(alignment, holds_for_boards_that_begin_by_waiting)
+{
+    assert_right_with(BEGINS_BY_WAITING, BUFFERS);
+}
+
+Test(alignment, holds_for_boards_that_wait_for_sources)
+{
+    assert_right_with(WAITS_FOR_SOURCES, 0);
+}
+
+Test(alignment, holds_for_iids_out_of_order_and_inner_syncs_that_notify_nobody)
+{
+    assert_right_with(THREADS | REMOTE_RESULTS, 0);
+}
+
+Test(alignment, holds_for_any_mixture_of_the_microcontrollers_traits)
+{
+    assert_right_with(0, ALL_TRAITS);
+}
+
+Test(alignment, the_uncertainty_holds_where_nothing_shows_that_a_board_began_by_waiting)
+{
+    const struct score score = rounds_with(IGNORES_DATA | BEGINS_BY_WAITING, ALL_TRAITS);
+
+    cr_assert_gt(score.shares - score.untied, 4000);
 }
 
 /* Board 2 takes part in one IOp of every `period`. */

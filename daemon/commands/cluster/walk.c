@@ -2,7 +2,9 @@
 
 #include "daemon/replay/replay.h"
 
-#define SHARES_AT_ONCE 2048
+/* A board's log holds at most so much, and all of them a small part of the queries' memory. */
+#define LOG_BYTES (6 * HPU_MIB)
+#define PART_OF_MEMORY 8
 /* A first look at the start ties the IOps that come before any wait, and finds the reference. */
 #define SURVEY_LEAST 32
 #define SURVEY_MOST 1024
@@ -11,6 +13,7 @@ struct reading {
     struct hpu_replay replay; /* First, since the scan's callback gets only this. */
     struct hpu_board_log *log;
     struct hpu_walk_board *board;
+    size_t most_bytes;
 };
 
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
@@ -46,7 +49,8 @@ static void stop_when_full(void *context, const struct hpu_piece *piece)
     struct reading *reading = context;
 
     (void)piece;
-    reading->replay.scan.stop = reading->log->ready >= SHARES_AT_ONCE;
+    reading->replay.scan.stop =
+        reading->log->bytes >= reading->most_bytes && reading->log->ready > 2 * HPU_MATCHING_REACH;
 }
 
 static int warn_of_all(struct hpu_query *query, const struct hpu_view *view, struct hpu_error *err)
@@ -65,7 +69,11 @@ static int read_more(struct hpu_cluster_walk *walk, int index, struct hpu_error 
     const struct hpu_view *view = &walk->query->views[index];
     struct hpu_answer *answer = &walk->query->answer;
     const size_t warned = answer->warning_count, warned_size = answer->warnings.size;
-    struct reading reading = {.log = &walk->logs[index], .board = &walk->boards[index]};
+    struct reading reading = {.log = &walk->logs[index],
+                              .board = &walk->boards[index],
+                              .most_bytes =
+                                  HPU_MIN(LOG_BYTES, walk->query->daemon.query_memory /
+                                                         PART_OF_MEMORY / (size_t)walk->count)};
     struct hpu_scan *scan = &reading.replay.scan;
 
     reading.board->trimmed |= reading.log->head > 0;
@@ -103,13 +111,35 @@ static void rewind_board(struct hpu_board_log *log, struct hpu_walk_board *board
     }
 }
 
+/* Whether the shares stay where they are until the walk is freed. */
+static bool holds_all(const struct hpu_cluster_walk *walk)
+{
+    for (int board = 0; board < walk->count; board++)
+        if (!walk->boards[board].read_all || walk->boards[board].trimmed)
+            return false;
+    return true;
+}
+
+static int visit_again(struct hpu_cluster_walk *walk, hpu_cluster_visit *visit, void *context,
+                       struct hpu_error *err)
+{
+    const struct hpu_joint_iop *iops = (const struct hpu_joint_iop *)walk->placed.data;
+
+    for (size_t i = 0; i < walk->placed.size / sizeof *iops && visit(context, &iops[i]); i++)
+        continue;
+    return hpu_answer_check(&walk->query->answer, err);
+}
+
 int hpu_cluster_walk_run(struct hpu_cluster_walk *walk, hpu_cluster_visit *visit, void *context,
                          struct hpu_error *err)
 {
     struct hpu_matching matching = {0};
     struct hpu_joint_iop iop;
 
+    if (walk->all_placed)
+        return visit_again(walk, visit, context, err);
     walk->alignment = walk->surveyed;
+    walk->placed.size = 0;
     for (int board = 0; board < walk->count; board++)
         rewind_board(&walk->logs[board], &walk->boards[board]);
     do {
@@ -120,9 +150,13 @@ int hpu_cluster_walk_run(struct hpu_cluster_walk *walk, hpu_cluster_visit *visit
                     return -1;
         if (hpu_answer_check(&walk->query->answer, err) < 0)
             return -1;
-        if (!hpu_matching_next(&matching, walk->logs, walk->count, &walk->alignment, &iop))
+        if (!hpu_matching_next(&matching, walk->logs, walk->count, &walk->alignment, &iop)) {
+            walk->all_placed = holds_all(walk);
             return 0;
+        }
         hpu_alignment_place(&walk->alignment, &iop);
+        if (holds_all(walk))
+            hpu_buf_append(&walk->placed, &iop, sizeof iop);
     } while (visit(context, &iop));
     return 0;
 }
@@ -189,6 +223,7 @@ struct hpu_cluster_walk *hpu_cluster_walk_new(struct hpu_query *query, bool quie
         hpu_cluster_walk_free(walk);
         return NULL;
     }
+    walk->all_placed = false;
     walk->surveyed = walk->alignment;
     hpu_alignment_rewind(&walk->surveyed);
     return walk;
@@ -198,6 +233,8 @@ void hpu_cluster_walk_free(struct hpu_cluster_walk *walk)
 {
     for (int board = 0; walk && board < walk->count; board++)
         hpu_board_log_fini(&walk->logs[board]);
+    if (walk)
+        hpu_buf_fini(&walk->placed);
     hpu_free(walk);
 }
 

@@ -1,5 +1,5 @@
-/* Goes through the IOps of several boards together, matched and on one clock. It holds a few
- * thousand IOps of each at a time, and reads the captures again if it must. */
+/* Goes through the IOps of several boards together, matched and on one clock. Captures that fit
+ * its memory are read and aligned once. Longer ones are read in parts, and again for each run. */
 #pragma once
 
 #include "daemon/answer/query.h"
@@ -18,6 +18,8 @@ struct hpu_cluster_walk {
         } batches[HPU_WALK_BATCH_SIZES]; /* By size. */
     } boards[HPU_BOARD_LIMIT];
     struct hpu_alignment surveyed, alignment;
+    struct hpu_buf placed; /* Of struct hpu_joint_iop, which point into the logs. */
+    bool all_placed;
     bool quiet; /* Adds no warnings about the streams. */
 };
 
