@@ -55,6 +55,26 @@ def check_the_boards_share_an_axis_and_a_wait_names_its_cause(browser, made):
     browser.check_legible()
 
 
+def check_a_board_is_blamed_only_if_the_untraced_waiting_could_not_change_that(browser, made):
+    browser.open(made.page)
+    assert "most of all for board 0" in browser.text(".tiles")
+
+    # Board 1 waits for one batch of board 0, and then for three of boards 2 and 3, which are alike.
+    batch = "PBS_F R0 R0 PbsMsgOnly\n"
+    sources = [f"LD R0 TS[0].0\n{batch}NOTIFY N1 F1\n",
+               "LD R0 TS[0].0\nWAIT F1\nLD R0 TS[0].1\nWAIT F2\nWAIT F3\nLD R0 TS[0].2\n",
+               *(f"LD R0 TS[0].0\n{4 * batch}NOTIFY N1 F{flag}\n" for flag in (2, 3))]
+    for board, program in enumerate(sources):
+        with open(f"four_v{board}.asm", "w") as file:
+            file.write(program)
+    boards = mockup("four", "--cluster", "four", "--iops", "2")
+    rows = query("cluster", boards)["sections"]["boards"]["rows"]
+    assert 0 < sum(row["awaited"] for row in rows) < rows[1]["waiting"] / 2
+    browser.open(page("untraced", "--cluster", boards))
+    assert "most of all" not in browser.text(".tiles")
+    assert "of it has no known cause" in browser.text(".tiles")
+
+
 def check_an_iop_leads_to_its_own_board_with_the_wait(browser, made):
     browser.open(made.page)
     browser.click("#iops tbody tr:last-child")

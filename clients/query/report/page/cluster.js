@@ -95,9 +95,18 @@ class ClusterSlices {
   }
 }
 
+// A board is named only if it would still lead with all the untraced waiting going to the next.
+function awaitedMost(boards, waiting) {
+  const [first, second] = [...boards].sort((a, b) => b.awaited - a.awaited);
+  const untraced = waiting - sum(boards, (row) => row.awaited);
+
+  if (!(waiting > 0)) return "on all boards";
+  if (first.awaited > second.awaited + untraced) return `most of all for board ${first.stream}`;
+  return untraced > 0 ? `${percent(untraced / waiting)} of it has no known cause` : "on all boards";
+}
+
 function clusterFigures(iops, boards) {
   const { totals } = iops;
-  const awaited = greatestBy(boards.rows, (row) => row.awaited);
   const waiting = sum(boards.rows, (row) => row.waiting);
   const slowest = boards.rows.find((row) => row.stream === visible(totals.slowest ?? ""));
 
@@ -105,12 +114,7 @@ function clusterFigures(iops, boards) {
     "tiles",
     tile("Boards", count(streams.length), plural(totals.iops, "IOp")),
     tile("Balance", percent(totals.balance), "of an even share of the PBS"),
-    tile(
-      "Waiting",
-      time(waiting),
-      awaited?.awaited > 0 ? `most of all for board ${awaited.stream}` : "on all boards",
-      waiting > 0 && "costly",
-    ),
+    tile("Waiting", time(waiting), awaitedMost(boards.rows, waiting), waiting > 0 && "costly"),
     tile(
       "Slow board",
       slowest ? `Board ${slowest.stream}` : "None",
