@@ -24,6 +24,7 @@
     X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \
     X(history, "a billion stored events, against a thousandth as many")   \
     X(explain, "one long IOp, and what goes on meanwhile")                \
+    X(cluster, "9,000 IOps on eight boards, against 900 and a release")   \
     X(names, "status while others query a stream of 60,000 span names")   \
     X(pair, "a span timed by libhputrace, against its two clock reads")   \
     X(export, "ten million events in each format, and ingest meanwhile")  \

@@ -33,12 +33,14 @@ static void pretend_duckdb(const char *script)
 
 Test(bench, those_named_report_their_figures_and_leave_nothing)
 {
-    const char *out = succeeded(BENCH("ingest", "history", "explain", "names", "optimize"))->out;
+    const char *out =
+        succeeded(BENCH("ingest", "history", "explain", "cluster", "names", "optimize"))->out;
 
     assert_contains(out, "ratio >= 0.45: ");
     assert_contains(out, "recording: stored");
     assert_contains(out, "ready after SIGKILL");
     assert_contains(out, "ingest meanwhile");
+    assert_contains(out, "against a tenth as many");
     assert_contains(out, "status amid five queries");
     assert_contains(out, "the larger, span left");
     cr_assert_null(strstr(out, "json:"));
