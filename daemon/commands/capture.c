@@ -1,7 +1,8 @@
-/* A stream, or a range of it, as one capture file. For an IOp that is every event from its first to
- * its SYNC, whosever they are, since a queued IOp's batches make no sense without the others. */
+/* A stream, or a range of it, as one capture file. For an IOp that is every event from its lead-in
+ * to its SYNC, whosever they are, since a queued IOp makes no sense without the others. */
 #include "base/clock.h"
 #include "daemon/history/watched.h"
+#include "daemon/replay/lead_in.h"
 #include "daemon/replay/replay.h"
 #include "daemon/replay/spans.h"
 
@@ -197,13 +198,17 @@ static void add_record(struct output *output, const void *record, size_t size)
     hpu_buf_append(&output->records, record, size);
 }
 
-static bool selected_iop_is_running(const struct hpu_replay *replay)
+/* Whether the latest event is one of those that the chosen IOp needs. */
+static bool serves_iop(const struct hpu_replay *replay)
 {
-    HPU_EACH_SLOT (slot, replay->machine)
-        if (replay->machine->iops[slot].end == HPU_NONE &&
-            hpu_replay_selects_iop(replay, &replay->machine->iops[slot]))
+    const struct hpu_machine *machine = replay->machine;
+
+    HPU_EACH_SLOT (slot, machine)
+        if (machine->iops[slot].end == HPU_NONE &&
+            hpu_replay_selects_iop(replay, &machine->iops[slot]))
             return true;
-    return false;
+    return machine->position >= replay->scan.range.lead_in &&
+           machine->iops_begun <= replay->scan.range.first_iop;
 }
 
 static void hold(struct hpu_incident_range *held, uint64_t time, uint64_t wall_ns)
@@ -224,7 +229,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
 
     (void)flight;
     if (!hpu_replay_selects_time(replay, event->time) ||
-        (hpu_range_limits_iops(&replay->scan.range) && !selected_iop_is_running(replay)))
+        (hpu_range_limits_iops(&replay->scan.range) && !serves_iop(replay)))
         return;
     move_to(output, replay->machine->position);
     hold(&output->held, event->time, hpu_tie_wall_ns(&replay->machine->tie, event->time));
@@ -306,9 +311,13 @@ static int run(struct hpu_query *query, struct hpu_error *err)
                             .held = {.since_ns = HPU_NONE, .since_time = HPU_NONE}};
     struct hpu_replay *replay = &output.replay;
     bool events = query->views->analysis->record_type == HPU_RECORD_EVENT;
+    uint64_t lead_in = HPU_NONE;
 
+    if (events && query->request->iop != HPU_NONE && hpu_lead_in_find(query, &lead_in, err) < 0)
+        return -1;
     if (events) {
         hpu_replay_init(replay, query, query->views);
+        replay->scan.range.lead_in = lead_in;
     } else {
         hpu_scan_init(&replay->scan, query, query->views);
         output.writer_texts = hpu_span_fold_follow(replay->scan.analysis);

@@ -193,6 +193,26 @@ Test(history, an_exported_capture_gives_the_same_tables_anywhere)
     RUN_OK("zstd", "-t", scratch("a.hpuc"));
 }
 
+Test(history, a_capture_of_one_queued_iop_has_it_whole)
+{
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--queued", "--iops=50", "--output-format=p21", "--output",
+           scratch("q.bin"));
+    RUN_OK("hputrace-feed", scratch("q.bin"));
+
+    yajl_val all = QUERY("iops");
+    for (size_t iop = 1; iop < 50; iop += 4) {
+        RUN_OK("hputrace-query", "export", "--to=capture", text("--iop=%zu", iop), "-o",
+               scratch("one.hpuc"));
+
+        yajl_val one = QUERY("iops", "--file", scratch("one.hpuc"));
+        const size_t row = find_row(one, "start", scalar_text(cell(all, iop, "start")));
+        for (const char *const *column = ARGS("span", "own", "fingerprint", "batches"); *column;
+             column++)
+            assert_same(scalar_text(cell(one, row, *column)), scalar_text(cell(all, iop, *column)));
+    }
+}
+
 Test(history, another_threshold_leaves_the_latencies_of_instructions_as_they_were)
 {
     start_daemon(NULL);
