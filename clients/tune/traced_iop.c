@@ -156,6 +156,9 @@ static int on_total(void *context, const struct hpu_total *total, struct hpu_err
         params->batch_capacity = total->value.uint;
     if (total->value.kind == HPU_UINT && strcmp(total->column.name, "batch_timeout") == 0)
         params->batch_timeout = total->value.uint;
+    if (total->value.kind == HPU_TEXT && strcmp(total->column.name, "pbs_mode") == 0 &&
+        hpu_text_is(total->value.text, "ipip"))
+        params->pbs_mode = HPU_PBS_IPIP;
     return 0;
 }
 
@@ -167,6 +170,10 @@ static int ask_params(struct hpu_client *client, struct hpu_request request,
     if (hpu_client_query(client, &request, &(struct hpu_receiver){.total = on_total}, params, err) <
         0)
         return hpu_error_wrap(err, "its capacity and timeout are not known, so give --params");
+    if (params->pbs_mode == HPU_PBS_IPIP)
+        return hpu_fail(err,
+                        "it ran in IPIP, and the model's batches and timeouts are BPIP's; give "
+                        "--params v80 to see what it would take in BPIP");
     return 0;
 }
 

@@ -102,14 +102,17 @@ static void add_log(struct output *output)
 {
     const struct hpu_view *view = output->replay.scan.view;
     const struct hpu_incidents *log = &view->analysis->incidents;
-    const bool loaded = output->replay.scan.range.loaded;
+    const bool loaded = output->replay.scan.range.loaded, dated = output->replay.scan.range.dated;
     const uint64_t now_ns = hpu_wall_ns();
     struct hpu_incident_range whole = whole_time(output, now_ns);
     struct hpu_watched_set watched;
 
+    /* So that a range with no events, as of a stall, has times of day. */
+    if (output->frame.extent.end_position == 0 && dated)
+        add_mark(output, &(struct hpu_mark){.kind = HPU_MARK_CLOCK, .tie.wall_ns = now_ns});
     hpu_watched_init(&watched, log, view->watched ? now_ns : 0, loaded);
     hpu_watched_see(&watched, output->held.since_ns, output->held.until_ns);
-    for (size_t i = 0; i < watched.count; i++) {
+    for (size_t i = 0; i < watched.count && dated; i++) {
         const uint64_t from_ns = HPU_MAX(watched.parts[i].from, whole.since_ns);
         const uint64_t to_ns = HPU_MIN(watched.parts[i].to, whole.until_ns);
 
@@ -118,7 +121,7 @@ static void add_log(struct output *output)
     }
     hpu_watched_fini(&watched);
 
-    if (whole.since_ns == HPU_NONE) { /* The events have no time of day. */
+    if (whole.since_ns == HPU_NONE) { /* The events have no time of day, or there are none. */
         whole.since_ns = 0;
         whole.until_ns = HPU_NONE;
     }

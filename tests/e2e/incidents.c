@@ -182,6 +182,11 @@ Test(incidents, an_export_has_the_stalls_and_the_unwatched_time_of_its_range)
     yajl_val late = QUERY("incidents", "--file", scratch("late.hpuc"));
     assert_column(late, "kind", "unwatched parameters stall");
     cr_assert_eq(cell_int(late, 2, "iop"), 1);
+
+    RUN_OK("hputrace-query", "export", "--to=capture", "--since", date(gap_ns + 50 * HPU_MS),
+           "--until", date(gap_ns + 60 * HPU_MS), "-o", scratch("none.hpuc"));
+    assert_column(QUERY("incidents", "--file", scratch("none.hpuc")), "time",
+                  scalar_text(cell(live, 1, "time")));
 }
 
 Test(incidents, a_board_that_never_rests_is_busy_whatever_the_step)

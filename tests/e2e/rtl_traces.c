@@ -64,6 +64,8 @@ static void assert_is_read_as_ipip(const char *stream)
     assert_same(scalar_text(member(member(explained, "totals"), "pbs_mode")), "ipip");
     cr_assert_eq(total_int(explained, "timeouts") + total_int(explained, "batches"), 0);
     cr_assert_eq(row_count(advice_of(explained)), 0);
+    assert_contains(RUN("hputrace-tune", "whatif", "--stream", stream)->err, "ran in IPIP");
+    RUN_OK("hputrace-tune", "whatif", "--stream", stream, "--params=v80");
     cr_assert_eq(row_count(QUERY("--stream", stream, "batches", "--by", "cause")), 0);
 }
 
