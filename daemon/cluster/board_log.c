@@ -250,6 +250,11 @@ static void make_ready(struct hpu_board_log *log, uint64_t below)
     while (log->ready < log->count && log->entries[log->ready].share.number < below) {
         struct hpu_log_entry *entry = &log->entries[log->ready];
 
+        /* After a loss the fold may cut an IOp into pieces, of which the last looks complete. */
+        entry->share.doubtful |=
+            log->after_piece && entry->share.epoch > 1 && !entry->share.from_idle;
+        log->after_piece = entry->share.end == HPU_NONE;
+        log->sends |= log->after_piece || entry->share.epoch > 1;
         claim_stalls(log, entry);
         note_earlier_end(log, entry);
         log->bytes += entry->wanted ? size_of(entry) : 0;

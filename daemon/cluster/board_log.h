@@ -22,7 +22,8 @@ struct hpu_board_log {
     size_t bytes;         /* Of those before `ready`. */
     uint64_t next_number; /* Of the first IOp that is not ready. */
     uint64_t ready_end;   /* The latest event of those that are ready, or HPU_NONE. */
-    bool sends;           /* It has shown a notice. */
+    bool after_piece;     /* The last of them is incomplete. */
+    bool sends;           /* It has shown a notice, or may have lost one. */
 
     uint64_t position, epoch; /* Of the next event. */
     uint64_t time, refilled;  /* Of the latest, and of the latest Refill. */

@@ -151,8 +151,10 @@ static bool is_accounted_for(const struct hpu_matching *matching, const struct h
 
     if (share)
         return is_sound(share);
+    if (!next) /* Its capture may have ended early. */
+        return false;
     /* After a loss, the fold may run IOps together until the queue has drained. */
-    return !log->sends || (next && is_sound(next) && next->epoch == matching->epochs[board] &&
+    return !log->sends || (is_sound(next) && next->epoch == matching->epochs[board] &&
                            (next->epoch == 1 || next->from_idle));
 }
 

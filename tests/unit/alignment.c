@@ -420,6 +420,7 @@ enum trait {
     REMOTE_RESULTS = 32,
     ALL_TRAITS = 63,
     IGNORES_DATA = 64, /* Nothing shows that there was a WAIT, if it makes no stall. */
+    LOSES_EVENTS = 128,
 };
 
 /* Flushed batches of one keep the boards in step, so that many wrong offsets fit too. */
@@ -516,8 +517,10 @@ static void try_traits(unsigned traits, uint64_t seed, struct score *score)
     const size_t count = 1 + hpu_random_below(&seed, 2);
     const unsigned before = score->iops;
     struct hpu_cluster_program sets[2];
-    struct capture capture = {.stale = hpu_random(&seed) & 1};
+    struct capture capture = {.stale = hpu_random(&seed) & 1,
+                              .lose_one_in = traits & LOSES_EVENTS ? 1500 : 0};
 
+    score->iid = 0;
     for (size_t i = 0; i < count; i++)
         sets[i] = firmware_like_set(&seed, i == 0 ? boards : fewer, traits);
     if (config.buffers && deadlocks(&config, sets, count)) {
@@ -529,7 +532,7 @@ static void try_traits(unsigned traits, uint64_t seed, struct score *score)
     for (unsigned board = 0; board < boards && config.run.seed % 2; board++)
         capture.drifts[board] = ((double)hpu_random_below(&seed, 199) - 99) * 1e-6;
     judge(run_trial(&config, sets, count, capture, &seed), score);
-    cr_assert_eq(score->iops - before, config.run.iops);
+    cr_assert(capture.lose_one_in || score->iops - before == config.run.iops);
 }
 
 /* Each round has all of `traits`, and a choice from `some_of`. */
@@ -582,6 +585,17 @@ Test(alignment, the_uncertainty_holds_where_nothing_shows_that_a_board_began_by_
     const struct score score = rounds_with(IGNORES_DATA | BEGINS_BY_WAITING, ALL_TRAITS);
 
     cr_assert_gt(score.shares - score.untied, 4000);
+}
+
+/* With iids in order, by which a piece of an IOp is held against the truth. */
+Test(alignment, the_uncertainty_holds_around_lost_events_on_such_boards)
+{
+    struct score score = {0};
+
+    for (uint64_t round = 0; round < 250; round++)
+        try_traits(LOSES_EVENTS | (ALL_TRAITS & ~THREADS & (unsigned)hpu_mix64(round)), round,
+                   &score);
+    cr_assert_lt(score.untied, score.shares / 2);
 }
 
 /* Board 2 takes part in one IOp of every `period`. */
