@@ -42,6 +42,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(communication, LIST, "communication", "PATTERN",
         "device tasks so named communicate (repeatable)"),
     KEY(by, TEXT, "by", "KEYS", "what to group by"),
+    KEY(app, TEXT, "app", "STREAM", "lay the idle time against these spans; with --file, a file"),
     KEY(stage, TEXT, "stage", "STAGE", "retire (default), issue or refill"),
     KEY(details, FLAG, "details", NULL, "show more of each row"),
     KEY(distribution, FLAG, .help = "add a column that draws the distribution"),

@@ -34,8 +34,9 @@ struct hpu_request {
 
     const char *by; /* Keys to group by, joined by commas. */
     const char *stage;
-    bool loaded; /* The stream is from a file, so when it arrived says nothing. */
-    bool retime; /* Give what ran under an earlier clock in cycles of the present one. */
+    const char *app; /* throughput: the stream of the application's spans. */
+    bool loaded;     /* The stream is from a file, so when it arrived says nothing. */
+    bool retime;     /* Give what ran under an earlier clock in cycles of the present one. */
     bool details;
     bool distribution; /* Add a column that draws it. */
     bool brief;        /* Leave out what is kept only for scripts. */

@@ -62,12 +62,57 @@ static void date(const struct hpu_gatherer *gatherer, struct hpu_iop_record *rec
     record->at_ns -= lasted_ns < record->at_ns ? lasted_ns : 0;
 }
 
+static void claim_uses(struct hpu_gatherer *gatherer, struct hpu_iop_record *record)
+{
+    const struct hpu_iop *iop = &record->iop;
+
+    if (iop->start == HPU_NONE)
+        return;
+    date(gatherer, record);
+
+    const struct hpu_interval window = gatherer->window
+                                           ? gatherer->window(gatherer->context, record)
+                                           : (struct hpu_interval){.to = HPU_NONE};
+
+    /* A batch of one that is cut off may still be under way. */
+    hpu_unclaimed_extend(&gatherer->unclaimed, record->busy_to,
+                         iop->end == HPU_NONE ? HPU_USE_UNKNOWN : HPU_USE_WAITING);
+    record->uses = hpu_unclaimed_take(
+        &gatherer->unclaimed, (struct hpu_interval){.from = iop->start, .to = record->busy_to},
+        window);
+    if (iop->has_gap && iop->gap > 0) {
+        record->uses.time[HPU_USE_IDLE] =
+            hpu_overlap(window.from, window.to, iop->start - iop->gap, iop->start);
+        /* All that were open before a gap ended before it, and have had their time. */
+        hpu_unclaimed_forget(&gatherer->unclaimed, iop->start);
+    }
+}
+
 static void hand_over(struct hpu_gatherer *gatherer, struct hpu_iop_record *record,
                       const uint32_t *words)
 {
     hpu_budget_close(&record->budget, &record->iop);
     date(gatherer, record);
     gatherer->settled(gatherer->context, record, words);
+}
+
+static void claim_once(struct hpu_gatherer *gatherer, struct hpu_ended_iop *ended)
+{
+    if (!ended->claimed)
+        claim_uses(gatherer, &ended->record);
+    ended->claimed = true;
+}
+
+/* The IOp that an open batch counts for is reported after those that end before that closes. */
+static void claim_in_order(struct hpu_gatherer *gatherer, size_t index)
+{
+    struct hpu_ended_iop *ended = gatherer->ended;
+
+    for (size_t i = index + 1; i < HPU_MIN(gatherer->ended_count, index + HPU_IOP_SLOTS); i++)
+        if (ended[index].record.iop.end != HPU_NONE &&
+            ended[i].record.iop.end < ended[index].record.iop.end)
+            claim_once(gatherer, &ended[i]);
+    claim_once(gatherer, &ended[index]);
 }
 
 static void settle(struct hpu_gatherer *gatherer, bool all)
@@ -80,6 +125,7 @@ static void settle(struct hpu_gatherer *gatherer, bool all)
         if (!all && hpu_budget_is_open(&gatherer->fold->machine, &ended->record.iop))
             break;
         gatherer->ended_words -= ended->words ? ended->record.iop.instructions : 0;
+        claim_in_order(gatherer, count);
         hand_over(gatherer, &ended->record, ended->words);
         hpu_free(ended->words);
     }
@@ -99,6 +145,7 @@ void hpu_gatherer_end_frame(struct hpu_gatherer *gatherer)
             continue;
 
         struct hpu_iop_record early = ended->record;
+        early.uses = (struct hpu_uses){0};
         early.provisional = ended->record.repeated = true;
         hand_over(gatherer, &early, ended->words);
     }
@@ -157,6 +204,10 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     (void)flight;
     if (gatherer->ended_count > 0)
         settle(gatherer, false);
+    if (gatherer->broken) {
+        hpu_unclaimed_fini(&gatherer->unclaimed);
+        gatherer->broken = false;
+    }
     if (event->kind != HPU_ISSUE || !iop)
         return;
     if (hpu_insn_unit(event->word) != HPU_UNIT_SYNC)
@@ -208,6 +259,7 @@ static void on_batch(void *context, const struct hpu_batch *batch, const struct 
     const struct hpu_machine *machine = &gatherer->fold->machine;
 
     (void)owner;
+    hpu_unclaimed_add_batch(&gatherer->unclaimed, batch, gatherer->fold->params->batch_capacity);
     HPU_EACH_SLOT (slot, machine)
         if (begin_budget(gatherer, slot))
             hpu_budget_add(&gatherer->open[slot].budget, &machine->iops[slot], batch);
@@ -234,7 +286,8 @@ static void wait_for_batch(struct hpu_gatherer *gatherer, const struct hpu_iop_r
     gatherer->ended = hpu_grow(gatherer->ended, &gatherer->ended_capacity,
                                gatherer->ended_count + 1, sizeof *gatherer->ended);
     gatherer->ended[gatherer->ended_count++] =
-        (struct hpu_ended_iop){*record, words ? memcpy(hpu_realloc(NULL, count + 1, sizeof *words),
+        (struct hpu_ended_iop){.record = *record,
+                               .words = words ? memcpy(hpu_realloc(NULL, count + 1, sizeof *words),
                                                        words, count * sizeof *words)
                                               : NULL};
     gatherer->ended_words += count;
@@ -272,10 +325,12 @@ static void on_iop(void *context, const struct hpu_iop *iop)
         if (slot != own)
             record.oldest_open = HPU_MIN(record.oldest_open, machine->iops[slot].number);
 
-    if (gatherer->ended_count > 0 || hpu_budget_is_open(machine, iop))
+    if (gatherer->ended_count > 0 || hpu_budget_is_open(machine, iop)) {
         wait_for_batch(gatherer, &record, words);
-    else
+    } else {
+        claim_uses(gatherer, &record);
         hand_over(gatherer, &record, words);
+    }
     forget(gatherer, own, KEPT_WORDS);
 }
 
@@ -283,6 +338,7 @@ static void on_anomaly(void *context, enum hpu_anomaly anomaly, const struct hpu
 {
     struct hpu_gatherer *gatherer = context;
 
+    gatherer->broken |= anomaly == HPU_TIME_STEPPED_BACK;
     if (iop && (anomaly == HPU_NO_ISSUE || anomaly == HPU_NO_RETIRE))
         gatherer->open[slot_of(gatherer, iop)].spoilt = true;
 }
@@ -304,6 +360,7 @@ static void on_mark(void *context, const struct hpu_mark *mark)
     struct hpu_gatherer *gatherer = context;
     const struct hpu_machine *machine = &gatherer->fold->machine;
 
+    gatherer->broken |= mark->kind == HPU_MARK_LOSS || mark->kind == HPU_MARK_BREAK;
     if (mark->kind != HPU_MARK_LOSS || mark->count == 0)
         return;
 
@@ -360,6 +417,7 @@ void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
         hpu_free(gatherer->ended[--gatherer->ended_count].words);
     hpu_free(gatherer->ended);
     hpu_free(gatherer->batches);
+    hpu_unclaimed_fini(&gatherer->unclaimed);
     gatherer->ended = NULL;
     gatherer->batches = NULL;
     gatherer->batch_count = gatherer->batch_capacity = 0;

@@ -4,14 +4,17 @@
 
 #include "daemon/analysis/fold.h"
 #include "daemon/history/record.h"
+#include "daemon/history/unclaimed.h"
 
 struct hpu_gatherer {
-    /* The caller sets these four, and leaves the rest zero. */
+    /* The caller sets these five, and leaves the rest zero. */
     const struct hpu_fold *fold;
     void *context;
     /* The record has no fingerprint yet. `words` is NULL if instructions are missing. */
     void (*settled)(void *context, struct hpu_iop_record *record, const uint32_t *words);
     uint64_t arrival_ns; /* Of the frame in hand. */
+    /* If set, a record's `uses` cover only the cycles that this gives. */
+    struct hpu_interval (*window)(void *context, const struct hpu_iop_record *record);
 
     struct hpu_issued issued[HPU_IOP_SLOTS];
     struct hpu_open_iop {
@@ -28,6 +31,7 @@ struct hpu_gatherer {
     struct hpu_ended_iop {
         struct hpu_iop_record record;
         uint32_t *words; /* Owned. */
+        bool claimed;    /* Its record has its uses. */
     } * ended;
     size_t ended_count, ended_capacity, ended_words;
 
@@ -38,6 +42,9 @@ struct hpu_gatherer {
     uint64_t kept_from; /* The position before which some may be missing. */
 
     uint64_t busy_until, busy_position; /* The latest end of an IOp. */
+
+    struct hpu_unclaimed unclaimed;
+    bool broken; /* Time may start again at the next event. */
 };
 
 struct hpu_observer hpu_gatherer_observer(struct hpu_gatherer *gatherer);

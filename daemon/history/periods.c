@@ -4,6 +4,7 @@
 
 /* A kind is interned as its two numbers and then its label. Kind 0 is HPU_NO_KIND. */
 #define KIND_HEAD (2 * sizeof(uint64_t))
+#define USE_FIELDS (2 * HPU_USES + 1)
 
 /* The fields that simply add up, in their stored order. */
 static const size_t offsets[] = {
@@ -60,6 +61,9 @@ void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *ot
     hpu_histogram_merge(&into->spans, &other->spans);
     for (size_t i = 0; i < HPU_COUNT(offsets); i++)
         *sum_of(into, i) += *sum_of(other, i);
+    hpu_uses_add(&into->cycles, &other->cycles);
+    hpu_uses_add(&into->dated, &other->dated);
+    into->unmeasured += other->unmeasured;
 }
 
 struct hpu_iop_sums hpu_iop_sums_retimed(const struct hpu_iop_sums *sums, double ratio)
@@ -69,6 +73,8 @@ struct hpu_iop_sums hpu_iop_sums_retimed(const struct hpu_iop_sums *sums, double
     retimed.spans = (struct hpu_histogram){0};
     hpu_histogram_merge_retimed(&retimed.spans, &sums->spans, ratio);
     retimed.timeout_lost = hpu_retime(sums->timeout_lost, ratio);
+    retimed.cycles =
+        hpu_uses_fitted(&sums->cycles, hpu_retime(hpu_uses_total(&sums->cycles), ratio));
     return retimed;
 }
 
@@ -209,6 +215,36 @@ void hpu_periods_coarsen(struct hpu_periods *periods, uint64_t length, uint32_t 
     *periods = coarse;
 }
 
+static void pack_uses(struct hpu_buf *buf, const struct hpu_iop_sums *sums)
+{
+    hpu_pack_array(buf, USE_FIELDS);
+    for (enum hpu_use use = 0; use < HPU_USES; use++) {
+        hpu_pack_uint(buf, sums->cycles.time[use]);
+        hpu_pack_uint(buf, sums->dated.time[use]);
+    }
+    hpu_pack_uint(buf, sums->unmeasured);
+}
+
+/* A cell of version 1 has no `list`, and tells only for how long IOps were open. */
+static bool unpack_uses(const msgpack_object *list, struct hpu_iop_sums *sums)
+{
+    uint64_t n[USE_FIELDS];
+
+    if (!list) {
+        sums->dated.time[HPU_USE_UNKNOWN] = sums->busy;
+        sums->unmeasured = hpu_iop_sums_iops(sums);
+        return true;
+    }
+    if (!hpu_unpack_uints(list, n, USE_FIELDS))
+        return false;
+    for (size_t use = 0; use < HPU_USES; use++) {
+        sums->cycles.time[use] = n[2 * use];
+        sums->dated.time[use] = n[2 * use + 1];
+    }
+    sums->unmeasured = n[USE_FIELDS - 1];
+    return true;
+}
+
 void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
 {
     struct hpu_buf *buf = map.buf;
@@ -233,7 +269,7 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
 
         if (hpu_iop_sums_is_empty(&cell->sums))
             continue;
-        hpu_pack_array(buf, 5 + HPU_COUNT(offsets));
+        hpu_pack_array(buf, 6 + HPU_COUNT(offsets));
         hpu_pack_uint(buf, cell->start / periods->length);
         hpu_pack_uint(buf, cell->kind);
         hpu_pack_uint(buf, cell->sums.slowest);
@@ -241,6 +277,7 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
             hpu_pack_uint(buf, *sum_of(&cell->sums, sum));
         hpu_histogram_pack(buf, &cell->sums.spans, NULL);
         hpu_pack_uint(buf, cell->clock_hz);
+        pack_uses(buf, &cell->sums);
     }
 }
 
@@ -277,7 +314,8 @@ static bool unpack_cell(const msgpack_object *entry, struct hpu_periods *periods
     sums->slowest = n[2];
     for (size_t sum = 0; sum < HPU_COUNT(offsets); sum++)
         *sum_of(sums, sum) = n[3 + sum];
-    return hpu_histogram_unpack(&entry->via.array.ptr[HPU_COUNT(n)], &sums->spans);
+    return hpu_histogram_unpack(&entry->via.array.ptr[HPU_COUNT(n)], &sums->spans) &&
+           unpack_uses(entry->via.array.size > HPU_COUNT(n) + 2 ? clock + 1 : NULL, sums);
 }
 
 int hpu_periods_unpack(const msgpack_object *map, struct hpu_periods *periods,

@@ -28,9 +28,13 @@ struct hpu_iop_sums {
     uint64_t members, places, timeout_lost;
     uint64_t busy; /* In the unit of the periods. */
     uint64_t lost;
+
+    struct hpu_uses cycles; /* Of all the records. */
+    struct hpu_uses dated;  /* In nanoseconds, of those with a time of day, without `idle`. */
+    uint64_t unmeasured;    /* IOps that an earlier release stored, which are not in `cycles`. */
 };
 
-/* Leaves `busy` alone. */
+/* Leaves `busy` and the uses alone. */
 void hpu_iop_sums_add(struct hpu_iop_sums *sums, const struct hpu_iop_record *record);
 void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *other);
 
@@ -44,7 +48,8 @@ static inline uint64_t hpu_iop_sums_iops(const struct hpu_iop_sums *sums)
 
 static inline bool hpu_iop_sums_is_empty(const struct hpu_iop_sums *sums)
 {
-    return hpu_iop_sums_iops(sums) == 0 && sums->busy == 0 && sums->lost == 0;
+    return hpu_iop_sums_iops(sums) == 0 && sums->busy == 0 && sums->lost == 0 &&
+           hpu_uses_total(&sums->cycles) == 0 && hpu_uses_total(&sums->dated) == 0;
 }
 
 struct hpu_cell {

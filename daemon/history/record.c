@@ -98,6 +98,11 @@ HPU_INLINE void code_record(struct coder *coder, struct hpu_iop_record *record,
     code(coder, &iop->timeout_lost, 0);
     for (enum hpu_part part = 0; part < HPU_PARTS; part++)
         code(coder, &record->budget.parts[part], 0);
+    for (enum hpu_use use = 0; use < HPU_USES; use++)
+        code(coder, &record->uses.time[use],
+             use == HPU_USE_IDLE      ? iop->gap
+             : use == HPU_USE_TIMEOUT ? iop->timeout_lost
+                                      : 0);
     code(coder, &record->hz, last->hz);
     code(coder, &record->clock_hz, last->clock_hz);
     code(coder, &record->at_ns, last->at_ns);
@@ -168,6 +173,16 @@ uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time)
     double ns = (double)(time > start ? time - start : start - time) * 1e9 / (double)record->hz;
     uint64_t step_ns = ns < 0x1p62 ? (uint64_t)(ns + 0.5) : UINT64_C(1) << 62;
     return time > start ? record->at_ns + step_ns : record->at_ns - HPU_MIN(step_ns, record->at_ns);
+}
+
+struct hpu_uses hpu_record_uses_ns(const struct hpu_iop_record *record)
+{
+    struct hpu_uses uses = record->uses;
+
+    uses.time[HPU_USE_IDLE] = 0;
+    return hpu_uses_fitted(&uses,
+                           hpu_record_wall_ns(record, record->iop.start + hpu_uses_total(&uses)) -
+                               record->at_ns);
 }
 
 /* Moves the end of an interval with its start, so that its length is rounded once. */

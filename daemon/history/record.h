@@ -2,6 +2,7 @@
  * it has no I/O and no clock. */
 #pragma once
 
+#include "daemon/analysis/uses.h"
 #include "daemon/explain/budget.h"
 
 struct hpu_iop_record {
@@ -18,6 +19,9 @@ struct hpu_iop_record {
     uint64_t at_ns;    /* Its start's time of day; if it has none, reckoned from its arrival. */
     uint64_t hz;       /* Cycles in a second of the time of day. */
     uint64_t clock_hz; /* The stream's frequency when it ran. */
+    /* Its own time, and as `idle` the gap before it, in cycles of `clock_hz`. A provisional record
+     * has none. */
+    struct hpu_uses uses;
 
     uint64_t oldest_open;  /* No later record has a lower number. */
     uint64_t end_position; /* No later event bears on it. */
@@ -56,6 +60,9 @@ bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visito
 /* Turns its times into cycles of a clock that is `ratio` times its own. The moments at which it
  * starts and is busy stay as they are unless `with_moments`. */
 void hpu_record_retime(struct hpu_iop_record *record, double ratio, bool with_moments);
+
+/* Its uses but `idle`, in nanoseconds of the time of day. */
+struct hpu_uses hpu_record_uses_ns(const struct hpu_iop_record *record);
 
 /* The time of day of a cycle near the record's start. */
 uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time);

@@ -36,18 +36,27 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     const uint64_t from = hpu_record_wall_ns(record, record->busy_from);
     const uint64_t to = hpu_record_wall_ns(record, record->busy_to);
 
-    if (record->repeated || summed->kinds.count > KIND_LIMIT)
+    if (summed->kinds.count > KIND_LIMIT)
         return;
 
     const struct hpu_iop_kind kind =
         summed->pooled && !*record->iop.label ? HPU_NO_KIND : hpu_record_kind(record);
     struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, kind, 1);
-    hpu_iop_sums_add(sums, record);
-    summed->instructions += record->iop.instructions;
+
+    hpu_uses_add(&sums->cycles, &record->uses);
+    if (record->iop.wall_ns != HPU_UNDATED) {
+        const struct hpu_uses dated = hpu_record_uses_ns(record);
+
+        hpu_uses_add(&sums->dated, &dated);
+    }
+    if (!record->repeated) {
+        hpu_iop_sums_add(sums, record);
+        sums->busy += to - HPU_MIN(from, to);
+        summed->instructions += record->iop.instructions;
+    }
     summed->first_ns = HPU_MIN(summed->first_ns, record->at_ns);
     summed->last_ns = HPU_MAX(summed->last_ns, record->at_ns);
     if (from < to) {
-        sums->busy += to - from;
         summed->first_ns = HPU_MIN(summed->first_ns, from);
         summed->last_ns = HPU_MAX(summed->last_ns, to - 1);
     }

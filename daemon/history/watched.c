@@ -111,3 +111,48 @@ void hpu_watched_add_busy(const struct hpu_watched_set *watched, struct hpu_peri
         hpu_periods_add_busy(periods, kind, HPU_MAX(from, watched->parts[i].from),
                              HPU_MIN(to, watched->parts[i].to));
 }
+
+struct hpu_watched_part hpu_record_own_part(const struct hpu_iop_record *record)
+{
+    const uint64_t own = hpu_uses_total(&record->uses) - record->uses.time[HPU_USE_IDLE];
+
+    return (struct hpu_watched_part){
+        .from = hpu_record_wall_ns(record, record->busy_to - HPU_MIN(own, record->busy_to)),
+        .to = hpu_record_wall_ns(record, record->busy_to)};
+}
+
+void hpu_watched_add_uses(const struct hpu_watched_set *watched, struct hpu_periods *periods,
+                          const struct hpu_iop_record *record)
+{
+    const struct hpu_watched_part own = hpu_record_own_part(record);
+    const struct hpu_uses uses = hpu_record_uses_ns(record);
+
+    for (uint64_t from = own.from, to; from < own.to; from = to) {
+        to = from + HPU_MIN(own.to - from, periods->length - from % periods->length);
+
+        const uint64_t known = HPU_MIN(HPU_MAX(from, watched->known_from), to);
+        const struct hpu_uses part =
+            hpu_uses_fitted(&uses, known - from + hpu_watched_time(watched, known, to));
+        hpu_uses_add(&hpu_periods_at(periods, from, hpu_record_kind(record), 0)->dated, &part);
+    }
+}
+
+void hpu_watched_see_record(struct hpu_watched_set *watched, const struct hpu_iop_record *record)
+{
+    const uint64_t gap = record->iop.has_gap ? HPU_MIN(record->iop.gap, record->busy_from) : 0;
+
+    if (hpu_record_wall_ns(record, record->busy_from) < watched->known_from)
+        hpu_watched_see(watched, hpu_record_wall_ns(record, record->busy_from - gap),
+                        hpu_record_wall_ns(record, record->busy_to));
+}
+
+void hpu_visit_silent_work(const struct hpu_incidents *log, uint64_t running_ns, bool saw_nothing,
+                           void (*visit)(void *context, uint64_t from_ns, uint64_t to_ns),
+                           void *context)
+{
+    for (size_t i = 0; i < log->count; i++)
+        if (log->items[i].kind == HPU_INCIDENT_STALL && (log->items[i].count == 0 || saw_nothing))
+            visit(context, log->items[i].from_ns, log->items[i].to_ns);
+    if (running_ns && !hpu_incidents_open(log, HPU_INCIDENT_STALL))
+        visit(context, running_ns, HPU_NONE);
+}

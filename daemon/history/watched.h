@@ -35,3 +35,22 @@ uint64_t hpu_watched_time(const struct hpu_watched_set *watched, uint64_t from, 
  * from time that was not. */
 void hpu_watched_add_busy(const struct hpu_watched_set *watched, struct hpu_periods *periods,
                           struct hpu_iop_kind kind, uint64_t from, uint64_t to);
+
+/* Likewise for the uses of a record that has a time of day. */
+void hpu_watched_add_uses(const struct hpu_watched_set *watched, struct hpu_periods *periods,
+                          const struct hpu_iop_record *record);
+
+/* When a record's own time lay, as if it were one interval. In times of day. */
+struct hpu_watched_part hpu_record_own_part(const struct hpu_iop_record *record);
+
+/* For what an earlier release stored: takes a record's busy time and the gap before it as watched.
+ */
+void hpu_watched_see_record(struct hpu_watched_set *watched, const struct hpu_iop_record *record);
+
+/* A record's busy time ends at its last event, but a hung IOp stays open, and so does one that is
+ * running now. This visits that time, whose end may be HPU_NONE. `running_ns` is the latest event
+ * of the IOps that are running, or 0. A stall after which the work went on is in a record, unless
+ * the range `saw_nothing`. */
+void hpu_visit_silent_work(const struct hpu_incidents *log, uint64_t running_ns, bool saw_nothing,
+                           void (*visit)(void *context, uint64_t from_ns, uint64_t to_ns),
+                           void *context);

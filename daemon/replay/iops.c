@@ -17,7 +17,7 @@ static double ratio_of(const struct hpu_iops_replay *iops, double mhz)
 static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visit,
                     const struct hpu_iop_record *record)
 {
-    if (iops->with_budgets ? record->provisional : record->repeated)
+    if (!iops->with_uses && (iops->with_budgets ? record->provisional : record->repeated))
         return;
 
     const char *label = hpu_view_label(iops->replay.scan.view, record->iop.label,
@@ -62,6 +62,26 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
         on_selected(iops, record);
     else if (iops->neighbour)
         pass_on(iops, iops->neighbour, record);
+}
+
+static uint64_t cycle_at(const struct hpu_iop_record *record, uint64_t wall_ns)
+{
+    const long double cycle =
+        record->iop.start + ((long double)wall_ns - record->at_ns) * record->hz / 1e9L + 0.5L;
+
+    return cycle <= 0 ? 0 : cycle >= 0x1p63L ? HPU_NONE : (uint64_t)cycle;
+}
+
+static struct hpu_interval range_around(void *context, const struct hpu_iop_record *record)
+{
+    const struct hpu_range *range = &((struct hpu_iops_replay *)context)->replay.scan.range;
+    struct hpu_interval window = {.from = range->since_time, .to = range->until_time};
+
+    if (record->iop.wall_ns != HPU_UNDATED && hpu_range_limits_wall(range)) {
+        window.from = HPU_MAX(window.from, cycle_at(record, range->since_wall_ns));
+        window.to = HPU_MIN(window.to, cycle_at(record, range->until_wall_ns));
+    }
+    return window;
 }
 
 static bool on_stretch(void *gatherer, const struct hpu_stretch *stretch)
@@ -113,8 +133,10 @@ static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
     struct hpu_replay *replay = &iops->replay;
 
     hpu_replay_init(replay, query, view);
-    iops->gatherer = (struct hpu_gatherer){
-        .fold = replay->scan.analysis->fold, .context = iops, .settled = on_settled};
+    iops->gatherer = (struct hpu_gatherer){.fold = replay->scan.analysis->fold,
+                                           .context = iops,
+                                           .settled = on_settled,
+                                           .window = iops->with_uses ? range_around : NULL};
     replay->all = hpu_gatherer_observer(&iops->gatherer);
     replay->wants_more = wants_more;
     replay->stretch = on_stretch;

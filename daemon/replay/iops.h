@@ -9,7 +9,7 @@
 #include "daemon/replay/replay.h"
 
 struct hpu_iops_replay {
-    /* The caller sets the first two and perhaps the next four, and leaves the rest zero. */
+    /* The caller sets the first two and perhaps the next five, and leaves the rest zero. */
     void *context;
     hpu_record_visitor *selected;
     /* If set, it gets the IOps outside the range that may have run in it, and `selected` gets the
@@ -17,6 +17,8 @@ struct hpu_iops_replay {
     hpu_record_visitor *neighbour;
     struct hpu_pruned_history pruned; /* If its `cell` is set, pruned time comes first. */
     bool with_budgets;
+    /* Both records of an IOp come, and their `uses` are cut to the range. Needs `neighbour`. */
+    bool with_uses;
     /* Returns whether it has taken a stretch by its `kinds`, and so needs none of its records. */
     bool (*summed)(void *context, const struct hpu_stretch *stretch);
 

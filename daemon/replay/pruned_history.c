@@ -87,7 +87,8 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
         if ((cell->start < since_ns && since_ns < end_ns) ||
             (cell->start < until_ns && until_ns < end_ns - 1))
             reading->cut_ns = HPU_MAX(reading->cut_ns, length_ns);
-        if (middle_ns < since_ns || middle_ns > until_ns)
+        if (reading->pruned->with_cut ? end_ns <= since_ns || cell->start > until_ns
+                                      : middle_ns < since_ns || middle_ns > until_ns)
             continue;
 
         struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
@@ -148,10 +149,11 @@ static void warn(const struct reading *reading, struct hpu_answer *answer)
                     reading->damage.message);
     hpu_answer_warn(answer, "damaged-history", reading->damaged ? 0 : reading->flaws,
                     "the capture lacked records when it was pruned, and so does its history");
-    hpu_answer_warn(answer, "coarse-range", reading->cut_ns > 0,
-                    "the range ends in pruned time that is kept in periods of %" PRIu64
-                    " s; each counts whole if its middle is in range",
-                    reading->cut_ns / HPU_SECOND);
+    hpu_answer_warn(
+        answer, "coarse-range", reading->cut_ns > 0,
+        "the range ends in pruned time that is kept in periods of %" PRIu64 " s; each counts %s",
+        reading->cut_ns / HPU_SECOND,
+        reading->pruned->with_cut ? "by its share of the time" : "whole if its middle is in range");
 }
 
 static void restart(struct hpu_pruned_history *pruned)

@@ -12,12 +12,13 @@ struct hpu_pruned_cell {
 };
 
 struct hpu_pruned_history {
-    /* The caller sets these three, and leaves the rest zero. */
+    /* The caller sets these four, and leaves the rest zero. */
     void *context;
     /* Gets the periods whose middle is in range. */
     void (*cell)(void *context, const struct hpu_pruned_cell *cell);
     /* Retention has changed the files meanwhile, so all of them will come again. */
     void (*restart)(void *context);
+    bool with_cut; /* `cell` gets all periods that meet the range, and takes its share of each. */
 
     uint64_t blurred; /* IOps that were kept without their fingerprint, at most. */
     uint64_t last;    /* The segment that the history reached; HPU_NONE if it was not read. */

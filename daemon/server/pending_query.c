@@ -36,6 +36,21 @@ static int check_records(const char *command, const struct hpu_view *view, struc
     return 0;
 }
 
+/* The application's own stream is often the last written, and is not the one meant. */
+static struct hpu_stream *find_board(const struct hpu_streams *streams, struct hpu_stream *latest)
+{
+    struct hpu_stream *board = NULL;
+
+    for (size_t i = 0; i < streams->count; i++) {
+        struct hpu_stream *stream = streams->all[i];
+
+        if (hpu_stream_view(stream).analysis->record_type == HPU_RECORD_EVENT &&
+            (!board || stream->ledger.latest_wall_ns >= board->ledger.latest_wall_ns))
+            board = stream;
+    }
+    return board ? board : latest;
+}
+
 /* Fills `streams`, which has room for all of them and for a full list. Returns how many. */
 static int find_streams(struct hpu_server *server, const struct hpu_pending_query *pending,
                         struct hpu_stream **streams, struct hpu_error *err)
@@ -55,7 +70,12 @@ static int find_streams(struct hpu_server *server, const struct hpu_pending_quer
     for (size_t i = 0; i < count; i++)
         if (!(streams[i] = hpu_streams_find(&server->streams, names->items[i], err)))
             return -1;
-    return (int)count;
+    if (!pending->request.app)
+        return (int)count;
+    if (names->count == 0)
+        streams[0] = find_board(&server->streams, streams[0]);
+    streams[count] = hpu_streams_find(&server->streams, pending->request.app, err);
+    return streams[count] ? (int)count + 1 : hpu_error_wrap(err, "--app");
 }
 
 /* Another stream may be the last written by the time that the query runs. */
@@ -80,7 +100,7 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
                         const struct hpu_pending_query *pending, struct hpu_error *err)
 {
     const struct hpu_config *config = server->config;
-    size_t room = server->streams.count + pending->request.streams.count + 1;
+    size_t room = server->streams.count + pending->request.streams.count + 2;
 
     subject->streams = hpu_alloc(room, sizeof(struct hpu_stream *));
     subject->views = hpu_alloc(room, sizeof *subject->views);
@@ -103,7 +123,7 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
         subject->views[subject->query.view_count++] = hpu_stream_view(subject->streams[i]);
         subject->views[i].names = pending->names;
         subject->views[i].owner = subject->streams[i]->ledger.owner;
-        if (check_records(pending->request.command, &subject->views[i], err) < 0)
+        if (i == 0 && check_records(pending->request.command, &subject->views[i], err) < 0)
             return -1;
     }
     return count < 0 ? -1 : hpu_command_check(&pending->request, err);

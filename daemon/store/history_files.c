@@ -38,16 +38,22 @@ void hpu_digest_add(void *context, const struct hpu_iop_record *record)
     const uint64_t from = hpu_record_wall_ns(record, record->busy_from);
     const uint64_t to = hpu_record_wall_ns(record, record->busy_to);
 
-    if (record->repeated)
-        return;
     if (periods->length == 0)
         set_grade(digest, SECONDS);
     while (digest->grade < DAYS && periods->count + (to - HPU_MIN(from, to)) / periods->length >
                                        (digest->grade < HOURS ? FINE_CELLS : MOST_CELLS))
         set_grade(digest, digest->grade + 1);
     periods->clock_hz = record->clock_hz;
-    hpu_iop_sums_add(hpu_periods_at(periods, record->at_ns, kind, record->lost == 0), record);
-    hpu_watched_add_busy(digest->watched, periods, kind, from, to);
+
+    struct hpu_iop_sums *sums =
+        hpu_periods_at(periods, record->at_ns, kind, record->lost == 0 && !record->repeated);
+    hpu_uses_add(&sums->cycles, &record->uses);
+    if (!record->repeated)
+        hpu_iop_sums_add(sums, record);
+    if (record->iop.wall_ns != HPU_UNDATED)
+        hpu_watched_add_uses(digest->watched, periods, record);
+    if (!record->repeated)
+        hpu_watched_add_busy(digest->watched, periods, kind, from, to);
 }
 
 int hpu_history_file_open(struct hpu_segment *segment, const char *directory, uint64_t number,

@@ -168,6 +168,40 @@ step where it starts, with all of its batches. It covers pruned time too; see _h
 *step*
 	A total: the length of a step.
 
+## throughput
+
+Divides the watched time among its uses, and says which limits the IOps a second. It covers pruned
+time too; see _throughput.md_.
+
+*part*, *time*, *share*
+	The rows sum to the total *time* exactly. A part that is not known is null.
+
+*idle*, *timeout*, *waiting*, *empty*, *useful*, *unknown*
+	The parts, which are columns with *--by label*: no IOp is open; the PBS unit waits for its
+	timer; it waits for loads or arithmetic; a batch runs, times the share of its places that
+	are empty, and that are used; an IOp is open, and the trace shows no batch's start. The
+	last has a row only if there is such time.
+
+*label*, *own*
+	With *--by label*: a kind of IOp, and the time in which one was open. Where several are, the
+	time goes to the one that ends first.
+
+*iops*, *iops_per_second*, *pbs_per_second*
+	The IOps that began, and their rate and that of their PBS over the total *time*.
+
+*limit*, *verdict*
+	The largest part other than *useful*, or null if what is unknown could change that; and a
+	sentence that says so and names the next step.
+
+*name*
+	In the section *phases*, which *--app* adds: the application's innermost span, or null for
+	the time in none. The row has the watched *time* in it, how much of that was *idle*, and the
+	*iops* that began.
+
+*uncertainty*, *uncertainty_avg*
+	With *--app*: how far from its true time of day one of those IOps may have been placed, at
+	most and on average.
+
 ## incidents
 
 A row for each thing that went wrong, oldest first. It covers pruned time too; see _history.md_.

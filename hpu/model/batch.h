@@ -24,6 +24,12 @@ struct hpu_batch {
     uint64_t wall_ns; /* Of its first Retire, or 0 if it has no time of day. */
 };
 
+/* The earliest that the PBS unit can have been concerned with a batch. */
+static inline uint64_t hpu_batch_opened(const struct hpu_batch *batch)
+{
+    return batch->first_issue == HPU_NONE ? batch->free : HPU_MAX(batch->first_issue, batch->free);
+}
+
 /* The earliest that its timer can have started. A board's PBS unit opens for a batch before the
  * previous one's first Retire, by under a twenty-fifth of a batch's time. */
 static inline uint64_t hpu_batch_earliest_timer(const struct hpu_batch *batch)

@@ -10,8 +10,7 @@ const char *hpu_part_name(enum hpu_part part)
 void hpu_budget_count(struct hpu_budget *budget, const struct hpu_batch *batch, uint64_t start,
                       uint64_t end)
 {
-    uint64_t opened =
-        batch->first_issue == HPU_NONE ? batch->free : HPU_MAX(batch->first_issue, batch->free);
+    const uint64_t opened = hpu_batch_opened(batch);
 
     if (batch->start == HPU_NONE) {
         budget->unknown |= hpu_overlap(start, end, opened, batch->first_retire) > 0;

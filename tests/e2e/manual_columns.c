@@ -19,6 +19,7 @@ static const struct {
     {"batches", {"", "--by flush"}},
     {"iops", {"", "--by label", "--by fingerprint"}},
     {"history", {"", "--by label"}},
+    {"throughput", {"", "--by label", "--file board.hpuc --app app.json"}},
     {"instructions", {"", "--stage issue", "--stage refill"}},
     {"explain", {"--details", "--board 1 boards"}},
     {"cluster", {"boards --details"}},

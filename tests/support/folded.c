@@ -67,9 +67,10 @@ static void lay_out(struct collector *collector, const struct hpu_stats *stats)
             6);
     }
     memcpy(folded->anomalies, stats->anomalies, sizeof folded->anomalies);
-    folded->tables = (struct naive_tables){keep((char *)hpu_buf_text(&latency), free),
-                                           keep((char *)hpu_buf_text(&collector->batches), free),
-                                           keep((char *)hpu_buf_text(&iops), free)};
+    folded->tables =
+        (struct naive_tables){.latency = keep((char *)hpu_buf_text(&latency), free),
+                              .batches = keep((char *)hpu_buf_text(&collector->batches), free),
+                              .iops = keep((char *)hpu_buf_text(&iops), free)};
 }
 
 const struct folded *fold_trace(struct trace trace, const struct hpu_params *params, uint64_t seed)

@@ -13,6 +13,7 @@ struct naive {
     const struct hpu_params *params;
     bool *wakes; /* For each event, whether it is the first after idle. */
     uint64_t batches[256], timeouts[256];
+    struct naive_tables *tables;
 };
 
 #define EACH(event, naive) \
@@ -123,6 +124,8 @@ static const struct hpu_event *list_batch(struct naive *naive, const struct hpu_
         hpu_buf_puts(lines, " null null\n");
     else
         hpu_buf_printf(lines, " %" PRIu64 " %" PRIu64 "\n", first->time - start, start - ready);
+    naive->tables->runs[naive->tables->run_count++] =
+        (struct naive_run){.ready = ready, .start = start, .end = first->time, .size = size};
     naive->batches[first->sync_id]++;
     naive->timeouts[first->sync_id] += timeout;
     return last;
@@ -166,6 +169,8 @@ static const char *list_iops(const struct naive *naive)
         }
         if (instructions == 0)
             return kept(&lines);
+        naive->tables->spans[naive->tables->span_count++] =
+            (struct naive_span){.start = iop_start(naive, iop), .end = end};
         hpu_buf_printf(
             &lines, "%u %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
             iop, end - iop_start(naive, iop), last_retire - first_retire, instructions, pbs,
@@ -179,12 +184,74 @@ struct naive_tables naive_analyse(struct trace trace, const struct hpu_params *p
                           .end = trace.events + trace.count,
                           .params = params,
                           .wakes = keep(hpu_alloc(trace.count, sizeof(bool)), free)};
-    struct naive_tables tables = {.latency = list_latency(&naive)};
+    struct naive_tables tables = {.latency = list_latency(&naive),
+                                  .spans = keep(hpu_alloc(256, sizeof *tables.spans), free),
+                                  .runs = keep(hpu_alloc(trace.count, sizeof *tables.runs), free)};
 
+    naive.tables = &tables;
     find_idle(&naive);
     tables.batches = list_batches(&naive);
     tables.iops = list_iops(&naive);
     return tables;
+}
+
+/* The first moment after `now` at which anything starts or ends. */
+static uint64_t next_change(const struct naive_tables *tables, uint64_t now, uint64_t next)
+{
+    for (size_t i = 0; i < tables->span_count + tables->run_count; i++) {
+        const struct naive_run run =
+            i < tables->run_count
+                ? tables->runs[i]
+                : (struct naive_run){.start = tables->spans[i - tables->run_count].start,
+                                     .end = tables->spans[i - tables->run_count].end};
+        const uint64_t moments[] = {run.ready, run.start, run.end};
+
+        for (size_t k = 0; k < HPU_COUNT(moments); k++)
+            if (moments[k] > now && moments[k] < next)
+                next = moments[k];
+    }
+    return next;
+}
+
+/* The open IOp that ends first; NAIVE_ALL if none is open. */
+static unsigned owner_at(const struct naive_tables *tables, uint64_t now)
+{
+    unsigned owner = NAIVE_ALL;
+
+    for (unsigned i = 0; i < tables->span_count; i++)
+        if (tables->spans[i].start <= now && now < tables->spans[i].end &&
+            (owner == NAIVE_ALL || tables->spans[i].end < tables->spans[owner].end))
+            owner = i;
+    return owner;
+}
+
+struct naive_parts naive_divide(const struct naive_tables *tables, uint64_t from, uint64_t to,
+                                unsigned iop)
+{
+    struct naive_parts parts = {0};
+
+    for (uint64_t now = from, next; now < to; now = next) {
+        const int64_t length = (int64_t)((next = next_change(tables, now, to)) - now);
+        const unsigned owner = owner_at(tables, now);
+        const struct naive_run *run = tables->runs, *none = run + tables->run_count;
+
+        while (run < none && (now < run->ready || now >= run->end))
+            run++;
+        if (iop != NAIVE_ALL && owner != iop)
+            continue;
+        if (owner == NAIVE_ALL) {
+            parts.idle += length;
+        } else if (run == none) {
+            parts.waiting += length;
+        } else if (now < run->start) {
+            parts.timeout += length;
+        } else {
+            parts.running += length;
+            parts.used_places += length * (int64_t)run->size;
+            parts.pieces++;
+        }
+    }
+    return parts;
 }
 
 struct trace random_trace(uint64_t *seed, bool queued, uint64_t first_cycle)

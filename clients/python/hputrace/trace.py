@@ -110,6 +110,12 @@ class Trace:
         """Utilisation and IOp spans for each step of time, such as "1h" or a timedelta."""
         return self._ask_one("history", dict(options, step=step, by=by))
 
+    def throughput(
+        self, *, by: str | None = None, app: str | Path | None = None, **options: Option
+    ) -> Table:
+        """What the time went to, and the limit. `app`, a stream or file of spans, adds `phases`."""
+        return self._ask_one("throughput", dict(options, by=by, app=app))
+
     def incidents(self, **options: Option) -> Table:
         """Stalls, unwatched time, losses, resets, changes of parameters and SYNC collisions."""
         return self._ask_one("incidents", options)

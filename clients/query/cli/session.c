@@ -35,6 +35,17 @@ static int add_warnings(const struct hpu_session *session, const struct hpu_rece
     return receiver->warning(context, &warning, err);
 }
 
+static int load_app(struct hpu_session *session, struct hpu_error *err)
+{
+    const char *path = session->request.app;
+
+    if (!path)
+        return 0;
+    session->request.app = "(app)";
+    return hpu_private_feed(&session->daemon, path, session->request.app,
+                            &(struct hpu_private_reading){0}, err);
+}
+
 static int load_files(struct hpu_session *session, struct hpu_error *err)
 {
     struct hpu_list *streams = &session->request.streams;
@@ -56,7 +67,7 @@ static int load_files(struct hpu_session *session, struct hpu_error *err)
         if (!picked)
             streams->items[streams->count++] = session->file_streams[i];
     }
-    return 0;
+    return load_app(session, err);
 }
 
 int hpu_session_start(struct hpu_session *session, struct hpu_error *err)

@@ -127,13 +127,14 @@ static void add_busy(void *context, const struct hpu_iop_record *record)
     const uint64_t from = HPU_MAX(moment_of(history, record, record->busy_from), bounds.since_ns);
     const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
 
-    if (moment_of(history, record, record->busy_from) < history->watched.known_from) {
+    if (history->own_mhz == 0) {
+        hpu_watched_see_record(&history->watched, record);
+    } else {
         const uint64_t gap = record->iop.has_gap ? record->iop.gap : 0;
 
-        hpu_watched_see(
-            &history->watched,
-            moment_of(history, record, record->busy_from - HPU_MIN(gap, record->busy_from)),
-            moment_of(history, record, record->busy_to));
+        hpu_watched_see(&history->watched,
+                        own_ns(history, record->busy_from - HPU_MIN(gap, record->busy_from)),
+                        own_ns(history, record->busy_to));
     }
     if (record->iop.end == HPU_NONE && record->end_position >= history->view->end_position)
         history->running_ns =
@@ -266,8 +267,9 @@ static void restart(void *context)
     find_watched(history);
 }
 
-static void add_open_time(struct history *history, uint64_t from_ns, uint64_t to_ns)
+static void add_open_time(void *context, uint64_t from_ns, uint64_t to_ns)
 {
+    struct history *history = context;
     const struct bounds bounds = bounds_of(history);
 
     from_ns = HPU_MAX(from_ns, bounds.since_ns);
@@ -276,21 +278,12 @@ static void add_open_time(struct history *history, uint64_t from_ns, uint64_t to
         hpu_watched_add_busy(&history->watched, &history->steps, HPU_NO_KIND, from_ns, to_ns);
 }
 
-/* A record's busy time ends at its last event, but a hung IOp stays open, and so does one that is
- * running now. A stall after which the work went on is in a record, if the range saw that. */
 static void add_silent_work(struct history *history)
 {
-    const struct hpu_incidents *log = &history->view->analysis->incidents;
-    const bool saw_nothing = history->first_ns > history->last_ns;
-
-    if (history->own_mhz > 0 || history->request->iop != HPU_NONE)
-        return;
-    for (size_t i = 0; i < log->count; i++)
-        if (log->items[i].kind == HPU_INCIDENT_STALL && (log->items[i].count == 0 || saw_nothing))
-            add_open_time(history, log->items[i].from_ns, log->items[i].to_ns);
-    if (history->running_ns && history->view->watched &&
-        !hpu_incidents_open(log, HPU_INCIDENT_STALL))
-        add_open_time(history, history->running_ns, HPU_NONE);
+    if (history->own_mhz == 0 && history->request->iop == HPU_NONE)
+        hpu_visit_silent_work(&history->view->analysis->incidents,
+                              history->view->watched ? history->running_ns : 0,
+                              history->first_ns > history->last_ns, add_open_time, history);
 }
 
 /* Rows run to the ends that were asked for, but not into the future or past a file's end. */
@@ -389,7 +382,9 @@ static void add_rows(struct history *history, struct hpu_answer *answer)
     if (steps->count > 0)
         qsort_r(steps->cells, steps->count, sizeof *steps->cells, by_time_and_label, steps);
     for (size_t i = 0; i < steps->count; i++) {
-        if (!history->by_label || !hpu_iop_sums_is_empty(&steps->cells[i].sums))
+        const struct hpu_iop_sums *sums = &steps->cells[i].sums;
+
+        if (!history->by_label || hpu_iop_sums_iops(sums) > 0 || sums->busy > 0 || sums->lost > 0)
             add_row(history, answer, &steps->cells[i]);
         hpu_iop_sums_merge(&all, &steps->cells[i].sums);
     }
