@@ -169,6 +169,7 @@ static void ask_of_summaries(const struct hpu_bench *bench, const struct store *
 {
     static const struct question questions[] = {
         {.name = "history", .words = {"history"}},
+        {.name = "throughput", .words = {"throughput"}},
         {.name = "iops --by label", .words = {"iops", "--by", "label"}},
         {.name = "iops --sort span --limit 5", .words = {"iops", "--sort", "span", "--limit", "5"}},
         {.name = "latency --batch-size, any range", .words = {"latency", "--batch-size"}},
@@ -225,7 +226,7 @@ void hpu_bench_history(const struct hpu_bench *bench)
     HPU_BENCH_REPORT("instructions --iop N, p90", "ms", listing_ms, listing_p90_ms(bench, &small),
                      .at_most = 50);
 
-    hpu_bench_note("the next four are against a full replay");
+    hpu_bench_note("the next five are against a full replay");
     ask_of_summaries(bench, &large);
 
     hpu_bench_alternate(bench, killed, HPU_COUNT(killed));

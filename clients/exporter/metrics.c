@@ -64,6 +64,22 @@ static const struct metric activity_metrics[] = {
     {"busy_seconds_total", "busy", 1e-9, "Time in which some IOp was open."},
     {"timeout_lost_seconds_total", "timeout_lost", 1e-9,
      "Time for which a batch was ready and waited for the timer."},
+    {.name = "waiting_seconds_total",
+     .source = "waiting",
+     .factor = 1e-9,
+     .help = "Time for which the PBS unit waited for loads or arithmetic."},
+    {.name = "empty_seconds_total",
+     .source = "empty",
+     .factor = 1e-9,
+     .help = "Time for which a batch ran, times the share of its places that were empty."},
+    {.name = "useful_seconds_total",
+     .source = "useful",
+     .factor = 1e-9,
+     .help = "Time for which a batch ran, times the share of its places that were used."},
+    {.name = "unknown_seconds_total",
+     .source = "unknown",
+     .factor = 1e-9,
+     .help = "Busy time in which no batch's start is known, as in IPIP."},
 };
 
 static const struct histogram histograms[HPU_SCRAPE_GROUPINGS] = {

@@ -1,5 +1,7 @@
 #include "daemon/analysis/activity.h"
 
+#include <math.h>
+
 #define OTHER "(other)"
 
 uint64_t hpu_span_bound_ns(size_t index)
@@ -60,6 +62,54 @@ double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hp
     return activity->busy_ns + hpu_cycles_ns(unclaimed(machine, &(uint64_t){0}), params);
 }
 
+void hpu_activity_add_batch(struct hpu_activity *activity, const struct hpu_batch *batch,
+                            const struct hpu_params *params)
+{
+    if (batch->start == HPU_NONE) {
+        const uint64_t opened = HPU_MIN(hpu_batch_opened(batch), batch->first_retire);
+
+        activity->unknown_ns += hpu_cycles_ns(batch->first_retire - opened, params);
+        return;
+    }
+
+    const uint64_t service = hpu_batch_service(batch);
+    const uint64_t useful = hpu_useful_cycles(service, batch->size, params->batch_capacity);
+    activity->timeout_lost_ns += hpu_cycles_ns(hpu_batch_timeout_lost(batch), params);
+    activity->useful_ns += hpu_cycles_ns(useful, params);
+    activity->empty_ns += hpu_cycles_ns(service - useful, params);
+}
+
+/* The latest cycles, which a batch that has yet to close may turn out to have had. */
+static uint64_t unsettled(const struct hpu_machine *machine)
+{
+    const struct hpu_queue *queue = &machine->queues[HPU_UNIT_PBS];
+    struct hpu_batch batch = machine->batch;
+
+    if (batch.size == 0 && hpu_queue_length(queue) == 0)
+        return 0;
+    if (batch.size == 0)
+        batch.first_issue = hpu_queue_at(queue, 0)->issued;
+    return machine->time - HPU_MIN(hpu_batch_opened(&batch), machine->time);
+}
+
+double hpu_activity_use_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
+                           const struct hpu_params *params, enum hpu_use use)
+{
+    const double counted[HPU_USES] = {[HPU_USE_TIMEOUT] = activity->timeout_lost_ns,
+                                      [HPU_USE_EMPTY] = activity->empty_ns,
+                                      [HPU_USE_USEFUL] = activity->useful_ns,
+                                      [HPU_USE_UNKNOWN] = activity->unknown_ns};
+
+    if (use != HPU_USE_WAITING)
+        return counted[use];
+
+    double rest_ns =
+        hpu_activity_busy_ns(activity, machine, params) - hpu_cycles_ns(unsettled(machine), params);
+    for (enum hpu_use other = 0; other < HPU_USES; other++)
+        rest_ns -= counted[other];
+    return fmax(rest_ns, 0);
+}
+
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
                             const struct hpu_params *params)
 {
@@ -92,6 +142,9 @@ void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
 
     hpu_pack_double(hpu_map_key(map, "busy_ns"), activity->busy_ns);
     hpu_pack_double(hpu_map_key(map, "timeout_lost_ns"), activity->timeout_lost_ns);
+    hpu_pack_double(hpu_map_key(map, "empty_ns"), activity->empty_ns);
+    hpu_pack_double(hpu_map_key(map, "useful_ns"), activity->useful_ns);
+    hpu_pack_double(hpu_map_key(map, "unknown_ns"), activity->unknown_ns);
     pack_spans(hpu_map_key(map, "spans"), &activity->spans);
     if (activity->stopped_at == 0)
         return;
@@ -127,8 +180,13 @@ int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity
 {
     if (hpu_get_double(map, "busy_ns", &activity->busy_ns, err) < 0 ||
         hpu_get_double(map, "timeout_lost_ns", &activity->timeout_lost_ns, err) < 0 ||
+        hpu_get_double(map, "empty_ns", &activity->empty_ns, err) < 0 ||
+        hpu_get_double(map, "useful_ns", &activity->useful_ns, err) < 0 ||
+        hpu_get_double(map, "unknown_ns", &activity->unknown_ns, err) < 0 ||
         hpu_get_uint(map, "stopped_at", &activity->stopped_at, err) < 0 ||
         unpack_spans(map, "named", &activity->named, err) < 0)
         return -1;
+    if (map && !hpu_get(map, "useful_ns")) /* Release 1.1 did not divide the rest. */
+        activity->unknown_ns = fmax(activity->busy_ns - activity->timeout_lost_ns, 0);
     return unpack_spans(map, "spans", &activity->spans, err);
 }

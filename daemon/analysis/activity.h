@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/analysis/machine.h"
+#include "daemon/analysis/uses.h"
 
 #define HPU_SPAN_LABELS 32
 #define HPU_SPAN_BOUNDS 37
@@ -31,8 +32,8 @@ void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label,
                             struct hpu_iop_times times);
 
 struct hpu_activity {
-    double busy_ns; /* Up to the machine's `busy_until`. */
-    double timeout_lost_ns;
+    double busy_ns;                                          /* Up to the machine's `busy_until`. */
+    double timeout_lost_ns, empty_ns, useful_ns, unknown_ns; /* Of the batches that have closed. */
     struct hpu_labelled_spans spans; /* By their own label, which may be empty. */
 
     /* Those with no label again, by the name that they had when they ended. The fold does not know
@@ -56,6 +57,11 @@ static inline struct hpu_iop_times hpu_iop_times_of(const struct hpu_iop *iop,
 
 /* For how long some IOp has been open, including those that still are. */
 double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
+                            const struct hpu_params *params);
+/* The part of that which had this use, as far as that is settled. Not for `idle`. */
+double hpu_activity_use_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
+                           const struct hpu_params *params, enum hpu_use use);
+void hpu_activity_add_batch(struct hpu_activity *activity, const struct hpu_batch *batch,
                             const struct hpu_params *params);
 /* Counts the time so far, ahead of an IOp's leaving the machine. Returns how much that adds. */
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,

@@ -87,9 +87,7 @@ void hpu_batch_close(struct hpu_fold *fold)
     check(fold, batch);
 
     hpu_stats_add_batch(&fold->stats, batch, fold->params->batch_capacity);
-    if (batch->start != HPU_NONE)
-        fold->activity.timeout_lost_ns +=
-            hpu_cycles_ns(hpu_batch_timeout_lost(batch), fold->params);
+    hpu_activity_add_batch(&fold->activity, batch, fold->params);
     hpu_evidence_add(&fold->stats.evidence, machine, fold->params);
     if (!batch->partial)
         count_for(&machine->iops[slot], batch, fold->params->batch_capacity);

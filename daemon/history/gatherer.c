@@ -70,15 +70,15 @@ static void claim_uses(struct hpu_gatherer *gatherer, struct hpu_iop_record *rec
         return;
     date(gatherer, record);
 
-    const struct hpu_interval window = gatherer->window
-                                           ? gatherer->window(gatherer->context, record)
-                                           : (struct hpu_interval){.to = HPU_NONE};
+    const struct hpu_cycle_range window = gatherer->window
+                                              ? gatherer->window(gatherer->context, record)
+                                              : (struct hpu_cycle_range){.to = HPU_NONE};
 
     /* A batch of one that is cut off may still be under way. */
     hpu_unclaimed_extend(&gatherer->unclaimed, record->busy_to,
                          iop->end == HPU_NONE ? HPU_USE_UNKNOWN : HPU_USE_WAITING);
     record->uses = hpu_unclaimed_take(
-        &gatherer->unclaimed, (struct hpu_interval){.from = iop->start, .to = record->busy_to},
+        &gatherer->unclaimed, (struct hpu_cycle_range){.from = iop->start, .to = record->busy_to},
         window);
     if (iop->has_gap && iop->gap > 0) {
         record->uses.time[HPU_USE_IDLE] =

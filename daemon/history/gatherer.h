@@ -14,7 +14,7 @@ struct hpu_gatherer {
     void (*settled)(void *context, struct hpu_iop_record *record, const uint32_t *words);
     uint64_t arrival_ns; /* Of the frame in hand. */
     /* If set, a record's `uses` cover only the cycles that this gives. */
-    struct hpu_interval (*window)(void *context, const struct hpu_iop_record *record);
+    struct hpu_cycle_range (*window)(void *context, const struct hpu_iop_record *record);
 
     struct hpu_issued issued[HPU_IOP_SLOTS];
     struct hpu_open_iop {

@@ -63,7 +63,7 @@ void hpu_unclaimed_add_batch(struct hpu_unclaimed *unclaimed, const struct hpu_b
 }
 
 static void count_piece(struct hpu_uses *uses, const struct hpu_unclaimed_piece *piece,
-                        struct hpu_interval within)
+                        struct hpu_cycle_range within)
 {
     const uint64_t cycles = hpu_overlap(piece->from, piece->to, within.from, within.to);
     const uint64_t used = piece->use == HPU_USE_USEFUL
@@ -100,11 +100,11 @@ void hpu_unclaimed_forget(struct hpu_unclaimed *unclaimed, uint64_t time)
                 unclaimed->count * sizeof *unclaimed->pieces);
 }
 
-struct hpu_uses hpu_unclaimed_take(struct hpu_unclaimed *unclaimed, struct hpu_interval span,
-                                   struct hpu_interval window)
+struct hpu_uses hpu_unclaimed_take(struct hpu_unclaimed *unclaimed, struct hpu_cycle_range span,
+                                   struct hpu_cycle_range window)
 {
-    const struct hpu_interval within = {.from = HPU_MAX(span.from, window.from),
-                                        .to = HPU_MIN(span.to, window.to)};
+    const struct hpu_cycle_range within = {.from = HPU_MAX(span.from, window.from),
+                                           .to = HPU_MIN(span.to, window.to)};
     const size_t first = find(unclaimed, span.from);
     struct hpu_unclaimed_piece rest[2];
     struct hpu_uses uses = {0};

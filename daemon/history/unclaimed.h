@@ -5,7 +5,7 @@
 #include "daemon/analysis/uses.h"
 
 /* Cycles, from `from` to before `to`. */
-struct hpu_interval {
+struct hpu_cycle_range {
     uint64_t from, to;
 };
 
@@ -32,5 +32,5 @@ void hpu_unclaimed_add_batch(struct hpu_unclaimed *unclaimed, const struct hpu_b
 void hpu_unclaimed_forget(struct hpu_unclaimed *unclaimed, uint64_t time);
 
 /* Removes what is left of `span`, and returns the part of that which lies in `window`. */
-struct hpu_uses hpu_unclaimed_take(struct hpu_unclaimed *unclaimed, struct hpu_interval span,
-                                   struct hpu_interval window);
+struct hpu_uses hpu_unclaimed_take(struct hpu_unclaimed *unclaimed, struct hpu_cycle_range span,
+                                   struct hpu_cycle_range window);

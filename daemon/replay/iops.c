@@ -72,10 +72,10 @@ static uint64_t cycle_at(const struct hpu_iop_record *record, uint64_t wall_ns)
     return cycle <= 0 ? 0 : cycle >= 0x1p63L ? HPU_NONE : (uint64_t)cycle;
 }
 
-static struct hpu_interval range_around(void *context, const struct hpu_iop_record *record)
+static struct hpu_cycle_range range_around(void *context, const struct hpu_iop_record *record)
 {
     const struct hpu_range *range = &((struct hpu_iops_replay *)context)->replay.scan.range;
-    struct hpu_interval window = {.from = range->since_time, .to = range->until_time};
+    struct hpu_cycle_range window = {.from = range->since_time, .to = range->until_time};
 
     if (record->iop.wall_ns != HPU_UNDATED && hpu_range_limits_wall(range)) {
         window.from = HPU_MAX(window.from, cycle_at(record, range->since_wall_ns));

@@ -824,6 +824,9 @@ for each stream.
 *busy*
 	The share of the last interval in which some IOp was open.
 
+*idle*, *timeout*, *waiting*, *empty*, *useful*, *unknown*
+	The shares of the last interval that *throughput* defines.
+
 *recent_fill*, *recent_latency*
 	Of the batches that closed in the last interval.
 

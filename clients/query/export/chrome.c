@@ -1,5 +1,6 @@
 #include "clients/query/export/chrome.h"
 
+#include "base/clock.h"
 #include "clients/common/render/quote.h"
 #include "clients/query/export/chrome_cluster.h"
 #include "clients/query/export/lanes.h"
@@ -7,6 +8,8 @@
 
 /* An event's depth, inside the file's object and its array. */
 #define IN_EVENT 3
+#define DAY_NS ((int64_t)HPU_SECOND * 86400)
+#define EXACT_NS (DAY_NS * 12)
 
 struct track {
     struct hpu_lanes lanes;
@@ -123,6 +126,23 @@ static int64_t whole_ns(const struct hpu_chrome *chrome, long double time)
     if (stream->time_type == HPU_TYPE_CYCLES && stream->freq_mhz > 0)
         time = time * 1000 / stream->freq_mhz + (time < 0 ? -0.5L : 0.5L);
     return time >= INT64_MAX ? INT64_MAX : time <= INT64_MIN ? INT64_MIN : (int64_t)time;
+}
+
+/* Viewers read times as doubles, which lose nanoseconds after a few weeks. A file has one base, so
+ * what lies far from it is moved. */
+int64_t hpu_chrome_base(struct hpu_chrome *chrome, int64_t start)
+{
+    const int64_t own = (start / DAY_NS - 1) * DAY_NS;
+
+    if (start < EXACT_NS)
+        return 0;
+    if (chrome->base_ns == 0)
+        chrome->base_ns = own;
+    if (start >= chrome->base_ns && start - chrome->base_ns < EXACT_NS)
+        return chrome->base_ns;
+    hpu_export_warn(chrome->job->source, chrome->stream, "shifted",
+                    "its times lie days from those before; on the timeline they are moved");
+    return own;
 }
 
 static void put_moment(struct hpu_chrome *chrome, int64_t time)

@@ -21,6 +21,9 @@ struct hpu_chrome {
     struct hpu_chrome_cluster *cluster; /* NULL unless the streams are its boards. */
 };
 
+/* What to take from a time in nanoseconds, and from those near it. */
+int64_t hpu_chrome_base(struct hpu_chrome *chrome, int64_t start);
+
 /* Tracks are shown in the order of their first mention. */
 uint32_t hpu_chrome_track(struct hpu_chrome *chrome, struct hpu_text name);
 

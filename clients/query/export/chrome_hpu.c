@@ -2,13 +2,17 @@
  *
  * A stream's clock steps back when a board is reset or a second file follows the first. Drawn as it
  * is, the later part would lie on top of the earlier. So the events come first, and each step back
- * that they show moves all IOps from there on to just after what went before. */
+ * that they show moves all IOps from there on to just after what went before.
+ *
+ * Beside other streams, one that has a time of day is drawn by that instead: a listing ahead of the
+ * rest moves each IOp to where its tie puts it. */
 #include <inttypes.h>
 
 #include "clients/query/export/chrome_cluster.h"
 #include "hpu/program/insn.h"
 
 #define SHIFT_GAP_CYCLES 100000
+#define ROUNDING_CYCLES UINT64_C(4)
 
 struct shift {
     uint64_t first_iop, cycles;
@@ -21,6 +25,8 @@ struct process {
     struct shift *shifts;
     size_t shift_count, shift_capacity;
     uint64_t time, shift, pool; /* At the latest event. */
+    bool dated;
+    int64_t base_ns;
 };
 
 /* Every listing starts with these. */
@@ -48,6 +54,14 @@ static int64_t earlier(int64_t time, uint64_t cycles)
     return (int64_t)((uint64_t)time - cycles);
 }
 
+static void push_shift(struct process *process, uint64_t iop)
+{
+    process->shifts = hpu_grow(process->shifts, &process->shift_capacity, process->shift_count + 1,
+                               sizeof *process->shifts);
+    process->shifts[process->shift_count++] =
+        (struct shift){.first_iop = iop, .cycles = process->shift};
+}
+
 static void add_shift(struct process *process, uint64_t iop, uint64_t time)
 {
     if (process->shift_count == 0)
@@ -56,9 +70,38 @@ static void add_shift(struct process *process, uint64_t iop, uint64_t time)
                         "; on the timeline, what follows each such step is moved later",
                         iop);
     process->shift += process->time - time + SHIFT_GAP_CYCLES;
-    process->shifts = hpu_grow(process->shifts, &process->shift_capacity, process->shift_count + 1,
-                               sizeof *process->shifts);
-    process->shifts[process->shift_count++] = (struct shift){iop, process->shift};
+    push_shift(process, iop);
+}
+
+enum { WALL_NS = TIME + 1 };
+static const char *const date_columns[] = {"iop", "start", "wall_ns", NULL};
+
+/* An IOp that has no time of day goes with those before it, and the first ones with those after. */
+static int take_date(void *context, const struct hpu_value *cells, struct hpu_error *err)
+{
+    struct process *process = context;
+    const uint64_t start = hpu_cell_count(&cells[TIME]), iop = hpu_cell_count(&cells[IOP]);
+
+    (void)err;
+    if (cells[TIME].kind == HPU_NULL)
+        return 0;
+    if (cells[WALL_NS].kind == HPU_UINT) {
+        if (!process->dated || cells[WALL_NS].negative < process->base_ns)
+            process->base_ns = hpu_chrome_base(process->chrome, cells[WALL_NS].negative);
+
+        const long double ns = cells[WALL_NS].negative - process->base_ns;
+        const uint64_t shift = (uint64_t)(ns * process->chrome->stream->freq_mhz / 1000) - start;
+        /* Under one tie, shifts differ only by their rounding. */
+        if (!process->dated || shift - process->shift + ROUNDING_CYCLES > 2 * ROUNDING_CYCLES) {
+            process->shift = shift;
+            push_shift(process, process->dated ? iop : 0);
+        }
+        process->dated = true;
+    } else if (process->dated && start < process->time) {
+        add_shift(process, iop, start);
+    }
+    process->time = start;
+    return 0;
 }
 
 enum { POOL = TIME + 1 };
@@ -72,7 +115,7 @@ static int put_pool(void *context, const struct hpu_value *cells, struct hpu_err
     (void)err;
     if (cells[IOP].kind == HPU_NULL || cells[POOL].kind == HPU_NULL)
         return 0;
-    if (time < process->time)
+    if (time < process->time && !process->dated)
         add_shift(process, cells[IOP].uint, time);
     process->time = time;
     if (cells[POOL].uint == process->pool)
@@ -80,16 +123,17 @@ static int put_pool(void *context, const struct hpu_value *cells, struct hpu_err
     process->pool = cells[POOL].uint;
     hpu_chrome_begin_counter(
         process->chrome, "Pool",
-        (int64_t)(time + process->shift +
-                  hpu_chrome_cluster_offset(process->chrome, cells[IOP].uint)));
+        process->dated ? time_of(process, cells)
+                       : (int64_t)(time + process->shift +
+                                   hpu_chrome_cluster_offset(process->chrome, cells[IOP].uint)));
     hpu_chrome_argument(process->chrome, "instructions", &cells[POOL]);
     return hpu_chrome_end(process->chrome);
 }
 
-enum { SPAN = TIME + 1, LABEL };
-static const char *const iop_columns[] = {"iop",          "start", "span",    "label",
-                                          "instructions", "pbs",   "batches", "timeouts",
-                                          "fingerprint",  NULL};
+enum { SPAN = TIME + 1, UNCERTAINTY, LABEL };
+static const char *const iop_columns[] = {"iop",      "start",        "span", "uncertainty",
+                                          "label",    "instructions", "pbs",  "batches",
+                                          "timeouts", "fingerprint",  NULL};
 
 static int put_iop(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
@@ -114,6 +158,11 @@ static int put_iop(void *context, const struct hpu_value *cells, struct hpu_erro
     if (hpu_chrome_begin(process->chrome, &slice, err) < 0)
         return -1;
     hpu_chrome_argument(process->chrome, "iop", &cells[IOP]);
+    if (process->dated && cells[UNCERTAINTY].kind == HPU_UINT) {
+        const struct hpu_value us = hpu_real((double)cells[UNCERTAINTY].uint / 1000);
+
+        hpu_chrome_argument(process->chrome, "uncertainty_us", &us);
+    }
     for (size_t i = LABEL + 1; iop_columns[i]; i++)
         hpu_chrome_argument(process->chrome, iop_columns[i], &cells[i]);
     return hpu_chrome_end(process->chrome);
@@ -201,13 +250,18 @@ int hpu_chrome_write_hpu(struct hpu_chrome *chrome, struct hpu_error *err)
 {
     static const struct hpu_export_listing listings[] = {
         {"events", event_columns, true, .receiver.row = put_pool},
-        {"iops", iop_columns, .receiver.row = put_iop},
+        {"iops", iop_columns, .details = true, .receiver.row = put_iop},
         {"batches", batch_columns, .receiver.row = put_batch},
         {"instructions", instruction_columns, .receiver.row = put_instruction},
     };
+    static const struct hpu_export_listing dates = {
+        .command = "iops", .columns = date_columns, .details = true, .receiver.row = take_date};
     struct process process = {.chrome = chrome};
     int status = 0;
 
+    if (chrome->job->source->stream_count > 1 && !chrome->cluster)
+        status = hpu_export_list(chrome->job, chrome->stream, &dates, &process, err);
+    process.time = 0;
     process.iops = hpu_chrome_track(chrome, hpu_text_of("IOps"));
     process.batches = hpu_chrome_track(chrome, hpu_text_of("PBS batches"));
     process.waits = hpu_chrome_track(chrome, hpu_text_of("PBS timeout waits"));

@@ -3,9 +3,7 @@
 #include "clients/query/export/chrome.h"
 
 #define STEP_PREFIX "ProfilerStep#"
-#define DAY_NS ((int64_t)HPU_SECOND * 86400)
-#define LONGEST_UPTIME_NS (DAY_NS * 365 * 10)
-#define EXACT_NS (DAY_NS * 12)
+#define LONGEST_UPTIME_NS ((int64_t)HPU_SECOND * 86400 * 365 * 10)
 
 enum {
     NAME,
@@ -35,28 +33,13 @@ struct process {
     struct hpu_buf track;
 };
 
-/* Viewers read times as doubles, which lose nanoseconds after a few weeks. A file has one base, so
- * what lies far from it is moved. */
-static int64_t choose_base(struct hpu_chrome *chrome, int64_t start)
-{
-    const int64_t own = (start / DAY_NS - 1) * DAY_NS;
-
-    if (chrome->stream->time_type != HPU_TYPE_NANOSECONDS || start < EXACT_NS)
-        return 0;
-    if (chrome->base_ns == 0)
-        chrome->base_ns = own;
-    if (start >= chrome->base_ns && start - chrome->base_ns < EXACT_NS)
-        return chrome->base_ns;
-    hpu_export_warn(chrome->job->source, chrome->stream, "shifted",
-                    "its times lie days from those before; on the timeline they are moved");
-    return own;
-}
-
 static int64_t rebase(struct process *process, int64_t start)
 {
     if (!process->has_base || start < process->base_ns ||
         start - process->base_ns > LONGEST_UPTIME_NS)
-        process->base_ns = choose_base(process->chrome, start);
+        process->base_ns = process->chrome->stream->time_type == HPU_TYPE_NANOSECONDS
+                               ? hpu_chrome_base(process->chrome, start)
+                               : 0;
     process->has_base = true;
     return start - process->base_ns;
 }

@@ -15,7 +15,8 @@ void hpu_page_request(const struct hpu_page *page, const struct hpu_page_questio
     if (question->by && strcmp(question->by, "batch-size") == 0)
         request->batch_size = given->batch_size;
     request->loaded |=
-        source->session->files.count > 0 && strcmp(question->command, "history") == 0;
+        source->session->files.count > 0 &&
+        (strcmp(question->command, "history") == 0 || strcmp(question->command, "throughput") == 0);
     if (strcmp(question->command, "batches") == 0) {
         request->until_wall_ns = source->streams->until_wall_ns;
         request->until_record = source->streams->until_record;

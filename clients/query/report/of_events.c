@@ -24,6 +24,7 @@ static const struct hpu_page_question leads[LEADS] = {
 };
 
 static const struct hpu_page_question questions[] = {
+    {.key = "throughput", .command = "throughput"},
     {.key = "sizes", .command = "latency", .by = "batch-size"},
     {.key = "causes", .command = "batches", .by = "cause"},
     {.key = "opcodes", .command = "latency", .by = "opcode", .sort = "sum"},

@@ -14,7 +14,7 @@ struct figure {
     unsigned decimals; /* In a line of text. */
 };
 
-#define FIGURES 11
+#define FIGURES (11 + HPU_WATCH_PARTS)
 #define TIME_SIZE 40
 
 static void list_figures(const struct hpu_watch *watch, const struct hpu_watched *stream,
@@ -39,6 +39,9 @@ static void list_figures(const struct hpu_watch *watch, const struct hpu_watched
     };
 
     memcpy(out, figures, sizeof figures);
+    for (size_t i = 0; i < HPU_WATCH_PARTS; i++)
+        out[FIGURES - HPU_WATCH_PARTS + i] = (struct figure){
+            .name = hpu_watch_parts[i], .value = hpu_real(rates.parts[i]), .decimals = 3};
 }
 
 static const char *time_now(char text[TIME_SIZE])

@@ -6,12 +6,16 @@
 /* How long a daemon that has hung may hold up the screen. */
 #define PATIENCE_NS (2 * HPU_SECOND)
 
+const char *const hpu_watch_parts[HPU_WATCH_PARTS] = {"idle",  "timeout", "waiting",
+                                                      "empty", "useful",  "unknown"};
+
 static const struct hpu_watch_rates unknown_rates = {.events_per_s = NAN,
                                                      .pbs_per_s = NAN,
                                                      .timeouts_per_s = NAN,
                                                      .fill = NAN,
                                                      .latency = NAN,
-                                                     .busy = NAN};
+                                                     .busy = NAN,
+                                                     .parts = {NAN, NAN, NAN, NAN, NAN, NAN}};
 
 static double fill_of(uint64_t pbs, uint64_t batches, uint64_t capacity)
 {
@@ -35,6 +39,21 @@ struct hpu_scale hpu_watched_scale(const struct hpu_watch *watch, const struct h
     return hpu_scale_for(HPU_TYPE_CYCLES, watch->session->style.unit, stream->freq_mhz);
 }
 
+/* A batch counts when it closes, so the parts give only the proportions of the busy share. */
+static void divide(struct hpu_watch_rates *rates, const struct hpu_watch_counts *now,
+                   const struct hpu_watch_counts *before)
+{
+    double sum_ns = 0;
+
+    for (size_t i = 1; i < HPU_WATCH_PARTS; i++)
+        sum_ns += rates->parts[i] = fmax(now->parts_ns[i] - before->parts_ns[i], 0);
+    for (size_t i = 1; i < HPU_WATCH_PARTS; i++)
+        rates->parts[i] *= rates->busy / fmax(sum_ns, 1);
+    if (sum_ns < 1)
+        rates->parts[HPU_WATCH_PARTS - 1] = rates->busy;
+    rates->parts[0] = 1 - rates->busy;
+}
+
 static struct hpu_watch_rates rates_since(const struct hpu_watched *stream,
                                           const struct hpu_watch_counts *before, double seconds)
 {
@@ -56,6 +75,7 @@ static struct hpu_watch_rates rates_since(const struct hpu_watched *stream,
     /* Events come in blocks, so an interval may get a little more than its share. */
     if (now->busy_ns >= before->busy_ns)
         rates.busy = fmin((now->busy_ns - before->busy_ns) / 1e9 / seconds, 1);
+    divide(&rates, now, before);
     if (batches > 0)
         rates.latency = (double)(now->batch_cycles - before->batch_cycles) / (double)batches;
     return rates;
@@ -100,6 +120,11 @@ static int fetch_busy(struct hpu_watch *watch, struct hpu_watched *stream)
 
     const struct hpu_value busy = hpu_table_total(result.tables, "busy");
     stream->counts.busy_ns = hpu_value_number(&busy);
+    for (size_t i = 1; i < HPU_WATCH_PARTS; i++) {
+        const struct hpu_value part = hpu_table_total(result.tables, hpu_watch_parts[i]);
+
+        stream->counts.parts_ns[i] = hpu_value_number(&part);
+    }
     hpu_result_fini(&result);
     return 0;
 }

@@ -13,7 +13,7 @@
 #include "clients/query/watch/watch.h"
 
 #define FIGURES_WIDTH 59 /* Of a stream's line, between its name and its sparkline. */
-#define TREND_LINES 4
+#define TREND_LINES 5    /* With that of the parts. */
 
 enum colour { GOOD = 1, DOUBTFUL, BAD, PICTURE };
 enum trend { EVENT_RATE, PBS_RATE, FILL, LATENCY, BUSY };
@@ -198,6 +198,15 @@ static void draw_trend(struct hpu_watch_screen *screen, const struct hpu_watched
     next_line(screen);
 }
 
+static void draw_parts(struct hpu_watch_screen *screen, const struct hpu_watch_rates *rates)
+{
+    for (size_t i = 0; i < HPU_WATCH_PARTS; i++)
+        if (i + 1 < HPU_WATCH_PARTS || rates->parts[i] > 0)
+            say(screen, A_NORMAL, 0, "%s %-5s", hpu_watch_parts[i],
+                percentage(rates->parts[i]).text);
+    next_line(screen);
+}
+
 static void draw_sizes(struct hpu_watch_screen *screen, const struct hpu_watched *stream)
 {
     const struct hpu_table *sizes = stream->sizes.tables;
@@ -247,6 +256,7 @@ static void draw_details(struct hpu_watch_screen *screen, const struct hpu_watch
         amount((double)stream->counts.events).text, amount((double)stream->counts.batches).text,
         stream->capacity, stream->freq_mhz);
     next_line(screen);
+    draw_parts(screen, &rates);
     draw_trend(screen, stream, BUSY, "busy", percentage(rates.busy));
     draw_trend(screen, stream, PBS_RATE, "PBS/s", amount(rates.pbs_per_s));
     draw_trend(screen, stream, FILL, "fill", percentage(rates.fill));

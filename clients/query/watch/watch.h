@@ -5,6 +5,10 @@
 #include "clients/query/cli/commands.h"
 
 #define HPU_WATCH_HISTORY 256
+#define HPU_WATCH_PARTS 6
+
+/* Those of `throughput`. The first is `idle`, and the last `unknown`. */
+extern const char *const hpu_watch_parts[HPU_WATCH_PARTS];
 
 /* Over one interval. NaN where there is nothing to tell. */
 struct hpu_watch_rates {
@@ -12,6 +16,7 @@ struct hpu_watch_rates {
     double fill;    /* Of the batches that closed in it, as a fraction of their capacity; */
     double latency; /* and their average latency, in cycles. */
     double busy;    /* The share of it in which some IOp was open. */
+    double parts[HPU_WATCH_PARTS]; /* Shares of it, which add up to 1. */
 };
 
 /* Since the stream began. */
@@ -19,6 +24,7 @@ struct hpu_watch_counts {
     uint64_t events, pbs, timeouts, lost;
     uint64_t batches, batched_pbs, batch_cycles; /* Sums over `sizes`. */
     double busy_ns;                              /* NaN if the daemon does not say. */
+    double parts_ns[HPU_WATCH_PARTS];            /* Of that, so the first is not used. */
 };
 
 struct hpu_watched {

@@ -4,15 +4,26 @@
 #include "daemon/commands/events/iops_grouped.h"
 
 static const struct hpu_column columns[] = {
-    {"iop", HPU_TYPE_INTEGER},      {"label", HPU_TYPE_TEXT},
-    {"fingerprint", HPU_TYPE_TEXT}, {"span", HPU_TYPE_CYCLES},
-    {"runtime", HPU_TYPE_CYCLES},   {"instructions", HPU_TYPE_INTEGER},
-    {"pbs", HPU_TYPE_INTEGER},      {"batches", HPU_TYPE_INTEGER},
-    {"timeouts", HPU_TYPE_INTEGER}, {"complete", HPU_TYPE_BOOLEAN},
-    {"start", HPU_TYPE_CYCLES},     {"wall_time", HPU_TYPE_TIMESTAMP},
-    {"gap", HPU_TYPE_CYCLES},       {"iid", HPU_TYPE_INTEGER},
+    {"iop", HPU_TYPE_INTEGER},
+    {"label", HPU_TYPE_TEXT},
+    {"fingerprint", HPU_TYPE_TEXT},
+    {"span", HPU_TYPE_CYCLES},
+    {"runtime", HPU_TYPE_CYCLES},
+    {"instructions", HPU_TYPE_INTEGER},
+    {"pbs", HPU_TYPE_INTEGER},
+    {"batches", HPU_TYPE_INTEGER},
+    {"timeouts", HPU_TYPE_INTEGER},
+    {"complete", HPU_TYPE_BOOLEAN},
+    {"start", HPU_TYPE_CYCLES},
+    {"wall_time", HPU_TYPE_TIMESTAMP},
+    {"gap", HPU_TYPE_CYCLES},
+    {"iid", HPU_TYPE_INTEGER},
     {"own", HPU_TYPE_CYCLES},
+    {"wall_ns", HPU_TYPE_INTEGER},
+    {"uncertainty", HPU_TYPE_NANOSECONDS},
 };
+
+#define DETAILS 2 /* The last columns, which only a program asks for. */
 
 /* Finished IOps that may wait for an earlier one; past this, they are listed as they are. */
 #define HELD_LIMIT 4096
@@ -48,6 +59,8 @@ static void add_row(struct listing *listing, const struct hpu_iop_record *record
         hpu_uint(hpu_iop_gap(iop)),
         hpu_uint(hpu_iop_iid(iop)),
         hpu_uint(hpu_record_own(record)),
+        iop->wall_ns == HPU_UNDATED ? hpu_null() : hpu_uint(iop->wall_ns),
+        iop->wall_ns == HPU_UNDATED ? hpu_null() : hpu_uint(iop->wall_error_ns),
     };
 
     if (hpu_answer_may_show(listing->answer, cells)) {
@@ -128,7 +141,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 
     if (query->request->by)
         return hpu_iops_grouped(query, err);
-    hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
+    hpu_answer_table(answer, query->views, columns,
+                     HPU_COUNT(columns) - (query->request->details ? 0 : DETAILS));
     listing.source =
         (struct hpu_iops_replay){.context = &listing, .selected = on_iop, .summed = on_summed};
 

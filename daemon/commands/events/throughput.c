@@ -1,14 +1,14 @@
 /* What the board's time went to, and which of that limits the IOps a second. */
 #include <inttypes.h>
 
+#include "daemon/commands/events/breakdown.h"
 #include "daemon/commands/events/phases.h"
-#include "daemon/commands/events/tally.h"
 
 #define COUNTER_PERIOD 0x1p32 /* Cycles. */
 #define NOTABLE_PERCENT 10
 
 struct finding {
-    const struct hpu_tally *tally;
+    const struct hpu_breakdown *breakdown;
     enum hpu_column_type unit;
     double per_second; /* Of that unit. */
     bool batchless;    /* No batch shows, as in IPIP, so all the open time is unknown. */
@@ -33,17 +33,17 @@ static uint64_t time_of(const struct finding *finding, const struct hpu_uses *us
     return use == HPU_USE_UNKNOWN ? open_time(uses) : HPU_NONE;
 }
 
-static struct finding find(const struct hpu_tally *tally, const struct hpu_query *query)
+static struct finding find(const struct hpu_breakdown *breakdown, const struct hpu_query *query)
 {
-    const uint64_t *time = tally->all.uses.time;
+    const uint64_t *time = breakdown->all.uses.time;
     const double asked_mhz = query->request->params.freq_mhz;
     const double mhz = asked_mhz > 0 ? asked_mhz : query->views->analysis->params.freq_mhz;
     struct finding finding = {
-        .tally = tally,
-        .unit = tally->dated ? HPU_TYPE_NANOSECONDS : HPU_TYPE_CYCLES,
-        .per_second = tally->dated ? 1e9 : mhz * 1e6,
+        .breakdown = breakdown,
+        .unit = breakdown->dated ? HPU_TYPE_NANOSECONDS : HPU_TYPE_CYCLES,
+        .per_second = breakdown->dated ? 1e9 : mhz * 1e6,
         .batchless = time[HPU_USE_UNKNOWN] > 0 && time[HPU_USE_USEFUL] == 0,
-        .whole = tally->unmeasured ? HPU_NONE : hpu_uses_total(&tally->all.uses),
+        .whole = breakdown->unmeasured ? HPU_NONE : hpu_uses_total(&breakdown->all.uses),
     };
 
     for (enum hpu_use use = HPU_USE_TIMEOUT; use < HPU_USE_USEFUL; use++)
@@ -58,7 +58,8 @@ static struct finding find(const struct hpu_tally *tally, const struct hpu_query
 
 static double percent(const struct finding *finding, enum hpu_use use)
 {
-    return 100 * (double)time_of(finding, &finding->tally->all.uses, use) / (double)finding->whole;
+    return 100 * (double)time_of(finding, &finding->breakdown->all.uses, use) /
+           (double)finding->whole;
 }
 
 static void name_the_phase(const struct hpu_phases *phases, struct hpu_buf *out)
@@ -87,7 +88,7 @@ static void name_the_limit(const struct finding *finding, struct hpu_buf *out)
                            .next = "'hputrace-tune plan' says what joining independent IOps would "
                                    "give, and 'hputrace-tune fuse' joins them"},
     };
-    const struct hpu_phases *phases = finding->tally->phases;
+    const struct hpu_phases *phases = finding->breakdown->phases;
     const enum hpu_use largest = finding->largest;
     const bool idle = largest == HPU_USE_IDLE;
 
@@ -129,7 +130,7 @@ static void list_parts(const struct finding *finding, struct hpu_query *query)
 
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
     for (enum hpu_use use = 0; use < HPU_USES; use++) {
-        const uint64_t time = time_of(finding, &finding->tally->all.uses, use);
+        const uint64_t time = time_of(finding, &finding->breakdown->all.uses, use);
 
         if (use != HPU_USE_UNKNOWN || time > 0)
             hpu_answer_row(&query->answer,
@@ -140,7 +141,7 @@ static void list_parts(const struct finding *finding, struct hpu_query *query)
 
 struct labelled {
     const char *label;
-    const struct hpu_tally_row *row;
+    const struct hpu_breakdown_row *row;
 };
 
 static int longest_first(const void *left, const void *right)
@@ -154,8 +155,8 @@ static int longest_first(const void *left, const void *right)
 static void list_labels(const struct finding *finding, struct hpu_query *query)
 {
     enum { LEADING = 3 }; /* Columns before the parts, of which `idle` has none. */
-    const struct hpu_tally *tally = finding->tally;
-    const size_t count = tally->labels.count + 1;
+    const struct hpu_breakdown *breakdown = finding->breakdown;
+    const size_t count = breakdown->labels.count + 1;
     struct labelled *rows = hpu_alloc(count, sizeof *rows);
     struct hpu_column columns[LEADING + HPU_USES] = {{"label", HPU_TYPE_TEXT},
                                                      {"iops", HPU_TYPE_INTEGER},
@@ -167,9 +168,9 @@ static void list_labels(const struct finding *finding, struct hpu_query *query)
         columns[LEADING + use].type = finding->unit;
     }
     for (uint32_t id = 0; id < count; id++)
-        rows[id] = (struct labelled){.label = hpu_text_table_text(&tally->labels, id).data,
-                                     .row = id ? hpu_text_table_item(&tally->labels, id)
-                                               : &tally->unlabelled};
+        rows[id] = (struct labelled){.label = hpu_text_table_text(&breakdown->labels, id).data,
+                                     .row = id ? hpu_text_table_item(&breakdown->labels, id)
+                                               : &breakdown->unlabelled};
     qsort(rows, count, sizeof *rows, longest_first);
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
     for (const struct labelled *each = rows; each < rows + count; each++) {
@@ -184,7 +185,7 @@ static void list_labels(const struct finding *finding, struct hpu_query *query)
             hpu_answer_row(&query->answer, cells);
     }
     hpu_answer_total(&query->answer, "idle", finding->unit,
-                     hpu_uint(time_of(finding, &tally->all.uses, HPU_USE_IDLE)));
+                     hpu_uint(time_of(finding, &breakdown->all.uses, HPU_USE_IDLE)));
     hpu_free(rows);
 }
 
@@ -197,18 +198,20 @@ static struct hpu_value rate_cell(const struct finding *finding, uint64_t count)
 
 static void add_totals(const struct finding *finding, struct hpu_answer *answer)
 {
-    const struct hpu_tally *tally = finding->tally;
+    const struct hpu_breakdown *breakdown = finding->breakdown;
     struct hpu_buf verdict = {0};
 
     give_verdict(finding, &verdict);
     hpu_answer_total(answer, "time", finding->unit, hpu_uint(finding->whole));
-    hpu_answer_total(answer, "iops", HPU_TYPE_INTEGER, hpu_uint(tally->all.iops));
+    hpu_answer_total(answer, "iops", HPU_TYPE_INTEGER, hpu_uint(breakdown->all.iops));
     hpu_answer_total(answer, "iops_per_second", HPU_TYPE_NUMBER,
-                     rate_cell(finding, tally->all.iops));
-    hpu_answer_total(answer, "pbs_per_second", HPU_TYPE_NUMBER, rate_cell(finding, tally->all.pbs));
-    if (tally->phases)
+                     rate_cell(finding, breakdown->all.iops));
+    hpu_answer_total(answer, "pbs_per_second", HPU_TYPE_NUMBER,
+                     rate_cell(finding, breakdown->all.pbs));
+    if (breakdown->phases)
         hpu_answer_total(answer, "uncertainty", HPU_TYPE_NANOSECONDS,
-                         tally->phases->errors_ns ? hpu_uint(tally->phases->error_ns) : hpu_null());
+                         breakdown->phases->errors_ns ? hpu_uint(breakdown->phases->error_ns)
+                                                      : hpu_null());
     hpu_answer_total(answer, "limit", HPU_TYPE_TEXT,
                      hpu_string(finding->certain ? hpu_use_name(finding->largest) : NULL));
     hpu_answer_total(answer, "verdict", HPU_TYPE_TEXT, hpu_string(hpu_buf_text(&verdict)));
@@ -217,8 +220,8 @@ static void add_totals(const struct finding *finding, struct hpu_answer *answer)
 
 static void warn(const struct finding *finding, struct hpu_query *query)
 {
-    const struct hpu_tally *tally = finding->tally;
-    const uint64_t *time = tally->all.uses.time;
+    const struct hpu_breakdown *breakdown = finding->breakdown;
+    const uint64_t *time = breakdown->all.uses.time;
     struct hpu_answer *answer = &query->answer;
 
     hpu_answer_warn(answer, "wrapped-gaps",
@@ -229,15 +232,15 @@ static void warn(const struct finding *finding, struct hpu_query *query)
                     "a dump shows each gap only modulo the counter's period of %.3g s; if the host "
                     "paused for longer even once, the host is the limit",
                     COUNTER_PERIOD / finding->per_second);
-    hpu_answer_warn(answer, "undated", tally->undated,
+    hpu_answer_warn(answer, "undated", breakdown->undated,
                     "%" PRIu64 " IOps have no time of day, and are left out; --since @0 goes by "
                     "the stream's own clock and counts them",
-                    tally->undated);
-    hpu_answer_warn(answer, "too-many-groups", tally->pooled,
+                    breakdown->undated);
+    hpu_answer_warn(answer, "too-many-groups", breakdown->pooled,
                     "there are more than %d labels; %" PRIu64 " IOps are in the row with no label",
-                    HPU_TALLY_LABELS, tally->pooled);
-    if (tally->by_label)
-        hpu_pruned_history_warn_of_kinds(&tally->source.pruned, answer);
+                    HPU_BREAKDOWN_LABELS, breakdown->pooled);
+    if (breakdown->by_label)
+        hpu_pruned_history_warn_of_kinds(&breakdown->source.pruned, answer);
 }
 
 static int read_app(struct hpu_phases *phases, struct hpu_query *query, struct hpu_error *err)
@@ -247,7 +250,7 @@ static int read_app(struct hpu_phases *phases, struct hpu_query *query, struct h
                            "--app: %s has no time of day; a board's stream has one if it comes "
                            "from 'hputrace-feed --device', and a dump has none",
                            query->views->name);
-    if (!hpu_tally_is_dated(query))
+    if (!hpu_breakdown_is_dated(query))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
                            "--app goes by the time of day, so it takes neither --iop nor @CYCLES");
     return hpu_phases_read(phases, query, err);
@@ -257,28 +260,28 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 {
     const struct hpu_request *request = query->request;
     struct hpu_phases phases = {0};
-    struct hpu_tally tally = {.by_label = request->by != NULL,
-                              .phases = request->app ? &phases : NULL};
+    struct hpu_breakdown breakdown = {.by_label = request->by != NULL,
+                                      .phases = request->app ? &phases : NULL};
     int result = hpu_query_choice("--by", request->by, (const char *[]){"label", NULL}, err);
 
     if (result == 0 && request->app)
         result = read_app(&phases, query, err);
     if (result == 0)
-        result = hpu_tally_run(&tally, query, err);
+        result = hpu_breakdown_run(&breakdown, query, err);
     if (result == 0 && request->app) {
-        phases.since_ns = HPU_MAX(phases.since_ns, tally.bounds.from);
-        result = hpu_phases_settle(&phases, query, &tally.watched, err);
+        phases.since_ns = HPU_MAX(phases.since_ns, breakdown.bounds.from);
+        result = hpu_phases_settle(&phases, query, &breakdown.watched, err);
     }
     if (result == 0) {
-        const struct finding finding = find(&tally, query);
+        const struct finding finding = find(&breakdown, query);
 
-        (tally.by_label ? list_labels : list_parts)(&finding, query);
+        (breakdown.by_label ? list_labels : list_parts)(&finding, query);
         add_totals(&finding, &query->answer);
         if (request->app)
             hpu_phases_answer(&phases, query);
         warn(&finding, query);
     }
-    hpu_tally_fini(&tally);
+    hpu_breakdown_fini(&breakdown);
     hpu_phases_fini(&phases);
     return result;
 }

@@ -1,6 +1,7 @@
 /* Where one IOp's time went. This file finds the IOp and gives its budget. */
 #include <inttypes.h>
 
+#include "daemon/commands/events/breakdown.h"
 #include "daemon/commands/explain/sections.h"
 #include "daemon/commands/explain/waits.h"
 #include "daemon/explain/usage.h"
@@ -249,6 +250,26 @@ static void add_budget(struct hpu_answer *answer, const struct subject *subject)
     warn(answer, window);
 }
 
+/* The budget of one IOp says nothing of the time between them. */
+static int point_to_throughput(struct hpu_query *query, struct hpu_error *err)
+{
+    struct hpu_answer *answer = &query->answer;
+    const size_t warning_bytes = answer->warnings.size, warnings = answer->warning_count;
+    struct hpu_breakdown breakdown = {0};
+    const int result = hpu_breakdown_run(&breakdown, query, err);
+    const uint64_t idle = breakdown.all.uses.time[HPU_USE_IDLE],
+                   all = hpu_uses_total(&breakdown.all.uses);
+
+    answer->warnings.size = warning_bytes;
+    answer->warning_count = warnings;
+    hpu_answer_warn(answer, "often-idle", result == 0 && !breakdown.unmeasured && idle > all / 4,
+                    "the board had no IOp for %.0f%% of the time, which the budget of one IOp "
+                    "leaves out; 'hputrace-query throughput' divides all of the time",
+                    100 * (double)idle / (double)HPU_MAX(all, 1));
+    hpu_breakdown_fini(&breakdown);
+    return result;
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     struct hpu_answer *answer = &query->answer;
@@ -273,6 +294,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     }
     if (result == 0 && subject.found && subject.window.iop.has_iid)
         result = hpu_explain_waits(query, boards, board_count, subject.window.number, err);
+    if (result == 0 && subject.found && query->request->iop == HPU_NONE)
+        result = point_to_throughput(query, err);
     hpu_window_fini(&subject.window);
     return result;
 }

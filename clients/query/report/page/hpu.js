@@ -59,6 +59,38 @@ function hpuFigures(stream, iops, causes) {
   );
 }
 
+const USES = {
+  idle: "starved",
+  timeout: "timeout",
+  waiting: "filling",
+  empty: "duration",
+  useful: "work",
+  unknown: "foreign",
+};
+
+function throughputCard() {
+  const { rows, totals } = tableOf(data.throughput);
+  const known = rows.filter((row) => row.share !== null);
+  const parts = known.map((row) => ({
+    value: row.share,
+    shade: USES[row.part],
+    tip: [row.part, percent(row.share)],
+  }));
+
+  return (
+    known.length > 0 &&
+    card(
+      "What the time went to",
+      legend(Object.fromEntries(known.map((row) => [row.part, USES[row.part]]))),
+      bars(
+        [{ label: "Watched time", figure: `${number(totals.iops_per_second, 1)} IOps/s`, parts }],
+        "throughput",
+      ),
+      element("p", { id: "limit", class: "note" }, totals.verdict),
+    )
+  );
+}
+
 function iopTables(iops) {
   const byNumber = {
     links: { iop: (row) => toIop(row.iop) },
@@ -99,7 +131,7 @@ function hpuReport(stream) {
   return {
     title: stream.name,
     kind: `HPU scheduler trace · ${plural(stream.events, "event")}`,
-    figures: () => hpuFigures(stream, iops, causes),
+    figures: () => box("overview", hpuFigures(stream, iops, causes), throughputCard()),
     sections: {
       History: historySection(),
       "Slowest IOps": slowestIops(),

@@ -8,22 +8,22 @@
 #include "daemon/history/watched.h"
 #include "daemon/replay/iops.h"
 
-#define HPU_TALLY_LABELS 4096
+#define HPU_BREAKDOWN_LABELS 4096
 
-struct hpu_tally_row {
+struct hpu_breakdown_row {
     struct hpu_uses uses;
     uint64_t iops, pbs;
 };
 
-struct hpu_tally {
+struct hpu_breakdown {
     /* The caller may set these two, and leaves the rest zero. */
     bool by_label;
     struct hpu_phases *phases;
 
     bool dated; /* Times are nanoseconds of the day, and not cycles. */
-    struct hpu_tally_row all;
+    struct hpu_breakdown_row all;
     struct hpu_text_table labels; /* Of rows. */
-    struct hpu_tally_row unlabelled;
+    struct hpu_breakdown_row unlabelled;
     uint64_t pooled;     /* IOps whose label found no room. */
     uint64_t undated;    /* IOps that are left out for having no time of day. */
     uint64_t unmeasured; /* IOps whose gaps an earlier release did not keep. */
@@ -38,8 +38,9 @@ struct hpu_tally {
 };
 
 /* Whether the query goes by the time of day. */
-bool hpu_tally_is_dated(const struct hpu_query *query);
+bool hpu_breakdown_is_dated(const struct hpu_query *query);
 
 /* The caller finishes it in any case. */
-int hpu_tally_run(struct hpu_tally *tally, struct hpu_query *query, struct hpu_error *err);
-void hpu_tally_fini(struct hpu_tally *tally);
+int hpu_breakdown_run(struct hpu_breakdown *breakdown, struct hpu_query *query,
+                      struct hpu_error *err);
+void hpu_breakdown_fini(struct hpu_breakdown *breakdown);
