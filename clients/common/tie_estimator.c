@@ -15,6 +15,12 @@
 #define SLACK_NS 250e3      /* How far it may stray meanwhile; its error includes this. */
 #define VAGUEST_NS 1e9      /* Events with a larger error stay undated. */
 
+#define QUICK_PAUSE_NS (2 * HPU_MS)
+#define TIGHT_NS 4e6                      /* Bounds this close together need no quick polls. */
+#define QUICK_COST_NS (100 * HPU_MS)      /* So there are at most ten a second in the long run, */
+#define QUICK_CREDIT_NS (25 * HPU_SECOND) /* and 250 in a row. */
+#define AT_WORK_NS (500 * HPU_MS)
+
 struct bounds {
     double earliest_ns, latest_ns;
 };
@@ -109,4 +115,17 @@ bool hpu_tie_estimator_see(struct hpu_tie_estimator *estimator, const struct hpu
 
     const double at_ns = in_order((first.earliest_ns + first.latest_ns) / 2, previous_ns, first);
     return tie(estimator, seen, at_ns, at_ns - first.earliest_ns, estimator->hz);
+}
+
+uint64_t hpu_tie_estimator_pause_ns(const struct hpu_tie_estimator *estimator,
+                                    struct hpu_quick_polls *polls, uint64_t now_ns,
+                                    uint64_t usual_ns)
+{
+    if (usual_ns <= QUICK_PAUSE_NS || estimator->sent.wall_ns == HPU_UNDATED ||
+        estimator->latest_ns - estimator->earliest_ns <= TIGHT_NS ||
+        (double)now_ns > estimator->latest_ns + AT_WORK_NS ||
+        polls->paid_ns >= now_ns + QUICK_CREDIT_NS)
+        return usual_ns;
+    polls->paid_ns = HPU_MAX(polls->paid_ns, now_ns) + QUICK_COST_NS;
+    return QUICK_PAUSE_NS;
 }

@@ -25,3 +25,14 @@ struct hpu_tie_estimator {
 /* Returns true if `estimator->sent` is new, and should go ahead of these events. */
 bool hpu_tie_estimator_see(struct hpu_tie_estimator *estimator,
                            const struct hpu_sighting *sighting);
+
+/* Polls that are closer together date events better, and cost more. All zeros is a new one. */
+struct hpu_quick_polls {
+    uint64_t paid_ns; /* Each quick poll moves this on, and it may run only so far ahead. */
+};
+
+/* The pause before the next poll: `usual_ns`, or less while the source is at work and its tie is
+ * vague. */
+uint64_t hpu_tie_estimator_pause_ns(const struct hpu_tie_estimator *estimator,
+                                    struct hpu_quick_polls *polls, uint64_t now_ns,
+                                    uint64_t usual_ns);

@@ -92,22 +92,24 @@ static uint64_t unsettled(const struct hpu_machine *machine)
     return machine->time - HPU_MIN(hpu_batch_opened(&batch), machine->time);
 }
 
-double hpu_activity_use_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
-                           const struct hpu_params *params, enum hpu_use use)
+/* Lost events can make a batch reach back further than was thought, and the counter then rests. */
+void hpu_activity_settle(struct hpu_activity *activity, const struct hpu_machine *machine,
+                         const struct hpu_params *params)
 {
-    const double counted[HPU_USES] = {[HPU_USE_TIMEOUT] = activity->timeout_lost_ns,
-                                      [HPU_USE_EMPTY] = activity->empty_ns,
-                                      [HPU_USE_USEFUL] = activity->useful_ns,
-                                      [HPU_USE_UNKNOWN] = activity->unknown_ns};
+    const double others_ns = activity->timeout_lost_ns + activity->empty_ns + activity->useful_ns +
+                             activity->unknown_ns + hpu_cycles_ns(unsettled(machine), params);
 
-    if (use != HPU_USE_WAITING)
-        return counted[use];
+    activity->waiting_ns =
+        HPU_MAX(activity->waiting_ns, hpu_activity_busy_ns(activity, machine, params) - others_ns);
+}
 
-    double rest_ns =
-        hpu_activity_busy_ns(activity, machine, params) - hpu_cycles_ns(unsettled(machine), params);
-    for (enum hpu_use other = 0; other < HPU_USES; other++)
-        rest_ns -= counted[other];
-    return fmax(rest_ns, 0);
+double hpu_activity_use_ns(const struct hpu_activity *activity, enum hpu_use use)
+{
+    return (double[HPU_USES]){[HPU_USE_TIMEOUT] = activity->timeout_lost_ns,
+                              [HPU_USE_WAITING] = activity->waiting_ns,
+                              [HPU_USE_EMPTY] = activity->empty_ns,
+                              [HPU_USE_USEFUL] = activity->useful_ns,
+                              [HPU_USE_UNKNOWN] = activity->unknown_ns}[use];
 }
 
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
@@ -118,6 +120,7 @@ uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *m
 
     activity->busy_ns += hpu_cycles_ns(cycles, params);
     machine->busy_until = until;
+    hpu_activity_settle(activity, machine, params);
     return cycles;
 }
 
@@ -142,6 +145,7 @@ void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity)
 
     hpu_pack_double(hpu_map_key(map, "busy_ns"), activity->busy_ns);
     hpu_pack_double(hpu_map_key(map, "timeout_lost_ns"), activity->timeout_lost_ns);
+    hpu_pack_double(hpu_map_key(map, "waiting_ns"), activity->waiting_ns);
     hpu_pack_double(hpu_map_key(map, "empty_ns"), activity->empty_ns);
     hpu_pack_double(hpu_map_key(map, "useful_ns"), activity->useful_ns);
     hpu_pack_double(hpu_map_key(map, "unknown_ns"), activity->unknown_ns);
@@ -180,6 +184,7 @@ int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity
 {
     if (hpu_get_double(map, "busy_ns", &activity->busy_ns, err) < 0 ||
         hpu_get_double(map, "timeout_lost_ns", &activity->timeout_lost_ns, err) < 0 ||
+        hpu_get_double(map, "waiting_ns", &activity->waiting_ns, err) < 0 ||
         hpu_get_double(map, "empty_ns", &activity->empty_ns, err) < 0 ||
         hpu_get_double(map, "useful_ns", &activity->useful_ns, err) < 0 ||
         hpu_get_double(map, "unknown_ns", &activity->unknown_ns, err) < 0 ||

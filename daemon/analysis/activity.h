@@ -34,6 +34,7 @@ void hpu_labelled_spans_add(struct hpu_labelled_spans *spans, const char *label,
 struct hpu_activity {
     double busy_ns;                                          /* Up to the machine's `busy_until`. */
     double timeout_lost_ns, empty_ns, useful_ns, unknown_ns; /* Of the batches that have closed. */
+    double waiting_ns;
     struct hpu_labelled_spans spans; /* By their own label, which may be empty. */
 
     /* Those with no label again, by the name that they had when they ended. The fold does not know
@@ -59,10 +60,12 @@ static inline struct hpu_iop_times hpu_iop_times_of(const struct hpu_iop *iop,
 double hpu_activity_busy_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
                             const struct hpu_params *params);
 /* The part of that which had this use, as far as that is settled. Not for `idle`. */
-double hpu_activity_use_ns(const struct hpu_activity *activity, const struct hpu_machine *machine,
-                           const struct hpu_params *params, enum hpu_use use);
+double hpu_activity_use_ns(const struct hpu_activity *activity, enum hpu_use use);
 void hpu_activity_add_batch(struct hpu_activity *activity, const struct hpu_batch *batch,
                             const struct hpu_params *params);
+/* Gives `waiting` the busy time that no batch can have. Call it once a batch has closed. */
+void hpu_activity_settle(struct hpu_activity *activity, const struct hpu_machine *machine,
+                         const struct hpu_params *params);
 /* Counts the time so far, ahead of an IOp's leaving the machine. Returns how much that adds. */
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
                             const struct hpu_params *params);

@@ -95,6 +95,7 @@ void hpu_batch_close(struct hpu_fold *fold)
         fold->observer->batch(fold->observer->context, batch, &machine->iops[slot]);
 
     *batch = (struct hpu_batch){.origin = batch->last_retire, .free = batch->first_retire};
+    hpu_activity_settle(&fold->activity, machine, fold->params);
     machine->batch_deadline = HPU_NONE;
     machine->batch_in_doubt = machine->batch_is_ipip = false;
     if (!hpu_iop_is_running(machine, slot))

@@ -50,7 +50,7 @@ Test(explain, a_board_trace_gives_its_timeouts_and_the_advice_that_its_dependenc
     assert_column(section(slowest, "advice"), "occurrence", "1 1 1 1 1 1");
     /* On that board a lone PBS takes 387,671 cycles, and a lone PBS_F 287,956. */
     cr_assert_leq(llabs(total_int(section(slowest, "advice"), "saving") - 2 * 99715), 200);
-    assert_same(warning_codes(slowest), "unverified-advice");
+    assert_same(warning_codes(slowest), "unverified-advice often-idle");
 }
 
 Test(explain, order_and_limit_apply_to_the_section_that_is_asked_for)

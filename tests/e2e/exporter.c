@@ -62,6 +62,20 @@ static void run_mockup(const char *socket, const char *stream, const char *seed)
            "--seed", seed, "--rate", "max");
 }
 
+Test(exporter, the_parts_are_those_of_throughput)
+{
+    static const char *const names[] = {"timeout_lost", "waiting", "empty", "useful"};
+
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream", "s", "--iops", "20", "--queued", "--no-flush");
+
+    const char *page = metrics(EXPORTER("--timeout", "1m"));
+    yajl_val parts = QUERY("throughput");
+    for (size_t i = 0; i < HPU_COUNT(names); i++)
+        cr_assert_float_eq(metric(page, text("%s_seconds_total{stream=\"s\"}", names[i])),
+                           cell_real(parts, i + 1, "time") / 400e6, 1e-7, "%s", names[i]);
+}
+
 Test(exporter, histograms_agree_with_the_list_of_instructions)
 {
     start_daemon(NULL);

@@ -134,6 +134,16 @@ Test(throughput, names_the_host_the_timer_or_empty_batches)
     cr_assert_eq(warning_count(timer, "wrapped-gaps"), 1);
 }
 
+Test(throughput, explain_points_to_it_if_the_board_was_often_idle)
+{
+    const char *idle = MOCKUP_TRACE("a", "--iops", "9", "--gap", "9000000");
+
+    cr_assert_eq(warning_count(QUERY("explain", "--file", idle), "often-idle"), 1);
+    cr_assert_eq(
+        warning_count(QUERY("explain", "--file", MOCKUP_TRACE("b", "--iops", "9")), "often-idle"),
+        0);
+}
+
 Test(throughput, ipip_leaves_the_open_time_unknown)
 {
     const char *trace = MOCKUP_TRACE("a", "--iops", "5");

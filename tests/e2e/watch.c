@@ -158,4 +158,11 @@ Test(watch, busy_is_the_share_of_the_interval_with_an_open_iop)
     EVENTUALLY(*last_line(watch) &&
                fabs(strtod(scalar_text(member(first_stream(last_line(watch)), "busy")), NULL) -
                     expected) < expected / 8);
+
+    yajl_val stream = first_stream(last_line(watch));
+    double sum = 0;
+    for (const char *const *part = ARGS("idle", "timeout", "waiting", "empty", "useful", "unknown");
+         *part; part++)
+        sum += member(stream, *part)->u.number.d;
+    cr_assert_float_eq(sum, 1, 1e-4);
 }

@@ -22,7 +22,7 @@ static double fold_slowly(struct trace trace, uint64_t lossy, struct spans *span
 {
     struct hpu_fold *fold = hpu_alloc(1, sizeof *fold);
     const struct hpu_observer observer = {spans, .iop = note};
-    double busy_ns = 0;
+    double busy_ns = 0, waiting_ns = 0;
 
     hpu_fold_init(fold, &hpu_default_params);
     fold->observer = spans ? &observer : NULL;
@@ -35,6 +35,10 @@ static double fold_slowly(struct trace trace, uint64_t lossy, struct spans *span
         const double now_ns = hpu_activity_busy_ns(&fold->activity, &fold->machine, fold->params);
         cr_assert_geq(now_ns, busy_ns, "event %zu", i);
         busy_ns = now_ns;
+
+        const double waited_ns = hpu_activity_use_ns(&fold->activity, HPU_USE_WAITING);
+        cr_assert_geq(waited_ns, waiting_ns, "event %zu", i);
+        waiting_ns = waited_ns;
     }
     hpu_fold_fini(fold);
     free(fold);

@@ -150,3 +150,30 @@ Test(time_of_day, days_and_times_are_local_through_summer_time)
     hpu_range_settle(&since, &end);
     cr_assert_str_eq(in_utc(end), "2025-01-10T03:00Z");
 }
+
+Test(time_of_day, quick_polls_last_while_the_tie_is_vague_and_are_bounded)
+{
+    struct hpu_tie_estimator estimator = {.hz = 400000000};
+    struct hpu_quick_polls polls = {0};
+    uint64_t now_ns = HPU_SECOND, quick = 0;
+
+    hpu_tie_estimator_see(&estimator, &(struct hpu_sighting){.since_ns = now_ns - POLL_NS,
+                                                             .now_ns = now_ns,
+                                                             .wall_ns = EPOCH_NS});
+    cr_assert_eq(hpu_tie_estimator_pause_ns(&estimator, &polls, now_ns + HPU_SECOND, POLL_NS),
+                 POLL_NS);
+    while (quick < 1000 &&
+           hpu_tie_estimator_pause_ns(&estimator, &polls, now_ns, POLL_NS) < POLL_NS)
+        quick++;
+    cr_assert_eq(quick, 250);
+
+    now_ns += 400 * HPU_MS;
+    cr_assert_lt(hpu_tie_estimator_pause_ns(&estimator, &polls, now_ns, POLL_NS), POLL_NS);
+    hpu_tie_estimator_see(&estimator, &(struct hpu_sighting){.first = 164000000,
+                                                             .last = 164000000,
+                                                             .since_ns = now_ns - 2 * HPU_MS,
+                                                             .now_ns = now_ns,
+                                                             .wall_ns = EPOCH_NS + 400 * HPU_MS});
+    cr_assert_lt(estimator.sent.error_ns, 2 * HPU_MS);
+    cr_assert_eq(hpu_tie_estimator_pause_ns(&estimator, &polls, now_ns, POLL_NS), POLL_NS);
+}

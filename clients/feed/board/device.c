@@ -226,6 +226,7 @@ static void keep_account(struct device *device, struct hputrace *writer, bool se
 
 static void keep_polling(struct device *device, struct hputrace *writer)
 {
+    struct hpu_quick_polls quick = {0};
     bool away = false;
 
     while (!hpu_stop_requested() && !device->board.failed) {
@@ -240,7 +241,11 @@ static void keep_polling(struct device *device, struct hputrace *writer)
                 hpu_log("%s is back", device->options->path);
         }
         keep_account(device, writer, device->board.sent > sent);
-        hpu_sleep_ns(HPU_MAX(hpu_ring_pause_ns(device->ring), away ? RETRY_NS : 0));
+
+        const uint64_t pause_ns = hpu_ring_pause_ns(device->ring);
+        hpu_sleep_ns(away ? HPU_MAX(pause_ns, RETRY_NS)
+                          : hpu_tie_estimator_pause_ns(&device->board.estimator, &quick,
+                                                       hpu_now_ns(), pause_ns));
     }
     if (open_device(device) == 0)
         hpu_ring_finish(device->ring, hpu_now_ns());

@@ -45,9 +45,8 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_total(answer, "timeout_lost", HPU_TYPE_NANOSECONDS,
                      hpu_real(activity->timeout_lost_ns));
     for (enum hpu_use use = HPU_USE_TIMEOUT; use < HPU_USES; use++)
-        hpu_answer_total(
-            answer, hpu_use_name(use), HPU_TYPE_NANOSECONDS,
-            hpu_real(hpu_activity_use_ns(activity, &fold->machine, fold->params, use)));
+        hpu_answer_total(answer, hpu_use_name(use), HPU_TYPE_NANOSECONDS,
+                         hpu_real(hpu_activity_use_ns(activity, use)));
     return 0;
 }
 
