@@ -75,7 +75,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(remove, LIST, .help = "names or fingerprints to forget"),
     KEY(board, TEXT, "board", "NAME", "the streams or files are a cluster; explain this board"),
     KEY(link_delay, COUNT, "link-delay", "CYCLES",
-        "the longest transfer between boards (default 20000)"),
+        "the most from a NOTIFY to the end of its wait (default 60000)"),
     KEY(start_skew, COUNT, "start-skew", "CYCLES",
         "idle boards start an IOp at most this far apart"),
     HPU_PARAMS_ROWS(PARAM, ),
