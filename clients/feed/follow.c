@@ -135,6 +135,11 @@ static bool has_settled(const struct version *version)
     return hpu_now_ns() - version->seen_ns >= SETTLE_NS;
 }
 
+static bool is_due(const struct version *version)
+{
+    return version->listed && (version->state == FRESH || version->state == SETTLING);
+}
+
 /* `copy` is empty if the file was too large for one. */
 static int read_version(const struct hpu_feed *feed, const char *path, const struct hpu_buf *copy,
                         struct hpu_error *err)
@@ -235,11 +240,13 @@ static int move_cursor(struct follower *follower, struct hpu_error *err)
 
     for (const struct version *version = follower->versions;
          version < follower->versions + follower->count; version++)
-        if (version->listed && (version->state == FRESH || version->state == SETTLING))
+        if (is_due(version))
             done_ns = HPU_MIN(done_ns, changed_ns(&version->status) - 1);
     if (follower->cursor.kind != HPU_MARK_CURSOR || done_ns <= follower->cursor.count)
         return 0;
     follower->cursor.count = done_ns;
+    if (done_ns < follower->newest_ns)
+        return 0; /* Only the text of the last one tells which of the newer files were fed. */
     return hpu_input_mark(&follower->input, follower->cursor, err);
 }
 
@@ -279,8 +286,7 @@ static int scan(struct follower *follower, struct hpu_error *err)
         if (changed_ns(&version->status) < follower->fed_before_ns)
             version->state = DONE;
         version->listed = version->status.st_size > 0;
-        if (version->listed &&
-            (version->state == FRESH || (version->state == SETTLING && has_settled(version))))
+        if (is_due(version))
             hpu_listing_add(&due, version->path, &version->status);
     }
     follower->fed_before_ns = 0;
@@ -290,6 +296,8 @@ static int scan(struct follower *follower, struct hpu_error *err)
 
         result = examine(follower, version, err);
         follower->delivery->skip = 0;
+        if (version->state == SETTLING)
+            break; /* The others wait, so that the cursor can say which have been fed. */
         if (version->state == DONE)
             follower->newest_ns = HPU_MAX(follower->newest_ns, changed_ns(&version->status));
         if (result == 0)

@@ -310,10 +310,11 @@ Test(feed, a_follower_that_is_killed_or_stopped_in_a_file_counts_each_iop_once)
 {
     start_daemon(NULL);
     cr_assert_eq(mkdir(scratch("rpt"), 0700), 0);
-    RUN_OK("hputrace-mockup", "--iops=6", "--queued", "--output", scratch("rpt/a.json"));
-    RUN_OK("hputrace-mockup", "--iops=9", "--queued", "--output", scratch("rpt/b.json"));
-    RUN_OK("touch", "-r", scratch("rpt/a.json"), scratch("rpt/b.json"));
-    RUN_OK("hputrace-feed", "--stream=whole", scratch("rpt/a.json"), scratch("rpt/b.json"));
+    RUN_OK("hputrace-mockup", "--iops=6", "--queued", "--output", scratch("rpt/a.bin"));
+    RUN_OK("hputrace-mockup", "--iops=9", "--queued", "--output-format=h1", "--output",
+           scratch("rpt/b.json"));
+    RUN_OK("touch", "-r", scratch("rpt/a.bin"), scratch("rpt/b.json"));
+    RUN_OK("hputrace-feed", "--stream=whole", scratch("rpt/a.bin"), scratch("rpt/b.json"));
 
     const int64_t events = stream_count("whole", "events");
     for (int64_t part = 1; part <= 4; part++) {
@@ -326,6 +327,22 @@ Test(feed, a_follower_that_is_killed_or_stopped_in_a_file_counts_each_iop_once)
     cr_assert_eq(stream_count("rpt", "events"), events);
     assert_same(rows_text(QUERY("iops", "--stream=rpt"), "wall_time"),
                 rows_text(QUERY("iops", "--stream=whole"), "wall_time"));
+}
+
+Test(feed, and_so_does_one_that_is_killed_between_two_files_of_one_age)
+{
+    start_daemon(NULL);
+    cr_assert_eq(mkdir(scratch("rpt"), 0700), 0);
+    RUN_OK("hputrace-mockup", "--iops=2", "--output-format=h1", "--output", scratch("rpt/a.json"));
+    RUN_OK("hputrace-mockup", "--iops=3", "--output", scratch("rpt/b.bin"));
+    RUN_OK("touch", "-r", scratch("rpt/a.json"), scratch("rpt/b.bin"));
+    for (int64_t iops = 2; iops <= 5; iops += 3) {
+        struct process *feed = start(ARGS("hputrace-feed", "--follow", scratch("rpt")));
+
+        EVENTUALLY(stream_count("rpt", "iops") >= iops);
+        stop(feed, iops < 5 ? SIGKILL : SIGTERM);
+    }
+    cr_assert_eq(stream_count("rpt", "iops"), 5);
 }
 
 Test(feed, a_directorys_other_files_are_passed_over_with_a_warning)
