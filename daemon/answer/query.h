@@ -28,15 +28,14 @@ struct hpu_view {
     const char *problem; /* Why it is not being recorded; NULL if it is. */
 
     const struct hpu_catalogue *names; /* May be NULL. */
+    struct hpu_trials *trials;         /* Likewise. */
     uint64_t owner;
 };
 
 /* What to show and group by for an IOp: its own label, else its name, else "". */
-static inline const char *hpu_view_label(const struct hpu_view *view, const char *own_label,
-                                         uint64_t fingerprint, uint64_t family)
+static inline const char *hpu_view_label(const struct hpu_view *view, struct hpu_iop_kind kind)
 {
-    return *own_label ? own_label
-                      : hpu_catalogue_find(view->names, view->owner, fingerprint, family);
+    return hpu_catalogue_find(view->names, view->owner, kind);
 }
 
 static inline bool hpu_view_has_names(const struct hpu_view *view)

@@ -84,16 +84,11 @@ static void sort_out_own(struct hpu_window *window)
 static void find_shape(struct hpu_window *window)
 {
     const struct hpu_iop *iop = &window->iop;
-    uint32_t *words = hpu_alloc(window->issued_count, sizeof *words);
+    uint32_t *words = hpu_window_words(window);
     struct hpu_dataflow graph = {0};
-    size_t count = 0;
 
-    for (size_t i = 0; i < window->issued_count; i++) {
-        words[count] = hpu_window_life(window, window->issued[i])->word;
-        count += hpu_insn_unit(words[count]) != HPU_UNIT_SYNC;
-    }
-    if (hpu_iop_complete(iop) && !window->spoilt && !iop->mixed && count == iop->instructions) {
-        hpu_dataflow_build(&graph, words, count);
+    if (words && hpu_iop_complete(iop) && !window->spoilt && !iop->mixed) {
+        hpu_dataflow_build(&graph, words, iop->instructions);
         window->shape = hpu_dataflow_shape(&graph);
     }
     hpu_dataflow_fini(&graph);
@@ -292,4 +287,19 @@ void hpu_window_fini(struct hpu_window *window)
     hpu_free(window->issued);
     hpu_free(window->batches);
     *window = (struct hpu_window){0};
+}
+
+uint32_t *hpu_window_words(const struct hpu_window *window)
+{
+    uint32_t *words = hpu_alloc(window->issued_count + 1, sizeof *words);
+    size_t count = 0;
+
+    for (size_t i = 0; i < window->issued_count; i++) {
+        words[count] = hpu_window_life(window, window->issued[i])->word;
+        count += hpu_insn_unit(words[count]) != HPU_UNIT_SYNC;
+    }
+    if (count == window->iop.instructions)
+        return words;
+    hpu_free(words);
+    return NULL;
 }

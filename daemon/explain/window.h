@@ -65,6 +65,10 @@ void hpu_window_close(struct hpu_window *window);
 /* NULL if it is outside the window. */
 const struct hpu_life *hpu_window_life(const struct hpu_window *window, uint64_t id);
 
+/* The IOp's instructions but its SYNCs, in Issue order, which the caller frees. NULL if some are
+ * missing. */
+uint32_t *hpu_window_words(const struct hpu_window *window);
+
 /* Whether it counts for the IOp, holds one of its PBS, or waited or ran during its span. */
 bool hpu_window_batch_is_in_span(const struct hpu_window *window,
                                  const struct hpu_window_batch *entry);

@@ -2,7 +2,8 @@
 
 #include "daemon/analysis/clocks.h"
 
-/* A kind is interned as its two numbers and then its label. Kind 0 is HPU_NO_KIND. */
+/* A kind is interned as its two numbers, its label with a terminator, and its operation. Kind 0 is
+ * HPU_NO_KIND. */
 #define KIND_HEAD (2 * sizeof(uint64_t))
 #define USE_FIELDS (2 * HPU_USES + 1)
 
@@ -96,7 +97,10 @@ static struct hpu_iop_kind kind_of(const struct hpu_periods *periods, uint32_t i
     if (id == 0)
         return HPU_NO_KIND;
     memcpy(head, text, KIND_HEAD);
-    return (struct hpu_iop_kind){head[0], head[1], text + KIND_HEAD};
+    return (struct hpu_iop_kind){.fingerprint = head[0],
+                                 .family = head[1],
+                                 .label = text + KIND_HEAD,
+                                 .operation = strchr(text + KIND_HEAD, '\0') + 1};
 }
 
 struct hpu_iop_kind hpu_periods_kind(const struct hpu_periods *periods, const struct hpu_cell *cell)
@@ -107,13 +111,14 @@ struct hpu_iop_kind hpu_periods_kind(const struct hpu_periods *periods, const st
 /* HPU_NO_ITEM if it is new and not to be added. */
 static uint32_t id_of(struct hpu_periods *periods, struct hpu_iop_kind kind, bool add)
 {
-    char text[KIND_HEAD + HPU_LABEL_SIZE];
+    char text[KIND_HEAD + HPU_LABEL_SIZE + HPU_OPERATION_SIZE];
 
     if ((kind.fingerprint & kind.family) == HPU_NONE && !*kind.label)
         return 0;
     memcpy(text, (uint64_t[]){kind.fingerprint, kind.family}, KIND_HEAD);
 
-    const struct hpu_text key = {text, (size_t)(stpcpy(text + KIND_HEAD, kind.label) - text)};
+    const char *end = stpcpy(stpcpy(text + KIND_HEAD, kind.label) + 1, kind.operation);
+    const struct hpu_text key = {text, (size_t)(end - text)};
     const uint32_t id = hpu_text_table_find(&periods->kinds, key);
     return id ? id : add ? hpu_text_table_add(&periods->kinds, key) : HPU_NO_ITEM;
 }
@@ -256,10 +261,11 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
     for (uint32_t id = 1; id <= periods->kinds.count; id++) {
         const struct hpu_iop_kind kind = kind_of(periods, id);
 
-        hpu_pack_array(buf, 3);
+        hpu_pack_array(buf, 4);
         hpu_pack_uint(buf, kind.fingerprint);
         hpu_pack_uint(buf, kind.family);
         hpu_pack_text(buf, hpu_text_of(kind.label));
+        hpu_pack_text(buf, hpu_text_of(kind.operation));
     }
     for (size_t i = 0; i < periods->count; i++)
         used += !hpu_iop_sums_is_empty(&periods->cells[i].sums);
@@ -281,19 +287,29 @@ void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods)
     }
 }
 
+static bool unpack_text(const msgpack_object *entry, size_t index, char *out, size_t size)
+{
+    const msgpack_object *item = &entry->via.array.ptr[index];
+
+    if (item->type == MSGPACK_OBJECT_STR)
+        hpu_text_copy(out, size, (struct hpu_text){item->via.str.ptr, item->via.str.size});
+    return item->type == MSGPACK_OBJECT_STR;
+}
+
 static bool unpack_kind(const msgpack_object *entry, struct hpu_periods *periods)
 {
     const uint32_t expected = periods->kinds.count + 1;
-    char label[HPU_LABEL_SIZE];
+    char label[HPU_LABEL_SIZE], operation[HPU_OPERATION_SIZE] = "";
     uint64_t n[2];
 
     if (!hpu_unpack_uints(entry, n, 2) || entry->via.array.size < 3 ||
-        entry->via.array.ptr[2].type != MSGPACK_OBJECT_STR)
+        !unpack_text(entry, 2, label, sizeof label) ||
+        (entry->via.array.size > 3 && !unpack_text(entry, 3, operation, sizeof operation)))
         return false;
 
-    const msgpack_object_str *text = &entry->via.array.ptr[2].via.str;
-    hpu_text_copy(label, sizeof label, (struct hpu_text){text->ptr, text->size});
-    return id_of(periods, (struct hpu_iop_kind){n[0], n[1], label}, true) == expected;
+    const struct hpu_iop_kind kind = {
+        .fingerprint = n[0], .family = n[1], .label = label, .operation = operation};
+    return id_of(periods, kind, true) == expected;
 }
 
 static bool unpack_cell(const msgpack_object *entry, struct hpu_periods *periods)

@@ -10,13 +10,19 @@
 struct hpu_iop_kind {
     uint64_t fingerprint, family; /* Or HPU_NONE. */
     const char *label;            /* Borrowed; may be empty. */
+    const char *operation;        /* Likewise. */
 };
 
-#define HPU_NO_KIND ((struct hpu_iop_kind){HPU_NONE, HPU_NONE, ""})
+#define HPU_NO_KIND         \
+    ((struct hpu_iop_kind){ \
+        .fingerprint = HPU_NONE, .family = HPU_NONE, .label = "", .operation = ""})
 
 static inline struct hpu_iop_kind hpu_record_kind(const struct hpu_iop_record *record)
 {
-    return (struct hpu_iop_kind){record->fingerprint, record->family, record->iop.label};
+    return (struct hpu_iop_kind){.fingerprint = record->fingerprint,
+                                 .family = record->family,
+                                 .label = record->iop.label,
+                                 .operation = record->operation};
 }
 
 /* All zeros is an empty one. */

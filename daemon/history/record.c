@@ -5,6 +5,7 @@
 #include "daemon/analysis/clocks.h"
 
 #define RECORD_BYTES 512 /* No record takes more. */
+#define SHAPE_HEAD 17    /* A fingerprint, a family and the size of an operation. */
 
 enum {
     HEADLESS = 1,
@@ -139,23 +140,48 @@ void hpu_record_list_fini(struct hpu_record_list *list)
     list->count = 0;
 }
 
+void hpu_record_put_shape(struct hpu_buf *shapes, uint64_t fingerprint, uint64_t family,
+                          const char *operation)
+{
+    const uint8_t size = (uint8_t)strlen(operation);
+
+    hpu_buf_append(shapes, (uint64_t[]){fingerprint, family}, 2 * sizeof family);
+    hpu_buf_append(shapes, &size, sizeof size);
+    hpu_buf_append(shapes, operation, size);
+}
+
+bool hpu_record_take_shape(const struct hpu_buf *shapes, size_t *offset,
+                           struct hpu_iop_record *record)
+{
+    if (shapes->size - *offset < SHAPE_HEAD)
+        return false;
+
+    const uint8_t *at = shapes->data + *offset;
+    const size_t size = at[SHAPE_HEAD - 1];
+    if (size >= sizeof record->operation || size > shapes->size - *offset - SHAPE_HEAD)
+        return false;
+    memcpy(&record->fingerprint, at, sizeof record->fingerprint);
+    memcpy(&record->family, at + sizeof record->fingerprint, sizeof record->family);
+    memcpy(record->operation, at + SHAPE_HEAD, size);
+    record->operation[size] = '\0';
+    *offset += SHAPE_HEAD + size;
+    return true;
+}
+
 bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visitor *visit,
                            void *context)
 {
     struct hpu_iop_record record = {0};
-    uint64_t shape[2];
+    size_t offset = 0;
 
-    if (list->count == 0 || list->shapes.size / sizeof shape != list->count || !list->fields.data)
+    if (list->count == 0 || !list->fields.data)
         return list->count == 0;
 
     struct coder coder = {.at = list->fields.data, .end = list->fields.data + list->fields.size};
     for (size_t i = 0; i < list->count; i++) {
         code_record(&coder, &record, &record);
-        if (coder.failed)
+        if (coder.failed || !hpu_record_take_shape(&list->shapes, &offset, &record))
             return false;
-        memcpy(shape, list->shapes.data + i * sizeof shape, sizeof shape);
-        record.fingerprint = shape[0];
-        record.family = shape[1];
         visit(context, &record);
     }
     return true;

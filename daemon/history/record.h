@@ -5,9 +5,12 @@
 #include "daemon/analysis/uses.h"
 #include "daemon/explain/budget.h"
 
+#define HPU_OPERATION_SIZE 32
+
 struct hpu_iop_record {
     struct hpu_iop iop; /* Read back, it has only the fields that an answer shows. */
     uint64_t fingerprint, family;
+    char operation[HPU_OPERATION_SIZE]; /* Empty if it is none, or the IOp has a label. */
     struct hpu_budget budget;
     /* An IOp whose budget is still open when a frame ends has two records, so that all else is
      * known of it without a later frame. Only the second has the whole budget. */
@@ -42,7 +45,7 @@ static inline uint64_t hpu_clock_hz(double mhz)
 /* All zeros is an empty one. The shapes come later than the records, and from another thread. */
 struct hpu_record_list {
     struct hpu_buf fields;
-    struct hpu_buf shapes; /* A fingerprint and a family for each. */
+    struct hpu_buf shapes; /* One for each, as hpu_record_put_shape writes it. */
     uint64_t count;
 };
 
@@ -50,6 +53,12 @@ struct hpu_record_list {
 void hpu_record_list_add(struct hpu_record_list *list, struct hpu_iop_record *previous,
                          const struct hpu_iop_record *record);
 void hpu_record_list_fini(struct hpu_record_list *list);
+
+void hpu_record_put_shape(struct hpu_buf *shapes, uint64_t fingerprint, uint64_t family,
+                          const char *operation);
+/* Reads the one at `*offset` into the record, and moves on. Returns false if none is there. */
+bool hpu_record_take_shape(const struct hpu_buf *shapes, size_t *offset,
+                           struct hpu_iop_record *record);
 
 typedef void hpu_record_visitor(void *context, const struct hpu_iop_record *record);
 

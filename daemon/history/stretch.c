@@ -39,8 +39,9 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     if (summed->kinds.count > KIND_LIMIT)
         return;
 
-    const struct hpu_iop_kind kind =
-        summed->pooled && !*record->iop.label ? HPU_NO_KIND : hpu_record_kind(record);
+    const struct hpu_iop_kind kind = summed->pooled && !*record->iop.label && !*record->operation
+                                         ? HPU_NO_KIND
+                                         : hpu_record_kind(record);
     struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, kind, 1);
 
     hpu_uses_add(&sums->cycles, &record->uses);

@@ -33,7 +33,7 @@ struct hpu_stretch {
      * too many. Their starts and busy time lie from `first_ns` to `last_ns`. */
     struct hpu_periods kinds;
     uint64_t first_ns, last_ns, instructions;
-    uint64_t pooled; /* If not 0, `kinds` has all the IOps without a label as one. */
+    uint64_t pooled; /* If not 0, `kinds` has all the IOps of no label or operation as one. */
 
     double freq_mhz; /* 0 if the clock changed in it, and then only its records are of use. */
     uint64_t lost, losses;

@@ -48,7 +48,7 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
                  hpu_record_wall_ns(record, record->busy_to));
     }
     hpu_record_list_add(&summariser->stretch->records, &summariser->previous, record);
-    hpu_shapes_enqueue(&summariser->words, words, iop->instructions);
+    hpu_shapes_enqueue(&summariser->words, words, iop->instructions, *iop->label);
 
     struct hpu_iop_times times = {.span_ns = -1};
     if (!record->lost && hpu_iop_complete(iop) && !*iop->label)

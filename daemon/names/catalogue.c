@@ -111,12 +111,14 @@ static struct fit fit_of(const struct hpu_catalogue *catalogue, uint64_t owner,
 }
 
 const char *hpu_catalogue_find(const struct hpu_catalogue *catalogue, uint64_t owner,
-                               uint64_t fingerprint, uint64_t family)
+                               struct hpu_iop_kind kind)
 {
-    const struct fit fit =
-        catalogue ? fit_of(catalogue, owner, fingerprint, family) : (struct fit){0};
+    if (*kind.label)
+        return kind.label;
 
-    return fit.first && !fit.second ? fit.first->label : "";
+    const struct fit fit =
+        catalogue ? fit_of(catalogue, owner, kind.fingerprint, kind.family) : (struct fit){0};
+    return fit.first && !fit.second ? fit.first->label : kind.operation;
 }
 
 const struct hpu_name *hpu_catalogue_rival(const struct hpu_catalogue *catalogue,

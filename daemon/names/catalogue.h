@@ -3,6 +3,7 @@
  * A name shows on the streams that its author may change, so nobody relabels another user's. */
 #pragma once
 
+#include "daemon/history/periods.h"
 #include "hpu/event.h"
 #include "proto/pack.h"
 #include "proto/unpack.h"
@@ -15,6 +16,7 @@ enum hpu_name_source {
     HPU_NAME_GIVEN,    /* For a fingerprint, outright. It overrules the others. */
     HPU_NAME_PROGRAM,  /* From a program, which has this fingerprint. */
     HPU_NAME_TEMPLATE, /* From a program that takes a scalar, and so has any of its family's. */
+    HPU_NAME_COMPUTED, /* Only ever listed; see computed.h. */
     HPU_NAME_SOURCES,
 };
 
@@ -42,10 +44,10 @@ void hpu_catalogue_add(struct hpu_catalogue *catalogue, const struct hpu_name *n
 /* After changes: sorts it and drops repeats. */
 void hpu_catalogue_settle(struct hpu_catalogue *catalogue);
 
-/* The name of such an IOp in a stream of `owner`. It is "" if there is none, or if programs of
- * several names fit. `catalogue` may be NULL. */
+/* What such an IOp is called in a stream of `owner`: its label, else the one name that fits it,
+ * else its operation, which may be "". `catalogue` may be NULL. */
 const char *hpu_catalogue_find(const struct hpu_catalogue *catalogue, uint64_t owner,
-                               uint64_t fingerprint, uint64_t family);
+                               struct hpu_iop_kind kind);
 
 /* A program of another name whose IOps cannot be told from this one's; NULL if there is none, or if
  * a given name decides between them. */

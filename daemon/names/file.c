@@ -11,30 +11,34 @@
 
 #define SIZE_LIMIT (8 * HPU_MIB)
 
-static void load(struct hpu_names_file *file)
+int hpu_names_read(const char *path, struct hpu_catalogue *catalogue, struct hpu_error *err)
 {
     struct hpu_buf bytes = {0};
-    struct hpu_error err;
 
-    if (access(file->path, F_OK) < 0 && errno == ENOENT)
-        return;
-    if (hpu_file_read(file->path, SIZE_LIMIT, &bytes, &err) < 0 ||
-        hpu_catalogue_unpack(&bytes, file->catalogue, &err) < 0)
-        file->problem = hpu_format("the names in %s cannot be read: %s; restore it and restart, "
-                                   "or remove it to start afresh",
-                                   file->path, err.message);
+    if (access(path, F_OK) < 0 && errno == ENOENT)
+        return 0;
+
+    const int result = hpu_file_read(path, SIZE_LIMIT, &bytes, err) < 0
+                           ? -1
+                           : hpu_catalogue_unpack(&bytes, catalogue, err);
     hpu_buf_fini(&bytes);
+    return result;
 }
 
 void hpu_names_file_open(struct hpu_names_file *file, const char *data_dir)
 {
+    struct hpu_error err;
+
     *file = (struct hpu_names_file){.catalogue = hpu_catalogue_copy(NULL)};
     if (!data_dir)
         return;
     file->path = hpu_format("%s/names", data_dir);
-    load(file);
-    if (file->problem)
-        hpu_warn("%s", file->problem);
+    if (hpu_names_read(file->path, file->catalogue, &err) == 0)
+        return;
+    file->problem = hpu_format("the names in %s cannot be read: %s; restore it and restart, "
+                               "or remove it to start afresh",
+                               file->path, err.message);
+    hpu_warn("%s", file->problem);
 }
 
 void hpu_names_file_close(struct hpu_names_file *file)
@@ -44,7 +48,7 @@ void hpu_names_file_close(struct hpu_names_file *file)
     hpu_free(file->problem);
 }
 
-static int save(const char *path, const struct hpu_catalogue *catalogue, struct hpu_error *err)
+int hpu_names_write(const char *path, const struct hpu_catalogue *catalogue, struct hpu_error *err)
 {
     char *fresh = hpu_format("%s.new", path);
     const int fd = open(fresh, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
@@ -69,7 +73,7 @@ int hpu_names_file_save(const struct hpu_names_file *file, const struct hpu_cata
 {
     if (file->problem && access(file->path, F_OK) == 0)
         return hpu_fail(err, "%s", file->problem);
-    return file->path ? save(file->path, catalogue, err) : 0;
+    return file->path ? hpu_names_write(file->path, catalogue, err) : 0;
 }
 
 void hpu_names_file_replace(struct hpu_names_file *file, struct hpu_catalogue *catalogue)

@@ -3,6 +3,11 @@
 
 #include "daemon/names/catalogue.h"
 
+/* Into an empty one, which stays so if there is no such file. */
+int hpu_names_read(const char *path, struct hpu_catalogue *catalogue, struct hpu_error *err);
+/* Replaces the file whole, and syncs it. */
+int hpu_names_write(const char *path, const struct hpu_catalogue *catalogue, struct hpu_error *err);
+
 struct hpu_names_file {
     struct hpu_catalogue *catalogue; /* Held; never NULL once open. */
     char *path;                      /* NULL if the names live only in memory. */

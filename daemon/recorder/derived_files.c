@@ -104,6 +104,7 @@ void hpu_derived_files_take(struct hpu_derived_files *derived, struct hpu_archiv
     open->spoilt |= !archive->active;
     if (has_frame)
         hpu_extent_append(&open->extent, extent);
+    derived->shapes.owner = archive->owner;
     hpu_shapes_dequeue(&derived->shapes, words, shapes);
     hpu_buf_append(&open->shapes, shapes->data, shapes->size);
 }
@@ -152,6 +153,7 @@ static struct hpu_stretch *stretch_at(struct hpu_derived_files *derived,
         end = listed->begin > cursor.offset ? listed->begin : listed->end;
     if (cursor.offset == 0)
         cursor.position = summaries->first_position;
+    derived->shapes.owner = archive->owner;
     return hpu_reread_stretch(archive, summaries->number, cursor, end, &derived->shapes, err);
 }
 

@@ -24,6 +24,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/names/computed.h"
 #include "daemon/recorder/outliers.h"
 
 /* Jobs that may wait to be written. Few, so that their records are still in the cache; but more for
@@ -41,6 +42,8 @@
 #define RETENTION_NS (250 * HPU_MS)
 /* Retention and a prune let the jobs of writers pass after this long. */
 #define PRUNE_NS (50 * HPU_MS)
+/* The list of computed names is saved at most this often, and at the end. */
+#define LISTING_NS (5 * HPU_SECOND)
 
 struct job_list {
     struct hpu_job *head, **tail;
@@ -71,6 +74,7 @@ struct hpu_recorder {
     struct hpu_codec codec;
     struct hpu_derived_files derived;
     struct hpu_buf bytes;
+    uint64_t saved_listings, saved_ns; /* Of the list of computed names. */
 };
 
 static void push(struct job_list *list, struct hpu_job *job)
@@ -342,7 +346,19 @@ static size_t start_syncs(const struct hpu_recorder *recorder)
     return count;
 }
 
-/* Returns the same. */
+static void save_computed_names(struct hpu_recorder *recorder)
+{
+    struct hpu_trials *trials = recorder->derived.shapes.trials;
+    const struct hpu_lock *directory = recorder->directory;
+
+    if (trials->listings == recorder->saved_listings || !directory->durable || directory->lost)
+        return;
+    recorder->saved_listings = trials->listings;
+    recorder->saved_ns = hpu_now_ns();
+    hpu_computed_save(trials, directory->data_dir);
+}
+
+/* Returns how many archives were written. */
 static size_t commit(struct hpu_recorder *recorder)
 {
     check_directory(recorder);
@@ -358,6 +374,8 @@ static size_t commit(struct hpu_recorder *recorder)
             blame(job, &job->archive->problem);
     }
     recorder->written_bytes = 0;
+    if (hpu_now_ns() - recorder->saved_ns >= LISTING_NS)
+        save_computed_names(recorder);
     recorder->retained = hpu_retention_enforce(&recorder->retention, &recorder->derived,
                                                recorder->archives, hpu_now_ns() + PRUNE_NS);
     return archives;
@@ -436,12 +454,14 @@ static void *run(void *argument)
         }
     }
     pthread_mutex_unlock(&recorder->lock);
+    save_computed_names(recorder);
     return NULL;
 }
 
 struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
                                         struct hpu_lock *lock, struct hpu_archive *archives,
-                                        void (*wake)(void *), void *context, struct hpu_error *err)
+                                        struct hpu_trials *trials, void (*wake)(void *),
+                                        void *context, struct hpu_error *err)
 {
     struct hpu_recorder *recorder = hpu_alloc(1, sizeof *recorder);
     pthread_condattr_t monotonic;
@@ -450,7 +470,10 @@ struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
     recorder->derived =
         (struct hpu_derived_files){.history_share = hpu_retention_history_share(retention),
                                    .outlier_share = hpu_retention_outlier_share(retention),
-                                   .codec = &recorder->codec};
+                                   .codec = &recorder->codec,
+                                   .shapes.trials = trials};
+    recorder->saved_listings = trials->listings;
+    recorder->saved_ns = hpu_now_ns();
     recorder->queue_limit = SHORTEST_QUEUE;
     recorder->directory = lock;
     recorder->archives = archives;

@@ -52,7 +52,8 @@ struct hpu_recorder;
  * `lock` until it stops. */
 struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
                                         struct hpu_lock *lock, struct hpu_archive *archives,
-                                        void (*wake)(void *), void *context, struct hpu_error *err);
+                                        struct hpu_trials *trials, void (*wake)(void *),
+                                        void *context, struct hpu_error *err);
 /* Finishes all jobs, which stay to be collected. */
 void hpu_recorder_stop(struct hpu_recorder *recorder);
 void hpu_recorder_free(struct hpu_recorder *recorder);

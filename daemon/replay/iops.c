@@ -20,8 +20,7 @@ static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visi
     if (!iops->with_uses && (iops->with_budgets ? record->provisional : record->repeated))
         return;
 
-    const char *label = hpu_view_label(iops->replay.scan.view, record->iop.label,
-                                       record->fingerprint, record->family);
+    const char *label = hpu_view_label(iops->replay.scan.view, hpu_record_kind(record));
     const double ratio = ratio_of(iops, (double)record->clock_hz / 1e6);
 
     if ((!*label || label == record->iop.label) && ratio == 1) {
@@ -55,7 +54,10 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
     if (!selected && !iops->neighbour)
         return;
 
-    const struct hpu_shape shape = hpu_shapes_find(&iops->shapes, words, record->iop.instructions);
+    const char *operation = "";
+    const struct hpu_shape shape = hpu_shapes_find(&iops->shapes, words, record->iop.instructions,
+                                                   *record->iop.label ? NULL : &operation);
+    stpcpy(record->operation, operation);
     record->fingerprint = shape.fingerprint;
     record->family = shape.family;
     if (selected)
@@ -133,6 +135,7 @@ static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
     struct hpu_replay *replay = &iops->replay;
 
     hpu_replay_init(replay, query, view);
+    iops->shapes = (struct hpu_shapes){.trials = view->trials, .owner = view->owner};
     iops->gatherer = (struct hpu_gatherer){.fold = replay->scan.analysis->fold,
                                            .context = iops,
                                            .settled = on_settled,

@@ -92,7 +92,7 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
             continue;
 
         struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
-        kind.label = hpu_view_label(reading->scan->view, kind.label, kind.fingerprint, kind.family);
+        kind.label = hpu_view_label(reading->scan->view, kind);
 
         const double ratio = ratio_of(reading->scan, cell);
         struct hpu_iop_sums sums =

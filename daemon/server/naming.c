@@ -5,12 +5,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "daemon/names/computed.h"
 #include "hpu/program/dataflow.h"
 
 #define DIGITS (HPU_FINGERPRINT_SIZE - 1)
 #define refuse(err, ...) hpu_fail_as(err, HPU_FAULT_USAGE, __VA_ARGS__)
 
-static const char *const sources[HPU_NAME_SOURCES] = {"given", "program", "template"};
+static const char *const sources[HPU_NAME_SOURCES] = {"given", "program", "template", "computed"};
 
 /* Takes a fingerprint and the character `after` it. */
 static bool take_fingerprint(const char **text, char after, uint64_t *fingerprint)
@@ -87,7 +88,10 @@ static int forget(struct hpu_catalogue *catalogue, const char *which, uint64_t u
             catalogue->names[kept++] = *name;
     }
     if (found == 0)
-        return hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "no name is, or is for, '%.200s'", which);
+        return hpu_fail_as(
+            err, HPU_FAULT_NOT_FOUND,
+            "no name is, or is for, '%.200s' (a computed name cannot be removed, only overruled)",
+            which);
     if (kept == catalogue->count)
         return hpu_fail_as(err, HPU_FAULT_DENIED,
                            "the name '%s' belongs to another user; only they, the daemon's user "
@@ -186,20 +190,24 @@ static void end_change(struct hpu_naming *naming)
     eventfd_write(naming->wake_fd, 1); /* Another change may be waiting. */
 }
 
-static void list(const struct hpu_catalogue *catalogue, struct hpu_answer *answer)
+static void list(const struct hpu_streams *streams, struct hpu_answer *answer)
 {
     static const struct hpu_column columns[] = {
         {"fingerprint", HPU_TYPE_TEXT}, {"label", HPU_TYPE_TEXT},   {"source", HPU_TYPE_TEXT},
         {"same_as", HPU_TYPE_TEXT},     {"user", HPU_TYPE_INTEGER},
     };
+    const struct hpu_catalogue *catalogue = streams->names.catalogue;
+    struct hpu_catalogue *computed = hpu_computed_catalogue(streams->trials);
     const char *example[2] = {"", ""};
     char fingerprint[HPU_FINGERPRINT_SIZE];
     uint64_t ambiguous = 0;
 
     hpu_answer_table(answer, NULL, columns, HPU_COUNT(columns));
-    for (size_t i = 0; i < catalogue->count; i++) {
-        const struct hpu_name *name = &catalogue->names[i];
-        const struct hpu_name *rival = hpu_catalogue_rival(catalogue, name);
+    for (size_t i = 0; i < catalogue->count + computed->count; i++) {
+        const bool own = i < catalogue->count;
+        const struct hpu_name *name =
+            own ? &catalogue->names[i] : &computed->names[i - catalogue->count];
+        const struct hpu_name *rival = own ? hpu_catalogue_rival(catalogue, name) : NULL;
 
         if (rival && ambiguous++ == 0) {
             example[0] = name->label;
@@ -214,6 +222,17 @@ static void list(const struct hpu_catalogue *catalogue, struct hpu_answer *answe
                     "a trace cannot tell %s from %s, so such IOps get neither name; remove one, or "
                     "name the fingerprint yourself",
                     example[0], example[1]);
+    hpu_catalogue_release(computed);
+}
+
+void hpu_naming_prepare(struct hpu_naming *naming)
+{
+    struct hpu_streams *streams = naming->streams;
+
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->all[i]->summariser && !streams->all[i]->deleting)
+            hpu_stream_flush(streams->all[i], false);
+    naming->awaited_job = streams->submitted;
 }
 
 bool hpu_naming_advance(struct hpu_naming *naming)
@@ -221,6 +240,8 @@ bool hpu_naming_advance(struct hpu_naming *naming)
     const struct hpu_names_file *file = &naming->streams->names;
     const struct hpu_request *request = naming->answer.request;
 
+    if (naming->streams->completed < naming->awaited_job)
+        return false;
     if (naming->saved) {
         end_change(naming);
     } else if (adds(request) || request->remove.count > 0) {
@@ -230,7 +251,7 @@ bool hpu_naming_advance(struct hpu_naming *naming)
     }
     if (naming->failed)
         return true;
-    list(file->catalogue, &naming->answer);
+    list(naming->streams, &naming->answer);
     if (file->problem)
         hpu_answer_warn(&naming->answer, "damaged", 1, "%s", file->problem);
     return true;

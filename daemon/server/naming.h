@@ -14,6 +14,7 @@ struct hpu_naming {
     int wake_fd; /* An eventfd, which is written when the disk has answered. */
     struct hpu_answer answer;
 
+    uint64_t awaited_job;
     struct hpu_catalogue *changed; /* Held while the thread runs. */
     pthread_t thread;
     atomic_bool saved;
@@ -21,5 +22,7 @@ struct hpu_naming {
     struct hpu_error error;
 };
 
+/* Sends the recorder what has arrived, so that the list has the operations of those IOps. */
+void hpu_naming_prepare(struct hpu_naming *naming);
 /* Call it until it returns true. `answer` then has its table, unless it has `failed`. */
 bool hpu_naming_advance(struct hpu_naming *naming);

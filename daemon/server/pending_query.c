@@ -122,6 +122,7 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
     for (int i = 0; i < count; i++) {
         subject->views[subject->query.view_count++] = hpu_stream_view(subject->streams[i]);
         subject->views[i].names = pending->names;
+        subject->views[i].trials = server->streams.trials;
         subject->views[i].owner = subject->streams[i]->ledger.owner;
         if (i == 0 && check_records(pending->request.command, &subject->views[i], err) < 0)
             return -1;
@@ -200,6 +201,7 @@ static int prepare(struct hpu_server *server, struct hpu_pending_query *pending,
                                               .user = connection->user,
                                               .wake_fd = server->workers_fd,
                                               .answer.request = &pending->request};
+        hpu_naming_prepare(&pending->naming);
         return hpu_command_check(&pending->request, err) < 0 ? -1 : 1;
     }
     pending->names = hpu_catalogue_hold(server->streams.names.catalogue);

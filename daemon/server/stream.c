@@ -47,15 +47,15 @@ static void begin_summaries(struct hpu_stream *stream)
 static void count_by_name(struct hpu_stream *stream, const struct hpu_job *job)
 {
     const struct hpu_iop_times *times = (const struct hpu_iop_times *)job->spans.data;
-    const uint64_t *shapes = (const uint64_t *)job->shapes.data;
+    struct hpu_iop_record record = {0};
 
-    for (size_t i = 0; i < job->shapes.size / (2 * sizeof *shapes); i++)
-        if (times[i].span_ns >= 0)
+    for (size_t offset = 0; hpu_record_take_shape(&job->shapes, &offset, &record); times++)
+        if (times->span_ns >= 0)
             hpu_labelled_spans_add(&activity_of(stream)->named,
                                    hpu_catalogue_find(stream->streams->names.catalogue,
-                                                      stream->ledger.owner, shapes[2 * i],
-                                                      shapes[2 * i + 1]),
-                                   times[i]);
+                                                      stream->ledger.owner,
+                                                      hpu_record_kind(&record)),
+                                   *times);
 }
 
 struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_ledger *ledger,
@@ -70,6 +70,7 @@ struct hpu_stream *hpu_stream_new(struct hpu_streams *streams, const struct hpu_
     hpu_monitor_start(stream);
     if (archive) {
         hpu_watched_init(&archive->watched, &ledger->analysis->incidents, HPU_NONE, false);
+        archive->owner = ledger->owner;
         archive->record_type = ledger->analysis->record_type;
         stream->end = hpu_archive_end(archive);
         stream->problem = archive->failing ? hpu_strdup(archive->problem.message) : NULL;

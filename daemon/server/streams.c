@@ -1,4 +1,5 @@
 #include "daemon/server/streams.h"
+#include "daemon/names/computed.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -114,14 +115,17 @@ int hpu_streams_open(struct hpu_streams *streams, const struct hpu_config *confi
     struct hpu_archive *archives = NULL;
 
     *streams = (struct hpu_streams){.config = config};
+    streams->trials = hpu_trials_new();
+    if (config->data_dir && !config->is_private)
+        hpu_computed_load(streams->trials, config->data_dir);
     hpu_names_file_open(&streams->names, config->is_private ? NULL : config->data_dir);
     if (!config->data_dir)
         return 0;
 
     if (hpu_lock_take(&streams->lock, config->data_dir, !config->is_private, err) < 0 ||
         recover_all(streams, streams->lock.directory, &archives, err) < 0 ||
-        !(streams->recorder =
-              hpu_recorder_start(&config->retention, &streams->lock, archives, wake, context, err)))
+        !(streams->recorder = hpu_recorder_start(&config->retention, &streams->lock, archives,
+                                                 streams->trials, wake, context, err)))
         return -1;
     rename_twins(streams);
     return 0;
@@ -157,6 +161,7 @@ void hpu_streams_close(struct hpu_streams *streams)
         hpu_stream_free(streams->all[i]);
     hpu_free(streams->all);
     hpu_names_file_close(&streams->names);
+    hpu_trials_free(streams->trials);
     hpu_lock_release(&streams->lock);
 }
 

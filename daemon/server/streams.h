@@ -14,6 +14,7 @@ struct hpu_streams {
     uint64_t latest_wall_ns; /* The greatest of any ledger. */
 
     struct hpu_names_file names;
+    struct hpu_trials *trials;
 
     struct hpu_lock lock; /* Not taken under --no-record, when `recorder` is NULL. */
     uint64_t last_number;

@@ -36,6 +36,7 @@ struct hpu_archive {
     bool awaits_commit;     /* The recorder has written jobs of it since its last commit, */
     uint64_t written_bytes; /* with this many bytes of records. */
     char *directory;
+    uint64_t owner; /* Of its stream. */
     enum hpu_record_type record_type;
     bool durable; /* False for a private daemon, which syncs nothing. */
 

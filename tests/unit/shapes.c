@@ -40,7 +40,7 @@ Test(shapes, are_those_of_the_dataflow_whatever_came_before)
             words[i] = random_word(&seed, round % 1000);
         hpu_dataflow_build(&graph, words, count);
 
-        const struct hpu_shape found = hpu_shapes_find(&shapes, words, count);
+        const struct hpu_shape found = hpu_shapes_find(&shapes, words, count, NULL);
         const struct hpu_shape expected = hpu_dataflow_shape(&graph);
         wrong += found.fingerprint != expected.fingerprint || found.family != expected.family;
     }

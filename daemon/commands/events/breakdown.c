@@ -150,9 +150,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         const struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
         const struct hpu_breakdown_row row = row_of_sums(breakdown, &cell->sums);
 
-        add(breakdown,
-            hpu_view_label(breakdown->query->views, kind.label, kind.fingerprint, kind.family),
-            &row);
+        add(breakdown, hpu_view_label(breakdown->query->views, kind), &row);
     }
     breakdown->earliest_ns = HPU_MIN(breakdown->earliest_ns, stretch->first_ns);
     breakdown->latest = stretch->extent.max_time;

@@ -117,7 +117,10 @@ static uint64_t watched_ns(const struct history *history, uint64_t from_ns, uint
 
 static struct hpu_iop_kind row_kind(const struct history *history, struct hpu_iop_kind kind)
 {
-    return (struct hpu_iop_kind){HPU_NONE, HPU_NONE, history->by_label ? kind.label : ""};
+    struct hpu_iop_kind row = HPU_NO_KIND;
+
+    row.label = history->by_label ? kind.label : "";
+    return row;
 }
 
 static void add_busy(void *context, const struct hpu_iop_record *record)
@@ -183,7 +186,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         const struct hpu_cell *cell = &stretch->kinds.cells[i];
         struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
 
-        kind.label = hpu_view_label(view, kind.label, kind.fingerprint, kind.family);
+        kind.label = hpu_view_label(view, kind);
         hpu_iop_sums_merge(hpu_periods_at(&history->steps, first_ns, row_kind(history, kind),
                                           hpu_iop_sums_iops(&cell->sums)),
                            &cell->sums);

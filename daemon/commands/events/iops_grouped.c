@@ -81,7 +81,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
         const struct hpu_cell *cell = &stretch->kinds.cells[i];
         struct hpu_iop_kind kind = hpu_periods_kind(&stretch->kinds, cell);
 
-        kind.label = hpu_view_label(grouping->view, kind.label, kind.fingerprint, kind.family);
+        kind.label = hpu_view_label(grouping->view, kind);
         add_kind(grouping, kind, &cell->sums);
     }
     return true;

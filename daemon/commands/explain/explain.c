@@ -5,6 +5,7 @@
 #include "daemon/commands/explain/sections.h"
 #include "daemon/commands/explain/waits.h"
 #include "daemon/explain/usage.h"
+#include "daemon/history/shapes.h"
 #include "daemon/replay/replay.h"
 
 static const struct hpu_column columns[] = {
@@ -270,6 +271,19 @@ static int point_to_throughput(struct hpu_query *query, struct hpu_error *err)
     return result;
 }
 
+static void give_name(const struct hpu_view *view, struct hpu_window *window)
+{
+    struct hpu_shapes shapes = {.trials = view->trials, .owner = view->owner};
+    struct hpu_iop_kind kind = {
+        .fingerprint = window->shape.fingerprint, .family = window->shape.family, .label = ""};
+    uint32_t *words = kind.fingerprint == HPU_NONE ? NULL : hpu_window_words(window);
+
+    hpu_shapes_find(&shapes, words, window->iop.instructions, &kind.operation);
+    stpcpy(window->iop.label, hpu_view_label(view, kind));
+    hpu_shapes_fini(&shapes);
+    hpu_free(words);
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     struct hpu_answer *answer = &query->answer;
@@ -282,8 +296,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (subject.found)
         answer->clock_mhz = subject.params.freq_mhz;
     if (subject.found && !*window->iop.label)
-        stpcpy(window->iop.label,
-               hpu_view_label(query->views, "", window->shape.fingerprint, window->shape.family));
+        give_name(query->views, window);
     if (result == 0) {
         hpu_answer_table(answer, query->views, columns, HPU_COUNT(columns));
         if (subject.found)
