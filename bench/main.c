@@ -16,19 +16,20 @@
 #include "clients/common/pace.h"
 
 /* Each is defined as hpu_bench_NAME, in the file of that name. */
-#define BENCHMARKS(X)                                                     \
-    X(ingest, "a file through hputrace-feed, against a bare Unix socket") \
-    X(device, "the feed's CPU while it follows a fast board's ring")      \
-    X(json, "batch sizes from an indented JSON dump, against DuckDB")     \
-    X(ranks, "steps of a folder of 64 ranks, against one of 8")           \
-    X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")   \
-    X(history, "a billion stored events, against a thousandth as many")   \
-    X(explain, "one long IOp, and what goes on meanwhile")                \
-    X(cluster, "9,000 IOps on eight boards, against 900 and a release")   \
-    X(names, "status while others query a stream of 60,000 span names")   \
-    X(pair, "a span timed by libhputrace, against its two clock reads")   \
-    X(export, "ten million events in each format, and ingest meanwhile")  \
-    X(optimize, "a long division, a tenfold one, and the firmware")       \
+#define BENCHMARKS(X)                                                       \
+    X(ingest, "a file through hputrace-feed, against a bare Unix socket")   \
+    X(device, "the feed's CPU while it follows a fast board's ring")        \
+    X(json, "batch sizes from an indented JSON dump, against DuckDB")       \
+    X(ranks, "steps of a folder of 64 ranks, against one of 8")             \
+    X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")     \
+    X(history, "a billion stored events, against a thousandth as many")     \
+    X(explain, "one long IOp, and what goes on meanwhile")                  \
+    X(cluster, "9,000 IOps on eight boards, against 900 and a release")     \
+    X(names, "status while others query a stream of 60,000 span names")     \
+    X(operations, "naming IOps by what they compute, against not doing so") \
+    X(pair, "a span timed by libhputrace, against its two clock reads")     \
+    X(export, "ten million events in each format, and ingest meanwhile")    \
+    X(optimize, "a long division, a tenfold one, and the firmware")         \
     /* The end of the list. */
 
 #define DECLARE(name, about) hpu_benchmark hpu_bench_##name;

@@ -71,19 +71,34 @@ static struct hpu_text stem(const char *path)
     return name;
 }
 
-int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
-                          enum hpu_hex_version version, struct hpu_error *err)
+int hpu_program_source_load(struct hpu_program_text *listing, struct hpu_source *source,
+                            const char *path, enum hpu_hex_version version, struct hpu_error *err)
 {
     struct hpu_buf content = {0};
-    int status = hpu_text_file_load(path, HPU_PROGRAM_TEXT_LIMIT, &content, err);
+    int status = read_whole(source, HPU_PROGRAM_TEXT_LIMIT, &content, err);
 
-    if (status == 0 && hpu_program_text_parse(listing, hpu_text_in(&content), version, err) < 0)
-        status = hpu_error_wrap(err, "%s", path);
+    if (status == 0)
+        status = hpu_program_text_parse(listing, hpu_text_in(&content), version, err);
     hpu_buf_fini(&content);
     if (status < 0)
         return -1;
     hpu_text_copy(listing->program.label, sizeof listing->program.label, stem(path));
     return 0;
+}
+
+int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
+                          enum hpu_hex_version version, struct hpu_error *err)
+{
+    struct hpu_source *source = hpu_source_open(path, err);
+
+    if (!source)
+        return -1;
+
+    int status = hpu_source_decompress(&source, err);
+    if (status >= 0)
+        status = hpu_program_source_load(listing, source, path, version, err);
+    hpu_source_close(source);
+    return status < 0 ? hpu_error_wrap(err, "%s", path) : 0;
 }
 
 struct breaches {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
+#include "clients/common/bytes/source.h"
 #include "hpu/program/limits.h"
 #include "hpu/program/program_text.h"
 
@@ -13,6 +14,9 @@ int hpu_text_file_load(const char *path, size_t limit, struct hpu_buf *content,
  * directory and extensions, becomes the label. `listing` is empty before, and after a failure. */
 int hpu_program_file_load(struct hpu_program_text *listing, const char *path,
                           enum hpu_hex_version version, struct hpu_error *err);
+/* The same from a source that is already decompressed. An error does not name the file. */
+int hpu_program_source_load(struct hpu_program_text *listing, struct hpu_source *source,
+                            const char *path, enum hpu_hex_version version, struct hpu_error *err);
 
 /* Hands over the first hundred breaches of a board's limits, each as "NAME: line 3: why", and then
  * a line that counts the rest. Returns how many there are. */

@@ -1,4 +1,5 @@
 /* Tells users what they have passed in place of a trace. */
+#include "clients/feed/events/program.h"
 #include "clients/feed/json/json.h"
 #include "clients/feed/reader.h"
 
@@ -43,12 +44,6 @@ static bool is_text(struct hpu_text text)
     return true;
 }
 
-/* Whether the first line has `length` hexadecimal digits and nothing else. */
-static bool opens_with_hex(const char *text, size_t length)
-{
-    return strspn(text, "0123456789abcdefABCDEF") == length && strchr("\r\n", text[length]);
-}
-
 static const char *describe_text(const char *text)
 {
     text += strspn(text, " \t\r\n");
@@ -56,8 +51,6 @@ static const char *describe_text(const char *text)
         return "blank text";
     if (*text == '[' || *text == '{')
         return "JSON, but with neither HPU events nor a profile in it";
-    if (opens_with_hex(text, 8))
-        return "a DOp program, which `hputrace-mockup --program` runs";
     if (strcspn(text, ",;\t") < strcspn(text, "\n"))
         return "text or CSV, with no columns that a profile has";
     return "plain text";
@@ -74,6 +67,8 @@ const char *hpu_describe_content(const struct hpu_source *head)
             memcmp(head->data + signatures[i].offset, magic.data, magic.size) == 0)
             return signatures[i].description;
     }
+    if (hpu_looks_like_program(head))
+        return "a DOp program, which is run only if it is given alone or among other programs";
     if (is_text(hpu_source_text(head)))
         return describe_text((const char *)head->data);
     return "binary data that fits none of the layouts P21, P28, B16 and W32";

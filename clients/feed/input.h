@@ -17,6 +17,7 @@ struct hpu_seam_choice {
 struct hpu_feed {
     struct hpu_sink *sink;
     const struct hpu_reader *format; /* NULL to detect it. */
+    bool with_programs;              /* A program is detected too, and run on the model. */
     struct hpu_seam_choice seam;
     enum hpu_sync_format sync_format;
     const char *type_from;

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "clients/feed/events/program.h"
+
 extern const struct hpu_reader hpu_binary_reader, hpu_p21_reader, hpu_p28_reader, hpu_b16_reader,
     hpu_w32_reader;
 extern const struct hpu_reader hpu_capture_reader;
@@ -21,6 +23,7 @@ static const struct hpu_reader *const readers[] = {
     &hpu_json_reader, &hpu_h0_reader, &hpu_h1_reader, &hpu_h2_reader, &hpu_m_reader,
     &hpu_hex_reader,
     &hpu_binary_reader, &hpu_p21_reader, &hpu_p28_reader, &hpu_b16_reader, &hpu_w32_reader,
+    &hpu_program_reader,
 };
 /* clang-format on */
 
@@ -76,6 +79,8 @@ static int read_input(struct hpu_input *input, struct hpu_error *err)
             return -1;
         if ((reader = detect(source)))
             break;
+        if (input->feed->with_programs && hpu_looks_like_program(source))
+            return hpu_program_reader.read(input, err);
         if (source->ended || source->size >= HPU_HEAD_BYTES)
             return hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "not a trace: it looks like %s",
                                hpu_describe_content(source));

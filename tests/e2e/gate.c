@@ -280,15 +280,16 @@ Test(gate, a_changed_program_never_passes)
 {
     const char *before = sample("cases/gate/changed-program/before.bin.zst");
     const char *after = sample("cases/gate/changed-program/after.bin.zst");
-    const int status = GATE(before, after)->status;
+    const struct process *gate = GATE(before, after);
 
-    cr_assert(status == 1 || status == 3, "exit %d", status);
+    cr_assert_eq(gate->status, 3);
+    assert_contains(gate->err, "DIV 8");
     cr_assert_eq(GATE(before, after, "--pair", "order")->status, 3);
     cr_assert_eq(RUN("hputrace-query", "report", before, after, "--fail-above", "2%", "-o",
                      scratch("report"))
                      ->status,
-                 status);
-    assert_contains(read_file(scratch("report/index.html"), NULL), "54c003c8510bc16a");
+                 3);
+    assert_contains(read_file(scratch("report/index.html"), NULL), "DIV 8");
 }
 
 /* Five IOps take 5 x 3161.13 us one by one, and end after 15704.94 us when queued. */

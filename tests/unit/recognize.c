@@ -1,7 +1,6 @@
 /* Naming programs by what they compute. */
 #include "hpu/compute/recognize.h"
 
-#include <ctype.h>
 #include <glob.h>
 #include <stdio.h>
 
@@ -12,6 +11,7 @@
 #include "hpu/optimize/optimize.h"
 #include "tests/support/answer.h"
 #include "tests/support/gates.h"
+#include "tests/support/named_samples.h"
 #include "tests/support/numeric.h"
 #include "tests/support/random_program.h"
 
@@ -26,27 +26,6 @@ static const char *name_of(const struct hpu_program *program)
 
     cr_assert_eq(known, *found.name != '\0');
     return found.name;
-}
-
-static const char *as_traced(const char *operation, unsigned bits)
-{
-    const bool ordered = strncmp(operation, "CMP_", 4) == 0 && operation[5] == 'T';
-
-    return text("%s %u", !ordered ? operation : operation[6] ? "CMP_GTE/LTE" : "CMP_GT/LT", bits);
-}
-
-/* Operands of `digits` each, in any order, and side by side as often as not. */
-static void scatter(uint64_t *seed, unsigned digits, unsigned *firsts, unsigned count)
-{
-    unsigned next = (unsigned)hpu_random_below(seed, 4000);
-
-    for (unsigned i = 0; i < count; i++) {
-        const uint64_t other = hpu_random_below(seed, i + 1);
-
-        firsts[i] = firsts[other];
-        firsts[other] = next;
-        next += digits + (hpu_random(seed) % 2 ? 0 : (unsigned)hpu_random_below(seed, 100));
-    }
 }
 
 static struct gates_request scattered(uint64_t *seed, const char *operation, unsigned bits)
@@ -199,72 +178,6 @@ Test(recognize, twelve_copies_are_a_simd_operation)
     }
 }
 
-static struct hpu_program loaded(const char *path)
-{
-    struct hpu_program_text listing = {0};
-    struct hpu_program program = {0};
-    struct hpu_error err;
-
-    cr_assert_eq(hpu_program_file_load(&listing, path, HPU_HEX_AUTO, &err), 0, "%s", err.message);
-    hpu_program_assign(&program, &listing.program);
-    hpu_program_text_fini(&listing);
-    return program;
-}
-
-/* "cmp-gt-w64.hex" is CMP_GT of 64 bits. */
-static const char *operation_of_file(const char *path, unsigned *bits)
-{
-    char *name = keep(strdup(strrchr(path, '/') + 1), free), *width = strstr(name, "-w");
-
-    *bits = (unsigned)strtoul(width + 2, NULL, 10);
-    *width = '\0';
-    for (char *c = name; *c; c++)
-        *c = (char)(*c == '-' ? '_' : toupper(*c));
-    return strcmp(name, "ERC") == 0 ? "ERC_7984" : name;
-}
-
-static glob_t sample_programs(void)
-{
-    glob_t files;
-
-    cr_assert_eq(glob(text("%s/*.hex", sample("firmware")), 0, NULL, &files), 0);
-    cr_assert_eq(glob(text("%s/*.zst", sample("zhc")), GLOB_APPEND, NULL, &files), 0);
-    cr_assert_eq(files.gl_pathc, 13 + 53);
-    return files;
-}
-
-/* The firmware's files have addresses, and their operands lie in order. */
-static struct hpu_program templated_sample(const char *path)
-{
-    struct hpu_program program = loaded(path);
-
-    if (strstr(path, ".hex")) {
-        cr_assert(*name_of(&program), "%s", path);
-        hpu_operands_restore(&program, &found.operands, HPU_V80_LAST_SLOT);
-    }
-    return program;
-}
-
-/* As a board fills the templates in. */
-static void patch(struct hpu_program *program, uint64_t *seed, unsigned digits, bool in_place)
-{
-    unsigned firsts[6] = {0};
-
-    scatter(seed, digits, firsts, 6);
-    firsts[3] = in_place ? firsts[0] : firsts[3];
-    for (uint32_t *word = program->words; word < program->words + program->count; word++) {
-        const uint32_t mode = hpu_insn_get(*word, HPU_FIELD_MODE);
-        uint32_t slot = hpu_insn_get(*word, HPU_FIELD_SLOT);
-
-        if (hpu_insn_unit(*word) > HPU_UNIT_ST || mode == HPU_MEMORY_ABSOLUTE)
-            continue;
-        slot = mode == HPU_MEMORY_HEAP
-                   ? HPU_V80_LAST_SLOT - slot
-                   : firsts[slot / 256 + (mode == HPU_MEMORY_DESTINATION ? 3 : 0)] + slot % 256;
-        *word = hpu_insn_set(hpu_insn_set(*word, HPU_FIELD_MODE, 0), HPU_FIELD_SLOT, slot);
-    }
-}
-
 static struct hpu_program in_issue_order(const struct hpu_program *program)
 {
     struct hpu_model_config config = hpu_model_defaults();
@@ -288,7 +201,6 @@ static struct hpu_program in_issue_order(const struct hpu_program *program)
 
 Test(recognize, upstreams_programs_are_named_at_any_address_before_and_after_optimising)
 {
-    const struct hpu_model_config model = hpu_model_defaults();
     glob_t files = sample_programs();
     uint64_t seed = 4;
 
@@ -296,14 +208,10 @@ Test(recognize, upstreams_programs_are_named_at_any_address_before_and_after_opt
         unsigned bits;
         const char *operation = operation_of_file(*path, &bits);
         struct hpu_program program = templated_sample(*path);
-        struct hpu_optimized optimized;
-        struct hpu_error err;
+        struct hpu_program optimized = optimized_copy(&program);
 
-        cr_assert_eq(hpu_optimize(&program, &(struct hpu_optimize_options){.model = &model},
-                                  &optimized, &err),
-                     0, "%s", err.message);
         for (int after = 0; after < 2; after++) {
-            struct hpu_program *own = after ? &optimized.program : &program;
+            struct hpu_program *own = after ? &optimized : &program;
 
             cr_assert_str_eq(name_of(own), text("%s %u", operation, bits), "%s: '%s'", *path,
                              found.name);
