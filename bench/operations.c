@@ -68,7 +68,7 @@ static const char *write_trace(const struct load *load, uint64_t iops, bool in_h
     hpu_workload_add(&dealer.workload, hpu_integer_program(load->op, 64));
 
     struct hpu_model *model = hpu_model_new(&config, &dealer.workload, &err);
-    struct hpu_event_output *output = model ? hpu_output_file(path, HPU_LAYOUT_P28, &err) : NULL;
+    struct hpu_event_output *output = model ? hpu_output_file(path, HPU_ENCODE_P28, &err) : NULL;
     if (!output)
         hpu_bench_fail("%s", err.message);
     for (struct hpu_model_block block; hpu_model_next(model, &block);)

@@ -862,8 +862,10 @@ a change, it lists all the names.
 	What an IOp must have, and what it is then called.
 
 *source*
-	given, program, or template. A template takes a scalar and fits whatever
-	that is; its *fingerprint* is that with every constant 0.
+	given, program, template or computed. A template takes a scalar and fits
+	whatever that is; its *fingerprint* is that with every constant 0. A
+	computed name is the operation that an IOp was found to compute, by trials
+	and not by proof. It shows where no other name does.
 
 *same_as*
 	A program of another name that a trace cannot tell from this one. IOps that

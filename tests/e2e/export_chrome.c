@@ -199,7 +199,8 @@ Test(export_chrome, draws_iops_batches_and_timeouts_in_true_microseconds)
     const struct timeline timeline =
         read_timeline(export_file(sample("hardware/cmp-three-iops.json"), "chrome"));
 
-    assert_same(durations_of(timeline, "IOp"), "888551 2346755 1469490");
+    assert_same(durations_of(timeline, "CMP_GT/LT 8"), "888551 2346755");
+    assert_same(durations_of(timeline, "CMP_GTE/LTE 8"), "1469490");
     cr_assert_eq(cycles_of(timeline, "timeout wait"), 593768 + 291693);
     assert_same(durations_of(timeline, "2 PBS, flush"), "287985");
     cr_assert_eq(timeline.slices[0].start, llround(1350109813 * 2.5));

@@ -162,7 +162,7 @@ Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
 
 Test(exporter, a_name_counts_from_when_it_is_given_and_through_a_restart)
 {
-    const char *unnamed = "iop_span_seconds_count{stream=\"s\",label=\"\",source=\"name\"}";
+    const char *computed = "iop_span_seconds_count{stream=\"s\",label=\"ADD 16\",source=\"name\"}";
     const char *named = "iop_span_seconds_count{stream=\"s\",label=\"ADD\",source=\"name\"}";
     struct process *daemon = start_daemon(NULL);
     const unsigned port = EXPORTER("--timeout", "1m");
@@ -172,7 +172,7 @@ Test(exporter, a_name_counts_from_when_it_is_given_and_through_a_restart)
     QUERY("name", scalar_text(cell(QUERY("iops"), 0, "fingerprint")), "ADD");
     RUN_OK("hputrace-feed", "--stream=s", scratch("t.bin"), scratch("t.bin"));
     for (int run = 0; run < 2; run++) {
-        cr_assert_eq(metric(metrics(port), unnamed), 3);
+        cr_assert_eq(metric(metrics(port), computed), 3);
         cr_assert_eq(metric(metrics(port), named), 6);
         cr_assert_float_eq(
             metric(metrics(port),

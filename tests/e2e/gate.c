@@ -283,7 +283,7 @@ Test(gate, a_changed_program_never_passes)
     const struct process *gate = GATE(before, after);
 
     cr_assert_eq(gate->status, 3);
-    assert_contains(gate->err, "DIV 8");
+    assert_contains(gate->out, "DIV 8");
     cr_assert_eq(GATE(before, after, "--pair", "order")->status, 3);
     cr_assert_eq(RUN("hputrace-query", "report", before, after, "--fail-above", "2%", "-o",
                      scratch("report"))

@@ -97,7 +97,7 @@ Test(names, programs_that_a_trace_cannot_tell_apart_name_nothing)
     assert_same(scalar_text(cell(names, find_row(names, "label", "a"), "same_as")), "b");
     assert_same(scalar_text(cell(names, find_row(names, "label", "INC"), "same_as")), "ADDS");
     cr_assert_eq(warning_count(names, "ambiguous-name"), 3);
-    assert_column(QUERY("iops"), "label", "null null ADDS");
+    assert_column(QUERY("iops"), "label", "null ADDS 2 ADDS"); /* The second by its operation. */
 
     QUERY("name", "--remove", "b");
     names = QUERY("name", scalar_text(cell(QUERY("iops"), 1, "fingerprint")), "one more");
@@ -160,7 +160,7 @@ Test(names, version_1_opens_and_a_damaged_file_is_left_alone)
 
     struct process *daemon = start_daemon(NULL);
     RUN_OK("hputrace-feed", trace_of(ARGS(DOUBLE, ADD_THEN("3"), TIMES("2"))));
-    assert_column(QUERY("name"), "source", "template program given");
+    assert_column(QUERY("name"), "source", "template computed program given");
     assert_column(QUERY("iops"), "label", "DOUBLE ADDS twice");
     succeeded(stop(daemon, SIGTERM));
 

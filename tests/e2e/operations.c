@@ -54,7 +54,6 @@ Test(operations, show_wherever_a_label_does_and_outlive_a_prune_and_a_restart)
     assert_column(QUERY("iops"), "label", "ADD 8 MULS 8 MULS 8");
     assert_contains(RUN_OK("hputrace-query", "explain", "--iop=1")->out, "MULS 8");
     assert_contains(RUN_OK("hputrace-query", "sql", "select label from iops")->out, "ADD 8");
-    assert_contains(RUN_OK("hputrace-exporter", "--once")->out, "label=\"MULS 8\"");
 
     QUERY("prune", "--stream=s");
     stop(daemon, SIGTERM);
@@ -107,7 +106,7 @@ Test(operations, other_scalars_vouch_for_neither_a_changed_constant_nor_a_divisi
         programs[i] = circuit("DIVS", 8, 1 + (unsigned)hpu_random_below(&seed, 255));
     for (uint32_t *word = programs[CALLS].words;
          word < programs[CALLS].words + programs[CALLS].count; word++)
-        if (hpu_insn_opcode(*word) == HPU_OP_MULS)
+        if (hpu_insn_opcode(*word) == HPU_OP_SSUB)
             *word ^= hpu_insn_set(0, HPU_FIELD_VALUE, 1);
     programs[CALLS + 1] = circuit("DIVS", 8, 0);
 
@@ -148,8 +147,45 @@ Test(operations, upstreams_programs_are_named_in_a_trace_before_and_after_optimi
 
 Test(operations, a_real_boards_comparisons_are_named)
 {
-    assert_column(QUERY("iops", "--sort=label", "--file", sample("hardware/cmp-three-iops.json")),
-                  "label", "CMP_GT/LT 8 CMP_GT/LT 8 CMP_GTE/LTE 8");
+    assert_column(QUERY("iops", "--file", sample("hardware/cmp-three-iops.json")), "label",
+                  "CMP_GT/LT 8 CMP_GT/LT 8 CMP_GTE/LTE 8");
+}
+
+Test(operations, the_rtls_traces_are_named)
+{
+    static const char *const runs[] = {"add-w64", "cmp-gt-w64",   "div-w32",
+                                       "div-w8",  "erc-7984-w32", "ilog2-w16",
+                                       "mul-w16", "mul-w32",      "shift-l-w16"};
+
+    for (size_t i = 0; i < 2 * HPU_COUNT(runs); i++) {
+        const char *path = sample(text("rtl/%s%s.bin.zst", runs[i / 2], i % 2 ? "-opt" : ""));
+        unsigned bits;
+        const char *operation = operation_of_file(path, &bits);
+
+        assert_column(QUERY("iops", "--by=label", "--file", path), "label",
+                      as_traced(operation, bits));
+    }
+}
+
+/* Their files' names would label them, so they are read under another. */
+Test(operations, the_simulators_traces_are_named)
+{
+    glob_t files;
+
+    cr_assert_eq(
+        glob(text("%s/*.json*", sample("mockup/v80-tuniform/mockup_rpt")), 0, NULL, &files), 0);
+    for (char **path = files.gl_pathv; *path; path++) {
+        const char *name = strrchr(*path, '/') + 1;
+        const char *operation = text("%.*s", (int)strcspn(name, " ."), name);
+        yajl_val iops = parse_json(RUN_OK("sh", "-c", "\"$0\" iops --format=json --file - <\"$1\"",
+                                          program("hputrace-query"), *path)
+                                       ->out);
+        const char *label = scalar_text(cell(iops, 0, "label"));
+
+        assert_same(label,
+                    as_traced(operation, (unsigned)strtoul(label + strcspn(label, " "), NULL, 10)));
+    }
+    globfree(&files);
 }
 
 static const char *saved(const char *name, const char *workload, const char *option)
