@@ -10,7 +10,6 @@
 #include "hpu/model/model.h"
 
 #define CALLS 10000
-#define LOOPS 4
 #define DATA "data"
 
 struct load {
@@ -84,8 +83,8 @@ static const char *write_trace(const struct load *load, uint64_t iops, bool in_h
 static struct hpu_bench_cost ingest(const void *path)
 {
     const struct hpu_bench_process daemon = hpu_bench_daemon(DATA);
-    struct hpu_bench_cost cost = hpu_bench_run(
-        HPU_ARGS("hputrace-feed", "--rate", "max", "--loop", hpu_bench_decimal(LOOPS), path), NULL);
+    struct hpu_bench_cost cost =
+        hpu_bench_run(HPU_ARGS("hputrace-feed", "--rate", "max", path), NULL);
 
     cost.cpu_seconds += hpu_bench_stop(&daemon, SIGTERM).cpu_seconds;
     hpu_file_remove_tree(DATA);

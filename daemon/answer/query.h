@@ -28,7 +28,7 @@ struct hpu_view {
     const char *problem; /* Why it is not being recorded; NULL if it is. */
 
     const struct hpu_catalogue *names; /* May be NULL. */
-    struct hpu_trials *trials;         /* Likewise. */
+    struct hpu_trial_memory *trials;   /* Likewise. */
     uint64_t owner;
 };
 

@@ -124,7 +124,7 @@ static struct hpu_scalar_program *add(struct hpu_scalar_calls *calls, const stru
     return program;
 }
 
-void hpu_scalar_calls_name(struct hpu_scalar_calls *calls, struct hpu_trials *trials,
+void hpu_scalar_calls_name(struct hpu_scalar_calls *calls, struct hpu_trial_memory *trials,
                            struct hpu_trial *trial, const uint32_t *words, size_t count,
                            const struct hpu_shape *shape, uint64_t layout)
 {
@@ -138,7 +138,7 @@ void hpu_scalar_calls_name(struct hpu_scalar_calls *calls, struct hpu_trials *tr
         stpcpy(trial->operation, program->operation);
         return;
     }
-    hpu_trials_run(trials, trial, words, count, shape);
+    hpu_trial_run(trial, trials, words, count, shape);
     if (!has_constants || !trial->scalar_built_in)
         return;
     /* A rare scalar gives another name, such as "ADDS/SUBS 8", and must not stand for the rest. */

@@ -3,7 +3,7 @@
  * digits, and a call that differs from them only in its scalar has their operation. */
 #pragma once
 
-#include "daemon/history/trials.h"
+#include "daemon/history/trial.h"
 
 #define HPU_SCALAR_PROGRAMS 64
 
@@ -19,8 +19,8 @@ struct hpu_scalar_calls {
     uint64_t uses;
 };
 
-/* Like hpu_trials_run. `layout` stands for how the program's addresses lie to each other. */
-void hpu_scalar_calls_name(struct hpu_scalar_calls *calls, struct hpu_trials *trials,
+/* Like hpu_trial_run. `layout` stands for how the program's addresses lie to each other. */
+void hpu_scalar_calls_name(struct hpu_scalar_calls *calls, struct hpu_trial_memory *trials,
                            struct hpu_trial *trial, const uint32_t *words, size_t count,
                            const struct hpu_shape *shape, uint64_t layout);
 void hpu_scalar_calls_fini(struct hpu_scalar_calls *calls);

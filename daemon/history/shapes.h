@@ -7,8 +7,8 @@
 
 /* The caller may set the first two fields, and leaves the rest zero. */
 struct hpu_shapes {
-    struct hpu_trials *trials; /* Borrowed. */
-    uint64_t owner;            /* Of the stream in hand. */
+    struct hpu_trial_memory *trials; /* Borrowed. */
+    uint64_t owner;                  /* Of the stream in hand. */
 
     struct hpu_known_shape *known;
     struct hpu_slot_use *slots; /* By address, for the IOp in hand. */

@@ -2,8 +2,8 @@
  * the data directory that keeps that list. An IOp's own record holds its operation. */
 #pragma once
 
-#include "daemon/history/trials.h"
 #include "daemon/names/catalogue.h"
+#include "daemon/names/trials.h"
 
 /* The caller releases it. */
 struct hpu_catalogue *hpu_computed_catalogue(struct hpu_trials *trials);

@@ -74,6 +74,7 @@ struct hpu_recorder {
     struct hpu_codec codec;
     struct hpu_derived_files derived;
     struct hpu_buf bytes;
+    struct hpu_trials *trials;         /* Borrowed. */
     uint64_t saved_listings, saved_ns; /* Of the list of computed names. */
 };
 
@@ -348,7 +349,7 @@ static size_t start_syncs(const struct hpu_recorder *recorder)
 
 static void save_computed_names(struct hpu_recorder *recorder)
 {
-    struct hpu_trials *trials = recorder->derived.shapes.trials;
+    struct hpu_trials *trials = recorder->trials;
     const struct hpu_lock *directory = recorder->directory;
 
     if (trials->listings == recorder->saved_listings || !directory->durable || directory->lost)
@@ -471,7 +472,8 @@ struct hpu_recorder *hpu_recorder_start(const struct hpu_retention *retention,
         (struct hpu_derived_files){.history_share = hpu_retention_history_share(retention),
                                    .outlier_share = hpu_retention_outlier_share(retention),
                                    .codec = &recorder->codec,
-                                   .shapes.trials = trials};
+                                   .shapes.trials = &trials->memory};
+    recorder->trials = trials;
     recorder->saved_listings = trials->listings;
     recorder->saved_ns = hpu_now_ns();
     recorder->queue_limit = SHORTEST_QUEUE;

@@ -3,6 +3,7 @@
  * a slow disk makes fewer syncs and not a longer queue. */
 #pragma once
 
+#include "daemon/names/trials.h"
 #include "daemon/recorder/retention.h"
 #include "daemon/store/lock.h"
 

@@ -122,7 +122,7 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
     for (int i = 0; i < count; i++) {
         subject->views[subject->query.view_count++] = hpu_stream_view(subject->streams[i]);
         subject->views[i].names = pending->names;
-        subject->views[i].trials = server->streams.trials;
+        subject->views[i].trials = &server->streams.trials->memory;
         subject->views[i].owner = subject->streams[i]->ledger.owner;
         if (i == 0 && check_records(pending->request.command, &subject->views[i], err) < 0)
             return -1;

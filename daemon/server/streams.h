@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/names/file.h"
+#include "daemon/names/trials.h"
 #include "daemon/server/config.h"
 #include "daemon/server/stream.h"
 

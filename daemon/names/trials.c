@@ -1,32 +1,15 @@
-#include "daemon/history/trials.h"
-
-#include "hpu/compute/recognize.h"
-#include "hpu/model/hardware.h"
+#include "daemon/names/trials.h"
 
 #define WAYS 4 /* Trials whose keys may share a place, newest first. */
-
-struct hpu_trials *hpu_trials_new(void)
-{
-    struct hpu_trials *trials = hpu_alloc(1, sizeof *trials);
-
-    pthread_mutex_init(&trials->lock, NULL);
-    return trials;
-}
-
-void hpu_trials_free(struct hpu_trials *trials)
-{
-    if (trials)
-        pthread_mutex_destroy(&trials->lock);
-    hpu_free(trials);
-}
 
 static struct hpu_trial *place_of(struct hpu_trials *trials, const struct hpu_trial *trial)
 {
     return &trials->kept[(trial->key >> 32) % (HPU_KEPT_TRIALS / WAYS) * WAYS];
 }
 
-static bool find(struct hpu_trials *trials, struct hpu_trial *trial)
+static bool find(struct hpu_trial_memory *memory, struct hpu_trial *trial)
 {
+    struct hpu_trials *trials = HPU_OWNER(memory, struct hpu_trials, memory);
     const struct hpu_trial *place = place_of(trials, trial);
     bool found = false;
 
@@ -38,36 +21,38 @@ static bool find(struct hpu_trials *trials, struct hpu_trial *trial)
     return found;
 }
 
-static void keep(struct hpu_trials *trials, const struct hpu_trial *trial)
+static void keep(struct hpu_trial_memory *memory, const struct hpu_trial *trial,
+                 const struct hpu_shape *shape)
 {
+    struct hpu_trials *trials = HPU_OWNER(memory, struct hpu_trials, memory);
     struct hpu_trial *place = place_of(trials, trial);
+    struct hpu_named_program named = {.owner = trial->owner,
+                                      .fingerprint = trial->scalar_built_in ? shape->family
+                                                                            : shape->fingerprint};
 
     pthread_mutex_lock(&trials->lock);
     memmove(place + 1, place, (WAYS - 1) * sizeof *place);
     *place = *trial;
     pthread_mutex_unlock(&trials->lock);
+    stpcpy(named.operation, trial->operation);
+    if (*named.operation)
+        hpu_trials_list(trials, &named);
 }
 
-void hpu_trials_run(struct hpu_trials *trials, struct hpu_trial *trial, const uint32_t *words,
-                    size_t count, const struct hpu_shape *shape)
+struct hpu_trials *hpu_trials_new(void)
 {
-    const struct hpu_program program = {.words = (uint32_t *)words, .count = count};
-    struct hpu_recognized recognized;
+    struct hpu_trials *trials = hpu_alloc(1, sizeof *trials);
 
-    if (trials && find(trials, trial))
-        return;
-    hpu_recognize(&program, NULL, &HPU_DEFAULT_HARDWARE->heap, &recognized);
-    trial->scalar_built_in = recognized.scalar_built_in;
-    hpu_text_copy(trial->operation, sizeof trial->operation, hpu_text_of(recognized.name));
-    if (!trials)
-        return;
-    keep(trials, trial);
+    trials->memory = (struct hpu_trial_memory){.find = find, .keep = keep};
+    pthread_mutex_init(&trials->lock, NULL);
+    return trials;
+}
 
-    struct hpu_named_program named = {.owner = trial->owner,
-                                      .fingerprint = trial->scalar_built_in ? shape->family
-                                                                            : shape->fingerprint};
-    if (stpcpy(named.operation, trial->operation) > named.operation)
-        hpu_trials_list(trials, &named);
+void hpu_trials_free(struct hpu_trials *trials)
+{
+    if (trials)
+        pthread_mutex_destroy(&trials->lock);
+    hpu_free(trials);
 }
 
 void hpu_trials_list(struct hpu_trials *trials, const struct hpu_named_program *program)

@@ -4,18 +4,10 @@
 
 #include <pthread.h>
 
-#include "daemon/history/record.h"
-#include "hpu/program/dataflow.h"
+#include "daemon/history/trial.h"
 
 #define HPU_KEPT_TRIALS 4096
 #define HPU_LISTED_PROGRAMS 1024
-
-struct hpu_trial {
-    uint64_t owner;
-    uint64_t key; /* Stands for all that the outcome depends on. Never 0. */
-    bool scalar_built_in;
-    char operation[HPU_OPERATION_SIZE]; /* Empty if it is none. */
-};
 
 struct hpu_named_program {
     uint64_t owner;
@@ -24,6 +16,7 @@ struct hpu_named_program {
 };
 
 struct hpu_trials {
+    struct hpu_trial_memory memory;
     pthread_mutex_t lock;
     struct hpu_trial kept[HPU_KEPT_TRIALS];
 
@@ -34,11 +27,6 @@ struct hpu_trials {
 
 struct hpu_trials *hpu_trials_new(void);
 void hpu_trials_free(struct hpu_trials *trials); /* Takes NULL too. */
-
-/* Fills in the rest of `trial` from its first two fields, by running the words if need be. With
- * NULL for `trials`, nothing is remembered. */
-void hpu_trials_run(struct hpu_trials *trials, struct hpu_trial *trial, const uint32_t *words,
-                    size_t count, const struct hpu_shape *shape);
 
 void hpu_trials_list(struct hpu_trials *trials, const struct hpu_named_program *program);
 /* Oldest first. Returns how many. */
