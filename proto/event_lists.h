@@ -1,4 +1,4 @@
-/* Events as lists, which is how they are written. docs/capture.md has the layout.
+/* Events as lists, which is how they are written. docs/development/capture.md has the layout.
  *
  * An event's class is its unit and its kind, and each class has a list of its words. A unit's
  * instructions pass every stage in much the same order, so each of its lists is told as jumps

@@ -1,6 +1,6 @@
 /* The capture format: a run of frames, each a fixed header and a zstd frame. The header is itself a
- * skippable zstd frame, so `zstd -t` and `zstd -d` accept a capture. docs/capture.md has the
- * layout.
+ * skippable zstd frame, so `zstd -t` and `zstd -d` accept a capture. docs/development/capture.md
+ * has the layout.
  *
  * A capture, whether a segment of the store or an exported file, is a BEGIN frame, then RECORDS
  * frames with the daemon's STATE and CHECKPOINT frames among them, then an END frame. A reader

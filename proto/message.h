@@ -1,5 +1,5 @@
 /* The protocol's envelope: a 32-bit little-endian length, then a MessagePack map with a "type".
- * docs/protocol.md describes each message. */
+ * docs/development/protocol.md describes each message. */
 #pragma once
 
 #include "proto/pack.h"

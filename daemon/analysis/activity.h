@@ -70,7 +70,7 @@ void hpu_activity_settle(struct hpu_activity *activity, const struct hpu_machine
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
                             const struct hpu_params *params);
 
-/* A stored format, as one value; docs/capture.md describes it. `map` may be NULL. */
+/* A stored format, as one value; docs/development/capture.md describes it. `map` may be NULL. */
 void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity);
 int hpu_activity_unpack(const msgpack_object *map, struct hpu_activity *activity,
                         struct hpu_error *err);

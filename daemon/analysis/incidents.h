@@ -100,8 +100,8 @@ bool hpu_incident_meets(const struct hpu_incident *incident, struct hpu_incident
 /* It borrows the texts. */
 struct hpu_mark hpu_incident_mark(const struct hpu_incident *incident);
 
-/* Stored formats, which docs/capture.md describes. The first adds to a frame's marks what has
- * changed since it was last called, and the second takes such a mark back. */
+/* Stored formats, which docs/development/capture.md describes. The first adds to a frame's marks
+ * what has changed since it was last called, and the second takes such a mark back. */
 void hpu_incidents_save(struct hpu_incidents *log, struct hpu_buf *marks, size_t index);
 void hpu_incidents_restore(struct hpu_incidents *log, const struct hpu_mark *mark);
 void hpu_incidents_pack(struct hpu_buf *buf, const struct hpu_incidents *log);

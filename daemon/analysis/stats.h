@@ -74,6 +74,6 @@ void hpu_stats_take_recent(struct hpu_stats *stats, struct hpu_stats *before,
 
 void hpu_stats_fini(struct hpu_stats *stats);
 
-/* A stored format; docs/capture.md describes it. `stats` starts empty. */
+/* A stored format; docs/development/capture.md describes it. `stats` starts empty. */
 struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats);
 int hpu_stats_unpack(const msgpack_object *map, struct hpu_stats *stats, struct hpu_error *err);

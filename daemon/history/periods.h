@@ -99,7 +99,7 @@ void hpu_periods_merge(struct hpu_periods *periods, const struct hpu_periods *ot
 /* The new length is a multiple of the old. */
 void hpu_periods_coarsen(struct hpu_periods *periods, uint64_t length, uint32_t kind_limit);
 
-/* As entries of a larger map. A stored format, which docs/capture.md describes. */
+/* As entries of a larger map. A stored format, which docs/development/capture.md describes. */
 void hpu_periods_pack(struct hpu_map map, const struct hpu_periods *periods);
 /* Into all zeros. */
 int hpu_periods_unpack(const msgpack_object *map, struct hpu_periods *periods,

@@ -1,5 +1,6 @@
-/* A stored format, which docs/capture.md describes. Each field is a varint of its difference from
- * a value that is likely to be near it. One list of fields serves both writing and reading. */
+/* A stored format, which docs/development/capture.md describes. Each field is a varint of its
+ * difference from a value that is likely to be near it. One list of fields serves both writing and
+ * reading. */
 #include "daemon/history/record.h"
 
 #include "daemon/analysis/clocks.h"

@@ -1,4 +1,4 @@
-/* A stored format, which docs/capture.md describes. */
+/* A stored format, which docs/development/capture.md describes. */
 #include "daemon/history/stretch.h"
 
 /* Summaries of any other version are made again from their segment, so a change to what the fold

@@ -54,7 +54,7 @@ const char *hpu_catalogue_find(const struct hpu_catalogue *catalogue, uint64_t o
 const struct hpu_name *hpu_catalogue_rival(const struct hpu_catalogue *catalogue,
                                            const struct hpu_name *name);
 
-/* The whole of its file, which docs/capture.md describes. */
+/* The whole of its file, which docs/development/capture.md describes. */
 void hpu_catalogue_pack(struct hpu_buf *file, const struct hpu_catalogue *catalogue);
 /* Into an empty one. */
 int hpu_catalogue_unpack(const struct hpu_buf *file, struct hpu_catalogue *catalogue,

@@ -18,7 +18,7 @@ struct hpu_span_fold {
 /* Sets `only_writer_texts` in a new analysis of spans. */
 struct hpu_writer_texts *hpu_span_fold_follow(struct hpu_analysis *analysis);
 
-/* A stored format; docs/capture.md describes it. `fold` starts empty. */
+/* A stored format; docs/development/capture.md describes it. `fold` starts empty. */
 void hpu_span_fold_pack(const struct hpu_span_fold *fold, struct hpu_buf *buf);
 int hpu_span_fold_unpack(struct hpu_span_fold *fold, const msgpack_object *map,
                          struct hpu_error *err);

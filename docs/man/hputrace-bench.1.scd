@@ -35,4 +35,4 @@ target. 1 if not, and 2 on wrong usage.
 
 # SEE ALSO
 
-*hputrace-feed*(1), _/usr/share/doc/hputrace/docs/performance.md_
+*hputrace-feed*(1), _/usr/share/doc/hputrace/docs/development/performance.md_

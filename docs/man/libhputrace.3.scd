@@ -61,7 +61,7 @@ accept a NULL handle. The header has the full declarations.
 	Sets the stream's parameters from here on. 0 leaves one as it is.
 
 *hputrace_events*(_trace_, _events_, _count_)
-	Sends events, with the fields that _protocol.md_ defines.
+	Sends events, with the fields that _development/protocol.md_ defines.
 
 *hputrace_label*(_trace_, _label_)
 	Names the next IOp.
@@ -140,5 +140,5 @@ before it starts takes no time.
 
 # SEE ALSO
 
-*hputraced*(8), *hputrace-query*(1), and _library.md_ and _protocol.md_ in
+*hputraced*(8), *hputrace-query*(1), and _library.md_ and _development/protocol.md_ in
 _/usr/share/doc/hputrace/docs_

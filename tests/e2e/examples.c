@@ -29,7 +29,8 @@ Test(examples, of_every_page_run)
 {
     require_program("jq");
     const struct process *run =
-        RUN("sh", "-c", "ls README.md docs/*.md docs/man/*.scd | xargs -n1 -P4 \"$0\" \"$1\"",
+        RUN("sh", "-c",
+            "ls README.md docs/*.md docs/*/*.md docs/man/*.scd | xargs -n1 -P4 \"$0\" \"$1\"",
             "tests/examples/run", programs());
 
     cr_assert_eq(run->status, 0, "%s", run->err);

@@ -122,8 +122,8 @@ Test(protocol, the_number_of_streams_is_limited)
 
 Test(protocol, the_manuals_producer_works)
 {
-    const char *script =
-        strstr(read_file("docs/protocol.md", NULL), "```python\n") + strlen("```python\n");
+    const char *script = strstr(read_file("docs/development/protocol.md", NULL), "```python\n") +
+                         strlen("```python\n");
 
     if (RUN("/usr/bin/python3", "-c", "import msgpack")->status != 0)
         skip_test("python3-msgpack is not installed");

@@ -197,7 +197,7 @@ Test(fast_paths, event_lists_are_the_same_bytes_either_way_and_survive_damage)
     cr_assert_gt(refused, 100);
 }
 
-/* Worked out by hand from docs/capture.md. */
+/* Worked out by hand from docs/development/capture.md. */
 Test(fast_paths, event_lists_are_laid_out_as_documented)
 {
     static const uint8_t bytes[] = {

@@ -90,7 +90,7 @@ Test(frame, marks_keep_their_places_and_every_flipped_bit_is_caught)
     hpu_buf_fini(&seen);
 }
 
-/* Worked out by hand from docs/capture.md. */
+/* Worked out by hand from docs/development/capture.md. */
 Test(frame, event_columns_are_laid_out_as_documented)
 {
     static const uint8_t plain[16 + 4 + 2 + 4 + 8 + HPU_COLUMNS_SLACK] = {
