@@ -19,6 +19,10 @@ void hpu_free(void *memory);
 
 /* Returns `array` with room for `needed` items, growing `*capacity` geometrically. */
 HPU_ALLOCATES void *hpu_grow(void *array, size_t *capacity, size_t needed, size_t size);
+/* Adds the last argument to such an array. The other three are evaluated more than once. */
+#define HPU_APPEND(array, count, capacity, ...)                            \
+    ((array) = hpu_grow(array, &(capacity), (count) + 1, sizeof *(array)), \
+     (array)[(count)++] = __VA_ARGS__)
 
 /* Counts what one thread holds: all that it gets from the functions above, until it frees it. */
 struct hpu_meter {

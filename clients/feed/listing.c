@@ -4,10 +4,8 @@
 
 void hpu_listing_add(struct hpu_listing *listing, const char *path, const struct stat *status)
 {
-    listing->entries = hpu_grow(listing->entries, &listing->capacity, listing->count + 1,
-                                sizeof *listing->entries);
-    listing->entries[listing->count++] =
-        (struct hpu_listed_file){hpu_strdup(path), *status, HPU_NONE};
+    HPU_APPEND(listing->entries, listing->count, listing->capacity,
+               (struct hpu_listed_file){hpu_strdup(path), *status, HPU_NONE});
 }
 
 static bool is_passed_over(const char *name)

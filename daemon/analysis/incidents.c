@@ -67,8 +67,7 @@ static void append(struct hpu_incidents *log, struct hpu_incident incident, size
 {
     while (log->count >= limit)
         make_room(log);
-    log->items = hpu_grow(log->items, &log->capacity, log->count + 1, sizeof incident);
-    log->items[log->count++] = incident;
+    HPU_APPEND(log->items, log->count, log->capacity, incident);
     log->latest[incident.kind] = log->count;
 }
 

@@ -113,8 +113,7 @@ int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, siz
     entry.size = (uint32_t)(sorter->arena.size - entry.offset);
     if (entry.key.kind == HPU_TEXT)
         hpu_buf_append(&sorter->arena, entry.key.text.data, entry.key.text.size);
-    sorter->entries = hpu_grow(sorter->entries, &sorter->capacity, sorter->count + 1, sizeof entry);
-    sorter->entries[sorter->count++] = entry;
+    HPU_APPEND(sorter->entries, sorter->count, sorter->capacity, entry);
     if (sorter->count >= BATCH && sorter->count / 2 >= sorter->limit)
         keep_best(sorter);
     if (sorter->arena.size <= UINT32_MAX)

@@ -49,8 +49,7 @@ void hpu_median_add(struct hpu_median *median, const struct hpu_run *run)
         for (merge_equals(median); median->count > HPU_MEDIAN_SPANS; merge_equals(median))
             median->coarseness++;
     }
-    median->runs = hpu_grow(median->runs, &median->capacity, median->count + 1, sizeof *run);
-    median->runs[median->count++] = *run;
+    HPU_APPEND(median->runs, median->count, median->capacity, *run);
     median->total += run->weight;
     if (run->own >= median->slowest.own)
         median->slowest = *run;

@@ -25,8 +25,8 @@ static void go_back(struct walk *walk, uint64_t time, enum hpu_leg_kind kind,
     time = HPU_MAX(time, walk->floor);
     if (time >= walk->time)
         return;
-    path->legs = hpu_grow(path->legs, &path->capacity, path->count + 1, sizeof *path->legs);
-    path->legs[path->count++] = (struct hpu_leg){time, walk->time - time, kind, life};
+    HPU_APPEND(path->legs, path->count, path->capacity,
+               (struct hpu_leg){time, walk->time - time, kind, life});
     walk->time = time;
 }
 

@@ -61,9 +61,7 @@ void hpu_outlier_candidates_add(void *context, const struct hpu_iop_record *reco
         entry.end_position - entry.position + 2 * MARGIN > candidates->share / 4 ||
         rank_in(candidates->entries, candidates->count, &entry) >= places_for(&entry))
         return;
-    candidates->entries =
-        hpu_grow(candidates->entries, &candidates->capacity, candidates->count + 1, sizeof entry);
-    candidates->entries[candidates->count++] = entry;
+    HPU_APPEND(candidates->entries, candidates->count, candidates->capacity, entry);
 
     size_t out = find_displaced(candidates->entries, candidates->count, &entry);
     if (out < candidates->count || candidates->count > STREAM_LIMIT) {
@@ -75,9 +73,7 @@ void hpu_outlier_candidates_add(void *context, const struct hpu_iop_record *reco
 
 static void push(struct hpu_archive *archive, struct hpu_outlier outlier)
 {
-    archive->outliers = hpu_grow(archive->outliers, &archive->outlier_capacity,
-                                 archive->outlier_count + 1, sizeof outlier);
-    archive->outliers[archive->outlier_count++] = outlier;
+    HPU_APPEND(archive->outliers, archive->outlier_count, archive->outlier_capacity, outlier);
 }
 
 static void drop(struct hpu_archive *archive, size_t index)

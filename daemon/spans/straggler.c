@@ -99,17 +99,16 @@ static void collect(struct judging *judging, const struct hpu_rank *rank)
             (hpu_period_is_remainder(step) && steps->counters.steps > 0) ||
             (judging->has_collectives && !device->collectives))
             continue;
-        judging->entries = hpu_grow(judging->entries, &judging->capacity, judging->count + 1,
-                                    sizeof *judging->entries);
-        judging->entries[judging->count++] = (struct entry){
-            .step = step,
-            .device = device,
-            .rank = rank->rank,
-            .duration = duration,
-            .own = {[LATENESS] =
-                        judging->has_collectives ? -(double)device->collective_time : duration,
-                    [COMPUTING] = (double)device->computing,
-                    [IDLE] = duration - (double)device->busy}};
+        HPU_APPEND(judging->entries, judging->count, judging->capacity,
+                   (struct entry){.step = step,
+                                  .device = device,
+                                  .rank = rank->rank,
+                                  .duration = duration,
+                                  .own = {[LATENESS] = judging->has_collectives
+                                                           ? -(double)device->collective_time
+                                                           : duration,
+                                          [COMPUTING] = (double)device->computing,
+                                          [IDLE] = duration - (double)device->busy}});
     }
 }
 
@@ -206,10 +205,8 @@ static void compare_steps(struct judging *judging, struct hpu_straggler *straggl
         const size_t before = kept;
 
         end = end_of_step(judging, first);
-        straggler->steps = hpu_grow(straggler->steps, &capacity, straggler->step_count + 1,
-                                    sizeof *straggler->steps);
-        straggler->steps[straggler->step_count++] =
-            compare_step(&judging->entries[first], end - first, judging->values);
+        HPU_APPEND(straggler->steps, straggler->step_count, capacity,
+                   compare_step(&judging->entries[first], end - first, judging->values));
         for (size_t i = first; i < end; i++)
             if (judging->entries[i].compared && !(warms_up && first == 0))
                 judging->entries[kept++] = judging->entries[i];

@@ -52,9 +52,7 @@ static void resize_last(struct hpu_archive *archive, uint64_t size)
 
 void hpu_archive_add_segment(struct hpu_archive *archive, struct hpu_stored_segment segment)
 {
-    archive->segments = hpu_grow(archive->segments, &archive->segment_capacity,
-                                 archive->segment_count + 1, sizeof segment);
-    archive->segments[archive->segment_count++] = segment;
+    HPU_APPEND(archive->segments, archive->segment_count, archive->segment_capacity, segment);
     archive->last_number = HPU_MAX(archive->last_number, segment.number);
     archive->synced_size = segment.size;
     archive->stored_bytes += segment.size;

@@ -79,10 +79,8 @@ static int load_last(struct recovery *recovery, size_t index, enum hpu_frame_typ
     if (open_segment(recovery, index, &segment, err) < 0)
         return -1;
     while ((step = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END) {
-        if (step == HPU_SEGMENT_FRAME && segment.frame.type == type) {
-            offsets = hpu_grow(offsets, &capacity, count + 1, sizeof *offsets);
-            offsets[count++] = segment.offset;
-        }
+        if (step == HPU_SEGMENT_FRAME && segment.frame.type == type)
+            HPU_APPEND(offsets, count, capacity, segment.offset);
     }
 
     int result = step == HPU_SEGMENT_FAILED ? -1 : 0;
@@ -144,15 +142,13 @@ static void set_aside(struct recovery *recovery, struct hpu_segment *segment,
 static void note_loss(struct recovery *recovery, uint64_t count, uint64_t from_ns, uint64_t to_ns)
 {
     from_ns = from_ns ? from_ns : to_ns;
-    recovery->losses = hpu_grow(recovery->losses, &recovery->loss_capacity,
-                                recovery->loss_count + 1, sizeof *recovery->losses);
-    recovery->losses[recovery->loss_count++] =
-        (struct hpu_incident){.kind = HPU_INCIDENT_LOSS,
-                              .from_ns = from_ns,
-                              .to_ns = HPU_MAX(from_ns, to_ns),
-                              .time = HPU_NONE,
-                              .iop = HPU_NONE,
-                              .count = count};
+    HPU_APPEND(recovery->losses, recovery->loss_count, recovery->loss_capacity,
+               (struct hpu_incident){.kind = HPU_INCIDENT_LOSS,
+                                     .from_ns = from_ns,
+                                     .to_ns = HPU_MAX(from_ns, to_ns),
+                                     .time = HPU_NONE,
+                                     .iop = HPU_NONE,
+                                     .count = count});
 }
 
 static void log_losses(const struct recovery *recovery)

@@ -45,8 +45,7 @@ int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numb
         if (digits < DIGITS || digits > MOST_DIGITS || (digits > DIGITS && *entry->d_name == '0') ||
             strcmp(entry->d_name + digits, suffix) != 0)
             continue;
-        *numbers = hpu_grow(*numbers, &capacity, *count + 1, sizeof **numbers);
-        (*numbers)[(*count)++] = strtoull(entry->d_name, NULL, 10);
+        HPU_APPEND(*numbers, *count, capacity, strtoull(entry->d_name, NULL, 10));
     }
     closedir(listing);
     if (*numbers)

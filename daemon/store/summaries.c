@@ -44,12 +44,10 @@ void hpu_summaries_open(struct hpu_summaries *summaries, const char *directory, 
             frame->extent.position < summaries->first_position ||
             frame->extent.end_position > end_position) {
             summaries->damaged = true;
-        } else if (frame->type == HPU_FRAME_SUMMARY) {
-            summaries->stretches = hpu_grow(summaries->stretches, &summaries->capacity,
-                                            summaries->count + 1, sizeof *summaries->stretches);
-            summaries->stretches[summaries->count++] = (struct hpu_listed_stretch){
-                frame->writer, frame->sequence, file->offset, frame->extent};
-        }
+        } else if (frame->type == HPU_FRAME_SUMMARY)
+            HPU_APPEND(summaries->stretches, summaries->count, summaries->capacity,
+                       (struct hpu_listed_stretch){frame->writer, frame->sequence, file->offset,
+                                                   frame->extent});
         if (step == HPU_SEGMENT_FAILED)
             break;
     }

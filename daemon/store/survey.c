@@ -86,11 +86,8 @@ static void find_gaps(struct hpu_survey *survey, const uint64_t *numbers, size_t
         gap.to_ns = reaches[i].from_ns;
         gap.clean &= numbers[i] == expected;
         /* What precedes the first segment was pruned. */
-        if (i > 0 && gap.to > (gap.from == HPU_NONE ? 0 : gap.from)) {
-            survey->gaps =
-                hpu_grow(survey->gaps, &survey->gap_capacity, survey->gap_count + 1, sizeof gap);
-            survey->gaps[survey->gap_count++] = gap;
-        }
+        if (i > 0 && gap.to > (gap.from == HPU_NONE ? 0 : gap.from))
+            HPU_APPEND(survey->gaps, survey->gap_count, survey->gap_capacity, gap);
         expected = numbers[i] + 1;
         gap = (struct hpu_gap){.segment = numbers[i],
                                .from = reaches[i].to,
@@ -118,9 +115,7 @@ int hpu_survey_take(struct hpu_survey *survey, struct hpu_archive *archive, stru
             hpu_archive_add_segment(archive, stored[i]);
             continue;
         }
-        survey->empty = hpu_grow(survey->empty, &survey->empty_capacity, survey->empty_count + 1,
-                                 sizeof *numbers);
-        survey->empty[survey->empty_count++] = numbers[i];
+        HPU_APPEND(survey->empty, survey->empty_count, survey->empty_capacity, numbers[i]);
     }
     if (result == 0)
         find_gaps(survey, numbers, count, reaches);

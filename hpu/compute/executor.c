@@ -20,8 +20,8 @@ struct builder {
 
 void hpu_ports_add(struct hpu_ports *ports, uint32_t address, uint32_t cell)
 {
-    ports->items = hpu_grow(ports->items, &ports->capacity, ports->count + 1, sizeof *ports->items);
-    ports->items[ports->count++] = (struct hpu_port){.address = address, .cell = cell};
+    HPU_APPEND(ports->items, ports->count, ports->capacity,
+               (struct hpu_port){.address = address, .cell = cell});
 }
 
 static bool is_outside_heap(uint32_t place)

@@ -3,9 +3,7 @@
 void hpu_workload_add(struct hpu_workload *workload, struct hpu_program program)
 {
     hpu_program_close(&program);
-    workload->programs =
-        hpu_grow(workload->programs, &workload->capacity, workload->count + 1, sizeof program);
-    workload->programs[workload->count++] = program;
+    HPU_APPEND(workload->programs, workload->count, workload->capacity, program);
 }
 
 const struct hpu_program *hpu_workload_next(struct hpu_workload *workload)

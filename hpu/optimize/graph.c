@@ -30,10 +30,9 @@ void hpu_graph_follow(struct hpu_graph *graph, uint32_t earlier, bool needs_resu
 {
     struct hpu_edges *before = &graph->before;
 
-    before->items = hpu_grow(before->items, &graph->edge_capacity, graph->edge_count + 1,
-                             sizeof *before->items);
-    before->items[graph->edge_count++] =
-        (struct hpu_edge){earlier & INT32_MAX, needs_result && hpu_graph_is_pbs(graph, earlier)};
+    HPU_APPEND(
+        before->items, graph->edge_count, graph->edge_capacity,
+        (struct hpu_edge){earlier & INT32_MAX, needs_result && hpu_graph_is_pbs(graph, earlier)});
     before->first[graph->count] = (uint32_t)graph->edge_count;
     graph->followed[earlier] = true;
 }

@@ -101,9 +101,7 @@ static void set_next_use(struct assigner *a, uint32_t id, uint32_t step)
         return;
     vacate(a, value);
     if (value->spilled) {
-        a->free_slots =
-            hpu_grow(a->free_slots, &a->free_capacity, a->free_end + 1, sizeof *a->free_slots);
-        a->free_slots[a->free_end++] = value->remake;
+        HPU_APPEND(a->free_slots, a->free_end, a->free_capacity, value->remake);
         value->spilled = false;
     }
 }

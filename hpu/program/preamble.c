@@ -66,8 +66,7 @@ static int add_table(struct hpu_own_luts *luts, const char *line, struct hpu_err
     if (luts->count == HPU_MOST_OWN_LUTS)
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "the preamble has more than %d tables",
                            HPU_MOST_OWN_LUTS);
-    luts->items = hpu_grow(luts->items, &luts->capacity, luts->count + 1, sizeof table);
-    luts->items[luts->count++] = table;
+    HPU_APPEND(luts->items, luts->count, luts->capacity, table);
     return 0;
 }
 

@@ -6,8 +6,7 @@
 
 void hpu_program_append(struct hpu_program *program, uint32_t word)
 {
-    program->words = hpu_grow(program->words, &program->capacity, program->count + 1, sizeof word);
-    program->words[program->count++] = word;
+    HPU_APPEND(program->words, program->count, program->capacity, word);
 }
 
 void hpu_program_assign(struct hpu_program *to, const struct hpu_program *from)

@@ -220,11 +220,8 @@ static int add_span(struct folder *folder, const struct span *span, struct hpu_e
 
     if (span->self == 0)
         return 0;
-    for (const struct node *node = &leaf; node; node = node->parent) {
-        folder->path =
-            hpu_grow(folder->path, &folder->path_capacity, count + 1, sizeof *folder->path);
-        folder->path[count++] = node->span.frames;
-    }
+    for (const struct node *node = &leaf; node; node = node->parent)
+        HPU_APPEND(folder->path, count, folder->path_capacity, node->span.frames);
     text->size = 0;
     hpu_buf_append(text, root.data, root.size);
     while (count > 0) {

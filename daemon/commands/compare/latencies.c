@@ -36,8 +36,7 @@ static void note_group(void *context, const struct hpu_group *group)
         hpu_text_copy(entry.name, sizeof entry.name, group->key.text);
     else
         entry.size = group->key.uint;
-    entries->items = hpu_grow(entries->items, &entries->capacity, entries->count + 1, sizeof entry);
-    entries->items[entries->count++] = entry;
+    HPU_APPEND(entries->items, entries->count, entries->capacity, entry);
 }
 
 static int by_key(const struct entry *a, const struct entry *b)

@@ -147,9 +147,9 @@ static void collect(struct rows *rows, const struct hpu_rank *rank)
         if (by_epoch ? period->duration == HPU_NONE
                      : hpu_period_is_remainder(period) && rank->steps.counters.steps > 0)
             continue;
-        rows->all = hpu_grow(rows->all, &rows->capacity, rows->count + 1, sizeof *rows->all);
-        rows->all[rows->count++] =
-            (struct row){.rank = rank, .period = period, .step = hpu_period_step(periods, period)};
+        HPU_APPEND(
+            rows->all, rows->count, rows->capacity,
+            (struct row){.rank = rank, .period = period, .step = hpu_period_step(periods, period)});
         rows->has_devices |= period->device != 0;
         rows->side_by_side |= period->beside != 0;
     }

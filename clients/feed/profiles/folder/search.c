@@ -97,9 +97,7 @@ static void add(struct hpu_profile_folder *folder, const struct place *place, co
     member.passed = member.kind == HPU_SUBFOLDER  ? HPU_PASS_NOT_SEARCHED
                     : member.kind == HPU_NO_TRACE ? HPU_PASS_NO_TRACE
                                                   : HPU_PASS_NOT;
-    folder->members =
-        hpu_grow(folder->members, &folder->capacity, folder->count + 1, sizeof member);
-    folder->members[folder->count++] = member;
+    HPU_APPEND(folder->members, folder->count, folder->capacity, member);
 }
 
 static int list(struct hpu_profile_folder *folder, const struct place *place, struct hpu_error *err)
