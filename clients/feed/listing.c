@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 
+#include "base/sort.h"
+
 void hpu_listing_add(struct hpu_listing *listing, const char *path, const struct stat *status)
 {
     HPU_APPEND(listing->entries, listing->count, listing->capacity,
@@ -119,7 +121,7 @@ int hpu_compare_times(struct timespec a, struct timespec b)
 {
     if (a.tv_sec != b.tv_sec)
         return a.tv_sec < b.tv_sec ? -1 : 1;
-    return (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+    return HPU_ORDER(a.tv_nsec, b.tv_nsec);
 }
 
 static int compare_entries(const void *left, const void *right)

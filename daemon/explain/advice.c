@@ -11,6 +11,7 @@
  * the next PBS from stopping (see batch_rule.h). */
 #include "daemon/explain/advice.h"
 
+#include "base/sort.h"
 #include "daemon/explain/batch_times.h"
 #include "daemon/explain/order.h"
 #include "hpu/model/locks.h"
@@ -148,13 +149,6 @@ bool hpu_advice_is_possible(const struct hpu_window *window)
            window->shape.fingerprint != HPU_NONE;
 }
 
-static int by_word(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 /* For each of the IOp's PBS, how many up to it have its word. Those share a target, so they issue
  * in program order. */
 static uint32_t *count_occurrences(const struct hpu_window *window)
@@ -169,7 +163,7 @@ static uint32_t *count_occurrences(const struct hpu_window *window)
         if (life->iop == window->number && hpu_insn_unit(life->word) == HPU_UNIT_PBS)
             keys[count++] = (uint64_t)life->word << 32 | i;
     }
-    qsort(keys, count, sizeof *keys, by_word);
+    hpu_sort_numbers(keys, count);
     for (size_t i = 0, first = 0; i < count; i++) {
         first = keys[i] >> 32 == keys[first] >> 32 ? first : i;
         occurrences[(uint32_t)keys[i]] = (uint32_t)(i - first + 1);

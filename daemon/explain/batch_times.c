@@ -1,5 +1,6 @@
 #include "daemon/explain/batch_times.h"
 
+#include "base/sort.h"
 #include "hpu/model/pipeline.h"
 
 /* How long after its acknowledge an event is logged, at an idle scheduler's average. */
@@ -18,7 +19,7 @@ static int by_retire(const void *left, const void *right)
 
     if (a->retired != b->retired)
         return a->retired < b->retired ? -1 : 1;
-    return (a->issued > b->issued) - (a->issued < b->issued);
+    return HPU_ORDER(a->issued, b->issued);
 }
 
 /* The window's PBS in the order that they passed the unit, ending with NULL. */

@@ -1,5 +1,6 @@
 #include "daemon/explain/iop_matcher.h"
 
+#include "base/sort.h"
 #include "daemon/spans/sparse_histogram.h"
 #include "hpu/program/dataflow.h"
 
@@ -131,7 +132,7 @@ static int by_number(const void *left, const void *right)
 {
     const struct listed_iop *a = left, *b = right;
 
-    return (a->number > b->number) - (a->number < b->number);
+    return HPU_ORDER(a->number, b->number);
 }
 
 /* Queued IOps may end in another order than they entered. */
@@ -140,8 +141,7 @@ static void place_in_order(struct hpu_iop_matcher *matcher)
     struct listed_iop *all = (struct listed_iop *)matcher->listed.data;
     const size_t count = matcher->listed.size / sizeof *all;
 
-    if (count > 0)
-        qsort(all, count, sizeof *all, by_number);
+    hpu_sort(all, count, sizeof *all, by_number);
     for (size_t i = 0; i < count; i++)
         fill(matcher, i < matcher->count ? &matcher->kinds[i] : new_kind(matcher), all[i].label,
              all[i].fingerprint, &all[i].runs);

@@ -3,6 +3,8 @@
  * sum to it whatever the trace holds. */
 #include "daemon/explain/path.h"
 
+#include "base/sort.h"
+
 /* Each life has three events that can be waited for. */
 #define STEPS_PER_LIFE 3
 
@@ -123,8 +125,7 @@ static void condense(struct hpu_path *path, uint64_t iop)
         path->groups[*number - 1].time += leg->duration;
         path->groups[*number - 1].queued += leg->life && leg->life->iop != iop ? leg->duration : 0;
     }
-    if (path->groups)
-        qsort(path->groups, path->group_count, sizeof *path->groups, by_time_descending);
+    hpu_sort(path->groups, path->group_count, sizeof *path->groups, by_time_descending);
     hpu_free(numbers);
 }
 

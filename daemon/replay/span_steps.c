@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/sort.h"
+
 #define SURVEY_LIMIT (UINT32_C(1) << 20) /* Of steps, and of ranks. */
 
 /* A rank's steps, for as long as their numbers go up from run to run. A step's place in that order
@@ -139,7 +141,7 @@ static int compare_places(const void *left, const void *right)
 {
     const struct early_step *a = left, *b = right;
 
-    return (a->place > b->place) - (a->place < b->place);
+    return HPU_ORDER(a->place, b->place);
 }
 
 int hpu_step_choice_end_survey(struct hpu_step_choice *choice, struct hpu_error *err)
@@ -149,8 +151,7 @@ int hpu_step_choice_end_survey(struct hpu_step_choice *choice, struct hpu_error 
     if (choice->overflowed)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
                            "--warmup can leave out at most %u steps; use --step", SURVEY_LIMIT);
-    if (choice->early.count > 0)
-        qsort(steps, choice->early.count, sizeof *steps, compare_places);
+    hpu_sort(steps, choice->early.count, sizeof *steps, compare_places);
     for (size_t i = 0; i < choice->series_count; i++)
         choice->series[i] = (struct hpu_step_series){.end = INT64_MIN};
     for (size_t i = 0; i < choice->early.count; i++) {

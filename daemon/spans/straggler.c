@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 #define LEAST_SHARE 0.015 /* Of a step. Less is never late. */
 #define SURE_SHARE 0.03   /* Enough where the steps are too few to show the noise. */
 #define ENOUGH_STEPS 3
@@ -39,7 +41,7 @@ static int compare_values(const void *left, const void *right)
 {
     const double *a = left, *b = right;
 
-    return (*a > *b) - (*a < *b);
+    return HPU_ORDER(*a, *b);
 }
 
 static double median(double *values, size_t count)
@@ -128,8 +130,7 @@ static void gather(struct judging *judging, const struct hpu_ranks *ranks)
     judging->has_collectives = communicating > 1;
     for (size_t i = 1; i < ranks->count; i++)
         collect(judging, &ranks->all[i]);
-    if (judging->count > 0)
-        qsort(judging->entries, judging->count, sizeof *judging->entries, compare_by_step);
+    hpu_sort(judging->entries, judging->count, sizeof *judging->entries, compare_by_step);
     for (const struct entry *entry = judging->entries; entry < judging->entries + judging->count;
          entry++)
         if (kept == 0 || entry->rank != judging->entries[kept - 1].rank ||

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sort.h"
+
 #define HEADER sizeof(struct hpu_frame)
 #define SEARCH_SIZE (64 * HPU_KIB)
 #define DIGITS 10
@@ -20,13 +22,6 @@ char *hpu_numbered_path(const char *directory, uint64_t number, const char *suff
 char *hpu_segment_path(const char *directory, uint64_t number)
 {
     return hpu_numbered_path(directory, number, HPU_SEGMENT_SUFFIX);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-    return (left > right) - (left < right);
 }
 
 int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numbers, size_t *count,
@@ -48,8 +43,7 @@ int hpu_list_numbered(const char *directory, const char *suffix, uint64_t **numb
         HPU_APPEND(*numbers, *count, capacity, strtoull(entry->d_name, NULL, 10));
     }
     closedir(listing);
-    if (*numbers)
-        qsort(*numbers, *count, sizeof **numbers, compare_numbers);
+    hpu_sort_numbers(*numbers, *count);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "hpu/program/assembly.h"
 
 #define MODULUS 32
@@ -112,13 +113,12 @@ static int compare_ports(const void *first, const void *second)
 {
     const struct hpu_port *a = first, *b = second;
 
-    return (a->address > b->address) - (a->address < b->address);
+    return HPU_ORDER(a->address, b->address);
 }
 
 static void sort_ports(struct hpu_ports *ports)
 {
-    if (ports->count > 0)
-        qsort(ports->items, ports->count, sizeof *ports->items, compare_ports);
+    hpu_sort(ports->items, ports->count, sizeof *ports->items, compare_ports);
 }
 
 struct hpu_port *hpu_ports_find(const struct hpu_ports *ports, uint32_t address)

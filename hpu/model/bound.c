@@ -4,6 +4,7 @@
  * tail. The bound is the worst of the sets that a least head and a least tail pick out. */
 #include "hpu/model/bound.h"
 
+#include "base/sort.h"
 #include "hpu/model/pipeline.h"
 #include "hpu/program/dataflow.h"
 
@@ -146,19 +147,12 @@ struct cuts {
     size_t count;
 };
 
-static int by_time(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
 /* Spoils `times`. */
 static struct cuts choose_cuts(uint64_t *times, size_t count)
 {
     size_t different = 0;
 
-    qsort(times, count, sizeof *times, by_time);
+    hpu_sort_numbers(times, count);
     for (size_t i = 0; i < count; i++)
         if (different == 0 || times[i] != times[different - 1])
             times[different++] = times[i];

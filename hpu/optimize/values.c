@@ -7,6 +7,7 @@
 #include "hpu/optimize/values.h"
 
 #include "base/alloc.h"
+#include "base/sort.h"
 
 #define HEAP_NAMES (UINT32_C(1) << 16)
 #define PRIVATE UINT32_MAX
@@ -164,13 +165,6 @@ static void mark_needed(struct run *run, const uint32_t *words, size_t count)
     hpu_free(used);
 }
 
-static int compare_keys(const void *first, const void *second)
-{
-    const uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
-
-    return (a > b) - (a < b);
-}
-
 /* The instructions' indexes, in the low halves. A transfer sorts after the work of its part. */
 static uint64_t *in_order_of_nodes(const struct hpu_values *values, const uint32_t *words,
                                    size_t count, bool early)
@@ -186,7 +180,7 @@ static uint64_t *in_order_of_nodes(const struct hpu_values *values, const uint32
         transfers += is_transfer;
     }
     if (early)
-        qsort(keys, count, sizeof *keys, compare_keys);
+        hpu_sort_numbers(keys, count);
     return keys;
 }
 

@@ -2,6 +2,7 @@
 #include "hpu/program/check.h"
 
 #include "base/hash_index.h"
+#include "base/sort.h"
 
 #define OPERANDS 256
 #define IN_PLACE_WORK_LIMIT (UINT64_C(1) << 26) /* Instructions run. */
@@ -107,7 +108,7 @@ static int compare_results(const void *first, const void *second)
 
     if (a->transfers != b->transfers)
         return a->transfers < b->transfers ? -1 : 1;
-    return (a->place > b->place) - (a->place < b->place);
+    return HPU_ORDER(a->place, b->place);
 }
 
 /* A slot that ends as it began is no result. */

@@ -7,6 +7,7 @@
  * starts afresh, since readers of the format add repeated lines. */
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "base/text_table.h"
 #include "clients/common/render/quote.h"
 #include "clients/common/spool.h"
@@ -129,7 +130,7 @@ static int compare_stacks(const void *left, const void *right, void *stacks)
     const struct hpu_text b = hpu_text_table_text(stacks, *(const uint32_t *)right);
     const int order = memcmp(a.data, b.data, HPU_MIN(a.size, b.size));
 
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return order ? order : HPU_ORDER(a.size, b.size);
 }
 
 static int write_stacks(struct folder *folder, struct hpu_error *err)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/sort.h"
 #include "daemon/commands/compare/compare.h"
 #include "daemon/commands/events/groups.h"
 #include "daemon/replay/replay.h"
@@ -148,8 +149,7 @@ int hpu_compare_groups(struct hpu_comparison *comparison, struct hpu_error *err)
         "Groups pair by their key: try --by unit, or no --by and --pair order";
 
     const int result = hpu_sides_visit(comparison->query, measure, &entries, err);
-    if (entries.count > 0)
-        qsort(entries.items, entries.count, sizeof *entries.items, by_key_and_stream);
+    hpu_sort(entries.items, entries.count, sizeof *entries.items, by_key_and_stream);
     for (size_t at = 0; result == 0 && at < entries.count;)
         at = add_group(comparison, &entries, at);
     hpu_free(entries.items);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "daemon/commands/compare/named_time.h"
 #include "daemon/commands/compare/sides.h"
 #include "daemon/replay/spans.h"
@@ -246,7 +247,7 @@ static int compare_cells(const struct hpu_value *a, const struct hpu_value *b)
     if (a->kind == HPU_NULL || b->kind == HPU_NULL)
         return (a->kind == HPU_NULL) - (b->kind == HPU_NULL);
     if (a->kind == HPU_UINT)
-        return (a->uint > b->uint) - (a->uint < b->uint);
+        return HPU_ORDER(a->uint, b->uint);
 
     const int order = hpu_text_compare_natural(a->text, b->text);
     return order ? order : strcmp(a->text.data, b->text.data);
@@ -267,7 +268,7 @@ static int compare_entries(const void *left, const void *right)
     const int order = a->change != b->change ? (a->change < b->change) - (a->change > b->change)
                                              : compare_keys(a, b);
 
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    return order ? order : HPU_ORDER(a->place, b->place);
 }
 
 const struct hpu_span_entry *hpu_span_group_end(const struct hpu_span_figures *figures,

@@ -1,5 +1,6 @@
 /* A row for each PBS batch, for each run of PBS up to one that flushes, or for each size and cause.
  */
+#include "base/sort.h"
 #include "base/text_table.h"
 #include "daemon/answer/cells.h"
 #include "daemon/replay/replay.h"
@@ -186,7 +187,7 @@ static int compare_groups(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
 
-    return (a->key > b->key) - (a->key < b->key);
+    return HPU_ORDER(a->key, b->key);
 }
 
 static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
@@ -202,8 +203,7 @@ static int run_by_cause(struct hpu_query *query, struct hpu_error *err)
     struct hpu_text_table groups = grouping.groups;
 
     hpu_replay_fini(&grouping.replay);
-    if (groups.count > 0)
-        qsort(groups.items.data, groups.count, groups.item_size, compare_groups);
+    hpu_sort(groups.items.data, groups.count, groups.item_size, compare_groups);
     for (uint32_t id = 1; id <= groups.count; id++) {
         const struct group *group = hpu_text_table_item(&groups, id);
         const struct hpu_value cells[] = {

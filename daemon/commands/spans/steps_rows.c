@@ -1,4 +1,5 @@
 /* The rows of `steps`: one for each step or epoch on each rank and device. */
+#include "base/sort.h"
 #include "daemon/commands/spans/steps_table.h"
 #include "daemon/replay/spans.h"
 
@@ -166,7 +167,7 @@ static int compare_rows(const void *left, const void *right)
         return a->rank < b->rank ? -1 : 1;
     if (a->step != b->step)
         return a->step < b->step ? -1 : 1;
-    return (a->period->device > b->period->device) - (a->period->device < b->period->device);
+    return HPU_ORDER(a->period->device, b->period->device);
 }
 
 /* A step that a rank has yet to end cannot be set against those that others have. */
@@ -216,8 +217,7 @@ size_t hpu_steps_add_rows(struct hpu_steps_table *table)
 
     for (size_t i = 0; i < table->ranks.count; i++)
         collect(&rows, &table->ranks.all[i]);
-    if (rows.count > 0)
-        qsort(rows.all, rows.count, sizeof *rows.all, compare_rows);
+    hpu_sort(rows.all, rows.count, sizeof *rows.all, compare_rows);
     for (size_t first = 0, end = 0; first < rows.count; first = end) {
         while (end < rows.count &&
                hpu_period_compare(rows.all[first].step, rows.all[end].step) == 0)

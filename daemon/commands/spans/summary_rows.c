@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "daemon/answer/warnings.h"
 #include "daemon/replay/replay.h"
 #include "daemon/replay/spans.h"
@@ -221,7 +222,7 @@ static int compare_members(const void *left, const void *right)
     const struct hpu_summary_member *a = left, *b = right;
     int order = memcmp(a->keys, b->keys, sizeof a->keys);
 
-    return order ? order : (a->group > b->group) - (a->group < b->group);
+    return order ? order : HPU_ORDER(a->group, b->group);
 }
 
 int hpu_summary_rank(const struct hpu_summary_row *a, uint64_t a_figure,
@@ -229,7 +230,7 @@ int hpu_summary_rank(const struct hpu_summary_row *a, uint64_t a_figure,
 {
     if (a_figure != b_figure)
         return a_figure > b_figure ? -1 : 1;
-    return (a->members->group > b->members->group) - (a->members->group < b->members->group);
+    return HPU_ORDER(a->members->group, b->members->group);
 }
 
 static int compare_sums(const void *left, const void *right)
@@ -245,7 +246,7 @@ static int compare_numbers(const void *left, const void *right)
     const uint32_t first = a->members->keys[0] - HPU_FIRST_NUMBER,
                    second = b->members->keys[0] - HPU_FIRST_NUMBER;
 
-    return first != second ? (first > second) - (first < second) : compare_sums(a, b);
+    return first != second ? HPU_ORDER(first, second) : compare_sums(a, b);
 }
 
 static size_t choose_members(const struct builder *builder)

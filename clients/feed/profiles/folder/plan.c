@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/sort.h"
 #include "base/text_table.h"
 #include "clients/feed/listing.h"
 #include "clients/feed/profiles/folder/folder.h"
@@ -70,11 +71,6 @@ static void read_title(struct title *title, struct hpu_member *member)
     member->of_ascend = title->form || member->kind == HPU_KERNEL_TABLE;
 }
 
-static int order_of(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_homes(const struct title *a, const struct title *b)
 {
     return hpu_text_compare_natural((struct hpu_text){a->member->path, a->member->home},
@@ -89,8 +85,8 @@ static int compare_titles(const void *left, const void *right)
 
     order = order ? order : hpu_text_compare_natural(hpu_text_of(a->stem), hpu_text_of(b->stem));
     order = order ? order : strcmp(a->stem, b->stem);
-    order = order ? order : order_of(a->slice, b->slice);
-    order = order ? order : order_of(b->stamp, a->stamp);
+    order = order ? order : HPU_ORDER(a->slice, b->slice);
+    order = order ? order : HPU_ORDER(b->stamp, a->stamp);
     return order ? order : strcmp(a->member->path, b->member->path);
 }
 
@@ -205,9 +201,9 @@ static void number_runs(const struct title *titles, size_t count, uint32_t *runs
 static int compare_by_run(const void *left, const void *right)
 {
     const struct hpu_member *a = left, *b = right;
-    int order = order_of(a->run, b->run);
+    int order = HPU_ORDER(a->run, b->run);
 
-    order = order ? order : order_of(a->kind, b->kind);
+    order = order ? order : HPU_ORDER(a->kind, b->kind);
     return order ? order : hpu_text_compare_natural(hpu_text_of(a->path), hpu_text_of(b->path));
 }
 
