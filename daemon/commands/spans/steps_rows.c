@@ -1,5 +1,6 @@
 /* The rows of `steps`: one for each step or epoch on each rank and device. */
 #include "base/sort.h"
+#include "daemon/answer/line.h"
 #include "daemon/commands/spans/steps_table.h"
 #include "daemon/replay/spans.h"
 
@@ -19,21 +20,6 @@ struct rows {
     size_t count, capacity;
     bool has_ranks, has_devices, side_by_side;
 };
-
-/* The columns and the cells of a row, made together so that they cannot differ. */
-struct line {
-    struct hpu_column columns[HPU_COLUMN_LIMIT];
-    struct hpu_value cells[HPU_COLUMN_LIMIT];
-    size_t count;
-};
-
-static void put(struct line *line, const char *name, enum hpu_column_type type,
-                struct hpu_value value)
-{
-    stpcpy(line->columns[line->count].name, name);
-    line->columns[line->count].type = type;
-    line->cells[line->count++] = value;
-}
 
 static uint64_t less(uint64_t whole, uint64_t part)
 {
@@ -61,35 +47,36 @@ static uint64_t duration_of(const struct row *row)
     return hpu_steps_duration(&row->rank->steps, row->step, row->period);
 }
 
-static void put_site(struct line *line, const struct rows *rows, const struct row *row)
+static void put_site(struct hpu_line *line, const struct rows *rows, const struct row *row)
 {
     if (rows->has_ranks)
-        put(line, "rank", HPU_TYPE_INTEGER, hpu_site_cell(row->rank->rank));
+        hpu_line_put(line, "rank", HPU_TYPE_INTEGER, hpu_site_cell(row->rank->rank));
     if (rows->has_devices)
-        put(line, "device", HPU_TYPE_INTEGER, hpu_site_cell(row->period->device));
+        hpu_line_put(line, "device", HPU_TYPE_INTEGER, hpu_site_cell(row->period->device));
 }
 
-static void put_waits(struct line *line, const struct hpu_steps_table *table, const struct row *row)
+static void put_waits(struct hpu_line *line, const struct hpu_steps_table *table,
+                      const struct row *row)
 {
     const struct hpu_period *period = row->period;
     const uint64_t bubble = period->tasks ? period->bubble : HPU_NONE;
 
-    put(line, "preparing", table->time,
-        period->tasks && row->step->start != HPU_NONE
-            ? hpu_int((int64_t)(period->first - row->step->start))
-            : hpu_null());
+    hpu_line_put(line, "preparing", table->time,
+                 period->tasks && row->step->start != HPU_NONE
+                     ? hpu_int((int64_t)(period->first - row->step->start))
+                     : hpu_null());
     if (!table->of_iops)
-        put(line, "bubble", table->time, hpu_uint(bubble));
+        hpu_line_put(line, "bubble", table->time, hpu_uint(bubble));
     if (table->of_iops || !table->query->request->details)
         return;
-    put(line, "stage_less_bubble", table->time,
-        hpu_uint(less(period->last - period->first, bubble)));
-    put(line, "not_overlapped_less_bubble", table->time,
-        hpu_uint(less(period->busy - period->computing, bubble)));
+    hpu_line_put(line, "stage_less_bubble", table->time,
+                 hpu_uint(less(period->last - period->first, bubble)));
+    hpu_line_put(line, "not_overlapped_less_bubble", table->time,
+                 hpu_uint(less(period->busy - period->computing, bubble)));
 }
 
 /* Rank and device stand beside the number if they tell rows apart, and otherwise last. */
-static void make_line(struct line *line, const struct rows *rows, const struct row *row)
+static void make_line(struct hpu_line *line, const struct rows *rows, const struct row *row)
 {
     const struct hpu_steps_table *table = rows->table;
     const struct hpu_period *step = row->step;
@@ -97,40 +84,40 @@ static void make_line(struct line *line, const struct rows *rows, const struct r
     struct hpu_value device[HPU_DEVICE_CELLS];
 
     line->count = 0;
-    put(line, table->by_epoch ? "epoch" : "step", HPU_TYPE_INTEGER,
-        hpu_step_cell(table->by_epoch ? step->epoch : step->step));
+    hpu_line_put(line, table->by_epoch ? "epoch" : "step", HPU_TYPE_INTEGER,
+                 hpu_step_cell(table->by_epoch ? step->epoch : step->step));
     if (rows->side_by_side)
         put_site(line, rows, row);
     if (trains && !table->by_epoch)
-        put(line, "epoch", HPU_TYPE_INTEGER, hpu_step_cell(step->epoch));
-    put(line, "duration", table->time, hpu_uint(duration_of(row)));
+        hpu_line_put(line, "epoch", HPU_TYPE_INTEGER, hpu_step_cell(step->epoch));
+    hpu_line_put(line, "duration", table->time, hpu_uint(duration_of(row)));
     if (table->by_epoch) {
-        put(line, "batches", HPU_TYPE_INTEGER, hpu_uint(step->batches));
-        put(line, "batch_avg", table->time, hpu_ratio(step->batch_time, step->batches));
+        hpu_line_put(line, "batches", HPU_TYPE_INTEGER, hpu_uint(step->batches));
+        hpu_line_put(line, "batch_avg", table->time, hpu_ratio(step->batch_time, step->batches));
     }
     if (trains)
-        put(line, "samples", HPU_TYPE_INTEGER, hpu_samples_cell(step));
+        hpu_line_put(line, "samples", HPU_TYPE_INTEGER, hpu_samples_cell(step));
     if (table->by_epoch)
-        put(line, "samples_per_second", HPU_TYPE_NUMBER,
-            hpu_rate_cell(table, hpu_samples_cell(step), step->duration));
+        hpu_line_put(line, "samples_per_second", HPU_TYPE_NUMBER,
+                     hpu_rate_cell(table, hpu_samples_cell(step), step->duration));
     hpu_device_cells(row->period, device);
     for (size_t i = 0; i < (table->has_tasks ? HPU_DEVICE_CELLS : HPU_FIXED_DEVICE_CELLS); i++)
-        put(line, hpu_device_cell_names[i], table->time, device[i]);
+        hpu_line_put(line, hpu_device_cell_names[i], table->time, device[i]);
     if (table->has_tasks && !table->by_epoch)
         put_waits(line, table, row);
     if (table->ranks.count > 2) {
-        put(line, "slowest_rank", HPU_TYPE_INTEGER, row->slowest_rank);
-        put(line, "slowest_by", table->time, row->slowest_by);
+        hpu_line_put(line, "slowest_rank", HPU_TYPE_INTEGER, row->slowest_rank);
+        hpu_line_put(line, "slowest_by", table->time, row->slowest_by);
     }
     if (table->ranks.count > 2 && !table->by_epoch) {
         const struct hpu_late_rank late = hpu_straggler_of_step(&table->straggler, step);
 
-        put(line, "late_rank", HPU_TYPE_INTEGER, hpu_site_cell(late.rank));
-        put(line, "late_by", table->time, hpu_uint(late.rank ? late.by : HPU_NONE));
+        hpu_line_put(line, "late_rank", HPU_TYPE_INTEGER, hpu_site_cell(late.rank));
+        hpu_line_put(line, "late_by", table->time, hpu_uint(late.rank ? late.by : HPU_NONE));
     }
     if (table->has_tasks && !table->by_epoch && !table->of_iops && table->query->request->details)
-        put(line, "host_duration", table->time,
-            hpu_uint(step->batches ? step->batch_time : HPU_NONE));
+        hpu_line_put(line, "host_duration", table->time,
+                     hpu_uint(step->batches ? step->batch_time : HPU_NONE));
     if (!rows->side_by_side)
         put_site(line, rows, row);
 }
@@ -213,7 +200,7 @@ size_t hpu_steps_add_rows(struct hpu_steps_table *table)
     struct rows rows = {.table = table,
                         .has_ranks = table->ranks.count > 1,
                         .side_by_side = table->ranks.count > 2};
-    struct line line;
+    struct hpu_line line;
 
     for (size_t i = 0; i < table->ranks.count; i++)
         collect(&rows, &table->ranks.all[i]);
