@@ -11,7 +11,8 @@ int hpu_input_begin(struct hpu_input *input, struct hpu_target target, struct hp
 {
     struct hpu_sink *sink = input->feed->sink;
 
-    if (hpu_input_send_notes(input, err) < 0 || sink->begin(sink, &target, err) < 0)
+    if (hpu_input_send_notes(input, err) < 0 ||
+        (sink->begin && sink->begin(sink, &target, err) < 0))
         return -1;
     input->begun = true;
     if (input->feed->tie.wall_ns == HPU_UNDATED)
@@ -30,7 +31,7 @@ int hpu_input_records(struct hpu_input *input, const void *records, size_t count
 int hpu_input_mark(struct hpu_input *input, struct hpu_mark mark, struct hpu_error *err)
 {
     assert(input->begun);
-    return input->feed->sink->mark(input->feed->sink, &mark, err);
+    return input->feed->sink->mark ? input->feed->sink->mark(input->feed->sink, &mark, err) : 0;
 }
 
 /* Adds a note with its place written. Returns where the message goes, or NULL if it has one. */

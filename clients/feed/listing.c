@@ -102,15 +102,10 @@ static int probe_records(struct hpu_sink *sink, const void *records, size_t coun
     return hpu_fail(err, "that is enough");
 }
 
-static int probe_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
-{
-    (void)sink, (void)mark, (void)err;
-    return 0;
-}
-
 static uint64_t first_time(const char *path)
 {
-    struct probe probe = {{probe_begin, probe_records, probe_mark}, HPU_NONE};
+    struct probe probe = {.sink = {.begin = probe_begin, .records = probe_records},
+                          .time = HPU_NONE};
     struct hpu_error ignored;
 
     hpu_feed_file(&(struct hpu_feed){.sink = &probe.sink}, path, &ignored);

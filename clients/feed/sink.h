@@ -13,6 +13,7 @@ struct hpu_target {
     bool clocked;     /* Its events' times compare with those of the files beside it. */
 };
 
+/* One that has no use for `begin` or `mark` leaves it NULL. */
 struct hpu_sink {
     /* Comes before any record or mark, and again for each further input or stream. What follows
      * does not continue what the stream already holds. */

@@ -137,25 +137,12 @@ static bool measure_run(struct hpu_trace *trace, struct hpu_run_extent *extent)
     return may_be_rank(trace);
 }
 
-static int ignore_begin(struct hpu_sink *sink, const struct hpu_target *target,
-                        struct hpu_error *err)
-{
-    (void)sink, (void)target, (void)err;
-    return 0;
-}
-
-static int ignore_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
-{
-    (void)sink, (void)mark, (void)err;
-    return 0;
-}
-
 /* Loads every run and sends nothing, to see which ran side by side. A file that fails here fails
  * again in its turn. */
 static void survey_ranks(struct reading *reading)
 {
     const struct hpu_profile_folder *folder = &reading->folder;
-    struct hpu_sink nowhere = {.begin = ignore_begin, .mark = ignore_mark};
+    struct hpu_sink nowhere = {0};
     struct hpu_feed silent = *reading->whole.feed;
     struct reading *survey = hpu_alloc(1, sizeof *survey);
     struct hpu_run_extent *runs = hpu_alloc(folder->count, sizeof *runs);
