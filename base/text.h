@@ -14,6 +14,9 @@ static inline struct hpu_text hpu_text_of(const char *string)
     return (struct hpu_text){string, strlen(string)};
 }
 
+/* The bytes of a variable or an array with no padding, as a key for a table of texts. */
+#define HPU_TEXT_OF_BYTES(object) ((struct hpu_text){(const char *)&(object), sizeof(object)})
+
 /* Valid until the buffer changes. */
 static inline struct hpu_text hpu_text_in(const struct hpu_buf *buf)
 {

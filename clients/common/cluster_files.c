@@ -65,12 +65,11 @@ static int check_files(const struct hpu_cluster_program *program, const char *ba
 int hpu_cluster_files_load(struct hpu_cluster_program *program, const char *base,
                            const struct hpu_cluster_config *config, struct hpu_error *err)
 {
-    const char *slash = strrchr(base, '/');
     char *paths[HPU_BOARD_LIMIT + 1];
 
     for (unsigned id = 0; id < HPU_COUNT(paths); id++)
         paths[id] = hpu_cluster_file_path(base, id);
-    hpu_text_copy(program->label, sizeof program->label, hpu_text_of(slash ? slash + 1 : base));
+    hpu_text_copy(program->label, sizeof program->label, hpu_text_of(basename(base)));
 
     int status = read_files(program, base, paths, err);
     if (status == 0)

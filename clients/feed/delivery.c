@@ -242,8 +242,7 @@ char *hpu_stream_name_of(const char *path)
 {
     char name[HPU_STREAM_NAME_SIZE / 2], *inside = hpu_format("%s/.", path);
     char *directory = realpath(inside, NULL);
-    const char *whole = directory ? directory : path, *slash = strrchr(whole, '/');
-    struct hpu_text stem = hpu_text_of(slash ? slash + 1 : whole);
+    struct hpu_text stem = hpu_text_of(basename(directory ? directory : path));
 
     if (!directory)
         stem.size = without_extension(stem.data, stem.size);

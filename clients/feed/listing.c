@@ -20,7 +20,7 @@ static bool is_passed_over(const char *name)
 /* The number of one of the daemon's segments; HPU_NONE for any other file. */
 static uint64_t segment_number(const char *path)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     const size_t digits = strspn(name, "0123456789");
 
     return digits >= 10 && strcmp(name + digits, ".hpuc") == 0 ? strtoull(name, NULL, 10)

@@ -21,8 +21,6 @@ static struct {
 static void compose(struct hpu_buf *line, const char *path, uint64_t position, uint64_t size,
                     double seconds)
 {
-    const char *slash = strrchr(path, '/');
-
     if (size != HPU_NONE && size > 0) {
         double share = (double)HPU_MIN(position, size) / (double)size;
 
@@ -33,7 +31,7 @@ static void compose(struct hpu_buf *line, const char *path, uint64_t position, u
     }
     hpu_buf_printf(line, "%.0f MB  %.0f MB/s  ", (double)position / 1e6,
                    (double)position / 1e6 / seconds);
-    hpu_text_escape(line, hpu_text_of(slash ? slash + 1 : path));
+    hpu_text_escape(line, hpu_text_of(basename(path)));
 }
 
 /* A line that wrapped could not be erased. No character is wider than its bytes. */
@@ -44,7 +42,7 @@ static void draw(const struct hpu_buf *line)
 
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     hpu_text_copy(fitting, HPU_MIN(window.ws_col ? window.ws_col : 80U, sizeof fitting),
-                  (struct hpu_text){(const char *)line->data, line->size});
+                  hpu_text_in(line));
     fprintf(stderr, "\r%s\033[K", fitting);
     bar.drawn = true;
 }

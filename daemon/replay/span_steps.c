@@ -88,8 +88,7 @@ static struct rank *rank_of(struct hpu_step_choice *choice,
                             const struct hpu_span *span)
 {
     const uint32_t number = hpu_writer_texts_site(writer_texts, span->track).rank;
-    struct rank *rank = hpu_text_table_get(
-        &choice->ranks, (struct hpu_text){(const char *)&number, sizeof number}, SURVEY_LIMIT);
+    struct rank *rank = hpu_text_table_get(&choice->ranks, HPU_TEXT_OF_BYTES(number), SURVEY_LIMIT);
 
     choice->overflowed |= !rank;
     if (rank && span->role == HPU_SPAN_RUN)
@@ -123,8 +122,8 @@ void hpu_step_choice_survey(struct hpu_step_choice *choice,
     if (series->count >= choice->warmup && key[1] > series->greatest)
         return;
 
-    struct early_step *step = hpu_text_table_get(
-        &choice->early, (struct hpu_text){(const char *)key, sizeof key}, SURVEY_LIMIT);
+    struct early_step *step =
+        hpu_text_table_get(&choice->early, HPU_TEXT_OF_BYTES(key), SURVEY_LIMIT);
     if ((choice->overflowed = !step))
         return;
     if (!step->series) {

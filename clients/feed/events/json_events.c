@@ -232,7 +232,7 @@ static const char *convert(struct dump *dump, const struct element *element,
 /* The mockup names a file after its IOp, in capitals and padded with spaces: "ADD     .json". */
 static struct hpu_text iop_name(const char *path)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     size_t size = strncmp(name, "IOP[", 4) == 0
                       ? strcspn(name, " .")
                       : strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");

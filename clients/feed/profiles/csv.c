@@ -141,9 +141,7 @@ bool hpu_csv_detect(const struct hpu_csv_table *table, const struct hpu_source *
 
 struct hpu_text hpu_csv_text(const struct hpu_csv *csv, unsigned column)
 {
-    const struct hpu_buf *cell = &csv->cells[column];
-
-    return (struct hpu_text){cell->size ? (const char *)cell->data : "", cell->size};
+    return hpu_text_in(&csv->cells[column]);
 }
 
 bool hpu_csv_is(const struct hpu_csv *csv, unsigned column, const char *word)

@@ -91,7 +91,7 @@ struct hpu_text hpu_profile_unescape(struct hpu_profile *profile, struct hpu_tex
         hpu_input_note(profile->input, "bad-escape", 1, HPU_NONE,
                        "\"%.60s\" has an escape that JSON does not; it is kept as text",
                        hpu_buf_text(out));
-    return (struct hpu_text){(const char *)out->data, out->size};
+    return hpu_text_in(out);
 }
 
 int hpu_profile_begin(struct hpu_profile *profile, enum hpu_record_type type, const char *part,

@@ -127,7 +127,7 @@ size_t hpu_name_files(const struct hpu_list *paths, const char *pattern, char **
         if (pattern)
             put_after_pattern(&matched, path_text(paths->items[i]), pattern);
         if (matched.size > 0)
-            id = (struct hpu_text){(const char *)matched.data, matched.size};
+            id = hpu_text_in(&matched);
 
         bool numbered;
         names[i] = unique_name(id, names, i, &numbered);

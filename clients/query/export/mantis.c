@@ -42,7 +42,7 @@ static uint32_t intern_pair(struct hpu_text_table *table, uint32_t first, uint32
 {
     const uint32_t pair[] = {first, second};
 
-    return hpu_text_table_intern(table, (struct hpu_text){(const char *)pair, sizeof pair});
+    return hpu_text_table_intern(table, HPU_TEXT_OF_BYTES(pair));
 }
 
 static struct pass *pass_of(const struct run *run, uint32_t id)

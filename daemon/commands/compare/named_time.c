@@ -71,8 +71,8 @@ static void take_span(void *context, struct hpu_writer_texts *writer_texts,
 {
     struct counter *counter = context;
     const uint64_t key[] = {span->track, span->flags & HPU_SPAN_IN_CHAIN ? span->items : HPU_NONE};
-    struct hpu_buf *stack = hpu_text_table_get(
-        &counter->tracks, (struct hpu_text){(const char *)key, sizeof key}, TRACK_LIMIT);
+    struct hpu_buf *stack =
+        hpu_text_table_get(&counter->tracks, HPU_TEXT_OF_BYTES(key), TRACK_LIMIT);
 
     if (!stack)
         return;

@@ -170,8 +170,7 @@ static void add_to_group(void *context, const struct hpu_batch *batch, const str
         return;
     latency.uint = hpu_retime(latency.uint, row.ratio);
 
-    struct group *group =
-        hpu_text_table_get(groups, (struct hpu_text){(const char *)&key, sizeof key}, UINT32_MAX);
+    struct group *group = hpu_text_table_get(groups, HPU_TEXT_OF_BYTES(key), UINT32_MAX);
     group->key = key;
     group->min = group->count++ ? HPU_MIN(group->min, latency.uint) : latency.uint;
     group->max = HPU_MAX(group->max, latency.uint);

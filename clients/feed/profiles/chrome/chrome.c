@@ -82,9 +82,7 @@ static void take_field(struct chrome *chrome, enum field field)
 
 static struct hpu_text raw(const struct chrome *chrome, enum field field)
 {
-    const struct hpu_buf *text = &chrome->fields[field];
-
-    return (struct hpu_text){text->size ? (const char *)text->data : "", text->size};
+    return hpu_text_in(&chrome->fields[field]);
 }
 
 static struct hpu_text text_of(struct chrome *chrome, enum field field)

@@ -75,7 +75,7 @@ static void nest_in_chain(struct pairing *pairing, size_t level, const struct op
     struct hpu_trace *trace = pairing->trace;
     struct opening *parent = level > 1 ? &pairing->open[level - 2] : NULL;
     const uint32_t extras[] = {span->type, span->step};
-    const struct hpu_text key = {(const char *)extras, sizeof extras};
+    const struct hpu_text key = HPU_TEXT_OF_BYTES(extras);
 
     span->kind = HPU_ITEM_ASYNC;
     span->flags = 0;

@@ -53,8 +53,7 @@ void hpu_trace_fini(struct hpu_trace *trace)
 static void turn_to(struct sweep *sweep, uint32_t rank)
 {
     sweep->rank = rank;
-    sweep->current = hpu_text_table_get(
-        &sweep->steps, (struct hpu_text){(const char *)&rank, sizeof rank}, UINT32_MAX);
+    sweep->current = hpu_text_table_get(&sweep->steps, HPU_TEXT_OF_BYTES(rank), UINT32_MAX);
     if (sweep->current->end == 0 && sweep->current->step == 0)
         *sweep->current = (struct step_in_progress){.step = HPU_SPAN_NO_STEP, .end = INT64_MIN};
 }

@@ -59,8 +59,7 @@ static bool is_repeat(struct reading *reading)
     const uint32_t known = reading->digests.count;
 
     return trace->has_spans &&
-           hpu_text_table_intern(&reading->digests,
-                                 (struct hpu_text){(const char *)key, sizeof key}) <= known;
+           hpu_text_table_intern(&reading->digests, HPU_TEXT_OF_BYTES(key)) <= known;
 }
 
 /* A file that turns out to be no trace costs only itself, unless it is a vendor's export. */
@@ -295,9 +294,7 @@ static int read_all(struct reading *reading, struct hpu_error *err)
         reading->runs++;
         ascend_runs += member->of_ascend;
         if (member->site.rank)
-            hpu_text_table_intern(&ranks,
-                                  (struct hpu_text){.data = (const char *)&member->site.rank,
-                                                    .size = sizeof member->site.rank});
+            hpu_text_table_intern(&ranks, HPU_TEXT_OF_BYTES(member->site.rank));
     }
     reading->ranked_by_device = ascend_runs > 1;
     reading->ranks_known = reading->runs < 2 || ranks.count == reading->runs || reading->feed.rank;
