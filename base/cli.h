@@ -19,11 +19,11 @@ struct hpu_option {
     bool given;   /* Set by hpu_cli_parse. */
 };
 
-/* A row of a table of options, with the fields that every option has. */
-#define HPU_OPTION(name_, argument_, parse_, target_, help_)                              \
+/* A row of a table of options, with the fields that every option has. Others may follow `help`. */
+#define HPU_OPTION(name_, argument_, parse_, target_, ...)                                \
     {                                                                                     \
         .name = (name_), .argument = (argument_), .parse = (parse_), .target = (target_), \
-        .help = (help_)                                                                   \
+        .help = __VA_ARGS__                                                               \
     }
 
 struct hpu_cli {

@@ -123,11 +123,8 @@ static void parse_arguments(struct job *job, int argc, char **argv)
         HPU_OPTION("loop", "N", hpu_parse_positive, &job->loops, "send the inputs N times"),
         HPU_PARAMS_OPTIONS(&delivery->params),
         HPU_PBS_MODE_ROW(HPU_PARAMS_OPTION, &delivery->params),
-        {.name = "quiet",
-         .parse = hpu_parse_flag,
-         .target = &delivery->quiet,
-         .help = "print no warnings; answers about the stream still carry them",
-         .letter = 'q'},
+        HPU_OPTION("quiet", NULL, hpu_parse_flag, &delivery->quiet,
+                   "print no warnings; answers about the stream still carry them", .letter = 'q'),
         {.name = NULL},
     };
     const struct hpu_cli cli = {

@@ -185,12 +185,8 @@ static struct table options_of(const struct hpu_command_spec *command, struct hp
         HPU_OPTION("cluster", NULL, hpu_parse_flag, &session->cluster,
                    "the streams or files are the boards of one machine, not runs to compare"),
         HPU_STYLE_OPTIONS(&session->style),
-        {.name = "top",
-         .argument = "N",
-         .parse = parse_top,
-         .target = &session->request.limit,
-         .help = "show the first N rows; 0 for all",
-         .letter = 'k'},
+        HPU_OPTION("top", "N", parse_top, &session->request.limit,
+                   "show the first N rows; 0 for all", .letter = 'k'),
     };
     static char by_help[160];
     struct table table = {0};

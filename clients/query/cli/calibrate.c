@@ -9,12 +9,9 @@
 static const char *path;
 
 const struct hpu_option hpu_calibrate_options[] = {
-    {.name = "output",
-     .argument = "FILE",
-     .parse = hpu_parse_text,
-     .target = &path,
-     .help = "write the parameters there too, for --params; - prints them in place of the table",
-     .letter = 'o'},
+    HPU_OPTION("output", "FILE", hpu_parse_text, &path,
+               "write the parameters there too, for --params; - prints them in place of the table",
+               .letter = 'o'),
     {.name = NULL},
 };
 

@@ -25,12 +25,8 @@ static int parse_table(const char *text, void *target, struct hpu_error *err)
 
 const struct hpu_option hpu_export_options[] = {
     HPU_OPTION("to", "FORMAT", parse_format, &given.format, "one of:" HPU_EXPORT_FORMATS(NAME)),
-    {.name = "output",
-     .argument = "PATH",
-     .parse = hpu_parse_text,
-     .target = &given.path,
-     .help = "the file, or - for standard output",
-     .letter = 'o'},
+    HPU_OPTION("output", "PATH", hpu_parse_text, &given.path, "the file, or - for standard output",
+               .letter = 'o'),
     HPU_OPTION("table", "NAME", parse_table, &given.table,
                "for csv: instructions, batches, iops, events or spans"),
     {.name = NULL},

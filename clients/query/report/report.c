@@ -54,12 +54,8 @@ static int parse_params(const char *text, void *target, struct hpu_error *err)
 }
 
 const struct hpu_option hpu_report_options[] = {
-    {.name = "output",
-     .argument = "DIR",
-     .parse = hpu_parse_text,
-     .target = &given.path,
-     .help = "the directory, which is made if need be",
-     .letter = 'o'},
+    HPU_OPTION("output", "DIR", hpu_parse_text, &given.path,
+               "the directory, which is made if need be", .letter = 'o'),
     HPU_OPTION("to", "FORMAT,...", parse_formats, NULL,
                "the exports beside index.html, or none (default: all but capture)"),
     HPU_OPTION("optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
