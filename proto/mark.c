@@ -34,9 +34,7 @@ static void pack_incident(struct hpu_buf *buf, const struct hpu_incident_mark *i
     const uint64_t fields[] = {incident->kind, incident->from_ns, incident->to_ns, incident->time,
                                incident->iop};
 
-    hpu_pack_array(buf, HPU_COUNT(fields));
-    for (size_t i = 0; i < HPU_COUNT(fields); i++)
-        hpu_pack_uint(buf, fields[i]);
+    hpu_pack_uints(buf, fields, HPU_COUNT(fields));
 }
 
 void hpu_mark_pack(struct hpu_map map, const struct hpu_mark *mark)

@@ -52,6 +52,13 @@ void hpu_pack_array(struct hpu_buf *buf, size_t count)
     msgpack_pack_array(PACKER(buf), count);
 }
 
+void hpu_pack_uints(struct hpu_buf *buf, const uint64_t *numbers, size_t count)
+{
+    hpu_pack_array(buf, count);
+    for (size_t i = 0; i < count; i++)
+        hpu_pack_uint(buf, numbers[i]);
+}
+
 struct hpu_map hpu_pack_map(struct hpu_buf *buf)
 {
     static const uint8_t empty_map16[] = {0xde, 0, 0};

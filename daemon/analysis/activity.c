@@ -133,9 +133,7 @@ static void pack_spans(struct hpu_buf *buf, const struct hpu_labelled_spans *spa
         hpu_map_text(entry, "label", row->label);
         hpu_pack_double(hpu_map_key(entry, "sum_ns"), row->sum_ns);
         hpu_pack_double(hpu_map_key(entry, "own_ns"), row->own_ns);
-        hpu_pack_array(hpu_map_key(entry, "counts"), HPU_COUNT(row->counts));
-        for (size_t i = 0; i < HPU_COUNT(row->counts); i++)
-            hpu_pack_uint(buf, row->counts[i]);
+        hpu_pack_uints(hpu_map_key(entry, "counts"), row->counts, HPU_COUNT(row->counts));
     }
 }
 

@@ -184,9 +184,7 @@ struct hpu_map hpu_stats_pack(struct hpu_buf *buf, const struct hpu_stats *stats
         hpu_pack_uint(buf, entry->service_sum);
         hpu_pack_uint(buf, entry->service_count);
         hpu_histogram_pack(buf, &entry->latency, NULL);
-        hpu_pack_array(buf, 2);
-        hpu_pack_uint(buf, entry->capacity_sum);
-        hpu_pack_uint(buf, entry->capacity_count);
+        hpu_pack_uints(buf, (uint64_t[]){entry->capacity_sum, entry->capacity_count}, 2);
     }
     for (enum hpu_anomaly anomaly = 0; anomaly < HPU_ANOMALIES; anomaly++)
         hpu_map_uint(map, anomaly_keys[anomaly], stats->anomalies[anomaly]);

@@ -8,13 +8,6 @@
 /* These structures hold nothing but uint64_t, and are stored as arrays of them. */
 #define WORDS(structure) (sizeof(structure) / sizeof(uint64_t))
 
-static void pack_words(struct hpu_buf *buf, const void *words, size_t count)
-{
-    hpu_pack_array(buf, count);
-    for (size_t i = 0; i < count; i++)
-        hpu_pack_uint(buf, ((const uint64_t *)words)[i]);
-}
-
 static void pack_writer_texts(struct hpu_buf *buf, const struct hpu_writer_texts *writer_texts)
 {
     size_t defined = 0;
@@ -68,7 +61,7 @@ static void pack_periods(struct hpu_buf *buf, const struct hpu_period_list *peri
 {
     hpu_pack_array(buf, periods->count);
     for (size_t i = 0; i < periods->count; i++)
-        pack_words(buf, &periods->all[i], WORDS(struct hpu_period));
+        hpu_pack_uints(buf, (const uint64_t *)&periods->all[i], WORDS(struct hpu_period));
 }
 
 static void pack_steps(struct hpu_map map, const struct hpu_steps *steps)
@@ -78,13 +71,14 @@ static void pack_steps(struct hpu_map map, const struct hpu_steps *steps)
     pack_periods(hpu_map_key(map, "timelines"), &steps->timelines);
     hpu_map_uint(map, "dropped_steps", steps->steps.dropped);
     hpu_map_uint(map, "dropped_epochs", steps->epochs.dropped);
-    pack_words(hpu_map_key(map, "whole"), &steps->whole, WORDS(steps->whole));
-    pack_words(hpu_map_key(map, "counters"), &steps->counters, WORDS(steps->counters));
+    hpu_pack_uints(hpu_map_key(map, "whole"), (const uint64_t *)&steps->whole, WORDS(steps->whole));
+    hpu_pack_uints(hpu_map_key(map, "counters"), (const uint64_t *)&steps->counters,
+                   WORDS(steps->counters));
     hpu_pack_array(hpu_map_key(map, "tasks"), steps->task_count);
     for (size_t i = 0; i < steps->task_count; i++) {
         const struct hpu_task *task = &steps->tasks[i];
 
-        pack_words(
+        hpu_pack_uints(
             map.buf,
             (uint64_t[]){task->start, task->end, task->step, task->communicates, task->receives},
             TASK_WORDS);

@@ -59,17 +59,11 @@ void hpu_ledger_pack_state(const struct hpu_ledger *ledger, struct hpu_buf *buf)
     hpu_map_uint(map, "written_wall_ns", ledger->written_wall_ns);
     hpu_map_uint(map, "unrecorded", ledger->unrecorded);
     hpu_pack_array(hpu_map_key(map, "writers"), HPU_WRITERS_REMEMBERED);
-    for (size_t i = 0; i < HPU_WRITERS_REMEMBERED; i++) {
-        hpu_pack_array(buf, 2);
-        hpu_pack_uint(buf, ledger->writers[i].id);
-        hpu_pack_uint(buf, ledger->writers[i].sequence);
-    }
+    for (size_t i = 0; i < HPU_WRITERS_REMEMBERED; i++)
+        hpu_pack_uints(buf, (uint64_t[]){ledger->writers[i].id, ledger->writers[i].sequence}, 2);
     hpu_pack_array(hpu_map_key(map, "holes"), ledger->hole_count);
-    for (size_t i = 0; i < ledger->hole_count; i++) {
-        hpu_pack_array(buf, 2);
-        hpu_pack_uint(buf, ledger->holes[i].from);
-        hpu_pack_uint(buf, ledger->holes[i].to);
-    }
+    for (size_t i = 0; i < ledger->hole_count; i++)
+        hpu_pack_uints(buf, (uint64_t[]){ledger->holes[i].from, ledger->holes[i].to}, 2);
     hpu_analysis_pack_state(ledger->analysis, map);
 }
 
