@@ -9,17 +9,17 @@ struct shape {
     uint8_t children;    /* Values for each unit of length; 0 if the length counts bytes. */
 };
 
+/* From 0xc0. The first four (nil, unused, false, true) have nothing after them. */
 /* clang-format off */
 static const struct shape shapes[0x20] = {
-    {.fixed_size = 0}, {.fixed_size = 0}, {.fixed_size = 0}, {.fixed_size = 0},             /* 0xc0: nil, unused, false, true */
-    {.length_size = 1, .fixed_size = 0}, {.length_size = 2, .fixed_size = 0}, {.length_size = 4, .fixed_size = 0},                     /* bin */
-    {.length_size = 1, .fixed_size = 1}, {.length_size = 2, .fixed_size = 1}, {.length_size = 4, .fixed_size = 1},                     /* ext */
-    {.fixed_size = 4}, {.fixed_size = 8},                             /* float */
-    {.fixed_size = 1}, {.fixed_size = 2}, {.fixed_size = 4}, {.fixed_size = 8},             /* uint */
-    {.fixed_size = 1}, {.fixed_size = 2}, {.fixed_size = 4}, {.fixed_size = 8},             /* int */
-    {.fixed_size = 2}, {.fixed_size = 3}, {.fixed_size = 5}, {.fixed_size = 9}, {.fixed_size = 17},    /* fixext */
-    {.length_size = 1, .fixed_size = 0}, {.length_size = 2, .fixed_size = 0}, {.length_size = 4, .fixed_size = 0},                     /* str */
-    {2, 0, 1}, {4, 0, 1}, {2, 0, 2}, {4, 0, 2}, /* array, map */
+    [4] = {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                  /* bin */
+    {1, 1, 0}, {2, 1, 0}, {4, 1, 0},                        /* ext */
+    {0, 4, 0}, {0, 8, 0},                                   /* float */
+    {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             /* uint */
+    {0, 1, 0}, {0, 2, 0}, {0, 4, 0}, {0, 8, 0},             /* int */
+    {0, 2, 0}, {0, 3, 0}, {0, 5, 0}, {0, 9, 0}, {0, 17, 0}, /* fixext */
+    {1, 0, 0}, {2, 0, 0}, {4, 0, 0},                        /* str */
+    {2, 0, 1}, {4, 0, 1}, {2, 0, 2}, {4, 0, 2},             /* array, map */
 };
 /* clang-format on */
 

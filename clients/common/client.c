@@ -316,7 +316,7 @@ static int take_next(struct hpu_client *client, struct exchange *exchange, struc
 int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
 {
-    struct exchange exchange = {.receiver = receiver, .context = context, .column_count = 0};
+    struct exchange exchange = {.receiver = receiver, .context = context};
     struct hpu_buf query = {0};
 
     if (client->fd < 0)

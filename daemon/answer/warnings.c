@@ -74,7 +74,7 @@ static uint64_t left_in_flight(const struct hpu_analysis *analysis)
 
 static uint64_t left_incomplete(const struct hpu_analysis *analysis)
 {
-    const struct hpu_machine *machine = &((const struct hpu_fold *)analysis->fold)->machine;
+    const struct hpu_machine *machine = hpu_analysis_machine(analysis);
     uint64_t count = 0;
 
     HPU_EACH_SLOT (slot, machine)
@@ -218,8 +218,7 @@ void hpu_warn_of_anomalies(struct hpu_answer *answer, const struct hpu_stats *st
     const uint64_t *counts = stats->anomalies;
     uint64_t incomplete = counts[HPU_INCOMPLETE_IOP] + (to_the_end ? left_incomplete(analysis) : 0);
 
-    warn_of_collisions(answer, counts[HPU_SYNC_COLLISION],
-                       &((const struct hpu_fold *)analysis->fold)->machine);
+    warn_of_collisions(answer, counts[HPU_SYNC_COLLISION], hpu_analysis_machine(analysis));
     warn_of_pairing(answer, counts, to_the_end ? left_in_flight(analysis) : 0);
     hpu_answer_warn(answer, "unknown-opcode", counts[HPU_UNKNOWN_OPCODE],
                     N_THINGS " an unknown opcode",

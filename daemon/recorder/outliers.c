@@ -71,11 +71,6 @@ void hpu_outlier_candidates_add(void *context, const struct hpu_iop_record *reco
     }
 }
 
-static void push(struct hpu_archive *archive, struct hpu_outlier outlier)
-{
-    HPU_APPEND(archive->outliers, archive->outlier_count, archive->outlier_capacity, outlier);
-}
-
 static void drop(struct hpu_archive *archive, size_t index)
 {
     struct hpu_outlier *outlier = &archive->outliers[index];
@@ -109,7 +104,7 @@ void hpu_outliers_load(struct hpu_archive *archive)
         }
         archive->derived_bytes += outlier.size = file.size;
         hpu_segment_close(&file);
-        push(archive, outlier);
+        HPU_APPEND(archive->outliers, archive->outlier_count, archive->outlier_capacity, outlier);
     }
     hpu_codec_fini(&codec);
     hpu_free(numbers);
@@ -148,8 +143,7 @@ static void begin_if_due(struct copy *copy)
                                                     .iops = iops,
                                                     .end_iops = iops,
                                                     .wall_ns = HPU_NONE,
-                                                    .min_time = HPU_NONE,
-                                                    .max_time = 0};
+                                                    .min_time = HPU_NONE};
 
     struct hpu_map begin = hpu_pack_map(&payload);
     hpu_params_pack(begin, &scan->analysis->params);
@@ -232,7 +226,7 @@ static int keep(struct hpu_archive *archive, struct hpu_codec *codec, struct hpu
         result = hpu_archive_put(archive, outlier.iop, HPU_OUTLIER_SUFFIX, &copy.out, 0, err);
     }
     if (result == 0 && outlier.size > 0)
-        push(archive, outlier);
+        HPU_APPEND(archive->outliers, archive->outlier_count, archive->outlier_capacity, outlier);
     hpu_scan_fini(scan);
     hpu_buf_fini(&copy.records);
     hpu_buf_fini(&copy.marks);

@@ -287,28 +287,12 @@ int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
     return 0;
 }
 
-static void stop_when_full(void *context, const struct hpu_piece *piece)
+void hpu_replay_stop_when_full(void *replay, const struct hpu_piece *piece)
 {
-    struct hpu_scan *scan = &((struct hpu_replay *)context)->scan;
+    struct hpu_scan *scan = &((struct hpu_replay *)replay)->scan;
 
     (void)piece;
     scan->stop = hpu_answer_is_full(&scan->query->answer);
-}
-
-int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected, bool until_full,
-                    struct hpu_error *err)
-{
-    struct hpu_replay replay;
-
-    hpu_replay_init(&replay, query, query->views);
-    replay.selected = *selected;
-    if (!selected->context)
-        replay.selected.context = &replay;
-    replay.scan.piece = until_full ? stop_when_full : NULL;
-
-    int result = hpu_replay_run(&replay, err);
-    hpu_replay_fini(&replay);
-    return result;
 }
 
 const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_query *query,

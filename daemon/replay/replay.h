@@ -36,10 +36,8 @@ void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies);
 /* Adds the warnings that bear on what is selected. */
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err);
 
-/* The whole of it, for a command that needs only the selected. If `until_full`, it ends as soon as
- * the answer takes no more rows. An observer with no context of its own gets the replay. */
-int hpu_replay_list(struct hpu_query *query, const struct hpu_observer *selected, bool until_full,
-                    struct hpu_error *err);
+/* For `scan.piece`: ends the run as soon as the answer takes no more rows. */
+void hpu_replay_stop_when_full(void *replay, const struct hpu_piece *piece);
 
 /* The statistics that the request asks for, with their warnings: the lifetime ones unless
  * hpu_query_narrows, else a replay's. NULL on failure. The caller finishes `replay` in any case. */

@@ -9,18 +9,9 @@
 #define HEARTBEAT_LOST_NS (3 * HPU_SECOND)
 #define RECENT_NS HPU_SECOND
 
-static const struct hpu_machine *machine_of(const struct hpu_stream *stream)
-{
-    const struct hpu_analysis *analysis = stream->ledger.analysis;
-
-    if (analysis->record_type != HPU_RECORD_EVENT)
-        return NULL;
-    return &((const struct hpu_fold *)analysis->fold)->machine;
-}
-
 enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
 {
-    const struct hpu_machine *machine = machine_of(stream);
+    const struct hpu_machine *machine = hpu_analysis_machine(stream->ledger.analysis);
     uint64_t now_ns = hpu_now_ns();
 
     if (stream->ledger.analysis->ended)
@@ -73,7 +64,7 @@ void hpu_health_log_change(struct hpu_stream *stream)
     if (state == stream->logged_state)
         return;
     if (state == HPU_STALLED)
-        log_stall(stream, machine_of(stream));
+        log_stall(stream, hpu_analysis_machine(stream->ledger.analysis));
     else if (stream->logged_state == HPU_STALLED)
         hpu_log("stream %s is no longer stalled, but %s", stream->ledger.name,
                 hpu_health_name(state));

@@ -338,8 +338,7 @@ static struct hpu_frame frame_at_end(const struct hpu_ledger *ledger, enum hpu_f
                    .end_iops = iops,
                    .wall_ns = ledger->written_wall_ns,
                    .end_wall_ns = ledger->written_wall_ns,
-                   .min_time = UINT64_MAX,
-                   .max_time = 0},
+                   .min_time = UINT64_MAX},
         .writer = ledger->writers[0].id,
         .sequence = ledger->writers[0].sequence,
     };

@@ -26,7 +26,6 @@ static void read_first_word(const char *path, char word[HPU_LABEL_SIZE])
     const char *at =
         hpu_text_file_load(path, HPU_MIB, &content, &ignored) == 0 ? hpu_buf_text(&content) : "";
 
-    at += strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     for (at += strspn(at, " \t\r\n"); *at == ';' || *at == '#'; at += strspn(at, " \t\r\n"))
         at += strcspn(at, "\r\n");
     hpu_text_copy(word, HPU_LABEL_SIZE, (struct hpu_text){at, strcspn(at, " \t\r\n<")});

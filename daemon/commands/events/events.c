@@ -62,9 +62,16 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     const size_t count = HPU_COUNT(columns) - (query->request->details ? 0 : DETAIL_COLUMNS);
+    struct hpu_replay replay;
 
     hpu_answer_table(&query->answer, query->views, columns, count);
-    return hpu_replay_list(query, &(struct hpu_observer){.event = on_event}, true, err);
+    hpu_replay_init(&replay, query, query->views);
+    replay.selected = (struct hpu_observer){.context = &replay, .event = on_event};
+    replay.scan.piece = hpu_replay_stop_when_full;
+
+    const int result = hpu_replay_run(&replay, err);
+    hpu_replay_fini(&replay);
+    return result;
 }
 
 const struct hpu_command hpu_events_command = {hpu_query_always, run};

@@ -45,7 +45,7 @@ static void add_lost_syncs(struct hpu_answer *answer, const struct hpu_machine *
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     const struct hpu_view *view = query->views;
-    const struct hpu_machine *machine = &((const struct hpu_fold *)view->analysis->fold)->machine;
+    const struct hpu_machine *machine = hpu_analysis_machine(view->analysis);
     struct hpu_answer *answer = &query->answer;
     int64_t in_flight = (int64_t)hpu_machine_in_flight(machine);
 

@@ -150,14 +150,6 @@ static bool wants_more(void *context)
     return listing->head < listing->tail;
 }
 
-static void stop_when_full(void *context, const struct hpu_piece *piece)
-{
-    struct listing *listing = HPU_OWNER(context, struct listing, replay);
-
-    (void)piece;
-    listing->replay.scan.stop = hpu_answer_is_full(listing->answer);
-}
-
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     static const char *const names[] = {"retire", "issue", "refill", NULL};
@@ -180,7 +172,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
                                         .dropped = on_dropped};
     replay->selected = (struct hpu_observer){.context = &listing, .event = on_selected};
     replay->wants_more = wants_more;
-    replay->scan.piece = stop_when_full;
+    replay->scan.piece = hpu_replay_stop_when_full;
 
     int result = hpu_replay_run(replay, err);
     hpu_tracker_flush(listing.tracker);
