@@ -68,11 +68,6 @@ uint64_t hpu_model_collision(const struct hpu_model *model);
 /* Starts no further IOp. */
 void hpu_model_wind_down(struct hpu_model *model);
 
-/* A whole run of `config->iops` IOps in one array, which the caller frees; or NULL. */
-struct hpu_event *hpu_model_run(const struct hpu_model_config *config,
-                                struct hpu_workload *workload, size_t *count,
-                                struct hpu_error *err);
-
 /* The host counts IOps from 1 to 255, and round again. */
 static inline unsigned hpu_iid_of(uint64_t iop)
 {

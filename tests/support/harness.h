@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/util.h"
+#include "tests/support/model_run.h"
 
 /* Every suite has the same timeout: Criterion mixes up different ones. */
 #define SUITE(name) TestSuite(name, .timeout = 600, .fini = harness_fini)
