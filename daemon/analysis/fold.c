@@ -200,7 +200,7 @@ static void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hp
     struct hpu_iop *iop = &machine->iops[slot];
 
     machine->pool--;
-    /* These are Retires that the express lane never takes. */
+    /* These are Retires that express.c never takes. */
     if (iop->cold && (!flight || iop->first_retire == HPU_NONE ||
                       (unit == HPU_UNIT_PBS && machine->batch.size == 0)))
         hpu_iop_check_start(fold, slot, !flight);

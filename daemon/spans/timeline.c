@@ -11,7 +11,7 @@
 enum { COMPUTES, COMMUNICATES, KINDS };
 
 /* Of the tasks of one kind that have started, the one that ends last. */
-struct lane {
+struct latest_task {
     uint64_t end;
     uint32_t step;
 };
@@ -19,7 +19,7 @@ struct lane {
 struct sweep {
     struct hpu_steps *steps;
     struct hpu_period *timeline;
-    struct lane in_steps[KINDS], outside[KINDS];
+    struct latest_task in_steps[KINDS], outside[KINDS];
     struct hpu_period gain; /* What has yet to be added */
     uint32_t gainer;        /* to this step, its epoch and the whole. */
 };
@@ -83,21 +83,21 @@ static struct hpu_period *gain_of(struct sweep *sweep, uint32_t step)
 }
 
 /* Deals out the time until `limit` in which something runs. Returns whether it got there. */
-static bool deal(struct sweep *sweep, const struct lane lanes[KINDS], uint64_t limit)
+static bool deal(struct sweep *sweep, const struct latest_task tasks[KINDS], uint64_t limit)
 {
     uint64_t *now = &sweep->timeline->last;
-    const uint64_t computed = HPU_MAX(*now, HPU_MIN(lanes[COMPUTES].end, limit));
-    const uint64_t communicated = HPU_MAX(*now, HPU_MIN(lanes[COMMUNICATES].end, limit));
+    const uint64_t computed = HPU_MAX(*now, HPU_MIN(tasks[COMPUTES].end, limit));
+    const uint64_t communicated = HPU_MAX(*now, HPU_MIN(tasks[COMMUNICATES].end, limit));
 
     if (computed > *now) {
-        struct hpu_period *gain = gain_of(sweep, lanes[COMPUTES].step);
+        struct hpu_period *gain = gain_of(sweep, tasks[COMPUTES].step);
 
         gain->computing += computed - *now;
         gain->busy += computed - *now;
         gain->stage += computed - *now;
     }
     if (communicated > *now) {
-        struct hpu_period *gain = gain_of(sweep, lanes[COMMUNICATES].step);
+        struct hpu_period *gain = gain_of(sweep, tasks[COMMUNICATES].step);
         const uint64_t alone = communicated - HPU_MIN(computed, communicated);
 
         gain->communication += communicated - *now;
@@ -113,7 +113,7 @@ static void take_task(struct sweep *sweep, const struct hpu_task *task)
     struct hpu_period *timeline = sweep->timeline, *step = &sweep->steps->steps.all[task->step];
     const bool outside =
         hpu_period_is_remainder(step) || step->step == HPU_STEP_LEFT_OUT + HPU_SPAN_NO_STEP;
-    struct lane *lane = &(outside ? sweep->outside : sweep->in_steps)[task->communicates];
+    struct latest_task *latest = &(outside ? sweep->outside : sweep->in_steps)[task->communicates];
 
     if (!deal(sweep, sweep->in_steps, task->start) && !deal(sweep, sweep->outside, task->start)) {
         timeline->stage += timeline->last ? task->start - timeline->last : 0;
@@ -136,8 +136,8 @@ static void take_task(struct sweep *sweep, const struct hpu_task *task)
         gain->collective_time = hpu_add_times(gain->collective_time, task->end - task->start);
     if (task->receives)
         gain->bubble = hpu_add_times(gain->bubble, task->end - task->start);
-    if (task->end > lane->end)
-        *lane = (struct lane){.end = task->end, .step = task->step};
+    if (task->end > latest->end)
+        *latest = (struct latest_task){.end = task->end, .step = task->step};
 }
 
 /* Sweeps the tasks of one timeline, from `task` on, and returns the next one's. */

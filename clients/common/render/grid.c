@@ -13,7 +13,7 @@
 #define HELD_ROWS 4096
 #define PANEL_ROWS 100
 #define GAP 2
-#define WIDEST_PADDING 120 /* One very long name does not stretch every other row. */
+#define WIDEST_PADDING 120 /* One very long name does not widen every other row. */
 #define NARROWEST_NAME 32
 #define USUAL_COLUMNS 120 /* Of a terminal that does not tell. */
 #define LABEL_SIZE (HPU_COLUMN_NAME_SIZE + 16)

@@ -17,7 +17,7 @@ struct hpu_launch {
 static struct hpu_launch *slot_of(struct hpu_launch *table, uint64_t link)
 {
     /* PyTorch's links rise slowly, and so do their slots, which keeps them in the cache. That makes
-     * long clusters, so a collision leaps. An odd leap comes to every slot. */
+     * long clusters, so a collision steps far. An odd step comes to every slot. */
     size_t at = (hpu_mix64(link / SLOTS) + link) % SLOTS;
 
     while (table[at].link && table[at].link != link)

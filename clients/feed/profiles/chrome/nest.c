@@ -1,4 +1,4 @@
-/* A sweep through time. The open spans are in a heap by their ends, and those of a lane also form
+/* A sweep through time. The open spans are in a heap by their ends, and those of a thread also form
  * a chain from the innermost outwards.
  *
  * A span that starts inside another and outlasts it takes that one's place in the chain: whatever
@@ -13,7 +13,7 @@ struct hpu_nest_node {
     int64_t end;
     int64_t covered; /* Up to here, its children's time has been taken off. */
     uint64_t arrival;
-    uint32_t lane;
+    uint32_t thread;
     uint32_t parent; /* Of an unused node, the next one. */
 };
 
@@ -30,7 +30,7 @@ static int send_until(struct hpu_nest *nest, int64_t time, struct hpu_error *err
     while (nest->open_count > 0 && nest->nodes[nest->heap[0]].end <= time) {
         uint32_t index = nest->heap[0];
         struct hpu_nest_node *node = &nest->nodes[index];
-        uint32_t *innermost = hpu_by_name(&nest->innermost, node->lane);
+        uint32_t *innermost = hpu_by_name(&nest->innermost, node->thread);
 
         nest->open_count--;
         hpu_min_heap_replace(nest->heap, nest->open_count, nest->heap[nest->open_count], ends_first,
@@ -76,7 +76,7 @@ void hpu_note_overlap(struct hpu_profile *profile, uint32_t name, uint32_t other
 static int adopt(struct hpu_nest *nest, uint32_t index, struct hpu_error *err)
 {
     struct hpu_nest_node *nodes = nest->nodes, *node = &nodes[index];
-    uint32_t *innermost = hpu_by_name(&nest->innermost, node->lane);
+    uint32_t *innermost = hpu_by_name(&nest->innermost, node->thread);
 
     node->parent = *innermost;
     *innermost = index;
@@ -105,7 +105,7 @@ static int adopt(struct hpu_nest *nest, uint32_t index, struct hpu_error *err)
     return 0;
 }
 
-int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t lane,
+int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t thread,
                  struct hpu_error *err)
 {
     if (send_until(nest, span->start, err) < 0)
@@ -120,9 +120,9 @@ int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t la
                                                 .end = span->start + (int64_t)span->duration,
                                                 .covered = span->start,
                                                 .arrival = nest->arrivals++,
-                                                .lane = lane};
+                                                .thread = thread};
     hpu_min_heap_push(nest->heap, nest->open_count++, index, ends_first, nest->nodes);
-    return lane ? adopt(nest, index, err) : 0;
+    return thread ? adopt(nest, index, err) : 0;
 }
 
 int hpu_nest_drain(struct hpu_nest *nest, struct hpu_error *err)

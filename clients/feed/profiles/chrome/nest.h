@@ -19,13 +19,13 @@ struct hpu_nest {
     uint32_t spare; /* The first of a list of unused nodes. */
     uint32_t *heap; /* The open ones. */
     size_t open_count, heap_capacity;
-    struct hpu_by_name innermost; /* By lane. */
+    struct hpu_by_name innermost; /* By thread. */
     uint64_t arrivals;
 };
 
-/* Spans nest by containment within a `lane`. In lane 0 they keep the depth and self time that they
- * come with. The span's end must fit 63 bits. */
-int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t lane,
+/* Spans nest by containment within a `thread`. With 0 for it they keep the depth and self time that
+ * they come with. The span's end must fit 63 bits. */
+int hpu_nest_add(struct hpu_nest *nest, const struct hpu_span *span, uint32_t thread,
                  struct hpu_error *err);
 /* Warns that the span called `name` starts inside `other`, and `how` that is amiss. */
 void hpu_note_overlap(struct hpu_profile *profile, uint32_t name, uint32_t other, uint32_t track,

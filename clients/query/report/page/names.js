@@ -1,5 +1,5 @@
 // Shortens long names, such as those of kernels, so that no two look alike: each keeps its start,
-// and the stretches in which it parts from the others.
+// and the pieces in which it parts from the others.
 
 const NAME_WHOLE = 64; // Up to this many characters, nothing is cut.
 const NAME_START = 32;
@@ -28,7 +28,7 @@ function shortener(names) {
   ];
 
   for (const { group, shown, start, end } of work)
-    for (const [stretch, alike] of grouped(group, (one) =>
+    for (const [piece, alike] of grouped(group, (one) =>
       one.letters.slice(start, end).join(""),
     )) {
       if (alike.length === 1) {
@@ -37,7 +37,7 @@ function shortener(names) {
 
         short.set(
           alike[0].name,
-          shown + stretch + (cut ? ["…", ...rest.slice(-NAME_CONTEXT)] : rest).join(""),
+          shown + piece + (cut ? ["…", ...rest.slice(-NAME_CONTEXT)] : rest).join(""),
         );
         continue;
       }
@@ -46,7 +46,7 @@ function shortener(names) {
       const skips = differ - end > 2 * NAME_CONTEXT;
       work.push({
         group: alike,
-        shown: shown + stretch + (skips ? "…" : ""),
+        shown: shown + piece + (skips ? "…" : ""),
         start: skips ? differ - NAME_CONTEXT : end,
         end: differ + NAME_CONTEXT,
       });

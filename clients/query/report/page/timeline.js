@@ -1,4 +1,4 @@
-// A timeline of the tracks of lanes.js. It shows the stretch that `zoom` names and marks the slice
+// A timeline of the tracks of lanes.js. It shows the time that `zoom` names and marks the slice
 // that `pick` names, and under it an inspector spells that slice out.
 
 const NARROWEST_VIEW = 20;
