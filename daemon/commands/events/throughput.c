@@ -117,7 +117,7 @@ static void give_verdict(const struct finding *finding, struct hpu_buf *out)
         hpu_buf_printf(out,
                        "The limit is not known: the board had no IOp for %.0f%% of the time, and "
                        "the trace shows no batches for %.0f%%. Next, 'hputrace-query iops --by "
-                       "label' shows which IOps take the time.",
+                       "label' shows which IOps take the time, and 'incidents' whether one hung.",
                        percent(finding, HPU_USE_IDLE), percent(finding, HPU_USE_UNKNOWN));
     else
         name_the_limit(finding, out);

@@ -307,9 +307,10 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     }
     if (result == 0 && subject.found && subject.window.iop.has_iid)
         result = hpu_explain_waits(query, boards, board_count, subject.window.number, err);
-    if (result == 0 && subject.found && query->request->iop == HPU_NONE)
-        result = point_to_throughput(query, err);
     hpu_window_fini(&subject.window);
+    if (result == 0 && subject.found && query->request->iop == HPU_NONE &&
+        hpu_analysis_iops(query->views->analysis) > 1)
+        result = point_to_throughput(query, err);
     return result;
 }
 
