@@ -143,6 +143,8 @@ def frames():
         assert trace.events(unit="cycles").to_pandas()["timestamp"][0] == 2**60 + 1
         assert str(frame["wall_time"].dtype) == "datetime64[ns, UTC]"
         assert len(trace.history(step=datetime.timedelta(milliseconds=1)).to_pandas()) > 1
+        parts = trace.throughput(unit="cycles")
+        assert parts.to_pandas()["time"].sum() == parts.totals["time"] > 0
         assert list(trace.iops(iop=9).to_pandas().columns) == list(frame.columns)
 
 
