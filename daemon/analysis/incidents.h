@@ -28,7 +28,8 @@ struct hpu_incident {
     uint64_t time;           /* The cycle of the latest event before it, or HPU_NONE. */
     uint64_t iop;            /* Or HPU_NONE. */
     uint64_t count;          /* Records lost; resets; 1 for a stall after which the work went on,
-                                and for unwatched time that a capture told of. */
+                                for unwatched time that a capture told of, and for the presence of a writer
+                                that only loaded a file. */
     char *code;              /* Owned: that of the note which told of a reset, or "". */
     char *detail;            /* Owned. */
     bool unsaved;

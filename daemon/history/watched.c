@@ -76,7 +76,7 @@ void hpu_watched_init(struct hpu_watched_set *watched, const struct hpu_incident
         const struct hpu_incident *entry = &log->items[i];
 
         if (entry->kind == HPU_INCIDENT_RECORDING ||
-            (entry->kind == HPU_INCIDENT_PRESENCE && !loaded))
+            (entry->kind == HPU_INCIDENT_PRESENCE && entry->count == 0 && !loaded))
             hpu_watched_add(watched, entry->from_ns,
                             HPU_MAX(entry->to_ns, entry == latest ? now_ns : 0));
     }

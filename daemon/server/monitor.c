@@ -145,6 +145,7 @@ static void begin_presence(struct hpu_stream *stream, uint64_t now_ns)
     if (gap)
         end_at(gap, now_ns);
     add(stream, incident_at(stream, HPU_INCIDENT_PRESENCE, now_ns, now_ns), NULL);
+    stream->monitor.ran_ns = 0;
 }
 
 static void begin_gap(struct hpu_stream *stream, const char *detail)
@@ -175,6 +176,15 @@ void hpu_monitor_writer(struct hpu_stream *stream, bool same)
     hpu_monitor_heard(stream);
 }
 
+static void set_loading(struct hpu_stream *stream, struct hpu_incident *presence)
+{
+    const bool loading = stream->monitor.ran_ns / 2 > presence->to_ns - presence->from_ns;
+
+    stream->monitor.changed |= loading != (presence->count > 0);
+    presence->count = loading;
+    presence->unsaved = true;
+}
+
 void hpu_monitor_heard(struct hpu_stream *stream)
 {
     struct hpu_incident *presence = hpu_incidents_latest(log_of(stream), HPU_INCIDENT_PRESENCE);
@@ -188,6 +198,8 @@ void hpu_monitor_heard(struct hpu_stream *stream)
         begin_presence(stream, now_ns);
     else
         end_at(presence, HPU_MAX(now_ns, presence->to_ns));
+    if (stream->monitor.ran_ns > 0)
+        set_loading(stream, hpu_incidents_latest(log_of(stream), HPU_INCIDENT_PRESENCE));
 }
 
 /* A board's feed brings old events only when it catches up, and nobody watched those. */
@@ -205,6 +217,23 @@ static void follow_recording(struct hpu_stream *stream, uint64_t first_ns, uint6
                (first_ns < presence->from_ns || last_ns > presence->to_ns + HPU_SECOND)) {
         add(stream, incident_at(stream, HPU_INCIDENT_RECORDING, first_ns, last_ns), NULL);
     }
+}
+
+/* Undated events that come much faster than they ran are a file's: the time of loading is not
+ * watched. A board's feed brings such ones only as it starts. */
+static void follow_undated(struct hpu_stream *stream, const void *events, size_t count)
+{
+    struct hpu_incident *presence = hpu_incidents_latest(log_of(stream), HPU_INCIDENT_PRESENCE);
+    struct hpu_event first, last;
+
+    if (!presence || stream->resumed)
+        return;
+    memcpy(&first, events, sizeof first);
+    memcpy(&last, (const char *)events + (count - 1) * sizeof last, sizeof last);
+    stream->monitor.ran_ns = hpu_add_times(
+        stream->monitor.ran_ns, hpu_retime(last.time - HPU_MIN(first.time, last.time),
+                                           1e3 / stream->ledger.analysis->params.freq_mhz));
+    set_loading(stream, presence);
 }
 
 static void end_stall(struct hpu_stream *stream, uint64_t at_ns, bool went_on)
@@ -238,6 +267,8 @@ void hpu_monitor_events(struct hpu_stream *stream, const void *events, size_t co
 
     if (dated)
         follow_recording(stream, first_ns, last_ns);
+    else
+        follow_undated(stream, events, count);
     end_stall(stream, dated ? first_ns : stream->ledger.written_wall_ns, true);
     if (monitor->in_loss && dated) {
         struct hpu_incident *loss = hpu_incidents_latest(log_of(stream), HPU_INCIDENT_LOSS);

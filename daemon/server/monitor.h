@@ -10,6 +10,7 @@ struct hpu_monitor {
     uint64_t event_ns;  /* The time of day of the latest event, or else of its arrival. */
     uint64_t silent_ns; /* Since when its writer has read as lost; 0 if it does not. */
     uint64_t saved_ns;  /* When the log last went to the recorder. */
+    uint64_t ran_ns;    /* By the clock of this writer's undated events. */
     uint64_t copy_id;   /* The first entry that is of the capture being loaded; 0 if none is. */
     bool in_loss;       /* No event has come since the latest loss. */
     bool changed;       /* The watched time has, other than by the writer's staying. */

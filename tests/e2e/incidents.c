@@ -206,6 +206,15 @@ Test(incidents, a_board_that_never_rests_is_busy_whatever_the_step)
     cr_assert_gt(total_real(QUERY("history", "--since=100ms", "--step=1h"), "busy"), 0.9);
 }
 
+Test(incidents, the_time_of_loading_a_file_is_not_watched)
+{
+    start_daemon(NULL);
+    RUN_OK("hputrace-mockup", "--iops=20", "--freq-mhz=1", "--output", scratch("t.bin"));
+    RUN_OK("hputrace-feed", "--freq-mhz=1", scratch("t.bin"));
+    assert_column(QUERY("history", "--step=1000h"), "watched", "0");
+    cr_assert_eq(total_int(QUERY("history"), "iops"), 20);
+}
+
 Test(incidents, a_flood_of_one_kind_leaves_the_others)
 {
     DAEMON("--retain-size=1MiB");
