@@ -215,6 +215,32 @@ Test(incidents, the_time_of_loading_a_file_is_not_watched)
     cr_assert_eq(total_int(QUERY("history"), "iops"), 20);
 }
 
+Test(incidents, a_loss_is_not_idle_time_on_the_streams_own_clock)
+{
+    start_daemon(NULL);
+    send_morning();
+
+    yajl_val rows = QUERY("history", "--since=@0", "--step=1s");
+    cr_assert_eq(cell_real(rows, 2, "watched") + cell_real(rows, 3, "watched"), 0);
+    cr_assert_eq(cell_real(rows, 0, "busy"), 0.25);
+}
+
+Test(incidents, a_files_undated_iops_count_beside_its_dated_ones_and_not_at_loading)
+{
+    start_daemon(NULL);
+
+    struct hputrace *writer = open_writer("s");
+    send_iop(writer, 0, 0, HZ / 4);
+    hputrace_clock(writer, 0, MARCH_NS, 0);
+    send_iop(writer, 1, HZ, HZ + HZ / 4);
+    cr_assert_eq(hputrace_close(writer), 0);
+    RUN_OK("hputrace-query", "export", "--to=capture", "-o", scratch("s.hpuc"));
+
+    yajl_val rows = QUERY("history", "--step=1s", "--file", scratch("s.hpuc"));
+    assert_column(rows, "time", "2025-03-01T12:00:01.000000Z");
+    assert_column(rows, "iops", "2");
+}
+
 Test(incidents, a_flood_of_one_kind_leaves_the_others)
 {
     DAEMON("--retain-size=1MiB");

@@ -123,6 +123,23 @@ static struct hpu_iop_kind row_kind(const struct history *history, struct hpu_io
     return row;
 }
 
+/* In a file that has times of day, a record with none bears only the time of loading. */
+static bool is_adrift(const struct history *history, const struct hpu_iop_record *record)
+{
+    return history->request->loaded && history->own_mhz == 0 && record->iop.wall_ns == HPU_UNDATED;
+}
+
+/* Such a one counts with the record before it, or else where the watched time begins. */
+static uint64_t start_of(const struct history *history, const struct hpu_iop_record *record)
+{
+    if (is_adrift(history, record) && history->first_ns > history->last_ns &&
+        history->watched.count > 0)
+        return history->watched.parts[0].from;
+    if (is_adrift(history, record) || (record->iop.start == HPU_NONE && history->own_mhz > 0))
+        return history->last_ns;
+    return moment_of(history, record, record->iop.start);
+}
+
 static void add_busy(void *context, const struct hpu_iop_record *record)
 {
     struct history *history = context;
@@ -130,6 +147,8 @@ static void add_busy(void *context, const struct hpu_iop_record *record)
     const uint64_t from = HPU_MAX(moment_of(history, record, record->busy_from), bounds.since_ns);
     const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
 
+    if (is_adrift(history, record))
+        return;
     if (history->own_mhz == 0) {
         hpu_watched_see_record(&history->watched, record);
     } else {
@@ -151,12 +170,9 @@ static void on_record(void *context, const struct hpu_iop_record *record)
 {
     struct history *history = context;
     const struct bounds bounds = bounds_of(history);
-    const struct hpu_iop *iop = &record->iop;
-    const uint64_t start = iop->start == HPU_NONE && history->own_mhz > 0
-                               ? history->last_ns
-                               : moment_of(history, record, iop->start);
     /* One that is selected by its arrival may have started a little earlier. */
-    const uint64_t at = HPU_MIN(HPU_MAX(start, bounds.since_ns), bounds.until_ns);
+    const uint64_t at =
+        HPU_MIN(HPU_MAX(start_of(history, record), bounds.since_ns), bounds.until_ns);
 
     if (!cover(history, at, at))
         return;
@@ -174,6 +190,8 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
     const uint64_t first_ns = stretch->first_ns, last_ns = stretch->last_ns;
 
     if (stretch->pooled && history->by_label && hpu_view_has_names(view))
+        return false;
+    if (history->request->loaded && stretch->reach.undated)
         return false;
     if (history->own_mhz > 0 || first_ns > last_ns || first_ns < bounds.since_ns ||
         last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
@@ -238,7 +256,8 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
                        &sums);
 }
 
-/* On its own clock, a stream is watched from its first event to its last. */
+/* On its own clock, a stream is watched from its first event to its last. If it lost some, only
+ * its IOps and the unbroken pauses between them are. */
 static void find_watched(struct history *history)
 {
     const struct hpu_incidents *log = &history->view->analysis->incidents;
@@ -251,7 +270,7 @@ static void find_watched(struct history *history)
         return;
     }
     watched->known_from = HPU_NONE;
-    if (log->end_time > 0)
+    if (log->end_time > 0 && history->view->analysis->losses == 0)
         hpu_watched_add(watched, own_ns(history, log->first_time),
                         own_ns(history, log->end_time - 1));
 }
