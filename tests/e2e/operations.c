@@ -53,7 +53,8 @@ Test(operations, show_wherever_a_label_does_and_outlive_a_prune_and_a_restart)
     assert_column(QUERY("name"), "label", "ADD 8 MULS 8");
     assert_column(QUERY("iops"), "label", "ADD 8 MULS 8 MULS 8");
     assert_contains(RUN_OK("hputrace-query", "explain", "--iop=1")->out, "MULS 8");
-    assert_contains(RUN_OK("hputrace-query", "sql", "select label from iops")->out, "ADD 8");
+    assert_contains(RUN_OK("hputrace-query", "sql", "select label from iops where own = span")->out,
+                    "ADD 8");
 
     QUERY("prune", "--stream=s");
     stop(daemon, SIGTERM);
@@ -209,6 +210,12 @@ Test(operations, a_program_is_one_run_of_it_on_the_model)
         RUN("hputrace-query", "iops", "--file", write_file("bad.asm", bad, strlen(bad)));
     cr_assert_eq(refused->status, 1);
     assert_contains(refused->err, "bad.asm: line 3");
+}
+
+Test(operations, zhcs_stream_of_words_is_a_program_too)
+{
+    assert_column(QUERY("iops", "--file", sample("zhc/formats/add-w8.stream.hex")), "instructions",
+                  "30");
 }
 
 Test(operations, folders_of_programs_are_compared_by_their_files_names)

@@ -4,13 +4,13 @@
 #include "clients/common/program_file.h"
 #include "hpu/model/model.h"
 
-/* One line of hex could be any number. One of assembly, which has a space, is enough. */
-#define TELLING_WORDS 3
+/* One line of hex could be any number. One of assembly is enough. */
+#define TELLING_WORDS 2
 
 bool hpu_looks_like_program(const struct hpu_source *head)
 {
     char *plain = hpu_plain_text(hpu_source_text(head));
-    unsigned words = 0;
+    unsigned lines = 0, words = 0;
 
     for (const char *at = plain; words < TELLING_WORDS && *(at += strspn(at, " \t\r\n"));) {
         const struct hpu_text line = {at, strcspn(at, "\r\n")};
@@ -20,10 +20,14 @@ bool hpu_looks_like_program(const struct hpu_source *head)
         at += line.size;
         if (strchr(";#", *line.data))
             continue;
-        if (hpu_program_text_parse(&listing, line, HPU_HEX_AUTO, &ignored) < 0)
+
+        const bool hex = (uint8_t)line.data[strspn(line.data, "0123456789abcdefABCDEFx")] <= ' ';
+        if (hpu_program_text_parse(&listing, line, HPU_HEX_AUTO, &ignored) == 0)
+            words += hex ? 1 : TELLING_WORDS;
+        else if (!hex || lines > 0) /* zhc's stream starts with a count. */
             break;
         hpu_program_text_fini(&listing);
-        words += line.data[strspn(line.data, "0123456789abcdefABCDEFx")] > ' ' ? TELLING_WORDS : 1;
+        lines++;
     }
     hpu_free(plain);
     return words >= TELLING_WORDS;
