@@ -390,7 +390,8 @@ Test(explain, groups_of_iops_name_their_slowest_run)
 /* The lines of the guide's code blocks in this language. */
 static const char *guide_blocks(const char *language)
 {
-    return RUN_OK("sed", "-n", text("/^```%s$/,/^```$/{/^```/!p}", language), "docs/tuning.md")
+    return RUN_OK("sed", "-n", text("/^```%s$/,/^```$/{/^```/!p}", language),
+                  "docs/guides/faster-program.md")
         ->out;
 }
 
