@@ -15,7 +15,8 @@ def check_the_keyboard_reads_slices_charts_and_the_budget(browser, made):
         part["time"] for part in made.explained["rows"]]
 
     browser.press(Keys.TAB * (len(browser.texts("nav a, #unit, #theme")) + 1))
-    assert browser.driver.switch_to.active_element.text == f"IOp {made.iops[0]['iop']}"
+    first = made.iops[0]
+    assert browser.driver.switch_to.active_element.text == f"IOp {first['iop']} · {first['label']}"
     browser.press(Keys.ENTER)
     browser.press(Keys.RIGHT, Keys.RIGHT)
     assert f"{legs[1]['duration']:,} cycles from {legs[0]['duration']:,}" in browser.text(

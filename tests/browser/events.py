@@ -70,7 +70,7 @@ def check_an_iop_without_a_timeline_leads_to_a_command(browser, made):
     browser.click("#iops tbody tr:last-child")
     run(*shlex.split(browser.text("#iop .command")))
     browser.open(f"iop{last}/index.html")
-    assert browser.text("#iop h3") == f"Timeline of IOp {last}"
+    assert browser.text("#iop h3").split(" · ")[0] == f"Timeline of IOp {last}"
 
 
 def check_an_unknown_time_is_never_zero(browser, made):

@@ -16,7 +16,7 @@ def prepare():
 
 def shown_iop(browser):
     assert browser.is_in_view("#iop")
-    return browser.text("#iop h3").removeprefix("Timeline of ")
+    return browser.text("#iop h3").removeprefix("Timeline of ").split(" · ")[0]
 
 
 def check_the_address_gives_the_same_view(browser, made):
@@ -29,7 +29,7 @@ def check_the_address_gives_the_same_view(browser, made):
         browser.click(control)
     browser.set_unit("cycles")
     before, address = seen(), browser.address()
-    assert browser.text("#iop h3") == "Timeline of IOp 2"
+    assert browser.text("#iop h3").split(" · ")[0] == "Timeline of IOp 2"
 
     browser.driver.refresh()
     browser.settle()

@@ -59,7 +59,8 @@ def files():
         assert trace.sql("select count(*) as n from iops").rows == [{"n": 3}]
         assert "ld_cycles" in trace.calibrate(WORK / "params").column("parameter")
         trace.name(trace.iops().rows[0]["fingerprint"], "sum")
-        assert trace.iops().column("label") == ["sum"] * 3 and len(trace.name()) == 1
+        assert trace.iops().column("label") == ["sum"] * 3
+        assert sorted(trace.name().column("source")) == ["computed", "given"]
         trace.export(WORK / "t.json", to="chrome")
         assert json.loads((WORK / "t.json").read_text())["traceEvents"]
         assert "index.html" in repr(trace.report(WORK / "report", to=["csv", "chrome"]))
