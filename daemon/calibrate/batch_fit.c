@@ -272,11 +272,12 @@ bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_resolut
     const double usual[HPU_BATCH_TERMS] = {
         (double)defaults->params.batch_capacity, (double)defaults->params.batch_timeout,
         (double)defaults->batch_floor, (double)defaults->batch_slope};
-    struct problem problem = {.readings = readings, .pace = pace, .read = read};
+    struct problem problem = {
+        .readings = readings, .pace = pace, .read = pace->board ? (struct hpu_interval){0} : read};
 
-    if (readings->largest == 0)
+    if (readings->largest == 0 || readings->ipip)
         return false;
-    if (!pace->board && solve(&problem, usual, fit))
+    if (solve(&problem, usual, fit))
         return true;
     for (problem.slack = LEAST_SLACK; !solve(&problem, usual, fit); problem.slack *= 1.25)
         if (problem.slack > MOST_SLACK)

@@ -3,8 +3,6 @@
 
 #include "daemon/calibrate/readings.h"
 
-enum hpu_batch_term { HPU_CAPACITY, HPU_TIMER, HPU_FLOOR, HPU_SLOPE, HPU_BATCH_TERMS };
-
 struct hpu_batch_fit {
     struct hpu_interval ranges[HPU_BATCH_TERMS];
     /* One choice that fits as a whole, which the ranges' middles need not. It keeps as many of
@@ -13,8 +11,8 @@ struct hpu_batch_fit {
     double slack; /* The share by which a batch's time had to be let differ from the model's. */
 };
 
-/* `read` is the PBS read, which is a part of each batch's time. Returns false if there is no batch,
- * or if the model fits them nowhere near. */
+/* `read` is the PBS read, which is a part of each batch's time in the simulator. Returns false if
+ * there is no batch, or if the model fits them nowhere near. */
 bool hpu_batch_fit(const struct hpu_readings *readings, const struct hpu_resolution *pace,
                    struct hpu_interval read, const struct hpu_hardware *defaults,
                    struct hpu_batch_fit *fit);

@@ -1,7 +1,6 @@
 #include "daemon/calibrate/estimate.h"
 
 #include "daemon/calibrate/batch_fit.h"
-#include "daemon/calibrate/pace.h"
 
 #define TOO_COARSE "the timestamps are too coarse to tell it within 2%"
 
@@ -109,16 +108,12 @@ static void estimate_query(const struct sheet *sheet)
     const struct hpu_gaps *issues = &sheet->readings->before_issue;
     const struct hpu_gaps *retires = &sheet->readings->before_retire;
     struct hpu_estimate *estimate = OF(sheet, query_cycles);
-    struct hpu_interval range = sheet->pace->query;
+    const struct hpu_interval range = sheet->pace->query;
 
-    estimate->samples = issues->count + retires->count;
-    estimate->note = "no instruction was issued";
-    if (estimate->samples == 0)
-        return;
-    if (sheet->pace->board)
-        range = hpu_pace_quickest(sheet->readings);
-    conclude(sheet, estimate, range, hpu_interval_middle(sheet->pace->query),
-             sheet->pace->board ? "a board's queries differ in length" : "jitter hides it");
+    estimate->samples = (sheet->pace->board ? 0 : issues->count) + retires->count;
+    estimate->note = "no query was timed";
+    if (estimate->samples > 0)
+        conclude(sheet, estimate, range, hpu_interval_middle(range), "jitter may hide it");
 }
 
 static const char *why_unknown(const struct hpu_batch_fit *fit, enum hpu_batch_term term,
@@ -160,6 +155,8 @@ static void estimate_batches(const struct sheet *sheet, struct hpu_interval read
         terms[term]->samples = flushed + unflushed;
         terms[term]->note = flushed + unflushed ? "the model does not fit these batches"
                                                 : "there is no whole batch";
+        if (sheet->readings->ipip)
+            terms[term]->note = "IPIP has no batches";
         if (!fits)
             continue;
         terms[term]->chosen = allowed(sheet, terms[term], fit.chosen[term]);
@@ -208,20 +205,30 @@ size_t hpu_estimate_count(void)
     return count;
 }
 
-void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_hardware *defaults,
-                      struct hpu_estimate *estimates)
+const struct hpu_hardware *hpu_estimate_defaults(const struct hpu_cost_reader *reader)
 {
+    if (!reader->pace.told)
+        return HPU_DEFAULT_HARDWARE;
+    return hpu_hardware_v80(reader->pace.board ? HPU_SCHEDULER_BOARD : HPU_SCHEDULER_SIMULATOR);
+}
+
+void hpu_estimate_all(const struct hpu_cost_reader *reader, struct hpu_estimate *estimates)
+{
+    const struct hpu_hardware *defaults = hpu_estimate_defaults(reader);
     const struct hpu_readings *readings = &reader->readings;
     const struct sheet all = {readings, &reader->pace, estimates}, *sheet = &all;
     struct hpu_hardware usual = *defaults;
 
     for (size_t i = 0; hpu_hardware_keys[i].name; i++)
-        estimates[i] =
-            (struct hpu_estimate){.value = HPU_NONE,
-                                  .low = HPU_NONE,
-                                  .high = HPU_NONE,
-                                  .chosen = *hpu_hardware_field(&usual, &hpu_hardware_keys[i]),
-                                  .note = "no trace shows it"};
+        estimates[i] = (struct hpu_estimate){
+            .value = HPU_NONE,
+            .low = HPU_NONE,
+            .high = HPU_NONE,
+            .chosen = *hpu_hardware_field(&usual, &hpu_hardware_keys[i]),
+            .note = reader->pace.told ? "no trace shows it"
+                                      : "the capture is too short to show its scheduler"};
+    if (!reader->pace.told)
+        return;
     estimate_query(sheet);
     estimate_cost(sheet, OF(sheet, ld_cycles), HPU_UNIT_LD, "no load was timed");
     estimate_cost(sheet, OF(sheet, st_cycles), HPU_UNIT_ST, "no store was timed");
@@ -229,7 +236,10 @@ void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_har
     estimate_batches(
         sheet, estimate_cost(sheet, OF(sheet, pbs_read_cycles), HPU_UNIT_PBS, "no PBS was timed"),
         defaults);
-    estimate_places(sheet);
+    if (readings->ipip)
+        OF(sheet, pbs_places)->note = "IPIP has no batches";
+    else
+        estimate_places(sheet);
     estimate_size(sheet, OF(sheet, pool_size), readings->pool,
                   "the pool was not seen both full and empty");
     estimate_queue(sheet);

@@ -12,8 +12,12 @@ struct hpu_estimate {
     const char *note; /* Why there is no value, or what to know of it. May be NULL. */
 };
 
-/* Fills one for each of hpu_hardware_keys, in that order. The reader has ended its second pass. */
-void hpu_estimate_all(const struct hpu_cost_reader *reader, const struct hpu_hardware *defaults,
-                      struct hpu_estimate *estimates);
+/* These take a reader that has ended its last pass. */
+
+/* The V80 with the scheduler that the stream shows, or the default if it shows none. */
+const struct hpu_hardware *hpu_estimate_defaults(const struct hpu_cost_reader *reader);
+
+/* Fills one for each of hpu_hardware_keys, in that order. */
+void hpu_estimate_all(const struct hpu_cost_reader *reader, struct hpu_estimate *estimates);
 
 size_t hpu_estimate_count(void);

@@ -15,7 +15,8 @@ struct hpu_interval {
 struct hpu_resolution {
     struct hpu_interval query;
     double jitter; /* No timestamp is later than this. */
-    bool board;    /* The scheduler does not keep to the model's grid and priorities. */
+    bool board;    /* The scheduler is a board's, and not the simulator's. */
+    bool told;     /* The trace shows which it is. */
 };
 
 /* All zeros is no readings. */
@@ -48,6 +49,11 @@ static inline struct hpu_interval hpu_interval_later(struct hpu_interval a, stru
 static inline struct hpu_interval hpu_interval_less(struct hpu_interval a, struct hpu_interval b)
 {
     return (struct hpu_interval){a.low - b.high, a.high - b.low};
+}
+
+static inline struct hpu_interval hpu_interval_shift(struct hpu_interval a, double by)
+{
+    return (struct hpu_interval){a.low + by, a.high + by};
 }
 
 static inline struct hpu_interval hpu_interval_widen(struct hpu_interval a, double margin)

@@ -1,5 +1,6 @@
-/* In the model an Issue is one query after the event before it, and so is the Retire that follows
- * its own RdUnlock. The mean of those gaps is the query's time, and their scatter is jitter. */
+/* Which scheduler a trace is of, and its pace. A Retire that follows its own RdUnlock is one query
+ * after it. In the simulator, so is each Issue after the event before it. The mean of those gaps is
+ * the query's time, and their scatter is jitter. */
 #include "daemon/calibrate/pace.h"
 
 #define SLOWEST_QUERY 1000
@@ -34,43 +35,49 @@ static double jitter_of(const struct hpu_gaps *issues, const struct hpu_gaps *re
     return ceil(seen / fmax(1 - sqrt(30 / ((double)retires->count + 1)), 0.15));
 }
 
-struct hpu_interval hpu_pace_quickest(const struct hpu_readings *readings)
+/* The simulator fills its pool before it issues, and its queries are all of one length. A board
+ * issues between Refills, and takes longer over a Retire. */
+static void tell_scheduler(const struct hpu_readings *readings, struct hpu_resolution *pace)
 {
     const struct hpu_gaps *issues = &readings->before_issue, *retires = &readings->before_retire;
-    const double issue = (double)(issues->count ? issues : retires)->least;
-    const double retire = (double)(retires->count ? retires : issues)->least;
+    const bool exact = issues->count > 0 && retires->count > 0 && jitter_of(issues, retires) == 0;
+    const uint64_t late =
+        readings->late_issues + (readings->strangers ? 0 : readings->late_openings);
 
-    return (struct hpu_interval){fmin(issue, retire), fmax(issue, retire)};
+    /* An early Issue or two may be a lost Retire. */
+    pace->board = readings->early_issues > 2 || (exact && issues->least != retires->least);
+    pace->told = pace->board || exact || late > readings->early_issues;
 }
 
 struct hpu_resolution hpu_pace_of(const struct hpu_readings *readings)
 {
-    const struct hpu_gaps *issues = &readings->before_issue, *retires = &readings->before_retire;
-    const struct hpu_gaps all = {.count = issues->count + retires->count,
-                                 .sum = issues->sum + retires->sum};
-    struct hpu_resolution pace = {.query = {1, SLOWEST_QUERY},
-                                  .jitter = jitter_of(issues, retires)};
+    struct hpu_gaps issues = readings->before_issue;
+    const struct hpu_gaps *retires = &readings->before_retire;
+    struct hpu_resolution pace = {.query = {1, SLOWEST_QUERY}};
 
-    pace.board = readings->early_issues > 2; /* One may be a lost Retire. */
+    tell_scheduler(readings, &pace);
+    if (pace.board) /* Its Issues may wait for what the trace does not show. */
+        issues = (struct hpu_gaps){0};
+    pace.jitter = jitter_of(&issues, retires);
+
+    const double extra = pace.board ? HPU_PASS_CYCLES : 0;
+    const struct hpu_gaps all = {.count = issues.count + retires->count,
+                                 .sum = issues.sum + retires->sum};
     if (all.count == 0)
         return pace;
-
-    const struct hpu_interval span = hpu_pace_quickest(readings);
-    pace.board |= pace.jitter == 0 && span.low < span.high;
-    /* A board's timestamps are exact, and its Issues may wait for what the trace does not show. */
-    if (pace.board || pace.jitter == 0) {
-        const double query = fmin(round(hpu_interval_middle(span)), SLOWEST_QUERY);
-
-        return (struct hpu_resolution){.query = {fmax(query, 1), fmax(query, 1)},
-                                       .board = pace.board};
+    if (pace.jitter == 0) {
+        pace.query.low = pace.query.high = fmin(
+            fmax((double)(retires->count ? retires : &issues)->least - extra, 1), SLOWEST_QUERY);
+        return pace;
     }
 
     /* The noise depends on the query's time, so each narrows the other. */
+    const double query = mean(&all) - extra;
     for (int i = 0; i < 4; i++) {
         const double noise = hpu_pace_noise(&pace, all.count);
 
-        pace.query.low = fmin(fmax(ceil(mean(&all) - noise), 1), SLOWEST_QUERY);
-        pace.query.high = fmin(fmax(floor(mean(&all) + noise), pace.query.low), SLOWEST_QUERY);
+        pace.query.low = fmin(fmax(ceil(query - noise), 1), SLOWEST_QUERY);
+        pace.query.high = fmin(fmax(floor(query + noise), pace.query.low), SLOWEST_QUERY);
     }
     return pace;
 }

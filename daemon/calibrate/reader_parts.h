@@ -5,11 +5,20 @@
 
 #define LONG_AGO (-1e18) /* When a run of answers began, if that was before a break. */
 
-enum element_id { MEMORY, ALU, PBS };
+/* The simulator's loads and stores share one. A board's MEMORY has only the loads. */
+enum element_id { MEMORY, STORES, ALU, PBS };
 
-static inline enum element_id element_of(enum hpu_unit unit)
+static inline enum element_id element_of(const struct hpu_cost_reader *reader, enum hpu_unit unit)
 {
+    if (unit == HPU_UNIT_ST && reader->pace.board)
+        return STORES;
     return unit == HPU_UNIT_PBS ? PBS : unit == HPU_UNIT_ALU ? ALU : MEMORY;
+}
+
+static inline struct hpu_pbs_read *read_of(struct hpu_cost_reader *reader,
+                                           const struct hpu_flight *flight)
+{
+    return &reader->unbroken.reads[flight - reader->machine->queues[HPU_UNIT_PBS].flights];
 }
 
 static inline double time_of(const struct hpu_cost_reader *reader, uint64_t time)
@@ -22,16 +31,20 @@ static inline struct hpu_interval moment(const struct hpu_cost_reader *reader, u
     return (struct hpu_interval){time_of(reader, time), time_of(reader, time)};
 }
 
-static inline struct hpu_interval signal_time(const struct hpu_cost_reader *reader,
-                                              double run_began)
+/* When the signal came that the event in hand answers. A board picks it in a query's second cycle,
+ * and logs it in the last. */
+static inline struct hpu_interval signal_time(const struct hpu_cost_reader *reader, double since)
 {
-    return (struct hpu_interval){run_began - reader->pace.query.high,
-                                 time_of(reader, reader->machine->time)};
+    const double logging = reader->pace.board ? reader->pace.query.low - 2 : 0;
+
+    return (struct hpu_interval){since, time_of(reader, reader->machine->time) - logging};
 }
 
 static inline double longest_query(const struct hpu_cost_reader *reader)
 {
-    return reader->pace.query.high + reader->pace.jitter;
+    const struct hpu_resolution *pace = &reader->pace;
+
+    return pace->query.high + pace->jitter + (pace->board ? 2 * HPU_PASS_CYCLES : 0);
 }
 
 static inline uint64_t held_by(const struct hpu_machine *machine, enum element_id element)
@@ -68,3 +81,14 @@ void hpu_reader_retire_pbs(struct hpu_cost_reader *reader, struct hpu_readings *
                            const struct hpu_flight *flight);
 bool hpu_reader_ends_batch(const struct hpu_cost_reader *reader, const struct hpu_event *event);
 void hpu_reader_close_batch(struct hpu_cost_reader *reader);
+
+/* What a batch took from being ready, and from opening. */
+struct hpu_batch_times {
+    struct hpu_interval from_ready, from_opening;
+};
+
+/* At a PBS's RdUnlock. */
+void hpu_board_fetch_table(struct hpu_cost_reader *reader, const struct hpu_flight *flight);
+/* As a batch closes: its times, if it is whole, and then what it does to the next. */
+struct hpu_batch_times hpu_board_batch_times(const struct hpu_cost_reader *reader, uint64_t size);
+void hpu_board_pass_batch(struct hpu_cost_reader *reader, uint64_t size);

@@ -10,11 +10,16 @@
 
 #include <string.h>
 
+#include "daemon/calibrate/batch_fit.h"
 #include "daemon/calibrate/pace.h"
 #include "daemon/calibrate/reader_parts.h"
 
-/* A board's queries differ in length, so only a gap of this much shows that it slept. */
-#define BOARD_SLEEP_CYCLES 256
+/* Before the pace is known: events that are closer than this are of queries in a row. */
+#define IN_A_ROW_CYCLES 256
+
+/* The kinds of the latest four events, a byte each. A board would have issued between these
+ * Refills. */
+#define PUT_OFF (HPU_REFILL << 24 | HPU_REFILL << 16 | HPU_ISSUE << 8 | HPU_ISSUE)
 
 static void clear(struct hpu_readings *readings)
 {
@@ -25,23 +30,42 @@ static void clear(struct hpu_readings *readings)
         readings->batches[size].missed = INFINITY;
 }
 
-void hpu_reader_init(struct hpu_cost_reader *reader, const struct hpu_machine *machine)
+/* A fit that needed slack is too rough to build on. */
+static void recall_batches(const struct hpu_cost_reader *reader, struct hpu_interval *known)
 {
-    memset(reader, 0, sizeof *reader);
-    reader->machine = machine;
-    clear(&reader->readings);
-    clear(&reader->sound);
+    struct hpu_batch_fit fit;
+    const bool exact = reader->passes > 1 &&
+                       hpu_batch_fit(&reader->readings, &reader->pace, (struct hpu_interval){0},
+                                     HPU_DEFAULT_HARDWARE, &fit) &&
+                       fit.slack == 0;
+
+    for (enum hpu_batch_term term = 0; term < HPU_BATCH_TERMS; term++)
+        known[term] = exact ? fit.ranges[term] : (struct hpu_interval){0, INFINITY};
 }
 
-void hpu_reader_rewind(struct hpu_cost_reader *reader, const struct hpu_machine *machine)
+void hpu_reader_begin(struct hpu_cost_reader *reader, const struct hpu_machine *machine,
+                      const struct hpu_params *params)
 {
-    const struct hpu_resolution pace = hpu_pace_of(&reader->readings);
-    const uint64_t read = reader->readings.quickest_read, pbs = reader->readings.quickest_pbs;
+    const bool first = reader->passes == 0;
+    const uint64_t read = first ? HPU_NONE : reader->readings.quickest_read;
+    const uint64_t pbs = first ? HPU_NONE : reader->readings.quickest_pbs;
 
-    hpu_reader_init(reader, machine);
-    reader->pace = pace;
-    reader->readings.quickest_read = reader->sound.quickest_read = read;
-    reader->readings.quickest_pbs = reader->sound.quickest_pbs = pbs;
+    if (reader->passes == 1)
+        reader->pace = hpu_pace_of(&reader->readings);
+    recall_batches(reader, reader->known);
+    reader->passes++;
+    reader->machine = machine;
+    reader->params = params;
+    reader->gaps = 0;
+    clear(&reader->readings);
+    reader->readings.quickest_read = read;
+    reader->readings.quickest_pbs = pbs;
+    reader->sound = reader->readings;
+}
+
+bool hpu_reader_needs_pass(const struct hpu_cost_reader *reader)
+{
+    return reader->passes < (reader->pace.board && reader->readings.largest > 0 ? 3U : 2U);
 }
 
 static void add_gap(struct hpu_gaps *gaps, uint64_t gap)
@@ -122,17 +146,23 @@ static void keep_what_has_retired(struct hpu_cost_reader *reader)
         unbroken->tails[unit] = queues[unit].tail;
 }
 
+static void end_rows(struct hpu_cost_reader *reader)
+{
+    for (enum element_id id = MEMORY; id <= ALU; id++)
+        hpu_reader_end_row(reader, &reader->unbroken.elements[id]);
+}
+
 void hpu_reader_finish(struct hpu_cost_reader *reader)
 {
     struct hpu_unbroken *unbroken = &reader->unbroken;
     const bool ended = ends_iop(&unbroken->previous);
 
     unbroken->spoiled |= ended && unbroken->dropped;
-    hpu_reader_end_row(reader, &unbroken->elements[MEMORY]);
-    hpu_reader_end_row(reader, &unbroken->elements[ALU]);
+    end_rows(reader);
     if (unbroken->batch.none_left)
         hpu_reader_close_batch(reader);
-    settle_pool(reader, ended && unbroken->pool.level == 0 && unbroken->pool.rise > 1);
+    settle_pool(reader, ended && unbroken->pool.level == 0 && unbroken->pool.rise > 1 &&
+                            !reader->readings.strangers);
     reader->gaps += unbroken->spoiled;
     if (unbroken->spoiled)
         reader->readings = reader->sound;
@@ -169,12 +199,13 @@ static bool follows(struct hpu_cost_reader *reader, const struct hpu_event *even
     unbroken->begun = true;
     unbroken->since = event->time;
     unbroken->cold_at = machine->cold_at;
-    unbroken->unlocks_began = unbroken->answers_began = LONG_AGO;
+    unbroken->unlocks_since = unbroken->answers_since = LONG_AGO;
     unbroken->burst_length = HPU_BURST_WORDS + 1;
     return false;
 }
 
-/* A small unit's write ends a cycle after its read, and the model answers it before any Issue. */
+/* A small unit's write ends a cycle after its read, and the simulator answers it before any Issue.
+ */
 static bool lacks_a_retire(const struct hpu_machine *machine)
 {
     for (enum hpu_unit unit = 0; unit < HPU_UNIT_PBS; unit++)
@@ -200,10 +231,25 @@ static void wake(struct hpu_cost_reader *reader, const struct hpu_event *event)
     for (enum element_id id = MEMORY; id <= ALU; id++) {
         /* The fold has already taken the event, which must not have changed the count. */
         const bool known = unbroken->elements[id].synced && event->kind >= HPU_RD_UNLOCK &&
-                           (event->kind == HPU_RD_UNLOCK || element_of(unit) != id);
+                           (event->kind == HPU_RD_UNLOCK || element_of(reader, unit) != id);
 
         unbroken->elements[id].held = known ? held_by(reader->machine, id) : 0;
     }
+}
+
+/* When the scheduler last found no signal for this event: as the query before it began. On a board
+ * that was a poll, unless the previous event is too close for one. */
+static double last_look(const struct hpu_cost_reader *reader, const struct hpu_event *event)
+{
+    const struct hpu_resolution *pace = &reader->pace;
+    const double now = time_of(reader, event->time);
+
+    if (!pace->board)
+        return now - pace->query.high;
+
+    const double own = pace->query.high + (event->kind == HPU_RETIRE ? HPU_PASS_CYCLES : 0);
+    const bool polled = (double)(event->time - reader->unbroken.previous.time) > own + pace->jitter;
+    return now - own - (polled ? pace->query.high : longest_query(reader));
 }
 
 static void follow_gap(struct hpu_cost_reader *reader, struct hpu_readings *into,
@@ -221,25 +267,27 @@ static void follow_gap(struct hpu_cost_reader *reader, struct hpu_readings *into
         event->word == previous->word && hpu_insn_unit(event->word) < HPU_UNIT_PBS)
         add_gap(&into->before_retire, gap);
     into->early_issues += event->kind == HPU_REFILL && previous->kind == HPU_ISSUE &&
-                          hpu_insn_unit(previous->word) != HPU_UNIT_SYNC &&
-                          gap < BOARD_SLEEP_CYCLES;
+                          hpu_insn_unit(previous->word) != HPU_UNIT_SYNC && gap < IN_A_ROW_CYCLES;
+    if (event->kind == HPU_REFILL && previous->kind == HPU_REFILL && unbroken->opening &&
+        hpu_machine_in_flight(reader->machine) == 0)
+        ++*(previous->time == unbroken->since ? &into->late_openings : &into->late_issues);
+    into->late_issues += unbroken->kinds == PUT_OFF;
 
     if (event->kind == HPU_ISSUE && reader->pace.query.high > 0 && !reader->pace.board)
         unbroken->spoiled |= lacks_a_retire(reader->machine);
     if (!at_once || previous->kind != HPU_RD_UNLOCK)
-        unbroken->unlocks_began = time_of(reader, event->time);
+        unbroken->unlocks_since = last_look(reader, event);
     if (!at_once || previous->kind < HPU_RD_UNLOCK) {
-        unbroken->answers_began = time_of(reader, event->time);
+        unbroken->answers_since = last_look(reader, event);
         unbroken->answers_position = reader->machine->position;
     }
     /* Room for one query more may be an event that is lost. */
-    if ((double)gap > (reader->pace.board ? BOARD_SLEEP_CYCLES : 2 * longest_query(reader)))
+    if ((double)gap > 2 * longest_query(reader))
         wake(reader, event);
     else if (!at_once && !reader->pace.board)
         unbroken->burst_length = HPU_BURST_WORDS + 1;
     if (ends_iop(previous)) {
-        hpu_reader_end_row(reader, &unbroken->elements[MEMORY]);
-        hpu_reader_end_row(reader, &unbroken->elements[ALU]);
+        end_rows(reader);
         keep_what_has_retired(reader);
     }
 }
@@ -261,7 +309,7 @@ static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readin
 {
     struct hpu_unbroken *unbroken = &reader->unbroken;
     const enum hpu_unit unit = hpu_insn_unit(event->word);
-    struct hpu_element *element = &unbroken->elements[element_of(unit)];
+    struct hpu_element *element = &unbroken->elements[element_of(reader, unit)];
 
     if (unit == HPU_UNIT_UNKNOWN || (!flight && element->synced) ||
         (!flight && element->reading && event->kind == HPU_RD_UNLOCK) ||
@@ -272,6 +320,7 @@ static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readin
     /* A replay may start with instructions in flight. */
     if (flight && event->kind != HPU_ISSUE && flight->issued <= unbroken->since)
         flight = NULL;
+    into->strangers |= !flight;
 
     if (event->kind == HPU_ISSUE) {
         count_registers(into, event->word);
@@ -283,7 +332,7 @@ static void follow_instruction(struct hpu_cost_reader *reader, struct hpu_readin
         element->reading |= flight != NULL;
         if (unit != HPU_UNIT_PBS)
             hpu_reader_unlock_small(reader, unit, flight, into == &reader->readings);
-        else if (flight)
+        else
             hpu_reader_unlock_pbs(reader, into, flight);
     } else {
         element->synced |= flight != NULL;
@@ -305,10 +354,13 @@ void hpu_reader_event(struct hpu_cost_reader *reader, const struct hpu_event *ev
     }
 
     const bool continues = follows(reader, event);
+    unbroken->kinds = unbroken->kinds << 8 | event->kind;
     if (continues)
         follow_gap(reader, into, event);
     if (hpu_reader_ends_batch(reader, event))
         hpu_reader_close_batch(reader);
+    into->ipip |=
+        hpu_machine_is_ipip(reader->machine, reader->params) || reader->machine->batch_is_ipip;
     follow_pool(reader, event, selected);
     if (!sync && event->kind != HPU_REFILL)
         follow_instruction(reader, into, event, flight);

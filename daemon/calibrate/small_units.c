@@ -13,20 +13,26 @@ void hpu_reader_end_row(struct hpu_cost_reader *reader, struct hpu_element *elem
 void hpu_reader_unlock_small(struct hpu_cost_reader *reader, enum hpu_unit unit,
                              const struct hpu_flight *flight, bool selected)
 {
-    struct hpu_element *element = &reader->unbroken.elements[element_of(unit)];
-    const struct hpu_interval read = signal_time(reader, reader->unbroken.unlocks_began);
-    const bool waited = flight && flight->issued < element->unlocked;
+    struct hpu_element *element = &reader->unbroken.elements[element_of(reader, unit)];
+    const bool board = reader->pace.board;
+    /* A board's instruction takes a cycle to reach its unit, and its signal one to come back. */
+    const double delay = board ? hpu_small_unit(unit).delay + 2 : 0;
+    const struct hpu_interval arrival =
+        hpu_interval_shift(moment(reader, flight ? flight->issued : reader->machine->time), delay);
+    const bool waited = flight && (board ? arrival.high + reader->pace.jitter <= element->end.low
+                                         : flight->issued < element->unlocked);
 
     if (!waited || !selected || unit != element->unit)
         hpu_reader_end_row(reader, element);
     if (flight && selected && element->count++ == 0) {
         element->unit = unit;
-        element->start = moment(reader, flight->issued);
-        if (flight->issued <= element->unlocked)
+        element->start = arrival;
+        if (board || flight->issued <= element->unlocked)
             element->start = hpu_interval_later(element->start, element->end);
     }
     element->unlocked = reader->machine->time;
-    element->end = (struct hpu_interval){read.low + 1, read.high + 1}; /* The write takes 1. */
+    /* The simulator's write takes a cycle more than its read. */
+    element->end = hpu_interval_shift(signal_time(reader, reader->unbroken.unlocks_since), !board);
 }
 
 /* Whether `event` may be what let the instruction `word` be issued. */
@@ -48,17 +54,27 @@ static bool may_release(const struct hpu_event *event, uint32_t word)
     return false;
 }
 
+/* A board's loads and stores block each other, and its memory holds some of them. So only its ALU
+ * shows the queue. That holds its stages and the scheduler's buffer besides, and an Issue may come
+ * just before the answer that made room for it. */
 void hpu_reader_issue_small(struct hpu_cost_reader *reader, struct hpu_readings *into,
                             const struct hpu_event *event)
 {
     const struct hpu_unbroken *unbroken = &reader->unbroken;
-    const enum element_id id = element_of(hpu_insn_unit(event->word));
+    const enum element_id id = element_of(reader, hpu_insn_unit(event->word));
+    const bool board = reader->pace.board;
+    const uint64_t besides = 1 + (board ? hpu_small_unit(HPU_UNIT_ALU).stages : 0);
+    const uint64_t now = held_by(reader->machine, id), asleep = unbroken->elements[id].held;
 
-    at_least(&into->queue, held_by(reader->machine, id) - 1);
-    if (unbroken->elements[id].held == 0 || unbroken->burst_length > HPU_BURST_WORDS)
+    if (board && id != ALU)
         return;
+    at_least(&into->queue, HPU_MAX(now, besides + board) - besides - board);
+    if (asleep < besides || unbroken->burst_length > HPU_BURST_WORDS)
+        return;
+    if (board)
+        at_least(&into->queue, asleep - besides);
     for (size_t i = 0; i < unbroken->burst_length; i++)
         if (may_release(&unbroken->burst[i], event->word))
             return;
-    at_most(&into->queue, unbroken->elements[id].held - 1, 1);
+    at_most(&into->queue, asleep - besides, 1);
 }

@@ -267,13 +267,14 @@ static uint64_t due(const struct hpu_model *model)
     return HPU_MIN(board->due, board->pbs.due);
 }
 
-/* Beyond its period and its queue, a unit has a `delay` and `stages` of its own. */
-static struct pace pace_of(const struct hpu_hardware *machine, uint64_t period, uint64_t delay,
-                           unsigned stages)
+static struct pace pace_of(const struct hpu_hardware *machine, enum hpu_unit kind, uint64_t period)
 {
-    return (struct pace){.latency = period + delay,
+    const struct hpu_small_unit unit = hpu_small_unit(kind);
+
+    return (struct pace){.latency = period + unit.delay,
                          .period = period,
-                         .places = (unsigned)HPU_MIN(machine->queue_size + stages, HPU_POOL_LIMIT)};
+                         .places =
+                             (unsigned)HPU_MIN(machine->queue_size + unit.stages, HPU_POOL_LIMIT)};
 }
 
 static void init(struct hpu_model *model)
@@ -281,9 +282,9 @@ static void init(struct hpu_model *model)
     struct board *board = (struct board *)model;
     const struct hpu_hardware *machine = &model->config.machine;
 
-    board->paces[HPU_UNIT_LD] = pace_of(machine, machine->ld_cycles, 40, 5);
-    board->paces[HPU_UNIT_ST] = pace_of(machine, machine->st_cycles, 0, 2);
-    board->paces[HPU_UNIT_ALU] = pace_of(machine, machine->alu_cycles, 30, 4);
+    board->paces[HPU_UNIT_LD] = pace_of(machine, HPU_UNIT_LD, machine->ld_cycles);
+    board->paces[HPU_UNIT_ST] = pace_of(machine, HPU_UNIT_ST, machine->st_cycles);
+    board->paces[HPU_UNIT_ALU] = pace_of(machine, HPU_UNIT_ALU, machine->alu_cycles);
     hpu_board_pbs_init(&board->pbs, model, &board->units[HPU_UNIT_PBS]);
     for (enum hpu_unit kind = 0; kind < KINDS; kind++)
         note_acknowledges(board, kind);

@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "hpu/params.h"
+#include "hpu/program/insn.h"
 #include "hpu/program/limits.h"
 
 #define HPU_V80_REGISTERS 64
@@ -37,6 +38,18 @@ static inline struct hpu_limits hpu_hardware_limits(const struct hpu_hardware *m
 
 /* On a board, a Retire and most Refills take this much more than query_cycles; a PBS's, twice. */
 #define HPU_PASS_CYCLES 6
+
+/* Beyond its period and its queue, each small unit of a board has a delay and stages of its own. */
+struct hpu_small_unit {
+    unsigned delay, stages;
+};
+
+static inline struct hpu_small_unit hpu_small_unit(enum hpu_unit unit)
+{
+    return (const struct hpu_small_unit[]){[HPU_UNIT_LD] = {.delay = 40, .stages = 5},
+                                           [HPU_UNIT_ST] = {.delay = 0, .stages = 2},
+                                           [HPU_UNIT_ALU] = {.delay = 30, .stages = 4}}[unit];
+}
 
 /* On a board, a batch's blind rotation starts this long for each member after the last one's end.
  */

@@ -3,12 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/answer.h"
+#include "tests/support/rtl.h"
 
 SUITE(calibrate);
 
-#define MOCKUP(name, ...) \
-    RUN_OK("hputrace-mockup", SIMULATOR, "--output", scratch(name), __VA_ARGS__)
+#define MOCKUP(name, ...) RUN_OK("hputrace-mockup", "--output", scratch(name), __VA_ARGS__)
 #define CALIBRATE(trace, ...) QUERY("calibrate", "--file", trace, __VA_ARGS__)
 #define TO_FILE "-o", scratch("board.params")
 #define OTHER_BOARD                                                                            \
@@ -18,6 +17,12 @@ SUITE(calibrate);
 static const char *told(yajl_val answer, const char *parameter, const char *column)
 {
     return scalar_text(cell(answer, find_row(answer, "parameter", parameter), column));
+}
+
+static const char *scheduler_of(yajl_val answer)
+{
+    return scalar_text(
+        yajl_tree_get(answer, (const char *[]){"totals", "scheduler", NULL}, yajl_t_any));
 }
 
 static void assert_value(yajl_val answer, const char *parameter, double truth)
@@ -64,9 +69,9 @@ Test(calibrate, a_boards_small_batches_tell_the_floor_and_the_timeout_but_no_mor
 {
     yajl_val answer = CALIBRATE(sample("hardware/cmp-three-iops.json"), "--unit=ms");
 
-    assert_value(answer, "batch_floor", 287978);
-    assert_value(answer, "batch_timeout", 99603);
-    assert_value(answer, "alu_cycles", 2101);
+    assert_value(answer, "batch_floor", 878 * 327);
+    assert_value(answer, "batch_timeout", 100000);
+    assert_value(answer, "alu_cycles", 2080);
     assert_same(told(answer, "batch_slope", "value"), "null");
     assert_same(told(answer, "batch_capacity", "value"), "null");
     assert_contains(told(answer, "batch_capacity", "note"), "full");
@@ -104,6 +109,100 @@ Test(calibrate, upstreams_simulator_gives_its_published_parameters)
     assert_value(answer, "ld_cycles", 515);
     assert_value(answer, "st_cycles", 515);
     assert_value(answer, "queue_size", 8);
+    assert_same(scheduler_of(answer), "simulator");
+}
+
+static void assert_allows(const struct rtl_run *run, yajl_val answer, const char *parameter,
+                          double truth)
+{
+    const char *low = told(answer, parameter, "low"), *high = told(answer, parameter, "high");
+
+    cr_expect(strtod(low, NULL) <= truth &&
+                  (strcmp(high, "null") == 0 || truth <= strtod(high, NULL)),
+              "%s: %s is not from %s to %s", run->name, parameter, low, high);
+}
+
+static void assert_reproduced(const struct rtl_run *run)
+{
+    yajl_val iops = yajl_tree_get(run->truth, (const char *[]){"iops", NULL}, yajl_t_array);
+    const bool queued = strcmp(rtl_fact(run, "queued"), "true") == 0;
+
+    MOCKUP("model", "--params", scratch("board.params"), "--program", run->program, "--iops",
+           text("%zu", iops->u.array.len), "--flush", rtl_fact(run, "flush"),
+           queued ? "--queued" : "--gap=20000");
+
+    yajl_val modelled = QUERY("iops", "--file", scratch("model"), "--unit=cycles");
+    for (size_t i = 0; i < iops->u.array.len; i++) {
+        const double span = YAJL_GET_DOUBLE(
+            yajl_tree_get(iops->u.array.values[i], (const char *[]){"span", NULL}, yajl_t_number));
+
+        cr_expect_float_eq(cell_real(modelled, i, "span"), span, span / 200, "%s", run->name);
+    }
+}
+
+/* The harness's settings are the truth. Its real loads and stores have no single time. The
+ * model has no IPIP, and stops at a SYNC collision. */
+static void calibrate_rtl_runs(const char *folder)
+{
+    for (const struct rtl_run *run = rtl_runs(folder); run->name; run++) {
+        yajl_val answer = CALIBRATE(run->trace, TO_FILE);
+
+        assert_same(scheduler_of(answer), "board");
+        assert_allows(run, answer, "batch_capacity", 12);
+        assert_allows(run, answer, "batch_timeout", strtod(rtl_fact(run, "batch_timeout"), NULL));
+        assert_allows(run, answer, "batch_floor",
+                      878 * strtod(rtl_fact(run, "min_iteration_cycles"), NULL));
+        assert_allows(run, answer, "batch_slope", 878 * 32);
+        assert_allows(run, answer, "pool_size", 64);
+        assert_allows(run, answer, "pbs_places", 32);
+        assert_allows(run, answer, "queue_size", 8);
+        assert_allows(run, answer, "query_cycles", 13);
+        assert_allows(run, answer, "pbs_read_cycles", 66);
+        assert_allows(run, answer, "alu_cycles", 2080);
+        if (strcmp(rtl_fact(run, "small_units"), "stand-in") == 0) {
+            assert_allows(run, answer, "ld_cycles", 340);
+            assert_allows(run, answer, "st_cycles", 400);
+        }
+        if (strcmp(rtl_fact(run, "mode"), "bpip") == 0 &&
+            strcmp(run->name, "add-then-17-copies") != 0)
+            assert_reproduced(run);
+    }
+}
+
+Test(calibrate, ranges_hold_the_truth_of_the_made_up_rtl_runs)
+{
+    calibrate_rtl_runs(RTL_FOLDER);
+}
+
+Test(calibrate, ranges_hold_the_truth_of_every_rtl_run)
+{
+    calibrate_rtl_runs(sample("rtl"));
+}
+
+/* The batch of 8 takes longer than the others, but only since it waits for its tables. */
+Test(calibrate, batches_that_all_cost_the_floor_tell_no_slope)
+{
+    yajl_val answer = CALIBRATE(rtl_run(RTL_FOLDER, "burst8").trace, "--unit=cycles");
+
+    assert_value(answer, "batch_floor", 878 * 277);
+    assert_same(told(answer, "batch_slope", "value"), "null");
+}
+
+Test(calibrate, ipip_tells_nothing_of_batches)
+{
+    yajl_val answer = CALIBRATE(rtl_run(RTL_FOLDER, "chain-ipip").trace, "--pbs-mode=ipip");
+
+    assert_same(told(answer, "batch_floor", "high"), "null");
+    assert_contains(told(answer, "batch_floor", "note"), "IPIP");
+}
+
+Test(calibrate, the_file_names_the_scheduler_that_it_was_fitted_to)
+{
+    for (const char *const *name = ARGS("board", "simulator"); *name; name++) {
+        MOCKUP("trace", OTHER_BOARD, "--iops=40", "--set", text("scheduler=%s", *name));
+        assert_other_board(CALIBRATE(scratch("trace"), TO_FILE));
+        assert_contains(read_file(scratch("board.params"), NULL), text("scheduler = %s", *name));
+    }
 }
 
 Test(calibrate, the_streams_own_parameters_and_stale_refills_change_nothing)
@@ -112,19 +211,17 @@ Test(calibrate, the_streams_own_parameters_and_stale_refills_change_nothing)
 
     yajl_val answer = CALIBRATE(scratch("trace"), "--unit=us");
     assert_other_board(answer);
-    assert_same(rows_text(CALIBRATE(scratch("trace"), "--batch-capacity=3", "--batch-timeout=9",
-                                    "--threshold=200000"),
-                          NULL),
-                rows_text(answer, NULL));
+    assert_same(
+        rows_text(CALIBRATE(scratch("trace"), "--batch-capacity=3", "--batch-timeout=9"), NULL),
+        rows_text(answer, NULL));
     cr_assert_null(strstr(warning_codes(answer), "batch"));
 }
 
 Test(calibrate, a_range_of_a_recorded_stream_is_fitted_alone)
 {
     start_daemon(NULL);
-    RUN_OK("hputrace-mockup", SIMULATOR, "--rate=max", "--iops=30", "--set", "alu_cycles=700");
-    RUN_OK("hputrace-mockup", SIMULATOR, "--rate=max", "--iops=30", "--first-cycle=90000000000",
-           OTHER_BOARD);
+    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--set", "alu_cycles=700");
+    RUN_OK("hputrace-mockup", "--rate=max", "--iops=30", "--first-cycle=90000000000", OTHER_BOARD);
 
     assert_value(QUERY("calibrate", "--iop=3"), "alu_cycles", 700);
     assert_other_board(QUERY("calibrate", "--since=@90000000000"));
@@ -146,7 +243,7 @@ Test(calibrate, the_file_fits_though_only_floor_plus_timeout_is_known)
     assert_same(told(answer, "batch_floor", "value"), "null");
     assert_same(told(answer, "batch_timeout", "value"), "null");
     cr_assert_float_eq(predicted(scratch("trace"), 0), span, span / 100);
-    assert_contains(file, "in place of the default 310827");
+    assert_contains(file, "in place of the default 243206");
     assert_contains(file, "only the timeout and a batch's cost together");
     assert_contains(RUN_OK("grep", "^batch_capacity = 12 ", scratch("board.params"))->out,
                     "# not known, so the default");

@@ -1,6 +1,7 @@
 #include "tests/support/explaining.h"
 
 #include "clients/common/program_file.h"
+#include "tests/support/random_program.h"
 
 struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
                                size_t count)
@@ -21,6 +22,23 @@ struct modelled model_programs(struct hpu_model_config config, const struct hpu_
     run.events = hpu_model_run(&config, &workload, &run.count, &err);
     cr_assert_not_null(run.events, "%s", err.message);
     hpu_workload_fini(&workload);
+    return run;
+}
+
+struct modelled model_in_company(struct hpu_model_config config, const struct hpu_program *program)
+{
+    if (!config.queued)
+        return model_programs(config, program, 1);
+
+    uint64_t seed = config.seed;
+    struct hpu_program all[3] = {[1] = *program};
+
+    all[0] = hpu_program_random(&seed, 5 + config.seed % 90);
+    all[2] = hpu_program_random(&seed, 5 + config.seed % 70);
+
+    const struct modelled run = model_programs(config, all, HPU_COUNT(all));
+    hpu_program_fini(&all[0]);
+    hpu_program_fini(&all[2]);
     return run;
 }
 

@@ -15,6 +15,9 @@ struct modelled {
 /* Runs each program once. The caller frees `events`. */
 struct modelled model_programs(struct hpu_model_config config, const struct hpu_program *programs,
                                size_t count);
+/* Runs the program alone, or between two others if `config` is queued. Either way, its IOp's number
+ * is `config.queued`. */
+struct modelled model_in_company(struct hpu_model_config config, const struct hpu_program *program);
 /* Makes the events what a board would log. */
 void model_as_board(struct modelled *run);
 

@@ -43,9 +43,13 @@ static struct hpu_model_config model_of(enum hpu_scheduler_kind scheduler)
 
 static uint64_t span_of(struct hpu_model_config config, const struct hpu_program *program)
 {
-    struct modelled run = model_programs(config, program, 1);
-    uint64_t span = run.events[run.count - 1].time - run.events[0].time;
+    struct modelled run = model_in_company(config, program);
+    struct hpu_window window;
 
+    model_window(&run, config.queued, &window);
+
+    const uint64_t span = hpu_iop_span(&window.iop);
+    hpu_window_fini(&window);
     free(run.events);
     return span;
 }
@@ -83,14 +87,14 @@ static void follow(struct hpu_model_config config, const struct hpu_program *pro
 static void check(struct hpu_model_config config, const struct hpu_program *program,
                   const char *name, struct tally tallies[2])
 {
-    struct modelled run = model_programs(config, program, 1);
+    struct modelled run = model_in_company(config, program);
 
     for (int stale = 0; stale < 2; stale++) {
         struct hpu_window window;
 
         if (stale)
             model_as_board(&run);
-        model_window(&run, 0, &window);
+        model_window(&run, config.queued, &window);
 
         struct hpu_advice advice = hpu_advise(&window);
         for (uint64_t stride = 1; stride <= 2; stride++)
@@ -131,7 +135,7 @@ Test(advice, on_a_board_no_flush_is_advised_that_would_keep_the_next_from_stoppi
     hpu_program_fini(&program);
 }
 
-static void advise_a_random_program(enum hpu_scheduler_kind scheduler)
+static void advise_a_random_program(enum hpu_scheduler_kind scheduler, bool queued)
 {
     struct tally tallies[2] = {0};
 
@@ -140,6 +144,8 @@ static void advise_a_random_program(enum hpu_scheduler_kind scheduler)
         struct hpu_model_config config = model_of(scheduler);
         struct hpu_program program = hpu_program_random(&seed, 5 + hpu_mix64(round) % 300);
 
+        config.queued = queued;
+        config.seed = round;
         config.opportunistic = round % 4 == 0;
         if (scheduler == HPU_SCHEDULER_SIMULATOR)
             config.machine = hpu_hardware_sets[round % 9];
@@ -148,7 +154,11 @@ static void advise_a_random_program(enum hpu_scheduler_kind scheduler)
         check(config, &program, text("seed %" PRIu64, round), tallies);
         hpu_program_fini(&program);
     }
-    assert_some_advice(tallies, 600, 180);
+    if (queued) /* There is much to advise on, but an IOp that shares the machine gets no promise.
+                 */
+        cr_assert_gt(HPU_MIN(tallies[0].timeouts, tallies[1].timeouts), 600);
+    else
+        assert_some_advice(tallies, 600, 180);
 }
 
 static void advise_a_generated_program_without_flushes(enum hpu_scheduler_kind scheduler)
@@ -200,8 +210,14 @@ static void advise_the_sample_programs(enum hpu_scheduler_kind scheduler)
 
 Test(advice, it_saves_a_random_program_what_it_promises)
 {
-    advise_a_random_program(HPU_SCHEDULER_SIMULATOR);
-    advise_a_random_program(HPU_SCHEDULER_BOARD);
+    advise_a_random_program(HPU_SCHEDULER_SIMULATOR, false);
+    advise_a_random_program(HPU_SCHEDULER_BOARD, false);
+}
+
+Test(advice, it_promises_a_queued_program_nothing_that_it_does_not_save)
+{
+    advise_a_random_program(HPU_SCHEDULER_SIMULATOR, true);
+    advise_a_random_program(HPU_SCHEDULER_BOARD, true);
 }
 
 Test(advice, it_saves_a_generated_program_without_flushes_what_it_promises)

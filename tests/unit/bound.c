@@ -21,12 +21,12 @@ struct measured {
 static struct measured measure(struct hpu_model_config config, const struct hpu_program *program,
                                bool as_board)
 {
-    struct modelled run = model_programs(config, program, 1);
+    struct modelled run = model_in_company(config, program);
     struct hpu_window window;
 
     if (as_board)
         model_as_board(&run);
-    model_window(&run, 0, &window);
+    model_window(&run, config.queued, &window);
 
     struct measured measured = {hpu_iop_span(&window.iop), window.iop.batches,
                                 hpu_usage_of_pbs(&window, run.params.batch_capacity)};
@@ -138,7 +138,7 @@ static struct hpu_program reschedule(struct operation *operations, size_t count,
     return program;
 }
 
-static void try_to_beat(enum hpu_scheduler_kind scheduler)
+static void try_to_beat(enum hpu_scheduler_kind scheduler, bool queued)
 {
     uint64_t rivals = 0, near = 0;
 
@@ -155,6 +155,8 @@ static void try_to_beat(enum hpu_scheduler_kind scheduler)
         config.machine = scheduler == HPU_SCHEDULER_BOARD ? *hpu_hardware_v80(scheduler)
                                                           : hpu_hardware_sets[round % 9];
         config.machine.params.batch_capacity = round % 4 ? 12 : 3;
+        config.queued = queued;
+        config.seed = round;
 
         struct measured own = measure(config, &program, round % 2);
         size_t count = find_operations(&program, operations);
@@ -169,7 +171,8 @@ static void try_to_beat(enum hpu_scheduler_kind scheduler)
 
             struct measured other = measure(config, &rival, false);
             cr_assert_leq(own.usage.lower_bound, other.span, "seed %" PRIu64, round);
-            cr_assert_leq(own.usage.min_batches, other.batches, "seed %" PRIu64, round);
+            /* A queued IOp's first batch may count for the one before it. */
+            cr_assert_leq(own.usage.min_batches, other.batches + queued, "seed %" PRIu64, round);
             cr_assert_leq(other.usage.lower_bound, own.span, "seed %" PRIu64, round);
             rivals++;
             near += other.span - own.usage.lower_bound < other.span / 20;
@@ -178,13 +181,19 @@ static void try_to_beat(enum hpu_scheduler_kind scheduler)
         hpu_program_fini(&program);
     }
     cr_assert_gt(rivals, 1500);
-    cr_assert_gt(near, rivals / 4, "%" PRIu64, near);
+    cr_assert_gt(near, queued ? 0 : rivals / 4, "%" PRIu64, near);
 }
 
 Test(bound, no_schedule_of_the_live_operations_beats_it)
 {
-    try_to_beat(HPU_SCHEDULER_SIMULATOR);
-    try_to_beat(HPU_SCHEDULER_BOARD);
+    try_to_beat(HPU_SCHEDULER_SIMULATOR, false);
+    try_to_beat(HPU_SCHEDULER_BOARD, false);
+}
+
+Test(bound, no_schedule_beats_it_between_other_iops)
+{
+    try_to_beat(HPU_SCHEDULER_SIMULATOR, true);
+    try_to_beat(HPU_SCHEDULER_BOARD, true);
 }
 
 /* Only small batches are seen, and full ones cost far less for each member. */

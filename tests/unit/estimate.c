@@ -80,7 +80,8 @@ static void scramble(struct hpu_event *events, size_t count, uint64_t seed)
     }
 }
 
-static void calibrate(struct trial *trial, struct hpu_estimate *estimates)
+/* Returns the scheduler, or HPU_SCHEDULERS if the events do not tell. */
+static enum hpu_scheduler_kind calibrate(struct trial *trial, struct hpu_estimate *estimates)
 {
     static struct hpu_fold fold;
     static struct hpu_cost_reader reader;
@@ -97,17 +98,19 @@ static void calibrate(struct trial *trial, struct hpu_estimate *estimates)
     }
     if (trial->scrambled)
         scramble(events, count, trial->seed);
-    for (int pass = 0; pass < 2; pass++) {
+    memset(&reader, 0, sizeof reader);
+    while (hpu_reader_needs_pass(&reader)) {
         hpu_fold_init(&fold, &trial->believed);
         fold.observer = &(struct hpu_observer){&reader, on_event, .iop = hpu_reader_iop,
                                                .dropped = hpu_reader_dropped};
-        (pass ? hpu_reader_rewind : hpu_reader_init)(&reader, &fold.machine);
+        hpu_reader_begin(&reader, &fold.machine, &trial->believed);
         fold_damaged(&fold, trial, events, count);
         hpu_reader_finish(&reader);
         hpu_fold_fini(&fold);
     }
-    hpu_estimate_all(&reader, &hpu_hardware_sets[0], estimates);
+    hpu_estimate_all(&reader, estimates);
     free(events);
+    return reader.pace.told ? hpu_estimate_defaults(&reader)->scheduler : HPU_SCHEDULERS;
 }
 
 static void draw_machine(uint64_t *seed, struct hpu_model_config *config)
@@ -130,7 +133,9 @@ static void draw_machine(uint64_t *seed, struct hpu_model_config *config)
     config->jitter = HPU_MIN(config->jitter, machine->alu_cycles);
 
     /* A batch must outlast the Retires of the one before it. */
-    const double least = 1000 + 100 * (double)machine->query_cycles + 20 * (double)config->jitter;
+    double least = 1000 + 100 * (double)machine->query_cycles + 20 * (double)config->jitter;
+    if (machine->scheduler == HPU_SCHEDULER_BOARD) /* There the threshold tells them apart. */
+        least += 40000;
     machine->batch_floor = between(seed, 0, 7) ? scaled(seed, least, 3000000) : 0;
     machine->batch_slope = machine->batch_floor
                                ? machine->batch_floor * 100 / scaled(seed, 50, 4000)
@@ -172,12 +177,13 @@ static struct hpu_program random_program(uint64_t *seed, const struct hpu_hardwa
     return program;
 }
 
-static struct trial draw_trial(uint64_t number)
+static struct trial draw_trial(enum hpu_scheduler_kind scheduler, uint64_t number)
 {
     uint64_t seed = hpu_mix64(number);
     struct trial trial = {seed, hpu_model_defaults(), .believed = hpu_default_params};
     struct hpu_model_config *config = &trial.config;
 
+    config->machine = *hpu_hardware_v80(scheduler);
     draw_machine(&seed, config);
     config->opportunistic = between(&seed, 0, 1);
     config->queued = between(&seed, 0, 2) == 0;
@@ -218,17 +224,19 @@ static double span_error(const struct trial *trial, const struct hpu_estimate *e
 }
 
 /* $CALIBRATE_TRIALS asks for more of them, and for the figures. */
-Test(estimate, values_and_ranges_hold_the_truth_on_random_hardware)
+static void try_random_hardware(enum hpu_scheduler_kind scheduler)
 {
     const char *asked = getenv("CALIBRATE_TRIALS");
     const uint64_t trials = asked ? strtoull(asked, NULL, 10) : 500;
-    uint64_t given[KEYS] = {0}, wrong = 0, clean = 0, reproduced = 0;
+    uint64_t given[KEYS] = {0}, wrong = 0, told = 0, clean = 0, reproduced = 0;
 
     for (uint64_t number = 1; number <= trials; number++) {
-        struct trial trial = draw_trial(number);
+        struct trial trial = draw_trial(scheduler, number);
         struct hpu_estimate estimates[KEYS];
+        const enum hpu_scheduler_kind shown = calibrate(&trial, estimates);
 
-        calibrate(&trial, estimates);
+        cr_expect(shown == scheduler || shown == HPU_SCHEDULERS, "trial %ju", number);
+        told += shown == scheduler;
         for (size_t i = 0; hpu_hardware_keys[i].name; i++) {
             const struct hpu_estimate *estimate = &estimates[i];
             const uint64_t truth =
@@ -252,9 +260,20 @@ Test(estimate, values_and_ranges_hold_the_truth_on_random_hardware)
     for (size_t i = 0; asked && hpu_hardware_keys[i].name; i++)
         fprintf(stderr, "%s: %ju values\n", hpu_hardware_keys[i].name, given[i]);
     if (asked)
-        fprintf(stderr, "%ju of %ju spans within 1%%\n", reproduced, clean);
+        fprintf(stderr, "%ju schedulers; %ju of %ju spans within 1%%\n", told, reproduced, clean);
     cr_assert_eq(wrong, 0, "%ju are wrong", wrong);
     cr_assert_geq(reproduced * 100, clean * 97, "%ju of %ju", reproduced, clean);
+    cr_assert_geq(told * 100, trials * 88, "%ju", told);
+}
+
+Test(estimate, values_and_ranges_hold_the_truth_on_random_simulators)
+{
+    try_random_hardware(HPU_SCHEDULER_SIMULATOR);
+}
+
+Test(estimate, values_and_ranges_hold_the_truth_on_random_boards)
+{
+    try_random_hardware(HPU_SCHEDULER_BOARD);
 }
 
 /* Each group starts when the one before it has ended. */
@@ -273,11 +292,11 @@ static struct hpu_program telling_program(const struct hpu_hardware *machine)
     struct hpu_program program = {0};
 
     for (unsigned i = 1; i < 100; i++)
+        hpu_program_append(&program, hpu_word_arith(HPU_OP_ADD, 100 + i % 28, 0, 0, 0));
+    for (unsigned i = 1; i < 100; i++)
         hpu_program_append(&program, hpu_word_memory(HPU_OP_LD, i, i));
     for (unsigned i = 1; i < 100; i++)
         hpu_program_append(&program, hpu_word_memory(HPU_OP_ST, i, 200 + i));
-    for (unsigned i = 1; i < 100; i++)
-        hpu_program_append(&program, hpu_word_arith(HPU_OP_ADD, 100 + i % 28, 0, 0, 0));
     add_group(&program, 1, true);
     add_group(&program, 2, true);
     add_group(&program, 1, false);
@@ -288,12 +307,13 @@ static struct hpu_program telling_program(const struct hpu_hardware *machine)
 
 Test(estimate, a_capture_that_shows_a_parameter_gives_its_value)
 {
-    for (uint64_t number = 1; number <= 200; number++) {
+    for (uint64_t number = 1; number <= 400; number++) {
         uint64_t seed = hpu_mix64(number);
         struct trial trial = {seed, hpu_model_defaults(), .believed = hpu_default_params};
         struct hpu_hardware *machine = &trial.config.machine;
         struct hpu_estimate estimates[KEYS];
 
+        *machine = *hpu_hardware_v80(number <= 200 ? HPU_SCHEDULER_SIMULATOR : HPU_SCHEDULER_BOARD);
         machine->query_cycles = between(&seed, 4, 20);
         machine->ld_cycles = scaled(&seed, 200, 5000);
         machine->st_cycles = scaled(&seed, 200, 5000);
@@ -309,9 +329,10 @@ Test(estimate, a_capture_that_shows_a_parameter_gives_its_value)
         machine->registers = HPU_REGISTERS;
         trial.config.iops = 6;
         trial.config.queued = number % 2;
+        trial.stale = number % 4 < 2;
         trial.config.jitter = number % 3 ? 0 : machine->query_cycles / 2;
         hpu_workload_add(&trial.workload, telling_program(machine));
-        calibrate(&trial, estimates);
+        cr_assert_eq(calibrate(&trial, estimates), machine->scheduler);
         hpu_workload_fini(&trial.workload);
 
         for (size_t i = 0; hpu_hardware_keys[i].name; i++) {
@@ -321,6 +342,8 @@ Test(estimate, a_capture_that_shows_a_parameter_gives_its_value)
 
             cr_assert(is_true(&estimates[i], *hpu_hardware_field(machine, &hpu_hardware_keys[i])),
                       "trial %ju: %s", number, name);
+            if (trial.stale && strcmp(name, "queue_size") == 0)
+                continue; /* Any stale Refill may be what an Issue waited for. */
             cr_assert_eq(estimates[i].value == HPU_NONE, never, "trial %ju: %s: %s", number, name,
                          estimates[i].note);
         }
@@ -330,7 +353,7 @@ Test(estimate, a_capture_that_shows_a_parameter_gives_its_value)
 Test(estimate, scrambled_events_give_parameters_that_the_model_takes)
 {
     for (uint64_t number = 1; number <= 100; number++) {
-        struct trial trial = draw_trial(number);
+        struct trial trial = draw_trial(number % HPU_SCHEDULERS, number);
         struct hpu_estimate estimates[KEYS];
         struct hpu_error err;
 

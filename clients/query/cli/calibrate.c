@@ -47,13 +47,22 @@ static void describe(struct hpu_buf *comment, const struct hpu_table *table, siz
 static int print_parameters(struct hpu_buf *out, const struct hpu_table *table,
                             struct hpu_error *err)
 {
-    struct hpu_hardware machine = hpu_hardware_sets[0];
-    struct hpu_buf comment = {0};
-    uint64_t samples = 0;
+    const struct hpu_value shown = hpu_table_total(table, HPU_SCHEDULER_KEY);
+    char name[16] = "";
 
+    if (shown.kind == HPU_TEXT)
+        hpu_text_copy(name, sizeof name, shown.text);
+
+    const int scheduler = hpu_parse_choice(name, hpu_scheduler_names, err);
+    struct hpu_hardware machine = {.scheduler = (enum hpu_scheduler_kind)scheduler};
+    struct hpu_buf comment = {0};
+
+    if (scheduler < 0)
+        return hpu_fail(err, "there is nothing to calibrate from, so %s is not written", path);
     hpu_buf_puts(out, "# From hputrace-query calibrate, on the stream ");
     hpu_text_escape(out, hpu_text_of(table->heading.stream));
     hpu_buf_puts(out, ". Times are in cycles.\n");
+    hpu_hardware_print_key(out, &machine, HPU_SCHEDULER_KEY, "measured");
     machine.params.freq_mhz = table->heading.freq_mhz;
     hpu_hardware_print_key(out, &machine, HPU_FREQ_KEY,
                            "not measured: the stream's, or --freq-mhz");
@@ -62,15 +71,12 @@ static int print_parameters(struct hpu_buf *out, const struct hpu_table *table,
             if (strcmp(key->name, hpu_table_text(table, row, "parameter")) != 0)
                 continue;
             *hpu_hardware_field(&machine, key) = hpu_table_count(table, row, "chosen");
-            samples += hpu_table_count(table, row, "samples");
             comment.size = 0;
             describe(&comment, table, row);
             hpu_hardware_print_key(out, &machine, key->name, (const char *)comment.data);
         }
     }
     hpu_buf_fini(&comment);
-    if (samples == 0)
-        return hpu_fail(err, "there is nothing to calibrate from, so %s is not written", path);
     return 0;
 }
 

@@ -28,23 +28,24 @@ static void on_event(void *reader, const struct hpu_event *event, const struct h
                      numbered && hpu_replay_selects_time(&calibration->replay, event->time));
 }
 
-static int read_stream(struct calibration *calibration, struct hpu_query *query, bool again,
+static int read_stream(struct calibration *calibration, struct hpu_query *query,
                        struct hpu_error *err)
 {
     struct hpu_replay *replay = &calibration->replay;
+    const bool warns = calibration->reader.passes == 1; /* The second always runs. */
 
     hpu_replay_init(replay, query, query->views);
-    (again ? hpu_reader_rewind : hpu_reader_init)(&calibration->reader, replay->machine);
+    hpu_reader_begin(&calibration->reader, replay->machine, &replay->scan.analysis->params);
     replay->all = (struct hpu_observer){.context = &calibration->reader,
                                         .event = on_event,
                                         .iop = hpu_reader_iop,
                                         .dropped = hpu_reader_dropped};
-    replay->scan.quiet = !again;
+    replay->scan.quiet = !warns;
 
     /* Not hpu_replay_run, whose doubts of the stream's capacity and timeout do not bear on this. */
     const int result = hpu_scan_run(&replay->scan, err);
     hpu_reader_finish(&calibration->reader);
-    if (again)
+    if (warns)
         hpu_warn_of_source(&query->answer, query->views, replay->scan.analysis);
     hpu_replay_fini(replay);
     return result;
@@ -52,10 +53,10 @@ static int read_stream(struct calibration *calibration, struct hpu_query *query,
 
 static void add_rows(struct hpu_answer *answer, const struct hpu_cost_reader *reader)
 {
-    struct hpu_hardware defaults = hpu_hardware_sets[0];
+    struct hpu_hardware defaults = *hpu_estimate_defaults(reader);
     struct hpu_estimate *estimates = hpu_alloc(hpu_estimate_count(), sizeof *estimates);
 
-    hpu_estimate_all(reader, &defaults, estimates);
+    hpu_estimate_all(reader, estimates);
     for (size_t i = 0; i < hpu_estimate_count(); i++) {
         const struct hpu_estimate *estimate = &estimates[i];
 
@@ -74,6 +75,9 @@ static void add_rows(struct hpu_answer *answer, const struct hpu_cost_reader *re
                    (struct hpu_value[HPU_COUNT(columns)]){
                        hpu_string(HPU_FREQ_KEY), [4] = hpu_uint(0),
                        [7] = hpu_string("a trace counts cycles; --freq-mhz gives the clock")});
+    hpu_answer_total(
+        answer, HPU_SCHEDULER_KEY, HPU_TYPE_TEXT,
+        hpu_string(reader->pace.told ? hpu_scheduler_names[defaults.scheduler] : NULL));
     hpu_free(estimates);
 }
 
@@ -84,9 +88,9 @@ static int run(struct hpu_query *query, struct hpu_error *err)
 
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
 
-    int result = read_stream(calibration, query, false, err);
-    if (result == 0)
-        result = read_stream(calibration, query, true, err);
+    int result = 0;
+    while (result == 0 && hpu_reader_needs_pass(reader))
+        result = read_stream(calibration, query, err);
     if (result == 0) {
         add_rows(&query->answer, reader);
         hpu_answer_warn(&query->answer, "left-out", reader->gaps,
