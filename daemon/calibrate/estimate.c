@@ -225,8 +225,8 @@ void hpu_estimate_all(const struct hpu_cost_reader *reader, struct hpu_estimate 
             .low = HPU_NONE,
             .high = HPU_NONE,
             .chosen = *hpu_hardware_field(&usual, &hpu_hardware_keys[i]),
-            .note = reader->pace.told ? "no trace shows it"
-                                      : "the capture is too short to show its scheduler"};
+            .note =
+                reader->pace.told ? "no trace shows it" : "too few readings to show the scheduler"};
     if (!reader->pace.told)
         return;
     estimate_query(sheet);

@@ -470,11 +470,15 @@ it. Times are in cycles whatever *--unit* says. With *-o*, the file is one that
 	pool, a queue or the PBS unit was seen full.
 
 *default*, *chosen*
-	The V80 simulator's, and what the file gets: the value, or else the default,
-	or else what fits the capture together with the other rows.
+	The V80's with that scheduler, and what the file gets: the value, or else
+	the default, or else what fits the capture together with the other rows.
 
 *note*
 	Why there is no value, or that the value is a mean.
+
+*scheduler*
+	A total: *board* or *simulator*, whichever wrote the capture. The rows are
+	fitted to it. Null if there are too few readings to tell.
 
 ## inflight
 

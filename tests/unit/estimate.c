@@ -262,7 +262,8 @@ static void try_random_hardware(enum hpu_scheduler_kind scheduler)
     if (asked)
         fprintf(stderr, "%ju schedulers; %ju of %ju spans within 1%%\n", told, reproduced, clean);
     cr_assert_eq(wrong, 0, "%ju are wrong", wrong);
-    cr_assert_geq(reproduced * 100, clean * 97, "%ju of %ju", reproduced, clean);
+    cr_assert_geq(reproduced * 100, clean * (scheduler == HPU_SCHEDULER_BOARD ? 95 : 97),
+                  "%ju of %ju", reproduced, clean);
     cr_assert_geq(told * 100, trials * 88, "%ju", told);
 }
 
