@@ -74,7 +74,8 @@ static double earliest_timeout(const struct hpu_cost_reader *reader)
     return fmax(batch->ready.low, (double)deadline);
 }
 
-struct hpu_batch_times hpu_board_batch_times(const struct hpu_cost_reader *reader, uint64_t size)
+struct hpu_batch_durations hpu_board_batch_durations(const struct hpu_cost_reader *reader,
+                                                     uint64_t size)
 {
     const struct hpu_unbroken *unbroken = &reader->unbroken;
     const struct hpu_open_batch *batch = &unbroken->batch;
@@ -84,7 +85,7 @@ struct hpu_batch_times hpu_board_batch_times(const struct hpu_cost_reader *reade
     const double longest_lead =
         (double)passage(&unbroken->late, size, decided, batch->table.high).rotation_start - decided;
 
-    return (struct hpu_batch_times){
+    return (struct hpu_batch_durations){
         .from_ready = hpu_interval_less(end, prompt_start(unbroken, size)),
         .from_opening = hpu_interval_less(hpu_interval_less(end, batch->opened),
                                           (struct hpu_interval){lead_of(size), longest_lead})};

@@ -77,21 +77,22 @@ static void count_places(struct hpu_cost_reader *reader, struct hpu_readings *in
     }
 }
 
-static struct hpu_batch_times times_of(const struct hpu_cost_reader *reader, uint64_t size)
+static struct hpu_batch_durations times_of(const struct hpu_cost_reader *reader, uint64_t size)
 {
     const struct hpu_open_batch *batch = &reader->unbroken.batch;
 
     if (reader->pace.board)
-        return hpu_board_batch_times(reader, size);
-    return (struct hpu_batch_times){.from_ready = hpu_interval_less(batch->end, batch->ready),
-                                    .from_opening = hpu_interval_less(batch->end, batch->opened)};
+        return hpu_board_batch_durations(reader, size);
+    return (struct hpu_batch_durations){.from_ready = hpu_interval_less(batch->end, batch->ready),
+                                        .from_opening =
+                                            hpu_interval_less(batch->end, batch->opened)};
 }
 
 static void read_batch(struct hpu_cost_reader *reader, uint64_t size)
 {
     const struct hpu_open_batch *batch = &reader->unbroken.batch;
     const struct hpu_resolution *pace = &reader->pace;
-    const struct hpu_batch_times times = times_of(reader, size);
+    const struct hpu_batch_durations times = times_of(reader, size);
     struct hpu_readings *into = &reader->readings;
     struct hpu_batch_readings *of_size = &into->batches[size];
 

@@ -83,12 +83,13 @@ bool hpu_reader_ends_batch(const struct hpu_cost_reader *reader, const struct hp
 void hpu_reader_close_batch(struct hpu_cost_reader *reader);
 
 /* What a batch took from being ready, and from opening. */
-struct hpu_batch_times {
+struct hpu_batch_durations {
     struct hpu_interval from_ready, from_opening;
 };
 
 /* At a PBS's RdUnlock. */
 void hpu_board_fetch_table(struct hpu_cost_reader *reader, const struct hpu_flight *flight);
 /* As a batch closes: its times, if it is whole, and then what it does to the next. */
-struct hpu_batch_times hpu_board_batch_times(const struct hpu_cost_reader *reader, uint64_t size);
+struct hpu_batch_durations hpu_board_batch_durations(const struct hpu_cost_reader *reader,
+                                                     uint64_t size);
 void hpu_board_pass_batch(struct hpu_cost_reader *reader, uint64_t size);
