@@ -16,7 +16,9 @@ and whether a target is met. With no name it runs every benchmark, or *ingest*
 alone if one of that benchmark's options is given. *--help* lists them.
 
 At full scale, for which the targets are set, it takes minutes and a few GiB of
-scratch space. A tmpfs for that draws a warning. Contenders take turns.
+scratch space. It warns if that space is a tmpfs, where a sync costs nothing.
+A program and its baseline are run in turn, so that a change in the machine's
+load affects both.
 
 # OPTIONS
 
@@ -27,6 +29,13 @@ scratch space. A tmpfs for that draws a warning. Contenders take turns.
 *DUCKDB*
 	The path of DuckDB, an optional peer. The default is *duckdb* on *PATH*.
 	Without it, the comparison says that it was skipped.
+
+*HPUTRACE_RELEASE*
+	The absolute path of an earlier release's programs, for *cluster* to compare
+	with.
+
+*HPUTRACE_SAMPLES*
+	The directory of sample programs on which *optimize* measures its savings.
 
 # EXIT STATUS
 

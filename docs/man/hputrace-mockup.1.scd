@@ -26,8 +26,9 @@ closed. The same signal again ends the program on the spot.
 
 # EXIT STATUS
 
-0 once everything is written or acknowledged, 1 on failure, after a SYNC
-collision or if a cluster's programs can never finish or deadlock, 2 on wrong usage.
+0 once everything is written or acknowledged, and 2 on wrong usage. 1 on failure,
+which includes a program that a board will not run, a SYNC collision, and a
+cluster whose programs deadlock or can never finish.
 
 # SEE ALSO
 

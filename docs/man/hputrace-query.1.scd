@@ -14,6 +14,7 @@ hputrace-query - ask about HPU traces and span profiles
 
 *hputrace-query* asks *hputraced*(8) one question about a stream, and prints
 tables, their totals, and warnings. With *--file* it needs no running daemon.
+If you are new to it, start with a guide in _/usr/share/doc/hputrace/docs/guides_.
 
 Options go before or after the command. *hputrace-query* _command_ *--help*
 lists those that a command takes; any other is a usage error. If an option is
@@ -45,8 +46,8 @@ A row for each group of *--by opcode* (the default), *unit*, *lut* or
 	By batch size: how many batches had each cause, and their mean service.
 
 *pbs*, *fill*
-	Totals by batch size: the PBS in those batches, and that over what the
-	batches could have held.
+	Totals by batch size: the PBS in those batches, and their share of the places
+	that the batches had.
 
 ## histogram
 
@@ -94,7 +95,8 @@ the run of its first member.
 A row for each IOp.
 
 *iop*, *label*, *fingerprint*
-	Its number from 0, the name that its producer or *name* gave it, and a hash of its
+	Its number from 0, its name (from its producer, from *name*, or else
+	the operation that it computes), and a hash of its
 	dataflow.
 
 *start*, *span*
@@ -177,10 +179,11 @@ time too; see _throughput.md_.
 	The rows sum to the total *time* exactly. A part that is not known is null.
 
 *idle*, *timeout*, *waiting*, *empty*, *useful*, *unknown*
-	The parts, which are columns with *--by label*: no IOp is open; the PBS unit waits for its
-	timer; it waits for loads or arithmetic; a batch runs, times the share of its places that
-	are empty, and that are used; an IOp is open, and the trace shows no batch's start. The
-	last has a row only if there is such time.
+	The parts, which are columns with *--by label*. In *idle*, no IOp is open. In *timeout*, the
+	PBS unit waits for its timer, and in *waiting* for loads or arithmetic. The time in which a
+	batch runs is divided between *empty* and *useful*, by the share of its places that are
+	used. In *unknown*, an IOp is open but the trace does not show what the PBS unit does; it
+	has a row only if there is such time.
 
 *label*, *own*
 	With *--by label*: a kind of IOp, and the time in which one was open. Where several are, the
@@ -273,7 +276,7 @@ _explain.md_ has the method. The main table is the time budget.
 	Totals, as in *iops*.
 
 *fill*
-	Members over capacity, in the batches that hold one of its PBS.
+	The share of the places that were used, in the batches that hold one of its PBS.
 
 *pbs_depth*
 	The longest chain of PBS in which each needs the result of the one before.
@@ -412,7 +415,8 @@ method, and what it assumes.
 	and are on no other board.
 
 *balance*
-	A total: the boards' mean PBS over those of each IOp's busiest board.
+	A total: the PBS of an average board, divided by those of each IOp's busiest
+	board. It is 1 if the work is shared evenly.
 
 *slowest*
 	A total: the board with the largest *slowdown*, if that is above 2%.
@@ -502,8 +506,8 @@ _spans.md_ explains the terms. A retired HPU instruction is a span too.
 
 ## summary
 
-A row for each group, by descending *sum*, with ties in order of appearance; but
-first by number, if the first key is one. The totals are over all groups, hidden ones too.
+A row for each group, by descending *sum*, with ties in order of appearance. If the
+first key is a number, such as *step*, the rows are in its order instead. The totals are over all groups, hidden ones too.
 
 *name*, *type*, *category*, *track*, *rank*, *device*, *step*
 	The group. *--by* takes any of these, joined by commas; the default is *name*.
@@ -512,7 +516,7 @@ first by number, if the first key is one. The totals are over all groups, hidden
 	Statistics of the durations.
 
 *self*, *share*
-	The sum of the self times, and that over the *self* of all groups.
+	The sum of the self times, and its share of the *self* of all groups.
 
 *groups*
 	Total: their number.
@@ -532,7 +536,7 @@ A row for each name, by descending *self*.
 	count as one.
 
 *inferences*, *per_inference*, *latency*
-	Totals for a model: how often it ran, *self* over that, and its mean latency.
+	Totals for a model: how often it ran, the *self* of one run, and its mean latency.
 
 *model*
 	Where there are several, the row's. The section _models_ then has those three
@@ -550,8 +554,8 @@ known is null, not 0.
 	number.
 
 *rank*, *device*
-	Each is there if the stream tells it: second and third if there are several,
-	and otherwise last.
+	Each is there if the stream tells it. They are the second and third columns if
+	there are several ranks or devices, and otherwise the last.
 
 *slowest_rank*, *slowest_by*
 	With several ranks: the one whose *duration* in this step is the longest, null
@@ -601,10 +605,11 @@ known is null, not 0.
 	From the step's start to its first task's.
 
 *bubble*, *stage_less_bubble*, *not_overlapped_less_bubble*
-	By step: the sum of the tasks
-	whose names start with hcom_receive, in which an Ascend pipeline's stage
-	waits for the one before it; and with *--details*, the time from the first
-	task's start to the last one's end less it, and *not_overlapped* less it, or 0.
+	By step. *bubble* is the time in tasks whose names start with hcom_receive, in
+	which a stage of an Ascend pipeline waits for the one before it. *--details* adds
+	the other two. The first is the time from the first task's start to the last
+	one's end, less *bubble*. The second is *not_overlapped* less *bubble*, and at
+	least 0.
 
 *total_time*
 	Total: the runs' durations. For a run with no span, or none yet, from its
@@ -671,7 +676,8 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	The group's, from the first stream that gives it one.
 
 *total*, *delta*, *ratio*
-	The median *own* time, or that of *--on*; and that less and over the first stream's.
+	The median *own* time, or the percentile of *--on*; its difference from the first
+	stream's; and its ratio to that.
 
 *compute_delta*, *timeout_delta*, *filling_delta*, *starved_delta*
 	The change in each part of the median run's budget. With the next, they sum to
