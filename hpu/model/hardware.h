@@ -46,9 +46,11 @@ struct hpu_small_unit {
 
 static inline struct hpu_small_unit hpu_small_unit(enum hpu_unit unit)
 {
-    return (const struct hpu_small_unit[]){[HPU_UNIT_LD] = {.delay = 40, .stages = 5},
-                                           [HPU_UNIT_ST] = {.delay = 0, .stages = 2},
-                                           [HPU_UNIT_ALU] = {.delay = 30, .stages = 4}}[unit];
+    static const struct hpu_small_unit units[] = {[HPU_UNIT_LD] = {.delay = 40, .stages = 5},
+                                                  [HPU_UNIT_ST] = {.delay = 0, .stages = 2},
+                                                  [HPU_UNIT_ALU] = {.delay = 30, .stages = 4}};
+
+    return units[unit];
 }
 
 /* On a board, a batch's blind rotation starts this long for each member after the last one's end.
