@@ -44,7 +44,8 @@ SIGINT or SIGTERM ends the stream in good order. A second signal kills the feed.
 	With *portable*, JSON is scanned a byte at a time, and not with SSE2.
 
 *TMPDIR*
-	Where a large profile is sorted, and where a dump waits for its seam.
+	Where a large profile is sorted, and where a dump's events wait while the feed
+	looks for the place at which its ring wrapped.
 
 # EXIT STATUS
 

@@ -25,7 +25,7 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	Write a program that has the same results and is no slower. A row for each
 	_part_ of the time budget gives it _before_ and _after_, and the _saving_ as a
 	share of the whole span before. The totals are the same for the span, and
-	_lower_bound_, which no schedule beats. What is _before_ is null if the input
+	_lower_bound_, which no schedule beats. The _before_ figures are null if the input
 	has more registers than the machine.
 
 	The section _counts_ gives the _change_ in each _count_: batches, timeouts, and

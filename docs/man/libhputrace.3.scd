@@ -49,7 +49,7 @@ accept a NULL handle. The header has the full declarations.
 
 	*HPUTRACE_PATIENCE_MS*: how long a call waits for a daemon that has gone,
 	30000 by default. Under *HPUTRACE_NEVER_WAIT* the default is 2000, and only
-	open, flush and close wait: not at all if no daemon has ever been there.
+	open, flush and close wait. They do not wait if no daemon has ever been there.
 
 *hputrace_open*(_trace_)
 	Becomes the stream's writer. Fails if the stream has one, or, unless
