@@ -606,7 +606,7 @@ known is null, not 0.
 
 *bubble*, *stage_less_bubble*, *not_overlapped_less_bubble*
 	By step. *bubble* is the time in tasks whose names start with hcom_receive, in
-	which a stage of an Ascend pipeline waits for the one before it. *--details* adds
+	which an Ascend pipeline's stage waits for the one before it. *--details* adds
 	the other two. The first is the time from the first task's start to the last
 	one's end, less *bubble*. The second is *not_overlapped* less *bubble*, and at
 	least 0.
