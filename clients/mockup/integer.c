@@ -18,6 +18,7 @@ enum lut {
     LUT_CMP_SIGN = 10,
     LUT_CMP_REDUCE = 11,
     LUT_CMP_GT = 12,
+    LUT_CMP_GTE = 13,
     LUT_MANY_GEN_PROP = 18,
     LUT_GEN_PROP_ADD = 22,
     LUT_IF_TRUE_ZEROED = 23,
@@ -111,7 +112,8 @@ static hpu_digit digit_pair(struct hpu_circuit *circuit, const struct number *nu
 }
 
 /* The sign of each pair of digits, then a tree in which the higher sign wins. */
-static void compare(struct hpu_circuit *circuit, const struct number *a, const struct number *b)
+static void compare(struct hpu_circuit *circuit, const struct number *a, const struct number *b,
+                    enum lut verdict)
 {
     struct number signs = {0};
 
@@ -127,8 +129,28 @@ static void compare(struct hpu_circuit *circuit, const struct number *a, const s
             signs.digits[i / 2] = i + 1 == signs.count ? signs.digits[i]
                                                        : pbs2(circuit, LUT_CMP_REDUCE,
                                                               signs.digits[i + 1], signs.digits[i]);
-    signs.digits[0] = hpu_circuit_pbs(circuit, LUT_CMP_GT, signs.digits[0]);
+    signs.digits[0] = hpu_circuit_pbs(circuit, verdict, signs.digits[0]);
     store(circuit, RESULT, &signs);
+}
+
+static void greater(struct hpu_circuit *circuit, const struct number *a, const struct number *b)
+{
+    compare(circuit, a, b, LUT_CMP_GT);
+}
+
+static void at_least(struct hpu_circuit *circuit, const struct number *a, const struct number *b)
+{
+    compare(circuit, a, b, LUT_CMP_GTE);
+}
+
+/* `b` is a boolean. */
+static void keep_if(struct hpu_circuit *circuit, const struct number *a, const struct number *b)
+{
+    struct number kept = {0};
+
+    for (unsigned i = 0; i < a->count; i++)
+        push(&kept, pbs2(circuit, LUT_IF_FALSE_ZEROED, b->digits[0], a->digits[i]));
+    store(circuit, RESULT, &kept);
 }
 
 static hpu_digit total(struct hpu_circuit *circuit, const hpu_digit *digits, unsigned count)
@@ -224,18 +246,34 @@ static hpu_digit invert(struct hpu_circuit *circuit, hpu_digit digit)
     return hpu_circuit_alu(circuit, HPU_OP_SSUB, digit, 0, RADIX - 1);
 }
 
-/* Subtracts the divisor if it fits, and returns whether it did. r - d is ~(~r + d), which carries
- * if d is the larger. If the divisor has more digits than the remainder, `longer` says whether they
- * are in use. */
+/* a - b is ~(~a + b). Returns 2 if b is the larger, and else 0 or 1. */
+static hpu_digit borrow(struct hpu_circuit *circuit, const struct number *a, const struct number *b,
+                        struct number *inverted)
+{
+    for (unsigned i = 0; i < a->count; i++)
+        push(inverted, plus(circuit, invert(circuit, a->digits[i]), b->digits[i]));
+    return propagate(circuit, inverted);
+}
+
+static void subtract(struct hpu_circuit *circuit, const struct number *a, const struct number *b)
+{
+    struct number difference = {0};
+
+    borrow(circuit, a, b, &difference);
+    for (unsigned i = 0; i < difference.count; i++)
+        difference.digits[i] = invert(circuit, difference.digits[i]);
+    store(circuit, RESULT, &difference);
+}
+
+/* Subtracts the divisor if it fits, and returns whether it did. If the divisor has more digits than
+ * the remainder, `longer` says whether they are in use. */
 static hpu_digit try_subtracting(struct hpu_circuit *circuit, struct number *remainder,
                                  const struct number *divisor, hpu_digit longer)
 {
     struct number sum = {0};
+    hpu_digit excess =
+        borrow(circuit, remainder, divisor, &sum); /* 2 or more if it does not fit. */
 
-    for (unsigned i = 0; i < remainder->count; i++)
-        push(&sum, plus(circuit, invert(circuit, remainder->digits[i]), divisor->digits[i]));
-
-    hpu_digit excess = propagate(circuit, &sum); /* 2 or more if it does not fit. */
     if (remainder->count < divisor->count)
         excess = hpu_circuit_alu(circuit, HPU_OP_MAC, longer, excess, 2);
 
@@ -276,7 +314,8 @@ struct hpu_program hpu_integer_program(enum hpu_integer_op op, unsigned bits)
     static const struct {
         const char *name;
         void (*build)(struct hpu_circuit *, const struct number *, const struct number *);
-    } ops[] = {{"ADD", add}, {"CMP", compare}, {"MUL", multiply}, {"DIV", divide}};
+    } ops[] = {{"ADD", add},          {"CMP", greater},          {"MUL", multiply}, {"DIV", divide},
+               {"CMP_GTE", at_least}, {"IF_THEN_ZERO", keep_if}, {"SUB", subtract}};
     struct hpu_circuit *circuit = hpu_circuit_new();
     struct number a = load(circuit, LEFT, bits / 2), b = load(circuit, RIGHT, bits / 2);
 

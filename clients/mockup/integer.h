@@ -4,7 +4,15 @@
 
 #include "hpu/program/program.h"
 
-enum hpu_integer_op { HPU_INTEGER_ADD, HPU_INTEGER_CMP, HPU_INTEGER_MUL, HPU_INTEGER_DIV };
+enum hpu_integer_op {
+    HPU_INTEGER_ADD,
+    HPU_INTEGER_CMP,
+    HPU_INTEGER_MUL,
+    HPU_INTEGER_DIV,
+    HPU_INTEGER_CMP_GTE,
+    HPU_INTEGER_IF_THEN_ZERO,
+    HPU_INTEGER_SUB,
+};
 
 #define HPU_INTEGER_MAX_BITS 128
 #define HPU_INTEGER_MAX_DIGITS (HPU_INTEGER_MAX_BITS / 2)

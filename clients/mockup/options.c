@@ -179,6 +179,10 @@ static void settle(const struct hpu_cli *cli, struct hpu_mockup_options *options
     if (options->clusters.size)
         settle_cluster(options, overrides);
 
+    /* An application takes some milliseconds between its calls. */
+    if (!hpu_cli_given(cli, "gap") && strcmp(options->workload, "transfers") == 0)
+        model->gap = 2000000;
+
     /* An endless file is written in real time: flat out, it would fill a disk in minutes. */
     bool ends = model->iops != HPU_NONE || model->stall_after_iops != HPU_NONE;
     if (!hpu_cli_given(cli, "rate"))
@@ -204,9 +208,9 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
         HPU_OPTION("ring-size", "SIZE", hpu_parse_size, &options->ring_size,
                    "of --ring (default 2MiB)"),
         HPU_OPTION("workload", "NAME", hpu_parse_text, &options->workload,
-                   "add, cmp, mul, div, mix (default) or varied"),
+                   "add, cmp, mul, div, mix (default), varied or transfers"),
         HPU_OPTION("width", "BITS", hpu_parse_positive, &options->width,
-                   "of the workload's integers (default 16; several for mix)"),
+                   "of the workload's integers (default 16; several for mix; 64 for transfers)"),
         HPU_OPTION("program", "FILE", parse_program, &options->programs,
                    "run an .asm or .hex file instead; several run in turn"),
         HPU_OPTION("cluster", "BASE", parse_program, &options->clusters,
@@ -234,7 +238,7 @@ void hpu_mockup_options_parse(struct hpu_mockup_options *options, int argc, char
                    "how many (default: until interrupted)"),
         HPU_OPTION("queued", NULL, hpu_parse_flag, &model->queued, "let IOps overlap"),
         HPU_OPTION("gap", "CYCLES", hpu_parse_count, &model->gap,
-                   "between IOps that are not queued (default 100000)"),
+                   "between IOps that are not queued (default 100000; 2000000 for transfers)"),
         HPU_OPTION("stall-after-iops", "N", hpu_parse_count, &model->stall_after_iops,
                    "hang part-way through the next IOp"),
         HPU_OPTION("seed", "N", hpu_parse_count, &model->seed,

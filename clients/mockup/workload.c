@@ -7,10 +7,13 @@
 #include "hpu/model/hardware.h"
 
 #define DEFAULT_BITS 16
+#define SIZE HPU_INTEGER_MAX_DIGITS /* Slots for each operand. */
 #define MIX (HPU_INTEGER_DIV + 1)
 #define VARIED (MIX + 1)
+#define TRANSFERS (VARIED + 1)
+#define TRANSFER_BITS 64
 
-static const char *const names[] = {"add", "cmp", "mul", "div", "mix", "varied", NULL};
+static const char *const names[] = {"add", "cmp", "mul", "div", "mix", "varied", "transfers", NULL};
 
 static const struct {
     enum hpu_integer_op op;
@@ -35,17 +38,12 @@ static void draw_program(struct hpu_workload *workload)
     *drawn = swapped;
 }
 
-/* Each operand moves within a part of memory of its own, so they never overlap. */
+/* `places` are the first slots of the program's operands. */
 static const struct hpu_program *relocate(struct hpu_workload *workload,
-                                          const struct hpu_program *program)
+                                          const uint32_t places[HPU_INTEGER_OPERANDS])
 {
-    enum { PART = HPU_CIRCUIT_OPERAND_SLOTS / HPU_INTEGER_OPERANDS, SIZE = HPU_INTEGER_MAX_DIGITS };
+    const struct hpu_program *program = &workload->programs[workload->turn];
     struct hpu_program *copy = &workload->relocated;
-    uint32_t moves[HPU_INTEGER_OPERANDS];
-
-    for (uint32_t i = 0; i < HPU_INTEGER_OPERANDS; i++)
-        moves[i] =
-            i * (PART - SIZE) + SIZE * (uint32_t)hpu_random_below(&workload->random, PART / SIZE);
 
     memcpy(copy->label, program->label, sizeof copy->label);
     copy->words = hpu_grow(copy->words, &copy->capacity, program->count, sizeof *copy->words);
@@ -54,16 +52,47 @@ static const struct hpu_program *relocate(struct hpu_workload *workload,
         uint32_t word = program->words[i], slot = hpu_insn_get(word, HPU_FIELD_SLOT);
 
         if (hpu_insn_unit(word) <= HPU_UNIT_ST && slot / SIZE < HPU_INTEGER_OPERANDS)
-            word = hpu_insn_set(word, HPU_FIELD_SLOT, slot + moves[slot / SIZE]);
+            word = hpu_insn_set(word, HPU_FIELD_SLOT, places[slot / SIZE] + slot % SIZE);
         copy->words[i] = word;
     }
     return copy;
 }
 
+/* Each operand moves within a part of memory of its own, so they never overlap. */
 static const struct hpu_program *deal(struct hpu_workload *workload)
 {
+    enum { PART = HPU_CIRCUIT_OPERAND_SLOTS / HPU_INTEGER_OPERANDS };
+    uint32_t places[HPU_INTEGER_OPERANDS];
+
     draw_program(workload);
-    return relocate(workload, &workload->programs[workload->turn]);
+    for (uint32_t i = 0; i < HPU_INTEGER_OPERANDS; i++)
+        places[i] = i * PART + SIZE * (uint32_t)hpu_random_below(&workload->random, PART / SIZE);
+    return relocate(workload, places);
+}
+
+/* The ciphertexts of one transfer. Nothing moves unless the sender has enough. */
+enum ciphertext { FROM, TO, AMOUNT, ENOUGH, MOVED, NEW_TO, NEW_FROM, CIPHERTEXTS };
+
+static const struct {
+    enum hpu_integer_op op;
+    enum ciphertext operands[3]; /* Two sources and the result. */
+} transfer[] = {
+    {HPU_INTEGER_CMP_GTE, {FROM, AMOUNT, ENOUGH}},
+    {HPU_INTEGER_IF_THEN_ZERO, {AMOUNT, ENOUGH, MOVED}},
+    {HPU_INTEGER_ADD, {TO, MOVED, NEW_TO}},
+    {HPU_INTEGER_SUB, {FROM, MOVED, NEW_FROM}},
+};
+
+/* Transfers are between different accounts, and take memory in turn. `random` counts the IOps. */
+static const struct hpu_program *deal_transfer(struct hpu_workload *workload)
+{
+    enum { AREAS = HPU_CIRCUIT_OPERAND_SLOTS / (CIPHERTEXTS * SIZE) };
+    const uint32_t area = (uint32_t)(workload->random++ / HPU_COUNT(transfer) % AREAS);
+    uint32_t places[HPU_INTEGER_OPERANDS] = {0};
+
+    for (size_t i = 0; i < HPU_COUNT(transfer->operands); i++)
+        places[i] = (area * CIPHERTEXTS + transfer[workload->turn].operands[i]) * SIZE;
+    return relocate(workload, places);
 }
 
 /* Pairs stay pairs, which is the widest group that these programs write. */
@@ -124,6 +153,13 @@ int hpu_workload_generate(struct hpu_workload *workload, const char *name, uint6
         return hpu_fail_as(err, HPU_FAULT_USAGE, "the varied workload has its own widths");
     if (choice == VARIED) {
         add_varied(workload);
+        return 0;
+    }
+    if (choice == TRANSFERS) {
+        *workload = (struct hpu_workload){.deal = deal_transfer};
+        for (size_t i = 0; i < HPU_COUNT(transfer); i++)
+            hpu_workload_add(workload, hpu_integer_program(transfer[i].op,
+                                                           bits ? (unsigned)bits : TRANSFER_BITS));
         return 0;
     }
     if (choice != MIX) {

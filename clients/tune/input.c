@@ -195,3 +195,18 @@ bool hpu_tune_put_dangers(const struct hpu_program *program, const struct hpu_tu
     hpu_buf_fini(&dangers);
     return found;
 }
+
+bool hpu_tune_put_loading(const struct hpu_program *program, const struct hpu_tune_input *input,
+                          struct hpu_buf *comment)
+{
+    if (hpu_tune_put_dangers(program, input, comment))
+        return false;
+    hpu_buf_puts(
+        comment,
+        "\nTo load it, name it in hpu_config.toml under a free opcode, and call that opcode.\n"
+        "  tfhe-rs 1.6, under [firmware]:\n"
+        "    custom_iop.'IOP[22]' = \"/dir/name.asm\"\n"
+        "  From 1.7, under [firmware.custom_iop.integer_w_N], with the file as name_v0.asm:\n"
+        "    'IOP[22]' = \"/dir/name\"\n");
+    return true;
+}

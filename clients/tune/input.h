@@ -53,6 +53,9 @@ int hpu_tune_input_executor(const struct hpu_tune *tune, const struct hpu_tune_i
  * `input` is what it was made from, or NULL. */
 bool hpu_tune_put_dangers(const struct hpu_program *program, const struct hpu_tune_input *input,
                           struct hpu_buf *comment);
+/* Says that, or else how to load it. Returns whether it is safe to. */
+bool hpu_tune_put_loading(const struct hpu_program *program, const struct hpu_tune_input *input,
+                          struct hpu_buf *comment);
 
 /* The part of loading that asks a daemon. */
 int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,

@@ -12,7 +12,8 @@
 #define MOST_OPTIONS 64
 
 static const struct hpu_tune_command *const commands[] = {
-    &hpu_tune_optimize, &hpu_tune_check, &hpu_tune_run, &hpu_tune_whatif, &hpu_tune_convert,
+    &hpu_tune_optimize, &hpu_tune_check, &hpu_tune_run,
+    &hpu_tune_whatif,   &hpu_tune_fuse,  &hpu_tune_convert,
 };
 
 static int parse_effort(const char *text, void *target, struct hpu_error *err)
@@ -70,6 +71,13 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
                    "run it on these integers, one for each source"),
         HPU_OPTION("scalar", "N", hpu_parse_text, &tune->scalar,
                    "and on this scalar, or on several with commas between"),
+        HPU_OPTION("copies", "N", hpu_parse_positive, &tune->copies,
+                   "fuse joins N copies of its inputs (default 1)"),
+        HPU_OPTION(
+            "bind", "P.TS[N]=Q.TD[M]", hpu_parse_binding, &tune->bindings,
+            "feed a source of part P from a result of the earlier part Q; parts count from 0"),
+        HPU_OPTION("drop", "P.TD[N]", hpu_parse_drop, &tune->drops,
+                   "leave out this result of part P"),
     };
     const struct hpu_option shared[] = {
         HPU_HARDWARE_OPTIONS(&tune->hardware, "KEY=VALUE",
@@ -161,7 +169,10 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
                                             : "give two sets, as in --cluster FIRST SECOND");
     if (tune->cluster && command->writes && !tune->output)
         hpu_cli_refuse("%s needs -o OUT, and writes OUT_v0.asm, OUT_v1.asm...", command->name);
-    if (!tune->cluster && tune->path_count + captured != command->inputs)
+    if (command->takes_more && tune->path_count + captured > HPU_MOST_PARTS / tune->copies)
+        hpu_cli_refuse("%s joins at most %d parts", command->name, HPU_MOST_PARTS);
+    if (!tune->cluster && tune->path_count + captured != command->inputs &&
+        !(command->takes_more && tune->path_count + captured > command->inputs))
         hpu_cli_refuse(
             "%s takes %zu input%s, not %zu: a program's file, --file TRACE or --stream NAME",
             command->name, command->inputs, command->inputs == 1 ? "" : "s",
@@ -216,7 +227,7 @@ static const struct hpu_tune_command *parse(struct hpu_tune *tune, int argc, cha
 int main(int argc, char **argv)
 {
     static struct hpu_tune tune = {
-        .iop = HPU_NONE, .effort = 1, .style.unit = HPU_IN_US, .limit = HPU_NONE};
+        .iop = HPU_NONE, .effort = 1, .copies = 1, .style.unit = HPU_IN_US, .limit = HPU_NONE};
     struct hpu_error err;
 
     const struct hpu_tune_command *command = parse(&tune, argc, argv);

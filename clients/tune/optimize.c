@@ -94,21 +94,6 @@ static void add_counts(struct hpu_tune *tune, const uint64_t *before, const uint
     hpu_tune_total(tune, "min_batches", HPU_TYPE_INTEGER, hpu_uint(min_batches));
 }
 
-static void put_loading(const struct hpu_tune_input *input, const struct hpu_program *program,
-                        struct hpu_buf *comment)
-{
-    if (hpu_tune_put_dangers(program, input, comment))
-        return;
-    hpu_buf_puts(
-        comment,
-        "\nTo load it, name it in hpu_config.toml under a free opcode, and call that opcode.\n"
-        "  tfhe-rs 1.6, under [firmware]:\n"
-        "    custom_iop.'IOP[22]' = \"/dir/name.asm\"\n"
-        "  From 1.7, under [firmware.custom_iop.integer_w_N], with the file as name_v0.asm:\n"
-        "    'IOP[22]' = \"/dir/name\"\n"
-        "It is right only for the width of integer that the original was made for.\n");
-}
-
 static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *input,
                      const struct hpu_optimized *result, struct hpu_buf *comment)
 {
@@ -122,7 +107,9 @@ static void describe(const struct hpu_tune *tune, const struct hpu_tune_input *i
         hpu_buf_printf(comment, ", down from %" PRIu64, result->before);
     hpu_buf_printf(comment, ". It has not been timed on a board.\n");
     hpu_tune_put_machine(tune, &tune->model.machine, comment);
-    put_loading(input, &result->program, comment);
+    if (hpu_tune_put_loading(&result->program, input, comment))
+        hpu_buf_puts(comment,
+                     "It is right only for the width of integer that the original was made for.\n");
     hpu_tune_put_warnings(tune, comment);
 }
 

@@ -36,6 +36,8 @@ struct hpu_tune {
     bool optimize, keep_registers, in_place;
     double effort;
     const char *in, *scalar; /* Lists of integers; NULL unless given. */
+    uint64_t copies;
+    struct hpu_buf bindings, drops; /* Of the structs in hpu/program/join.h. */
 
     struct hpu_style style;
     const char *sort;
@@ -49,6 +51,7 @@ struct hpu_tune_command {
     const char *operands; /* For the synopsis. */
     const char *help;
     size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
+    bool takes_more;        /* That is only the least. */
     bool writes;            /* It needs -o. */
     bool times;             /* It runs the model. */
     bool restores;          /* A captured IOp gets its templates back, unless --operands says no. */
@@ -60,7 +63,12 @@ struct hpu_tune_command {
 };
 
 extern const struct hpu_tune_command hpu_tune_convert, hpu_tune_optimize, hpu_tune_check,
-    hpu_tune_run, hpu_tune_whatif;
+    hpu_tune_run, hpu_tune_whatif, hpu_tune_fuse;
+
+#define HPU_MOST_PARTS 128 /* That fuse joins. */
+
+/* For fuse. Each appends to a struct hpu_buf. */
+hpu_parser hpu_parse_binding, hpu_parse_drop;
 
 /* Adds a table to the answer. `title` is for those after the first, and may be NULL. Cycles are
  * converted at the model's clock. */

@@ -77,6 +77,13 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	the _end_, for each _board_. Times count from the IOp's start, and _waiting_ is time
 	at a WAIT with nothing left in the pool.
 
+*fuse* _input_... *-o* _out_
+	Join programs into one, optimise it, and prove it equal to its parts. A row for
+	each _operand_ of the result says what it _was_, as in 1.TS[0], its _bits_ and its
+	_program_. The totals are the time _before_, with the parts queued, and _after_;
+	the _speedup_; the _width_ and _prototype_ to call it with; and the _condition_ that
+	the caller must meet. See _fuse.md_.
+
 *convert* _input_ *-o* _out_
 	Assemble a program, print it, or extract it from a trace. The answer has one
 	row: _instructions_, _pbs_ and _flushes_ count what was written; _label_ is the

@@ -53,23 +53,27 @@ static void follow(struct follower *f, const struct hpu_event *event)
 }
 
 /* `follower` may be NULL. */
-static uint64_t run_alone(const struct hpu_model_config *config, const struct hpu_program *program,
-                          struct follower *follower, struct hpu_error *err)
+static uint64_t run_alone(const struct hpu_model_config *config, const struct hpu_program *programs,
+                          size_t count, struct follower *follower, struct hpu_error *err)
 {
     const struct hpu_model_config alone = {.machine = config->machine,
                                            .opportunistic = config->opportunistic,
                                            .ground_truth = follower != NULL,
-                                           .iops = 1,
+                                           .queued = count > 1,
+                                           .iops = count,
                                            .stall_after_iops = HPU_NONE};
-    struct hpu_program own = {0};
     struct hpu_workload workload = {0};
     struct hpu_model_block block;
     uint64_t span = HPU_NONE;
 
-    for (const uint32_t *word = program->words; word < program->words + program->count; word++)
-        if (!hpu_insn_is_transfer(*word) || hpu_insn_opcode(*word) == HPU_OP_NOTIFY)
-            hpu_program_append(&own, *word);
-    hpu_workload_add(&workload, own);
+    for (const struct hpu_program *program = programs; program < programs + count; program++) {
+        struct hpu_program own = {0};
+
+        for (const uint32_t *word = program->words; word < program->words + program->count; word++)
+            if (!hpu_insn_is_transfer(*word) || hpu_insn_opcode(*word) == HPU_OP_NOTIFY)
+                hpu_program_append(&own, *word);
+        hpu_workload_add(&workload, own);
+    }
 
     struct hpu_model *model = hpu_model_new(&alone, &workload, err);
     while (model && hpu_model_next(model, &block)) {
@@ -85,7 +89,14 @@ static uint64_t run_alone(const struct hpu_model_config *config, const struct hp
 uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
                         struct hpu_error *err)
 {
-    return run_alone(config, program, NULL, err);
+    return run_alone(config, program, 1, NULL, err);
+}
+
+uint64_t hpu_model_queued_span(const struct hpu_model_config *config,
+                               const struct hpu_program *programs, size_t count,
+                               struct hpu_error *err)
+{
+    return run_alone(config, programs, count, NULL, err);
 }
 
 int hpu_model_time_batches(const struct hpu_model_config *config, const struct hpu_program *program,
@@ -96,7 +107,7 @@ int hpu_model_time_batches(const struct hpu_model_config *config, const struct h
         .params = &config->machine.params, .timing = timing, .kept = batches};
 
     *timing = (struct hpu_model_timing){0};
-    timing->span = run_alone(config, program, &follower, err);
+    timing->span = run_alone(config, program, 1, &follower, err);
     hpu_budget_finish(&timing->budget, timing->span);
     return timing->span == HPU_NONE ? -1 : 0;
 }

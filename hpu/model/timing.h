@@ -8,6 +8,10 @@
  * as if the other boards were always ahead. */
 uint64_t hpu_model_span(const struct hpu_model_config *config, const struct hpu_program *program,
                         struct hpu_error *err);
+/* The same for several IOps that are all sent at once. */
+uint64_t hpu_model_queued_span(const struct hpu_model_config *config,
+                               const struct hpu_program *programs, size_t count,
+                               struct hpu_error *err);
 
 /* What `explain` would find in the trace of that same run. */
 struct hpu_model_timing {

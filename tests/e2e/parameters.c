@@ -109,7 +109,7 @@ Test(parameters, a_stream_of_very_short_batches_is_analysed_rightly)
     DAEMON(NULL);
     for (size_t i = 0; i < HPU_COUNT(floors); i++) {
         RUN_OK("hputrace-mockup", "--workload=mul", "--iops=2", "--rate=max", "--stream", floors[i],
-               "--set=batch_slope=10", "--set=alu_cycles=20", "--set=ld_cycles=20",
+               "--set=batch_slope=10", "--set=alu_cycles=20", "--set=ld_cycles=20", "--gap=1000",
                text("--set=batch_floor=%s", floors[i]));
 
         yajl_val batches = QUERY("batches", "--stream", floors[i]);
