@@ -116,3 +116,35 @@ Test(startup, reads_a_store_of_format_2)
     assert_same(rows_text(QUERY("--stream", "stored", "events"), NULL),
                 rows_text(QUERY("--stream", "truth", "events"), NULL));
 }
+
+/* Release 1.2.0 wrote these. `stored` got format-3.p28.zst at 200 MHz, was pruned, and got it again
+ * at 400. `board` followed format-3.ring.zst, which has the same three IOps, and its feed was
+ * restarted; the capture is its export. `ranks` has only the statistics of a job with a straggler.
+ */
+Test(startup, reads_a_store_and_a_capture_of_format_3)
+{
+    RUN_OK("cp", "-r", "tests/fixtures/store-3", scratch("data"));
+    start_daemon(NULL);
+    assert_column(QUERY("name"), "label", "CMP_GT/LT 8");
+    RUN_OK("hputrace-feed", "--stream", "truth", "tests/fixtures/format-3.p28.zst");
+    RUN_OK("hputrace-feed", "--stream", "capture", "tests/fixtures/capture-3.hpuc");
+
+    yajl_val truth = QUERY("--stream", "truth", "iops", "--unit", "ns");
+    yajl_val kinds = QUERY("--stream", "stored", "iops", "--by", "label", "--unit", "ns");
+    assert_column(kinds, "label", "CMP_GT/LT 8");
+    assert_column(kinds, "count", "6");
+    cr_assert_float_eq(cell_real(kinds, 0, "sum"), (2 + 1) * total_real(truth, "span"), 1);
+    assert_column(QUERY("--stream", "stored", "incidents"), "kind", "unwatched parameters");
+    assert_column(QUERY("--stream", "board", "incidents"), "kind", "unwatched unwatched");
+    cr_assert_eq(total_int(QUERY("--stream", "ranks", "steps"), "straggler"), 2);
+
+    /* The stream still knows that it has all of this ring. */
+    RUN_OK("zstd", "-d", "tests/fixtures/format-3.ring.zst", "-o", scratch("ring"));
+    struct process *feed =
+        start(ARGS("hputrace-feed", "--stream", "board", "--device", scratch("ring"), "--backlog"));
+    EVENTUALLY(cell(QUERY("--stream", "board", "incidents"), 1, "duration")->type != yajl_t_null);
+    succeeded(stop(feed, SIGTERM));
+    for (const char *const *stream = ARGS("board", "capture"); *stream; stream++)
+        assert_same(rows_text(QUERY("--stream", *stream, "iops", "--unit", "ns"), NULL),
+                    rows_text(truth, NULL));
+}
