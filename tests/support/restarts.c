@@ -275,9 +275,10 @@ static void judge(struct round *round, struct tally *tally)
         tally->missing += iop->counted == 0;
         cr_assert(iop->counted == 1 ||
                       (iop->counted == 0 && iop->at_risk && lies_in_a_gap(iop, incidents)),
-                  "seed %" PRIu64 ": IOp %zu%s is counted %u times:%s\n%s", round->number, i,
+                  "seed %" PRIu64 ": IOp %zu%s is counted %u times:%s\n%s\n%s", round->number, i,
                   iop->at_risk ? ", which was overwritten," : "", iop->counted,
-                  hpu_buf_text(&round->story), rows_text(incidents, NULL));
+                  hpu_buf_text(&round->story), rows_text(incidents, NULL),
+                  rows_text(QUERY("iops", "--stream", round->stream), NULL));
     }
 }
 
