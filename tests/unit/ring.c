@@ -379,6 +379,21 @@ Test(ring, follows_a_reset_whether_or_not_the_board_has_passed_us_again)
     }
 }
 
+/* The board goes back behind us and on past us, and is then reset, all between two polls. */
+Test(ring, keeps_the_run_after_a_reset_while_it_reads_the_one_before)
+{
+    struct board *board = followed_board(SLOTS + 700);
+    const uint32_t received = board->received;
+
+    board->head = 600;
+    write_records(board, 300);
+    board->head = 0;
+    write_records(board, 200);
+    settle(board);
+    cr_assert_eq(board->received - received, 500);
+    assert_whole_from(board, 1, 2);
+}
+
 Test(ring, memory_that_was_cleared_is_a_reset_and_no_lap)
 {
     struct board *board = followed_board(SLOTS + 700);

@@ -211,16 +211,20 @@ static void salvage(struct hpu_ring *ring, struct hpu_ring_run run)
 }
 
 /* Updates the shadow outside `run`, so that nothing there passes for new later, and returns how
- * many records that gives up. Those just behind the run were torn or missed in a first copy. */
+ * many records that gives up. Those just behind the run were torn or missed in a first copy.
+ * Another run that starts at slot 0 came after a reset, so it stays new until this one is read. */
 static size_t absorb_outside(struct hpu_ring *ring, const record *image, struct hpu_ring_run run)
 {
-    size_t given_up = 0;
+    size_t given_up = 0, since_reset = 0;
 
+    if (ring->expected && !ring->salvage && !is_new(ring, ring->slots - 1, &image[ring->slots - 1]))
+        while (since_reset < run.start && is_new(ring, since_reset, &image[since_reset]))
+            since_reset++;
     for (size_t i = run.length; i < ring->slots; i++) {
         size_t slot = wrap(ring, run.start + i);
         bool fresh = is_new(ring, slot, &image[slot]);
 
-        if (fresh && i < run.length + margin(ring, run))
+        if (slot < since_reset || (fresh && i < run.length + margin(ring, run)))
             continue;
         given_up += fresh && i < ring->slots - margin(ring, run);
         ring->shadow[slot] = image[slot];
