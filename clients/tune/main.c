@@ -66,7 +66,7 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
         HPU_OPTION("effort", "X", parse_effort, &tune->effort,
                    "search X times as long; from 0 to 1000 (default 1)"),
         HPU_OPTION("in-place", NULL, hpu_parse_flag, &tune->in_place,
-                   "check fails if only a call in place would differ; it always does"),
+                   "no effect: check always fails if a call in place would differ"),
         HPU_OPTION("in", "A,B...", hpu_parse_text, &tune->in,
                    "run it on these integers, one for each source"),
         HPU_OPTION("scalar", "N", hpu_parse_text, &tune->scalar,

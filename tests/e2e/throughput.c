@@ -128,10 +128,19 @@ Test(throughput, names_the_host_the_timer_or_empty_batches)
     assert_same(total_text(empty, "limit"), "empty");
     assert_contains(total_text(empty, "verdict"), "hputrace-tune fuse");
     cr_assert_eq(warning_count(empty, "wrapped-gaps"), 0); /* It has no gap. */
-    assert_contains(total_text(timer, "verdict"), "Start with the timer");
+    assert_contains(total_text(timer, "verdict"), "The timer took another");
     assert_same(total_text(long_timer, "limit"), "timeout");
     assert_contains(total_text(long_timer, "verdict"), "The timer is the limit");
     cr_assert_eq(warning_count(timer, "wrapped-gaps"), 1);
+}
+
+Test(throughput, advises_no_joining_on_a_board_that_is_nearly_full)
+{
+    yajl_val full = QUERY("throughput", "--file",
+                          MOCKUP_TRACE("a", "--iops", "2", "--workload", "mul", "--width", "64"));
+
+    cr_assert_geq(cell_real(full, find_row(full, "part", "useful"), "share"), 0.9);
+    assert_contains(total_text(full, "verdict"), "nearly full");
 }
 
 Test(throughput, explain_points_to_it_if_the_board_was_often_idle)

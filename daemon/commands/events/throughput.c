@@ -99,7 +99,7 @@ static void name_the_limit(const struct finding *finding, struct hpu_buf *out)
     /* Flushes need no change to the application. */
     if (largest != HPU_USE_TIMEOUT && !finding->batchless &&
         percent(finding, HPU_USE_TIMEOUT) >= NOTABLE_PERCENT)
-        hpu_buf_printf(out, ". Start with the timer, which took %.0f%%: %s",
+        hpu_buf_printf(out, ". The timer took another %.0f%%, and is easier to mend: %s",
                        percent(finding, HPU_USE_TIMEOUT), texts[HPU_USE_TIMEOUT].next);
     hpu_buf_puts(out, ". Next, ");
     hpu_buf_puts(out, texts[largest].next);
@@ -119,6 +119,11 @@ static void give_verdict(const struct finding *finding, struct hpu_buf *out)
                        "the trace shows no batches for %.0f%%. Next, 'hputrace-query iops --by "
                        "label' shows which IOps take the time, and 'incidents' whether one hung.",
                        percent(finding, HPU_USE_IDLE), percent(finding, HPU_USE_UNKNOWN));
+    else if (!finding->batchless && percent(finding, HPU_USE_USEFUL) >= 100 - NOTABLE_PERCENT)
+        hpu_buf_printf(out,
+                       "The board is nearly full: %.0f%% of the time was useful. Next, "
+                       "'hputrace-tune plan' says what more boards would give.",
+                       percent(finding, HPU_USE_USEFUL));
     else
         name_the_limit(finding, out);
 }
