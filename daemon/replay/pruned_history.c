@@ -91,6 +91,8 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
                                       : middle_ns < since_ns || middle_ns > until_ns)
             continue;
 
+        reading->scan->pruned_batchless |= cell->sums.pbs > 0 && cell->sums.members == 0;
+
         struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
         kind.label = hpu_view_label(reading->scan->view, kind);
 

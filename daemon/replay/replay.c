@@ -268,6 +268,27 @@ static void add_up_clocks(struct hpu_replay *replay)
     }
 }
 
+/* History keeps no anomalies. The stream's state tells of the two that change how to read it. */
+static void recall_pruned_anomalies(struct hpu_replay *replay)
+{
+    const struct hpu_scan *scan = &replay->scan;
+    const struct hpu_analysis *lifetime = scan->view->analysis;
+    const uint64_t *ever = ((const struct hpu_fold *)lifetime->fold)->stats.anomalies;
+    const bool whole = !hpu_range_limits_wall(&scan->range);
+    const struct hpu_incident_range range = {.since_ns = scan->range.since_wall_ns,
+                                             .until_ns = scan->range.until_wall_ns,
+                                             .until_time = HPU_NONE};
+    uint64_t *counts = replay->stats.anomalies, logged = 0;
+
+    for (size_t i = 0; i < lifetime->incidents.count; i++)
+        logged += lifetime->incidents.items[i].kind == HPU_INCIDENT_SYNC_COLLISION &&
+                  hpu_incident_meets(&lifetime->incidents.items[i], range);
+    counts[HPU_SYNC_COLLISION] =
+        HPU_MAX(counts[HPU_SYNC_COLLISION], whole ? ever[HPU_SYNC_COLLISION] : logged);
+    if (whole || scan->pruned_batchless)
+        counts[HPU_IPIP_RUN] = ever[HPU_IPIP_RUN];
+}
+
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
 {
     struct hpu_scan *scan = &replay->scan;
@@ -279,6 +300,8 @@ int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
     if (scan->reached_end)
         report_unfinished(replay);
     add_up_clocks(replay);
+    if (scan->with_pruned)
+        recall_pruned_anomalies(replay);
     if (!scan->quiet) {
         hpu_warn_of_source(&scan->query->answer, scan->view, scan->analysis);
         hpu_warn_of_anomalies(&scan->query->answer, &replay->stats, scan->analysis,

@@ -32,6 +32,8 @@ struct walk {
     struct hpu_place checkpoint;
 
     uint64_t oldest_position;
+    bool has_records;        /* Some frame of records is still stored. */
+    struct hpu_extent state; /* Of the latest checkpoint. */
 };
 
 void hpu_scan_open(struct hpu_scan *scan, const char *directory, struct hpu_place end,
@@ -333,6 +335,7 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
     if (!walk->scan->found.frames)
         note_oldest(walk, segment);
     if (frame->type == HPU_FRAME_STATE || frame->type == HPU_FRAME_CHECKPOINT) {
+        walk->state = frame->extent;
         if (walk->behind &&
             !(scan->first_checkpoint_only && (walk->has_checkpoint || walk->started))) {
             walk->checkpoint = here;
@@ -342,6 +345,7 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
     }
     if (frame->type != HPU_FRAME_RECORDS)
         return 0;
+    walk->has_records = true;
     if (hpu_range_misses_postdated(&scan->range, &frame->extent))
         scan->found.postdated += frame->extent.end_position - frame->extent.position;
     if (scan->stretch && !is_done(walk, here) &&
@@ -438,6 +442,22 @@ int hpu_scan_find_last_time(struct hpu_scan *scan, uint64_t *time, struct hpu_er
     return HPU_MIN(result, 0);
 }
 
+/* An IOp joins the history when it ends. If all records are pruned, one that is still open is only
+ * in the checkpoint. */
+static void take_up_open_iops(struct walk *walk)
+{
+    struct hpu_place after;
+
+    if (!walk->scan->with_pruned || walk->has_records || !walk->has_checkpoint ||
+        !restore_checkpoint(walk, &after))
+        return;
+    walk->behind = false;
+    tell(walk->scan, HPU_SCAN_JUMPED);
+    walk->scan->extent = walk->state;
+    tell(walk->scan, HPU_SCAN_FRAME_BEGINS);
+    admit_by_arrival(walk, &walk->state);
+}
+
 int hpu_scan_walk(struct hpu_scan *scan, struct hpu_error *err)
 {
     struct walk walk = {.scan = scan, .behind = true};
@@ -447,6 +467,7 @@ int hpu_scan_walk(struct hpu_scan *scan, struct hpu_error *err)
     for (size_t i = 0; result == 0 && !scan->stop && i < walk.count; i++)
         if (walk.numbers[i] <= scan->end.segment)
             result = visit_segment(&walk, i, err);
+    take_up_open_iops(&walk);
     scan->reached_end = !scan->stop && !walk.behind;
     scan->muted = false;
     scan->flaws = scan->found.damaged + scan->found.missing;

@@ -44,6 +44,7 @@ struct hpu_scan {
     bool (*stretch)(void *context, const struct hpu_stretch *stretch);
     bool with_latencies;        /* Those of instructions, in the summaries. */
     bool with_pruned;           /* What began in pruned time is in range if the oldest frame is. */
+    bool pruned_batchless;      /* Some of that, in range, has PBS but no batches. */
     bool first_checkpoint_only; /* Later ones were made under another threshold. */
     /* Called after each frame and summary. Its failure ends the scan. */
     int (*check)(const struct hpu_scan *scan, struct hpu_error *err);
