@@ -384,6 +384,7 @@ static int visit_segment(struct walk *walk, size_t index, struct hpu_error *err)
         return result;
     /* The first one is always entered, for its checkpoint and for how far back the capture goes. */
     if (walk->scan->found.frames && can_pass_over(walk, index, &segment)) {
+        walk->has_records |= segment.frame.extent.end_position > walk->oldest_position;
         fall_behind(walk, (struct hpu_place){index, 0});
         segment.next = segment.size;
     }
