@@ -163,3 +163,37 @@ Test(clocks, history_of_version_1_keeps_its_times)
     cr_assert_eq(
         total_real(IN_US(stream, "history", "--until", "2025-01-01T00:00:01Z"), "span_max"), 1.25);
 }
+
+/* Each run starts at cycle 0, so the second passes through the times of the first again. */
+Test(clocks, history_on_the_own_clock_times_each_run_by_its_clock)
+{
+    static const char *const runs[][3] = {{"200", "--workload=add", "--gap=100000"},
+                                          {"400", "--workload=mul", "--gap=9000000"}};
+    const char *file = scratch("both.hpuc");
+    double busy_us = 0, all_us = 0, longest_us = 0;
+
+    start_daemon(NULL);
+    for (size_t i = 0; i < HPU_COUNT(runs); i++) {
+        RUN_MOCKUP("--stream=both", "--iops=3", "--freq-mhz", runs[i][0], runs[i][1], runs[i][2]);
+
+        yajl_val iops = QUERY("iops");
+        const double mhz = strtod(runs[i][0], NULL);
+        const double us =
+            (cell_real(iops, 3 * i + 2, "start") + cell_real(iops, 3 * i + 2, "span")) / mhz;
+        for (size_t row = 3 * i; row < 3 * i + 3; row++)
+            busy_us += cell_real(iops, row, "span") / mhz;
+        all_us += us;
+        longest_us = fmax(longest_us, us);
+    }
+    RUN_OK("hputrace-query", "export", "--to=capture", "-o", file);
+
+    yajl_val history = QUERY("history", "--file", file, "--unit=us", "--step=10s");
+    cr_assert_float_eq(total_real(history, "busy"), busy_us / all_us, 1e-4);
+    cr_assert_float_eq(total_real(history, "watched"), longest_us / 10e6, 1e-5);
+    cr_assert_float_eq(total_real(QUERY("history", "--file", file, "--unit=us"), "busy"),
+                       busy_us / all_us, 1e-4);
+    cr_assert_float_eq(total_real(IN_US("both", "history", "--since=@0"), "busy"), busy_us / all_us,
+                       1e-4);
+    assert_near(total_real(QUERY("throughput", "--file", file, "--unit=us"), "time"), all_us, 30,
+                "throughput");
+}

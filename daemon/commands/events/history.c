@@ -14,13 +14,18 @@
 
 struct history {
     struct hpu_iops_replay source;
+    const struct hpu_query *query;
     const struct hpu_request *request;
     bool by_label;
     double own_mhz; /* If it goes by the stream's own clock, which is then taken in ns too. */
+    bool retimed;   /* That clock has changed, so a cycle has no one moment. */
 
     uint64_t asked_ns; /* The step; 0 to choose one. */
     struct hpu_periods steps;
     struct hpu_watched_set watched;
+    /* A stream's own clock may pass through a step several times. So as `busy`, this adds up the
+     * time of the IOps and of the pauses before them. */
+    struct hpu_periods passed;
     const struct hpu_view *view;
     uint64_t now_ns;
     uint64_t
@@ -53,8 +58,10 @@ static uint64_t longer_step(uint64_t step_ns)
 
 static void lengthen(struct history *history, uint64_t step_ns)
 {
-    if (step_ns != history->steps.length)
-        hpu_periods_coarsen(&history->steps, step_ns, history->steps.kind_limit);
+    if (step_ns == history->steps.length)
+        return;
+    hpu_periods_coarsen(&history->steps, step_ns, history->steps.kind_limit);
+    hpu_periods_coarsen(&history->passed, step_ns, 0);
 }
 
 /* Returns false if that would take too many rows. */
@@ -84,10 +91,16 @@ static uint64_t own_ns(const struct history *history, uint64_t cycles)
     return ns < 0x1p63L ? (uint64_t)ns : UINT64_C(1) << 63;
 }
 
+static double ratio_of(const struct history *history, const struct hpu_iop_record *record)
+{
+    return hpu_query_ratio(history->query, history->view, (double)record->clock_hz / 1e6);
+}
+
 static uint64_t moment_of(const struct history *history, const struct hpu_iop_record *record,
                           uint64_t time)
 {
-    return history->own_mhz > 0 ? own_ns(history, time) : hpu_record_wall_ns(record, time);
+    return history->own_mhz > 0 ? own_ns(history, hpu_retime(time, ratio_of(history, record)))
+                                : hpu_record_wall_ns(record, time);
 }
 
 struct bounds {
@@ -99,11 +112,23 @@ static struct bounds bounds_of(const struct history *history)
 {
     const struct hpu_range *range = &history->source.replay.scan.range;
 
+    if (history->retimed)
+        return (struct bounds){.until_ns = HPU_NONE};
     if (history->own_mhz > 0)
         return (struct bounds){own_ns(history, range->since_time),
                                range->until_time == HPU_NONE ? HPU_NONE
                                                              : own_ns(history, range->until_time)};
     return (struct bounds){range->since_wall_ns, range->until_wall_ns};
+}
+
+static struct bounds bounds_for(const struct history *history, const struct hpu_iop_record *record)
+{
+    const struct hpu_range *range = &history->source.replay.scan.range;
+
+    if (!history->retimed)
+        return bounds_of(history);
+    return (struct bounds){.since_ns = moment_of(history, record, range->since_time),
+                           .until_ns = moment_of(history, record, range->until_time)};
 }
 
 /* Of the time from `from_ns` to before `to_ns`, what is watched and in range. */
@@ -140,28 +165,41 @@ static uint64_t start_of(const struct history *history, const struct hpu_iop_rec
     return moment_of(history, record, record->iop.start);
 }
 
+/* On the stream's own clock, a record shows its busy time and the pause before it. */
+static void add_passed(struct history *history, const struct hpu_iop_record *record)
+{
+    const struct bounds bounds = bounds_for(history, record);
+    const uint64_t busy_from = hpu_retime(record->busy_from, ratio_of(history, record));
+    const uint64_t gap = record->iop.has_gap ? record->iop.gap : 0; /* Retimed already. */
+    const uint64_t from =
+        HPU_MAX(own_ns(history, busy_from - HPU_MIN(gap, busy_from)), bounds.since_ns);
+    const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
+
+    hpu_watched_see(&history->watched, from, to);
+    if (HPU_MAX(from, history->first_ns) < HPU_MIN(to, history->last_ns + 1) && !history->too_long)
+        hpu_periods_add_busy(&history->passed, HPU_NO_KIND, HPU_MAX(from, history->first_ns),
+                             HPU_MIN(to, history->last_ns + 1));
+}
+
 static void add_busy(void *context, const struct hpu_iop_record *record)
 {
     struct history *history = context;
-    const struct bounds bounds = bounds_of(history);
+    const struct bounds bounds = bounds_for(history, record);
     const uint64_t from = HPU_MAX(moment_of(history, record, record->busy_from), bounds.since_ns);
     const uint64_t to = HPU_MIN(moment_of(history, record, record->busy_to), bounds.until_ns);
 
     if (is_adrift(history, record))
         return;
-    if (history->own_mhz == 0) {
+    if (history->own_mhz == 0)
         hpu_watched_see_record(&history->watched, record);
-    } else {
-        const uint64_t gap = record->iop.has_gap ? record->iop.gap : 0;
-
-        hpu_watched_see(&history->watched,
-                        own_ns(history, record->busy_from - HPU_MIN(gap, record->busy_from)),
-                        own_ns(history, record->busy_to));
-    }
     if (record->iop.end == HPU_NONE && record->end_position >= history->view->end_position)
         history->running_ns =
             HPU_MAX(history->running_ns, moment_of(history, record, record->busy_to));
-    if (from < to && cover(history, from, to - 1))
+
+    const bool covered = from < to && cover(history, from, to - 1);
+    if (history->own_mhz > 0)
+        add_passed(history, record);
+    if (covered)
         hpu_watched_add_busy(&history->watched, &history->steps,
                              row_kind(history, hpu_record_kind(record)), from, to);
 }
@@ -169,7 +207,7 @@ static void add_busy(void *context, const struct hpu_iop_record *record)
 static void on_record(void *context, const struct hpu_iop_record *record)
 {
     struct history *history = context;
-    const struct bounds bounds = bounds_of(history);
+    const struct bounds bounds = bounds_for(history, record);
     /* One that is selected by its arrival may have started a little earlier. */
     const uint64_t at =
         HPU_MIN(HPU_MAX(start_of(history, record), bounds.since_ns), bounds.until_ns);
@@ -256,8 +294,8 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
                        &sums);
 }
 
-/* On its own clock, a stream is watched from its first event to its last. If it lost some, only
- * its IOps and the unbroken pauses between them are. */
+/* On its own clock, a stream is watched from its first event to its last. If it lost some, or the
+ * clock changed, only its IOps and the unbroken pauses between them are. */
 static void find_watched(struct history *history)
 {
     const struct hpu_incidents *log = &history->view->analysis->incidents;
@@ -270,7 +308,7 @@ static void find_watched(struct history *history)
         return;
     }
     watched->known_from = HPU_NONE;
-    if (log->end_time > 0 && history->view->analysis->losses == 0)
+    if (log->end_time > 0 && history->view->analysis->losses == 0 && !history->retimed)
         hpu_watched_add(watched, own_ns(history, log->first_time),
                         own_ns(history, log->end_time - 1));
 }
@@ -283,6 +321,8 @@ static void restart(void *context)
     hpu_periods_fini(&history->steps);
     history->steps =
         (struct hpu_periods){.length = step_ns ? step_ns : HPU_US, .kind_limit = LABEL_LIMIT};
+    hpu_periods_fini(&history->passed);
+    history->passed = (struct hpu_periods){.length = history->steps.length};
     history->first_ns = HPU_NONE;
     history->last_ns = history->coarse_ns = history->running_ns = 0;
     history->too_long = false;
@@ -337,10 +377,20 @@ static struct hpu_value busy_cell(uint64_t busy_ns, uint64_t watched_ns)
     return watched_ns && share <= 1.01 ? hpu_real(HPU_MIN(share, 1)) : hpu_null();
 }
 
-static void figure_cells(const struct history *history, struct hpu_value *cells,
+static uint64_t passed_ns(struct history *history, uint64_t from_ns, uint64_t length_ns)
+{
+    uint64_t sum = 0;
+
+    for (uint64_t at = 0; history->own_mhz > 0 && at < length_ns; at += history->passed.length)
+        sum += hpu_periods_at(&history->passed, from_ns + at, HPU_NO_KIND, 0)->busy;
+    return sum;
+}
+
+static void figure_cells(struct history *history, struct hpu_value *cells,
                          const struct hpu_iop_sums *sums, uint64_t from_ns, uint64_t length_ns)
 {
     const uint64_t watched = watched_ns(history, from_ns, from_ns + length_ns);
+    const uint64_t passed = passed_ns(history, from_ns, length_ns);
     const struct hpu_histogram *spans = &sums->spans;
     const struct hpu_value values[HPU_COUNT(figures)] = {
         hpu_uint(hpu_iop_sums_iops(sums)),
@@ -348,7 +398,7 @@ static void figure_cells(const struct history *history, struct hpu_value *cells,
         hpu_uint(sums->batches),
         hpu_uint(sums->timeouts),
         hpu_ratio(sums->members, sums->places),
-        busy_cell(sums->busy, watched),
+        busy_cell(sums->busy, HPU_MAX(watched, passed)),
         hpu_uint(sums->timeout_lost),
         hpu_uint(hpu_histogram_percentile(spans, 50)),
         hpu_uint(hpu_histogram_percentile(spans, 99)),
@@ -361,8 +411,7 @@ static void figure_cells(const struct history *history, struct hpu_value *cells,
     memcpy(cells, values, sizeof values);
 }
 
-static void add_row(const struct history *history, struct hpu_answer *answer,
-                    const struct hpu_cell *cell)
+static void add_row(struct history *history, struct hpu_answer *answer, const struct hpu_cell *cell)
 {
     const char *label = hpu_periods_kind(&history->steps, cell).label;
     char time[HPU_TIMESTAMP_SIZE];
@@ -448,11 +497,14 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     if (hpu_query_choice("--by", request->by, (const char *[]){"label", NULL}, err) < 0)
         return -1;
 
-    struct history history = {.request = request,
+    struct history history = {.query = query,
+                              .request = request,
                               .view = query->views,
                               .now_ns = hpu_wall_ns(),
                               .by_label = request->by != NULL,
                               .own_mhz = own_clock_mhz(query)};
+    history.retimed = history.own_mhz > 0 && query->views->analysis->earlier.count > 0 &&
+                      hpu_query_retime_mhz(query, query->views) > 0;
     if (request->step && hpu_parse_duration(request->step, &history.asked_ns, err) < 0)
         return hpu_error_wrap(err, "--step");
     if (request->step && history.asked_ns == 0)
@@ -488,6 +540,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
         warn(&history, &query->answer);
     }
     hpu_periods_fini(&history.steps);
+    hpu_periods_fini(&history.passed);
     hpu_watched_fini(&history.watched);
     return result;
 }
