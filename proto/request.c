@@ -81,6 +81,7 @@ const struct hpu_key hpu_keys[] = {
     HPU_PARAMS_ROWS(PARAM, ),
     HPU_PBS_MODE_ROW(PARAM, ),
     KEY(retime, FLAG, "freq-mhz"),
+    KEY(nth_clock, COUNT, NULL),
     {.name = NULL},
 };
 

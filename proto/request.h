@@ -34,9 +34,10 @@ struct hpu_request {
 
     const char *by; /* Keys to group by, joined by commas. */
     const char *stage;
-    const char *app; /* throughput: the stream of the application's spans. */
-    bool loaded;     /* The stream is from a file, so when it arrived says nothing. */
-    bool retime;     /* Give what ran under an earlier clock in cycles of the present one. */
+    const char *app;    /* throughput: the stream of the application's spans. */
+    bool loaded;        /* The stream is from a file, so when it arrived says nothing. */
+    bool retime;        /* Give what ran under an earlier clock in cycles of the present one. */
+    uint64_t nth_clock; /* Lifetime latencies of just this one of the stream's clocks. */
     bool details;
     bool distribution; /* Add a column that draws it. */
     bool brief;        /* Leave out what is kept only for scripts. */

@@ -29,7 +29,8 @@ struct groups {
     struct group {
         char label[24];
         uint64_t buckets[BOUND_LIMIT]; /* Not cumulative; the one after the bounds is +Inf. */
-        uint64_t cycles, causes[3];
+        uint64_t causes[3];
+        double seconds;
     } items[GROUP_LIMIT];
     size_t count;
 };
@@ -243,21 +244,19 @@ static void list_bounds(const struct histogram *histogram, double *bounds)
         bounds[count++] = *bound;
 }
 
-static void add_up(struct groups *groups, const struct hpu_scraped_stream *stream,
-                   enum hpu_scrape_grouping grouping)
+static void add_clock(struct groups *groups, const struct hpu_scraped_clock *clock,
+                      enum hpu_scrape_grouping grouping)
 {
     const struct histogram *histogram = &histograms[grouping];
-    const struct hpu_table *latency = stream->latency[grouping].tables;
-    const struct hpu_table *buckets = stream->histogram[grouping].tables;
+    const struct hpu_table *latency = clock->latency[grouping].tables;
+    const struct hpu_table *buckets = clock->histogram[grouping].tables;
 
-    *groups = (struct groups){0};
-    list_bounds(histogram, groups->bounds);
     if (!latency || !buckets)
         return;
     for (size_t row = 0; row < latency->row_count; row++) {
         struct group *group = group_of(groups, hpu_table_cell(latency, row, histogram->key));
 
-        group->cycles += hpu_table_count(latency, row, "sum");
+        group->seconds += seconds_of(latency, hpu_table_count(latency, row, "sum"));
         for (size_t c = 0; c < HPU_COUNT(causes); c++)
             group->causes[c] += hpu_table_count(latency, row, causes[c]);
     }
@@ -270,6 +269,15 @@ static void add_up(struct groups *groups, const struct hpu_scraped_stream *strea
         group_of(groups, hpu_table_cell(buckets, row, histogram->key))->buckets[at] +=
             hpu_table_count(buckets, row, "count");
     }
+}
+
+static void add_up(struct groups *groups, const struct hpu_scraped_stream *stream,
+                   enum hpu_scrape_grouping grouping)
+{
+    *groups = (struct groups){0};
+    list_bounds(&histograms[grouping], groups->bounds);
+    for (size_t nth = 0; nth < stream->clock_count; nth++)
+        add_clock(groups, &stream->clocks[nth], grouping);
 }
 
 static void put_batches(struct hpu_buf *out, const struct hpu_scraped_stream *stream)
@@ -313,8 +321,7 @@ static void put_histograms(struct hpu_buf *out, const struct hpu_scraped_stream 
         open_part(out, histogram, "_bucket", stream, group);
         hpu_buf_printf(out, ",le=\"+Inf\"} %" PRIu64 "\n", count);
         open_part(out, histogram, "_sum", stream, group);
-        hpu_buf_printf(out, "} %.15g\n",
-                       seconds_of(stream->latency[grouping].tables, group->cycles));
+        hpu_buf_printf(out, "} %.15g\n", group->seconds);
         open_part(out, histogram, "_count", stream, group);
         hpu_buf_printf(out, "} %" PRIu64 "\n", count);
     }

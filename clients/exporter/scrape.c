@@ -1,12 +1,13 @@
 #include "clients/exporter/scrape.h"
 
 static int ask(struct hpu_client *client, const char *command, const char *stream, const char *by,
-               struct hpu_result *result, struct hpu_error *err)
+               uint64_t clock, struct hpu_result *result, struct hpu_error *err)
 {
     struct hpu_request request;
 
     hpu_request_init(&request, command);
     request.by = by;
+    request.nth_clock = clock;
     request.retime = true;
     request.details = strcmp(command, "activity") == 0;
     if (stream)
@@ -22,11 +23,20 @@ static int ask_latencies(struct hpu_client *client, struct hpu_scraped_stream *s
 
     if (strcmp(hpu_table_text(stream->table, stream->row, "record"), "hpu") != 0)
         return 0;
-    for (size_t i = 0; i < HPU_SCRAPE_GROUPINGS; i++)
-        if (ask(client, "histogram", name, keys[i], &stream->histogram[i], err) < 0 ||
-            ask(client, "latency", name, keys[i], &stream->latency[i], err) < 0)
-            return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1; /* Deleted since the listing. */
-    if (ask(client, "activity", name, NULL, &stream->activity, err) < 0)
+    for (uint64_t nth = 0, count = 1; nth < count; nth++) {
+        stream->clocks = hpu_realloc(stream->clocks, nth + 1, sizeof *stream->clocks);
+
+        struct hpu_scraped_clock *clock = &stream->clocks[stream->clock_count++];
+        *clock = (struct hpu_scraped_clock){0};
+        for (size_t i = 0; i < HPU_SCRAPE_GROUPINGS; i++)
+            if (ask(client, "histogram", name, keys[i], nth, &clock->histogram[i], err) < 0 ||
+                ask(client, "latency", name, keys[i], nth, &clock->latency[i], err) < 0)
+                return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1; /* Deleted since the listing. */
+
+        const struct hpu_value clocks = hpu_table_total(clock->latency->tables, "clocks");
+        count = clocks.kind == HPU_UINT ? clocks.uint : 1;
+    }
+    if (ask(client, "activity", name, NULL, HPU_NONE, &stream->activity, err) < 0)
         return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1;
     return 0;
 }
@@ -57,8 +67,8 @@ static int by_importance(const void *a, const void *b)
 static int ask_everything(struct hpu_scrape *scrape, struct hpu_client *client, uint64_t limit,
                           struct hpu_error *err)
 {
-    if (ask(client, "status", NULL, NULL, &scrape->status, err) < 0 ||
-        ask(client, "streams", NULL, NULL, &scrape->listing, err) < 0)
+    if (ask(client, "status", NULL, NULL, HPU_NONE, &scrape->status, err) < 0 ||
+        ask(client, "streams", NULL, NULL, HPU_NONE, &scrape->listing, err) < 0)
         return -1;
 
     const struct hpu_table *table = scrape->listing.tables;
@@ -92,11 +102,16 @@ int hpu_scrape_take(struct hpu_scrape *scrape, const struct hpu_scrape_settings 
 void hpu_scrape_fini(struct hpu_scrape *scrape)
 {
     for (size_t i = 0; i < scrape->count; i++) {
-        for (size_t grouping = 0; grouping < HPU_SCRAPE_GROUPINGS; grouping++) {
-            hpu_result_fini(&scrape->streams[i].latency[grouping]);
-            hpu_result_fini(&scrape->streams[i].histogram[grouping]);
+        struct hpu_scraped_stream *stream = &scrape->streams[i];
+
+        for (size_t nth = 0; nth < stream->clock_count; nth++) {
+            for (size_t grouping = 0; grouping < HPU_SCRAPE_GROUPINGS; grouping++) {
+                hpu_result_fini(&stream->clocks[nth].latency[grouping]);
+                hpu_result_fini(&stream->clocks[nth].histogram[grouping]);
+            }
         }
-        hpu_result_fini(&scrape->streams[i].activity);
+        hpu_free(stream->clocks);
+        hpu_result_fini(&stream->activity);
     }
     hpu_free(scrape->streams);
     hpu_result_fini(&scrape->status);

@@ -15,9 +15,13 @@ struct hpu_scrape_settings {
 struct hpu_scraped_stream {
     const struct hpu_table *table; /* The answer to `streams`, */
     size_t row;                    /* and this one's place in it. */
-    /* Without a table for a stream of spans. */
-    struct hpu_result latency[HPU_SCRAPE_GROUPINGS], histogram[HPU_SCRAPE_GROUPINGS];
-    struct hpu_result activity;
+    /* The latencies of each clock that it has had. Retimed to one, they would be rounded anew at
+     * each change, and a counter could fall. */
+    struct hpu_scraped_clock {
+        struct hpu_result latency[HPU_SCRAPE_GROUPINGS], histogram[HPU_SCRAPE_GROUPINGS];
+    } * clocks;
+    size_t clock_count;
+    struct hpu_result activity; /* Without a table for a stream of spans. */
 };
 
 struct hpu_scrape {

@@ -57,11 +57,22 @@ static void merge_retimed(struct hpu_stats *into, const struct hpu_stats *other,
     hpu_stats_fini(&copy);
 }
 
+/* Their count if it is a new one. */
+static size_t index_of(const struct hpu_earlier_clocks *clocks, double mhz)
+{
+    size_t index = 0;
+
+    while (index < HPU_MIN(clocks->count, CLOCK_LIMIT - 1) && clocks->all[index].mhz != mhz)
+        index++;
+    return index;
+}
+
 static struct hpu_clock_stats *find(struct hpu_earlier_clocks *clocks, double mhz)
 {
-    for (size_t i = 0; i < clocks->count; i++)
-        if (clocks->all[i].mhz == mhz || i == CLOCK_LIMIT - 1)
-            return &clocks->all[i];
+    const size_t index = index_of(clocks, mhz);
+
+    if (index < clocks->count)
+        return &clocks->all[index];
     clocks->all = hpu_realloc(clocks->all, clocks->count + 1, sizeof *clocks->all);
     clocks->all[clocks->count] = (struct hpu_clock_stats){.mhz = mhz};
     return &clocks->all[clocks->count++];
@@ -137,4 +148,28 @@ const struct hpu_stats *hpu_lifetime_stats(const struct hpu_analysis *analysis, 
         return &((const struct hpu_fold *)analysis->fold)->stats;
     hpu_lifetime_stats_add(analysis, mhz, room);
     return room;
+}
+
+size_t hpu_lifetime_clock_count(const struct hpu_analysis *analysis)
+{
+    return HPU_MAX(analysis->earlier.count,
+                   index_of(&analysis->earlier, analysis->params.freq_mhz) + 1);
+}
+
+double hpu_lifetime_clock_mhz(const struct hpu_analysis *analysis, size_t index)
+{
+    return index < analysis->earlier.count ? analysis->earlier.all[index].mhz
+                                           : analysis->params.freq_mhz;
+}
+
+void hpu_lifetime_clock_add(const struct hpu_analysis *analysis, size_t index,
+                            struct hpu_stats *stats)
+{
+    const double present_mhz = analysis->params.freq_mhz;
+
+    if (index < analysis->earlier.count)
+        hpu_stats_merge(stats, &analysis->earlier.all[index].stats);
+    if (index == index_of(&analysis->earlier, present_mhz))
+        merge_retimed(stats, &((const struct hpu_fold *)analysis->fold)->stats,
+                      hpu_lifetime_clock_mhz(analysis, index) / present_mhz);
 }

@@ -47,7 +47,14 @@ struct hpu_analysis;
 /* Adds all the latencies that an HPU stream has counted to `stats`, with `mhz` as above. */
 void hpu_lifetime_stats_add(const struct hpu_analysis *analysis, double mhz,
                             struct hpu_stats *stats);
-/* The same without a copy, if it has had one clock. Else they are added up in the empty `room`,
- * which the caller finishes in any case. */
+/* Its clocks, the present one included, keep their order of first use. */
+size_t hpu_lifetime_clock_count(const struct hpu_analysis *analysis);
+double hpu_lifetime_clock_mhz(const struct hpu_analysis *analysis, size_t index);
+/* Adds the latencies of one of them to `stats`, in its cycles. No change of clock lowers these. */
+void hpu_lifetime_clock_add(const struct hpu_analysis *analysis, size_t index,
+                            struct hpu_stats *stats);
+
+/* As hpu_lifetime_stats_add without a copy, if it has had one clock. Else they are added up in the
+ * empty `room`, which the caller finishes in any case. */
 const struct hpu_stats *hpu_lifetime_stats(const struct hpu_analysis *analysis, double mhz,
                                            struct hpu_stats *room);

@@ -82,7 +82,8 @@ static double clock_mhz(const struct hpu_answer *answer, const struct hpu_view *
 {
     double asked = answer->clock_mhz > 0 ? answer->clock_mhz : answer->request->params.freq_mhz;
 
-    return asked > 0 || !view ? asked : view->analysis->params.freq_mhz;
+    return asked > 0 || !view ? asked
+                              : hpu_lifetime_clock_mhz(view->analysis, answer->request->nth_clock);
 }
 
 static void begin_table(struct hpu_answer *answer, const struct hpu_view *view, const char *name,

@@ -332,7 +332,13 @@ const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_q
     }
     memset(replay, 0, sizeof *replay);
     hpu_warn_of_lifetime(&query->answer, view);
-    return hpu_lifetime_stats(view->analysis, hpu_query_retime_mhz(query, view), &replay->stats);
+    if (query->request->nth_clock == HPU_NONE)
+        return hpu_lifetime_stats(view->analysis, hpu_query_retime_mhz(query, view),
+                                  &replay->stats);
+    hpu_lifetime_clock_add(view->analysis, query->request->nth_clock, &replay->stats);
+    hpu_answer_total(&query->answer, "clocks", HPU_TYPE_INTEGER,
+                     hpu_uint(hpu_lifetime_clock_count(view->analysis)));
+    return &replay->stats;
 }
 
 struct clock_search {

@@ -209,6 +209,45 @@ Test(exporter, labels_are_bounded_and_a_faster_clock_takes_nothing_back)
     cr_assert_float_eq(metric(page, "busy_seconds_total{stream=\"s\"}"), 100 * 500 / 400e6, 1e-15);
 }
 
+static void assert_no_counter_fell(const char *before, const char *after)
+{
+    for (const char *line = before; (line = strstr(line, "\nhputrace_"));) {
+        line += strlen("\nhputrace_");
+
+        const char *space = memrchr(line, ' ', strcspn(line, "\n"));
+        const char *series = text("%.*s", (int)(space - line), line);
+        if (strstr(series, "_total{") || strstr(series, "_sum{") || strstr(series, "_count{") ||
+            strstr(series, "_bucket{"))
+            cr_assert_geq(metric(after, series), strtod(space, NULL), "%s fell", series);
+    }
+}
+
+Test(exporter, no_counter_falls_when_the_clock_changes)
+{
+    static const char *const clocks[] = {"410", "300", "333.3", "410"};
+
+    start_daemon(NULL);
+    RUN_MOCKUP("--stream=s", "--iops=6", "--jitter=3", "--freq-mhz=300");
+
+    const unsigned port = EXPORTER("--timeout", "1m");
+    const char *before = metrics(port);
+    for (size_t i = 0; i < HPU_COUNT(clocks); i++) {
+        RUN_MOCKUP("--stream=s", "--iops=1", "--workload=add", "--width=8", "--freq-mhz",
+                   clocks[i]);
+
+        const char *after = metrics(port);
+        assert_no_counter_fell(before, after);
+        before = after;
+    }
+
+    yajl_val units = QUERY("latency", "--by=unit", "--unit=us");
+    for (size_t row = 0; row < row_count(units); row++)
+        cr_assert_float_eq(
+            metric(before, text("instruction_latency_seconds_sum{stream=\"s\",unit=\"%s\"}",
+                                scalar_text(cell(units, row, "unit")))),
+            cell_real(units, row, "sum") / 1e6, 1e-7);
+}
+
 /* As Prometheus's histogram_quantile: linear within the bucket that holds the rank. */
 static double quantile(const char *page, const char *family, const char *labels, double share)
 {
