@@ -30,6 +30,7 @@
     X(pair, "a span timed by libhputrace, against its two clock reads")     \
     X(export, "ten million events in each format, and ingest meanwhile")    \
     X(optimize, "a long division, a tenfold one, and the firmware")         \
+    X(plan, "hputrace-tune plan on 10,000 IOps of 12 kinds")                \
     /* The end of the list. */
 
 #define DECLARE(name, about) hpu_benchmark hpu_bench_##name;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "clients/common/result.h"
 #include "hpu/program/assembly.h"
 
@@ -14,10 +15,21 @@ struct stage {
     size_t syncs;
 };
 
-struct recovery {
-    int event, word; /* Their columns; -1 where the table in hand has none. */
+struct stages {
     struct stage refills, issues;
 };
+
+struct recovery {
+    int event, word, iop; /* Their columns; -1 where the table in hand has none. */
+    const struct hpu_traced_iop *wanted;
+    struct stages *stages; /* One for each of those. */
+    size_t count;
+};
+
+static int compare_numbers(const void *number, const void *iop)
+{
+    return HPU_ORDER(*(const uint64_t *)number, ((const struct hpu_traced_iop *)iop)->number);
+}
 
 static int on_heading(void *context, const struct hpu_heading *heading, struct hpu_error *err)
 {
@@ -26,6 +38,7 @@ static int on_heading(void *context, const struct hpu_heading *heading, struct h
     (void)err;
     recovery->event = hpu_heading_find(heading, "event");
     recovery->word = hpu_heading_find(heading, "word");
+    recovery->iop = hpu_heading_find(heading, "iop");
     return 0;
 }
 
@@ -33,14 +46,21 @@ static int on_event(void *context, const struct hpu_value *cells, struct hpu_err
 {
     struct recovery *recovery = context;
 
-    if (recovery->event < 0 || recovery->word < 0 || cells[recovery->event].kind != HPU_TEXT ||
-        cells[recovery->word].kind != HPU_UINT)
+    if (recovery->event < 0 || recovery->word < 0 || recovery->iop < 0 ||
+        cells[recovery->event].kind != HPU_TEXT || cells[recovery->word].kind != HPU_UINT ||
+        cells[recovery->iop].kind != HPU_UINT)
         return 0;
 
+    const struct hpu_traced_iop *iop = bsearch(&cells[recovery->iop].uint, recovery->wanted,
+                                               recovery->count, sizeof *iop, compare_numbers);
+    if (!iop)
+        return 0;
+
+    struct stages *stages = &recovery->stages[iop - recovery->wanted];
     const struct hpu_value kind = cells[recovery->event];
     const uint32_t word = hpu_assembly_spelt_bits((uint32_t)cells[recovery->word].uint);
     const bool issued = hpu_text_is(kind.text, hpu_event_name(HPU_ISSUE));
-    struct stage *stage = issued ? &recovery->issues : &recovery->refills;
+    struct stage *stage = issued ? &stages->issues : &stages->refills;
     if (!issued && !hpu_text_is(kind.text, hpu_event_name(HPU_REFILL)))
         return 0;
     if (hpu_insn_unit(word) == HPU_UNIT_SYNC) {
@@ -66,12 +86,13 @@ static int check_whole(const struct stage *issues, uint64_t instructions, struct
     return 0;
 }
 
-int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subject,
-                       uint64_t instructions, struct hpu_program *program, bool *own_order,
-                       struct hpu_error *err)
+int hpu_traced_programs(struct hpu_client *client, const struct hpu_request *subject,
+                        struct hpu_traced_iop *iops, size_t count, struct hpu_error *err)
 {
-    struct recovery recovery = {.event = -1, .word = -1};
-    struct stage *refills = &recovery.refills, *issues = &recovery.issues;
+    struct recovery recovery = {.event = -1,
+                                .wanted = iops,
+                                .stages = hpu_alloc(count, sizeof *recovery.stages),
+                                .count = count};
     struct hpu_request request = *subject;
 
     request.command = "events";
@@ -80,11 +101,30 @@ int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subj
     int status = hpu_client_query(client, &request,
                                   &(struct hpu_receiver){.heading = on_heading, .row = on_event},
                                   &recovery, err);
-    if (status == 0)
-        status = check_whole(issues, instructions, err);
-    *own_order =
-        refills->program.count == issues->program.count && refills->digest == issues->digest;
-    *program = (*own_order ? refills : issues)->program;
-    hpu_program_fini(&(*own_order ? issues : refills)->program);
+    for (size_t i = 0; i < count; i++) {
+        struct stage *refills = &recovery.stages[i].refills, *issues = &recovery.stages[i].issues;
+        struct hpu_traced_iop *iop = &iops[i];
+
+        if (status == 0 && check_whole(issues, iop->instructions, err) < 0)
+            status =
+                subject->iop == HPU_NONE ? hpu_error_wrap(err, "IOp %" PRIu64, iop->number) : -1;
+        iop->own_order =
+            refills->program.count == issues->program.count && refills->digest == issues->digest;
+        iop->program = (iop->own_order ? refills : issues)->program;
+        hpu_program_fini(&(iop->own_order ? issues : refills)->program);
+    }
+    hpu_free(recovery.stages);
+    return status;
+}
+
+int hpu_traced_program(struct hpu_client *client, const struct hpu_request *subject,
+                       uint64_t instructions, struct hpu_program *program, bool *own_order,
+                       struct hpu_error *err)
+{
+    struct hpu_traced_iop iop = {.number = subject->iop, .instructions = instructions};
+    const int status = hpu_traced_programs(client, subject, &iop, 1, err);
+
+    *program = iop.program;
+    *own_order = iop.own_order;
     return status;
 }

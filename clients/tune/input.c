@@ -117,20 +117,21 @@ static bool is_given(const struct hpu_tune *tune, const char *key)
     return !tune->command->sweeps && hpu_hardware_options_set(&tune->hardware, key);
 }
 
-static int adopt_params(struct hpu_tune *tune, const struct hpu_tune_input *input,
-                        struct hpu_error *err)
+int hpu_tune_adopt_params(struct hpu_tune *tune, const struct hpu_params *own, const char *name,
+                          struct hpu_error *err)
 {
-    const struct hpu_params *own = &input->params;
     const struct hpu_params adopted = {
         .freq_mhz = is_given(tune, HPU_FREQ_KEY) ? 0 : own->freq_mhz,
         .batch_capacity = is_given(tune, "batch_capacity") ? 0 : own->batch_capacity,
         .batch_timeout = is_given(tune, "batch_timeout") ? 0 : own->batch_timeout,
     };
 
+    if (tune->hardware.base.name)
+        return 0;
     hpu_params_apply(&tune->model.machine.params, &adopted);
     if (hpu_hardware_check(&tune->model.machine, err) < 0)
         return hpu_error_wrap(err, "the model cannot take the parameters of %s, so give --params",
-                              input->name);
+                              name);
     return 0;
 }
 
@@ -158,7 +159,7 @@ int hpu_tune_input_load(struct hpu_tune *tune, size_t index, struct hpu_tune_inp
         hpu_tune_input_restore(tune, input);
     if (tune->command->writes && (captured || input->restored || tune->restore == HPU_RESTORE_AUTO))
         warn_of_filled_templates(tune, input);
-    return captured && !tune->hardware.base.name ? adopt_params(tune, input, err) : 0;
+    return captured ? hpu_tune_adopt_params(tune, &input->params, input->name, err) : 0;
 }
 
 void hpu_tune_input_fini(struct hpu_tune_input *input)

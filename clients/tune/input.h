@@ -1,6 +1,7 @@
 /* Turns a command's INPUT into a program. */
 #pragma once
 
+#include "clients/common/client.h"
 #include "clients/tune/tune.h"
 #include "hpu/compute/executor.h"
 #include "hpu/compute/recognize.h"
@@ -60,3 +61,22 @@ bool hpu_tune_put_loading(const struct hpu_program *program, const struct hpu_tu
 /* The part of loading that asks a daemon. */
 int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,
                            struct hpu_error *err);
+
+/* The daemon that has the --file or the --stream. */
+struct hpu_tune_source {
+    struct hpu_private daemon;
+    struct hpu_client client;
+    struct hpu_request iops; /* Lists them all. */
+    const char *name;        /* For messages. */
+};
+
+/* The caller closes it even on failure. */
+int hpu_tune_source_open(const struct hpu_tune *tune, struct hpu_tune_source *source,
+                         struct hpu_error *err);
+void hpu_tune_source_close(struct hpu_tune_source *source);
+/* Those that an IOp ran under, as far as the command needs them. */
+int hpu_tune_source_params(const struct hpu_tune *tune, struct hpu_tune_source *source,
+                           uint64_t iop, struct hpu_params *params, struct hpu_error *err);
+/* Makes them the model's, unless given. `name` says whose they are. */
+int hpu_tune_adopt_params(struct hpu_tune *tune, const struct hpu_params *own, const char *name,
+                          struct hpu_error *err);

@@ -10,10 +10,11 @@
 #include "hpu/optimize/optimize.h"
 
 #define MOST_OPTIONS 64
+#define PLAN_EFFORT 0.05 /* It optimises dozens of programs. */
 
 static const struct hpu_tune_command *const commands[] = {
-    &hpu_tune_optimize, &hpu_tune_check, &hpu_tune_run,
-    &hpu_tune_whatif,   &hpu_tune_fuse,  &hpu_tune_convert,
+    &hpu_tune_optimize, &hpu_tune_check, &hpu_tune_run,     &hpu_tune_whatif,
+    &hpu_tune_fuse,     &hpu_tune_plan,  &hpu_tune_convert,
 };
 
 static int parse_effort(const char *text, void *target, struct hpu_error *err)
@@ -46,6 +47,12 @@ static bool takes(const struct hpu_tune_command *command, const char *option)
     return false;
 }
 
+static bool is_about_one_program(const char *option)
+{
+    return strcmp(option, "iop") == 0 || strcmp(option, "operands") == 0 ||
+           strcmp(option, "hex-version") == 0;
+}
+
 /* Fills a zeroed table with the command's options, or with all if there is no command. */
 static void list_options(struct hpu_tune *tune, struct hpu_option *table)
 {
@@ -64,7 +71,7 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
         HPU_OPTION("keep-registers", NULL, hpu_parse_flag, &tune->keep_registers,
                    "optimise only by reordering and placing flushes"),
         HPU_OPTION("effort", "X", parse_effort, &tune->effort,
-                   "search X times as long; from 0 to 1000 (default 1)"),
+                   "search X times as long; from 0 to 1000 (default 1; for plan, 0.05)"),
         HPU_OPTION("in-place", NULL, hpu_parse_flag, &tune->in_place,
                    "no effect: check always fails if a call in place would differ"),
         HPU_OPTION("in", "A,B...", hpu_parse_text, &tune->in,
@@ -78,13 +85,20 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
             "feed a source of part P from a result of the earlier part Q; parts count from 0"),
         HPU_OPTION("drop", "P.TD[N]", hpu_parse_drop, &tune->drops,
                    "leave out this result of part P"),
+        HPU_OPTION("since", "WHEN", hpu_parse_moment, &tune->since,
+                   "plan replays from 03:00, yesterday, a date, an age (10m) or @CYCLES"),
+        HPU_OPTION("until", "WHEN", hpu_parse_moment, &tune->until, "and up to such a moment"),
+        HPU_OPTION("fuse", "N,N...", hpu_parse_text, &tune->fuse,
+                   "plan tries joining up to so many IOps (default 2,4,12)"),
+        HPU_OPTION("boards", "N,N...", hpu_parse_text, &tune->boards,
+                   "plan tries so many boards (default 2,8)"),
     };
     const struct hpu_option shared[] = {
         HPU_HARDWARE_OPTIONS(&tune->hardware, "KEY=VALUE",
                              "change one parameter; whatif tries each of KEY=V1,V2,..."),
         HPU_OPTION("file", "TRACE", hpu_parse_text, &tune->file,
-                   "take an IOp of this trace; needs no daemon"),
-        HPU_OPTION("stream", "NAME", hpu_parse_text, &tune->stream, "take an IOp of this stream"),
+                   "take the input from this trace; needs no daemon"),
+        HPU_OPTION("stream", "NAME", hpu_parse_text, &tune->stream, "take it from this stream"),
         HPU_OPTION("iop", "N", hpu_parse_count, &tune->iop,
                    "which, counted from 0 (default: the slowest)"),
         HPU_OPTION("operands", "REQUEST", parse_operands, tune,
@@ -111,7 +125,9 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
     for (size_t i = 0; i < HPU_COUNT(particular); i++)
         if (!tune->command || takes(tune->command, particular[i].name))
             *table++ = particular[i];
-    memcpy(table, shared, sizeof shared);
+    for (size_t i = 0; i < HPU_COUNT(shared); i++)
+        if (!tune->command || !tune->command->replays || !is_about_one_program(shared[i].name))
+            *table++ = shared[i];
 }
 
 static const struct hpu_tune_command *command_named(const char *name)
@@ -132,7 +148,10 @@ static void describe(const struct hpu_tune_command *command, struct hpu_buf *syn
         hpu_buf_puts(synopsis, "COMMAND [OPTION]... INPUT");
         hpu_buf_puts(about, "Works on the HPU's programs.\n");
     }
-    hpu_buf_puts(about, "An input is an .asm or .hex file, or one IOp of a --file or a --stream.");
+    hpu_buf_puts(about,
+                 command && command->replays
+                     ? "It replays the IOps of a --file or a --stream on the model."
+                     : "An input is an .asm or .hex file, or one IOp of a --file or a --stream.");
     for (size_t i = 0; !command && i < HPU_COUNT(commands); i++)
         hpu_buf_printf(about, "%s\n  %-14s%s", i ? "" : "\n\nCommands:", commands[i]->name,
                        commands[i]->help);
@@ -145,6 +164,8 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
     const struct hpu_tune_command *command = tune->command;
     const bool captured = tune->file || tune->stream;
 
+    if (command->replays && (!captured || tune->path_count > 0))
+        hpu_cli_refuse("%s takes --file TRACE or --stream NAME, and no program", command->name);
     for (size_t i = 0; i < HPU_COUNT(needs); i++)
         if (hpu_cli_given(cli, needs[i][0]) && !hpu_cli_given(cli, needs[i][1]))
             hpu_cli_refuse("--%s needs --%s", needs[i][0], needs[i][1]);
@@ -220,6 +241,8 @@ static const struct hpu_tune_command *parse(struct hpu_tune *tune, int argc, cha
     tune->paths = argv + 1;
     tune->path_count = count - 1;
     refuse_conflicts(&cli, tune);
+    if (tune->command->replays && !hpu_cli_given(&cli, "effort"))
+        tune->effort = PLAN_EFFORT;
     settle_machine(&cli, tune);
     return tune->command;
 }
@@ -229,6 +252,8 @@ int main(int argc, char **argv)
     static struct hpu_tune tune = {
         .iop = HPU_NONE, .effort = 1, .copies = 1, .style.unit = HPU_IN_US, .limit = HPU_NONE};
     struct hpu_error err;
+
+    tune.since = tune.until = HPU_OPEN_END;
 
     const struct hpu_tune_command *command = parse(&tune, argc, argv);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

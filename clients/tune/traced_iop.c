@@ -177,25 +177,31 @@ static int ask_params(struct hpu_client *client, struct hpu_request request,
     return 0;
 }
 
-static int ask(const struct hpu_tune *tune, struct hpu_client *client, const char *stream,
+int hpu_tune_source_params(const struct hpu_tune *tune, struct hpu_tune_source *source,
+                           uint64_t iop, struct hpu_params *params, struct hpu_error *err)
+{
+    struct hpu_request request = source->iops;
+
+    request.iop = iop;
+    if (ask_clock(&source->client, &request, params, err) < 0)
+        return -1;
+    return tune->command->times && !tune->hardware.base.name
+               ? ask_params(&source->client, request, params, err)
+               : 0;
+}
+
+static int ask(const struct hpu_tune *tune, struct hpu_tune_source *source,
                struct hpu_tune_input *input, struct hpu_error *err)
 {
     struct choice choice = {.wanted = tune->iop, .chosen.iop = HPU_NONE};
     bool own_order = false;
-    struct hpu_request request;
+    struct hpu_request request = source->iops;
 
-    hpu_request_init(&request, "iops");
-    request.streams.items[request.streams.count++] = stream;
-
-    int status = choose(client, &request, tune->file ? tune->file : stream, &choice, input, err);
+    int status = choose(&source->client, &request, source->name, &choice, input, err);
     request.iop = input->iop;
-    if (status == 0)
-        status = ask_clock(client, &request, &input->params, err);
-    if (status == 0 && hpu_traced_program(client, &request, choice.chosen.instructions,
-                                          &input->listing.program, &own_order, err) < 0)
-        status = hpu_error_wrap(err, "%s", input->name);
-    if (status == 0 && tune->command->times && !tune->hardware.base.name &&
-        ask_params(client, request, &input->params, err) < 0)
+    if (status == 0 && (hpu_traced_program(&source->client, &request, choice.chosen.instructions,
+                                           &input->listing.program, &own_order, err) < 0 ||
+                        hpu_tune_source_params(tune, source, input->iop, &input->params, err) < 0))
         status = hpu_error_wrap(err, "%s", input->name);
     input->order = own_order ? HPU_ORDER_REFILL : HPU_ORDER_ISSUE;
     memcpy(input->listing.program.label, choice.label, sizeof choice.label);
@@ -215,18 +221,33 @@ static int read_file(const struct hpu_tune *tune, struct hpu_private *daemon, st
     return status;
 }
 
+int hpu_tune_source_open(const struct hpu_tune *tune, struct hpu_tune_source *source,
+                         struct hpu_error *err)
+{
+    *source =
+        (struct hpu_tune_source){.client.fd = -1, .name = tune->file ? tune->file : tune->stream};
+    hpu_request_init(&source->iops, "iops");
+    source->iops.streams.items[source->iops.streams.count++] =
+        tune->file ? FILE_STREAM : tune->stream;
+    if (tune->file && read_file(tune, &source->daemon, err) < 0)
+        return -1;
+    return hpu_client_open(&source->client, tune->file ? source->daemon.socket : tune->socket, 0,
+                           err);
+}
+
+void hpu_tune_source_close(struct hpu_tune_source *source)
+{
+    hpu_client_close(&source->client);
+    hpu_private_stop(&source->daemon);
+}
+
 int hpu_tune_input_recover(struct hpu_tune *tune, struct hpu_tune_input *input,
                            struct hpu_error *err)
 {
-    struct hpu_private daemon = {0};
-    struct hpu_client client = {.fd = -1};
-    int status = tune->file ? read_file(tune, &daemon, err) : 0;
+    struct hpu_tune_source source;
+    const int status =
+        hpu_tune_source_open(tune, &source, err) < 0 ? -1 : ask(tune, &source, input, err);
 
-    if (status == 0)
-        status = hpu_client_open(&client, tune->file ? daemon.socket : tune->socket, 0, err);
-    if (status == 0)
-        status = ask(tune, &client, tune->file ? FILE_STREAM : tune->stream, input, err);
-    hpu_client_close(&client);
-    hpu_private_stop(&daemon);
+    hpu_tune_source_close(&source);
     return status;
 }

@@ -10,6 +10,7 @@
 #include "base/cli.h"
 #include "clients/common/hardware_options.h"
 #include "clients/common/private_daemon.h"
+#include "clients/common/range_end.h"
 #include "clients/common/render/render.h"
 #include "hpu/program/operands.h"
 #include "hpu/program/program_text.h"
@@ -24,8 +25,9 @@ struct hpu_tune {
     enum hpu_hex_version hex_version;
     const char *file, *stream, *socket;
     struct hpu_private_reading reading;
-    uint64_t iop;                    /* HPU_NONE: the slowest. */
-    struct hpu_operand_map operands; /* Empty unless given. */
+    uint64_t iop;                      /* HPU_NONE: the slowest. */
+    struct hpu_range_end since, until; /* For plan, in place of that. */
+    struct hpu_operand_map operands;   /* Empty unless given. */
     enum { HPU_RESTORE_AS_USUAL, HPU_RESTORE_AUTO, HPU_RESTORE_NONE } restore; /* Without them. */
     uint64_t last_slot;
 
@@ -35,7 +37,8 @@ struct hpu_tune {
     const char *output; /* NULL unless given. */
     bool optimize, keep_registers, in_place;
     double effort;
-    const char *in, *scalar; /* Lists of integers; NULL unless given. */
+    const char *in, *scalar;   /* Lists of integers; NULL unless given. */
+    const char *fuse, *boards; /* Likewise. */
     uint64_t copies;
     struct hpu_buf bindings, drops; /* Of the structs in hpu/program/join.h. */
 
@@ -52,6 +55,7 @@ struct hpu_tune_command {
     const char *help;
     size_t inputs;          /* How many programs it reads. A captured IOp counts as the first. */
     bool takes_more;        /* That is only the least. */
+    bool replays;           /* Its input is a range of IOps, and no one program. */
     bool writes;            /* It needs -o. */
     bool times;             /* It runs the model. */
     bool restores;          /* A captured IOp gets its templates back, unless --operands says no. */
@@ -63,7 +67,7 @@ struct hpu_tune_command {
 };
 
 extern const struct hpu_tune_command hpu_tune_convert, hpu_tune_optimize, hpu_tune_check,
-    hpu_tune_run, hpu_tune_whatif, hpu_tune_fuse;
+    hpu_tune_run, hpu_tune_whatif, hpu_tune_fuse, hpu_tune_plan;
 
 #define HPU_MOST_PARTS 128 /* That fuse joins. */
 

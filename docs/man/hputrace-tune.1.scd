@@ -84,6 +84,14 @@ and *--set* describe its machine, in any order; _mockup.md_ lists the keys.
 	the _speedup_; the _width_ and _prototype_ to call it with; and the _condition_ that
 	the caller must meet. See _fuse.md_.
 
+*plan* *--file* _trace_ | *--stream* _name_
+	Replay the complete IOps from *--since* to *--until* on the model. A row for each
+	_change_ gives the _time_, _iops_per_second_ and the _speedup_ against the row "model".
+	After "measured" and "model" come "queue", "optimize", "fuse N" and "boards N",
+	fastest first. The totals are _model_error_, the range's _iops_, how many of them were
+	_replayed_, and the _best_ change, or null. The section _steps_ has each _step_ that
+	carries that _change_ out. See _plan.md_.
+
 *convert* _input_ *-o* _out_
 	Assemble a program, print it, or extract it from a trace. The answer has one
 	row: _instructions_, _pbs_ and _flushes_ count what was written; _label_ is the
@@ -108,6 +116,7 @@ not run is a failure, except for *convert*. Two programs with no results at all 
 hputrace-tune optimize program.hex -o fast.asm
 hputrace-tune check program.hex fast.asm
 hputrace-tune whatif --file trace.json --set batch_capacity=8,12,24 --optimize
+hputrace-tune plan --file trace.json --fuse 4 --boards 2
 hputrace-tune run program.hex
 hputrace-tune convert program.hex -o program.asm
 hputrace-tune convert --file trace.json -o add.asm --operands '<I2@0x8> <I8@0x0 I8@0x4>'

@@ -1,7 +1,7 @@
 #include "tests/support/answer.h"
 
 #include "base/buf.h"
-#include "clients/query/cli/range_end.h"
+#include "clients/common/range_end.h"
 
 static void release_tree(void *tree)
 {

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "clients/common/range_end.h"
 #include "clients/common/tie_estimator.h"
-#include "clients/query/cli/range_end.h"
 #include "tests/support/harness.h"
 
 SUITE(time_of_day);

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/socket.h"
+#include "clients/common/range_end.h"
 #include "clients/query/cli/commands.h"
 #include "clients/query/cli/help.h"
-#include "clients/query/cli/range_end.h"
 
 struct table {
     struct hpu_option *options; /* Ends with an empty row. */

@@ -1,4 +1,4 @@
-#include "clients/query/cli/range_end.h"
+#include "clients/common/range_end.h"
 
 #include <ctype.h>
 #include <string.h>
