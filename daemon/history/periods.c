@@ -130,6 +130,7 @@ static struct hpu_cell *find(struct hpu_periods *periods, uint64_t start, uint32
 
     for (uint32_t probes = 0;
          (at = hpu_hash_index_next(&periods->index, hash, &probes)) != HPU_NO_ITEM;)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no cells, no entry in the index. */
         if (periods->cells[at].start == start && periods->cells[at].kind == kind &&
             periods->cells[at].clock_hz == periods->clock_hz)
             return &periods->cells[at];

@@ -205,7 +205,7 @@ Test(past, any_range_and_step_equals_a_naive_model_across_prunes_restarts_and_ki
 
 Test(past, a_year_fits_and_its_spike_can_be_explained)
 {
-    live_a_year(2, "add", 5);
+    live_a_year(3, "add", 5);
 }
 
 /* The IOps of send_small_iop: number 3 never reaches its SYNC, and a loss follows it. */
