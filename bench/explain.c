@@ -11,7 +11,7 @@
 #define WIDTH 128
 #define GROWTH 2.3
 /* So many of those, as one IOp, are just within what explain takes. */
-#define COPIES 7
+#define COPIES 6
 #define INGEST_EVENTS 20000000
 
 /* Sends one IOp that runs a division `copies` times, and returns its number of events. */
