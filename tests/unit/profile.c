@@ -1,5 +1,6 @@
 /* The parts that the readers of profiles share, against naive models. */
 #include "base/random.h"
+#include "clients/feed/profiles/chrome/ahead.h"
 #include "clients/feed/profiles/chrome/disk_sort.h"
 #include "clients/feed/profiles/chrome/launches.h"
 #include "clients/feed/profiles/chrome/nest.h"
@@ -242,13 +243,13 @@ static int fail_at_two_mib(const struct hpu_feed *feed, const char *path,
     return origin->position < 2 * HPU_MIB ? 0 : hpu_fail(err, "stopped");
 }
 
-Test(profile, a_large_file_gives_what_memory_does)
+Test(profile, a_file_that_is_read_ahead_gives_what_memory_does)
 {
     struct hpu_buf json = {0};
     struct hpu_error err;
 
     hpu_buf_puts(&json, "\xef\xbb\xbf[");
-    for (int i = 0; json.size < 7 * HPU_MIB; i++)
+    for (int i = 0; json.size < 7 * HPU_AHEAD_LEAST_BYTES; i++)
         hpu_buf_printf(&json, "{\"ph\":\"X\",\"ts\":%d,\"dur\":0.%d},", i, i % 997);
 
     const char *path = write_file("large.json", json.data, json.size);
@@ -259,6 +260,7 @@ Test(profile, a_large_file_gives_what_memory_does)
     cr_assert_eq(memcmp(file->records.data, memory->records.data, file->records.size), 0);
     assert_contains(hpu_buf_text(&file->notes), text(": byte %zu: ", json.size));
 
+    /* Either thread may be the one that gives up. */
     cr_assert_eq(
         hpu_feed_path(&(struct hpu_feed){&file->sink, .watch = fail_at_two_mib}, path, &err), -1);
     assert_contains(err.message, "stopped");
@@ -268,7 +270,7 @@ Test(profile, a_large_file_gives_what_memory_does)
     hpu_buf_fini(&json);
 }
 
-Test(profile, long_texts_may_straddle_reads)
+Test(profile, long_texts_may_straddle_the_blocks_that_are_read_ahead)
 {
     struct hpu_buf json = {0};
 
@@ -280,7 +282,7 @@ Test(profile, long_texts_may_straddle_reads)
     struct reading *file = read_path(write_file("long.json", json.data, json.size));
     struct reading *memory = read_bytes(json.data, json.size);
 
-    cr_assert_gt(json.size, HPU_MIB);
+    cr_assert_gt(json.size, HPU_AHEAD_LEAST_BYTES);
     cr_assert_eq(file->records.size, 200 * sizeof(struct hpu_span));
     cr_assert_eq(memcmp(file->records.data, memory->records.data, file->records.size), 0);
     hpu_buf_fini(&json);

@@ -126,6 +126,8 @@ void hpu_source_close(struct hpu_source *source)
 /* Moves what is left to the front of the buffer and appends one helping. */
 static int read_more(struct hpu_source *source, struct hpu_error *err)
 {
+    if (source->layer->extend)
+        return source->layer->extend(source, err);
     if (source->size > 0 && source->data != source->buffer)
         memmove(source->buffer, source->data, source->size);
     source->buffer = hpu_grow(source->buffer, &source->capacity,
@@ -161,6 +163,22 @@ int hpu_source_peek(struct hpu_source *source, size_t wanted, struct hpu_error *
         if (read_more(source, err) < 0)
             return -1;
     return 0;
+}
+
+ssize_t hpu_source_read(struct hpu_source *source, uint8_t *out, size_t room, struct hpu_error *err)
+{
+    const size_t held = HPU_MIN(room, source->size);
+
+    if (held > 0 || source->ended) {
+        memcpy(out, source->data, held);
+        hpu_source_consume(source, held);
+        return (ssize_t)held;
+    }
+
+    const ssize_t got = source->layer->produce(source, out, room, err);
+    source->offset += (uint64_t)HPU_MAX(got, 0);
+    source->ended = got == 0;
+    return got;
 }
 
 int hpu_source_skip(struct hpu_source *source, uint64_t count, struct hpu_error *err)

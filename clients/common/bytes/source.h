@@ -39,6 +39,9 @@ struct hpu_layer {
      * of bytes, which is 0 only at the end, or -1. */
     ssize_t (*produce)(struct hpu_source *source, uint8_t *out, size_t room, struct hpu_error *err);
     void (*release)(void *state);
+    /* In place of `produce`, for a layer that keeps the window in its own memory: adds to `data`
+     * and `size`, with the padding, or sets `ended`. */
+    int (*extend)(struct hpu_source *source, struct hpu_error *err);
 };
 
 struct hpu_source {
@@ -72,6 +75,9 @@ void hpu_source_push(struct hpu_source **source, const struct hpu_layer *layer, 
 int hpu_source_fill(struct hpu_source *source, size_t wanted, struct hpu_error *err);
 /* The same, but settles for less if a pipe falls silent. */
 int hpu_source_peek(struct hpu_source *source, size_t wanted, struct hpu_error *err);
+/* Takes some bytes, as `produce` gives them: they pass through no window if it is empty. */
+ssize_t hpu_source_read(struct hpu_source *source, uint8_t *out, size_t room,
+                        struct hpu_error *err);
 /* Consumes `count` bytes, or all that remain, without holding them. */
 int hpu_source_skip(struct hpu_source *source, uint64_t count, struct hpu_error *err);
 

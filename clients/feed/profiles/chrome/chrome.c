@@ -9,6 +9,7 @@
 
 #include "base/random.h"
 #include "clients/feed/json/stencil.h"
+#include "clients/feed/profiles/chrome/ahead.h"
 #include "clients/feed/profiles/conventions.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
@@ -549,7 +550,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
     struct chrome chrome = {
         .trace = trace, .profile = trace->profile, .type_from = input->feed->type_from};
 
-    hpu_json_init(&chrome.json, input->source);
+    hpu_json_init(&chrome.json, hpu_ahead_begin(input->source));
     hpu_stencils_attach(&chrome.json, sizeof chrome.event);
 
     int result = read_list(&chrome, err);
@@ -563,6 +564,7 @@ int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
         hpu_input_note(input, "not-read", 1, HPU_NONE,
                        "it has only events with no duration, such as samples, counters and "
                        "instants, which are not read");
+    hpu_ahead_end(chrome.json.source, input->source);
     hpu_stencils_detach(&chrome.json);
     hpu_json_fini(&chrome.json);
     for (size_t i = 0; i < FIELDS; i++)
