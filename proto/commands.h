@@ -21,6 +21,7 @@ struct hpu_command_spec {
     enum hpu_scope scope;
     bool in_client;   /* The daemon does not know it. */
     bool socket_only; /* hputrace-query does not offer it. */
+    bool unlabelled;  /* It shows no IOp's label, so its private daemon need not work out names. */
 };
 
 extern const struct hpu_command_spec hpu_commands[];

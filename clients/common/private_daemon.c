@@ -126,9 +126,10 @@ static int launch(struct hpu_private *daemon, struct hpu_error *err)
     /* An inherited SIG_IGN would discard the children's exit status. */
     signal(SIGCHLD, SIG_DFL);
     daemon->lifeline = input[1];
-    daemon->pid = spawn((const char *[]){"hputraced", "--private", "--socket", daemon->socket,
-                                         "--data-dir", daemon->directory, NULL},
-                        outlive, input[0], output[1], err);
+    daemon->pid =
+        spawn((const char *[]){"hputraced", "--private", "--socket", daemon->socket, "--data-dir",
+                               daemon->directory, daemon->no_trials ? "--no-trials" : NULL, NULL},
+              outlive, input[0], output[1], err);
     close(input[0]);
     close(output[1]);
     return output[0];

@@ -8,6 +8,7 @@
 
 /* All zeros is one that has not been started. */
 struct hpu_private {
+    bool no_trials; /* The caller may set this: it will ask for no labels. */
     char *directory, *socket;
     pid_t pid;
     int lifeline; /* The write end of its standard input, while `pid` is set. */

@@ -31,6 +31,8 @@ int main(int argc, char **argv)
     if (strcmp(command->name, "cluster") == 0 || session.request.board || session.cluster)
         hpu_list_boards(&session.files, &boards);
 
+    session.daemon.no_trials = command->unlabelled;
+
     int status = hpu_session_start(&session, &err);
     if (about_all)
         session.request.streams.count = 0; /* A file may hold streams beside the one of its name. */

@@ -145,7 +145,8 @@ struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *word
     struct hpu_known_shape *known = find_known(shapes, keys.graph, words, count);
     const uint64_t trial_key = (keys.graph + keys.layout) | 1;
 
-    if (operation && keys.layout != 0) { /* Or else it has no operands. */
+    /* With no layout it has no operands. */
+    if (operation && keys.layout != 0 && !(shapes->trials && shapes->trials->disabled)) {
         if (known->trial.key != trial_key) {
             known->trial = (struct hpu_trial){.owner = shapes->owner, .key = trial_key};
             hpu_scalar_calls_name(&shapes->calls, shapes->trials, &known->trial, words, count,

@@ -16,6 +16,7 @@ struct hpu_trial_memory {
     bool (*find)(struct hpu_trial_memory *memory, struct hpu_trial *trial);
     void (*keep)(struct hpu_trial_memory *memory, const struct hpu_trial *trial,
                  const struct hpu_shape *shape);
+    bool disabled; /* Nobody will ask for a name, so no trial is run. */
 };
 
 /* Fills in the rest of `trial` from its first two fields, by running the words if need be. `memory`

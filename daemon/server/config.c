@@ -178,6 +178,8 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         HPU_OPTION("config", "FILE", hpu_parse_text, &file, "read the settings above from a file"),
         HPU_OPTION("private", NULL, hpu_parse_flag, &config->is_private,
                    "serve one hputrace-query --file, and end with standard input"),
+        HPU_OPTION("no-trials", NULL, hpu_parse_flag, &config->no_trials,
+                   "with --private, name no IOp by what it computes"),
         {0},
     };
     const struct hpu_cli cli = {"[OPTION]...",
@@ -196,6 +198,8 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         hpu_cli_refuse("unexpected argument '%s'", argv[0]);
     if (config->is_private && !config->data_dir)
         hpu_cli_refuse("--private needs --data-dir");
+    if (config->no_trials && !config->is_private)
+        hpu_cli_refuse("--no-trials needs --private");
     if (file && read_file(&cli, file, err) < 0)
         return -1;
     if (config->is_private && !hpu_cli_given(&cli, "query-memory"))

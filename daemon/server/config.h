@@ -12,6 +12,7 @@ struct hpu_config {
     uint64_t connection_limit, stream_limit;
     uint64_t query_memory_bytes;
     bool is_private; /* It serves one hputrace-query, and leaves nothing behind. */
+    bool no_trials;
 };
 
 /* Exits on wrong usage, and after --help or --version. */

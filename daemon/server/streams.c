@@ -116,6 +116,7 @@ int hpu_streams_open(struct hpu_streams *streams, const struct hpu_config *confi
 
     *streams = (struct hpu_streams){.config = config};
     streams->trials = hpu_trials_new();
+    streams->trials->memory.disabled = config->no_trials;
     if (config->data_dir && !config->is_private)
         hpu_computed_load(streams->trials, config->data_dir);
     hpu_names_file_open(&streams->names, config->is_private ? NULL : config->data_dir);
