@@ -185,9 +185,7 @@ static int join(struct fusion *fusion, struct hpu_error *err)
                            HPU_OPTIMIZE_LIMIT);
     if (hpu_join(&request, &fusion->joined, err) < 0)
         return hpu_error_wrap(err, "cannot join the parts");
-    for (size_t i = 0; i < request.part_count; i++)
-        for (size_t k = 0; k < parts[i].count; k++)
-            hpu_program_append(&fusion->whole.listing.program, fusion->joined.parts[i].words[k]);
+    hpu_joined_append_to(&fusion->joined, &fusion->whole.listing.program);
     return hpu_tune_vet(fusion->tune, &fusion->whole, request.limits, true, err);
 }
 

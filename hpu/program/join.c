@@ -192,6 +192,13 @@ int hpu_join(const struct hpu_join_request *request, struct hpu_joined *joined,
     return 0;
 }
 
+void hpu_joined_append_to(const struct hpu_joined *joined, struct hpu_program *whole)
+{
+    for (size_t part = 0; part < joined->part_count; part++)
+        for (size_t i = 0; i < joined->parts[part].count; i++)
+            hpu_program_append(whole, joined->parts[part].words[i]);
+}
+
 void hpu_joined_fini(struct hpu_joined *joined)
 {
     for (size_t part = 0; part < joined->part_count; part++)

@@ -49,4 +49,6 @@ struct hpu_joined {
 /* The caller finishes `joined` even on failure. */
 int hpu_join(const struct hpu_join_request *request, struct hpu_joined *joined,
              struct hpu_error *err);
+/* Appends the parts one after another, which is the joined program. */
+void hpu_joined_append_to(const struct hpu_joined *joined, struct hpu_program *whole);
 void hpu_joined_fini(struct hpu_joined *joined);

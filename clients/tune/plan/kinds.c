@@ -67,9 +67,8 @@ static bool join(const struct hpu_tune *tune, const struct hpu_plan_kind *kind, 
         parts[i] = kind->template;
 
     const bool fits = hpu_join(&request, &joined, &unused) == 0;
-    for (size_t i = 0; fits && i < copies; i++)
-        for (size_t j = 0; j < joined.parts[i].count; j++)
-            hpu_program_append(whole, joined.parts[i].words[j]);
+    if (fits)
+        hpu_joined_append_to(&joined, whole);
     hpu_joined_fini(&joined);
     hpu_free(parts);
     return fits;
