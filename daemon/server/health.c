@@ -9,6 +9,19 @@
 #define HEARTBEAT_LOST_NS (3 * HPU_SECOND)
 #define RECENT_NS HPU_SECOND
 
+bool hpu_health_is_silent(const struct hpu_stream *stream, uint64_t now_ns)
+{
+    /* A writer with no id is a script, which need send no heartbeats. */
+    return stream->ledger.writers[0].id && now_ns - stream->heard_ns > HEARTBEAT_LOST_NS;
+}
+
+/* How long the feed has been there with no event. Time in which it was lost says nothing of the
+ * board, and its first heartbeat may overtake the events that it has yet to read. */
+static uint64_t quiet_ns(const struct hpu_stream *stream)
+{
+    return stream->heard_ns - HPU_MAX(stream->records_ns, stream->returned_ns);
+}
+
 enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
 {
     const struct hpu_machine *machine = hpu_analysis_machine(stream->ledger.analysis);
@@ -16,14 +29,11 @@ enum hpu_stream_state hpu_health_of(const struct hpu_stream *stream)
 
     if (stream->ledger.analysis->ended)
         return HPU_CLOSED;
-    /* A writer with no id is a script, which need send no heartbeats. */
-    if (!stream->writer ||
-        (stream->ledger.writers[0].id && now_ns - stream->heard_ns > HEARTBEAT_LOST_NS))
+    if (!stream->writer || hpu_health_is_silent(stream, now_ns))
         return HPU_FEED_LOST;
-    /* Only a heartbeat from after the silence shows that the feed is not the silent one. */
     if (machine && (machine->pool > 0 || hpu_machine_in_flight(machine) > 0))
         return hpu_incidents_open(&stream->ledger.analysis->incidents, HPU_INCIDENT_STALL) ||
-                       stream->heard_ns - stream->records_ns > stream->streams->config->stall_ns
+                       quiet_ns(stream) > stream->streams->config->stall_ns
                    ? HPU_STALLED
                    : HPU_RUNNING;
     return stream->ledger.analysis->position > 0 && now_ns - stream->records_ns < RECENT_NS

@@ -286,7 +286,11 @@ void hpu_stream_save_incidents(struct hpu_stream *stream)
 
 void hpu_stream_hear(struct hpu_stream *stream)
 {
-    stream->heard_ns = hpu_now_ns();
+    const uint64_t now_ns = hpu_now_ns();
+
+    if (hpu_health_is_silent(stream, now_ns))
+        stream->returned_ns = now_ns;
+    stream->heard_ns = now_ns;
     hpu_monitor_heard(stream);
 }
 

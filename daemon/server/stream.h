@@ -27,6 +27,7 @@ struct hpu_stream {
     struct hpu_connection *writer; /* NULL while it has none. */
     struct hpu_settlement settlement;
     uint64_t records_ns, heard_ns; /* When records last came, and anything at all. */
+    uint64_t returned_ns;          /* When a writer that was lost was heard again. */
     enum hpu_stream_state logged_state;
     bool resumed; /* Its writer went on from where the last one ended. */
     struct hpu_monitor monitor;

@@ -1,8 +1,13 @@
 #include <signal.h>
 
+#include "clients/lib/writer.h"
 #include "tests/support/peer.h"
 
 SUITE(states);
+
+static const struct hputrace_event ONE_INSTRUCTION[] = {
+    {.word = 0x80000000, .kind = HPUTRACE_ISSUE},
+    {.time = 9, .word = 0x80000000, .kind = HPUTRACE_RETIRE}};
 
 Test(states, a_hung_mockup_is_stalled_a_killed_one_lost_and_a_finished_one_closed)
 {
@@ -25,32 +30,31 @@ Test(states, a_hung_mockup_is_stalled_a_killed_one_lost_and_a_finished_one_close
 
 Test(states, a_stall_clears_by_itself_and_no_work_is_idle)
 {
-    const struct hputrace_event events[] = {
-        {.word = 0x80000000, .kind = HPUTRACE_ISSUE},
-        {.time = 9, .word = 0x80000000, .kind = HPUTRACE_RETIRE}};
     struct process *daemon = DAEMON("--stall-after", "100ms");
     struct hputrace *writer = open_writer("s");
 
     cr_assert(stream_is("s", "idle"));
-    cr_assert_eq(hputrace_events(writer, events, 1), 0);
+    cr_assert_eq(hputrace_events(writer, ONE_INSTRUCTION, 1), 0);
     EVENTUALLY(strstr(read_file(daemon->err_path, NULL), "is stalled"));
-    cr_assert_eq(hputrace_events(writer, events + 1, 1), 0);
+    cr_assert_eq(hputrace_events(writer, ONE_INSTRUCTION + 1, 1), 0);
     EVENTUALLY(stream_is("s", "idle"));
     assert_contains(read_file(daemon->err_path, NULL), "no longer stalled");
 }
 
-Test(states, a_frozen_feed_is_lost_and_not_stalled)
+Test(states, a_silent_feed_is_lost_and_not_stalled_even_if_its_heartbeat_returns_first)
 {
-    struct process *daemon = DAEMON("--stall-after", "1s");
-    struct process *mockup = start(ARGS("hputrace-mockup", "--stream", "s", "--queued"));
+    struct process *daemon = DAEMON("--stall-after", "2900ms");
+    struct hputrace *writer = open_writer("s");
 
-    EVENTUALLY(stream_count("s", "events") > 0);
-    cr_assert_eq(kill(mockup->pid, SIGSTOP), 0);
+    cr_assert_eq(hputrace_events(writer, ONE_INSTRUCTION, 1), 0);
+    hpu_writer_pause_heartbeat(writer, true);
     EVENTUALLY(stream_is("s", "feed-lost"));
-    cr_assert_null(strstr(read_file(daemon->err_path, NULL), "stalled"));
     EVENTUALLY(strstr(column_text(QUERY("incidents"), "detail"), "no heartbeat"));
-    cr_assert_eq(kill(mockup->pid, SIGCONT), 0);
-    EVENTUALLY(stream_is("s", "running"));
+    hpu_writer_pause_heartbeat(writer, false);
+    EVENTUALLY(!stream_is("s", "feed-lost"));
+    cr_assert_eq(hputrace_events(writer, ONE_INSTRUCTION + 1, 1), 0);
+    EVENTUALLY(stream_count("s", "events") == 2);
+    cr_assert_null(strstr(read_file(daemon->err_path, NULL), "stalled"));
     assert_column(QUERY("incidents"), "kind", "unwatched");
     cr_assert_gt(cell_real(QUERY("incidents", "--unit=s"), 0, "duration"), 3);
 }
