@@ -13,12 +13,6 @@ struct own_kind {
     bool placed;
 };
 
-struct listed_iop {
-    uint64_t number, fingerprint;
-    struct hpu_kind_runs runs; /* None if it is incomplete. */
-    char label[HPU_LABEL_SIZE];
-};
-
 void hpu_iop_matcher_init(struct hpu_iop_matcher *matcher, size_t streams, unsigned percent,
                           bool by_order)
 {
@@ -44,10 +38,9 @@ static void count_run(struct hpu_kind_runs *runs, const struct hpu_run *run)
 static void list(struct hpu_iop_matcher *matcher, const struct hpu_iop *iop, uint64_t fingerprint,
                  const struct hpu_run *run)
 {
-    struct listed_iop listed = {
-        .number = iop->number, .fingerprint = fingerprint, .runs.median = *run};
+    struct hpu_kind_runs listed = {.median = *run, .fingerprint = fingerprint};
 
-    count_run(&listed.runs, run);
+    count_run(&listed, run);
     stpcpy(listed.label, iop->label);
     if (matcher->listed.size < HPU_PAIR_LIMIT * sizeof listed)
         hpu_buf_append(&matcher->listed, &listed, sizeof listed);
@@ -59,8 +52,14 @@ void hpu_iop_matcher_add(struct hpu_iop_matcher *matcher, const struct hpu_iop *
                          uint64_t fingerprint, uint64_t own_time, const struct hpu_budget *budget)
 {
     char name[1 + HPU_LABEL_SIZE] = {*iop->label ? 'L' : 'F'};
-    struct hpu_run run = {
-        .own = own_time, .span = hpu_iop_span(iop), .weight = hpu_iop_complete(iop)};
+    struct hpu_run run = {.own = own_time,
+                          .span = hpu_iop_span(iop),
+                          .weight = hpu_iop_complete(iop),
+                          .iop = iop->number,
+                          .instructions = iop->instructions,
+                          .pbs = iop->pbs,
+                          .batches = iop->batches,
+                          .timeouts = iop->timeouts};
 
     memcpy(run.parts, budget->parts, sizeof run.parts);
     matcher->incomplete += !hpu_iop_complete(iop);
@@ -118,33 +117,32 @@ static struct hpu_kind *find_kind(struct hpu_iop_matcher *matcher, enum pass pas
     return NULL;
 }
 
-static void fill(struct hpu_iop_matcher *matcher, struct hpu_kind *kind, const char *label,
-                 uint64_t fingerprint, const struct hpu_kind_runs *runs)
+static void fill(struct hpu_iop_matcher *matcher, struct hpu_kind *kind,
+                 const struct hpu_kind_runs *runs)
 {
     if (!*kind->label)
-        stpcpy(kind->label, label);
+        stpcpy(kind->label, runs->label);
     if (kind->fingerprint == HPU_NONE)
-        kind->fingerprint = fingerprint;
+        kind->fingerprint = runs->fingerprint;
     kind->runs[matcher->stream] = *runs;
 }
 
 static int by_number(const void *left, const void *right)
 {
-    const struct listed_iop *a = left, *b = right;
+    const struct hpu_kind_runs *a = left, *b = right;
 
-    return HPU_ORDER(a->number, b->number);
+    return HPU_ORDER(a->median.iop, b->median.iop);
 }
 
 /* Queued IOps may end in another order than they entered. */
 static void place_in_order(struct hpu_iop_matcher *matcher)
 {
-    struct listed_iop *all = (struct listed_iop *)matcher->listed.data;
+    struct hpu_kind_runs *all = (struct hpu_kind_runs *)matcher->listed.data;
     const size_t count = matcher->listed.size / sizeof *all;
 
     hpu_sort(all, count, sizeof *all, by_number);
     for (size_t i = 0; i < count; i++)
-        fill(matcher, i < matcher->count ? &matcher->kinds[i] : new_kind(matcher), all[i].label,
-             all[i].fingerprint, &all[i].runs);
+        fill(matcher, i < matcher->count ? &matcher->kinds[i] : new_kind(matcher), &all[i]);
     hpu_buf_fini(&matcher->listed);
 }
 
@@ -159,7 +157,9 @@ static void place(struct hpu_iop_matcher *matcher, uint32_t id, enum pass pass)
     if (!kind)
         return;
     own->runs.median = hpu_median_run(&own->median, matcher->percent);
-    fill(matcher, kind, label, fingerprint, &own->runs);
+    own->runs.fingerprint = fingerprint;
+    stpcpy(own->runs.label, label);
+    fill(matcher, kind, &own->runs);
     matcher->approximate += own->median.coarseness > 0 && matcher->percent < 100;
     own->placed = true;
 }

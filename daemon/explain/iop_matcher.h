@@ -13,8 +13,10 @@
 /* One stream's runs of a kind. */
 struct hpu_kind_runs {
     struct hpu_run median; /* Its weight is their number, which may be 0. */
+    uint64_t fingerprint;  /* HPU_NONE if none is common to them. */
     uint64_t own_sum;
     uint64_t overlapped; /* Those that have less than their span to themselves. */
+    char label[HPU_LABEL_SIZE];
 };
 
 struct hpu_kind {

@@ -3,6 +3,8 @@
  * bits. What is left is always a real run, so its parts still add up to its span. */
 #include "daemon/explain/median.h"
 
+#include "base/sort.h"
+
 static int by_time(const void *left, const void *right)
 {
     const struct hpu_run *a = left, *b = right;
@@ -14,7 +16,7 @@ static int by_time(const void *left, const void *right)
     for (enum hpu_part part = 0; part < HPU_PARTS; part++)
         if (a->parts[part] != b->parts[part])
             return a->parts[part] < b->parts[part] ? -1 : 1;
-    return 0;
+    return HPU_ORDER(a->iop, b->iop);
 }
 
 static uint64_t rounded(uint64_t time, unsigned coarseness)

@@ -11,6 +11,7 @@ struct hpu_run {
     uint64_t own, span;
     uint64_t parts[HPU_PARTS]; /* Of its span. */
     uint64_t weight;           /* How many runs it stands for. */
+    uint64_t iop, instructions, pbs, batches, timeouts;
 };
 
 struct hpu_median {

@@ -673,7 +673,9 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 	The stream, and how many IOps the row stands for.
 
 *label*, *fingerprint*
-	The group's, from the first stream that gives it one.
+	The group's label, from the first stream that gives it one, and the fingerprint
+	of this stream's runs, if they share one. With *--pair order*, the IOp's own
+	label too. A stream that lacks the group has the group's.
 
 *total*, *delta*, *ratio*
 	The median *own* time, or the percentile of *--on*; its difference from the first
@@ -696,6 +698,12 @@ section _iops_ has a row for each group in each stream; see _explain.md_.
 
 *place*
 	With *--pair order*, the pair's number, from 0.
+
+*iop*
+	The run that stands for the group in this stream, for *explain --iop*.
+
+*instructions*, *pbs*, *batches*, *timeouts*
+	That run's counts, in JSON and CSV only.
 
 *matched*, *one_sided*
 	Totals: the groups that are in every stream, and the rest.

@@ -120,6 +120,34 @@ Test(gate, another_dataflow_pairs_only_by_label_or_by_order)
     assert_column(pairs, "total", "120 100 120 360");
 }
 
+static yajl_val section(yajl_val answer, const char *name)
+{
+    return member(member(answer, "sections"), name);
+}
+
+Test(gate, a_row_names_the_run_and_the_program_of_its_own_stream)
+{
+    start_daemon(NULL);
+    IOPS("before", {.cycles = 300, 1, "x"}, {.cycles = 100, 1, "x"}, {.cycles = 200, 1, "x"});
+    IOPS("after", {.cycles = 50, 3, "y"}, {.cycles = 70, 2, "x"});
+
+    const char *one = scalar_text(cell(QUERY("iops", "--stream", "before"), 0, "fingerprint"));
+    const yajl_val after = QUERY("iops", "--stream", "after");
+    const char *three = scalar_text(cell(after, 0, "fingerprint")),
+               *two = scalar_text(cell(after, 1, "fingerprint"));
+
+    yajl_val rows = section(QUERY("compare", "before", "after", "--pair", "order"), "iops");
+    assert_column(rows, "label", "x y x x x x");
+    assert_column(rows, "fingerprint", text("%s %s %s %s %s %s", one, three, one, two, one, one));
+    assert_column(rows, "iop", "0 0 1 1 2 null");
+
+    rows = section(QUERY("compare", "before", "after"), "iops");
+    assert_column(rows, "label", "x x y y");
+    assert_column(rows, "fingerprint", text("%s %s %s %s", one, two, three, three));
+    assert_column(rows, "iop", "2 1 null 0");
+    assert_column(rows, "instructions", "1 2 null 3");
+}
+
 Test(gate, queued_iops_pair_in_order_of_entry)
 {
     start_daemon(NULL);
@@ -261,11 +289,6 @@ Test(gate, on_judges_a_models_inferences)
 #define CASE(folder, type)                               \
     text("tests/cases/gate/%s/before.%s", folder, type), \
         text("tests/cases/gate/%s/after.%s", folder, type)
-
-static yajl_val section(yajl_val answer, const char *name)
-{
-    return member(member(answer, "sections"), name);
-}
 
 /* The answer of a gate that must fail. */
 #define REGRESSED(...) regressed(GATE("--format", "json", __VA_ARGS__))

@@ -216,13 +216,33 @@ static void add_streams(const struct iops *iops)
                     matcher->by_order ? "complete IOp" : "label or fingerprint");
 }
 
-static void make_kind_line(struct hpu_line *line, const struct iops *iops, size_t stream,
-                           const struct hpu_kind *kind, size_t place, const char *fingerprint)
+static void put_run(struct hpu_line *line, const struct hpu_run *run, bool brief)
 {
+    static const char *const names[] = {"iop", "instructions", "pbs", "batches", "timeouts"};
+    const uint64_t values[] = {run->iop, run->instructions, run->pbs, run->batches, run->timeouts};
+
+    for (size_t i = 0; i < (brief ? 1 : HPU_COUNT(names)); i++)
+        hpu_line_put(line, names[i], HPU_TYPE_INTEGER,
+                     run->weight > 0 ? hpu_uint(values[i]) : hpu_null());
+}
+
+/* A row names the program that its own stream ran. But a label that pairs the rows is on them all,
+ * and a stream that lacks the kind has the kind's names. */
+static void make_kind_line(struct hpu_line *line, const struct iops *iops, size_t stream,
+                           const struct hpu_kind *kind, size_t place,
+                           char text[HPU_FINGERPRINT_SIZE])
+{
+    const struct hpu_kind_runs *runs = &kind->runs[stream];
+    const bool ran = runs->median.weight > 0;
+    const char *label = ran && iops->matcher.by_order ? runs->label : kind->label;
+
     line->count = 0;
-    hpu_line_put(line, "label", HPU_TYPE_TEXT, hpu_string(*kind->label ? kind->label : NULL));
-    hpu_line_put(line, "fingerprint", HPU_TYPE_TEXT, hpu_string(fingerprint));
+    hpu_line_put(line, "label", HPU_TYPE_TEXT, hpu_string(*label ? label : NULL));
+    hpu_line_put(
+        line, "fingerprint", HPU_TYPE_TEXT,
+        hpu_string(hpu_fingerprint_text(ran ? runs->fingerprint : kind->fingerprint, text)));
     put_figures(line, iops, stream, kind, place);
+    put_run(line, &runs->median, iops->comparison->query->request->brief);
 }
 
 static void add_kinds(const struct iops *iops)
@@ -235,14 +255,12 @@ static void add_kinds(const struct iops *iops)
 
     snprintf(title, sizeof title, "The %s run of each IOp",
              query->request->on ? query->request->on : "median");
-    make_kind_line(&line, iops, 0, &none, 0, NULL);
+    make_kind_line(&line, iops, 0, &none, 0, text);
     hpu_comparison_table(iops->comparison, "iops", matcher->by_order ? "Each IOp, in order" : title,
                          line.columns, line.count);
     for (size_t i = 0; i < matcher->count; i++) {
-        const char *fingerprint = hpu_fingerprint_text(matcher->kinds[i].fingerprint, text);
-
         for (size_t stream = 0; stream < matcher->streams; stream++) {
-            make_kind_line(&line, iops, stream, &matcher->kinds[i], i, fingerprint);
+            make_kind_line(&line, iops, stream, &matcher->kinds[i], i, text);
             hpu_answer_row(&query->answer, line.cells);
         }
     }

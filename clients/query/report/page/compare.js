@@ -128,7 +128,7 @@ function comparisonFigures(whole) {
   );
 }
 
-const kindKey = (row) => (row.place != null ? `${row.place}` : `${row.label} ${row.fingerprint}`);
+const kindKey = (row) => `${row.place ?? row.label ?? row.fingerprint}`;
 const kindName = (row) =>
   [row.place != null && `No. ${row.place}`, row.label ?? row.fingerprint]
     .filter(Boolean)
