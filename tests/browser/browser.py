@@ -1,14 +1,17 @@
 """Headless Chromium on a report's page, and what a reader does there."""
+import contextlib
 import json
 import os
 import pathlib
 import shutil
+import tempfile
 import urllib.parse
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -21,7 +24,17 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 PROBES = pathlib.Path(__file__).with_name("probes.js").read_text()
 
 
+@contextlib.contextmanager
+def started():
+    with tempfile.TemporaryDirectory() as profile:
+        browser = Browser(profile)
+        with browser.driver:
+            yield browser
+
+
 class Browser:
+    another = staticmethod(started)
+
     def __init__(self, profile):
         options = webdriver.ChromeOptions()
         options.binary_location = shutil.which("chromium")
@@ -33,7 +46,7 @@ class Browser:
         self.devtools("Page.addScriptToEvaluateOnNewDocument", source=PROBES)
         self.opened = set()
         self.loads = 0
-        self.width = None
+        self.size = None
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)
@@ -44,21 +57,22 @@ class Browser:
     def settle(self):
         self.run("return probes.settle()")
 
-    def open(self, path, address="", width=1280):
+    def open(self, path, address="", width=1280, height=720):
         """Afresh, as someone to whom the address was sent."""
         self.loads += 1  # The query makes it a new document, though only the fragment differs.
         url = f"{pathlib.Path(path).resolve().as_uri()}?{self.loads}"
         self.opened.add(url)
-        if width != self.width:
-            self.width = width
-            self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=720,
+        if (width, height) != self.size:
+            self.size = width, height
+            self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height,
                           deviceScaleFactor=1, mobile=False)
             self.devtools("Emulation.setTouchEmulationEnabled", enabled=width < 500)
         self.driver.get(f"{url}#{address}")
         self.settle()
 
     def address(self):
-        self.run("return probes.saved()")
+        self.settle()
+        self.eventually(lambda: self.run("return unsaved === null"), "the address is not saved")
         return urllib.parse.urldefrag(self.driver.current_url).fragment
 
     def find(self, selector):
@@ -123,6 +137,22 @@ class Browser:
     def is_in_view(self, selector):
         return self.run("const { top } = document.querySelector(arguments[0])"
                         ".getBoundingClientRect(); return top >= 0 && top < innerHeight", selector)
+
+    def is_uncovered(self, selector=":focus"):
+        return self.run("return probes.isUncovered(document.querySelector(arguments[0]))", selector)
+
+    def focused(self):
+        return self.driver.switch_to.active_element
+
+    def search(self, table, words):
+        self.find(f"#find-{table}").send_keys(Keys.CONTROL, "a", Keys.NULL, words or Keys.DELETE)
+        self.settle()
+
+    def back(self):
+        before = self.address()
+        self.driver.back()
+        self.eventually(lambda: self.address() != before, "Back does nothing")
+        self.settle()
 
     def eventually(self, condition, what):
         WebDriverWait(self.driver, 30, 0.02).until(lambda _: condition(), what)

@@ -75,6 +75,30 @@ def check_a_board_is_blamed_only_if_the_untraced_waiting_could_not_change_that(b
     assert "of it has no known cause" in browser.text(".tiles")
 
 
+def check_boards_and_iids_are_found_by_name(browser, made):
+    browser.open(made.page, "find.iops=")
+    for words, key, value in ("board 1", "stream", "1"), ("iid 2", "iid", 2):
+        browser.search("iops", words)
+        wanted = [row for row in made.iops if row[key] == value]
+        assert browser.numbers("iops", "iop") == [row["iop"] for row in wanted] != []
+    browser.search("iops", "IID=2 board0")
+    assert browser.column("iops", "stream") + browser.column("iops", "iid") == ["0", "2"]
+
+
+def check_a_board_that_waits_shows_its_waits_however_thin(browser, made):
+    boards = mockup("many", "--cluster", "pair", "--iops", "500", "--gap", "1000")
+    answer = query("cluster", boards)
+    starts = [row["start"] for row in answer["rows"]]
+    length = max(row["start"] + row["span"] for row in answer["rows"]) - min(starts)
+    waits = [row for row in answer["sections"]["waits"]["rows"] if row["stream"] == "1"]
+    browser.open(page("thin", "--cluster", boards), width=390)
+    top = browser.drawn("its waits")[-1][1] - browser.spot("#timeline", 0, 0)[1] + 10
+    for shade, time in [("--timeout", sum(row["waiting"] for row in waits)),
+                        ("--filling", sum(row["stalled"] - row["waiting"] for row in waits))]:
+        shown = browser.run("return probes.painted(...arguments)", shade, 0, top, 23)
+        assert time / length > 0.1 and abs(shown - time / length) < 0.04, (shown, time / length)
+
+
 def check_an_iop_leads_to_its_own_board_with_the_wait(browser, made):
     browser.open(made.page)
     browser.click("#iops tbody tr:last-child")

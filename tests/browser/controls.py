@@ -44,6 +44,19 @@ def check_fingers_read_pan_and_pinch(browser, made):
     assert browser.view()[1] < 600000
 
 
+def check_a_picked_slice_and_its_details_are_on_screen_together(browser, made):
+    for size in (390, 600), (1024, 500):
+        browser.open(made.page, "at=iop&zoom=2000000-3000000", *size)
+        browser.press(Keys.RIGHT)
+        for key in [Keys.DOWN] * 5 + [Keys.UP] * 5:
+            browser.press(key)
+            assert browser.run("return probes.isPickOnScreen()"), browser.text("#inspector b")
+            assert browser.is_uncovered("#inspector b") and browser.is_uncovered("#inspector p")
+    browser.open(made.page, "zoom=2000000-3000000", 390, 600)
+    browser.touch([browser.drawn("wait")[0][:2]])
+    assert browser.run("return probes.isPickOnScreen()") and browser.is_uncovered("#inspector p")
+
+
 def check_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(browser, made):
     def scrolled():
         return browser.run("return scrollY")

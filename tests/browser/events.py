@@ -54,6 +54,15 @@ def check_a_spike_of_the_history_leads_to_its_iop(browser, made):
     browser.check_legible()
 
 
+def check_timeouts_take_their_share_of_a_narrow_timeline(browser, made):
+    trace = mockup("wide.bin", "--iops", "1", "--workload", "div", "--width", "32", "--no-flush")
+    share = query("--file", trace, "explain")["rows"][1]["share"]
+    browser.open(page("wide", trace), width=390)
+    top = browser.drawn("PBS batches")[0][1] - browser.spot("#timeline", 0, 0)[1] + 10
+    shown = browser.run("return probes.painted(...arguments)", "--timeout", 0, top, 23)
+    assert share > 0.15 and abs(shown - share) < 0.03, (shown, share)
+
+
 def check_batch_size_narrows_the_batch_figures(browser, made):
     size = query("--file", made.trace, "latency", "--batch-size", "1")["rows"][0]
     browser.open(page("ones", made.trace, "--batch-size", "1"))

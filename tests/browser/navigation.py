@@ -1,10 +1,14 @@
 """An HPU stream's page as one connected view: its address and its links."""
+import functools
 import types
+
+from selenium.webdriver.common.keys import Keys
 
 from browser import number
 from programs import mockup, page, query
 
 
+@functools.cache
 def prepare():
     trace = mockup("queued.bin", "--iops", "6", "--queued",
                    "--params", "tuniform_64b_pfail128_psi64")
@@ -38,6 +42,49 @@ def check_the_address_gives_the_same_view(browser, made):
     assert seen() == before
 
 
+def check_a_copied_address_opens_on_the_picked_slice_in_a_fresh_browser(browser, made):
+    browser.open(made.page)
+    browser.click("nav a:last-child")
+    browser.click("#zoom-in")
+    browser.find("#timeline").send_keys(Keys.RIGHT, *[Keys.DOWN] * 5, Keys.RIGHT)
+    address, picked = browser.address(), browser.text("#inspector")
+    assert picked.startswith("ST: ")
+
+    with browser.another() as fresh:
+        for size in (1280, 720), (1024, 500), (390, 600):
+            fresh.open(made.page, address, *size)
+            assert fresh.text("#inspector") == picked and fresh.is_uncovered("#inspector b")
+            assert fresh.run("return probes.isPickOnScreen()"), size
+
+
+def check_an_address_follows_the_scrolling_and_keeps_a_picked_column(browser, made):
+    browser.open(made.page, "at=about-section")
+    browser.find("#count-chart").send_keys(Keys.RIGHT)
+    address, read = browser.address(), browser.text("#count-chart + .readout")
+    browser.open(made.page, address, width=390)
+    assert browser.is_in_view("#count-chart") and browser.text("#count-chart + .readout") == read
+
+    browser.run("document.getElementById('advice').closest('.card').scrollIntoView()")
+    browser.open(made.page, browser.address())
+    assert browser.is_uncovered("#advice li")
+    browser.run("scrollTo(0, 0)")
+    browser.open(made.page, browser.address())
+    assert browser.is_uncovered("h1")
+
+
+def check_back_returns_to_the_link_that_was_followed(browser, made):
+    browser.open(made.page)
+    for link in "#iops tbody tr:nth-child(4) a", "#timeouts tbody tr:nth-child(3) a", "#queueing a":
+        browser.spot(link)
+        top = browser.run("return arguments[0].getBoundingClientRect().top", browser.find(link))
+        browser.find(link).send_keys(Keys.ENTER)
+        assert browser.focused().get_attribute("id") == "timeline"
+        browser.back()
+        assert browser.focused() == browser.find(link) and browser.is_uncovered(), link
+        assert abs(browser.run("return arguments[0].getBoundingClientRect().top",
+                               browser.find(link)) - top) < 2
+
+
 def check_a_mangled_address_does_no_harm(browser, made):
     browser.open(made.page, "unit=cycles")
     usual = browser.text()
@@ -48,7 +95,7 @@ def check_a_mangled_address_does_no_harm(browser, made):
     assert browser.view()[1] > 0 and "NaN" not in browser.text()
 
 
-def check_zoom_tab_and_sort_outlast_unit_and_iop(browser, made):
+def check_tab_and_sort_outlast_the_iop_and_its_zoom_does_not(browser, made):
     def kept():
         lost = browser.numbers("critical_path", "time")
         assert lost == sorted(lost) and lost[0] < lost[-1], lost
@@ -63,7 +110,10 @@ def check_zoom_tab_and_sort_outlast_unit_and_iop(browser, made):
     browser.set_unit("ns")
     assert kept() == zoom and "(ns)" in browser.text("#critical_path")
     browser.click(f"#budget-{made.iops[1]['iop']}")
-    assert kept() == zoom
+    assert kept() == (0, made.iops[1]["span"])
+    browser.click("#zoom-in")
+    browser.click("#iops tbody tr:nth-child(3)")
+    assert browser.view() == (0, made.iops[2]["span"])
 
 
 def check_rows_lead_to_the_timeline_and_back(browser, made):
@@ -86,8 +136,7 @@ def check_rows_lead_to_the_timeline_and_back(browser, made):
     advised = made.advice["rows"][2]["batch"]
     assert_shows(next(wait for wait in waits if wait["batch"] == advised))
     assert number(browser.text("#timeouts [aria-current=true]")) == advised
-    browser.driver.back()
-    browser.settle()
+    browser.back()
     assert_shows(waits[6])
 
     browser.click("#inspector a:last-child")

@@ -35,14 +35,16 @@ window.probes = (() => {
 
   // Every text that is drawn on the timeline, until it is cleared.
   let written = [];
+  let outlined = null;
   let sampling = false;
-  const { fillText } = CanvasRenderingContext2D.prototype;
+  const { fillText, strokeRect } = CanvasRenderingContext2D.prototype;
   const width = Object.getOwnPropertyDescriptor(HTMLCanvasElement.prototype, "width");
 
   Object.defineProperty(HTMLCanvasElement.prototype, "width", {
     ...width,
     set(value) {
       written = [];
+      outlined = null;
       width.set.call(this, value);
     },
   });
@@ -52,6 +54,11 @@ window.probes = (() => {
 
     written.push({ text, x, y, length, under, ink: this.fillStyle, size: parseFloat(this.font) });
     fillText.call(this, text, x, y);
+  };
+
+  CanvasRenderingContext2D.prototype.strokeRect = function (...box) {
+    outlined = box;
+    strokeRect.call(this, ...box);
   };
 
   function canvasTexts() {
@@ -119,7 +126,37 @@ window.probes = (() => {
   return {
     settle,
     spot,
-    saved: () => new Promise((resolve) => setTimeout(resolve, 160)),
+
+    // Whether each corner of its first line is in the window, with nothing over it.
+    isUncovered(node) {
+      const range = new Range();
+
+      range.selectNodeContents(node);
+      const { left, right, top, bottom } = range.getClientRects()[0] ?? node.getClientRects()[0];
+      return [left + 3, right - 3].every((x) =>
+        [top + 3, bottom - 3].every((y) => node.contains(document.elementFromPoint(x, y))),
+      );
+    },
+
+    isPickOnScreen() {
+      const canvas = document.getElementById("timeline");
+      const { left, top } = canvas.getBoundingClientRect();
+      const [x, y, wide, high] = outlined ?? [];
+
+      return !!outlined && document.elementFromPoint(left + x + wide / 2, top + y + high / 2) === canvas;
+    },
+
+    // The share of a band of the timeline, right of its names, that has this colour of the page.
+    painted(shade, left, top, height) {
+      const canvas = document.getElementById("timeline");
+      const wanted = parse(getComputedStyle(canvas).getPropertyValue(shade));
+      const { data } = canvas.getContext("2d").getImageData(left, top, canvas.width - left, height);
+      let count = 0;
+
+      for (let i = 0; i < data.length; i += 4)
+        count += wanted.every((value, k) => Math.abs(value - data[i + k]) < 3) ? 1 : 0;
+      return count / (data.length / 4);
+    },
 
     column(id, name) {
       const table = document.getElementById(id);

@@ -45,7 +45,7 @@ def check_hostile_names_stay_text_in_the_address_too(browser, made):
         assert urllib.parse.parse_qs(address)["find.top"] == [name]
         assert not set(address) & set("<>\"' "), address
         browser.open(path, address)
-        assert browser.column("top", "name") == [name] and browser.is_in_view("#statistics")
+        assert browser.column("top", "name") == [name] and browser.is_in_view("#names-tables")
 
 
 def check_search_finds_any_name(browser, made):

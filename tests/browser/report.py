@@ -1,6 +1,6 @@
-"""Runs one module's checks of the report's page, in one browser. See tests/e2e/report_page.c.
+"""Runs some modules' checks of the report's page, in one browser. See tests/e2e/report_page.c.
 
-    report.py MODULE HPUTRACE-QUERY DIRECTORY [ARGUMENT...]
+    report.py MODULE,... HPUTRACE-QUERY DIRECTORY [ARGUMENT...]
 
 Every function whose name starts with check_ gets the browser and what the module's prepare() made
 of the arguments. It works in DIRECTORY, and must leave no console message and make no request.
@@ -8,7 +8,6 @@ of the arguments. It works in DIRECTORY, and must leave no console message and m
 import importlib
 import os
 import sys
-import tempfile
 import traceback
 
 sys.dont_write_bytecode = True
@@ -28,16 +27,16 @@ def run_checks(module, browser, made):
     return failed
 
 
-def main(name, program, directory, *arguments):
-    module = importlib.import_module(name)
+def main(names, program, directory, *arguments):
     chromium = importlib.import_module("browser")
     os.environ["PATH"] = f"{os.path.dirname(os.path.abspath(program))}:{os.environ['PATH']}"
     os.chdir(directory)
-    made = module.prepare(*arguments)
-    with tempfile.TemporaryDirectory() as profile:
-        browser = chromium.Browser(profile)
-        with browser.driver:
-            return run_checks(module, browser, made)
+    failed = 0
+    with chromium.started() as browser:
+        for name in names.split(","):
+            module = importlib.import_module(name)
+            failed += run_checks(module, browser, module.prepare(*arguments))
+    return failed
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-/* index.html in headless Chromium. Each test starts one browser, for a module of tests/browser. */
+/* index.html in headless Chromium. Each test starts one browser, for modules of tests/browser. */
 #include <stdlib.h>
 
 #include "tests/support/exported.h"
@@ -15,9 +15,9 @@ static const char *whole_path(const char *name)
     return keep(realpath(sample(name), NULL), free);
 }
 
-static void browse(const char *module, const char *const *given)
+static void browse(const char *modules, const char *const *given)
 {
-    const char *arguments[16] = {python_with("selenium"), "tests/browser/report.py", module,
+    const char *arguments[16] = {python_with("selenium"), "tests/browser/report.py", modules,
                                  program("hputrace-query"), scratch(".")};
 
     require_program("chromium");
@@ -27,14 +27,9 @@ static void browse(const char *module, const char *const *given)
     succeeded(finish(start(arguments)));
 }
 
-Test(report_page, is_one_connected_view)
+Test(report_page, is_one_connected_view_by_mouse_keys_and_touch)
 {
-    browse("navigation", ARGS(NULL));
-}
-
-Test(report_page, works_by_keys_by_touch_and_in_a_narrow_window)
-{
-    browse("controls", ARGS(NULL));
+    browse("navigation,controls,tables", ARGS(NULL));
 }
 
 Test(report_page, says_what_a_stream_of_events_holds)
@@ -46,19 +41,14 @@ Test(report_page, says_what_a_stream_of_events_holds)
     browse("events", ARGS(SHOWN_NAMES));
 }
 
-Test(report_page, shows_what_could_be_won)
-{
-    browse("gains", ARGS(NULL));
-}
-
 Test(report_page, shows_profiles_and_comparisons)
 {
     browse("profiles", ARGS(hostile_profile(), SHOWN_NAMES));
 }
 
-Test(report_page, shows_a_cluster)
+Test(report_page, shows_a_cluster_and_what_could_be_won)
 {
-    browse("cluster", ARGS(NULL));
+    browse("cluster,gains", ARGS(NULL));
 }
 
 Test(report_page, gives_the_published_figures_of_the_samples)

@@ -18,8 +18,8 @@ EMBED(page_html, "page.html");
 EMBED(page_style, "page.css,figures.css,tables.css");
 EMBED(page_script,
       /* Tools, */
-      "data.js,state.js,format.js,dom.js,names.js,cells.js,tables.js,bars.js,columns.js,"
-      "lanes.js,painter.js,gestures.js,timeline.js,"
+      "data.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,search.js,tables.js,"
+      "bars.js,columns.js,lanes.js,painter.js,gestures.js,timeline.js,"
       /* an HPU stream, */
       "slices.js,advice.js,gain.js,budgets.js,explanation.js,iop.js,batches.js,history.js,hpu.js,"
       /* the other reports, and the page. */

@@ -51,7 +51,9 @@ function adviceItem(row, slices, show) {
     element("small", null, remarks.filter(Boolean).join(", ")),
   ];
 
-  return element("li", null, lead ? link(lead, content) : element("div", null, content));
+  return withoutTabStops(
+    element("li", null, lead ? link(lead, content) : element("div", null, content)),
+  );
 }
 
 function adviceCard(slices, explain) {
@@ -85,7 +87,7 @@ function adviceCard(slices, explain) {
     "Advice",
     saving && element("span", { class: "range" }, saving),
     rows.length > 0
-      ? element("ol", { id: "advice", class: "advice" }, items)
+      ? scroller("Advice", element("ol", { id: "advice", class: "advice" }, items))
       : element("p", { class: "lead" }, nothing),
     more > 0 && note(`${plural(more, "smaller piece", "smaller pieces")} of advice left out.`),
     bound && note(bound),

@@ -31,7 +31,7 @@ function budgetBars() {
         label: nameOf(row),
         figure: row.complete ? show(row.span) : "incomplete",
         parts: parts.length > 0 ? parts : [{ value: row.span, shade: "line", tip: ["no budget"] }],
-        lead: { iop: row.iop, pick: null },
+        lead: { ...toIop(row.iop), at: null },
         current: row.iop === chosenIop(),
       };
     }),

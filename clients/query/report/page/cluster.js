@@ -163,7 +163,12 @@ function clusterReport() {
       Boards: [
         slices.length > 0 && place("boards", boardsCard(slices, iops)),
         tabbedTables("boards", "Each board", [
-          { id: "board-sums", name: "Boards", table: boards, headings: { last: "times last" } },
+          {
+            id: "board-sums",
+            name: "Boards",
+            table: boards,
+            headings: { stream: "board", last: "times last" },
+          },
         ]),
       ],
       IOps: tabbedTables("cluster", "Each IOp on each board", [
@@ -171,6 +176,7 @@ function clusterReport() {
           id: "iops",
           name: "IOps",
           table: { ...iops, totals: {} },
+          headings: { stream: "board" },
           ...leading((row) => toSlice(row.slice, 0.05)),
         },
         {
@@ -178,6 +184,7 @@ function clusterReport() {
           name: "Waits",
           table: waits,
           hidden: ["reltime"],
+          headings: { stream: "board" },
           ...leading((row) => toSlice(row.slice)),
         },
       ]),

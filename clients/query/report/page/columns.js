@@ -94,7 +94,10 @@ function columns(groups, options) {
   const readout = plot.readout ?? element("p", { class: "readout", "aria-live": "polite" });
   const cursor = shape("rect", { class: "cursor", y: PLOT.top, height: plot.y(0) - PLOT.top });
   const slot = () => Math.max(0, chart.clientWidth - plot.left) / groups.length;
-  let picked = plot.first ?? 0;
+  const key = `column.${readout.id || plot.id}`;
+  const nameOf = (group) => group.lines()[0];
+  const wanted = chosen.has(key) ? groups.findIndex((one) => nameOf(one) === chosen.get(key)) : -1;
+  let picked = wanted < 0 ? (plot.first ?? 0) : wanted;
   const cursors = plot.cursors ?? [];
   let touched = false;
 
@@ -124,12 +127,22 @@ function columns(groups, options) {
     pick(tallest ? groups.indexOf(tallest) : under);
   }
 
-  const enter = () => groups[picked].lead && go(groups[picked].lead);
+  // The address has a column that was picked on purpose, not one that a mouse passes over.
+  function keep(index) {
+    pick(index);
+    choose({ [key]: nameOf(groups[picked]) });
+  }
+
+  function enter() {
+    keep(picked);
+    if (groups[picked].lead) go(groups[picked].lead);
+  }
+
   const keys = {
-    ArrowLeft: () => pick(picked - 1),
-    ArrowRight: () => pick(picked + 1),
-    Home: () => pick(0),
-    End: () => pick(groups.length),
+    ArrowLeft: () => keep(picked - 1),
+    ArrowRight: () => keep(picked + 1),
+    Home: () => keep(0),
+    End: () => keep(groups.length),
     Enter: enter,
   };
   const chart = shape("svg", {
@@ -141,7 +154,7 @@ function columns(groups, options) {
     "aria-label": `${plot.title ?? plot.unit.name}. The arrow keys pick a column.`,
     onpointermove: point,
     onpointerdown: point,
-    onclick: () => touched || enter(), // A finger has no hover, so it reads first.
+    onclick: () => (touched ? keep(picked) : enter()), // A finger has no hover, so it reads first.
     onkeydown: (event) => onKeys(event, keys),
   });
   const holder = element("div", null, chart, !plot.readout && readout);

@@ -222,7 +222,7 @@ function eventChanges(whole) {
 
 function spanChanges() {
   const names = groupView("names", "name");
-  const leadOf = (row) => ({ "tab.changes": "names", "find.names": row.name, at: "every-change" });
+  const leadOf = (row) => ({ "tab.changes": "names", "find.names": row.name, at: "changes-tables" });
   const tables = tabbedTables("changes", "Every change", [
     names,
     groupView("types", "type"),
@@ -231,7 +231,7 @@ function spanChanges() {
 
   return [
     live(() => largestChanges(names.table, { nameOf: (row) => row.name ?? UNNAMED, leadOf })),
-    tables && place("every-change", tables),
+    tables,
   ];
 }
 

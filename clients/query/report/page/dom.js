@@ -49,12 +49,14 @@ function link(changes, content, attributes) {
 
 const linkIf = (changes, content) => (changes ? link(changes, content) : content);
 
-function card(title, extras, ...content) {
-  return box("card", element("header", null, element("h3", null, title), extras), content);
-}
-
 // Makes it somewhere that `at` can name.
-const place = (id, node) => fill(node, { id, tabindex: -1 }, []);
+const place = (id, node) => fill(node, { id, tabindex: -1, "data-place": "" }, []);
+
+// It is a place, by its title unless it is given another name.
+function card(title, extras, ...content) {
+  const header = element("header", null, element("h3", null, title), extras);
+  return place(title.toLowerCase().replace(/\W+/g, "-") + "-card", box("card", header, content));
+}
 
 function tile(label, figure, remark, tone) {
   return box(

@@ -5,13 +5,15 @@ const TAP_PIXELS = 5;
 // The wheel alone always scrolls the page. A touchpad's pinch comes as the wheel with Ctrl.
 function onTimelineWheel(timeline, event) {
   const pixels = event.deltaMode ? 30 : 1;
+  const zooms = event.ctrlKey || event.metaKey;
   const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
 
-  if (event.ctrlKey || event.metaKey)
-    timeline.zoom(Math.exp((event.deltaY * pixels) / 200), timeline.momentAt(event.offsetX));
-  else if (sideways) timeline.pan((event.deltaX || event.deltaY) * pixels);
-  else return;
+  if (!zooms && !sideways) return;
   event.preventDefault();
+  timeline.canvas.focus({ preventScroll: true });
+  if (zooms)
+    timeline.zoom(Math.exp((event.deltaY * pixels) / 200), timeline.momentAt(event.offsetX));
+  else timeline.pan((event.deltaX || event.deltaY) * pixels);
 }
 
 // One pointer drags or taps, and two pinch.
@@ -40,12 +42,13 @@ function pointerGestures(timeline) {
     onpointerdown(event) {
       travelled = down.size > 0 ? Infinity : 0;
       down.set(event.pointerId, event.offsetX);
+      timeline.canvas.focus({ preventScroll: true });
       timeline.canvas.setPointerCapture(event.pointerId);
     },
     onpointermove: (event) => (down.has(event.pointerId) ? drag(event) : hover(event)),
     onpointerup(event) {
       if (down.delete(event.pointerId) && travelled < TAP_PIXELS && event.button === 0)
-        timeline.pick(timeline.sliceAt(event));
+        timeline.pick(timeline.sliceAt(event), event.pointerType === "mouse");
     },
     onpointercancel: (event) => down.delete(event.pointerId),
     ondblclick(event) {

@@ -110,6 +110,7 @@ function iopTables(iops) {
       table: iops,
       hidden: iops.rows.some((row) => row.wall_time) ? ["start"] : [],
       ...byNumber,
+      toUnlisted: toIop,
     },
     groups("labels", "label"),
     groups("fingerprints", "fingerprint"),

@@ -110,11 +110,7 @@ function undrawnIop(number) {
 function iopView() {
   const shown = timelines.get(chosenIop());
 
-  if (!shown)
-    return place(
-      "iop",
-      live(() => undrawnIop(chosenIop())),
-    );
+  if (!shown) return live(() => place("iop", undrawnIop(chosenIop())));
 
   const slices = (shown.slices ??= new IopSlices(shown));
   const queued = slices.batches.some((batch) => batch.iop !== shown.row.iop);

@@ -1,6 +1,34 @@
 // Draws a timeline on its canvas.
 
 const FADED = 0.4;
+const PALE = 0.3;
+const THIN = 2; // A slice of fewer pixels is not drawn by itself.
+
+// From the bottom of a shared pixel to its top. Other shades lie under these.
+const stackRank = (shade) => ["work", "critical", "filling", "timeout"].indexOf(shade);
+
+// How much of a pixel each shade fills, for the pixels of a lane that thin slices lie in.
+class SharedPixels {
+  shares = new Map();
+  thin = new Set();
+
+  // The middle of a wide slice shares with nothing.
+  add(shade, left, right) {
+    const [first, last] = [Math.floor(left), Math.max(Math.floor(left), Math.ceil(right) - 1)];
+    const isThin = right - left < THIN;
+
+    for (let x = first; x <= last; x = isThin || x === last ? x + 1 : last) {
+      const shares = this.shares.get(x) ?? this.shares.set(x, {}).get(x);
+
+      shares[shade] = (shares[shade] ?? 0) + Math.min(right, x + 1) - Math.max(left, x);
+      if (isThin) this.thin.add(x);
+    }
+  }
+
+  crowded() {
+    return [...this.thin].map((x) => [x, this.shares.get(x)]);
+  }
+}
 
 class Painter {
   constructor(timeline) {
@@ -10,6 +38,7 @@ class Painter {
     this.style = getComputedStyle(canvas);
     this.shades = {};
     this.edge = canvas.clientWidth;
+    this.scale = timeline.scale;
     canvas.width = this.edge * devicePixelRatio;
     canvas.height = timeline.height * devicePixelRatio;
     this.pen = canvas.getContext("2d");
@@ -47,10 +76,10 @@ class Painter {
   }
 
   axis() {
-    const { from, width, gutter, unit, height } = this.timeline;
+    const { from, width, unit, height } = this.timeline;
     const labelOf = (value, step) => `${number(value, stepDecimals(step))} ${unit.name}`;
     const fits = (step) =>
-      (step / unit.factor) * this.timeline.scale >
+      (step / unit.factor) * this.scale >
       this.pen.measureText(labelOf((from + width) * unit.factor, step)).width + 16;
     const steps = [12, 8, 6, 4, 3, 2].map((most) =>
       Math.max(roundStep(width * unit.factor, most), unit.whole ? 1 : 0),
@@ -69,34 +98,57 @@ class Painter {
   }
 
   sides(slice) {
-    const { gutter } = this.timeline;
+    const { gutter, from } = this.timeline;
     return [slice.start, slice.end].map((moment) =>
-      Math.min(this.edge, Math.max(gutter, this.timeline.xOf(moment))),
+      Math.min(this.edge, Math.max(gutter, gutter + (moment - from) * this.scale)),
     );
   }
 
   lane(slices, y, pitch) {
     const { from, width: span, marking } = this.timeline;
     const height = pitch - (pitch > 2 ? 1 : 0);
-    let painted = -1;
+    const pixels = new SharedPixels();
 
     for (let i = firstEndingAfter(slices, from); slices[i]?.start <= from + span; i++) {
       const slice = slices[i];
       const [left, right] = this.sides(slice);
-      const marked = marking && slice.critical;
-      const faded = marking && slice.critical === false && right - left > 2;
-      const width = Math.max(1, right - left - (right - left > 5 ? 1 : 0));
-      const shade = marked ? "critical" : slice.shade;
+      const shade = marking && slice.critical ? "critical" : slice.shade;
+      const faded = marking && slice.critical === false;
+      const width = right - left - (right - left > 5 ? 1 : 0);
 
-      if (right < painted && !marked) continue;
-      painted = left + width;
+      pixels.add(shade, Math.min(left, this.edge - 0.01), right);
+      if (right - left < THIN) continue;
       this.pen.globalAlpha = faded ? FADED : 1;
-      this.rectangle(shade, Math.min(left, this.edge - 1), y, width, height);
+      this.rectangle(shade, left, y, width, height);
       this.pen.globalAlpha = 1;
       if (slice.foreign) this.hatch(left, y + height - 4, width);
       if (height >= 12 && width > 10)
         this.label(slice, faded ? "ink" : `on-${shade}`, left, y + height / 2 + 0.5, width);
     }
+    for (const [x, shares] of pixels.crowded()) this.column(shares, x, y, height);
+  }
+
+  // Each shade gets its share of the height, so what fills most of the pixel has most of it, and
+  // waits of a fifth of the time still look like a fifth. The unfilled rest is pale, so that a
+  // lone instruction can be seen.
+  column(shares, x, y, height) {
+    const shades = Object.keys(shares).sort((a, b) => stackRank(a) - stackRank(b));
+    const main = greatestBy(shades, (shade) => shares[shade]);
+    let [filled, top] = [0, height];
+
+    this.pen.clearRect(x, y, 1, height);
+    for (const shade of shades) {
+      const bottom = top;
+
+      filled += shares[shade];
+      top = Math.max(0, Math.round(height * (1 - filled)));
+      if (shade === main) top = Math.min(top, Math.max(0, bottom - 1));
+      this.rectangle(shade, x, y + top, 1, Math.max(0, bottom - top));
+      top = Math.min(top, bottom);
+    }
+    this.pen.globalAlpha = PALE;
+    this.rectangle(main, x, y, 1, top);
+    this.pen.globalAlpha = 1;
   }
 
   // Another IOp's work differs by more than its colour.

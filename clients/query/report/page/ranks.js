@@ -145,10 +145,7 @@ function ranksSection(steps) {
   };
 
   return [
-    place(
-      "side-by-side",
-      live(() => sideBySide(steps, groups)),
-    ),
+    live(() => place("side-by-side", sideBySide(steps, groups))),
     groups.length > 1 && steps.totals.straggler != null && live(() => lagChart(steps, groups)),
     tabbedTables("ranks", "Sums", [
       {

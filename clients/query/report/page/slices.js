@@ -5,7 +5,7 @@ const UNITS = { PBS: "work", ALU: "alu", LD: "ld", ST: "st", UNKNOWN: "starved" 
 const SEGMENTS = { compute: "critical", service: "critical", read: "critical", timeout: "timeout" };
 
 const nameOf = (iop) => `IOp ${iop.iop}${iop.label ? ` · ${iop.label}` : ""}`;
-const toIop = (iop) => ({ iop, pick: null, at: "iop" });
+const toIop = (iop) => ({ iop, pick: null, zoom: null, at: "iop" });
 const iopLink = (iop) => link(toIop(iop), `IOp ${iop}`);
 
 // A stall of a board's Refills, which ends at `end`: first the pool runs on, and then it is empty.

@@ -5,7 +5,7 @@ const TOP_BARS = 15;
 const MOST_STEP_BARS = 12;
 
 const UNNAMED = "(unnamed)";
-const toName = (name) => ({ "tab.names": "top", "find.top": name, at: "statistics" });
+const toName = (name) => ({ "tab.names": "top", "find.top": name, at: "names-tables" });
 
 function stragglerWords(run, type) {
   if (run.straggler === null) return `of ${plural(run.ranks, "rank")}`;
@@ -149,7 +149,7 @@ function spanReport(stream) {
       Ranks: ranksSection(steps),
       "Top operators": [
         names.rows.length > 0 && live(() => topBars(names, short)),
-        statistics && place("statistics", statistics),
+        statistics,
       ],
       Steps: [
         steps.rows.length > 0 && live(() => stepChart(steps)),

@@ -4,7 +4,7 @@
 
 let chosen = new URLSearchParams(location.hash.slice(1));
 let keysRead = null;
-let saving = 0;
+let unsaved = null; // A timer.
 
 // Null if it is not set.
 function choice(key) {
@@ -30,20 +30,18 @@ function follow(node, update) {
 const live = (build, tag = "div") =>
   follow(document.createElement(tag), (node) => {
     const content = fill(document.createDocumentFragment(), null, [build()]);
-    node.replaceChildren(content);
+    keepingFocus(node, () => node.replaceChildren(content));
   });
 
-// Outer parts come first, so those that they replace are skipped. The focus stays where it was.
+// Outer parts come first, so those that they replace are skipped.
 function adopt(next) {
   const changed = [...chosen.keys(), ...next.keys()].filter(
     (key) => chosen.get(key) !== next.get(key),
   );
-  const focused = document.activeElement?.id;
 
   chosen = next;
   for (const node of document.querySelectorAll("[data-follows]"))
     if (node.isConnected && changed.some((key) => node.keysRead.has(key))) node.refresh();
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 // A null value unsets its key.
@@ -56,47 +54,53 @@ function withChanges(changes) {
   return next;
 }
 
+function forgetUnsaved() {
+  clearTimeout(unsaved);
+  unsaved = null;
+}
+
 function save(method) {
-  clearTimeout(saving);
-  saving = 0;
+  forgetUnsaved();
   try {
-    history[method](null, "", `#${chosen}`);
+    history[method](position(), "", `#${chosen}`);
   } catch {
     // A viewer's sandbox may forbid it. The page works without.
   }
 }
 
-// For what changes in passing, such as a sort. Browsers limit how often the address may change, so
-// the rest of a burst is saved when it has paused.
+// Browsers limit how often the address may change, so a burst is saved when it has paused.
+const PAUSE_MS = 150;
+function saveSoon(prepare) {
+  forgetUnsaved();
+  unsaved = setTimeout(() => {
+    prepare?.();
+    save("replaceState");
+  }, PAUSE_MS);
+}
+
+// For what changes in passing, such as a sort.
 let lastChosen = -Infinity;
 function choose(changes) {
   adopt(withChanges(changes));
-  clearTimeout(saving);
-  if (performance.now() - lastChosen > 150) save("replaceState");
-  else saving = setTimeout(() => save("replaceState"), 150);
+  noteChoice();
+  if (performance.now() - lastChosen > PAUSE_MS) save("replaceState");
+  else saveSoon();
   lastChosen = performance.now();
-}
-
-// `at` names the part of the page that is in view.
-function showPlace() {
-  const place = document.getElementById(chosen.get("at"));
-
-  place?.scrollIntoView();
-  (place?.querySelector("[data-arrival]") ?? place)?.focus({ preventScroll: true });
 }
 
 // For following a link, which Back undoes.
 function go(changes) {
-  if (saving) save("replaceState");
+  forgetUnsaved();
+  noteChoice();
+  save("replaceState");
   adopt(withChanges(changes));
+  if (changes.at) showPlace(null);
+  else noteChoice();
   save("pushState");
-  if (changes.at) showPlace();
 }
 
 addEventListener("popstate", () => {
-  const before = chosen.get("at");
-
-  clearTimeout(saving);
+  forgetUnsaved();
   adopt(new URLSearchParams(location.hash.slice(1)));
-  if (chosen.get("at") !== before) showPlace();
+  showPlace();
 });

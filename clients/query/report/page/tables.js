@@ -20,20 +20,6 @@ function sorted(rows, { name, direction }) {
   });
 }
 
-// Every word must be in a whole name of the row, or be the number that the row starts with.
-function matching(table, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const texts = table.columns.filter((name) => table.types[name] === "text");
-
-  return table.rows.filter((row) =>
-    words.every(
-      (word) =>
-        word === `${row[table.columns[0]]}` ||
-        texts.some((name) => row[name]?.toLowerCase().includes(word)),
-    ),
-  );
-}
-
 function headingCell(id, form) {
   const sortBy = () => {
     const { name, direction } = sortOf(id);
@@ -44,7 +30,7 @@ function headingCell(id, form) {
   const heading = element(
     "th",
     { class: form.classes, scope: "col", "data-column": form.name },
-    button(`${id}-by-${form.name}`, form.heading, sortBy),
+    button(`${id}-by-${form.name}`, form.heading, sortBy, { tabindex: -1 }),
   );
 
   return follow(heading, () => {
@@ -65,24 +51,32 @@ function bodyRow(row, forms, view) {
     forms.map((form, i) => cell(form, row[form.name], leads[i])),
   );
 
+  withoutTabStops(line);
   return !view.isCurrent ? line : follow(line, () => markCurrent(line, view.isCurrent(row)));
 }
 
-// Brings it into view in its own box, and leaves the page where it is.
 function markCurrent(line, current) {
-  const scroller = current && line.closest(".scroll");
-
   line.setAttribute("aria-current", current);
-  if (scroller && Math.abs(line.offsetTop - scroller.scrollTop - 200) > 160)
-    scroller.scrollTop = line.offsetTop - 100;
+  if (current) bringIntoItsBox(line);
 }
 
-function footerRow(table, forms) {
-  if (table.rows.length < 2 || !forms.slice(1).some((form) => table.totals[form.name] != null))
-    return null;
+// Leaves the page where it is.
+function bringIntoItsBox(line) {
+  const box = line?.closest(".scroll");
 
-  const cells = forms.slice(1).map((form) => cell(form, table.totals[form.name], null, ""));
-  return element("tr", null, element("td", { class: forms[0].classes }, "all"), cells);
+  if (box && Math.abs(line.offsetTop - box.scrollTop - 200) > 160)
+    box.scrollTop = line.offsetTop - 100;
+}
+
+// Under a search, the totals are of the rows that it found.
+function footerRow(table, forms, rows, searched) {
+  const totals = searched && rows.length > 1 ? totalsOf(table, rows) : table.totals;
+  const name = searched ? `${count(rows.length)} found` : "all";
+
+  if (rows.length < 2 || !forms.slice(1).some((form) => totals[form.name] != null)) return null;
+
+  const cells = forms.slice(1).map((form) => cell(form, totals[form.name], null, ""));
+  return element("tr", null, element("td", { class: forms[0].classes }, name), cells);
 }
 
 function searchBox(id, rows) {
@@ -100,12 +94,28 @@ function searchBox(id, rows) {
   });
 }
 
+// A search for an IOp that the table does not list still leads to it.
+function unlistedIop(view, query, rows) {
+  const [term, ...others] = termsOf(query);
+  const iop = term?.number;
+  const meant = others.length === 0 && iop >= 0 && (term.noun ?? "iop") === "iop";
+
+  return (
+    meant &&
+    view.table.omitted > 0 &&
+    view.toUnlisted &&
+    !rows.some((row) => row.iop === iop) &&
+    note(link(view.toUnlisted(iop), `IOp ${iop}`), " is not among these rows; the link leads to it.")
+  );
+}
+
 function tableView(view) {
   const { id, table } = view;
   const forms = table.columns
     .filter((name) => !view.hidden?.includes(name) && table.rows.some((row) => row[name] != null))
     .map((name) => columnForm(table, name, view));
-  const found = () => matching(table, choice(`find.${id}`) ?? "");
+  const query = () => choice(`find.${id}`)?.trim() ?? "";
+  const found = () => (query() ? matching(table, query()) : table.rows);
   const limit = () => (choice(`all.${id}`) ? Infinity : ROWS_AT_FIRST);
   const body = live(() => {
     const sort = sortOf(id);
@@ -113,36 +123,44 @@ function tableView(view) {
 
     return rows.slice(0, limit()).map((row) => bodyRow(row, forms, view));
   }, "tbody");
+  const showAll = () => {
+    choose({ [`all.${id}`]: 1 });
+    focusCell(body.rows[ROWS_AT_FIRST].cells[0]);
+  };
   const remarks = live(() => {
-    const { length } = found();
-    const showAll = () => choose({ [`all.${id}`]: 1 });
+    const rows = found();
 
     return [
-      length < table.rows.length && note(`Rows that match: ${count(length)}.`),
-      length > limit() && note(button(`all-${id}`, `Show all ${count(length)}`, showAll)),
-      table.omitted > 0 && note(`${plural(table.omitted, "more row")} left out.`),
+      rows.length < table.rows.length && note(`Rows that match: ${count(rows.length)}.`),
+      unlistedIop(view, query(), rows),
+      rows.length > limit() && note(button(`all-${id}`, `Show all ${count(rows.length)}`, showAll)),
+      table.omitted > 0 &&
+        note(`${plural(table.omitted, "more row")} left out${query() && ", and not searched"}.`),
     ];
   });
   const headings = forms.map((form) => headingCell(id, form));
   const grid = element(
     "table",
-    { id, class: forms.length > COLUMNS_WITH_ROOM ? "tight" : null },
+    {
+      id,
+      role: "grid",
+      class: forms.length > COLUMNS_WITH_ROOM ? "tight" : null,
+      style: `--first:${greatest(table.rows, (row) => row[forms[0].name]?.length)}ch`,
+    },
     element("thead", null, element("tr", null, headings)),
     body,
-    element("tfoot", null, footerRow(table, forms)),
+    live(() => footerRow(table, forms, found(), query()), "tfoot"),
   );
 
-  return [
-    element("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": view.name }, grid),
-    remarks,
-    view.remark && note(view.remark),
-  ];
+  requestAnimationFrame(() => bringIntoItsBox(body.querySelector("[aria-current=true]")));
+  return [scroller(view.name, grid), remarks, view.remark && note(view.remark)];
 }
 
-// One card for several tables. Empty ones get no tab. Each view has an id, a name and a table, and
-// may have:
+// One card for several tables, which is the place `ID-tables`. Empty ones get no tab. Each view has
+// an id, a name and a table, and may have:
 //   links      for a column, a function from a row to where its cell leads
 //   isCurrent  a function that tells the row of what is chosen
+//   toUnlisted a function from the number of an IOp that was left out to where that leads
 //   headings   for a column, other words than its name
 //   hidden     the columns to leave out
 //   like       a time whose unit all its times take
@@ -161,12 +179,12 @@ function tabbedTables(id, title, views) {
       );
       const rows = shown.table.rows.length;
       const searchable = rows > ROWS_WITHOUT_SEARCH || chosen.has(`find.${shown.id}`);
+      const extras = [
+        searchable && searchBox(shown.id, rows),
+        tabs.length > 1 && box("group tabs", tabs),
+      ];
 
-      return card(
-        title,
-        [searchable && searchBox(shown.id, rows), tabs.length > 1 && box("group tabs", tabs)],
-        tableView(shown),
-      );
+      return place(`${id}-tables`, card(title, extras, tableView(shown)));
     })
   );
 }

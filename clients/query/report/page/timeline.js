@@ -3,6 +3,7 @@
 
 const NARROWEST_VIEW = 20;
 const NARROW_CANVAS = 560; // Below this, names go above their tracks.
+const CLEARANCE = 20;
 
 class Timeline {
   constructor(tracks, length, type = "cycles") {
@@ -19,6 +20,7 @@ class Timeline {
       "aria-label": "Timeline. The arrow keys pick a slice; plus and minus zoom.",
       "data-arrival": "",
       onrecolour: () => this.draw(),
+      onarrive: () => this.reveal(),
       ...timelineGestures(this),
     });
     this.layOut(document.getElementById("report").clientWidth - 86);
@@ -29,12 +31,11 @@ class Timeline {
   layOut(pixels) {
     const longest = greatest(this.tracks, (track) => track.name.length);
 
-    this.gutter = pixels < NARROW_CANVAS || longest > 32 ? 0 : 7.2 * longest + 12;
+    this.gutter = pixels < NARROW_CANVAS || longest > 32 ? 0 : Math.ceil(7.2 * longest + 12);
     this.height = stackTracks(this.tracks, this.gutter ? 0 : 22);
     this.canvas.style.height = `${this.height}px`;
   }
 
-  // A zoom that came from a longer IOp is moved, or cut, to fit.
   view() {
     const [, from, to] = /^(\d+)-(\d+)$/.exec(choice("zoom")) ?? [null, 0, this.length];
     return this.clamped(Number(from), to - from || 0);
@@ -115,12 +116,26 @@ class Timeline {
     choose({ pick: slice.id, zoom: zoomOn(slice, 0.25) });
   }
 
-  // Pans to it if need be.
-  pick(slice) {
+  // Scrolls the page until the picked slice is clear of the bar above and the inspector below.
+  reveal() {
+    if (!this.picked) return;
+    this.layOut(this.canvas.clientWidth);
+
+    const { track, lane } = this.picked;
+    const y = this.canvas.getBoundingClientRect().top + track.top + lane * track.pitch;
+    const below = y + track.pitch + CLEARANCE - (innerHeight - this.panel.offsetHeight);
+    const above = barHeight() + CLEARANCE - y;
+
+    if (below > 0 || above > 0) scrollBy(0, below > 0 ? below : -above);
+  }
+
+  // Pans to it if need be. The page keeps `still` under a mouse, which may be about to click again.
+  pick(slice, still) {
     const hidden = slice && (slice.end <= this.from || slice.start >= this.from + this.width);
     const zoom = hidden ? { zoom: this.zoomOf(slice.start - this.width / 4, this.width) } : {};
 
     choose({ pick: slice?.id, ...zoom });
+    if (!still) this.reveal();
   }
 
   // To the next or the previous slice of the track.
@@ -184,7 +199,7 @@ class Timeline {
       ];
     });
 
-    return box(
+    this.panel = box(
       "inspector",
       box(
         "group",
@@ -193,5 +208,6 @@ class Timeline {
       ),
       fill(reading, { id: "inspector", "aria-live": "polite" }, []),
     );
+    return this.panel;
   }
 }
