@@ -8,6 +8,7 @@
 #include "clients/common/program_file.h"
 #include "clients/tune/tune.h"
 #include "hpu/optimize/optimize.h"
+#include "proto/params.h"
 
 #define MOST_OPTIONS 64
 #define PLAN_EFFORT 0.05 /* It optimises dozens of programs. */
@@ -113,6 +114,8 @@ static void list_options(struct hpu_tune *tune, struct hpu_option *table)
                    "where a dump of a ring that has wrapped starts"),
         HPU_OPTION("sync-format", "1.7|v2|auto", hpu_parse_text, &tune->reading.sync_format,
                    "the trace's SYNC words: tfhe-rs 1.7's, or later ones"),
+        HPU_PARAMS_OPTIONS(&tune->traced),
+        HPU_PBS_MODE_ROW(HPU_PARAMS_OPTION, &tune->traced),
         HPU_STYLE_OPTIONS(&tune->style),
         HPU_OPTION("section", "NAME", hpu_parse_text, &tune->style.section,
                    "show only this table of the answer"),
@@ -161,6 +164,8 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
 {
     static const char *const needs[][2] = {
         {"input-format", "file"}, {"seam", "file"}, {"sync-format", "file"}, {"scalar", "in"}};
+    static const char *const of_a_trace[] = {"freq-mhz", "threshold", "batch-capacity",
+                                             "batch-timeout", "pbs-mode"};
     const struct hpu_tune_command *command = tune->command;
     const bool captured = tune->file || tune->stream;
 
@@ -169,6 +174,10 @@ static void refuse_conflicts(const struct hpu_cli *cli, const struct hpu_tune *t
     for (size_t i = 0; i < HPU_COUNT(needs); i++)
         if (hpu_cli_given(cli, needs[i][0]) && !hpu_cli_given(cli, needs[i][1]))
             hpu_cli_refuse("--%s needs --%s", needs[i][0], needs[i][1]);
+    for (size_t i = 0; i < HPU_COUNT(of_a_trace); i++)
+        if (hpu_cli_given(cli, of_a_trace[i]) && !captured)
+            hpu_cli_refuse("--%s says how a --file or a --stream ran; --set changes the model",
+                           of_a_trace[i]);
     if (hpu_cli_given(cli, "last-slot") && !hpu_cli_given(cli, "operands") && !captured)
         hpu_cli_refuse("--last-slot needs --operands");
     if (command->sweeps && !tune->optimize &&

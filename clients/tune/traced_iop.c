@@ -227,6 +227,7 @@ int hpu_tune_source_open(const struct hpu_tune *tune, struct hpu_tune_source *so
     *source =
         (struct hpu_tune_source){.client.fd = -1, .name = tune->file ? tune->file : tune->stream};
     hpu_request_init(&source->iops, "iops");
+    source->iops.params = tune->traced;
     source->iops.streams.items[source->iops.streams.count++] =
         tune->file ? FILE_STREAM : tune->stream;
     if (tune->file && read_file(tune, &source->daemon, err) < 0)

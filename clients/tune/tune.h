@@ -25,6 +25,7 @@ struct hpu_tune {
     enum hpu_hex_version hex_version;
     const char *file, *stream, *socket;
     struct hpu_private_reading reading;
+    struct hpu_params traced;          /* How it ran, as far as the command line says. */
     uint64_t iop;                      /* HPU_NONE: the slowest. */
     struct hpu_range_end since, until; /* For plan, in place of that. */
     struct hpu_operand_map operands;   /* Empty unless given. */

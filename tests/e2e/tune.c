@@ -286,6 +286,23 @@ Test(tune, whatif_gives_the_mockups_figures_for_every_combination)
                    2, "more than 64 combinations");
 }
 
+Test(tune, takes_the_parameters_of_a_trace_as_a_query_does)
+{
+#define PARAMETERS "--freq-mhz=300", "--batch-timeout=20000", "--batch-capacity=8"
+    const char *trace = scratch("other.bin");
+
+    RUN_OK("hputrace-mockup", "--output", trace, "--iops=1", "--no-flush", PARAMETERS);
+
+    const double span =
+        cell_real(QUERY("iops", "--file", trace, "--unit=us", PARAMETERS), 0, "span");
+    const yajl_val answer =
+        TUNE("whatif", "--file", trace, "--set=pool_size=64", "--unit=us", PARAMETERS);
+
+    cr_assert_float_eq(cell_real(answer, 0, "span"), span, 0.1);
+    assert_refused(RUN_TUNE("whatif", saved("one.asm", "LD R0 @0"), "--freq-mhz=300"), 2,
+                   "--set changes the model");
+}
+
 Test(tune, whatif_says_why_a_change_gains_nothing)
 {
     const char *chain =
