@@ -757,7 +757,7 @@ section _changes_ has such rows for the ten names that changed most.
 *count*, *self*, *self_delta*, *status*
 	The group's spans, their self time, and its change. A stream that lacks the
 	group has 0 of both. The self time is divided as *total* is, and a model's
-	count by its inferences.
+	count by its inferences. With *--fail-above*, whole streams have a *status* too.
 
 *baseline*, *measure*
 	Totals: the first stream, and what *total* is: latency, work, mixed, or under

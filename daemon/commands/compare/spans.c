@@ -76,18 +76,20 @@ static void begin_groups(const struct hpu_span_figures *figures, const char *nam
     const enum hpu_column_type time = time_type(figures);
     const struct hpu_column totals[] = {
         {"stream", HPU_TYPE_TEXT}, {"total", time}, {"delta", time}, {"ratio", HPU_TYPE_NUMBER}};
-    const struct hpu_column of_groups[] = {{"count", HPU_TYPE_NUMBER},
-                                           {"self", time},
-                                           {"self_delta", time},
-                                           {"status", HPU_TYPE_TEXT}};
+    const struct hpu_column of_groups[] = {
+        {"count", HPU_TYPE_NUMBER}, {"self", time}, {"self_delta", time}};
     struct hpu_column columns[HPU_COLUMN_LIMIT];
     size_t count = hpu_summary_key_columns(&figures->grouping, columns);
 
     memcpy(columns + count, totals, sizeof totals);
     count = hpu_gate_columns(figures->gate, time, columns, count + HPU_COUNT(totals));
-    memcpy(columns + count, of_groups, sizeof of_groups);
-    begin_table(figures, name, title, columns,
-                count + (figures->grouping.count > 0 ? HPU_COUNT(of_groups) : 0));
+    if (figures->grouping.count > 0) {
+        memcpy(columns + count, of_groups, sizeof of_groups);
+        count += HPU_COUNT(of_groups);
+    }
+    if (figures->grouping.count > 0 || figures->gate->query->request->gate)
+        columns[count++] = (struct hpu_column){"status", HPU_TYPE_TEXT};
+    begin_table(figures, name, title, columns, count);
 }
 
 static struct hpu_value difference(const struct hpu_value *total, const struct hpu_value *baseline)
@@ -159,10 +161,12 @@ static const struct hpu_span_entry *add_group(struct comparison *comparison,
         cell = change_cells(cell, &here.total, &baseline.total);
         if (gate->percent)
             cell = change_cells(cell, &here.percentile, &baseline.percentile);
-        *cell++ =
-            here.count == floor(here.count) ? hpu_uint((uint64_t)here.count) : hpu_real(here.count);
-        *cell++ = here.self;
-        *cell++ = difference(&here.self, &baseline.self);
+        if (figures->grouping.count > 0) {
+            *cell++ = here.count == floor(here.count) ? hpu_uint((uint64_t)here.count)
+                                                      : hpu_real(here.count);
+            *cell++ = here.self;
+            *cell++ = difference(&here.self, &baseline.self);
+        }
         *cell = hpu_gate_status(gate, change, judged);
         hpu_answer_row(&query->answer, cells);
         if (judged) {
