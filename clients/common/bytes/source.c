@@ -11,6 +11,7 @@
 /* Large enough to hide the system call, small enough to be decoded from the second-level cache. */
 #define READ_BYTES (128 * HPU_KIB)
 #define SILENCE_MS 100
+#define CACHE_LINE 64
 
 static int call(struct hpu_hook hook, struct hpu_error *err)
 {
@@ -123,21 +124,36 @@ void hpu_source_close(struct hpu_source *source)
     }
 }
 
-/* Moves what is left to the front of the buffer and appends one helping. */
+/* Moves what is left to the front of the buffer, so that it ends on a cache line. On AMD's Zen 3,
+ * the kernel copies a file five times more slowly to the first bytes after the start of a page,
+ * which is where malloc puts a large buffer. Returns where the next bytes go. */
+static uint8_t *make_room(struct hpu_source *source)
+{
+    size_t start = source->size ? (size_t)(source->data - source->buffer) : CACHE_LINE;
+
+    source->buffer = hpu_grow(source->buffer, &source->capacity,
+                              CACHE_LINE + source->size + READ_BYTES + HPU_SOURCE_PADDING, 1);
+    if (start >= CACHE_LINE) {
+        const uint8_t *left = source->buffer + start;
+
+        start = -(uintptr_t)(source->buffer + source->size) % CACHE_LINE;
+        memmove(source->buffer + start, left, source->size);
+    }
+    source->data = source->buffer + start;
+    return source->buffer + start + source->size;
+}
+
 static int read_more(struct hpu_source *source, struct hpu_error *err)
 {
     if (source->layer->extend)
         return source->layer->extend(source, err);
-    if (source->size > 0 && source->data != source->buffer)
-        memmove(source->buffer, source->data, source->size);
-    source->buffer = hpu_grow(source->buffer, &source->capacity,
-                              source->size + READ_BYTES + HPU_SOURCE_PADDING, 1);
-    source->data = source->buffer;
 
-    ssize_t got = source->layer->produce(source, source->buffer + source->size, READ_BYTES, err);
+    uint8_t *room = make_room(source);
+    const ssize_t got = source->layer->produce(source, room, READ_BYTES, err);
+
     source->size += (size_t)HPU_MAX(got, 0);
     source->ended = got == 0;
-    memset(source->buffer + source->size, 0, HPU_SOURCE_PADDING);
+    memset(room + HPU_MAX(got, 0), 0, HPU_SOURCE_PADDING);
     return got < 0 ? -1 : 0;
 }
 
