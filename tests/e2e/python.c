@@ -34,6 +34,11 @@ Test(python, raises_for_a_gate_that_fails)
     SCENARIO(python_with("json"), "gate");
 }
 
+Test(python, tunes_programs_from_files_and_from_a_trace)
+{
+    SCENARIO(python_with("json"), "tuning");
+}
+
 Test(python, asks_a_running_daemon)
 {
     DAEMON(NULL);

@@ -39,6 +39,9 @@ def coverage():
     methods = {name for name in vars(hputrace.Trace) if name[0] != "_"} - {"close"}
     assert set(commands) <= methods, set(commands) - methods
     assert all(getattr(hputrace.Trace, name).__doc__ for name in methods)
+    commands = re.findall(r"^  ([a-z]+)  +[a-z]", run("hputrace-tune", "--help"), re.M)
+    assert set(commands) == {name for name in vars(hputrace.Tuner) if name[0] != "_"}
+    assert all(getattr(hputrace.Trace, name).__doc__ for name in commands)
     assert hputrace.__version__ in run("hputrace-query", "--version").split()
 
 
@@ -84,6 +87,35 @@ def gate():
         assert both.compare("a.bin", split="@1").column("stream") == ["before", "after"]
 
 
+def tuning():
+    def answer(*words):
+        return json.loads(run("hputrace-tune", *words, "--format=json"))["rows"]
+
+    path, tune = mockup("a.bin", "--width=8"), hputrace.tune
+    add, fast, other = WORK / "-add.asm", WORK / "fast.hex", WORK / "other.asm"
+    with hputrace.open(path) as trace:
+        trace.convert(iop=1, output=add, operands="auto")
+        trace.check(add, iop=1, operands="auto")
+        sizes = trace.whatif(set={"batch_capacity": [8, 12], "freq_mhz": 300})
+        assert sizes.column("batch_capacity") == [8, 12]
+        assert sizes.rows == answer(
+            "whatif", "--file", path, "--set=batch_capacity=8,12", "--set=freq_mhz=300"
+        )
+        assert trace.plan(fuse=[2, 3], boards=2, effort=0).rows == answer(
+            "plan", "--file", path, "--fuse=2,3", "--boards=2", "--effort=0"
+        )
+    assert tune.run(add).totals["operation"] == "ADD 8"
+    assert tune.run(add, inputs=[200, 100]).column("value") == ["44"]
+    assert tune.optimize(add, output=fast, effort=0).totals["saving"] >= 0
+    assert tune.check(add, fast).column("verdict") == ["same"]
+    assert tune.fuse(add, add, output=WORK / "two.asm", effort=0).totals["speedup"] > 1
+    other.write_text(add.read_text().replace("\nADD ", "\nSUB ", 1))
+    error = raised(hputrace.Mismatch, tune.check, add, other)
+    assert error.table.column("verdict") == ["slot differs"] and "slot differs" in str(error)
+    raised(hputrace.UsageError, tune.convert, add, output="-")
+    assert "absent.asm" in str(raised(hputrace.Error, tune.run, WORK / "absent.asm"))
+
+
 def live():
     assert "no daemon" in str(raised(hputrace.Error, hputrace.connect, socket=WORK / "none"))
     run("hputrace-mockup", "--stream=one", "--iops=2", "--rate=max")
@@ -94,6 +126,7 @@ def live():
     assert len(trace.iops(since=datetime.datetime.now() + hour)) == 0
     assert len(list(trace.watch(count=2, interval=datetime.timedelta(seconds=0.1)))) == 2
     raised(hputrace.UsageError, list, trace.watch(interval="soon"))
+    assert hputrace.connect().convert(iop=4, output=WORK / "a.asm").column("iop") == [4]
     trace.delete("two")
     assert trace.streams().column("name") == ["one"]
 

@@ -1,4 +1,4 @@
-"""What a query raises, for each exit status of hputrace-query."""
+"""What a query raises, for each exit status of hputrace's programs."""
 
 from __future__ import annotations
 
@@ -13,9 +13,15 @@ class UsageError(Error, ValueError):
     """An option is unknown to the query, or its value makes no sense."""
 
 
-class Regression(Error):
-    """The gate of `compare` has failed. `table` is the comparison."""
-
+class _Verdict(Error):
     def __init__(self, message: str, table: Table) -> None:
         super().__init__(message)
         self.table = table
+
+
+class Regression(_Verdict):
+    """The gate of `compare` has failed. `table` is the comparison."""
+
+
+class Mismatch(_Verdict):
+    """`check` has found that two programs differ. `table` says where."""

@@ -16,9 +16,10 @@ from .errors import Error, UsageError
 Path = Union[str, "os.PathLike[str]"]
 #: A time of day, an age, or text such as "yesterday 03:00" and "@1200" (cycles).
 Moment = Union[str, datetime.datetime, datetime.timedelta]
-Option = Union[None, bool, int, float, Path, Moment, Sequence[str]]
+Option = Union[None, bool, int, float, Path, Moment, Sequence[object], Mapping[str, object]]
 
 _USAGE, REGRESSED = 2, 3
+_TAKE_COMMAS = ("by", "to", "in", "scalar", "fuse", "boards")  # The others repeat for a list.
 _SOCKET_PARENT_LIMIT = 64  # A socket's path has about a hundred bytes.
 
 
@@ -34,6 +35,8 @@ def find(name: str) -> str:
 
 
 def _spell(value: object) -> str:
+    if isinstance(value, (list, tuple, range)):
+        return ",".join(map(_spell, value))
     if isinstance(value, datetime.datetime):
         return value.astimezone().isoformat()
     if isinstance(value, datetime.timedelta):
@@ -42,16 +45,18 @@ def _spell(value: object) -> str:
 
 
 def flags(options: Mapping[str, Option]) -> list[str]:
-    """`batch_size=True` is --batch-size, and a list repeats its option."""
+    """`batch_size=True` is --batch-size, a list repeats its option, and a dict gives KEY=VALUE."""
     words = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
         if value is True:
             words.append(flag)
-        elif isinstance(value, (list, tuple)):
+        elif isinstance(value, Mapping):
+            words += [f"{flag}={key}={_spell(item)}" for key, item in value.items()]
+        elif isinstance(value, (list, tuple, range)):
             if not value:
                 raise UsageError(f"{name} is empty; leave it out to choose everything")
-            items = [",".join(value)] if name in ("by", "to") else value
+            items = [value] if name in _TAKE_COMMAS else value
             words += [f"{flag}={_spell(item)}" for item in items]
         elif value is not None and value is not False:
             words.append(f"{flag}={_spell(value)}")

@@ -11,9 +11,10 @@ from . import programs
 from .errors import Error, Regression, UsageError
 from .programs import Moment, Option, Path
 from .table import Table
+from .tuner import Tuner
 
 
-class Trace:
+class Trace(Tuner):
     """Answers about a live stream (`connect`) or about files (`open`).
 
     Each method is the hputrace-query command of its name, and takes that command's options as
@@ -28,6 +29,8 @@ class Trace:
         name, type, category, track, exclude_category
                                 only some spans
         stream                  another stream, or one of several files
+
+    It also has the methods of `Tuner`, for its IOps.
 
     A failure raises `Error`. What was lost or assumed is in the table's `warnings`.
     """
@@ -212,10 +215,17 @@ class Trace:
             raise Regression(programs.message_of(done.stderr) or "the gate has failed", table)
         return table
 
-    def _ask_one(self, command: str, options: dict[str, Option]) -> Table:
+    def _about_one(self, command: str, options: dict[str, Option]) -> dict[str, Option]:
         if len(self._streams) > 1 and not options.get("stream"):
             raise UsageError(f"{command} needs stream=, one of {self._streams}")
-        return self._ask(command, self._about(self._streams, options))
+        return self._about(self._streams, options)
+
+    def _ask_one(self, command: str, options: dict[str, Option]) -> Table:
+        return self._ask(command, self._about_one(command, options))
+
+    def _tune_words(self, command: str, options: dict[str, Option]) -> list[str]:
+        stream = self._about_one(command, options)["stream"] or self.inflight().stream
+        return self._words(command, dict(options, stream=stream))
 
 
 def connect(stream: str | Sequence[str] | None = None, socket: Path | None = None) -> Trace:
