@@ -1,7 +1,7 @@
 /* Batch sizes from an indented JSON dump, as upstream's hputil writes it. */
 #include "bench/bench.h"
 
-/* About 300 MB. */
+/* About 350 MB. */
 #define EVENTS 700000
 
 static const char sql[] =
@@ -76,7 +76,7 @@ void hpu_bench_json(const struct hpu_bench *bench)
         check_sizes(expected, batch_sizes("duckdb.csv"), "DuckDB");
 
     HPU_BENCH_REPORT("latency --batch-size", "MB/s", megabytes / ours->seconds,
-                     compared ? megabytes / peer->seconds : 0, .ratio_at_least = 3.5);
+                     compared ? megabytes / peer->seconds : 0, .ratio_at_least = 5);
     HPU_BENCH_REPORT("CPU, all processes", "ms", ours->cpu_seconds * 1e3, peer->cpu_seconds * 1e3);
     HPU_BENCH_REPORT("peak, all processes", "MiB", hpu_bench_total_peak_mib(QUERY("dump.json")),
                      peer->peak_mib, .at_most = 64);
