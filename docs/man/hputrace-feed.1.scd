@@ -40,9 +40,6 @@ SIGINT or SIGTERM ends the stream in good order. A second signal kills the feed.
 
 # ENVIRONMENT
 
-*HPUTRACE_SIMD*
-	With *portable*, JSON is scanned a byte at a time, and not with SSE2.
-
 *TMPDIR*
 	Where a large profile is sorted, and where a dump's events wait while the feed
 	looks for the place at which its ring wrapped.

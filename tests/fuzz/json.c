@@ -1,4 +1,4 @@
-/* The scanner by itself: every indexer must see the same values and the same faults. */
+/* The scanner by itself: it must see the same values and faults however the bytes arrive. */
 #include "clients/feed/json/json.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,15 +26,13 @@ static void walk(struct hpu_json *json, struct hpu_buf *out)
     }
 }
 
-static uint64_t scan(const struct hpu_indexer *indexer, const uint8_t *data, size_t size,
-                     size_t step)
+static uint64_t scan(const uint8_t *data, size_t size, size_t step)
 {
     struct hpu_source *source = hpu_source_of_memory(data, size, step);
     struct hpu_buf out = {0};
     struct hpu_json json;
 
     hpu_json_init(&json, source);
-    json.indexer = indexer;
     while (hpu_json_element(&json, 0))
         walk(&json, &out);
 
@@ -47,9 +45,6 @@ static uint64_t scan(const struct hpu_indexer *indexer, const uint8_t *data, siz
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    uint64_t expected = scan(hpu_indexer_choose(), data, size, 1 + hpu_mix64(size) % 200);
-
-    for (const struct hpu_indexer *indexer = hpu_indexers; indexer->name; indexer++)
-        assert(scan(indexer, data, size, SIZE_MAX) == expected);
+    assert(scan(data, size, SIZE_MAX) == scan(data, size, 1 + hpu_mix64(size) % 200));
     return 0;
 }

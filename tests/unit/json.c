@@ -136,14 +136,12 @@ static void walk(struct hpu_json *json, struct hpu_buf *log)
 }
 
 /* Skips the document if there is no log. Returns whether it is one good value. */
-static bool scan(const struct hpu_indexer *indexer, const struct hpu_buf *document, size_t step,
-                 struct hpu_buf *log)
+static bool scan(const struct hpu_buf *document, size_t step, struct hpu_buf *log)
 {
     struct hpu_source *source = hpu_source_of_memory(document->data, document->size, step);
     struct hpu_json json;
 
     hpu_json_init(&json, source);
-    json.indexer = indexer;
     if (log)
         walk(&json, log);
     else
@@ -156,20 +154,17 @@ static bool scan(const struct hpu_indexer *indexer, const struct hpu_buf *docume
     return valid;
 }
 
-/* Returns yajl's verdict, which every indexer must share. */
+/* Returns yajl's verdict, which the scanner must share. */
 static bool compare_with_yajl(struct hpu_buf *document, uint64_t *random)
 {
     static const size_t steps[] = {1, 7, 64, 100, 1000, SIZE_MAX, SIZE_MAX};
     struct hpu_buf expected = {0}, log = {0};
     bool valid = read_with_yajl(document, &expected);
 
-    for (const struct hpu_indexer *indexer = hpu_indexers; indexer->name; indexer++) {
-        log.size = 0;
-        if (scan(indexer, document, PICK(random, steps), &log) != valid ||
-            (valid && (strcmp(hpu_buf_text(&log), hpu_buf_text(&expected)) != 0 ||
-                       !scan(indexer, document, PICK(random, steps), NULL))))
-            cr_assert_fail("%s differs on: %s", indexer->name, hpu_buf_text(document));
-    }
+    if (scan(document, PICK(random, steps), &log) != valid ||
+        (valid && (strcmp(hpu_buf_text(&log), hpu_buf_text(&expected)) != 0 ||
+                   !scan(document, PICK(random, steps), NULL))))
+        cr_assert_fail("they differ on: %s", hpu_buf_text(document));
     hpu_buf_fini(&expected);
     hpu_buf_fini(&log);
     return valid;
@@ -231,34 +226,6 @@ Test(json, rejects_what_yajl_rejects_in_damaged_documents)
     }
     hpu_buf_fini(&document);
     cr_assert(verdicts[false] > 100 && verdicts[true] > 20, "%u %u", verdicts[0], verdicts[1]);
-}
-
-Test(json, indexers_agree_on_any_bytes)
-{
-    static const uint8_t likely[] = "\"\"\\\\\\{}[]:, \n\r\tab\x1a\x0c\xdb\xfb";
-    uint8_t text[1000];
-    uint32_t expected[sizeof text + HPU_INDEX_SLACK], found[sizeof text + HPU_INDEX_SLACK];
-    uint64_t random = 3;
-
-    for (int round = 0; round < 500; round++) {
-        const struct hpu_indexer *portable = hpu_indexers;
-        uint32_t cut = (uint32_t)hpu_random_below(&random, sizeof text);
-
-        for (size_t i = 0; i < sizeof text; i++)
-            text[i] = round % 2 ? PICK(&random, likely) : (uint8_t)hpu_random(&random);
-        while (portable[1].name)
-            portable++;
-
-        uint32_t *end = portable->run(&(struct hpu_index_state){0}, text, 0, sizeof text, expected);
-        for (const struct hpu_indexer *indexer = hpu_indexers; indexer <= portable; indexer++) {
-            struct hpu_index_state state = {0};
-
-            uint32_t *middle = indexer->run(&state, text, 0, cut, found);
-            cr_assert_eq(indexer->run(&state, text, cut, sizeof text, middle) - found,
-                         end - expected);
-            cr_assert_arr_eq(found, expected, (size_t)(end - expected) * sizeof *end);
-        }
-    }
 }
 
 Test(json, scales_decimals_exactly)

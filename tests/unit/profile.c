@@ -1,6 +1,6 @@
 /* The parts that the readers of profiles share, against naive models. */
 #include "base/random.h"
-#include "clients/feed/profiles/chrome/ahead.h"
+#include "clients/feed/json/ahead.h"
 #include "clients/feed/profiles/chrome/disk_sort.h"
 #include "clients/feed/profiles/chrome/launches.h"
 #include "clients/feed/profiles/chrome/nest.h"

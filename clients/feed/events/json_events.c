@@ -2,6 +2,7 @@
  * clash, so one reader takes them all, as an array or as JSON Lines. */
 #include "clients/feed/events/json_insn.h"
 #include "clients/feed/events/timeline.h"
+#include "clients/feed/json/ahead.h"
 #include "clients/feed/reader.h"
 #include "hpu/program/insn.h"
 
@@ -310,7 +311,7 @@ static int read_dump(struct hpu_input *input, struct hpu_error *err)
     struct dump dump = {.input = input, .decoder.sync_format = input->feed->sync_format};
 
     dump.timeline = hpu_timeline_new(input, &dump.decoder);
-    hpu_json_init(&dump.json, input->source);
+    hpu_json_init(&dump.json, hpu_ahead_begin(input->source));
     hpu_stencils_attach(&dump.json, sizeof(struct element));
 
     int result = read_list(&dump, 0, err);
@@ -320,6 +321,7 @@ static int read_dump(struct hpu_input *input, struct hpu_error *err)
         result =
             hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "not a trace: no element is an HPU event (%s)",
                         dump.first_fault ? dump.first_fault : "the JSON is malformed");
+    hpu_ahead_end(dump.json.source, input->source);
     hpu_stencils_detach(&dump.json);
     hpu_json_fini(&dump.json);
     return hpu_timeline_finish(dump.timeline, result, err);

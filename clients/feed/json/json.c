@@ -1,4 +1,5 @@
-/* The second stage of the scanner: keeps the list of tokens filled, and deals with faults.
+/* Keeps the scanner's list of tokens filled, and deals with faults. A token is one of {}[]:,
+ * outside a string, the quote that opens a string, or the first byte of any other run of bytes.
  *
  * The source is indexed a slice at a time, so that text and tokens are still in the first-level
  * cache when the reader comes to them. A string or a number ends where the next token starts, less
@@ -57,9 +58,8 @@ void hpu_json_resume_after(struct hpu_json *json, uint64_t offset)
 
 void hpu_json_init(struct hpu_json *json, struct hpu_source *source)
 {
-    *json = (struct hpu_json){
-        .source = source, .indexer = hpu_indexer_choose(), .element_offset = HPU_NONE};
-    json->tokens = hpu_realloc(NULL, SLICE_BYTES + 2 + HPU_INDEX_SLACK, sizeof *json->tokens);
+    *json = (struct hpu_json){.source = source, .element_offset = HPU_NONE};
+    json->tokens = hpu_realloc(NULL, SLICE_BYTES + 2, sizeof *json->tokens);
     restart(json);
 }
 
@@ -100,6 +100,36 @@ static bool read_more(struct hpu_json *json)
     return result == 0 || halt(json, HPU_JSON_FAILED);
 }
 
+/* Appends the positions of the tokens in text[from, to) to `out`, and returns its new end. */
+static uint32_t *find_tokens(struct hpu_index_state *state, const uint8_t *text, uint32_t from,
+                             uint32_t to, uint32_t *out)
+{
+    enum byte_class { WORD, SPACE, PUNCTUATION, QUOTE };
+    static const uint8_t classes[256] = {
+        [' '] = SPACE,       ['\t'] = SPACE,      ['\n'] = SPACE,      ['\r'] = SPACE,
+        ['{'] = PUNCTUATION, ['}'] = PUNCTUATION, ['['] = PUNCTUATION, [']'] = PUNCTUATION,
+        [':'] = PUNCTUATION, [','] = PUNCTUATION, ['"'] = QUOTE,
+    };
+    bool in_string = state->in_string, escaped = state->escaped, in_word = state->in_word;
+
+    for (uint32_t at = from; at < to; at++) {
+        enum byte_class class = escaped && text[at] == '"' ? WORD : classes[text[at]];
+
+        escaped = !escaped && text[at] == '\\';
+        if (in_string) {
+            in_string = class != QUOTE;
+            continue;
+        }
+        *out = at;
+        out += class == WORD ? !in_word : class != SPACE;
+        in_word = class == WORD;
+        in_string = class == QUOTE;
+    }
+    *state =
+        (struct hpu_index_state){.in_string = in_string, .escaped = escaped, .in_word = in_word};
+    return out;
+}
+
 char hpu_json_refill(struct hpu_json *json)
 {
     struct hpu_source *source = json->source;
@@ -121,8 +151,8 @@ char hpu_json_refill(struct hpu_json *json)
         uint32_t from = json->indexed;
         json->indexed = (uint32_t)HPU_MIN(source->size, from + json->slice);
         json->slice = HPU_MIN(2 * json->slice, SLICE_BYTES);
-        json->end = json->indexer->run(&json->index_state, source->data, from, json->indexed,
-                                       json->tokens + 1);
+        json->end =
+            find_tokens(&json->index_state, source->data, from, json->indexed, json->tokens + 1);
     }
     return json->text[*json->at];
 }

@@ -23,7 +23,6 @@
 #pragma once
 
 #include "clients/common/bytes/source.h"
-#include "clients/feed/json/index.h"
 
 #define HPU_JSON_DEPTH_LIMIT 256
 #define HPU_JSON_TOKEN_LIMIT (8 * HPU_MIB) /* A string or number, with the space after it. */
@@ -65,11 +64,12 @@ struct hpu_json {
 
     struct hpu_source *source;     /* Borrowed. */
     struct hpu_stencils *stencils; /* Optional: see stencil.h. */
-    const struct hpu_indexer *indexer;
-    struct hpu_index_state index_state;
+    struct hpu_index_state {
+        bool in_string, escaped, in_word;
+    } index_state; /* What the bytes indexed so far mean for the next one. */
     uint32_t *tokens;
-    uint32_t indexed;    /* Bytes of `text` that the indexer has seen. */
-    uint32_t slice;      /* How many it takes next. */
+    uint32_t indexed;    /* Bytes of `text` that have been searched for tokens. */
+    uint32_t slice;      /* How many are searched next. */
     uint32_t rescan;     /* After a fault: where in `text` to look for the next element. */
     uint64_t resumed_at; /* The offset past the latest element found that way. */
 };

@@ -8,8 +8,8 @@
 #include <xxhash.h>
 
 #include "base/random.h"
+#include "clients/feed/json/ahead.h"
 #include "clients/feed/json/stencil.h"
-#include "clients/feed/profiles/chrome/ahead.h"
 #include "clients/feed/profiles/conventions.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"

@@ -1,7 +1,7 @@
 /* A ring of blocks between two threads. The reader's window is the block itself: only what is left
  * of the last window is copied, to just before the next block's bytes. The filler sleeps until half
  * of the ring is free, so it wakes seldom. */
-#include "clients/feed/profiles/chrome/ahead.h"
+#include "clients/feed/json/ahead.h"
 
 #include <pthread.h>
 
