@@ -5,65 +5,15 @@
  * copied, and looked up once it is whole. Its phase, category and thread are then fixed text in a
  * stencil, so that later events like it cost neither scanning nor those lookups. */
 #include <strings.h>
-#include <xxhash.h>
 
-#include "base/random.h"
 #include "clients/feed/json/ahead.h"
-#include "clients/feed/json/stencil.h"
-#include "clients/feed/profiles/conventions.h"
+#include "clients/feed/profiles/chrome/event.h"
 #include "clients/feed/profiles/values.h"
 #include "clients/feed/reader.h"
 
-#define MIDDLE_RANK 0x8000
-#define ASYNC_KEY (UINT64_C(1) << 63) /* Keeps ids apart from the numbers of threads. */
+static int read_list(struct hpu_chrome_pass *chrome, struct hpu_error *err);
 
-enum field {
-    NAME,
-    ID,
-    CATEGORY,
-    PID,
-    TID,
-    ARGUMENT,
-    TASK_TYPE,
-    TYPE,
-    DETAIL,
-    DEVICE,
-    STEP,
-    IN_STEP,
-    FIELDS
-};
-enum slot { START = ID + 1, DURATION, THREAD_DURATION, CORRELATION }; /* After NAME and ID. */
-enum presence { ABSENT, PRESENT, UNREADABLE };
-
-struct event {
-    struct hpu_stencil_values slots;
-    uint32_t category, thread, type;
-    uint32_t detail;  /* Unless it is in the slot. */
-    uint32_t step;    /* Its number plus one, if it is a step by its arguments. */
-    uint32_t in_step; /* Likewise, of the step that it says it belongs to. */
-    uint8_t in_slot;  /* ID or DETAIL: the first to come has the slot that they share. */
-    char phase;
-    uint8_t has_start, has_duration, has_thread_duration;
-    bool local_id;
-    bool is_launch;
-    bool is_wrapper; /* It is the object around the events. */
-};
-
-struct chrome {
-    struct hpu_trace *trace;
-    struct hpu_profile *profile;
-    struct hpu_json json;
-    struct event event;
-    const char *type_from;
-    struct hpu_text name, id, detail; /* The event's, still escaped. */
-    bool has_lengthless;              /* Events of a kind that makes no span. */
-    struct hpu_buf fields[FIELDS];    /* Of one that was scanned, still escaped. */
-    bool is_trace;                    /* It has had an event, or a list for them. */
-};
-
-static int read_list(struct chrome *chrome, struct hpu_error *err);
-
-static void take_field(struct chrome *chrome, enum field field)
+static void take_field(struct hpu_chrome_pass *chrome, enum field field)
 {
     struct hpu_json *json = &chrome->json;
     struct hpu_text text;
@@ -81,26 +31,11 @@ static void take_field(struct chrome *chrome, enum field field)
         hpu_buf_append(&chrome->fields[field], text.data, text.size);
 }
 
-static struct hpu_text raw(const struct chrome *chrome, enum field field)
-{
-    return hpu_text_in(&chrome->fields[field]);
-}
-
-static struct hpu_text text_of(struct chrome *chrome, enum field field)
-{
-    return hpu_profile_unescape(chrome->profile, raw(chrome, field));
-}
-
-static uint8_t take_time(struct chrome *chrome, enum slot slot)
+static uint8_t take_time(struct hpu_chrome_pass *chrome, enum slot slot)
 {
     int64_t *time = (int64_t *)&chrome->event.slots.at[slot];
 
     return hpu_stencil_thousandths(&chrome->json, slot, time) ? PRESENT : UNREADABLE;
-}
-
-static int64_t time_of(const struct chrome *chrome, enum slot slot)
-{
-    return (int64_t)chrome->event.slots.at[slot];
 }
 
 /* FIELDS for one that is not known. */
@@ -121,7 +56,7 @@ static enum field field_of_argument(struct hpu_text key)
 }
 
 /* An argument that means something of itself goes on meaning it. */
-static void take_type(struct chrome *chrome, struct hpu_text key)
+static void take_type(struct hpu_chrome_pass *chrome, struct hpu_text key)
 {
     const enum field field = field_of_argument(key);
     struct hpu_buf *type = &chrome->fields[TYPE];
@@ -135,7 +70,7 @@ static void take_type(struct chrome *chrome, struct hpu_text key)
     }
 }
 
-static void read_arguments(struct chrome *chrome)
+static void read_arguments(struct hpu_chrome_pass *chrome)
 {
     enum field field;
     struct hpu_json *json = &chrome->json;
@@ -160,7 +95,7 @@ static void read_arguments(struct chrome *chrome)
 }
 
 /* {"local": ID} or {"global": ID}. */
-static void read_scoped_id(struct chrome *chrome)
+static void read_scoped_id(struct hpu_chrome_pass *chrome)
 {
     struct hpu_text key;
 
@@ -183,10 +118,10 @@ static char take_phase(struct hpu_json *json)
 }
 
 /* Returns false, having taken nothing, if the key is not an event's. */
-HPU_INLINE bool read_member(struct chrome *chrome, struct hpu_text key)
+HPU_INLINE bool read_member(struct hpu_chrome_pass *chrome, struct hpu_text key)
 {
     struct hpu_json *json = &chrome->json;
-    struct event *event = &chrome->event;
+    struct hpu_chrome_event *event = &chrome->event;
 
     if (hpu_json_is(key, "ph"))
         event->phase = take_phase(json);
@@ -215,230 +150,7 @@ HPU_INLINE bool read_member(struct chrome *chrome, struct hpu_text key)
     return true;
 }
 
-static int skip_event(struct chrome *chrome, const char *code, const char *why)
-{
-    hpu_input_note(chrome->profile->input, code, 1, chrome->json.element_offset,
-                   "an event is left out: %s", why);
-    return 0;
-}
-
-static void accept_metadata(struct chrome *chrome)
-{
-    struct hpu_text text = hpu_json_trim(text_of(chrome, ARGUMENT));
-    struct hpu_thread *threads = chrome->trace->threads.at,
-                      *thread = &threads[chrome->event.thread];
-
-    if (hpu_text_is(chrome->name, "thread_name"))
-        thread->name = hpu_profile_label(chrome->profile, text);
-    else if (hpu_text_is(chrome->name, "process_name"))
-        threads[thread->process].name = hpu_profile_label(chrome->profile, text);
-    else if (hpu_text_is(chrome->name, "process_labels"))
-        threads[thread->process].labels = hpu_profile_label(chrome->profile, text);
-    if (hpu_text_is(chrome->name, "process_labels") && hpu_text_starts(text, "GPU"))
-        threads[thread->process].device = threads[thread->process].labels;
-}
-
-static void note_step(struct hpu_trace *trace, struct hpu_text name)
-{
-    const size_t prefix = strlen(HPU_STEP_PREFIX);
-    uint64_t number;
-
-    trace->has_steps = true;
-    if (hpu_json_whole((struct hpu_text){.data = name.data + prefix, .size = name.size - prefix},
-                       &number))
-        trace->last_step = HPU_MAX(trace->last_step, number);
-}
-
-/* Sets the item's texts and track, and returns its thread. */
-HPU_INLINE struct hpu_thread *describe(struct chrome *chrome, struct hpu_sort_item *item)
-{
-    struct hpu_thread *thread = &chrome->trace->threads.at[chrome->event.thread];
-    struct hpu_text name = hpu_profile_unescape(chrome->profile, chrome->name);
-    bool is_step = hpu_text_starts(name, HPU_STEP_PREFIX);
-
-    if (HPU_UNLIKELY(is_step))
-        note_step(chrome->trace, name);
-    thread->has_work |= time_of(chrome, START) != 0 || !hpu_text_starts(name, "Total ");
-    item->name = (is_step ? hpu_profile_label : hpu_profile_name)(chrome->profile, name);
-    item->category = chrome->event.category;
-    item->track = chrome->event.thread;
-    item->type = chrome->event.type;
-    item->step = chrome->event.detail;
-    item->value = chrome->event.slots.at[CORRELATION];
-    if (item->value) {
-        thread->first_link =
-            thread->first_link ? HPU_MIN(thread->first_link, item->value) : item->value;
-        thread->last_link = HPU_MAX(thread->last_link, item->value);
-    }
-    if (HPU_UNLIKELY(chrome->event.in_slot == DETAIL))
-        item->step = hpu_profile_name(chrome->profile,
-                                      hpu_profile_unescape(chrome->profile, chrome->detail));
-    if (HPU_UNLIKELY(chrome->event.step)) {
-        item->flags = HPU_ITEM_IS_STEP;
-        item->value = chrome->event.step - 1;
-    } else if (HPU_UNLIKELY(chrome->event.in_step) && !item->value) {
-        item->flags = HPU_ITEM_IN_STEP;
-        item->value = chrome->event.in_step - 1;
-        chrome->trace->states_steps |= is_step;
-    }
-    hpu_trace_count(chrome->trace, time_of(chrome, START), time_of(chrome, DURATION));
-    return thread;
-}
-
-/* Of two spans with the same times, the first is the parent, unless the thread's spans have shown
- * that they are written as they end. */
-static uint16_t rank_span(struct hpu_thread *thread, int64_t start, int64_t end)
-{
-    bool contains = start <= thread->last_start && end >= thread->last_end;
-    bool within = start >= thread->last_start && end <= thread->last_end;
-
-    if (thread->last_rank == 0 || !contains || !within) {
-        thread->children_first += thread->last_rank ? contains - within : 0;
-        thread->last_rank = MIDDLE_RANK;
-    } else if (thread->children_first > 0 && thread->last_rank > 1) {
-        thread->last_rank--;
-    }
-    thread->last_start = start;
-    thread->last_end = end;
-    return thread->last_rank;
-}
-
-static int accept_span(struct chrome *chrome, struct hpu_error *err)
-{
-    const struct event *event = &chrome->event;
-    int64_t start = time_of(chrome, START), duration = time_of(chrome, DURATION);
-
-    if (event->has_duration == ABSENT && event->has_thread_duration == PRESENT) {
-        hpu_input_note(chrome->profile->input, "thread-duration", 1, chrome->json.element_offset,
-                       "an event has no dur; its tdur, the time on the processor, stands in");
-        duration = time_of(chrome, THREAD_DURATION);
-    } else if (event->has_duration == ABSENT || duration == -1000) {
-        return skip_event(chrome, "unmatched-begin", "it has no dur, so it never ended");
-    }
-    if (event->has_duration == UNREADABLE || !hpu_times_fit(start, duration))
-        return skip_event(chrome, "invalid-event", "its dur is negative, too large or no number");
-
-    struct hpu_sort_item item = hpu_sort_item_at(HPU_ITEM_SPAN, start, (uint64_t)duration);
-
-    item.rank = rank_span(describe(chrome, &item), start, start + duration);
-    return hpu_disk_sort_add(&chrome->trace->spans, &item, err);
-}
-
-static int accept_edge(struct chrome *chrome, enum hpu_item_kind kind, struct hpu_error *err)
-{
-    const struct event *event = &chrome->event;
-    struct hpu_sort_item item = {.minor = hpu_key_of_time(time_of(chrome, START)),
-                                 .kind = (uint8_t)kind};
-    struct hpu_thread *thread = describe(chrome, &item);
-
-    if (kind == HPU_ITEM_BEGIN || kind == HPU_ITEM_END) {
-        item.major = item.track;
-        thread->surplus_ends += kind == HPU_ITEM_END ? 1 : -1;
-    } else {
-        uint64_t scope = (uint64_t)(event->local_id ? thread->process : 0) << 32 | event->category;
-
-        item.major =
-            XXH3_64bits_withSeed(chrome->id.data, chrome->id.size, hpu_mix64(scope)) | ASYNC_KEY;
-    }
-    return hpu_disk_sort_add(&chrome->trace->edges, &item, err);
-}
-
-/* torch_npu draws an arrow from an operator to each of its tasks, with the task's start as id. */
-static int accept_launch(struct chrome *chrome, struct hpu_error *err)
-{
-    struct hpu_sort_item item = hpu_sort_item_at(HPU_ITEM_LAUNCH, time_of(chrome, START), 0);
-
-    if (!hpu_json_whole(chrome->id, &item.value) || item.value == 0)
-        return 0;
-    return hpu_disk_sort_add(&chrome->trace->spans, &item, err);
-}
-
-static bool is_timed(char phase)
-{
-    return strchr("XBEbeSF", phase);
-}
-
-static int accept_event(struct chrome *chrome, struct hpu_error *err)
-{
-    char phase = chrome->event.phase;
-
-    if (chrome->event.has_start != PRESENT)
-        return is_timed(phase) ? skip_event(chrome, "invalid-event",
-                                            "its ts is missing, too large or no number")
-                               : 0;
-    switch (phase) {
-    case 'X':
-        return accept_span(chrome, err);
-    case 'B':
-    case 'E':
-        return accept_edge(chrome, phase == 'B' ? HPU_ITEM_BEGIN : HPU_ITEM_END, err);
-    case 'b':
-    case 'S': /* S and F are the older spelling. */
-        return accept_edge(chrome, HPU_ITEM_ASYNC_BEGIN, err);
-    case 'e':
-    case 'F':
-        return accept_edge(chrome, HPU_ITEM_ASYNC_END, err);
-    case 's':
-        return chrome->event.is_launch ? accept_launch(chrome, err) : 0;
-    default:
-        return 0;
-    }
-}
-
-static void accept_arguments(struct chrome *chrome)
-{
-    struct event *event = &chrome->event;
-    struct hpu_thread *thread = &chrome->trace->threads.at[event->thread];
-    uint64_t number;
-
-    if (chrome->fields[TYPE].size)
-        event->type = hpu_profile_name(chrome->profile, text_of(chrome, TYPE));
-    if (chrome->fields[DETAIL].size && event->in_slot != DETAIL)
-        event->detail = hpu_profile_name(chrome->profile, text_of(chrome, DETAIL));
-    if (chrome->fields[STEP].size && hpu_json_whole(raw(chrome, STEP), &number) &&
-        number < HPU_SPAN_NO_STEP) {
-        event->step = (uint32_t)number + 1;
-        chrome->trace->has_steps = true;
-    }
-    if (chrome->fields[IN_STEP].size && hpu_json_whole(raw(chrome, IN_STEP), &number) &&
-        number < HPU_SPAN_NO_STEP)
-        event->in_step = (uint32_t)number + 1;
-    hpu_trace_note_category(chrome->trace, event->thread, event->category);
-    if (thread->has_kernels && !thread->site.device && hpu_json_whole(raw(chrome, DEVICE), &number))
-        thread->site.device = hpu_site_field(number);
-}
-
-/* Completes an event that was scanned. Returns 1 if it can serve as a stencil. */
-static int accept_scanned(struct chrome *chrome, struct hpu_error *err)
-{
-    struct event *event = &chrome->event;
-
-    if (!event->phase)
-        return skip_event(chrome, "invalid-event", "it has no ph");
-    chrome->is_trace = true;
-    chrome->name = raw(chrome, NAME);
-    chrome->id = raw(chrome, ID);
-    chrome->detail = raw(chrome, DETAIL);
-    chrome->has_lengthless |= event->phase != 'M' && !is_timed(event->phase);
-    event->is_launch = hpu_text_is(raw(chrome, CATEGORY), "async_npu");
-    if (event->phase == 'M' || is_timed(event->phase)) {
-        event->category = hpu_profile_label(
-            chrome->profile, text_of(chrome, chrome->fields[CATEGORY].size ? CATEGORY : TASK_TYPE));
-        event->thread =
-            hpu_threads_find(&chrome->trace->threads, raw(chrome, PID), raw(chrome, TID));
-        if (!event->thread)
-            return hpu_fail_as(err, HPU_FAULT_LIMIT,
-                               "byte %ju: more processes and threads than the limit of %d",
-                               (uintmax_t)chrome->json.element_offset, HPU_THREAD_LIMIT);
-        accept_arguments(chrome);
-    }
-    if (event->phase != 'M')
-        return accept_event(chrome, err) < 0 ? -1 : 1;
-    accept_metadata(chrome);
-    return 0;
-}
-
-static void read_distributed_info(struct chrome *chrome)
+static void read_distributed_info(struct hpu_chrome_pass *chrome)
 {
     struct hpu_text key;
     uint64_t rank;
@@ -454,7 +166,7 @@ static void read_distributed_info(struct chrome *chrome)
         }
 }
 
-static void pass_samples(struct chrome *chrome)
+static void pass_samples(struct hpu_chrome_pass *chrome)
 {
     uint64_t count = 0;
 
@@ -467,7 +179,8 @@ static void pass_samples(struct chrome *chrome)
                        "samples of the stack are not read, only events that have a duration");
 }
 
-static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struct hpu_error *err)
+static int read_wrapper_member(struct hpu_chrome_pass *chrome, struct hpu_text key,
+                               struct hpu_error *err)
 {
     struct hpu_json *json = &chrome->json;
 
@@ -488,17 +201,17 @@ static int read_wrapper_member(struct chrome *chrome, struct hpu_text key, struc
     return 0;
 }
 
-static int read_object(struct chrome *chrome, struct hpu_error *err)
+static int read_object(struct hpu_chrome_pass *chrome, struct hpu_error *err)
 {
     struct hpu_json *json = &chrome->json;
     bool at_top = json->depth == 0, empty = true;
     struct hpu_text key;
 
-    chrome->event = (struct event){0};
+    chrome->event = (struct hpu_chrome_event){0};
     for (size_t i = 0; i < FIELDS; i++)
         chrome->fields[i].size = 0;
     if (!hpu_json_enter(json, HPU_JSON_OBJECT))
-        return hpu_json_ok(json) ? skip_event(chrome, "invalid-event", "it is no object") : 0;
+        return hpu_json_ok(json) ? hpu_chrome_skip(chrome, "invalid-event", "it is no object") : 0;
     for (; hpu_json_member(json, &key); empty = false) {
         if (HPU_LIKELY(read_member(chrome, key)))
             continue;
@@ -508,15 +221,16 @@ static int read_object(struct chrome *chrome, struct hpu_error *err)
             return -1;
     }
     /* Writers close a list with {} to be rid of its last comma. */
-    return hpu_json_ok(json) && !empty && !chrome->event.is_wrapper ? accept_scanned(chrome, err)
-                                                                    : 0;
+    return hpu_json_ok(json) && !empty && !chrome->event.is_wrapper
+               ? hpu_chrome_accept_scanned(chrome, err)
+               : 0;
 }
 
 /* Scans one event, and then takes all that follow it for as long as they fit a stencil. */
-static int take_events(struct chrome *chrome, struct hpu_error *err)
+static int take_events(struct hpu_chrome_pass *chrome, struct hpu_error *err)
 {
     struct hpu_json *json = &chrome->json;
-    struct event *event = &chrome->event;
+    struct hpu_chrome_event *event = &chrome->event;
     int result = read_object(chrome, err);
 
     hpu_stencil_learn(json, result > 0 ? event : NULL);
@@ -524,12 +238,12 @@ static int take_events(struct chrome *chrome, struct hpu_error *err)
         chrome->name = hpu_stencil_slot_text(json, event->slots.at[NAME]);
         chrome->id = chrome->detail = hpu_stencil_slot_text(json, event->slots.at[ID]);
         chrome->id.size = event->in_slot == ID ? chrome->id.size : 0;
-        result = accept_event(chrome, err);
+        result = hpu_chrome_accept(chrome, err);
     }
     return result;
 }
 
-static int read_list(struct chrome *chrome, struct hpu_error *err)
+static int read_list(struct hpu_chrome_pass *chrome, struct hpu_error *err)
 {
     struct hpu_json *json = &chrome->json;
 
@@ -547,7 +261,7 @@ static int read_list(struct chrome *chrome, struct hpu_error *err)
 int hpu_trace_load_chrome(struct hpu_trace *trace, struct hpu_error *err)
 {
     struct hpu_input *input = trace->profile->input;
-    struct chrome chrome = {
+    struct hpu_chrome_pass chrome = {
         .trace = trace, .profile = trace->profile, .type_from = input->feed->type_from};
 
     hpu_json_init(&chrome.json, hpu_ahead_begin(input->source));
