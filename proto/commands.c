@@ -15,9 +15,9 @@
 #define ANY_TABLE \
     " section sort reverse limit min_avg_ns min_avg_cycles min_avg_bare freq_mhz retime"
 
-#define ANSWER(name, help, about, ...) {#name, help, __VA_ARGS__, .scope = (about)},
-#define SERVER ANSWER
-#define CLIENT(...) ANSWER(__VA_ARGS__, .in_client = true)
+#define SERVER(name, help, about, ...) {#name, help, __VA_ARGS__, .scope = (about)},
+#define ANSWER(...) SERVER(__VA_ARGS__, .only_reads = true)
+#define CLIENT(...) SERVER(__VA_ARGS__, .in_client = true)
 
 const struct hpu_command_spec hpu_commands[] = {
 #include "proto/commands.def"

@@ -19,6 +19,7 @@ struct hpu_command_spec {
     const char *groupings; /* What --by takes, as "a, b or c"; NULL if there is no --by. */
     const char *operands;  /* As --help shows them, if they are not streams or files. */
     enum hpu_scope scope;
+    bool only_reads;  /* The daemon answers it, and changes nothing. */
     bool in_client;   /* The daemon does not know it. */
     bool socket_only; /* hputrace-query does not offer it. */
     bool unlabelled;  /* It shows no IOp's label, so its private daemon need not work out names. */

@@ -85,6 +85,18 @@ const struct hpu_key hpu_keys[] = {
     {.name = NULL},
 };
 
+hpu_parser *hpu_key_parser(const struct hpu_key *key)
+{
+    static hpu_parser *const parsers[] = {
+        [HPU_TEXT_KEY] = hpu_parse_text,         [HPU_LIST_KEY] = hpu_parse_list,
+        [HPU_COUNT_KEY] = hpu_parse_count,       [HPU_POSITIVE_KEY] = hpu_parse_positive,
+        [HPU_REAL_KEY] = hpu_parse_number,       [HPU_FLAG_KEY] = hpu_parse_flag,
+        [HPU_PBS_MODE_KEY] = hpu_parse_pbs_mode,
+    };
+
+    return parsers[key->type];
+}
+
 void hpu_request_init(struct hpu_request *request, const char *command)
 {
     *request = (struct hpu_request){.command = command};

@@ -86,6 +86,9 @@ struct hpu_key {
 
 extern const struct hpu_key hpu_keys[];
 
+/* What reads an option's value into a field of the key's type. */
+hpu_parser *hpu_key_parser(const struct hpu_key *key);
+
 bool hpu_request_sets(const struct hpu_request *request, const struct hpu_key *key);
 
 void hpu_request_init(struct hpu_request *request, const char *command);

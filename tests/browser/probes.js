@@ -4,7 +4,13 @@
 window.probes = (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const frame = () => new Promise(requestAnimationFrame);
-  const settle = () => frame().then(frame);
+
+  // The page is busy while it waits for answers.
+  async function settle() {
+    do await frame();
+    while (document.querySelector("[aria-busy=true]"));
+    await frame();
+  }
 
   // [red, green, blue, alpha] from any colour of CSS.
   function parse(colour) {

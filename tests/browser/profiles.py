@@ -1,6 +1,8 @@
 """The page of a profile, and that of a comparison."""
+import base64
 import json
 import os
+import random
 import types
 import urllib.parse
 
@@ -70,8 +72,10 @@ def check_long_names_are_cut_where_they_are_alike(browser, made):
 
 
 def check_the_page_stays_small_whatever_the_names(browser, made):
-    marks = "<" * 900  # Each takes six bytes on the page.
-    browser.open(page("long", profile("long.json", {f"{i}{marks}": 1 for i in range(3000)})))
+    # Noise cannot be compressed, and a mark takes six bytes of JSON.
+    names = [base64.b64encode(random.Random(i).randbytes(690)).decode() + "<" * 90
+             for i in range(3000)]
+    browser.open(page("long", profile("long.json", dict.fromkeys(names, 1))))
     assert "of 3,000 rows" in browser.text("#omissions")
 
 

@@ -141,8 +141,7 @@ Test(query_bounds, a_report_has_its_page_though_an_iop_is_too_large_to_explain)
 
     assert_contains(RUN_OK("hputrace-query", "report", "--to", "none", "-o", scratch("out"))->err,
                     "IOp 0 is not explained");
-    assert_contains(read_file(scratch("out/index.html"), NULL),
-                    "\"unexplained\":\"the query needs");
+    assert_contains(read_file(scratch("out/index.html"), NULL), "\"message\":\"the query needs");
 }
 
 Test(query_bounds, a_reader_that_gives_up_its_memory_is_told_why)

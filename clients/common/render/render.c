@@ -55,8 +55,15 @@ bool hpu_render_abandoned(const struct hpu_renderer *renderer)
     return renderer->abandoned;
 }
 
+struct hpu_buf *hpu_render_output(struct hpu_renderer *renderer)
+{
+    return &renderer->out;
+}
+
 static int flush(struct hpu_renderer *renderer, struct hpu_error *err)
 {
+    if (renderer->fd == HPU_RENDER_IN_MEMORY)
+        return 0;
     if (hpu_file_write_all(renderer->fd, renderer->out.data, renderer->out.size) < 0) {
         renderer->abandoned = errno == EPIPE;
         return hpu_fail_errno(err, "cannot write the output");
@@ -158,7 +165,8 @@ int hpu_render_finish(struct hpu_renderer *renderer, struct hpu_error *err)
         renderer->format->finish(renderer);
 
     int result = flush(renderer, err);
-    for (size_t i = 0; i < renderer->seen.warning_count; i++)
+    for (size_t i = 0; renderer->fd != HPU_RENDER_IN_MEMORY && i < renderer->seen.warning_count;
+         i++)
         hpu_warn("%s", renderer->seen.warnings[i].message);
     return result;
 }

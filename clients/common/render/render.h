@@ -33,6 +33,9 @@ struct hpu_renderer;
 /* A receiver whose context is a renderer. A command that makes its own table calls it directly. */
 extern const struct hpu_receiver hpu_render_receiver;
 
+/* In place of a descriptor: all stays in hpu_render_output, and no warning is logged. */
+#define HPU_RENDER_IN_MEMORY (-1)
+
 /* `fd` is borrowed. Once nobody reads it, rows fail and hpu_render_abandoned says so. */
 struct hpu_renderer *hpu_render_new(const struct hpu_style *style, int fd);
 /* Ends the output after a whole answer, and logs its warnings. */
@@ -40,6 +43,7 @@ int hpu_render_finish(struct hpu_renderer *renderer, struct hpu_error *err);
 void hpu_render_free(struct hpu_renderer *renderer);
 
 bool hpu_render_abandoned(const struct hpu_renderer *renderer);
+struct hpu_buf *hpu_render_output(struct hpu_renderer *renderer);
 
 /* Renders an answer that is already in memory. A reader that has left is no failure. */
 int hpu_render_result(const struct hpu_style *style, int fd, const struct hpu_result *result,

@@ -136,9 +136,6 @@ static struct hpu_option *find(const struct table *table, const char *name)
 static struct hpu_option option_for(const struct hpu_key *key, struct hpu_session *session,
                                     struct draft *draft)
 {
-    static hpu_parser *const usual[] = {hpu_parse_text,     hpu_parse_list,   hpu_parse_count,
-                                        hpu_parse_positive, hpu_parse_number, hpu_parse_flag,
-                                        hpu_parse_pbs_mode};
     void *field = (char *)&session->request + key->offset;
     struct hpu_option special[] = {
         {.name = "stream", .parse = parse_name, .target = field},
@@ -152,10 +149,10 @@ static struct hpu_option option_for(const struct hpu_key *key, struct hpu_sessio
     };
     const struct hpu_option *found =
         find(&(struct table){special, HPU_COUNT(special)}, key->option);
-    struct hpu_option option =
-        found
-            ? *found
-            : (struct hpu_option){.name = key->option, .parse = usual[key->type], .target = field};
+    struct hpu_option option = found ? *found
+                                     : (struct hpu_option){.name = key->option,
+                                                           .parse = hpu_key_parser(key),
+                                                           .target = field};
 
     option.argument = key->argument;
     option.help = key->help;

@@ -187,7 +187,7 @@ void hpu_export_request(const struct hpu_export *job, const struct hpu_export_st
     request->link_delay = request->start_skew = HPU_NONE;
 }
 
-static int stay_connected(struct hpu_export *job, struct hpu_error *err)
+int hpu_export_connect(struct hpu_export *job, struct hpu_error *err)
 {
     return job->client.fd < 0 ? hpu_session_connect(job->source->session, &job->client, err) : 0;
 }
@@ -195,7 +195,7 @@ static int stay_connected(struct hpu_export *job, struct hpu_error *err)
 int hpu_export_query(struct hpu_export *job, const struct hpu_request *request,
                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
 {
-    if (stay_connected(job, err) < 0)
+    if (hpu_export_connect(job, err) < 0)
         return -1;
     return hpu_client_query(&job->client, request, receiver, context, err);
 }
@@ -204,7 +204,8 @@ int hpu_export_fetch(struct hpu_export *job, const struct hpu_request *request,
                      struct hpu_result *result, struct hpu_error *err)
 {
     *result = (struct hpu_result){0};
-    if (stay_connected(job, err) < 0 || hpu_result_fetch(result, &job->client, request, err) < 0)
+    if (hpu_export_connect(job, err) < 0 ||
+        hpu_result_fetch(result, &job->client, request, err) < 0)
         return -1;
     for (size_t i = 0; i < result->warning_count; i++)
         hpu_export_note(job->source, request->streams.count > 1 ? NULL : job->source->streams,

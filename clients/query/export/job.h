@@ -58,6 +58,8 @@ void hpu_export_fini(struct hpu_export *job);
 /* A question about one stream, with the filters of the command line. */
 void hpu_export_request(const struct hpu_export *job, const struct hpu_export_stream *stream,
                         const char *command, struct hpu_request *request);
+/* Opens the job's connection, unless it is open. */
+int hpu_export_connect(struct hpu_export *job, struct hpu_error *err);
 /* As hpu_client_query and hpu_result_fetch, on the job's connection. The second notes the warnings.
  */
 int hpu_export_query(struct hpu_export *job, const struct hpu_request *request,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "clients/common/render/quote.h"
 #include "clients/common/traced_program.h"
 #include "hpu/optimize/optimize.h"
 
@@ -82,18 +83,18 @@ static void put_options(struct hpu_json_writer *json, const char *set,
     hpu_json_close(json);
 }
 
-static int put_search(struct hpu_page *page, const struct hpu_program *program,
-                      const struct hpu_params *params, uint64_t deadline_ns, struct hpu_error *err)
+static int put_search(struct hpu_json_writer *json, const struct hpu_gain_options *given,
+                      const struct hpu_program *program, const struct hpu_params *params,
+                      uint64_t deadline_ns, struct hpu_error *err)
 {
-    struct hpu_json_writer *json = &page->data.json;
     struct hpu_model_config config = {.machine = *HPU_DEFAULT_HARDWARE};
     struct search search = {.deadline_ns = deadline_ns};
     const struct hpu_optimize_options options = {
         .model = &config, .effort = EFFORT, .progress = may_go_on, .context = &search};
     struct hpu_optimized best;
 
-    if (page->options->params)
-        config.machine = page->options->machine;
+    if (given->params)
+        config.machine = given->machine;
     else
         hpu_params_apply(&config.machine.params, params);
     if (hpu_optimize(program, &options, &best, err) < 0)
@@ -104,49 +105,63 @@ static int put_search(struct hpu_page *page, const struct hpu_program *program,
     }
     put_schedule(json, "before", &config, program);
     put_schedule(json, "after", &config, &best.program);
-    put_options(json, page->options->params, &config.machine.params);
+    put_options(json, given->params, &config.machine.params);
     hpu_json_put_uint(json, "dead", best.dead);
     hpu_json_put_bool(json, "cut_short", search.cut_short);
     hpu_program_fini(&best.program);
     return 0;
 }
 
-static int check(const struct hpu_page *page, const struct hpu_table *iop, struct hpu_error *err)
+static int check(const struct hpu_gain_search *search, const struct hpu_table *iop,
+                 struct hpu_error *err)
 {
     const struct hpu_value complete = hpu_table_cell(iop, 0, "complete");
 
     if (complete.kind != HPU_BOOL || !complete.boolean)
         return hpu_fail(err, "it is incomplete, so instructions may be missing from its program");
     if (hpu_table_count(iop, 0, "instructions") > MOST_INSTRUCTIONS)
-        return hpu_fail_as(err, HPU_FAULT_LIMIT, "a report optimises no more than %d instructions",
+        return hpu_fail_as(err, HPU_FAULT_LIMIT, "the page optimises no more than %d instructions",
                            MOST_INSTRUCTIONS);
-    if (page->optimized_ns >= page->options->optimize_ns)
+    if (search->spent_ns >= search->options->optimize_ns)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
                            "other IOps used up the time that --optimize-for allows");
     return 0;
 }
 
-void hpu_page_add_gain(struct hpu_page *page, const struct hpu_request *subject,
-                       const struct hpu_table *iop, const struct hpu_params *params)
+struct hpu_params hpu_gain_params(const struct hpu_result *explained)
 {
-    struct hpu_json_writer *json = &page->data.json;
+    if (explained->table_count == 0)
+        return (struct hpu_params){0};
+
+    const struct hpu_value capacity = hpu_table_total(explained->tables, "batch_capacity"),
+                           timeout = hpu_table_total(explained->tables, "batch_timeout");
+    return (struct hpu_params){.batch_capacity = capacity.kind == HPU_UINT ? capacity.uint : 0,
+                               .batch_timeout = timeout.kind == HPU_UINT ? timeout.uint : 0};
+}
+
+void hpu_gain_put(struct hpu_buf *out, struct hpu_gain_search *search,
+                  const struct hpu_request *subject, const struct hpu_table *iop,
+                  const struct hpu_params *params)
+{
+    struct hpu_json_writer *json = &(struct hpu_json_writer){.out = out};
     const uint64_t started_ns = hpu_now_ns();
-    const uint64_t left_ns = page->options->optimize_ns - page->optimized_ns;
+    const uint64_t left_ns = search->options->optimize_ns - search->spent_ns;
     struct hpu_program program = {0};
     struct hpu_error err;
     bool own_order = false;
 
-    hpu_json_open_object(json, "gain");
-    if (check(page, iop, &err) < 0 ||
-        hpu_traced_program(&page->job->client, subject, hpu_table_count(iop, 0, "instructions"),
+    hpu_json_open_object(json, NULL);
+    hpu_json_put_value(json, "freq_mhz", hpu_real(iop->heading.freq_mhz));
+    if (check(search, iop, &err) < 0 ||
+        hpu_traced_program(search->client, subject, hpu_table_count(iop, 0, "instructions"),
                            &program, &own_order, &err) < 0 ||
-        put_search(page, &program, params, started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns),
-                   &err) < 0) {
+        put_search(json, search->options, &program, params,
+                   started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns), &err) < 0) {
         hpu_json_put_string(json, "refused", err.message);
         hpu_json_put_bool(json, "only_here", err.fault == HPU_FAULT_LIMIT);
     }
     hpu_json_put_bool(json, "own_order", own_order);
     hpu_json_close(json);
     hpu_program_fini(&program);
-    page->optimized_ns += hpu_now_ns() - started_ns;
+    search->spent_ns += hpu_now_ns() - started_ns;
 }

@@ -1,46 +1,40 @@
-/* Asks the daemon for what a page shows. Each answer has a budget of bytes, and those of one page
- * add up to well under the 5 MB that are promised. */
+/* Saves in a page the answers to what its script will ask. A question is written as in data.js:
+ * "iops?by=label&sort=sum", with its options in alphabetical order. Each answer has a budget of
+ * bytes, and those of one page add up to well under the 5 MB that are promised. */
 #pragma once
 
-#include "clients/query/report/page_data.h"
-#include "hpu/model/hardware.h"
-
-#define HPU_PAGE_TABLE_BYTES 100000
-
-struct hpu_page_options {
-    uint64_t optimize_ns; /* For all IOps together. */
-    const char *params;   /* As --params gave the model's machine; NULL if it did not. */
-    struct hpu_hardware machine;
-};
+#include "clients/query/export/job.h"
+#include "clients/query/report/answer.h"
+#include "clients/query/report/gain.h"
 
 struct hpu_page {
-    struct hpu_page_data data;
     struct hpu_export *job;
-    const struct hpu_page_options *options;
-    struct hpu_error missing; /* Why answers that need the raw events are left out, if they are. */
-    uint64_t optimized_ns;    /* Spent so far. */
+    struct hpu_gain_search search;
+    struct hpu_buf answers, facts; /* Members of the data's `answers`, and of the data itself. */
+    struct hpu_json_writer answers_json, facts_json;
 };
 
 struct hpu_page_question {
-    const char *key, *command, *by, *sort; /* A NULL key ends a list. */
-    size_t bytes;                          /* 0 for HPU_PAGE_TABLE_BYTES. */
-    uint64_t rows;
-    bool details;
+    const char *text; /* NULL ends a list. */
+    size_t bytes;     /* Of the page; 0 for 100 kB. */
+    unsigned parts;   /* No table takes more than one of so many, so the last gets some. */
+    const struct hpu_request *base; /* NULL for what applies of the command line. */
+    bool keeps_warnings;            /* They do not go with those of the whole report. */
 };
 
 /* About all the page's streams, with those options of the command line that apply to it. */
-void hpu_page_request(const struct hpu_page *page, const struct hpu_page_question *question,
-                      struct hpu_request *request);
+void hpu_page_base(const struct hpu_page *page, const char *question, struct hpu_request *base);
 
-/* These put answers on the page. One that cannot be had for lack of raw events is left out and
- * noted. */
-int hpu_page_ask(struct hpu_page *page, const struct hpu_page_answer *what,
-                 const struct hpu_request *request, struct hpu_error *err);
+/* Saves the answer, and gives it as `result` unless that is NULL. For lack of raw events it saves
+ * the error instead, and the result has no table. The caller finishes it. */
+int hpu_page_ask(struct hpu_page *page, const struct hpu_page_question *question,
+                 struct hpu_result *result, struct hpu_error *err);
 int hpu_page_ask_all(struct hpu_page *page, const struct hpu_page_question *questions,
                      struct hpu_error *err);
-/* Keeps the answer too, which has no table if it was left out. The caller finishes it. */
-int hpu_page_fetch(struct hpu_page *page, const struct hpu_page_question *question,
-                   struct hpu_result *result, struct hpu_error *err);
+
+void hpu_page_save(struct hpu_page *page, const char *question, const struct hpu_buf *json);
+void hpu_page_save_error(struct hpu_page *page, const char *question,
+                         const struct hpu_error *error);
 
 /* One for each kind of page. A comparison returns its gate's exit status, or -1. */
 int hpu_page_of_events(struct hpu_page *page, struct hpu_error *err);

@@ -1,11 +1,11 @@
 /* The page of one stream of HPU events: its tables, and a timeline for the IOps that stand out in
  * them. */
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "clients/query/report/gain.h"
+#include "clients/query/report/gather.h"
 
 #define TIMELINE_BYTES 3400000  /* For all of them. */
-#define SECTION_BYTES 800000    /* Of an explanation. */
 #define BYTES_AN_INSTRUCTION 70 /* With its share of the explanation. */
 #define MOST_TIMELINES 48
 #define SLOWEST_FIRST 4
@@ -16,20 +16,20 @@ enum { IOPS, LABELS, FINGERPRINTS, HISTORY, LEADS };
 
 /* The tables that name IOps. */
 static const struct hpu_page_question leads[LEADS] = {
-    [IOPS] = {.key = "iops", .command = "iops", .sort = "span", .rows = 500},
-    [LABELS] = {.key = "labels", .command = "iops", .by = "label", .sort = "sum", .rows = 200},
-    [FINGERPRINTS] =
-        {.key = "fingerprints", .command = "iops", .by = "fingerprint", .sort = "sum", .rows = 200},
-    [HISTORY] = {.key = "history", .command = "history"},
+    [IOPS] = {.text = "iops?limit=500&sort=span"},
+    [LABELS] = {.text = "iops?by=label&limit=200&sort=sum"},
+    [FINGERPRINTS] = {.text = "iops?by=fingerprint&limit=200&sort=sum"},
+    [HISTORY] = {.text = "history"},
 };
 
 static const struct hpu_page_question questions[] = {
-    {.key = "throughput", .command = "throughput"},
-    {.key = "sizes", .command = "latency", .by = "batch-size"},
-    {.key = "causes", .command = "batches", .by = "cause"},
-    {.key = "opcodes", .command = "latency", .by = "opcode", .sort = "sum"},
-    {.key = "luts", .command = "latency", .by = "lut", .sort = "sum"},
-    {.key = NULL},
+    {.text = "throughput"},
+    {.text = "incidents"},
+    {.text = "latency?by=batch-size"},
+    {.text = "batches?by=cause"},
+    {.text = "latency?by=opcode&sort=sum"},
+    {.text = "latency?by=lut&sort=sum"},
+    {.text = NULL},
 };
 
 struct choice {
@@ -74,115 +74,116 @@ static void choose_spikes(struct choice *choice, const struct hpu_result *histor
     }
 }
 
+struct timeline {
+    struct hpu_page *page;
+    size_t limit; /* For the size of the page's answers. */
+    struct hpu_request subject;
+    char question[64]; /* The latest. */
+};
+
 /* All of the IOp, though a range may have chosen it by a part. */
-static void request_about(const struct hpu_page *page, const char *command, uint64_t iop,
-                          struct hpu_request *request)
+static void select_iop(struct timeline *timeline, uint64_t iop)
 {
-    hpu_export_request(page->job, page->job->source->streams, command, request);
+    struct hpu_export *job = timeline->page->job;
+    struct hpu_request *request = &timeline->subject;
+
+    hpu_export_request(job, job->source->streams, "iops", request);
     request->iop = iop;
-    request->batch_size = HPU_NONE;
     request->since_wall_ns = request->until_wall_ns = HPU_NONE;
     request->since_age_ns = request->until_age_ns = HPU_NONE;
     request->loaded = false;
     request->since_time = request->until_time = HPU_NONE;
 }
 
-static int add_part(struct hpu_page *page, const struct hpu_table *iop, struct hpu_page_answer part,
-                    size_t limit, struct hpu_error *err)
+static const char *question_about(struct timeline *timeline, const char *start)
 {
-    struct hpu_request request;
-
-    request_about(page, part.key, hpu_table_count(iop, 0, "iop"), &request);
-    request.details = strcmp(part.key, "explain") == 0;
-    part.origin = hpu_table_count(iop, 0, "start");
-    part.bytes = HPU_MIN(part.bytes, limit - HPU_MIN(hpu_page_data_size(&page->data), limit));
-    part.keeps_warnings = true;
-    return hpu_page_ask(page, &part, &request, err);
+    snprintf(timeline->question, sizeof timeline->question, "%siop=%" PRIu64, start,
+             timeline->subject.iop);
+    return timeline->question;
 }
 
-/* An IOp that is too large to explain still has its timeline. */
-static int add_explanation(struct hpu_page *page, const struct hpu_table *iop, size_t limit,
-                           struct hpu_page_answer part, struct hpu_error *err)
+/* It may take one of so many `shares` of the room that is left. */
+static int add_part(struct timeline *timeline, const char *start, unsigned shares,
+                    struct hpu_result *result, struct hpu_error *err)
 {
-    struct hpu_export_source *source = page->job->source;
+    const size_t left =
+        timeline->limit - HPU_MIN(timeline->page->answers.size, timeline->limit - 4);
+    const struct hpu_page_question question = {.text = question_about(timeline, start),
+                                               .bytes = left / shares,
+                                               .parts = shares,
+                                               .base = &timeline->subject,
+                                               .keeps_warnings = true};
 
-    if (add_part(page, iop, part, limit, err) == 0)
-        return 0;
-    if (err->fault != HPU_FAULT_LIMIT)
-        return -1;
-    hpu_json_put_string(&page->data.json, "unexplained", err->message);
-    hpu_export_warn(source, source->streams, "unexplained", "IOp %" PRIu64 " is not explained: %s",
-                    hpu_table_count(iop, 0, "iop"), err->message);
-    return 0;
+    return hpu_page_ask(timeline->page, &question, result, err);
 }
 
-static int add_timeline(struct hpu_page *page, const struct hpu_table *iop, size_t limit,
+/* An IOp that is too large to explain still has its timeline, with the batches that count for it.
+ */
+static int add_explanation(struct timeline *timeline, struct hpu_params *params,
+                           struct hpu_error *err)
+{
+    struct hpu_export_source *source = timeline->page->job->source;
+    struct hpu_result explained;
+    bool has_batches = false;
+
+    if (add_part(timeline, "explain?details=true&", 2, &explained, err) < 0) {
+        if (err->fault != HPU_FAULT_LIMIT)
+            return -1;
+        hpu_page_save_error(timeline->page, timeline->question, err);
+        hpu_export_warn(source, source->streams, "unexplained",
+                        "IOp %" PRIu64 " is not explained: %s", timeline->subject.iop,
+                        err->message);
+    }
+    *params = hpu_gain_params(&explained);
+    for (size_t i = 0; i < explained.table_count; i++)
+        has_batches |= strcmp(explained.tables[i].heading.name, "batches") == 0;
+    hpu_result_fini(&explained);
+    return has_batches ? 0 : add_part(timeline, "batches?", 4, NULL, err);
+}
+
+static int add_timeline(struct timeline *timeline, const struct hpu_page_answer *iop,
                         struct hpu_error *err)
 {
-    static const char *const batch_columns[] = {"iop",   "size",    "cause",        "reltime",
-                                                "start", "service", "timeout_lost", NULL};
-    static const char *const instruction_columns[] = {"reltime", "latency", "opcode",
-                                                      "args",    "unit",    NULL};
-    struct hpu_page_sought sought = {.section = "batches"};
-    struct hpu_request subject;
+    struct hpu_page *page = timeline->page;
+    struct hpu_params params;
 
-    hpu_json_open_object(&page->data.json, NULL);
-    hpu_page_data_add(&page->data,
-                      &(struct hpu_page_answer){.key = "iop", .bytes = HPU_PAGE_TABLE_BYTES}, iop,
-                      1);
-    if (add_explanation(page, iop, limit,
-                        (struct hpu_page_answer){.key = "explain",
-                                                 .bytes = TIMELINE_BYTES,
-                                                 .table_bytes = SECTION_BYTES,
-                                                 .sought = &sought},
-                        err) < 0)
+    hpu_json_put_uint(&page->facts_json, NULL, timeline->subject.iop);
+    hpu_page_save(page, question_about(timeline, "iops?"), &iop->json);
+    if (add_explanation(timeline, &params, err) < 0)
         return -1;
-    /* Without that section, only the batches that count for this IOp can be had. */
-    if (!sought.has_section &&
-        add_part(page, iop,
-                 (struct hpu_page_answer){
-                     .key = "batches", .bytes = SECTION_BYTES, .columns = batch_columns},
-                 limit, err) < 0)
-        return -1;
-    request_about(page, "events", hpu_table_count(iop, 0, "iop"), &subject);
-    if (page->options->optimize_ns > 0)
-        hpu_page_add_gain(page, &subject, iop, &sought.params);
-    if (add_part(page, iop,
-                 (struct hpu_page_answer){.key = "instructions",
-                                          .bytes = TIMELINE_BYTES,
-                                          .columns = instruction_columns},
-                 limit, err) < 0)
-        return -1;
-    hpu_json_close(&page->data.json);
-    return 0;
+    if (page->search.options->optimize_ns > 0) {
+        struct hpu_buf gain = {0};
+
+        hpu_gain_put(&gain, &page->search, &timeline->subject, iop->result.tables, &params);
+        hpu_page_save(page, question_about(timeline, "optimize?"), &gain);
+        hpu_buf_fini(&gain);
+    }
+    return add_part(timeline, "instructions?", 1, NULL, err);
 }
 
 /* The first is always there, in part if need be. The others are if they fit. */
 static int add_timelines(struct hpu_page *page, const struct choice *choice, struct hpu_error *err)
 {
-    const size_t limit = hpu_page_data_size(&page->data) + TIMELINE_BYTES;
+    struct timeline timeline = {.page = page, .limit = page->answers.size + TIMELINE_BYTES};
+    struct hpu_page_answer iop = {.bytes = HPU_MIB, .table_bytes = HPU_MIB, .keeps_rows = true};
     int status = 0;
 
-    hpu_json_break(&page->data.json, 0);
-    hpu_json_open_array(&page->data.json, "timelines");
-    for (size_t i = 0; status == 0 && i < choice->count && hpu_page_data_size(&page->data) < limit;
+    hpu_json_open_array(&page->facts_json, "drawn");
+    for (size_t i = 0; status == 0 && i < choice->count && page->answers.size < timeline.limit;
          i++) {
-        struct hpu_request request;
-        struct hpu_result iop = {0};
-
-        request_about(page, "iops", choice->iops[i], &request);
-        if (hpu_export_query(page->job, &request, &hpu_result_receiver, &iop, err) < 0) {
+        select_iop(&timeline, choice->iops[i]);
+        if (hpu_page_answer_fetch(&iop, &page->job->client, &timeline.subject, err) < 0) {
             status = err->fault == HPU_FAULT_NO_CAPTURE ? 0 : -1;
-        } else if (iop.table_count > 0 && iop.tables->row_count > 0) {
+        } else if (iop.result.table_count > 0 && iop.result.tables->row_count > 0) {
             const uint64_t bytes =
-                hpu_table_count(iop.tables, 0, "instructions") * BYTES_AN_INSTRUCTION;
+                hpu_table_count(iop.result.tables, 0, "instructions") * BYTES_AN_INSTRUCTION;
 
-            if (i == 0 || hpu_page_data_size(&page->data) + bytes <= limit)
-                status = add_timeline(page, iop.tables, limit, err);
+            if (i == 0 || page->answers.size + bytes <= timeline.limit)
+                status = add_timeline(&timeline, &iop, err);
         }
-        hpu_result_fini(&iop);
     }
-    hpu_json_close(&page->data.json);
+    hpu_json_close(&page->facts_json);
+    hpu_page_answer_fini(&iop);
     return status;
 }
 
@@ -194,7 +195,7 @@ int hpu_page_of_events(struct hpu_page *page, struct hpu_error *err)
     int status = hpu_page_ask_all(page, questions, err);
 
     for (size_t i = 0; status == 0 && i < LEADS; i++)
-        status = hpu_page_fetch(page, &leads[i], &answers[i], err);
+        status = hpu_page_ask(page, &leads[i], &answers[i], err);
     if (answers[HISTORY].table_count > 0) /* Its events may have outlived the others. */
         choose(&choice, hpu_table_total(answers[HISTORY].tables, "slowest"));
     choose_first(&choice, &answers[IOPS], "iop", SLOWEST_FIRST);

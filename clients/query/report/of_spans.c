@@ -4,18 +4,14 @@
 int hpu_page_of_spans(struct hpu_page *page, struct hpu_error *err)
 {
     static const struct hpu_page_question questions[] = {
-        {"top", "top", .bytes = 2400000, .details = true},
-        {.key = "types", .command = "summary", .by = "type", .sort = "self", .bytes = 300000},
-        {.key = "categories",
-         .command = "summary",
-         .by = "category",
-         .sort = "self",
-         .bytes = 200000},
-        {.key = "tracks", .command = "summary", .by = "track", .sort = "self", .bytes = 200000},
-        {.key = "ranks", .command = "summary", .by = "rank,device", .rows = 1000},
-        {"steps", "steps", .bytes = 700000},
-        {"epochs", "steps", "epoch", .rows = 1000},
-        {.key = NULL},
+        {.text = "top?details=true", .bytes = 2400000},
+        {.text = "summary?by=type&sort=self", .bytes = 300000},
+        {.text = "summary?by=category&sort=self", .bytes = 200000},
+        {.text = "summary?by=track&sort=self", .bytes = 200000},
+        {.text = "summary?by=rank,device"},
+        {.text = "steps", .bytes = 700000},
+        {.text = "steps?by=epoch"},
+        {.text = NULL},
     };
 
     return hpu_page_ask_all(page, questions, err);

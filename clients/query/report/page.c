@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
 
 #define MOST_WARNINGS 40
@@ -18,10 +19,12 @@ EMBED(page_html, "page.html");
 EMBED(page_style, "page.css,figures.css,tables.css");
 EMBED(page_script,
       /* Tools, */
-      "data.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,search.js,tables.js,"
+      "data.js,questions.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,search."
+      "js,tables.js,"
       "bars.js,columns.js,lanes.js,painter.js,gestures.js,timeline.js,"
       /* an HPU stream, */
-      "slices.js,advice.js,gain.js,budgets.js,explanation.js,iop.js,batches.js,history.js,hpu.js,"
+      "slices.js,advice.js,gain.js,budgets.js,explanation.js,timelines.js,iop.js,batches.js,"
+      "history.js,hpu.js,"
       /* the other reports, and the page. */
       "spans.js,ranks.js,compare.js,cluster.js,about.js,page.js");
 
@@ -31,14 +34,14 @@ EMBED(page_script,
 
 static int gather(struct hpu_page *page, struct hpu_error *err)
 {
-    static const struct hpu_page_answer streams = {.key = "streams", .bytes = HPU_PAGE_TABLE_BYTES};
     const struct hpu_export_source *source = page->job->source;
     struct hpu_request request;
+    const struct hpu_page_question streams = {.text = "streams", .base = &request};
 
     hpu_request_init(&request, "streams");
     for (size_t i = 0; i < source->stream_count; i++)
         request.streams.items[request.streams.count++] = source->streams[i].name;
-    if (hpu_page_ask(page, &streams, &request, err) < 0)
+    if (hpu_page_ask(page, &streams, NULL, err) < 0)
         return -1;
     if (source->session->cluster)
         return hpu_page_of_cluster(page, err);
@@ -103,29 +106,28 @@ static void put_data(const struct hpu_page *page, struct hpu_buf *out)
     hpu_json_put_bool(&json, "filtered", filtered);
     hpu_json_put_value(&json, "batch_size", hpu_uint(request->batch_size));
     put_inputs(&json, source);
-    hpu_json_put_uint(&json, "cut_texts", page->data.cut_texts);
-    hpu_json_put_string(&json, "missing", page->missing.message);
-    hpu_buf_append(out, page->data.answers.data, page->data.answers.size);
-    hpu_json_break(&json, 0);
-    hpu_json_open_array(&json, "strings");
-    hpu_buf_append(out, page->data.quoted.data, page->data.quoted.size);
+    hpu_buf_append(out, page->facts.data, page->facts.size);
+    hpu_json_open_object(&json, "answers");
+    hpu_buf_append(out, page->answers.data, page->answers.size);
     hpu_json_close(&json);
 }
 
-int hpu_page_gather(struct hpu_export *job, const struct hpu_page_options *options,
+int hpu_page_gather(struct hpu_export *job, const struct hpu_gain_options *options,
                     struct hpu_error *err)
 {
-    struct hpu_page page = {.job = job, .options = options};
+    struct hpu_page page = {.job = job,
+                            .search = {.options = options, .client = &job->client},
+                            .answers_json = {.out = &page.answers, .depth = 2},
+                            .facts_json = {.out = &page.facts, .depth = 1, .comma_due = true}};
     struct hpu_buf *out = &job->file.out;
-
-    hpu_page_data_init(&page.data, job);
 
     const int status = gather(&page, err);
     const char *rest = put_until(out, page_html, STYLE_MARK);
     hpu_buf_puts(out, page_style);
     put_until(out, rest, DATA_MARK);
     put_data(&page, out);
-    hpu_page_data_fini(&page.data);
+    hpu_buf_fini(&page.answers);
+    hpu_buf_fini(&page.facts);
     return status;
 }
 
@@ -139,7 +141,7 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
     hpu_json_put_uint(&json, "warning_count", said->warning_count);
     hpu_json_open_array(&json, "warnings");
     for (size_t i = 0; i < HPU_MIN(said->warning_count, MOST_WARNINGS); i++)
-        hpu_page_put_text(&json, NULL, hpu_text_of(said->warnings[i].message));
+        hpu_json_put_string(&json, NULL, said->warnings[i].message);
     hpu_json_close(&json);
     hpu_json_break(&json, 0);
     hpu_json_open_array(&json, "files");
@@ -147,7 +149,7 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
         hpu_json_open_object(&json, NULL);
         hpu_json_put_string(&json, "name", part->name);
         hpu_json_put_uint(&json, "bytes", part->bytes);
-        hpu_page_put_text(&json, "error", hpu_text_of(part->failed ? part->error.message : ""));
+        hpu_json_put_string(&json, "error", part->failed ? part->error.message : "");
         hpu_json_close(&json);
     }
     hpu_json_close_to(&json, 0);

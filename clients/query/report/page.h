@@ -6,6 +6,6 @@
 
 /* Writes all but the end, which is left to hpu_page_finish. Returns the exit status of a
  * comparison's gate, or -1. */
-int hpu_page_gather(struct hpu_export *job, const struct hpu_page_options *options,
+int hpu_page_gather(struct hpu_export *job, const struct hpu_gain_options *options,
                     struct hpu_error *err);
 void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count);

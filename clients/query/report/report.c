@@ -16,7 +16,7 @@ static struct {
     const char *path;
     unsigned formats; /* A bit for each of hpu_export_formats. */
     bool chosen;
-    struct hpu_page_options page;
+    struct hpu_gain_options page;
 } given = {.page.optimize_ns = 3 * HPU_SECOND};
 
 struct report {
@@ -47,7 +47,7 @@ static int parse_formats(const char *text, void *target, struct hpu_error *err)
 
 static int parse_params(const char *text, void *target, struct hpu_error *err)
 {
-    struct hpu_page_options *options = target;
+    struct hpu_gain_options *options = target;
 
     options->params = text;
     return hpu_parse_params(text, &options->machine, err);

@@ -30,11 +30,13 @@ function filesCard() {
 }
 
 function omissionsCard(omissions) {
+  const missing = answers().find(({ error }) => error)?.error.message;
+  const tables = answers().flatMap((answer) => [answer, ...Object.values(answer.sections ?? {})]);
   const lines = [
     data.filtered && "Whatever the filters of the command line exclude.",
-    data.missing && `Whatever needs the raw events: ${visible(data.missing)}`,
+    missing && `Whatever needs the raw events: ${visible(missing)}`,
     ...omissions,
-    data.cut_texts > 0 && `The ends of ${plural(data.cut_texts, "very long name")}.`,
+    tables.some(({ totals }) => totals?.texts_cut) && "The ends of very long names.",
     data.warning_count > data.warnings.length &&
       `${plural(data.warning_count - data.warnings.length, "more warning")}.`,
   ].filter(Boolean);

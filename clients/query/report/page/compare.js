@@ -261,7 +261,7 @@ function comparisonReport() {
     },
     omissions: [
       "Timelines; a report of one stream has them.",
-      data.compare?.iops?.omitted > 0 && "Some kinds of IOp, though the totals count them.",
+      omittedFrom(data.compare, "iops") > 0 && "Some kinds of IOp, though the totals count them.",
       ...rowOmissions({
         names: "names",
         types: "types",

@@ -1,7 +1,14 @@
 // The daemon's answers, unpacked. Users' text reaches the page only as text nodes, attribute values
 // and canvas text, never as markup.
 
-const data = JSON.parse(document.getElementById("data").textContent);
+// A reading of a clock can be too large for a double, so it stays text until its origin is taken
+// from it. Inside a string, the quotes that this looks for would be escaped.
+const READINGS = ["timestamp", "start", "issued", "notified", "released"];
+const LARGE_READING = new RegExp(`("(?:${READINGS.join("|")})": )(-?\\d{16,})(?=[,}])`, "g");
+const parseAnswer = (text) => JSON.parse(text.replace(LARGE_READING, '$1"$2"'));
+
+// Facts about the page. The answers of questions.js join them.
+const data = parseAnswer(document.getElementById("data").textContent);
 
 // Control characters and direction overrides are spelt out, as on a terminal.
 function visible(text) {
@@ -11,33 +18,49 @@ function visible(text) {
   });
 }
 
-const strings = data.strings.map(visible);
+// Cycles of an answer, as cycles of the page's clock. An old IOp may have run under another.
+function retimerOf(answer) {
+  const factor = data.freq_mhz && answer?.freq_mhz ? data.freq_mhz / answer.freq_mhz : 1;
+  return factor === 1 ? (cycles) => cycles : (cycles) => Math.round(cycles * factor);
+}
 
-// Unpacks a table of page_data.h. One that is missing is empty.
-function tableOf(answer, name = "main") {
-  const packed = answer?.[name] ?? { columns: [], rows: [], totals: [], omitted: 0 };
-  const table = {
-    title: visible(packed.title ?? ""),
-    omitted: packed.omitted,
-    types: {},
-    totals: {},
+// The same answer, with the readings of the clock in its rows counted from `origin`.
+const since = (origin, answer) => answer && { ...answer, origin: BigInt(origin ?? 0) };
+
+// One table of an answer as `--format json` prints it. One that is missing is empty. The type of a
+// time is its unit.
+function tableOf(answer, section = "main") {
+  const given = section === "main" ? answer : answer?.sections?.[section];
+  const { title = "", columns = [], rows = [], totals = {}, total_units } = given ?? {};
+  const types = { ...total_units };
+  const retimed = retimerOf(answer);
+  const valueOf = (name, value, origin) => {
+    if (value === null) return null;
+    if (types[name] !== "cycles" && types[name] !== "ns")
+      return typeof value === "string" ? visible(value) : value;
+
+    const own = Number(origin && READINGS.includes(name) ? BigInt(value) - origin : value);
+    return types[name] === "cycles" ? retimed(own) : own;
+  };
+  const read = (values, origin) => {
+    const row = {};
+    for (const name in values) row[name] = valueOf(name, values[name], origin);
+    return row;
   };
 
-  table.columns = packed.columns.map(([column]) => column);
-  for (const [column, type, value] of [...packed.totals, ...packed.columns]) {
-    table.types[column] = type;
-    if (value !== undefined) table.totals[column] = value;
-  }
-  table.rows = packed.rows.map((cells) => {
-    const row = {};
-    packed.columns.forEach(([column, type], i) => {
-      row[column] =
-        ["text", "timestamp"].includes(type) && cells[i] !== null ? strings[cells[i]] : cells[i];
-    });
-    return row;
-  });
-  return table;
+  for (const { name, type, unit } of columns) types[name] = unit ?? type;
+  return {
+    title: visible(title),
+    columns: columns.map(({ name }) => name),
+    types,
+    rows: rows.map((row) => read(row, answer.origin)),
+    totals: read(totals),
+    omitted: omittedFrom(answer, section),
+  };
 }
+
+const omittedFrom = (answer, section = "main") =>
+  (section === "main" ? answer : answer?.sections?.[section])?.totals?.rows_left_out ?? 0;
 
 // A table of the page's own making. `types` gives its columns.
 const tableWith = (types, rows) => ({ columns: Object.keys(types), types, rows, totals: {} });
@@ -75,8 +98,5 @@ const greatestBy = (items, valueOf) =>
   items.reduce((best, item) => (valueOf(item) > valueOf(best) ? item : best), items[0]);
 const ratio = (part, whole) => (part == null || !whole ? null : part / whole);
 
-const streams = data.inputs.map(({ name, options }) => ({
-  ...tableOf(data.streams).rows.find((row) => row.name === visible(name)),
-  name: visible(name),
-  options,
-}));
+// Those that the page is about. Each gets the rest of its row of `streams` when that is known.
+const streams = data.inputs.map((input) => ({ ...input, name: visible(input.name) }));

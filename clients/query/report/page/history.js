@@ -1,11 +1,15 @@
 // Utilisation and spans over time. A step leads to its slowest IOp.
 
+const nanosecondsOf = (time, type, mhz = data.freq_mhz) =>
+  type === "ns" ? time : Math.round((time * 1000) / mhz);
+const stepNanoseconds = (steps) => nanosecondsOf(steps.totals.step, steps.types.step);
+
 // For each step, its words on the axis; and what they have in common.
 function stepTimes(steps) {
   const times = steps.rows.map((row) => row.time);
 
   if (steps.types.time !== "timestamp") {
-    const step = steps.totals.step / NANOSECONDS.s;
+    const step = stepNanoseconds(steps) / NANOSECONDS.s;
     const unit = unitFor("cycles", times.at(-1));
     const decimals = stepDecimals(step * data.freq_mhz * 1e6 * unit.factor);
     const labels = times.map((value) => number(value * unit.factor, decimals));
@@ -17,7 +21,7 @@ function stepTimes(steps) {
     };
   }
 
-  const seconds = steps.totals.step / NANOSECONDS.s;
+  const seconds = stepNanoseconds(steps) / NANOSECONDS.s;
   const end =
     seconds >= 86400 ? 10 : seconds >= 60 ? 16 : seconds >= 1 ? 19 : 20 + stepDecimals(seconds);
   const names = times.map((stamp) => stamp.slice(0, end).replace("T", " "));
@@ -94,7 +98,7 @@ function historyCard(steps) {
   );
 
   return card(
-    `In steps of ${stepLength(steps.totals.step)}`,
+    `In steps of ${stepLength(stepNanoseconds(steps))}`,
     legend({ ...(busy && { busy: "full" }), "median span": "work", "longest span": "duration" }),
     busy,
     spans,

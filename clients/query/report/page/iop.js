@@ -1,16 +1,5 @@
 // The IOp that `iop` names: its budget, its timeline, and what follows from them.
 
-// By number, the slowest first. Each has its `row` of `iops`.
-const timelines = new Map(
-  (data.timelines ?? [])
-    .map((shown) => ({ ...shown, row: tableOf(shown.iop).rows[0] }))
-    .sort((a, b) => b.row.span - a.row.span)
-    .map((shown) => [shown.row.iop, shown]),
-);
-
-// Where no IOp is stored, the history still names one.
-const firstIop = timelines.keys().next().value ?? tableOf(data.history).totals.slowest;
-
 function chosenIop() {
   const wanted = choice("iop");
   return /^\d{1,15}$/.test(wanted) ? Number(wanted) : firstIop;
@@ -21,14 +10,14 @@ function omissionsOf(shown) {
   const cutFrom = (run) => (run ? run.batches - run.rows.length : 0);
 
   return [
-    [tableOf(shown.instructions).omitted, "instruction"],
+    [omittedFrom(shown.instructions), "instruction"],
     [
-      tableOf(shown.batches).omitted + tableOf(shown.explain, "batches").omitted,
+      omittedFrom(shown.batches) + omittedFrom(shown.explain, "batches"),
       "PBS batch",
       "PBS batches",
     ],
     [
-      tableOf(shown.explain, "critical_segments").omitted,
+      omittedFrom(shown.explain, "critical_segments"),
       "segment of the critical path",
       "segments of the critical path",
     ],
@@ -45,7 +34,7 @@ function omissionsOf(shown) {
 // Those that the top of the page does not have already.
 function warningsOf(shown) {
   const all = [shown.explain, shown.batches, shown.instructions].flatMap(
-    (answer) => answer?.warnings ?? [],
+    (answer) => answer?.warnings?.map(({ message }) => message) ?? [],
   );
   return [...new Set(all)].filter((message) => !data.warnings.includes(message));
 }

@@ -1,10 +1,13 @@
 // Puts the report together. A report has a title, a kind, figures(), sections and omissions.
 
-function reportOfData() {
-  if (data.cluster) return clusterReport();
-  if (data.compare || data.split || streams.length > 1) return comparisonReport();
-  return streams[0].record === "hpu" ? hpuReport(streams[0]) : spanReport(streams[0]);
-}
+const REPORTS = {
+  cluster: clusterReport,
+  comparison: comparisonReport,
+  events: hpuReport,
+  spans: spanReport,
+};
+
+const kindOf = (stream) => (stream.record === "hpu" ? "events" : "spans");
 
 function render(report) {
   const about = box("pair", omissionsCard(report.omissions), filesCard());
@@ -63,7 +66,24 @@ function offerThemes() {
   toggle.addEventListener("click", () => choose({ theme: isDark() ? "light" : "dark" }));
 }
 
+async function showSaved() {
+  const { rows } = tableOf(await ask("streams"));
+
+  for (const stream of streams)
+    Object.assign(stream, { ...rows.find((row) => row.name === stream.name), ...stream });
+
+  const holds = (question) => question in data.answers;
+  const kind = holds("cluster") ? "cluster" : holds("compare") ? "comparison" : kindOf(streams[0]);
+
+  for (const [key, question] of Object.entries(QUESTIONS[kind])) data[key] = await ask(...question);
+  if (kind === "events") await loadSavedTimelines();
+  if (kind === "cluster")
+    data.cluster = since(data.cluster.rows?.find((row) => row.start !== null)?.start, data.cluster);
+  offerUnits();
+  render(REPORTS[kind](streams[0]));
+  showPlace();
+  document.getElementById("report").removeAttribute("aria-busy");
+}
+
 offerThemes();
-offerUnits();
-render(reportOfData());
-showPlace();
+showSaved();

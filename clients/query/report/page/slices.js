@@ -40,7 +40,7 @@ class IopSlices {
     this.segments = tableOf(shown.explain, "critical_segments").rows;
     this.readInstructions(tableOf(shown.instructions).rows);
     this.readBatches(
-      shown.explain?.batches ? tableOf(shown.explain, "batches") : tableOf(shown.batches),
+      shown.batches ? tableOf(shown.batches) : tableOf(shown.explain, "batches"),
       tableOf(shown.explain, "timeouts").rows,
     );
     this.path = this.segments.map((segment, i) => this.segmentSlice(segment, i));

@@ -36,7 +36,7 @@ function spanFigures(names, steps, short) {
         link(toName(first.name), short(first.name) ?? UNNAMED),
       ),
     whole.latency != null &&
-      tile("Model latency", time(whole.latency, "ns"), plural(whole.inferences, "inference")),
+      tile("Model latency", time(whole.latency, names.types.latency), plural(whole.inferences, "inference")),
     steps.rows.length > 0 && tile("Steps", count(run.batches), rate),
     run.ranks > 1 &&
       hasSeveralSites(steps) &&

@@ -192,7 +192,7 @@ function tabbedTables(id, title, views) {
 // A sentence for each answer that was cut. `subjects` says what the rows of each are.
 function rowOmissions(subjects) {
   return Object.entries(subjects).map(([key, subject]) => {
-    const { rows, omitted } = data[key]?.main ?? {};
+    const [rows, omitted] = [data[key]?.rows, omittedFrom(data[key])];
     return (
       omitted > 0 &&
       `The table of ${subject} has the first ${count(rows.length)} of ${count(rows.length + omitted)} rows.`
