@@ -3,20 +3,6 @@
 #include "base/buf.h"
 #include "clients/common/range_end.h"
 
-static void release_tree(void *tree)
-{
-    yajl_tree_free(tree);
-}
-
-yajl_val parse_json(const char *json)
-{
-    char reason[256];
-    yajl_val tree = yajl_tree_parse(json, reason, sizeof reason);
-
-    cr_assert_not_null(tree, "%s in: %.2000s", reason, json);
-    return keep(tree, release_tree);
-}
-
 yajl_val query(const char *const *arguments)
 {
     const char *all[64] = {"hputrace-query", "--format", "json", "--unit", "cycles"};
