@@ -15,6 +15,7 @@
 #define LINE_SIZE HPU_QUEUE_SIZE
 #define LIVES ((HPU_UNITS + 2) * LINE_SIZE + 2)
 #define RECENT_IOPS 256
+#define PAGE_LOCKS 256
 
 /* A scheduler that has something to do is never silent for this long. */
 #define ASLEEP_CYCLES 256
@@ -57,7 +58,7 @@ struct hpu_tracker {
     size_t spare_count;
     struct hpu_life *spare[LIVES];
     struct hpu_life lives[LIVES];
-    struct lock locks[HPU_LOCKS]; /* Only the pages in use take memory. */
+    struct lock *pages[HPU_LOCKS / PAGE_LOCKS + 1]; /* Made on first use: programs use few. */
 };
 
 static uint64_t elapsed(uint64_t since, uint64_t time)
@@ -89,6 +90,8 @@ struct hpu_tracker *hpu_tracker_new(hpu_life_sink *sink, void *context)
 
 void hpu_tracker_free(struct hpu_tracker *tracker)
 {
+    for (size_t i = 0; tracker && i < HPU_COUNT(tracker->pages); i++)
+        hpu_free(tracker->pages[i]);
     hpu_free(tracker);
 }
 
@@ -137,8 +140,14 @@ struct visit {
 
 HPU_INLINE struct lock *lock_of(const struct visit *visit, enum hpu_lock_kind lock, uint32_t key)
 {
-    return lock == HPU_LOCK_SYNC ? &progress_of(visit->tracker, visit->life->iop)->sync
-                                 : &visit->tracker->locks[hpu_lock_number(lock, key)];
+    if (lock == HPU_LOCK_SYNC)
+        return &progress_of(visit->tracker, visit->life->iop)->sync;
+
+    const size_t number = hpu_lock_number(lock, key);
+    struct lock **page = &visit->tracker->pages[number / PAGE_LOCKS];
+    if (!*page)
+        *page = hpu_alloc(PAGE_LOCKS, sizeof **page);
+    return &(*page)[number % PAGE_LOCKS];
 }
 
 static inline void count_holder(void *context, enum hpu_lock_kind lock, uint32_t key)
