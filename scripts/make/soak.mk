@@ -1,4 +1,4 @@
-# Tests that take minutes: the daemon under ThreadSanitizer, the analyser on every file, and ten
+# Tests that take minutes: the whole suite under the sanitizers, the analyser on every file, and ten
 # billion events.
 # `make soak KILLS=100 ONLY='kills/*'` runs a part of them.
 
@@ -28,5 +28,5 @@ test-tsan test-tsan-quick: test-programs racing-daemon
 	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
 		$(BUILD)/tests/suite -j$(TEST_JOBS) --filter '@($(RACING_SUITES))/*'
 
-soak: all $(if $(ONLY),,test-tsan tidy) $(SOAK_RUNNER)
+soak: all $(if $(ONLY),,test-asan test-tsan tidy) $(SOAK_RUNNER)
 	$(SOAK_RUNNER) --verbose -j1 $(if $(ONLY),--filter '$(ONLY)')

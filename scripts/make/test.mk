@@ -4,11 +4,11 @@ TEST_SOURCES := $(call find,tests/support tests/unit tests/e2e,*.c)
 TEST_RUNNER := $(BUILD)/tests/suite
 ASAN := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-ASAN_MAKE = $(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g1' SANITIZE='$(ASAN)'
+ASAN_MAKE = $(MAKE) BUILD=$(BUILD)/asan CFLAGS='-O1 -g1' SANITIZE='$(ASAN)' \
+	RUNTIMES='-static-libasan -static-libubsan'
 # Many tests wait more than they compute.
 TEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
-# Their time goes to other programs or to waiting, and quicker suites drive the same code of ours.
-SLOW_SUITES := bench|demo|examples|install|manuals|patience|python|released|report_page
+SLOW_TESTS = $(shell grep '^[a-z]' tests/slow-tests | paste -sd'|')
 
 .PHONY: test test-programs test-asan test-asan-quick sanitized-programs
 
@@ -37,6 +37,9 @@ $(STARVED_HOST): $(call objects,tests/faults/memory.c) $(ARCHIVE)
 
 $(TEST_RUNNER): | $(STARVED_HOST)
 
+# Tests start thousands of processes, which start and end sooner with the sanitizers linked in.
+$(PROGRAMS) $(TEST_RUNNER) $(FAULTY_DAEMON): private LDFLAGS += $(RUNTIMES)
+
 test-programs: all $(TEST_RUNNER) $(FAULTY_DAEMON)
 
 # Criterion exits 0 on a leak or on undefined behaviour unless the sanitizer aborts.
@@ -48,7 +51,7 @@ test-asan: | $(AFTER_SETUP)
 	+$(ASAN_MAKE) test
 
 test-asan-quick: | $(AFTER_SETUP)
-	+$(ASAN_MAKE) test ONLY='!($(SLOW_SUITES))/*'
+	+$(ASAN_MAKE) test ONLY='!($(SLOW_TESTS))'
 
 sanitized-programs: racing-daemon | $(AFTER_SETUP)
 	+$(ASAN_MAKE) test-programs
