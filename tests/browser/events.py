@@ -20,7 +20,7 @@ def check_hostile_labels_stay_text(browser, made):
     assert all(name in text for name in made.names), text
 
     browser.open(page("compared", "hpu", "hpu"))
-    row = browser.column("kinds", "label").index(made.names[0])
+    row = browser.column("kinds", "name").index(made.names[0])
     browser.click(f"#kinds tbody tr:nth-child({row + 1}) a")
     assert not set(browser.address()) & set("<>\"' ")
     browser.open("compared/index.html", browser.address())

@@ -145,9 +145,25 @@ def check_rows_lead_to_the_timeline_and_back(browser, made):
     assert f"batch {waits[6]['batch']}: {waits[6]['size']} PBS, timeout" in inspected()
     assert len(browser.texts("#inspector a")) == 1 + waits[6]["size"]
 
-    browser.click("#tab-critical_path")
-    browser.click("#critical_path tbody tr")
-    assert made.critical_path["rows"][0]["operation"] in inspected()
+
+def check_each_row_of_the_critical_path_leads_to_a_segment_of_its_own(browser, made):
+    rows = made.critical_path["rows"]
+    named = {(row["kind"], row["operation"]) for row in rows}
+
+    def row_of(leg):
+        words = (leg["insn"] or "-").split()
+        key = leg["kind"], words[0] if leg["kind"] == "service" else words[-1].removeprefix("Pbs")
+        return key if key in named else (leg["kind"], None)
+
+    browser.open(made.page, "unit=cycles&tab.explain=critical_path")
+    assert "(the rest)" in browser.column("critical_path", "operation")
+    seen = browser.run("return probes.followEach('#critical_path tbody a', '#inspector')")
+    for row, text in zip(rows, seen, strict=True):
+        own = [leg for leg in made.critical_segments["rows"]
+               if row_of(leg) == (row["kind"], row["operation"])]
+        leg = max(own, key=lambda leg: leg["duration"])
+        assert len(own) == row["count"] and (leg["insn"] or leg["kind"]) in text.split("\n")[0]
+        assert f"\n{leg['duration']:,} cycles from " in text, (row, text)
 
 
 def check_whatever_names_an_iop_leads_to_it(browser, made):

@@ -149,7 +149,9 @@ window.probes = (() => {
       const { left, top } = canvas.getBoundingClientRect();
       const [x, y, wide, high] = outlined ?? [];
 
-      return !!outlined && document.elementFromPoint(left + x + wide / 2, top + y + high / 2) === canvas;
+      return (
+        !!outlined && document.elementFromPoint(left + x + wide / 2, top + y + high / 2) === canvas
+      );
     },
 
     // The share of a band of the timeline, right of its names, that has this colour of the page.
@@ -184,6 +186,10 @@ window.probes = (() => {
       const { left, width, top } = boxes.sort((a, b) => b.height - a.height)[0];
       return [left + width / 2, top + 5];
     },
+
+    // What `selector` says after each of the links is followed.
+    followEach: (links, selector) =>
+      all(links).map((link) => (link.click(), document.querySelector(selector).innerText)),
 
     hover(clientX, clientY) {
       const event = new PointerEvent("pointermove", { clientX, clientY, bubbles: true });

@@ -3,13 +3,14 @@ import base64
 import json
 import os
 import random
+import shlex
 import types
 import urllib.parse
 
 from selenium.webdriver.common.keys import Keys
 
 from browser import number
-from programs import mockup, page, query
+from programs import mockup, page, query, run
 
 CASES = os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "cases", "gate")
 KERNEL = "void cutlass::Kernel<" + "gemm::Shape<128, 128>, " * 6 + "{}, " + "Layout, " * 12 + "{}>"
@@ -145,10 +146,37 @@ def check_two_profiles_are_compared(browser, made):
     assert browser.texts("#changes .figure")[2].endswith("new")
     assert "+507.000 µs" in browser.text(".tiles")
     assert browser.column("names", "status")[2] == "new"
-    assert browser.numbers("names", "count_before")[2] == 0
-    assert browser.numbers("names", "count_after")[2] == 1
+    assert browser.column("names", "count")[:3] == ["1", "1", "0 → 1"]
     browser.click("#changes a")
+    assert [number(text) for text in browser.texts("#name .figure")] == [4300, 5200]
+    listed = run(*shlex.split(browser.texts("#name .command")[1]), "--format", "json").stdout
+    assert [(row["name"], row["duration"]) for row in json.loads(listed)["rows"]] == [
+        ("op_0700x", 5200)]
+    browser.click("#name a")
     assert browser.numbers("names", "before") + browser.numbers("names", "after") == [4300, 5200]
+
+
+def check_the_gate_shows_the_figure_that_it_judged_and_the_run_that_failed(browser, made):
+    def calls(path, durations):
+        with open(path, "w") as file:
+            json.dump([{"ph": "X", "name": "step", "ts": 1000 * i, "dur": duration, "pid": 1}
+                       for i, duration in enumerate(durations)], file)
+        return path
+
+    # The last is faster in sum, and has a longer tail.
+    runs = [calls("base.json", [100] * 50), calls("level.json", [100] * 50),
+            calls("tail.json", [50] * 48 + [200] * 2)]
+    path = page("tail", *runs, "--fail-above", "2%", "--on", "p99", status=3)
+    browser.open(path, "unit=us")
+    tiles = dict(zip(browser.texts(".tile span:first-child"), browser.texts(".tile b")))
+    assert tiles["Gate"] == "Fails" and "in tail: 1 of 2" in browser.text(".tile")
+    assert [number(tiles[f"{name}, p99"]) for name in ("Before", "After", "Change")] == [
+        100, 200, 100]
+    assert browser.texts("#failures .label") == ["tail · a span · p99"]
+    assert browser.numbers("names", "after") == [200]
+    assert dict(zip(browser.column("streams", "stream"), browser.column("streams", "gate"))) == {
+        "base": "–", "level": "passes", "tail": "fails"}
+    browser.check_legible()
 
 
 def check_the_gate_shows_steps_a_split_and_what_it_cannot_judge(browser, made):
@@ -163,7 +191,7 @@ def check_the_gate_shows_steps_a_split_and_what_it_cannot_judge(browser, made):
     assert browser.texts("#parts .label")[-1] == "overlap"
     browser.open(page("split", case("step-time/after.json"), "--split", "@1790000000001500000"))
     assert browser.text("h1") == "after.json: after against before"
-    assert browser.numbers("names", "count_after") == [2, 2, 2]
+    assert browser.column("names", "count") == ["1 → 2"] * 3
     browser.open(page("unjudged", mockup("twelve.bin", "--iops", "12"),
                       mockup("two.bin", "--iops", "2"), "--fail-above", "2%", status=1))
     assert "Cannot judge" in browser.text(".tiles")
@@ -174,20 +202,32 @@ def check_the_gate_shows_steps_a_split_and_what_it_cannot_judge(browser, made):
 def check_two_traces_are_compared_and_judged(browser, made):
     traces = [mockup("flushed.bin", "--iops", "3"), mockup("bare.bin", "--iops", "3", "--no-flush"),
               mockup("same.bin", "--iops", "3")]
-    spans = [{row["fingerprint"]: row["span"] for row in query("--file", trace, "iops")["rows"]}
-             for trace in traces]
-    deltas = {kind: spans[1][kind] - span for kind, span in spans[0].items()}
+    iops = [query("--file", trace, "iops")["rows"] for trace in traces]
+    deltas = {old["label"]: new["span"] - old["span"] for old, new in zip(*iops[:2])}
     path = page("traces", *traces, "--fail-above", "2%", status=3)
 
     browser.open(path, "unit=cycles")
-    assert dict(zip(browser.column("kinds", "fingerprint"),
+    assert dict(zip(browser.column("kinds", "name"),
                     browser.numbers("kinds", "delta"))) == deltas
-    assert number(browser.texts(".tile span:last-child")[2]) == sum(deltas.values())
-    assert "Fails" in browser.text(".tiles")
+    assert number(browser.texts(".tile span:last-child")[3]) == sum(deltas.values())
+    assert "Fails\nin bare" in browser.text(".tiles")
     browser.click("#changes a")
     assert sum(map(number, browser.texts("#parts .figure"))) == max(deltas.values(), key=abs)
+    old, new = max(zip(*iops[:2]), key=lambda pair: pair[1]["span"] - pair[0]["span"])
+    timeouts = f"{old['timeouts']} → {new['timeouts']}"
+    assert timeouts == browser.texts("#counts dd")[-1] == browser.column("kinds", "timeouts")[0]
+    run(*shlex.split(browser.texts("#parts .command")[1]), "--optimize-for", "0s")
     browser.check_legible()
     browser.click("#streams tbody tr:last-child")
     assert browser.numbers("kinds", "delta") == [0, 0, 0]
+    browser.open("after/index.html", "unit=cycles")
+    assert browser.text("#budgets .figure") == f"{new['span']:,} cycles"
     browser.open(path, width=390)
     browser.check_legible()
+
+
+def check_a_pair_by_order_names_both_programs(browser, made):
+    traces = [mockup(f"{name}.bin", "--iops", "1", "--workload", name, "--width", "8")
+              for name in ("add", "mul")]
+    browser.open(page("ordered", *traces, "--pair", "order"))
+    assert browser.column("kinds", "name") == ["No. 0 · ADD 8 → MUL 8"]

@@ -32,7 +32,7 @@ def check_every_wait_of_the_division_names_one_instruction(browser, made):
         x = gutter + (right - gutter) * (start + lost / 2) / browser.view()[1]
         for track in "Critical path", "PBS batches":
             tip = browser.run("return probes.hover(...arguments)", x, tracks[track])
-            assert f"its last PBS is {instruction}" in tip, (track, tip, instruction)
+            assert f"s last PBS is {instruction}" in tip, (track, tip, instruction)
 
 
 def check_an_ascend_profile(browser, made):

@@ -8,7 +8,7 @@ from programs import mockup, page, query
 
 
 def prepare():
-    trace = mockup("long.bin", "--iops", "520", "--width", "4")
+    trace = mockup("long.bin", "--iops", "520", "--width", "4", "--jitter", "40")
     iops = query("--file", trace, "iops", "--sort", "span")["rows"]
     return types.SimpleNamespace(trace=trace, page=page("long", trace), iops=iops[:500],
                                  unlisted=iops[-1])
@@ -59,6 +59,24 @@ def check_a_search_has_its_own_totals_and_its_own_address(browser, made):
     assert len(opcodes) > 1 and number(totals["count"]) == count and totals["p99"] == ""
     assert number(totals["max"]) == max(row["max"] for row in opcodes)
     assert number(totals["avg"]) == round(sum(row["sum"] for row in opcodes) / count)
+
+
+def check_an_iop_stands_among_the_other_runs_of_its_program(browser, made):
+    this = made.iops[20]
+    runs = [row for row in made.iops if row["fingerprint"] == this["fingerprint"]]
+    spans = sorted(row["span"] for row in runs)
+    browser.open(made.page, f"unit=cycles&iop={this['iop']}")
+    shown = dict(zip(browser.texts("#spread .label"), map(number, browser.texts("#spread .figure"))))
+    assert browser.text("#runs h3") == f"The {len(runs)} runs of its program"
+    assert browser.text("#spread [aria-current=true] .label") == f"This run · IOp {this['iop']}"
+    assert shown[f"This run · IOp {this['iop']}"] == this["span"] < spans[-1]
+    assert list(shown.values()) == sorted(shown.values()) and min(shown.values()) == spans[0]
+    assert shown[f"Slowest · IOp {runs[0]['iop']}"] == spans[-1]
+
+    browser.click("#runs .note a")
+    assert footer(browser, "iops")["iop"] == f"{len(runs)} found" and browser.is_in_view("#iops")
+    browser.click("#spread a:last-child")
+    assert f"IOp {runs[0]['iop']} " in browser.text("#iop h3")
 
 
 def check_tab_passes_a_table_in_one_step_and_arrows_move_in_it(browser, made):

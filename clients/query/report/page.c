@@ -19,14 +19,13 @@ EMBED(page_html, "page.html");
 EMBED(page_style, "page.css,figures.css,tables.css");
 EMBED(page_script,
       /* Tools, */
-      "data.js,questions.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,search."
-      "js,tables.js,"
-      "bars.js,columns.js,lanes.js,painter.js,gestures.js,timeline.js,"
+      "data.js,questions.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,"
+      "search.js,tables.js,bars.js,columns.js,lanes.js,painter.js,gestures.js,timeline.js,"
       /* an HPU stream, */
-      "slices.js,advice.js,gain.js,budgets.js,explanation.js,timelines.js,iop.js,batches.js,"
-      "history.js,hpu.js,"
+      "slices.js,advice.js,gain.js,budgets.js,explanation.js,spread.js,timelines.js,iop.js,"
+      "batches.js,history.js,hpu.js,"
       /* the other reports, and the page. */
-      "spans.js,ranks.js,compare.js,cluster.js,about.js,page.js");
+      "spans.js,ranks.js,compare.js,gate.js,cluster.js,about.js,page.js");
 
 #define STYLE_MARK "/* STYLE */"
 #define DATA_MARK "\"DATA\""

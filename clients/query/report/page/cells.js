@@ -22,6 +22,15 @@ function timeForm(table, name, like) {
   return { unit: show.unit, show: show.bare };
 }
 
+// A cell of the type "counts". It sorts by the change.
+const counts = (before, after) =>
+  before == null && after == null ? null : { before, after, valueOf: () => after - before };
+
+function countsText({ before, after }) {
+  const show = (value) => (value == null ? UNKNOWN : number(value, value % 1 ? 1 : 0));
+  return before === after ? show(before) : `${show(before)} → ${show(after)}`;
+}
+
 function formOfType(table, name, like) {
   const type = table.types[name];
 
@@ -29,6 +38,7 @@ function formOfType(table, name, like) {
   if (type === "timestamp") return { unit: "UTC", show: timeOfDay };
   if (type === "boolean") return { show: (value) => (value ? "yes" : "no") };
   if (type === "change") return { show: (value) => signed(value, percent) };
+  if (type === "counts") return { show: countsText };
   if (type === "share")
     return {
       show: (value) => [

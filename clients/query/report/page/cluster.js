@@ -72,7 +72,7 @@ class ClusterSlices {
         ...placed
           .filter((other) => other !== row)
           .map((other) => link(toSlice(other.slice, 0.05), `on board ${other.stream}`)),
-        code(`hputrace-query report ${inputOf(board)} --iop ${row.iop} --to none -o iop${row.iop}`),
+        code(iopReportCommand(board, row.iop)),
       ],
     };
   }

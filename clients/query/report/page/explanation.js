@@ -1,15 +1,42 @@
 // The tables of one IOp's explanation, whose rows lead to its timeline.
 
-// A row of the critical path sums many segments, and leads to the longest.
-function longestSegment(slices, { kind, unit, operation }) {
-  const alike = slices.path.filter(({ segment }) => {
-    const words = segment.insn?.split(" ") ?? [];
-    return (
-      segment.kind === kind &&
-      (!operation || words[0] === operation || (unit === "PBS" && words.at(-1).endsWith(operation)))
-    );
+const THE_REST = "(the rest)";
+
+// What `explain` divides a kind of segment by: the look-up table, or the opcode.
+function operationOf({ kind, insn }) {
+  if (kind === "service") return insn.split(" ")[0];
+  return kind === "compute" || kind === "timeout" ? insn.split(" Pbs").at(-1) : null;
+}
+
+// A row sums many segments, and leads to the longest. Past the largest operations, one row has all
+// the others of its kind.
+function pathView(slices, explain) {
+  const table = tableOf(explain, "critical_path");
+  const named = new Set(table.rows.map((row) => `${row.kind} ${row.operation}`));
+  const segments = grouped(slices.path, ({ segment }) => {
+    const key = `${segment.kind} ${operationOf(segment)}`;
+    return named.has(key) ? key : `${segment.kind} null`;
   });
-  return greatestBy(alike, (slice) => slice.end - slice.start);
+  const rows = table.rows.map((row) => ({
+    ...row,
+    operation:
+      row.operation ?? (["compute", "timeout", "service"].includes(row.kind) ? THE_REST : null),
+    longest: greatestBy(
+      segments.get(`${row.kind} ${row.operation}`) ?? [],
+      (one) => one.end - one.start,
+    ),
+  }));
+
+  return {
+    id: "critical_path",
+    name: "Critical path",
+    table: { ...table, rows },
+    hidden: table.totals.queued > 0 ? [] : ["queued"],
+    headings: { queued: "of that, other IOps'" },
+    links: { kind: (row) => slices.to(row.longest) },
+    isCurrent: (row) => Boolean(row.longest) && row.longest.id === choice("pick"),
+    remark: "A row leads to the longest of its segments.",
+  };
 }
 
 function timeoutsView(slices, explain) {
@@ -41,18 +68,9 @@ function timeoutsView(slices, explain) {
 }
 
 function explanationTables(slices, explain) {
-  const path = tableOf(explain, "critical_path");
   const views = [
     timeoutsView(slices, explain),
-    {
-      id: "critical_path",
-      name: "Critical path",
-      table: path,
-      hidden: path.totals.queued > 0 ? [] : ["queued"],
-      headings: { queued: "of that, other IOps'" },
-      links: { kind: (row) => slices.to(longestSegment(slices, row)) },
-      remark: "A row leads to the longest of its segments.",
-    },
+    pathView(slices, explain),
     {
       id: "stalls",
       name: "Other boards",

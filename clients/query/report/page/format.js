@@ -86,3 +86,6 @@ function shellWord(word) {
 }
 
 const inputOf = (stream) => stream.options.map(shellWord).join(" ");
+const filterWords = () => (data.filters ?? []).map((word) => `${shellWord(word)} `).join("");
+const iopReportCommand = (stream, iop, folder = `iop${iop}`) =>
+  `hputrace-query report ${inputOf(stream)} --iop ${iop} --to none -o ${folder}`;

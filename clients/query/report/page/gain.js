@@ -45,10 +45,14 @@ function gainCaveats(iop, gain, queued) {
 
 function gainCard(iop, gain, queued) {
   const title = "What could be won";
-  const optimize = (options) =>
-    command(
-      `hputrace-tune optimize ${inputOf(streams[0])} --iop ${iop.iop} ${options}-o iop${iop.iop}.asm`,
+  const optimize = (options = []) => {
+    const clock = options.includes("--params") ? ["--set", `freq_mhz=${data.freq_mhz}`] : [];
+    const words = [...options, ...clock, "-o", `iop${iop.iop}.asm`].map(shellWord);
+
+    return command(
+      `hputrace-tune optimize ${inputOf(streams[0])} --iop ${iop.iop} ${words.join(" ")}`,
     );
+  };
 
   if (!gain) return null;
   if (gain.refused)
@@ -58,7 +62,7 @@ function gainCard(iop, gain, queued) {
         title,
         null,
         element("p", { class: "lead" }, `Not tried: ${visible(gain.refused)}.`),
-        gain.only_here && optimize(""),
+        gain.only_here && optimize(),
       ),
     );
 
@@ -94,7 +98,7 @@ function gainCard(iop, gain, queued) {
       ]),
       note(gainCaveats(iop, gain, queued).join(" ")),
       after.span < before.span && [
-        optimize(`${gain.options.map(shellWord).join(" ")} `),
+        optimize(gain.options),
         note(
           "A trace has addresses in place of operands; add ",
           code("--operands"),

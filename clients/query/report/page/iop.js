@@ -81,7 +81,7 @@ function undrawnIop(number) {
     plural(row.timeouts, "timeout"),
   ];
 
-  return card(
+  const content = card(
     nameOf(row ?? { iop: number }),
     null,
     facts && element("p", { class: "verdict" }, facts.join(" · ")),
@@ -90,16 +90,16 @@ function undrawnIop(number) {
       { class: "lead" },
       "This page has no timeline of it. If its events are stored, this writes one:",
     ),
-    command(
-      `hputrace-query report ${inputOf(streams[0])} --iop ${number} --to none -o iop${number}`,
-    ),
+    command(iopReportCommand(streams[0], number)),
   );
+
+  return [place("iop", content), spreadCard(row)];
 }
 
 function iopView() {
   const shown = timelines.get(chosenIop());
 
-  if (!shown) return live(() => place("iop", undrawnIop(chosenIop())));
+  if (!shown) return live(() => undrawnIop(chosenIop()));
 
   const slices = (shown.slices ??= new IopSlices(shown));
   const queued = slices.batches.some((batch) => batch.iop !== shown.row.iop);
@@ -117,6 +117,7 @@ function iopView() {
         gainCard(shown.row, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
       ),
     ),
+    live(() => spreadCard(shown.row)),
     explanationTables(slices, shown.explain),
   ];
 }

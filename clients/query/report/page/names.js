@@ -28,9 +28,7 @@ function shortener(names) {
   ];
 
   for (const { group, shown, start, end } of work)
-    for (const [piece, alike] of grouped(group, (one) =>
-      one.letters.slice(start, end).join(""),
-    )) {
+    for (const [piece, alike] of grouped(group, (one) => one.letters.slice(start, end).join(""))) {
       if (alike.length === 1) {
         const rest = alike[0].letters.slice(end);
         const cut = rest.length > 2 * NAME_CONTEXT;

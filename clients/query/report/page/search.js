@@ -17,9 +17,15 @@ const NUMBERED = {
 const HASH_DIGITS = 4; // Fewer are in too many fingerprints to mean one.
 
 // A term is a word, or a word for a numbered thing with its number: "IOp 196", "iid=3", "board2".
+// A query in quotes is one whole name.
 function termsOf(query) {
+  if (/^".+"$/.test(query)) return [{ text: query.slice(1, -1).toLowerCase(), whole: true }];
+
   const nouns = [...new Set(Object.values(NUMBERED))].join("|");
-  const term = new RegExp(`(${nouns})[\\s.:=#]*(\\d[\\d,]*)(?!\\S)|#?(\\d[\\d,]*)(?!\\S)|\\S+`, "g");
+  const term = new RegExp(
+    `(${nouns})[\\s.:=#]*(\\d[\\d,]*)(?!\\S)|#?(\\d[\\d,]*)(?!\\S)|\\S+`,
+    "g",
+  );
 
   return [...query.toLowerCase().matchAll(term)].map(([text, noun, named, bare]) => ({
     text,
@@ -33,7 +39,7 @@ const numberIn = (value) => (typeof value === "string" ? Number(/\d+$/.exec(valu
 
 // For each row, 0 if the term is not in it, 1 if it is in a name, and more if it is the row's own
 // name or number.
-function scorer(table, { text, noun, number }) {
+function scorer(table, { text, noun, number, whole }) {
   const numbered = table.columns.filter((name) =>
     noun ? NUMBERED[name] === noun : name in NUMBERED && name !== "slowest",
   );
@@ -47,7 +53,7 @@ function scorer(table, { text, noun, number }) {
 
     if (column >= 0) return 2 + numbered.length - column;
     if (names.includes(text)) return 2;
-    return texts.some((name, i) => holds(name, names[i])) ? 1 : 0;
+    return !whole && texts.some((name, i) => holds(name, names[i])) ? 1 : 0;
   };
 }
 

@@ -163,7 +163,7 @@ class IopSlices {
     };
   }
 
-  // The path enters a waiting batch by any member, but a wait goes by the one that could end it.
+  // The path enters a waiting batch by any member, which need not be the one that could end the wait.
   segmentSlice(segment, i) {
     const { start, duration, kind, insn, iop } = segment;
     const foreign = iop !== null && iop !== this.iop.iop;
@@ -172,7 +172,14 @@ class IopSlices {
     const extent = { id: `p${i}`, start, end: start + duration, segment, foreign };
 
     if (instruction && kind in SEGMENTS) instruction.critical = true;
-    if (wait && wait.start <= start) return { ...wait, ...extent, wait };
+    if (wait && wait.start <= start)
+      return {
+        ...wait,
+        ...extent,
+        wait,
+        label: `${insn} waits for the timer in ${wait.batch.name}`,
+        facts: () => [wait.batch.lastName && `the batch's last PBS is ${wait.batch.lastName}`],
+      };
     return {
       ...extent,
       shade: foreign ? "foreign" : (SEGMENTS[kind] ?? "starved"),

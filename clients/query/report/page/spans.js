@@ -147,10 +147,7 @@ function spanReport(stream) {
     figures: () => spanFigures(names, steps, short),
     sections: {
       Ranks: ranksSection(steps),
-      "Top operators": [
-        names.rows.length > 0 && live(() => topBars(names, short)),
-        statistics,
-      ],
+      "Top operators": [names.rows.length > 0 && live(() => topBars(names, short)), statistics],
       Steps: [
         steps.rows.length > 0 && live(() => stepChart(steps)),
         tabbedTables("steps", "Statistics", [

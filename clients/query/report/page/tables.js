@@ -105,7 +105,10 @@ function unlistedIop(view, query, rows) {
     view.table.omitted > 0 &&
     view.toUnlisted &&
     !rows.some((row) => row.iop === iop) &&
-    note(link(view.toUnlisted(iop), `IOp ${iop}`), " is not among these rows; the link leads to it.")
+    note(
+      link(view.toUnlisted(iop), `IOp ${iop}`),
+      " is not among these rows; the link leads to it.",
+    )
   );
 }
 
@@ -151,9 +154,15 @@ function tableView(view) {
     body,
     live(() => footerRow(table, forms, found(), query()), "tfoot"),
   );
+  // Another search or order starts at the top.
+  const frame = follow(scroller(view.name, grid), (node) => {
+    query();
+    sortOf(id);
+    node.scrollTop = 0;
+  });
 
   requestAnimationFrame(() => bringIntoItsBox(body.querySelector("[aria-current=true]")));
-  return [scroller(view.name, grid), remarks, view.remark && note(view.remark)];
+  return [frame, remarks, view.remark && note(view.remark)];
 }
 
 // One card for several tables, which is the place `ID-tables`. Empty ones get no tab. Each view has
