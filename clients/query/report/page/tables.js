@@ -161,7 +161,8 @@ function tableView(view) {
     node.scrollTop = 0;
   });
 
-  requestAnimationFrame(() => bringIntoItsBox(body.querySelector("[aria-current=true]")));
+  if (!chosen.has(`find.${id}`))
+    requestAnimationFrame(() => bringIntoItsBox(body.querySelector("[aria-current=true]")));
   return [frame, remarks, view.remark && note(view.remark)];
 }
 
