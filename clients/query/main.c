@@ -33,7 +33,9 @@ int main(int argc, char **argv)
 
     session.daemon.no_trials = command->unlabelled;
 
-    int status = hpu_session_start(&session, &err);
+    int status = strcmp(command->name, "report") == 0 ? hpu_report_prepare(&session, &err) : 0;
+    if (status == 0)
+        status = hpu_session_start(&session, &err);
     if (about_all)
         session.request.streams.count = 0; /* A file may hold streams beside the one of its name. */
     if (status == 0)

@@ -101,3 +101,25 @@ def check_a_huge_iop_stays_small_and_says_what_is_left_out(browser, made):
                                      "--width", "128"), optimize="1ns"))
     assert len(browser.drawn("PBS")) == 2, "the batches or the instructions are missing"
     assert "The timeline of IOp 0 leaves out its last " in browser.text("#omissions")
+
+
+def check_no_other_iop_is_cut_to_fit(browser, made):
+    with open("chain.asm", "w") as file:  # Its explanation is far larger than its instructions.
+        file.write("LD R0 @0\n" + "PBS R0 R0 PbsNone\n" * 1500 + "ST @1 R0\n")
+    browser.open(page("chains", mockup("chains.bin", "--iops", "16", "--program", "chain.asm",
+                                       "--jitter", "100")))
+    assert " of 16 IOps." in browser.text("#omissions")
+    assert "leaves out" not in browser.text("#omissions")
+
+
+def check_an_iop_that_hangs_says_what_cannot_be_drawn(browser, made):
+    trace = mockup("hung.bin", "--iops", "2", "--stall-after-iops", "1")
+    issued = query("--file", trace, "iops")["rows"][1]["instructions"]
+    retired = len(query("--file", trace, "instructions", "--iop", "1")["rows"])
+    browser.open(page("hung", trace), "iop=1")
+    assert browser.text("#untimed").startswith(f"{issued - retired} of its {issued} instructions")
+
+    with open(trace, "rb") as whole, open("begun.bin", "wb") as begun:
+        begun.write(whole.read(16 * 3))
+    browser.open(page("begun", "begun.bin"))
+    assert "cannot be drawn" in browser.text("#iop") and not browser.texts("#timeline")

@@ -139,7 +139,8 @@ def check_one_process_on_one_device_has_no_ranks(browser, made):
 
 def check_two_profiles_are_compared(browser, made):
     changed = made.durations | {"op_0700x": 4300 + 900, "op_0005x": 4995 - 400, "fresh": 7}
-    browser.open(page("profiles", "old.json", profile("new.json", changed)), "unit=us")
+    browser.open(page("profiles", "old.json", profile("new.json", changed),
+                      "--exclude-category", "no such"), "unit=us")
     assert browser.text("h1") == "new against old"
     assert browser.texts("#changes .label") == ["op_0700x", "op_0005x", "fresh"]
     assert [number(text) for text in browser.texts("#changes .figure")] == [900, -400, 7]
@@ -149,6 +150,7 @@ def check_two_profiles_are_compared(browser, made):
     assert browser.column("names", "count")[:3] == ["1", "1", "0 → 1"]
     browser.click("#changes a")
     assert [number(text) for text in browser.texts("#name .figure")] == [4300, 5200]
+    assert "--exclude-category 'no such'" in browser.text("#name .command")
     listed = run(*shlex.split(browser.texts("#name .command")[1]), "--format", "json").stdout
     assert [(row["name"], row["duration"]) for row in json.loads(listed)["rows"]] == [
         ("op_0700x", 5200)]

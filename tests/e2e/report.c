@@ -116,6 +116,24 @@ Test(report, of_two_files_is_a_page_alone_and_has_the_gate_of_compare)
     assert_same(names_in(directory), ".hputrace-report index.html trace.json ");
 }
 
+Test(report, leaves_no_earlier_verdict_when_the_gate_cannot_run)
+{
+    const char *trace = small_trace(), *directory = scratch("report");
+    const char *unreadable[] = {write_file("empty.bin", "", 0), scratch("missing.bin")};
+
+    for (size_t i = 0; i < HPU_COUNT(unreadable); i++) {
+        cr_assert_eq(REPORT(trace, trace, "--fail-above", "2%"), 0);
+        cr_assert_neq(REPORT(trace, unreadable[i]), 0);
+        assert_same(names_in(directory), ".hputrace-report index.html ");
+        cr_assert_neq(REPORT(trace, unreadable[i], "--fail-above", "2%"), 0);
+        assert_same(names_in(directory), ".hputrace-report ");
+    }
+    cr_assert_eq(unlink(scratch("report/.hputrace-report")), 0);
+    write_file("report/index.html", "mine", 4);
+    cr_assert_neq(REPORT(trace, trace, "--fail-above", "2%"), 0);
+    assert_same(read_file(scratch("report/index.html"), NULL), "mine");
+}
+
 Test(report, never_changes_its_input)
 {
     const char *directory = scratch("report"), *timeline = scratch("report/trace.json");

@@ -17,6 +17,9 @@ typedef int hpu_subcommand_run(struct hpu_session *session, struct hpu_error *er
 CLIENT(calibrate, )
 #undef CLIENT
 
+/* Before the inputs are read. However a gate then fails, no earlier page must speak for it. */
+int hpu_report_prepare(const struct hpu_session *session, struct hpu_error *err);
+
 struct hpu_subcommand {
     hpu_subcommand_run *run;
     const struct hpu_option *options; /* Its own, beside those of its row. May be NULL. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "clients/common/outfile.h"
@@ -50,13 +51,35 @@ void hpu_folder_close(struct hpu_folder *folder)
     hpu_buf_fini(&folder->own);
 }
 
-int hpu_folder_claim(struct hpu_folder *folder, const char *name, struct hpu_error *err)
+static bool is_own(struct hpu_folder *folder, const char *name)
 {
     char *line = hpu_format("\n%s\n", name);
     const bool own = strstr(hpu_buf_text(&folder->own), line);
 
     hpu_free(line);
-    if (own)
+    return own;
+}
+
+int hpu_folder_withdraw(const char *path, const char *name, struct hpu_error *err)
+{
+    struct hpu_folder folder = {.path = path};
+
+    if (occupant_of(&folder, name) != PLAIN_FILE)
+        return 0;
+
+    char *file = hpu_folder_path(&folder, name);
+    int status = hpu_folder_open(&folder, path, err);
+
+    if (status == 0 && is_own(&folder, name) && unlink(file) < 0)
+        status = hpu_fail_errno(err, "cannot remove the earlier %s", file);
+    hpu_folder_close(&folder);
+    hpu_free(file);
+    return status;
+}
+
+int hpu_folder_claim(struct hpu_folder *folder, const char *name, struct hpu_error *err)
+{
+    if (is_own(folder, name))
         return 0;
     if (occupant_of(folder, name) != NOTHING)
         return hpu_fail(err, "it exists and no report wrote it, so it is left alone");

@@ -19,6 +19,8 @@ char *hpu_folder_path(const struct hpu_folder *folder, const char *name);
 
 /* Fails if something that no report wrote has that name. */
 int hpu_folder_claim(struct hpu_folder *folder, const char *name, struct hpu_error *err);
+/* Deletes the file if a report wrote it. A folder that is not there is not made. */
+int hpu_folder_withdraw(const char *path, const char *name, struct hpu_error *err);
 /* Gives up the names that no file has. */
 void hpu_folder_release_unused(struct hpu_folder *folder);
 int hpu_folder_save(const struct hpu_folder *folder, struct hpu_error *err);

@@ -7,6 +7,7 @@
 
 #define TIMELINE_BYTES 3400000  /* For all of them. */
 #define BYTES_AN_INSTRUCTION 70 /* With its share of the explanation. */
+#define EXPLAIN_TABLES 4        /* Timeouts, advice, segments and batches. */
 #define MOST_TIMELINES 48
 #define SLOWEST_FIRST 4
 #define SPIKES 16
@@ -76,7 +77,7 @@ static void choose_spikes(struct choice *choice, const struct hpu_result *histor
 
 struct timeline {
     struct hpu_page *page;
-    size_t limit; /* For the size of the page's answers. */
+    size_t limit; /* For the size of the page's answers, if this were its only timeline. */
     struct hpu_request subject;
     char question[64]; /* The latest. */
 };
@@ -102,15 +103,15 @@ static const char *question_about(struct timeline *timeline, const char *start)
     return timeline->question;
 }
 
-/* It may take one of so many `shares` of the room that is left. */
-static int add_part(struct timeline *timeline, const char *start, unsigned shares,
+/* It may take one of so many `shares` of the room that is left, which its large `tables` divide. */
+static int add_part(struct timeline *timeline, const char *start, unsigned shares, unsigned tables,
                     struct hpu_result *result, struct hpu_error *err)
 {
     const size_t left =
         timeline->limit - HPU_MIN(timeline->page->answers.size, timeline->limit - 4);
     const struct hpu_page_question question = {.text = question_about(timeline, start),
                                                .bytes = left / shares,
-                                               .parts = shares,
+                                               .parts = tables,
                                                .base = &timeline->subject,
                                                .keeps_warnings = true};
 
@@ -126,7 +127,7 @@ static int add_explanation(struct timeline *timeline, struct hpu_params *params,
     struct hpu_result explained;
     bool has_batches = false;
 
-    if (add_part(timeline, "explain?details=true&", 2, &explained, err) < 0) {
+    if (add_part(timeline, "explain?details=true&", 2, EXPLAIN_TABLES, &explained, err) < 0) {
         if (err->fault != HPU_FAULT_LIMIT)
             return -1;
         hpu_page_save_error(timeline->page, timeline->question, err);
@@ -138,7 +139,7 @@ static int add_explanation(struct timeline *timeline, struct hpu_params *params,
     for (size_t i = 0; i < explained.table_count; i++)
         has_batches |= strcmp(explained.tables[i].heading.name, "batches") == 0;
     hpu_result_fini(&explained);
-    return has_batches ? 0 : add_part(timeline, "batches?", 4, NULL, err);
+    return has_batches ? 0 : add_part(timeline, "batches?", 4, 1, NULL, err);
 }
 
 static int add_timeline(struct timeline *timeline, const struct hpu_page_answer *iop,
@@ -147,7 +148,7 @@ static int add_timeline(struct timeline *timeline, const struct hpu_page_answer 
     struct hpu_page *page = timeline->page;
     struct hpu_params params;
 
-    hpu_json_put_uint(&page->facts_json, NULL, timeline->subject.iop);
+    timeline->limit = page->answers.size + TIMELINE_BYTES;
     hpu_page_save(page, question_about(timeline, "iops?"), &iop->json);
     if (add_explanation(timeline, &params, err) < 0)
         return -1;
@@ -158,29 +159,42 @@ static int add_timeline(struct timeline *timeline, const struct hpu_page_answer 
         hpu_page_save(page, question_about(timeline, "optimize?"), &gain);
         hpu_buf_fini(&gain);
     }
-    return add_part(timeline, "instructions?", 1, NULL, err);
+    return add_part(timeline, "instructions?", 1, 1, NULL, err);
 }
 
-/* The first is always there, in part if need be. The others are if they fit. */
+/* The first is always there, in part if need be. The others are there if they fit, and are never
+ * cut to fit. A queued IOp's explanation holds others' work, so its size is known only afterwards.
+ */
 static int add_timelines(struct hpu_page *page, const struct choice *choice, struct hpu_error *err)
 {
-    struct timeline timeline = {.page = page, .limit = page->answers.size + TIMELINE_BYTES};
+    const size_t limit = page->answers.size + TIMELINE_BYTES;
+    struct timeline timeline = {.page = page};
+    bool is_first = true, is_full = false;
     struct hpu_page_answer iop = {.bytes = HPU_MIB, .table_bytes = HPU_MIB, .keeps_rows = true};
     int status = 0;
 
     hpu_json_open_array(&page->facts_json, "drawn");
-    for (size_t i = 0; status == 0 && i < choice->count && page->answers.size < timeline.limit;
-         i++) {
+    for (size_t i = 0; status == 0 && i < choice->count && !is_full; i++) {
+        const size_t size = page->answers.size;
+
         select_iop(&timeline, choice->iops[i]);
         if (hpu_page_answer_fetch(&iop, &page->job->client, &timeline.subject, err) < 0) {
             status = err->fault == HPU_FAULT_NO_CAPTURE ? 0 : -1;
-        } else if (iop.result.table_count > 0 && iop.result.tables->row_count > 0) {
-            const uint64_t bytes =
-                hpu_table_count(iop.result.tables, 0, "instructions") * BYTES_AN_INSTRUCTION;
-
-            if (i == 0 || page->answers.size + bytes <= timeline.limit)
-                status = add_timeline(&timeline, &iop, err);
+            continue;
         }
+        if (iop.result.table_count == 0 || iop.result.tables->row_count == 0)
+            continue;
+
+        const uint64_t instructions = hpu_table_count(iop.result.tables, 0, "instructions");
+        if (!is_first && size + instructions * BYTES_AN_INSTRUCTION > limit)
+            continue;
+        status = add_timeline(&timeline, &iop, err);
+        is_full = page->answers.size > limit;
+        if (is_full && !is_first)
+            page->answers.size = size;
+        else
+            hpu_json_put_uint(&page->facts_json, NULL, choice->iops[i]);
+        is_first = false;
     }
     hpu_json_close(&page->facts_json);
     hpu_page_answer_fini(&iop);

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
+#include "clients/query/report/inputs.h"
 
 #define MOST_WARNINGS 40
 
@@ -58,39 +59,6 @@ static const char *put_until(struct hpu_buf *out, const char *from, const char *
     return at + strlen(mark);
 }
 
-static void put_option(struct hpu_json_writer *json, const char *option, const char *value)
-{
-    if (!value)
-        return;
-    hpu_json_put_string(json, NULL, option);
-    hpu_json_put_string(json, NULL, value);
-}
-
-/* For each stream, the options by which a command that the page suggests would read it. */
-static void put_inputs(struct hpu_json_writer *json, const struct hpu_export_source *source)
-{
-    const struct hpu_session *session = source->session;
-
-    hpu_json_open_array(json, "inputs");
-    for (size_t i = 0; i < source->stream_count; i++) {
-        const char *name = source->streams[i].name, *path = NULL;
-
-        for (size_t file = 0; file < session->files.count; file++)
-            if (strcmp(session->file_streams[file], name) == 0)
-                path = session->files.items[file];
-        hpu_json_open_object(json, NULL);
-        hpu_json_put_string(json, "name", name);
-        hpu_json_open_array(json, "options");
-        put_option(json, path ? "--file" : "--stream", path ? path : name);
-        put_option(json, "--input-format", session->reading.input_format);
-        put_option(json, "--seam", session->reading.seam);
-        put_option(json, "--sync-format", session->reading.sync_format);
-        hpu_json_close(json);
-        hpu_json_close(json);
-    }
-    hpu_json_close(json);
-}
-
 static void put_data(const struct hpu_page *page, struct hpu_buf *out)
 {
     const struct hpu_export_source *source = page->job->source;
@@ -104,7 +72,12 @@ static void put_data(const struct hpu_page *page, struct hpu_buf *out)
     hpu_buf_printf(hpu_json_put(&json, "freq_mhz"), "%.10g", source->streams->freq_mhz);
     hpu_json_put_bool(&json, "filtered", filtered);
     hpu_json_put_value(&json, "batch_size", hpu_uint(request->batch_size));
-    put_inputs(&json, source);
+    hpu_json_put_string(&json, "params", page->search.options->params);
+    hpu_page_put_filters(&json, request);
+    hpu_json_open_array(&json, "inputs");
+    for (size_t i = 0; i < source->stream_count; i++)
+        hpu_page_put_input(&json, source->session, source->streams[i].name);
+    hpu_json_close(&json);
     hpu_buf_append(out, page->facts.data, page->facts.size);
     hpu_json_open_object(&json, "answers");
     hpu_buf_append(out, page->answers.data, page->answers.size);

@@ -261,6 +261,13 @@ static int check_usage(const struct hpu_session *session, struct hpu_error *err)
     return hpu_session_spare_inputs(session, given.path, err);
 }
 
+int hpu_report_prepare(const struct hpu_session *session, struct hpu_error *err)
+{
+    return given.path && *given.path && hpu_subcommand_is_judged(&session->request)
+               ? hpu_folder_withdraw(given.path, "index.html", err)
+               : 0;
+}
+
 int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
 {
     if (check_usage(session, err) < 0)

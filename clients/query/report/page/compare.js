@@ -293,11 +293,10 @@ function nameCard(names) {
     figure: `${show(selves[i])} self time`,
     parts: [{ value: selves[i] ?? 0, shade: i ? "work" : "duration" }],
   });
+  const longest = [...(data.filters ?? []), "--name", row.name, "--sort", "duration", "--limit", "10"];
   const listing = (side, i) =>
     row.sides[i]?.count > 0 &&
-    command(
-      `hputrace-query spans ${inputOf(side)} ${filterWords()}--name ${shellWord(row.name)} --sort duration --limit 10`,
-    );
+    command(`hputrace-query spans ${shellWords([...inputOf(side), ...longest])}`);
   const canBeTyped = row.name && !/\\|…$/.test(row.name) && !data.split;
 
   return place(

@@ -85,7 +85,15 @@ function shellWord(word) {
   return `$'${visible(word.replace(/['\\]/g, "\\$&"))}'`;
 }
 
-const inputOf = (stream) => stream.options.map(shellWord).join(" ");
-const filterWords = () => (data.filters ?? []).map((word) => `${shellWord(word)} `).join("");
-const iopReportCommand = (stream, iop, folder = `iop${iop}`) =>
-  `hputrace-query report ${inputOf(stream)} --iop ${iop} --to none -o ${folder}`;
+const shellWords = (words) => words.map(shellWord).join(" ");
+
+// The words that read a stream as the page did, less the options that a program does not take.
+const inputOf = ({ options }, without = []) =>
+  options.filter((_, i) => !without.includes(options[i - (i % 2)]));
+
+function iopReportCommand(stream, iop, folder = `iop${iop}`) {
+  const model = data.params ? ["--params", data.params] : [];
+  const words = [...inputOf(stream), ...model, "--iop", `${iop}`, "--to", "none", "-o", folder];
+
+  return `hputrace-query report ${shellWords(words)}`;
+}

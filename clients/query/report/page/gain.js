@@ -43,16 +43,17 @@ function gainCaveats(iop, gain, queued) {
   ].filter(Boolean);
 }
 
+// A set of parameters has a clock of its own, and the page's times are on the stream's.
+function optimizeCommand(iop, options = data.params ? ["--params", data.params] : []) {
+  const clock = options.includes("--params") ? ["--set", `freq_mhz=${data.freq_mhz}`] : [];
+  const input = [...inputOf(streams[0], ["--programs", "--type-from"]), "--iop", `${iop}`];
+
+  return `hputrace-tune optimize ${shellWords([...input, ...options, ...clock, "-o", `iop${iop}.asm`])}`;
+}
+
 function gainCard(iop, gain, queued) {
   const title = "What could be won";
-  const optimize = (options = []) => {
-    const clock = options.includes("--params") ? ["--set", `freq_mhz=${data.freq_mhz}`] : [];
-    const words = [...options, ...clock, "-o", `iop${iop.iop}.asm`].map(shellWord);
-
-    return command(
-      `hputrace-tune optimize ${inputOf(streams[0])} --iop ${iop.iop} ${words.join(" ")}`,
-    );
-  };
+  const optimize = (options) => command(optimizeCommand(iop.iop, options));
 
   if (!gain) return null;
   if (gain.refused)

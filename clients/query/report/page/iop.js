@@ -39,8 +39,34 @@ function warningsOf(shown) {
   return [...new Set(all)].filter((message) => !data.warnings.includes(message));
 }
 
+// An instruction is drawn from its Issue to its Retire, so one that lacks either cannot be.
+function untimedNote({ row, instructions }, slices) {
+  const untimed = row.instructions - slices.instructions.length - omittedFrom(instructions);
+  const reason = instructions.error
+    ? `: ${visible(instructions.error.message)}`
+    : ", for lack of a Retire in the trace.";
+
+  return (
+    untimed > 0 &&
+    element(
+      "p",
+      { id: "untimed", class: "callout" },
+      `${count(untimed)} of its ${plural(row.instructions, "instruction")} cannot be drawn${reason}`,
+    )
+  );
+}
+
 function timelineCard(shown, slices) {
   const { row, gain } = shown;
+
+  if (slices.tracks.every((track) => track.slices.length === 0))
+    return card(
+      nameOf(row),
+      null,
+      untimedNote(shown, slices) || note("The trace has no batch and no instruction of it."),
+      warningList(warningsOf(shown)),
+    );
+
   const ends = slices.tracks.map((track) => greatest(track.slices, (slice) => slice.end));
   const length = Math.max(row.span ?? Math.max(...ends), gain?.before?.span ?? 0);
   const timeline = new Timeline(slices.tracks, length);
@@ -55,6 +81,7 @@ function timelineCard(shown, slices) {
     `Timeline of ${nameOf(row)}`,
     timeline.controls(mark),
     live(() => [budgetTimes(shown), queueingNote(slices, shown.explain)]),
+    untimedNote(shown, slices),
     timeline.canvas,
     timeline.inspector(),
     legend({
