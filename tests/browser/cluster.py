@@ -104,5 +104,6 @@ def check_an_iop_leads_to_its_own_board_with_the_wait(browser, made):
     browser.click("#iops tbody tr:last-child")
     run(*shlex.split(browser.text("#inspector code")))
     browser.open("iop2/index.html", "unit=cycles&tab.explain=stalls")
+    assert not browser.texts("#untimed")
     browser.click("#stalls tbody tr")
     assert number(browser.text("#inspector p")) == made.waits[2]["waiting"]

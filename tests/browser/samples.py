@@ -13,7 +13,7 @@ def check_a_trace_from_a_board(browser, made):
     text = browser.every_text()
     assert "885,461 cycles" in text  # 593,768 and 291,693.
     assert "2 flushes would save 199," in text and "698,776" in text
-    assert "the model ran it in Issue order" in text
+    assert "the model ran it in Issue order" in text and "cannot be drawn" not in text
 
 
 def check_every_wait_of_the_division_names_one_instruction(browser, made):

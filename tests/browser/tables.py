@@ -66,7 +66,8 @@ def check_an_iop_stands_among_the_other_runs_of_its_program(browser, made):
     runs = [row for row in made.iops if row["fingerprint"] == this["fingerprint"]]
     spans = sorted(row["span"] for row in runs)
     browser.open(made.page, f"unit=cycles&iop={this['iop']}")
-    shown = dict(zip(browser.texts("#spread .label"), map(number, browser.texts("#spread .figure"))))
+    figures = map(number, browser.texts("#spread .figure"))
+    shown = dict(zip(browser.texts("#spread .label"), figures))
     assert browser.text("#runs h3") == f"The {len(runs)} runs of its program"
     assert browser.text("#spread [aria-current=true] .label") == f"This run · IOp {this['iop']}"
     assert shown[f"This run · IOp {this['iop']}"] == this["span"] < spans[-1]

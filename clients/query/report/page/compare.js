@@ -293,7 +293,15 @@ function nameCard(names) {
     figure: `${show(selves[i])} self time`,
     parts: [{ value: selves[i] ?? 0, shade: i ? "work" : "duration" }],
   });
-  const longest = [...(data.filters ?? []), "--name", row.name, "--sort", "duration", "--limit", "10"];
+  const longest = [
+    ...(data.filters ?? []),
+    "--name",
+    row.name,
+    "--sort",
+    "duration",
+    "--limit",
+    "10",
+  ];
   const listing = (side, i) =>
     row.sides[i]?.count > 0 &&
     command(`hputrace-query spans ${shellWords([...inputOf(side), ...longest])}`);
