@@ -15,9 +15,9 @@ STRICT_BUILD ?= $(BUILD)/strict
 lint: lint-format lint-includes lint-types lint-scripts tidy
 
 # Clang's analyser takes five times as long as all the other checks together, so here it reads only
-# what has changed. If that is more than 40 files, it follows fewer paths in each.
+# the source that has changed. If that is more than 40 files, it follows fewer paths in each.
 lint-changed: | $(AFTER_SETUP)
-	@changed=$$(scripts/changed-files $(LAST_RELEASE) $(filter %.c,$(C_FILES))) && set -- $$changed && \
+	@changed=$$(scripts/changed-files $(LAST_RELEASE) $(filter %.c,$(SOURCES))) && set -- $$changed && \
 		$(MAKE) --no-print-directory lint ANALYSED="$$*" \
 			$$([ $$# -le 40 ] || echo ANALYSER_NODES=5000)
 
