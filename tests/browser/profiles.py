@@ -171,7 +171,7 @@ def check_the_gate_shows_the_figure_that_it_judged_and_the_run_that_failed(brows
     path = page("tail", *runs, "--fail-above", "2%", "--on", "p99", status=3)
     browser.open(path, "unit=us")
     tiles = dict(zip(browser.texts(".tile span:first-child"), browser.texts(".tile b")))
-    assert tiles["Gate"] == "Fails" and "in tail: 1 of 2" in browser.text(".tile")
+    assert tiles["Gate"] == "Fails" and browser.text(".tile").endswith("on p99, in tail")
     assert [number(tiles[f"{name}, p99"]) for name in ("Before", "After", "Change")] == [
         100, 200, 100]
     assert browser.texts("#failures .label") == ["tail · a span · p99"]
@@ -212,7 +212,7 @@ def check_two_traces_are_compared_and_judged(browser, made):
     assert dict(zip(browser.column("kinds", "name"),
                     browser.numbers("kinds", "delta"))) == deltas
     assert number(browser.texts(".tile span:last-child")[3]) == sum(deltas.values())
-    assert "Fails\nin bare" in browser.text(".tiles")
+    assert "Fails" in browser.text(".tile") and browser.text(".tile").endswith(", in bare")
     browser.click("#changes a")
     assert sum(map(number, browser.texts("#parts .figure"))) == max(deltas.values(), key=abs)
     old, new = max(zip(*iops[:2]), key=lambda pair: pair[1]["span"] - pair[0]["span"])

@@ -1,4 +1,5 @@
 """Searching a long table, and moving through it by keys."""
+import statistics
 import types
 
 from selenium.webdriver.common.keys import Keys
@@ -62,7 +63,7 @@ def check_a_search_has_its_own_totals_and_its_own_address(browser, made):
 
 
 def check_an_iop_stands_among_the_other_runs_of_its_program(browser, made):
-    this = made.iops[20]
+    this = made.iops[19]
     runs = [row for row in made.iops if row["fingerprint"] == this["fingerprint"]]
     spans = sorted(row["span"] for row in runs)
     browser.open(made.page, f"unit=cycles&iop={this['iop']}")
@@ -72,6 +73,7 @@ def check_an_iop_stands_among_the_other_runs_of_its_program(browser, made):
     assert browser.text("#spread [aria-current=true] .label") == f"This run · IOp {this['iop']}"
     assert shown[f"This run · IOp {this['iop']}"] == this["span"] < spans[-1]
     assert list(shown.values()) == sorted(shown.values()) and min(shown.values()) == spans[0]
+    assert shown[f"Median · IOp {runs[len(runs) // 2]['iop']}"] == statistics.median_low(spans)
     assert shown[f"Slowest · IOp {runs[0]['iop']}"] == spans[-1]
 
     browser.click("#runs .note a")

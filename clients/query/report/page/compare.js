@@ -345,10 +345,6 @@ function spanChanges() {
 }
 
 function runsTable(whole) {
-  const failed = failedRuns();
-  const isGated = whole.totals.regressions != null;
-  const verdictOn = ({ stream }) =>
-    !isGated || stream === baseline.name ? null : failed.includes(stream) ? "fails" : "passes";
   const [first, ...others] = whole.columns.filter((name) => name !== "status" && !(name in PARTS));
 
   return tabbedTables("runs", "Choose the one to look at", [
@@ -359,7 +355,7 @@ function runsTable(whole) {
         ...whole,
         columns: [first, "gate", ...others],
         types: { ...whole.types, gate: "text" },
-        rows: whole.rows.map((row) => ({ ...row, gate: verdictOn(row) })),
+        rows: whole.rows.map((row) => ({ ...row, gate: verdictOn(row.stream) })),
       },
       links: { stream: (row) => row.stream !== baseline.name && { with: row.stream } },
       isCurrent: (row) => row.stream === candidate().name,

@@ -18,6 +18,7 @@ function judgedRows() {
       before: row[delta] === null ? null : row[figure] - row[delta],
       after: row[figure],
       change: row[change] === null ? null : row[change] - 1,
+      isGroup: section === "main" || section === "iops",
       lead: section === "iops" && toKind(row),
     }));
   };
@@ -40,11 +41,23 @@ function failures() {
   const { absent } = tableOf(data.compare).totals;
 
   return judgedRows().filter(
-    (row) => row.status === "regression" || (absent > 0 && row.status === "absent" && row.lead),
+    (row) => row.status === "regression" || (absent > 0 && row.status === "absent" && row.isGroup),
   );
 }
 
 const failedRuns = () => [...new Set(failures().map((row) => row.stream))];
+
+// Null for the baseline, and where the gate's answer does not tell the runs apart.
+function verdictOn(name) {
+  const { regressions, incomplete } = tableOf(data.compare).totals;
+  const rows = judgedRows().filter((row) => row.stream === name && row.isGroup && "status" in row);
+  const judged = rows.filter((row) => ["same", "faster", "slower"].includes(row.status));
+  const unjudged = rows.filter((row) => row.status === "absent" || row.status === null);
+
+  if (failedRuns().includes(name)) return "fails";
+  if (regressions == null || incomplete > 0 || name === baseline.name) return null;
+  return judged.length === 0 ? "not judged" : unjudged.length > 0 ? "passes in part" : "passes";
+}
 
 function gateTile(whole) {
   const { regressions, judged, absent, incomplete } = whole.totals;
@@ -52,15 +65,13 @@ function gateTile(whole) {
   const runs = candidates.length > 1 ? failedRuns() : [];
   const reasons = [
     regressions != null &&
-      `${count(regressions)} of ${count(judged)} grew by over ${percent(data.fail_above)}`,
+      `${count(regressions)} of ${count(judged)} grew by over ${percent(data.fail_above)}` +
+        (data.on ? ` on ${data.on}` : ""),
     absent > 0 && `${count(absent)} absent`,
     incomplete > 0 && `${count(incomplete)} incomplete`,
+    runs.length > 0 && `in ${runs.join(", ")}`,
   ];
-  const verdict = [
-    runs.length > 0 && `in ${runs.join(", ")}: `,
-    reasons.filter(Boolean).join(", "),
-    data.on && `, on ${data.on}`,
-  ];
+  const verdict = reasons.filter(Boolean).join(", ");
 
   if (data.unjudged) return tile("Gate", "Cannot judge", visible(data.unjudged), "costly");
   return (
@@ -73,11 +84,15 @@ function failuresCard() {
   const rows = failures().sort((a, b) => (b.change ?? Infinity) - (a.change ?? Infinity) || 0);
   const bar = (row) => {
     const show = (value) => time(value, row.type, row.before);
-    const figure = data.on ?? (row.lead ? "median" : null);
+    const words = [
+      candidates.length > 1 && row.stream,
+      row.what,
+      data.on ?? (row.lead && "median"),
+    ];
 
     return {
-      label: `${row.stream} · ${row.what}${figure ? ` · ${figure}` : ""}`,
-      value: row.change ?? 0,
+      label: words.filter(Boolean).join(" · "),
+      parts: [{ value: row.change ?? 0, shade: "timeout" }],
       figure:
         row.status === "absent"
           ? "absent"
@@ -91,7 +106,7 @@ function failuresCard() {
     card(
       "What failed the gate",
       null,
-      changeBars(rows.slice(0, FAILURES_SHOWN).map(bar), "failures"),
+      bars(rows.slice(0, FAILURES_SHOWN).map(bar), "failures"),
       rows.length > FAILURES_SHOWN &&
         note(`And ${count(rows.length - FAILURES_SHOWN)} more, which the tables mark.`),
     )

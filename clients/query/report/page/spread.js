@@ -1,13 +1,13 @@
 // The other runs of an IOp's program, and where it stands among them.
 
-const SPREAD = {
-  min: "Fastest",
-  p50: "Median",
-  p90: "90th percentile",
-  p99: "99th percentile",
-  max: "Slowest",
-};
-const PERCENTILE_ERROR = 0.01;
+// Each mark needs so many runs to differ from the next.
+const SPREAD = [
+  { name: "min", words: "Fastest", rank: 0, least: 2 },
+  { name: "p50", words: "Median", rank: 50, least: 3 },
+  { name: "p90", words: "90th percentile", rank: 90, least: 10 },
+  { name: "p99", words: "99th percentile", rank: 99, least: 100 },
+  { name: "max", words: "Slowest", rank: 100, least: 2 },
+];
 
 // Each scalar gives a program another fingerprint, so its label may be all that runs share.
 function runsLike(iop) {
@@ -18,18 +18,21 @@ function runsLike(iop) {
   return groupBy("fingerprint") || groupBy("label");
 }
 
-// Another run that takes this long, if the page lists one. One that it draws is the best.
-function runTaking(span, listed) {
-  const near = listed.filter((row) => Math.abs(row.span - span) <= span * PERCENTILE_ERROR);
-  const drawn = near.filter((row) => timelines.has(row.iop));
+// The page lists the slowest runs, so it may have the very one of that rank. Else it has only the
+// daemon's figure, which for a percentile is within 1%.
+function markOf(group, listed, { name, words, rank }) {
+  const run = listed[group.count - Math.max(1, Math.ceil((group.count * rank) / 100))];
 
-  return greatestBy(drawn.length > 0 ? drawn : near, (row) => -Math.abs(row.span - span))?.iop;
+  if (name === "max") return { words, span: group.max, iop: group.slowest };
+  if (run) return { words, span: run.span, iop: run.iop };
+  return { words: name === "min" ? words : `${words}, within 1%`, span: group[name] };
 }
 
-function standing(iop, group) {
-  const change = iop.span / group.p50 - 1;
+function standing(iop, group, median) {
+  const change = iop.span / median - 1;
 
-  return Math.abs(change) <= PERCENTILE_ERROR
+  if (group.min === group.max) return "All take the same time";
+  return Math.abs(change) <= 0.01
     ? "This run is within 1% of the median"
     : `This run is ${percent(Math.abs(change))} ${change > 0 ? "longer" : "shorter"} than the median`;
 }
@@ -41,40 +44,34 @@ function spreadCard(iop) {
 
   const { key } = group;
   const listed = tableOf(data.iops).rows.filter((row) => row[key] === iop[key] && row.complete);
-  const others = listed.filter((row) => row.iop !== iop.iop);
+  const { totals } = tableOf(data[`${key}s`]); // These count pruned runs too, which have no row.
+  const ranked = totals.count + totals.incomplete === tableOf(data.iops).totals.count ? listed : [];
+  const marks = SPREAD.filter(({ least }) => group.count >= least).map((mark) =>
+    markOf(group, ranked, mark),
+  );
+  const alsoIs = marks.find((mark) => mark.iop === iop.iop)?.words.toLowerCase();
+  const own = { ...iop, words: alsoIs ? `This run, the ${alsoIs}` : "This run" };
   const show = timesLike([group.min, group.max], "cycles", iop.span);
-  const bar = (label, value, shade) => ({ label, figure: show(value), parts: [{ value, shade }] });
-  const marks = Object.entries(SPREAD)
-    .filter(([name]) => group.count >= ({ p50: 3, p90: 10, p99: 100 }[name] ?? 0))
-    .map(([name, words]) => {
-      const run = name === "max" ? group.slowest : runTaking(group[name], others);
-      const leads = run != null && run !== iop.iop;
-
-      return {
-        ...bar(leads ? `${words} · IOp ${run}` : words, group[name], "duration"),
-        lead: leads && toIop(run),
-      };
-    });
-  const shorter = marks.filter(({ parts }) => parts[0].value <= iop.span).length;
-  const search = { "tab.iops": "iops", "find.iops": `"${iop[key]}"`, at: "iops-tables" };
-
-  marks.splice(shorter, 0, {
-    ...bar(`This run · IOp ${iop.iop}`, iop.span, "work"),
-    current: true,
+  const bar = (mark) => ({
+    label: mark.iop == null ? mark.words : `${mark.words} · IOp ${mark.iop}`,
+    figure: show(mark.span),
+    parts: [{ value: mark.span, shade: mark === own ? "work" : "duration" }],
+    lead: mark !== own && mark.iop != null && toIop(mark.iop),
+    current: mark === own,
   });
+  const all = [own, ...marks.filter((mark) => mark.iop !== iop.iop)];
+  const median = markOf(group, ranked, SPREAD[1]).span;
+  const which = key === "label" ? `labelled ${iop.label}` : "of its program";
+  const search = { "tab.iops": "iops", "find.iops": `"${iop[key]}"`, at: "iops-tables" };
+  const some = listed.length < group.count ? `the ${count(listed.length)} slowest` : "them";
+
   return place(
     "runs",
     card(
-      `The ${plural(group.count, "run")} ${key === "label" ? `labelled ${iop.label}` : "of its program"}`,
-      element("span", { class: "range" }, standing(iop, group)),
-      bars(marks, "spread"),
-      others.length > 0 &&
-        note(
-          link(
-            search,
-            listed.length < group.count ? `List the ${count(listed.length)} slowest` : "List them",
-          ),
-        ),
+      `The ${plural(group.count, "run")} ${which}`,
+      element("span", { class: "range" }, standing(iop, group, median)),
+      bars(all.sort((a, b) => a.span - b.span).map(bar), "spread"),
+      listed.length > 1 && note(link(search, `List ${some}`)),
     ),
   );
 }
