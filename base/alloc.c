@@ -38,6 +38,14 @@ void hpu_meter_wait(size_t coming_bytes)
         current->wait(current, coming_bytes);
 }
 
+bool hpu_meter_take_spare(size_t bytes)
+{
+    if (current && !current->reserve(current, bytes))
+        return false;
+    hpu_meter_add((ptrdiff_t)bytes);
+    return true;
+}
+
 static ptrdiff_t metered_size(void *memory)
 {
     return current ? (ptrdiff_t)malloc_usable_size(memory) : 0;

@@ -28,6 +28,7 @@ HPU_ALLOCATES void *hpu_grow(void *array, size_t *capacity, size_t needed, size_
 struct hpu_meter {
     ptrdiff_t bytes;
     void (*wait)(struct hpu_meter *meter, size_t coming_bytes);
+    bool (*reserve)(struct hpu_meter *meter, size_t bytes); /* For hpu_meter_take_spare. */
 };
 
 /* For the calling thread; NULL for none. */
@@ -37,3 +38,6 @@ void hpu_meter_add(ptrdiff_t bytes);
 /* An allocation never waits. A thread that may grow calls this between the steps of its work, and
  * if it has a meter, waits until there is room for what it holds and is about to take. */
 void hpu_meter_wait(size_t coming_bytes);
+/* For work that can be done without: counts this much as held, but only if it is spare right now.
+ * hpu_meter_add gives it back. */
+bool hpu_meter_take_spare(size_t bytes);

@@ -49,6 +49,7 @@ struct hpu_daemon_facts {
     uint64_t retain_size, retain_ns;
     uint64_t connections, queries;
     uint64_t query_memory, query_memory_used;
+    unsigned replay_threads;
 };
 
 struct hpu_query {

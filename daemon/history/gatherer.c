@@ -135,9 +135,23 @@ static void settle(struct hpu_gatherer *gatherer, bool all)
                 gatherer->ended_count * sizeof *gatherer->ended);
 }
 
+/* No IOp that has yet to claim its uses can start before this. */
+static uint64_t earliest_claim(const struct hpu_gatherer *gatherer)
+{
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+    uint64_t time = HPU_MIN(machine->time, hpu_machine_earliest_start(machine).time);
+
+    HPU_EACH_SLOT (slot, machine)
+        time = HPU_MIN(time, machine->iops[slot].start);
+    for (size_t i = 0; i < gatherer->ended_count; i++)
+        time = HPU_MIN(time, gatherer->ended[i].record.iop.start);
+    return !machine->idle && machine->first_named == HPU_NONE ? HPU_MIN(time, machine->woke) : time;
+}
+
 void hpu_gatherer_end_frame(struct hpu_gatherer *gatherer)
 {
     settle(gatherer, false);
+    hpu_unclaimed_forget(&gatherer->unclaimed, earliest_claim(gatherer));
     for (size_t i = 0; i < gatherer->ended_count; i++) {
         struct hpu_ended_iop *ended = &gatherer->ended[i];
 
@@ -425,4 +439,71 @@ void hpu_gatherer_clear(struct hpu_gatherer *gatherer)
     gatherer->ended_capacity = gatherer->ended_words = 0;
     gatherer->busy_until = gatherer->fold->machine.busy_until;
     gatherer->busy_position = gatherer->fold->machine.position + 1;
+}
+
+static void pack_words(struct hpu_buf *state, const uint32_t *words, size_t count)
+{
+    hpu_pack_uint(state, count);
+    hpu_buf_append(state, words, count * sizeof *words);
+}
+
+/* Padding could at worst make equal states seem to differ. */
+void hpu_gatherer_pack_state(const struct hpu_gatherer *gatherer, struct hpu_buf *state)
+{
+    const struct hpu_machine *machine = &gatherer->fold->machine;
+    const struct hpu_unclaimed *unclaimed = &gatherer->unclaimed;
+    const uint64_t unsettled = hpu_gatherer_unsettled(gatherer, machine->position);
+    const uint64_t numbers[] = {
+        gatherer->ended_count, HPU_MAX(gatherer->kept_from, unsettled),
+        gatherer->busy_until,  gatherer->busy_position,
+        gatherer->broken,      unclaimed->count,
+        unclaimed->until,
+    };
+
+    hpu_pack_uints(state, numbers, HPU_COUNT(numbers));
+    HPU_EACH_SLOT (slot, machine) {
+        const struct hpu_open_iop *open = &gatherer->open[slot];
+
+        pack_words(state, open->words, word_count(gatherer, slot));
+        hpu_pack_uints(state, (uint64_t[]){open->spoilt, open->budgeted, open->busy, open->spare},
+                       4);
+        hpu_buf_append(state, &open->budget, sizeof open->budget);
+    }
+    for (size_t i = 0; i < gatherer->ended_count; i++) {
+        const struct hpu_ended_iop *ended = &gatherer->ended[i];
+
+        hpu_buf_append(state, &ended->record, sizeof ended->record);
+        hpu_pack_uints(state, (uint64_t[]){ended->claimed, ended->words != NULL}, 2);
+        pack_words(state, ended->words, ended->words ? ended->record.iop.instructions : 0);
+    }
+    for (size_t i = 0; i < unclaimed->count; i++) {
+        const struct hpu_unclaimed_piece *piece = &unclaimed->pieces[i];
+
+        hpu_pack_uints(
+            state, (uint64_t[]){piece->from, piece->to, piece->use, piece->size, piece->capacity},
+            5);
+    }
+    for (size_t i = 0; i < gatherer->batch_count; i++)
+        if (gatherer->batches[i].position >= unsettled)
+            hpu_buf_append(state, &gatherer->batches[i], sizeof *gatherer->batches);
+}
+
+static struct hpu_gatherer with_state_of(const struct hpu_gatherer *own,
+                                         const struct hpu_gatherer *other)
+{
+    struct hpu_gatherer gatherer = *other;
+
+    gatherer.fold = own->fold;
+    gatherer.context = own->context;
+    gatherer.settled = own->settled;
+    gatherer.window = own->window;
+    return gatherer;
+}
+
+void hpu_gatherer_swap(struct hpu_gatherer *a, struct hpu_gatherer *b)
+{
+    const struct hpu_gatherer was = *a;
+
+    *a = with_state_of(a, b);
+    *b = with_state_of(b, &was);
 }

@@ -59,3 +59,9 @@ uint64_t hpu_gatherer_unsettled(const struct hpu_gatherer *gatherer, uint64_t ot
 
 /* Forgets all IOps and frees all memory: for the start, a jump of the fold, and the end. */
 void hpu_gatherer_clear(struct hpu_gatherer *gatherer);
+
+/* Appends all that bears on the records to come, between frames. Two gatherers of equal folds that
+ * append the same bytes will go on alike. */
+void hpu_gatherer_pack_state(const struct hpu_gatherer *gatherer, struct hpu_buf *state);
+/* Exchanges that, and leaves each its own fold and callbacks. */
+void hpu_gatherer_swap(struct hpu_gatherer *a, struct hpu_gatherer *b);

@@ -43,17 +43,9 @@ static void on_selected(void *context, const struct hpu_iop_record *record)
         pass_on(iops, iops->selected, record);
 }
 
-static void on_settled(void *context, struct hpu_iop_record *record, const uint32_t *words)
+static void name_and_pass_on(struct hpu_iops_replay *iops, struct hpu_iop_record *record,
+                             const uint32_t *words, bool selected)
 {
-    struct hpu_iops_replay *iops = context;
-
-    if (iops->replay.scan.muted)
-        return;
-
-    const bool selected = hpu_replay_selects_iop(&iops->replay, &record->iop);
-    if (!selected && !iops->neighbour)
-        return;
-
     const char *operation = "";
     const struct hpu_shape shape = hpu_shapes_find(&iops->shapes, words, record->iop.instructions,
                                                    *record->iop.label ? NULL : &operation);
@@ -64,6 +56,42 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
         on_selected(iops, record);
     else if (iops->neighbour)
         pass_on(iops, iops->neighbour, record);
+}
+
+/* A twin leaves the naming to the scan's own thread, since a name may rest on earlier IOps. */
+struct kept_iop {
+    struct hpu_iop_record record;
+    bool selected;
+    size_t words; /* The offset of its words, or HPU_NONE. */
+};
+
+struct twin {
+    struct hpu_iops_replay iops;
+    struct hpu_buf kept, words;
+};
+
+static void keep(struct twin *twin, const struct hpu_iop_record *record, const uint32_t *words,
+                 bool selected)
+{
+    const struct kept_iop kept = {
+        .record = *record, .selected = selected, .words = words ? twin->words.size : HPU_NONE};
+
+    hpu_buf_append(&twin->kept, &kept, sizeof kept);
+    if (words)
+        hpu_buf_append(&twin->words, words, record->iop.instructions * sizeof *words);
+}
+
+static void on_settled(void *context, struct hpu_iop_record *record, const uint32_t *words)
+{
+    struct hpu_iops_replay *iops = context;
+    const bool selected = hpu_replay_selects_iop(&iops->replay, &record->iop);
+
+    if (iops->replay.scan.muted || (!selected && !iops->neighbour))
+        return;
+    if (iops->is_twin)
+        keep(HPU_OWNER(iops, struct twin, iops), record, words, selected);
+    else
+        name_and_pass_on(iops, record, words, selected);
 }
 
 static uint64_t cycle_at(const struct hpu_iop_record *record, uint64_t wall_ns)
@@ -129,6 +157,83 @@ static bool wants_more(void *gatherer)
     return false;
 }
 
+static void begin_gathering(struct hpu_iops_replay *iops)
+{
+    struct hpu_replay *replay = &iops->replay;
+
+    iops->gatherer = (struct hpu_gatherer){.fold = replay->scan.analysis->fold,
+                                           .context = iops,
+                                           .settled = on_settled,
+                                           .window = iops->with_uses ? range_around : NULL};
+    replay->all = hpu_gatherer_observer(&iops->gatherer);
+    replay->tap.issued = replay->all.issued;
+    replay->wants_more = wants_more;
+    replay->stretch = on_stretch;
+    replay->step = on_step;
+}
+
+static struct hpu_iops_replay *owner_of_scan(struct hpu_scan *scan)
+{
+    return HPU_OWNER(scan, struct hpu_iops_replay, replay.scan);
+}
+
+static struct hpu_scan *create_twin(struct hpu_scan *scan)
+{
+    const struct hpu_iops_replay *iops = owner_of_scan(scan);
+    struct twin *twin = hpu_alloc(1, sizeof *twin);
+
+    twin->iops.is_twin = true;
+    twin->iops.neighbour = iops->neighbour;
+    twin->iops.with_uses = iops->with_uses;
+    hpu_replay_init_twin(&twin->iops.replay, &iops->replay);
+    begin_gathering(&twin->iops);
+    return &twin->iops.replay.scan;
+}
+
+static void destroy_twin(struct hpu_scan *scan)
+{
+    struct twin *twin = HPU_OWNER(owner_of_scan(scan), struct twin, iops);
+
+    hpu_gatherer_clear(&twin->iops.gatherer);
+    hpu_replay_fini(&twin->iops.replay);
+    hpu_buf_fini(&twin->kept);
+    hpu_buf_fini(&twin->words);
+    hpu_free(twin);
+}
+
+static uint64_t unsettled(struct hpu_scan *scan)
+{
+    return hpu_gatherer_unsettled(&owner_of_scan(scan)->gatherer, HPU_NONE);
+}
+
+static void pack_state(struct hpu_scan *scan, struct hpu_buf *state)
+{
+    hpu_gatherer_pack_state(&owner_of_scan(scan)->gatherer, state);
+}
+
+static void take_over(struct hpu_scan *scan, struct hpu_scan *twin_scan)
+{
+    struct hpu_iops_replay *iops = owner_of_scan(scan);
+    struct twin *twin = HPU_OWNER(owner_of_scan(twin_scan), struct twin, iops);
+    struct kept_iop *kept = (struct kept_iop *)twin->kept.data;
+    const uint8_t *words = (const uint8_t *)hpu_buf_text(&twin->words); /* Never NULL. */
+
+    for (size_t i = 0; i < twin->kept.size / sizeof *kept; i++)
+        name_and_pass_on(iops, &kept[i].record,
+                         kept[i].words == HPU_NONE ? NULL
+                                                   : (const uint32_t *)(words + kept[i].words),
+                         kept[i].selected);
+    hpu_gatherer_swap(&iops->gatherer, &twin->iops.gatherer);
+    hpu_replay_take_over(&iops->replay, &twin->iops.replay);
+}
+
+static const struct hpu_twin_type twin_type = {.create = create_twin,
+                                               .destroy = destroy_twin,
+                                               .unsettled = unsettled,
+                                               .pack_state = pack_state,
+                                               .take_over = take_over,
+                                               .stretch_events = 3 << 19};
+
 static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
                     const struct hpu_view *view, struct hpu_error *err)
 {
@@ -136,15 +241,8 @@ static int run_once(struct hpu_iops_replay *iops, struct hpu_query *query,
 
     hpu_replay_init(replay, query, view);
     iops->shapes = (struct hpu_shapes){.trials = view->trials, .owner = view->owner};
-    iops->gatherer = (struct hpu_gatherer){.fold = replay->scan.analysis->fold,
-                                           .context = iops,
-                                           .settled = on_settled,
-                                           .window = iops->with_uses ? range_around : NULL};
-    replay->all = hpu_gatherer_observer(&iops->gatherer);
-    replay->wants_more = wants_more;
-    replay->stretch = on_stretch;
-    replay->step = on_step;
-    hpu_replay_take_summaries(replay, false);
+    begin_gathering(iops);
+    hpu_replay_take_summaries(replay, false, &twin_type);
 
     int result = iops->pruned.cell ? hpu_pruned_history_read(&iops->pruned, &replay->scan, err) : 0;
     if (result == 0)

@@ -25,7 +25,7 @@ struct hpu_iops_replay {
     struct hpu_replay replay;
     struct hpu_gatherer gatherer;
     struct hpu_shapes shapes;
-    bool malformed;
+    bool malformed, is_twin;
 };
 
 int hpu_iops_replay_run(struct hpu_iops_replay *iops, struct hpu_query *query,

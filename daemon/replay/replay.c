@@ -210,11 +210,65 @@ void hpu_replay_fini(struct hpu_replay *replay)
     hpu_earlier_clocks_fini(&replay->earlier);
 }
 
-void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies)
+void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies,
+                               const struct hpu_twin_type *twin_type)
 {
-    replay->scan.stretch = hpu_scan_can_use_summaries(&replay->scan) ? on_stretch : NULL;
-    replay->scan.with_latencies = with_latencies;
+    struct hpu_scan *scan = &replay->scan;
+
+    if (hpu_scan_can_use_summaries(scan))
+        scan->stretch = on_stretch;
+    else if (scan->range.first_iop != scan->range.last_iop) /* That one may be an outlier. */
+        scan->twin_type = twin_type;
+    scan->threads = scan->query->daemon.replay_threads;
+    scan->with_latencies = with_latencies;
 }
+
+void hpu_replay_init_twin(struct hpu_replay *twin, const struct hpu_replay *replay)
+{
+    hpu_replay_init(twin, replay->scan.query, replay->scan.view);
+    twin->scan.with_latencies = replay->scan.with_latencies;
+    twin->tap.hurried = replay->tap.hurried;
+}
+
+void hpu_replay_take_over(struct hpu_replay *replay, const struct hpu_replay *twin)
+{
+    const struct hpu_stats *more = &twin->stats;
+    struct hpu_stats *stats =
+        twin->stats_mhz > 0 ? stats_at(replay, twin->stats_mhz) : &replay->stats;
+
+    hpu_stats_merge(stats, more);
+    hpu_evidence_append(&stats->evidence, &more->evidence);
+    if (more->slowest_span > stats->slowest_span) {
+        stats->slowest_span = more->slowest_span;
+        stats->slowest_iop = more->slowest_iop;
+    }
+}
+
+static struct hpu_scan *create_twin(struct hpu_scan *scan)
+{
+    struct hpu_replay *twin = hpu_alloc(1, sizeof *twin);
+
+    hpu_replay_init_twin(twin, scan->context);
+    return &twin->scan;
+}
+
+static void destroy_twin(struct hpu_scan *twin)
+{
+    struct hpu_replay *replay = twin->context;
+
+    hpu_replay_fini(replay);
+    hpu_free(replay);
+}
+
+static void take_over(struct hpu_scan *scan, struct hpu_scan *twin)
+{
+    hpu_replay_take_over(scan->context, twin->context);
+}
+
+static const struct hpu_twin_type statistics_twin = {.create = create_twin,
+                                                     .destroy = destroy_twin,
+                                                     .take_over = take_over,
+                                                     .stretch_events = 1 << 22};
 
 /* Then the fold's own statistics of instructions are those of the range. */
 static bool folds_just_the_range(const struct hpu_scan *scan)
@@ -327,7 +381,8 @@ const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_q
         hpu_replay_init(replay, query, view);
         hpu_replay_take_summaries(replay,
                                   request->batch_size == HPU_NONE &&
-                                      !(request->by && strcmp(request->by, "batch-size") == 0));
+                                      !(request->by && strcmp(request->by, "batch-size") == 0),
+                                  &statistics_twin);
         return hpu_replay_run(replay, err) < 0 ? NULL : &replay->stats;
     }
     memset(replay, 0, sizeof *replay);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/analysis/fold.h"
+#include "daemon/replay/helpers.h"
 #include "daemon/replay/query_scan.h"
 
 struct hpu_replay {
@@ -29,9 +30,15 @@ void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
                      const struct hpu_view *view);
 void hpu_replay_fini(struct hpu_replay *replay);
 
-/* Lets summaries stand in for frames where they can, and `stats` is then all that is sure to be
- * whole. Without `with_latencies` it leaves out those of instructions, and is much quicker. */
-void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies);
+/* Lets summaries stand in for frames where they can, and else helpers with such twins. `stats` is
+ * then all that is sure to be whole. Without `with_latencies` it leaves out those of instructions,
+ * and is much quicker. */
+void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies,
+                               const struct hpu_twin_type *twin_type);
+
+/* What every struct hpu_twin_type does for the replay's own part. */
+void hpu_replay_init_twin(struct hpu_replay *twin, const struct hpu_replay *replay);
+void hpu_replay_take_over(struct hpu_replay *replay, const struct hpu_replay *twin);
 
 /* Adds the warnings that bear on what is selected. */
 int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err);

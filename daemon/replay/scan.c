@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "daemon/analysis/machine.h"
+#include "daemon/replay/helpers.h"
 #include "daemon/replay/summary_walk.h"
 
 struct walk {
@@ -23,6 +24,8 @@ struct walk {
     size_t count;
     struct hpu_codec codec;
     struct hpu_summary_walk summary_walk;
+    struct hpu_helpers helpers;
+    const struct hpu_stretch_watcher *watcher; /* If this is a helper's walk. */
     char *outlier; /* The path of the one file to read, as segment 0; or NULL. */
 
     bool started; /* The fold has been given a place in the stream. */
@@ -87,18 +90,20 @@ static void note_damage(struct walk *walk, const struct hpu_error *err)
         found->damage = *err;
 }
 
+int hpu_scan_open_segment(const struct hpu_scan *scan, uint64_t number, struct hpu_segment *segment,
+                          struct hpu_error *err)
+{
+    return hpu_segment_open(segment, scan->directory, number,
+                            number == scan->end.segment ? scan->end.offset : UINT64_MAX, err);
+}
+
 /* Returns 0 if retention has just removed it. */
 static int open_segment(struct walk *walk, size_t index, struct hpu_segment *segment,
                         struct hpu_error *err)
 {
-    const struct hpu_scan *scan = walk->scan;
-    uint64_t number = walk->numbers[index];
-
     if (walk->outlier
             ? hpu_segment_open_path(segment, hpu_strdup(walk->outlier), UINT64_MAX, err) == 0
-            : hpu_segment_open(segment, scan->directory, number,
-                               number == scan->end.segment ? scan->end.offset : UINT64_MAX,
-                               err) == 0)
+            : hpu_scan_open_segment(walk->scan, walk->numbers[index], segment, err) == 0)
         return 1;
     return err->fault == HPU_FAULT_NOT_FOUND ? 0 : -1;
 }
@@ -168,6 +173,8 @@ static int fold_records(struct walk *walk, struct hpu_segment *segment, struct h
             hpu_analysis_mark(scan->analysis, &piece.mark);
         if (scan->piece)
             scan->piece(scan->context, &piece);
+        if (walk->watcher)
+            walk->watcher->after_piece(walk->watcher->context, &piece);
     }
     if (scan->muted) {
         scan->analysis->lost = lost;
@@ -194,26 +201,72 @@ static int take_up_segment(struct walk *walk, struct hpu_segment *segment, struc
     return 0;
 }
 
-static int fold_frame(struct walk *walk, size_t index, struct hpu_segment *segment,
-                      struct hpu_error *err)
+/* The frame is the first of `course`. */
+static int fold_frame(struct walk *walk, const struct hpu_course *course,
+                      struct hpu_segment *segment, struct hpu_error *err)
 {
     const struct hpu_frame *frame = &segment->frame;
-    struct hpu_analysis *analysis = walk->scan->analysis;
+    struct hpu_scan *scan = walk->scan;
+    struct hpu_analysis *analysis = scan->analysis;
     int result = 0;
 
-    walk->scan->muted = is_done(walk, (struct hpu_place){index, segment->offset});
+    scan->muted = is_done(walk, course->here);
     if (frame->record_type != analysis->record_type)
         return 0;
-    if (frame->type == HPU_FRAME_RECORDS)
+    if (hpu_helpers_have_folded(&walk->helpers, scan, course))
+        return check(scan, err);
+    if (frame->type == HPU_FRAME_RECORDS) {
+        if (course->wanted && (!scan->range.dated || !hpu_range_limits_wall(&scan->range)))
+            admit_by_arrival(walk, &frame->extent);
+        if (scan->twin_type && scan->threads > 1)
+            hpu_helpers_send_ahead(&walk->helpers, scan, course);
         result = fold_records(walk, segment, err);
-    else if (frame->type == HPU_FRAME_STATE &&
-             (!walk->started || frame->extent.position != analysis->position))
+    } else if (frame->type == HPU_FRAME_STATE &&
+               (!walk->started || frame->extent.position != analysis->position)) {
         result = take_up_segment(walk, segment, err);
+    }
     if (result < 0 && err->fault != HPU_FAULT_PROTOCOL)
         return -1;
     if (result < 0)
         note_damage(walk, err);
-    return check(walk->scan, err);
+    if (walk->watcher &&
+        !walk->watcher->after_frame(walk->watcher->context,
+                                    (struct hpu_place){course->here.segment, segment->next}))
+        return hpu_fail(err, "the helper has given up");
+    return check(scan, err);
+}
+
+static struct hpu_course course_from(const struct walk *walk, struct hpu_place here)
+{
+    return (struct hpu_course){.segments = walk->numbers,
+                               .count = walk->count,
+                               .here = here,
+                               .until = {.segment = walk->count},
+                               .wanted = true};
+}
+
+static int fold_course(struct walk *walk, struct hpu_course course, struct hpu_error *err)
+{
+    struct hpu_place *at = &course.here;
+    int result = 0;
+
+    for (; result >= 0 && hpu_place_precedes(*at, course.until);
+         *at = (struct hpu_place){at->segment + 1, 0}) {
+        struct hpu_segment segment;
+
+        if ((result = open_segment(walk, at->segment, &segment, err)) <= 0)
+            continue;
+        segment.next = at->offset;
+        if (at->segment == course.until.segment)
+            segment.size = course.until.offset;
+        while (result >= 0 && (result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END) {
+            at->offset = segment.offset;
+            if (result == HPU_SEGMENT_FRAME)
+                result = fold_frame(walk, &course, &segment, err);
+        }
+        hpu_segment_close(&segment);
+    }
+    return HPU_MIN(result, 0);
 }
 
 static bool restore_checkpoint(struct walk *walk, struct hpu_place *after)
@@ -238,28 +291,37 @@ static bool restore_checkpoint(struct walk *walk, struct hpu_place *after)
 /* Brings the fold to `here`: from a checkpoint if one will do, else through all that it missed. */
 static int catch_up(struct walk *walk, struct hpu_place here, struct hpu_error *err)
 {
-    struct hpu_place at = walk->resume;
-    int result = 0;
+    struct hpu_course missed = course_from(walk, walk->resume);
 
-    if (walk->has_checkpoint && restore_checkpoint(walk, &at)) {
+    missed.until = here;
+    missed.wanted = false;
+    if (walk->has_checkpoint && restore_checkpoint(walk, &missed.here)) {
         walk->started = true;
         tell(walk->scan, HPU_SCAN_JUMPED);
     }
-    for (; result >= 0 && at.segment <= here.segment; at = (struct hpu_place){at.segment + 1, 0}) {
-        struct hpu_segment segment;
-
-        if ((result = open_segment(walk, at.segment, &segment, err)) <= 0)
-            continue;
-        segment.next = at.offset;
-        if (at.segment == here.segment)
-            segment.size = here.offset;
-        while (result >= 0 && (result = hpu_segment_next(&segment, err)) > HPU_SEGMENT_END)
-            if (result == HPU_SEGMENT_FRAME)
-                result = fold_frame(walk, at.segment, &segment, err);
-        hpu_segment_close(&segment);
-    }
     walk->behind = walk->has_checkpoint = false;
-    return HPU_MIN(result, 0);
+    return fold_course(walk, missed, err);
+}
+
+bool hpu_scan_fold_stretch(struct hpu_scan *scan, const struct hpu_course *stretch,
+                           const struct hpu_stretch_watcher *watcher)
+{
+    struct walk walk = {.scan = scan,
+                        .numbers = (uint64_t *)stretch->segments,
+                        .count = stretch->count,
+                        .watcher = watcher,
+                        .started = true,
+                        .checkpoint = stretch->here};
+    struct hpu_course rest = *stretch;
+    struct hpu_error ignored;
+    bool whole = restore_checkpoint(&walk, &rest.here);
+
+    if (whole) {
+        tell(scan, HPU_SCAN_JUMPED);
+        whole = fold_course(&walk, rest, &ignored) == 0;
+    }
+    hpu_codec_fini(&walk.codec);
+    return whole;
 }
 
 static void fall_behind(struct walk *walk, struct hpu_place here)
@@ -330,7 +392,8 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
 {
     struct hpu_scan *scan = walk->scan;
     const struct hpu_frame *frame = &segment->frame;
-    struct hpu_place here = {index, segment->offset};
+    const struct hpu_place here = {index, segment->offset};
+    const struct hpu_course course = course_from(walk, here);
 
     if (!walk->scan->found.frames)
         note_oldest(walk, segment);
@@ -341,7 +404,7 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
             walk->checkpoint = here;
             walk->has_checkpoint = true;
         }
-        return walk->behind ? 0 : fold_frame(walk, index, segment, err);
+        return walk->behind ? 0 : fold_frame(walk, &course, segment, err);
     }
     if (frame->type != HPU_FRAME_RECORDS)
         return 0;
@@ -358,9 +421,7 @@ static int visit_frame(struct walk *walk, size_t index, struct hpu_segment *segm
     }
     if (walk->behind && catch_up(walk, here, err) < 0)
         return -1;
-    if (!scan->range.dated || !hpu_range_limits_wall(&scan->range))
-        admit_by_arrival(walk, &frame->extent);
-    return fold_frame(walk, index, segment, err);
+    return fold_frame(walk, &course, segment, err);
 }
 
 static bool can_pass_over(const struct walk *walk, size_t index, struct hpu_segment *segment)
@@ -418,6 +479,7 @@ static int list_segments(struct walk *walk, struct hpu_error *err)
 
 static void finish(struct walk *walk)
 {
+    hpu_helpers_dismiss(&walk->helpers);
     hpu_codec_fini(&walk->codec);
     hpu_summary_walk_fini(&walk->summary_walk);
     hpu_free(walk->outlier);

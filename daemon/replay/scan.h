@@ -24,6 +24,7 @@ struct hpu_scan_findings {
     uint64_t postdated, undated; /* Records that the range leaves out for that reason. */
     uint64_t damaged;            /* Frames, */
     struct hpu_error damage;     /* and what was wrong with the first. */
+    uint64_t shared, redone;     /* Helpers' stretches that were taken over, and that were not. */
 };
 
 struct hpu_scan {
@@ -46,6 +47,10 @@ struct hpu_scan {
     bool with_pruned;           /* What began in pruned time is in range if the oldest frame is. */
     bool pruned_batchless;      /* Some of that, in range, has PBS but no batches. */
     bool first_checkpoint_only; /* Later ones were made under another threshold. */
+    /* If set, and there are several threads, helpers.h has them fold long runs of frames. The
+     * hooks above do not see those. */
+    const struct hpu_twin_type *twin_type;
+    unsigned threads;
     /* Called after each frame and summary. Its failure ends the scan. */
     int (*check)(const struct hpu_scan *scan, struct hpu_error *err);
 
@@ -81,3 +86,28 @@ int hpu_scan_walk(struct hpu_scan *scan, struct hpu_error *err);
 
 /* Raises `*time` to that of the latest record, from the frames' headers. */
 int hpu_scan_find_last_time(struct hpu_scan *scan, uint64_t *time, struct hpu_error *err);
+
+/* For helpers.c */
+
+/* The frames that a scan is about to fold: in `segments`, from `here` up to `until`. If `wanted`,
+ * they stop at the first that is outside the range. Places hold an index into `segments`. */
+struct hpu_course {
+    const uint64_t *segments;
+    size_t count;
+    struct hpu_place here, until;
+    bool wanted;
+};
+
+struct hpu_stretch_watcher {
+    void *context;
+    void (*after_piece)(void *context, const struct hpu_piece *piece);
+    bool (*after_frame)(void *context, struct hpu_place next); /* Returns whether to go on. */
+};
+
+/* Folds a course that starts at a checkpoint. Returns false if it stopped short. */
+bool hpu_scan_fold_stretch(struct hpu_scan *scan, const struct hpu_course *stretch,
+                           const struct hpu_stretch_watcher *watcher);
+
+/* As far as the scan may read it. */
+int hpu_scan_open_segment(const struct hpu_scan *scan, uint64_t number, struct hpu_segment *segment,
+                          struct hpu_error *err);

@@ -91,9 +91,27 @@ static void follow(struct hpu_meter *meter, size_t coming_bytes)
     pthread_mutex_unlock(&memory->lock);
 }
 
+/* Only while none waits, and all queries together stay within an eighth of the limit. */
+static bool reserve_spare(struct hpu_meter *meter, size_t bytes)
+{
+    struct hpu_allowance *allowance = HPU_OWNER(meter, struct hpu_allowance, meter);
+    struct hpu_query_memory *memory = allowance->memory;
+    const size_t needed = (size_t)HPU_MAX(meter->bytes, 0) + bytes + GRAIN;
+
+    pthread_mutex_lock(&memory->lock);
+
+    const bool granted =
+        TAILQ_EMPTY(&memory->waiting) &&
+        memory->used_bytes - allowance->bytes + needed <= memory->limit_bytes / 8 &&
+        resize(allowance, needed);
+    pthread_mutex_unlock(&memory->lock);
+    return granted;
+}
+
 void hpu_allowance_init(struct hpu_allowance *allowance, struct hpu_query_memory *memory)
 {
-    *allowance = (struct hpu_allowance){.meter = {.wait = follow}, .memory = memory};
+    *allowance = (struct hpu_allowance){.meter = {.wait = follow, .reserve = reserve_spare},
+                                        .memory = memory};
 }
 
 void hpu_allowance_fini(struct hpu_allowance *allowance)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <ini.h>
 #include <strings.h>
+#include <uv.h>
 
 #include "base/cli.h"
 #include "base/clock.h"
@@ -175,6 +176,8 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         HPU_OPTION("max-streams", "N", hpu_parse_positive, &config->stream_limit, "default 1024"),
         HPU_OPTION("query-memory", "SIZE", parse_query_memory, &config->query_memory_bytes,
                    "the memory that all queries share (default 512MiB)"),
+        HPU_OPTION("replay-threads", "N", hpu_parse_positive, &config->replay_threads,
+                   "the most that one replay folds with (default: one for each core)"),
         HPU_OPTION("config", "FILE", hpu_parse_text, &file, "read the settings above from a file"),
         HPU_OPTION("private", NULL, hpu_parse_flag, &config->is_private,
                    "serve one hputrace-query --file, and end with standard input"),
@@ -193,6 +196,7 @@ int hpu_config_load(struct hpu_config *config, int argc, char **argv, struct hpu
         .connection_limit = 512,
         .stream_limit = 1024,
         .query_memory_bytes = 512 * HPU_MIB,
+        .replay_threads = uv_available_parallelism(),
     };
     if (hpu_cli_parse(&cli, argc, argv) > 0)
         hpu_cli_refuse("unexpected argument '%s'", argv[0]);

@@ -11,6 +11,7 @@ struct hpu_config {
     uint64_t stall_ns;
     uint64_t connection_limit, stream_limit;
     uint64_t query_memory_bytes;
+    uint64_t replay_threads;
     bool is_private; /* It serves one hputrace-query, and leaves nothing behind. */
     bool no_trials;
 };

@@ -114,7 +114,9 @@ static int subject_init(struct subject *subject, struct hpu_server *server,
                    .connections = server->connection_count,
                    .queries = server->query_threads,
                    .query_memory = server->query_memory.limit_bytes,
-                   .query_memory_used = server->query_memory.used_bytes},
+                   .query_memory_used = server->query_memory.used_bytes,
+                   .replay_threads =
+                       (unsigned)HPU_MIN(server->config->replay_threads, HPU_REPLAY_THREADS)},
         .answer.request = &pending->request,
     };
 

@@ -10,6 +10,7 @@
 #include "daemon/server/connection.h"
 
 #define HPU_QUERY_THREADS 16
+#define HPU_REPLAY_THREADS 64 /* The most for one of those. */
 
 /* Answers the connection's message, or starts to. */
 void hpu_pending_query_begin(struct hpu_connection *connection);
