@@ -22,7 +22,7 @@ racing-daemon: | $(AFTER_SETUP)
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g1' SANITIZE=-fsanitize=thread $(RACING_DAEMON)
 
 RACING_SUITES := crowd|history|protocol|library|retention
-test-tsan: RACING_SUITES := $(RACING_SUITES)|past|summaries|states
+test-tsan: RACING_SUITES := $(RACING_SUITES)|helpers|past|summaries|states
 
 test-tsan test-tsan-quick: test-programs racing-daemon
 	HPUTRACE_TEST_DAEMON=$(abspath $(RACING_DAEMON)) TSAN_OPTIONS=halt_on_error=1 \
