@@ -9,10 +9,7 @@ static uint32_t hash_of(struct hpu_text text)
 
 struct hpu_text hpu_text_table_text(const struct hpu_text_table *table, uint32_t id)
 {
-    if (id == 0)
-        return hpu_text_of("");
-    return (struct hpu_text){(const char *)table->texts.data + table->ends[id - 1],
-                             table->ends[id] - table->ends[id - 1] - 1};
+    return id ? hpu_text_table_at(table, id) : hpu_text_of("");
 }
 
 uint32_t hpu_text_table_find(const struct hpu_text_table *table, struct hpu_text text)

@@ -26,6 +26,13 @@ struct hpu_text hpu_text_table_text(const struct hpu_text_table *table, uint32_t
 /* Leaves it empty, with its item size. */
 void hpu_text_table_fini(struct hpu_text_table *table);
 
+/* hpu_text_table_text, for an id that is not 0. */
+static inline struct hpu_text hpu_text_table_at(const struct hpu_text_table *table, uint32_t id)
+{
+    return (struct hpu_text){(const char *)table->texts.data + table->ends[id - 1],
+                             table->ends[id] - table->ends[id - 1] - 1};
+}
+
 static inline void *hpu_text_table_item(const struct hpu_text_table *table, uint32_t id)
 {
     return table->items.data + (id - 1) * table->item_size;

@@ -2,7 +2,7 @@
 
 #define FILES " file input-format seam sync-format type-from programs"
 #define OUTPUT " format unit raw-text"
-#define ORDER " sort reverse limit"
+#define ORDER " sort reverse limit columns"
 #define PARAMS " freq-mhz threshold batch-capacity batch-timeout pbs-mode"
 #define RANGE " iop since until"
 #define FILTERS " name name-like type category track exclude-category rank device warmup step"
@@ -12,8 +12,7 @@
 #define SPAN_KEYS "name, type, category, track, rank, device or step"
 
 /* The keys that the daemon applies to whatever table it sends. */
-#define ANY_TABLE \
-    " section sort reverse limit min_avg_ns min_avg_cycles min_avg_bare freq_mhz retime"
+#define ANY_TABLE " section" ORDER " chunks min_avg_ns min_avg_cycles min_avg_bare freq_mhz retime"
 
 #define SERVER(name, help, about, ...) {#name, help, __VA_ARGS__, .scope = (about)},
 #define ANSWER(...) SERVER(__VA_ARGS__, .only_reads = true)

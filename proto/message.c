@@ -18,6 +18,16 @@ void hpu_message_end(struct hpu_map message)
     memcpy(message.buf->data + message.offset - HPU_MESSAGE_PREFIX, &length, sizeof length);
 }
 
+void hpu_message_list(struct hpu_buf *buf, const char *type, const char *key,
+                      const struct hpu_buf *items, size_t count)
+{
+    struct hpu_map message = hpu_message_begin(buf, type);
+
+    hpu_pack_array(hpu_map_key(message, key), count);
+    hpu_buf_append(buf, items->data, items->size);
+    hpu_message_end(message);
+}
+
 void hpu_message_hello(struct hpu_buf *buf)
 {
     struct hpu_map message = hpu_message_begin(buf, "hello");

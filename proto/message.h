@@ -19,6 +19,9 @@ struct hpu_message {
 struct hpu_map hpu_message_begin(struct hpu_buf *buf, const char *type);
 void hpu_message_end(struct hpu_map message);
 
+/* A whole message with one array, of `count` values that are packed already. */
+void hpu_message_list(struct hpu_buf *buf, const char *type, const char *key,
+                      const struct hpu_buf *items, size_t count);
 void hpu_message_hello(struct hpu_buf *buf);
 void hpu_message_error(struct hpu_buf *buf, const struct hpu_error *error);
 

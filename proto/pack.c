@@ -47,6 +47,15 @@ void hpu_pack_bin(struct hpu_buf *buf, const void *bytes, size_t size)
     hpu_buf_append(buf, bytes, size);
 }
 
+uint8_t *hpu_pack_bin_room(struct hpu_buf *buf, size_t size)
+{
+    msgpack_pack_bin(PACKER(buf), size);
+
+    uint8_t *room = hpu_buf_reserve(buf, size);
+    buf->size += size;
+    return room;
+}
+
 void hpu_pack_array(struct hpu_buf *buf, size_t count)
 {
     msgpack_pack_array(PACKER(buf), count);

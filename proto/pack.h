@@ -10,6 +10,8 @@ void hpu_pack_int(struct hpu_buf *buf, int64_t value);
 void hpu_pack_double(struct hpu_buf *buf, double value);
 void hpu_pack_text(struct hpu_buf *buf, struct hpu_text text);
 void hpu_pack_bin(struct hpu_buf *buf, const void *bytes, size_t size);
+/* A bin whose bytes the caller writes, at the place that this returns. */
+uint8_t *hpu_pack_bin_room(struct hpu_buf *buf, size_t size);
 void hpu_pack_array(struct hpu_buf *buf, size_t count);
 /* A whole array, which hpu_unpack_uints reads. */
 void hpu_pack_uints(struct hpu_buf *buf, const uint64_t *numbers, size_t count);

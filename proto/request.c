@@ -51,6 +51,7 @@ const struct hpu_key hpu_keys[] = {
     KEY(sort, TEXT, "sort", "COLUMN", "order by it: numbers descending, text ascending"),
     KEY(reverse, FLAG, "reverse", NULL, "turn the order round"),
     KEY(limit, COUNT, "limit", "N", "show at most N rows"),
+    KEY(columns, TEXT, "columns", "NAMES", "show only these columns, as in iop,span"),
     KEY(min_avg_ns, COUNT, "min-avg", "TIME", "hide rows whose average is below this"),
     KEY(min_avg_cycles, COUNT, "min-avg"),
     KEY(min_avg_bare, REAL, "min-avg"),
@@ -81,6 +82,7 @@ const struct hpu_key hpu_keys[] = {
     HPU_PARAMS_ROWS(PARAM, ),
     HPU_PBS_MODE_ROW(PARAM, ),
     KEY(retime, FLAG, "freq-mhz"),
+    KEY(chunks, FLAG, .help = "send the rows as chunks of columns"),
     KEY(nth_clock, COUNT, NULL),
     {.name = NULL},
 };

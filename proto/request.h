@@ -42,13 +42,16 @@ struct hpu_request {
     bool distribution; /* Add a column that draws it. */
     bool brief;        /* Leave out what is kept only for scripts. */
 
-    /* These only order and hide rows. */
+    /* These only order and hide rows and columns. */
     const char *section; /* The table that the rest of these apply to; NULL for the main one. */
     const char *sort;
     bool reverse;
     uint64_t limit;
     uint64_t min_avg_ns, min_avg_cycles;
     double min_avg_bare; /* In the table's own unit, for when no clock converts those. */
+    const char *columns; /* Names, joined by commas. */
+
+    bool chunks; /* Rows travel as in chunk.h. */
 
     double fail_above; /* compare: a fraction of 1. */
     bool gate;         /* compare: whether `fail_above` is set, since 0 is a valid bound. */

@@ -25,6 +25,7 @@ struct hpu_column {
     enum hpu_column_type type;
 };
 
+/* The numbers are the protocol's. */
 enum hpu_value_kind { HPU_NULL, HPU_UINT, HPU_NEGATIVE, HPU_REAL, HPU_BOOL, HPU_TEXT };
 
 struct hpu_value {
@@ -99,12 +100,6 @@ double hpu_value_number(const struct hpu_value *value);
 void hpu_value_pack(struct hpu_buf *buf, const struct hpu_value *value);
 /* NULL, and any type that a cell cannot have, give null. */
 struct hpu_value hpu_value_unpack(const msgpack_object *object);
-
-void hpu_row_pack(struct hpu_buf *buf, const struct hpu_value *cells, size_t count);
-/* Reads a row of exactly `count` cells in the forms that hpu_row_pack writes, and returns its end.
- * Returns NULL for anything else, of which hpu_unpack must be the judge. */
-const uint8_t *hpu_row_read(const uint8_t *at, const uint8_t *end, struct hpu_value *cells,
-                            size_t count);
 
 /* "integer", "time" and so on. */
 const char *hpu_column_type_name(enum hpu_column_type type);

@@ -19,8 +19,7 @@
 struct exchange {
     const struct hpu_receiver *receiver;
     void *context;
-    size_t column_count;
-    size_t rows_taken; /* Of the message in hand, by take_plain_rows. */
+    struct hpu_chunk chunk; /* Of the table in hand. */
 };
 
 static void say_hello(int fd)
@@ -73,20 +72,20 @@ static int bear_silence(struct hpu_client *client, uint64_t *silent_ns, struct h
     return 0;
 }
 
-/* Reads until the next message is all there, and leaves its size in `client->message`. */
+/* Reads until the next message is all there, and leaves it in `client->message`. */
 static int await_message(struct hpu_client *client, struct hpu_error *err)
 {
     struct hpu_buf *input = &client->input;
     uint64_t silent_ns = 0;
 
     for (;;) {
-        const size_t held = input->size - client->consumed;
+        const int whole = hpu_message_next(&client->message, input->data + client->consumed,
+                                           input->size - client->consumed, HPU_MESSAGE_LIMIT, err);
 
-        if (hpu_message_next(&client->message, input->data + client->consumed,
-                             HPU_MIN(held, HPU_MESSAGE_PREFIX), HPU_MESSAGE_LIMIT, err) < 0)
-            return -1;
-        if (held >= client->message.size)
-            return 0;
+        if (whole != 0) {
+            client->consumed += client->message.size;
+            return whole < 0 ? -1 : 0;
+        }
         hpu_buf_consume(input, client->consumed);
         client->consumed = 0;
 
@@ -100,14 +99,6 @@ static int await_message(struct hpu_client *client, struct hpu_error *err)
         else if (errno == EAGAIN && bear_silence(client, &silent_ns, err) < 0)
             return -1;
     }
-}
-
-static int unpack_message(struct hpu_client *client, struct hpu_error *err)
-{
-    const uint8_t *bytes = client->input.data + client->consumed;
-
-    client->consumed += client->message.size;
-    return hpu_message_next(&client->message, bytes, client->message.size, HPU_MESSAGE_LIMIT, err);
 }
 
 static int choose_patience(struct hpu_client *client, struct hpu_error *err)
@@ -147,8 +138,7 @@ static int greet(struct hpu_client *client, struct hpu_error *err)
     setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     hpu_buf_reserve(&client->input, READ_SIZE);
     say_hello(client->fd);
-    client->greeted = await_message(client, err) >= 0 && unpack_message(client, err) >= 0 &&
-                      check_version(&client->message, err) >= 0;
+    client->greeted = await_message(client, err) >= 0 && check_version(&client->message, err) >= 0;
     if (!client->greeted)
         hpu_error_prefix(err, "%s", client->path);
     return client->greeted ? 0 : -1;
@@ -190,7 +180,9 @@ static int take_heading(struct exchange *exchange, const msgpack_object *body,
         hpu_get_double(body, "freq_mhz", &heading.freq_mhz, err) < 0 ||
         hpu_get_array(body, "columns", &columns, err) < 0)
         return -1;
-    heading.column_count = exchange->column_count = HPU_MIN(columns.size, HPU_COLUMN_LIMIT);
+    heading.column_count = HPU_MIN(columns.size, HPU_COLUMN_LIMIT);
+    hpu_chunk_fini(&exchange->chunk);
+    hpu_chunk_init(&exchange->chunk, heading.column_count);
     for (size_t i = 0; i < heading.column_count; i++)
         if (hpu_column_unpack(&columns.ptr[i], &heading.columns[i], err) < 0)
             return -1;
@@ -199,19 +191,26 @@ static int take_heading(struct exchange *exchange, const msgpack_object *body,
     return exchange->receiver->heading(exchange->context, &heading, err);
 }
 
-static int take_row(struct exchange *exchange, const msgpack_object *row, struct hpu_error *err)
+int hpu_receive_chunk(const struct hpu_receiver *receiver, void *context,
+                      const struct hpu_chunk *chunk, struct hpu_error *err)
 {
     struct hpu_value cells[HPU_COLUMN_LIMIT];
 
-    if (exchange->rows_taken > 0) {
-        exchange->rows_taken--;
-        return 0;
+    if (receiver->chunk)
+        return receiver->chunk(context, chunk, err);
+    for (size_t row = 0; receiver->row && row < chunk->row_count; row++) {
+        hpu_chunk_row(chunk, row, cells);
+        if (receiver->row(context, cells, err) < 0)
+            return -1;
     }
-    if (row->type != MSGPACK_OBJECT_ARRAY || row->via.array.size < exchange->column_count)
-        return hpu_fail_as(err, HPU_FAULT_PROTOCOL, "a row does not match its columns");
-    for (size_t i = 0; i < exchange->column_count; i++)
-        cells[i] = hpu_value_unpack(&row->via.array.ptr[i]);
-    return exchange->receiver->row ? exchange->receiver->row(exchange->context, cells, err) : 0;
+    return 0;
+}
+
+static int take_chunk(struct exchange *exchange, const msgpack_object *body, struct hpu_error *err)
+{
+    if (hpu_chunk_unpack(&exchange->chunk, body, err) < 0)
+        return -1;
+    return hpu_receive_chunk(exchange->receiver, exchange->context, &exchange->chunk, err);
 }
 
 static int take_total(struct exchange *exchange, const msgpack_object *map, struct hpu_error *err)
@@ -257,8 +256,8 @@ static int take_message(struct exchange *exchange, const struct hpu_message *mes
 {
     const msgpack_object *data = hpu_get(message->body, "data");
 
-    if (hpu_text_is(message->type, "rows"))
-        return take_each(exchange, message->body, "rows", take_row, err);
+    if (hpu_text_is(message->type, "chunk"))
+        return take_chunk(exchange, message->body, err);
     if (hpu_text_is(message->type, "table"))
         return take_heading(exchange, message->body, err);
     if (hpu_text_is(message->type, "totals"))
@@ -271,61 +270,10 @@ static int take_message(struct exchange *exchange, const struct hpu_message *mes
     return 0;
 }
 
-/* Unpacking a message of rows costs more than most uses of them, so one that is written as our
- * daemon writes it is read in place. Returns 1 if that took all of it, and 0 to have it unpacked.
- */
-static int take_plain_rows(struct exchange *exchange, const uint8_t *at, const uint8_t *end,
-                           struct hpu_error *err)
+static int take_answer(struct hpu_client *client, struct exchange *exchange, struct hpu_error *err)
 {
-    static const char opening[] = "\xde\0\2\xa4type\xa4rows\xa4rows\xdd";
-    const size_t opening_size = sizeof opening - 1;
-    struct hpu_value cells[HPU_COLUMN_LIMIT];
-    uint32_t count;
-
-    exchange->rows_taken = 0;
-    if ((size_t)(end - at) < opening_size + sizeof count || memcmp(at, opening, opening_size) != 0)
-        return 0;
-    memcpy(&count, at + opening_size, sizeof count);
-    at += opening_size + sizeof count;
-    for (count = __builtin_bswap32(count); exchange->rows_taken < count; exchange->rows_taken++) {
-        if (!(at = hpu_row_read(at, end, cells, exchange->column_count)))
-            return 0;
-        if (exchange->receiver->row && exchange->receiver->row(exchange->context, cells, err) < 0)
-            return -1;
-    }
-    return at == end;
-}
-
-/* Takes messages up to and including the next one that is unpacked. */
-static int take_next(struct hpu_client *client, struct exchange *exchange, struct hpu_error *err)
-{
-    while (await_message(client, err) >= 0) {
-        const uint8_t *bytes = client->input.data + client->consumed;
-        const int taken = take_plain_rows(exchange, bytes + HPU_MESSAGE_PREFIX,
-                                          bytes + client->message.size, err);
-
-        if (taken < 0 || (taken == 0 && unpack_message(client, err) < 0))
-            return -1;
-        if (taken == 0)
-            return take_message(exchange, &client->message, err);
-        client->consumed += client->message.size;
-    }
-    return -1;
-}
-
-int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
-                     const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
-{
-    struct exchange exchange = {.receiver = receiver, .context = context};
-    struct hpu_buf query = {0};
-
-    if (client->fd < 0)
-        return hpu_fail_as(err, HPU_FAULT_NO_DAEMON, "not connected to a daemon");
-    hpu_request_pack(&query, request);
-    hpu_socket_send(client->fd, query.data, query.size);
-    hpu_buf_fini(&query);
     do {
-        if (take_next(client, &exchange, err) < 0) {
+        if (await_message(client, err) < 0 || take_message(exchange, &client->message, err) < 0) {
             hpu_client_close(client);
             return -1;
         }
@@ -333,4 +281,23 @@ int hpu_client_query(struct hpu_client *client, const struct hpu_request *reques
             return -1;
     } while (!hpu_text_is(client->message.type, "done"));
     return 0;
+}
+
+int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
+                     const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
+{
+    struct exchange exchange = {.receiver = receiver, .context = context};
+    struct hpu_request in_chunks = *request;
+    struct hpu_buf query = {0};
+
+    if (client->fd < 0)
+        return hpu_fail_as(err, HPU_FAULT_NO_DAEMON, "not connected to a daemon");
+    in_chunks.chunks = true;
+    hpu_request_pack(&query, &in_chunks);
+    hpu_socket_send(client->fd, query.data, query.size);
+    hpu_buf_fini(&query);
+
+    const int status = take_answer(client, &exchange, err);
+    hpu_chunk_fini(&exchange.chunk);
+    return status;
 }

@@ -1,9 +1,9 @@
 /* A blocking connection that asks the daemon questions. */
 #pragma once
 
+#include "proto/chunk.h"
 #include "proto/message.h"
 #include "proto/request.h"
-#include "proto/table.h"
 
 struct hpu_client {
     int fd; /* -1 when closed. */
@@ -31,11 +31,17 @@ struct hpu_heading {
  * closes the connection. */
 struct hpu_receiver {
     int (*heading)(void *context, const struct hpu_heading *heading, struct hpu_error *err);
+    /* The rows come to the first of these two that is set. */
+    int (*chunk)(void *context, const struct hpu_chunk *chunk, struct hpu_error *err);
     int (*row)(void *context, const struct hpu_value *cells, struct hpu_error *err);
     int (*total)(void *context, const struct hpu_total *total, struct hpu_error *err);
     int (*warning)(void *context, const struct hpu_warning *warning, struct hpu_error *err);
     int (*data)(void *context, const void *bytes, size_t size, struct hpu_error *err);
 };
+
+/* Gives the rows to whichever callback takes them. */
+int hpu_receive_chunk(const struct hpu_receiver *receiver, void *context,
+                      const struct hpu_chunk *chunk, struct hpu_error *err);
 
 /* A NULL path means the default socket. With a `timeout_ns` above 0, any longer silence fails.
  * With 0 an answer may take any time, but a daemon that shows no life is waited for aloud, and only

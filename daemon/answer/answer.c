@@ -14,67 +14,45 @@
 #define refuse(answer, ...) \
     ((answer)->failed = true, hpu_error_set(&(answer)->error, HPU_FAULT_USAGE, __VA_ARGS__))
 
-static void end_rows(struct hpu_answer *answer)
-{
-    uint32_t big_endian = __builtin_bswap32(answer->rows_count);
-
-    if (!answer->rows.buf)
-        return;
-    memcpy(answer->out.data + answer->rows_count_at, &big_endian, sizeof big_endian);
-    hpu_message_end(answer->rows);
-    answer->rows.buf = NULL;
-}
-
 static void drain(struct hpu_answer *answer)
 {
-    end_rows(answer);
+    if (answer->rows)
+        hpu_row_writer_flush(answer->rows, &answer->out);
     if (answer->drain && !answer->failed)
         answer->failed = answer->drain(answer->context, &answer->out, &answer->error) < 0;
 }
 
-/* The caller packs one row into the buffer that this returns. */
-static struct hpu_buf *next_row(struct hpu_answer *answer)
+static void send_row(struct hpu_answer *answer, const struct hpu_value *cells)
 {
-    static const uint8_t empty_array32[] = {0xdd, 0, 0, 0, 0};
-
-    if (answer->rows.buf && answer->out.size - answer->rows.offset >= MESSAGE_SIZE)
+    if (hpu_row_writer_add(answer->rows, cells))
         drain(answer);
-    if (!answer->rows.buf) {
-        answer->rows = hpu_message_begin(&answer->out, "rows");
-        hpu_buf_append(hpu_map_key(answer->rows, "rows"), empty_array32, sizeof empty_array32);
-        answer->rows_count_at = answer->out.size - sizeof answer->rows_count;
-        answer->rows_count = 0;
-    }
-    answer->rows_count++;
-    return &answer->out;
 }
 
-static void put_list(struct hpu_answer *answer, const char *type, const char *key,
-                     struct hpu_buf *items, size_t count)
+static void send_sorted(struct hpu_answer *answer)
 {
-    struct hpu_map message = hpu_message_begin(&answer->out, type);
+    const size_t count = answer->failed ? 0 : hpu_sorter_finish(answer->sorter);
+    struct hpu_value cells[HPU_COLUMN_LIMIT];
 
-    hpu_pack_array(hpu_map_key(message, key), count);
-    hpu_buf_append(&answer->out, items->data, items->size);
-    hpu_message_end(message);
+    for (size_t i = 0; i < count && !answer->failed; i++) {
+        answer->failed = hpu_sorter_row(answer->sorter, i, cells, &answer->error) < 0;
+        if (!answer->failed)
+            send_row(answer, cells);
+    }
+    hpu_sorter_free(answer->sorter);
+    answer->sorter = NULL;
 }
 
 static void end_table(struct hpu_answer *answer)
 {
-    if (answer->sorter) {
-        size_t count = answer->failed ? 0 : hpu_sorter_finish(answer->sorter);
-
-        for (size_t i = 0; i < count && !answer->failed; i++) {
-            struct hpu_text row = hpu_sorter_row(answer->sorter, i);
-
-            hpu_buf_append(next_row(answer), row.data, row.size);
-        }
-        hpu_sorter_free(answer->sorter);
-        answer->sorter = NULL;
+    if (answer->sorter)
+        send_sorted(answer);
+    if (answer->rows) {
+        hpu_row_writer_flush(answer->rows, &answer->out);
+        hpu_row_writer_free(answer->rows);
+        answer->rows = NULL;
     }
-    end_rows(answer);
     if (answer->total_count > 0 && !answer->failed)
-        put_list(answer, "totals", "totals", &answer->totals, answer->total_count);
+        hpu_message_list(&answer->out, "totals", "totals", &answer->totals, answer->total_count);
     answer->totals.size = answer->total_count = 0;
 }
 
@@ -86,16 +64,9 @@ static double clock_mhz(const struct hpu_answer *answer, const struct hpu_view *
                               : hpu_lifetime_clock_mhz(view->analysis, answer->request->nth_clock);
 }
 
-static void begin_table(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
-                        const char *title, const struct hpu_column *columns, size_t count)
+static void put_heading(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
+                        const char *title, const struct hpu_column *columns)
 {
-    end_table(answer);
-    if (answer->failed)
-        return;
-    answer->column_count = count;
-    answer->rows_left = UINT64_MAX;
-    answer->min_average = 0;
-
     struct hpu_map message = hpu_message_begin(&answer->out, "table");
     hpu_map_text(message, "name", name);
     if (title)
@@ -106,26 +77,48 @@ static void begin_table(struct hpu_answer *answer, const struct hpu_view *view, 
     }
     if (clock_mhz(answer, view) > 0)
         hpu_pack_double(hpu_map_key(message, "freq_mhz"), clock_mhz(answer, view));
-    hpu_pack_array(hpu_map_key(message, "columns"), count);
-    for (size_t i = 0; i < count; i++)
-        hpu_column_pack(hpu_pack_map(&answer->out), &columns[i]);
+    hpu_pack_array(hpu_map_key(message, "columns"), answer->shown_count);
+    for (size_t i = 0; i < answer->shown_count; i++)
+        hpu_column_pack(hpu_pack_map(&answer->out), &columns[answer->shown[i]]);
     hpu_message_end(message);
 }
 
-/* Returns `count`, having failed the answer, if there is none. */
+/* Notes that it is wanted. Returns 0, having failed the answer, if there is none. */
 static size_t find_column(struct hpu_answer *answer, const char *option, const char *name,
                           const struct hpu_column *columns, size_t count)
 {
     struct hpu_buf names = {0};
 
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(columns[i].name, name) == 0)
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(columns[i].name, name) == 0) {
+            answer->wanted |= UINT64_C(1) << i;
             return i;
+        }
+    }
     for (size_t i = 0; i < count; i++)
         hpu_buf_printf(&names, "%s%s", i ? ", " : "", columns[i].name);
     refuse(answer, "%s: there is no column '%s'; there are %s", option, name, hpu_buf_text(&names));
     hpu_buf_fini(&names);
-    return count;
+    return 0;
+}
+
+static void pick_columns(struct hpu_answer *answer, const struct hpu_column *columns, size_t count)
+{
+    char *names = hpu_strdup(answer->request->columns);
+
+    answer->picks = true;
+    answer->wanted = answer->shown_count = 0;
+    for (char *rest = names, *name; !answer->failed && (name = strsep(&rest, ","));) {
+        const uint64_t before = answer->wanted;
+        const size_t column =
+            find_column(answer, "--columns", name + strspn(name, " "), columns, count);
+
+        if (answer->wanted != before)
+            answer->shown[answer->shown_count++] = (uint8_t)column;
+        else if (!answer->failed)
+            refuse(answer, "--columns: '%s' is there twice", columns[column].name);
+    }
+    hpu_free(names);
 }
 
 int hpu_time_in_unit(const char *option, uint64_t ns, uint64_t cycles, enum hpu_column_type unit,
@@ -156,31 +149,50 @@ static double min_average(struct hpu_answer *answer, const struct hpu_column *co
     return least;
 }
 
+/* Applies the options that order and hide rows and columns. */
+static void arrange(struct hpu_answer *answer, const struct hpu_view *view,
+                    const struct hpu_column *columns, size_t count)
+{
+    const struct hpu_request *request = answer->request;
+
+    if (request->columns && *request->columns)
+        pick_columns(answer, columns, count);
+    if (request->sort)
+        answer->key_column = find_column(answer, "--sort", request->sort, columns, count);
+    if ((request->min_avg_ns & request->min_avg_cycles) != HPU_NONE) {
+        answer->average_column = find_column(answer, "--min-avg", "avg", columns, count);
+        if (!answer->failed)
+            answer->min_average =
+                min_average(answer, &columns[answer->average_column], clock_mhz(answer, view));
+    }
+    if (request->sort || request->reverse)
+        answer->sorter =
+            hpu_sorter_new(answer->shown_count, request->sort, request->reverse, request->limit);
+    else
+        answer->rows_left = request->limit;
+}
+
 void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
                         const char *title, const struct hpu_column *columns, size_t count)
 {
     const struct hpu_request *request = answer->request;
 
-    if (strcmp(name, request->section ? request->section : request->command) != 0) {
-        begin_table(answer, view, name, title, columns, count);
+    end_table(answer);
+    if (answer->failed)
         return;
-    }
-
-    size_t key =
-        request->sort ? find_column(answer, "--sort", request->sort, columns, count) : count;
-    double least = 0;
-
-    if ((request->min_avg_ns & request->min_avg_cycles) != HPU_NONE) {
-        answer->average_column = find_column(answer, "--min-avg", "avg", columns, count);
-        if (!answer->failed)
-            least = min_average(answer, &columns[answer->average_column], clock_mhz(answer, view));
-    }
-    begin_table(answer, view, name, title, columns, count);
-    answer->min_average = least;
-    if (request->sort || request->reverse)
-        answer->sorter = hpu_sorter_new(key, request->reverse, request->limit);
-    else
-        answer->rows_left = request->limit;
+    for (answer->shown_count = 0; answer->shown_count < count; answer->shown_count++)
+        answer->shown[answer->shown_count] = (uint8_t)answer->shown_count;
+    answer->picks = false;
+    answer->wanted = answer->rows_left = UINT64_MAX;
+    answer->min_average = 0;
+    answer->key_column = 0;
+    answer->key_speller = NULL;
+    if (strcmp(name, request->section ? request->section : request->command) == 0)
+        arrange(answer, view, columns, count);
+    if (answer->failed)
+        return;
+    put_heading(answer, view, name, title, columns);
+    answer->rows = hpu_row_writer_new(answer->shown_count, request->chunks);
 }
 
 void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
@@ -189,20 +201,37 @@ void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
     hpu_answer_section(answer, view, answer->request->command, NULL, columns, count);
 }
 
+void hpu_answer_spell(struct hpu_answer *answer, size_t column, hpu_speller *spell)
+{
+    if (column == answer->key_column)
+        answer->key_speller = spell;
+    for (size_t i = 0; !answer->failed && i < answer->shown_count; i++)
+        if (answer->shown[i] == column)
+            hpu_row_writer_spell(answer->rows, i, spell);
+}
+
 void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells)
 {
+    struct hpu_value picked[HPU_COLUMN_LIMIT];
+    const struct hpu_value *shown = answer->picks ? picked : cells;
+
     if (!hpu_answer_may_show(answer, cells) ||
         (answer->min_average > 0 &&
          hpu_value_number(&cells[answer->average_column]) < answer->min_average))
         return;
+    for (size_t i = 0; answer->picks && i < answer->shown_count; i++)
+        picked[i] = cells[answer->shown[i]];
     if (answer->sorter) {
+        char text[HPU_SPELLING_SIZE];
+        const struct hpu_value key =
+            hpu_spelt(cells[answer->key_column], answer->key_speller, text);
+
         hpu_meter_wait(0);
-        answer->failed =
-            hpu_sorter_add(answer->sorter, cells, answer->column_count, &answer->error) < 0;
+        answer->failed = hpu_sorter_add(answer->sorter, key, shown, &answer->error) < 0;
         return;
     }
     answer->rows_left--;
-    hpu_row_pack(next_row(answer), cells, answer->column_count);
+    send_row(answer, shown);
 }
 
 void hpu_answer_total(struct hpu_answer *answer, const char *name, enum hpu_column_type type,
@@ -259,7 +288,7 @@ bool hpu_answer_is_full(const struct hpu_answer *answer)
 bool hpu_answer_may_show(const struct hpu_answer *answer, const struct hpu_value *cells)
 {
     return !hpu_answer_is_full(answer) &&
-           !(answer->sorter && hpu_sorter_rejects(answer->sorter, cells));
+           !(answer->sorter && hpu_sorter_rejects(answer->sorter, &cells[answer->key_column]));
 }
 
 int hpu_answer_check(struct hpu_answer *answer, struct hpu_error *err)
@@ -281,7 +310,8 @@ void hpu_answer_finish(struct hpu_answer *answer, const struct hpu_error *error)
     if (answer->failed)
         hpu_message_error(&answer->out, &answer->error);
     else
-        put_list(answer, "done", "warnings", &answer->warnings, answer->warning_count);
+        hpu_message_list(&answer->out, "done", "warnings", &answer->warnings,
+                         answer->warning_count);
     if (answer->drain)
         answer->drain(answer->context, &answer->out, &answer->error);
     hpu_buf_fini(&answer->totals);

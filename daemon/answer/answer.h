@@ -1,10 +1,10 @@
-/* Builds the messages of an answer. Commands only say what the rows are; --sort, --limit and
- * --min-avg are applied here, to the main table or the section that was asked for. A failure
- * sticks, and makes later calls do nothing, so that commands need not check each row. */
+/* Builds the messages of an answer. Commands only say what the rows are; --sort, --limit,
+ * --min-avg and --columns are applied here, to the main table or the section that was asked for. A
+ * failure sticks, and makes later calls do nothing, so that commands need not check each row. */
 #pragma once
 
+#include "daemon/answer/row_writer.h"
 #include "proto/request.h"
-#include "proto/table.h"
 
 struct hpu_view;
 struct hpu_sorter;
@@ -24,14 +24,17 @@ struct hpu_answer {
     double clock_mhz; /* If not 0, the tables' cycles are of this clock and not of the stream's. */
 
     /* The table in hand. */
-    size_t column_count;
+    uint8_t shown[HPU_COLUMN_LIMIT]; /* Which of the command's columns are sent, in order. */
+    size_t shown_count;
+    bool picks;      /* Those are not simply all of them. */
+    uint64_t wanted; /* A bit for each column that is sent, or that orders or hides rows. */
     uint64_t rows_left;
     size_t average_column; /* Rows whose cell there is below `min_average` are hidden. */
     double min_average;
     struct hpu_sorter *sorter; /* NULL unless it is being sorted. */
-    struct hpu_map rows;       /* The message that is filling, if its `buf` is set. */
-    size_t rows_count_at;
-    uint32_t rows_count;
+    size_t key_column;         /* What it is sorted by. */
+    hpu_speller *key_speller;
+    struct hpu_row_writer *rows; /* NULL before the first table. */
     struct hpu_buf totals;
     size_t total_count;
 
@@ -46,6 +49,15 @@ void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
 /* Starts a further one. */
 void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
                         const char *title, const struct hpu_column *columns, size_t count);
+
+/* Lets integers stand for the texts of a column, so that each is spelt once and not in each row. */
+void hpu_answer_spell(struct hpu_answer *answer, size_t column, hpu_speller *spell);
+
+/* Whether a column is of any use. If not, its cells may hold anything. */
+static inline bool hpu_answer_wants(const struct hpu_answer *answer, size_t column)
+{
+    return answer->wanted >> column & 1;
+}
 
 /* A cell for each column. */
 void hpu_answer_row(struct hpu_answer *answer, const struct hpu_value *cells);

@@ -49,6 +49,12 @@ static inline struct hpu_value hpu_sum_cell(const struct hpu_sum *sum)
     return sum->unknown && !sum->known ? hpu_null() : hpu_uint(sum->total);
 }
 
+/* An event's instruction, as a code for hpu_answer_spell. */
+static inline uint64_t hpu_insn_code(const struct hpu_event *event)
+{
+    return (uint64_t)event->flags << 32 | event->word;
+}
+
 /* Whether its word is an instruction. */
 static inline bool hpu_event_is_named(const struct hpu_event *event)
 {

@@ -9,25 +9,30 @@ struct entry {
 };
 
 struct hpu_sorter {
-    size_t column;
-    bool reverse;
+    size_t column_count;
+    bool keyed, reverse;
     uint64_t limit, seen;
     struct hpu_value last; /* The key of the last row, once there are `limit` of them; or null. */
     struct entry *entries;
     size_t count, capacity;
     struct hpu_buf arena; /* In order of arrival, among equal keys. */
+    msgpack_zone zone;    /* For unpacking a row. */
 };
 
-struct hpu_sorter *hpu_sorter_new(size_t column, bool reverse, uint64_t limit)
+struct hpu_sorter *hpu_sorter_new(size_t column_count, bool keyed, bool reverse, uint64_t limit)
 {
     struct hpu_sorter *sorter = hpu_alloc(1, sizeof *sorter);
 
-    *sorter = (struct hpu_sorter){.column = column, .reverse = reverse, .limit = limit};
+    *sorter = (struct hpu_sorter){
+        .column_count = column_count, .keyed = keyed, .reverse = reverse, .limit = limit};
+    if (!msgpack_zone_init(&sorter->zone, MSGPACK_ZONE_CHUNK_SIZE))
+        abort(); /* As any failure to allocate does. */
     return sorter;
 }
 
 void hpu_sorter_free(struct hpu_sorter *sorter)
 {
+    msgpack_zone_destroy(&sorter->zone);
     hpu_buf_fini(&sorter->arena);
     hpu_free(sorter->entries);
     hpu_free(sorter);
@@ -95,21 +100,21 @@ static void keep_best(struct hpu_sorter *sorter)
         sorter->last = sorter->entries[sorter->count - 1].key;
 }
 
-bool hpu_sorter_rejects(const struct hpu_sorter *sorter, const struct hpu_value *cells)
+bool hpu_sorter_rejects(const struct hpu_sorter *sorter, const struct hpu_value *key)
 {
-    const struct hpu_value *key = &cells[sorter->column];
-
     return sorter->last.kind == HPU_UINT && key->kind == HPU_UINT &&
            (sorter->reverse ? key->uint >= sorter->last.uint : key->uint <= sorter->last.uint);
 }
 
-int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, size_t count,
+int hpu_sorter_add(struct hpu_sorter *sorter, struct hpu_value key, const struct hpu_value *cells,
                    struct hpu_error *err)
 {
     struct entry entry = {.offset = (uint32_t)sorter->arena.size};
 
-    entry.key = sorter->column < count ? cells[sorter->column] : hpu_int(-(int64_t)sorter->seen++);
-    hpu_row_pack(&sorter->arena, cells, count);
+    entry.key = sorter->keyed ? key : hpu_int(-(int64_t)sorter->seen++);
+    hpu_pack_array(&sorter->arena, sorter->column_count);
+    for (size_t i = 0; i < sorter->column_count; i++)
+        hpu_value_pack(&sorter->arena, &cells[i]);
     entry.size = (uint32_t)(sorter->arena.size - entry.offset);
     if (entry.key.kind == HPU_TEXT)
         hpu_buf_append(&sorter->arena, entry.key.text.data, entry.key.text.size);
@@ -122,9 +127,17 @@ int hpu_sorter_add(struct hpu_sorter *sorter, const struct hpu_value *cells, siz
                        "more than 4 GiB of rows to sort: add --limit, or narrow the range");
 }
 
-struct hpu_text hpu_sorter_row(const struct hpu_sorter *sorter, size_t index)
+int hpu_sorter_row(struct hpu_sorter *sorter, size_t index, struct hpu_value *cells,
+                   struct hpu_error *err)
 {
     const struct entry *entry = &sorter->entries[index];
+    msgpack_object row;
 
-    return (struct hpu_text){(const char *)sorter->arena.data + entry->offset, entry->size};
+    msgpack_zone_clear(&sorter->zone);
+    if (msgpack_unpack((const char *)sorter->arena.data + entry->offset, entry->size, NULL,
+                       &sorter->zone, &row) != MSGPACK_UNPACK_SUCCESS)
+        return hpu_fail_as(err, HPU_FAULT_BUSY, "out of memory");
+    for (size_t i = 0; i < sorter->column_count; i++)
+        cells[i] = hpu_value_unpack(&row.via.array.ptr[i]);
+    return 0;
 }

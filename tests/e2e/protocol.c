@@ -120,7 +120,7 @@ Test(protocol, the_number_of_streams_is_limited)
     assert_contains(finish(MOCKUP("--stream", "b", "--iops", "1"))->err, "--max-streams");
 }
 
-Test(protocol, the_manuals_producer_works)
+Test(protocol, the_manuals_client_works)
 {
     const char *script = strstr(read_file("docs/development/protocol.md", NULL), "```python\n") +
                          strlen("```python\n");
@@ -128,7 +128,9 @@ Test(protocol, the_manuals_producer_works)
     if (RUN("/usr/bin/python3", "-c", "import msgpack")->status != 0)
         skip_test("python3-msgpack is not installed");
     start_daemon(NULL);
-    RUN_OK("/usr/bin/python3", "-c", text("%.*s", (int)strcspn(script, "`"), script));
+    assert_contains(
+        RUN_OK("/usr/bin/python3", "-c", text("%.*s", (int)strcspn(script, "`"), script))->out,
+        "[522, 422, 'Retire', ");
     cr_assert(stream_is("script", "closed"));
     assert_column(QUERY("instructions"), "latency", "422");
 }

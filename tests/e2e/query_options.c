@@ -12,15 +12,15 @@ static void script_clock(const char *mhz)
            "{`type`: `done`}");
 }
 
-/* Every query in a unit of time ends so. */
-static const char *without_retime(const char *query)
+/* Every query ends with `chunks`, and one in a unit of time has `retime` before that. */
+static const char *without_usual_keys(const char *query)
 {
-    const char *at = strstr(query, ", \"retime\"=>true}");
+    const char *at = strstr(query, ", \"retime\"=>true,") ?: strstr(query, ", \"chunks\"=>true}");
 
     return at ? text("%.*s}", (int)(at - query), query) : query;
 }
 
-#define ASKED(...) (RUN_OK("hputrace-query", __VA_ARGS__), without_retime(scripted_query()))
+#define ASKED(...) (RUN_OK("hputrace-query", __VA_ARGS__), without_usual_keys(scripted_query()))
 
 Test(query_options, options_go_before_or_after_the_command_and_the_last_wins)
 {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/socket.h"
+#include "proto/chunk.h"
 #include "proto/message.h"
 
 static pid_t server;
@@ -37,6 +38,31 @@ static void pack_json(struct hpu_buf *out, yajl_val value)
     }
 }
 
+/* Our clients ask for chunks, but rows are easier to write down. */
+static void pack_as_chunk(struct hpu_buf *out, yajl_val rows)
+{
+    struct hpu_value cells[HPU_COLUMN_LIMIT];
+    msgpack_unpacked unpacked = {0};
+    struct hpu_buf packed = {0};
+    struct hpu_chunk chunk;
+
+    pack_json(&packed, rows);
+    cr_assert_eq(hpu_unpack(&unpacked, packed.data, packed.size, &(struct hpu_error){0}), 0);
+
+    const msgpack_object_array all = unpacked.data.via.array;
+    hpu_chunk_init(&chunk, all.ptr->via.array.size);
+    for (size_t row = 0; row < all.size; row++) {
+        for (size_t i = 0; i < chunk.column_count; i++)
+            cells[i] = hpu_value_unpack(&all.ptr[row].via.array.ptr[i]);
+        cr_assert_not(hpu_chunk_is_full(&chunk));
+        hpu_chunk_add(&chunk, cells);
+    }
+    hpu_chunk_pack(out, &chunk);
+    hpu_chunk_fini(&chunk);
+    msgpack_unpacked_destroy(&unpacked);
+    hpu_buf_fini(&packed);
+}
+
 bool script_pack(struct hpu_buf *out, const char *script)
 {
     char *json = keep(hpu_strdup(script), free);
@@ -48,8 +74,12 @@ bool script_pack(struct hpu_buf *out, const char *script)
     yajl_val repeat = yajl_tree_get(tree, (const char *[]){"repeat", NULL}, yajl_t_number);
     const char *type = scalar_text(member(tree, "type"));
     for (long long i = 0; i < (repeat ? repeat->u.number.i : 1); i++) {
-        struct hpu_map message = hpu_message_begin(out, type);
+        if (strcmp(type, "rows") == 0) {
+            pack_as_chunk(out, member(tree, "rows"));
+            continue;
+        }
 
+        struct hpu_map message = hpu_message_begin(out, type);
         for (size_t k = 1; k < tree->u.object.len; k++)
             pack_json(hpu_map_key(message, tree->u.object.keys[k]), tree->u.object.values[k]);
         hpu_message_end(message);

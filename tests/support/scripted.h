@@ -6,7 +6,7 @@
 
 /* Listens on $HPUTRACE_SOCKET, in place of an earlier script, and answers every query with these
  * messages. They are JSON, with ` for ". Unless the last is `done` or `error`, it then hangs up. A
- * message with "repeat": N is sent N times. */
+ * message with "repeat": N is sent N times, and `rows` are sent as a chunk. */
 void script_answer(const char *const *messages);
 #define SCRIPT(...) script_answer(ARGS(__VA_ARGS__))
 

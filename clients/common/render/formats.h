@@ -17,15 +17,19 @@ struct hpu_renderer {
     size_t tables_shown; /* The current one included. */
     uint64_t rows_shown; /* Of the current table. */
     struct hpu_scale scales[HPU_COLUMN_LIMIT];
+    struct hpu_chunk gathered; /* Rows that came singly, for a format that takes chunks. */
     struct hpu_json_writer json;
     void *state; /* The format's own, from `begin` until `release`. */
 };
 
-/* For each table: begin, any number of rows, end, release. The last two members may be NULL. */
+/* For each table: begin, any number of rows, end, release. A format takes its rows either singly or
+ * in chunks. The last two members may be NULL. */
 struct hpu_output_format {
     void (*begin)(struct hpu_renderer *renderer, const struct hpu_heading *heading);
     void (*row)(struct hpu_renderer *renderer, const struct hpu_heading *heading,
                 const struct hpu_value *cells);
+    void (*chunk)(struct hpu_renderer *renderer, const struct hpu_heading *heading,
+                  const struct hpu_chunk *chunk);
     void (*end)(struct hpu_renderer *renderer, const struct hpu_table *table);
     void (*release)(void *state);
     void (*finish)(struct hpu_renderer *renderer);

@@ -40,6 +40,7 @@ static void release_state(struct hpu_renderer *renderer)
     if (renderer->state)
         renderer->format->release(renderer->state);
     renderer->state = NULL;
+    hpu_chunk_fini(&renderer->gathered);
 }
 
 void hpu_render_free(struct hpu_renderer *renderer)
@@ -77,8 +78,16 @@ static struct hpu_table *current(struct hpu_renderer *renderer)
     return &renderer->seen.tables[renderer->seen.table_count - 1];
 }
 
+static void show_chunk(struct hpu_renderer *renderer, const struct hpu_chunk *chunk)
+{
+    renderer->format->chunk(renderer, &current(renderer)->heading, chunk);
+    renderer->rows_shown += chunk->row_count;
+}
+
 static void end_table(struct hpu_renderer *renderer)
 {
+    if (renderer->gathered.row_count > 0)
+        show_chunk(renderer, &renderer->gathered);
     if (renderer->showing)
         renderer->format->end(renderer, current(renderer));
     release_state(renderer);
@@ -117,14 +126,43 @@ static int take_heading(void *context, const struct hpu_heading *given, struct h
     return 0;
 }
 
+static void gather(struct hpu_renderer *renderer, const struct hpu_value *cells)
+{
+    struct hpu_chunk *chunk = &renderer->gathered;
+
+    if (!chunk->columns)
+        hpu_chunk_init(chunk, current(renderer)->heading.column_count);
+    hpu_chunk_add(chunk, cells);
+    if (hpu_chunk_is_full(chunk)) {
+        show_chunk(renderer, chunk);
+        hpu_chunk_clear(chunk);
+    }
+}
+
 static int take_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
     struct hpu_renderer *renderer = context;
 
     if (!renderer->showing)
         return 0;
-    renderer->format->row(renderer, &current(renderer)->heading, cells);
-    renderer->rows_shown++;
+    if (renderer->format->chunk) {
+        gather(renderer, cells);
+    } else {
+        renderer->format->row(renderer, &current(renderer)->heading, cells);
+        renderer->rows_shown++;
+    }
+    return renderer->out.size >= WRITE_SIZE ? flush(renderer, err) : 0;
+}
+
+static int take_chunk(void *context, const struct hpu_chunk *chunk, struct hpu_error *err)
+{
+    struct hpu_renderer *renderer = context;
+
+    if (!renderer->showing)
+        return 0;
+    if (!renderer->format->chunk)
+        return hpu_receive_chunk(&(struct hpu_receiver){.row = take_row}, renderer, chunk, err);
+    show_chunk(renderer, chunk);
     return renderer->out.size >= WRITE_SIZE ? flush(renderer, err) : 0;
 }
 
@@ -138,8 +176,11 @@ static int take_warning(void *context, const struct hpu_warning *warning, struct
     return hpu_result_receiver.warning(&((struct hpu_renderer *)context)->seen, warning, err);
 }
 
-const struct hpu_receiver hpu_render_receiver = {
-    .heading = take_heading, .row = take_row, .total = take_total, .warning = take_warning};
+const struct hpu_receiver hpu_render_receiver = {.heading = take_heading,
+                                                 .chunk = take_chunk,
+                                                 .row = take_row,
+                                                 .total = take_total,
+                                                 .warning = take_warning};
 
 static int refuse_section(const struct hpu_renderer *renderer, struct hpu_error *err)
 {

@@ -95,9 +95,9 @@ int hpu_calibrate_run(struct hpu_session *session, struct hpu_error *err)
 {
     struct hpu_result result;
 
-    if (path && session->request.limit != HPU_NONE)
+    if (path && (session->request.limit != HPU_NONE || session->request.columns))
         return hpu_fail_as(err, HPU_FAULT_USAGE,
-                           "-o writes every parameter, so it takes no --limit");
+                           "-o writes every parameter, so it takes no --limit or --columns");
     if ((path && hpu_session_spare_inputs(session, path, err) < 0) ||
         hpu_session_fetch(session, &session->request, &result, err) < 0)
         return -1;

@@ -19,6 +19,8 @@ static const struct hpu_column columns[] = {
     {"service", HPU_TYPE_CYCLES},
 };
 
+enum { OPCODE = 4, ARGS, UNIT = 7, FIRST_WAIT = 9 };
+
 struct row {
     struct hpu_event event;
     uint64_t iop, iop_start, previous;
@@ -38,22 +40,38 @@ struct listing {
     uint64_t head, tail; /* A life's tag is its row's number plus 1. */
 };
 
+static const char *spell_opcode(uint64_t opcode, char out[HPU_SPELLING_SIZE])
+{
+    (void)out;
+    return hpu_opcode_name((unsigned)opcode);
+}
+
+static const char *spell_args(uint64_t code, char out[HPU_SPELLING_SIZE])
+{
+    return hpu_insn_args((uint32_t)code, (unsigned)(code >> 32), out);
+}
+
+static const char *spell_unit(uint64_t unit, char out[HPU_SPELLING_SIZE])
+{
+    (void)out;
+    return hpu_unit_name((enum hpu_unit)unit);
+}
+
 static void send_oldest(struct listing *listing)
 {
     const struct row *row = &listing->ring[listing->head++ % RING_ROWS];
     const struct hpu_event *event = &row->event;
     bool named = hpu_event_is_named(event);
-    char args[HPU_INSN_TEXT_SIZE];
 
     struct hpu_value cells[] = {
         hpu_uint(event->time),
         hpu_elapsed_cell(row->issued, row->retired),
         hpu_elapsed_cell(row->previous, event->time),
         hpu_elapsed_cell(row->iop_start, event->time),
-        hpu_string(named ? hpu_opcode_name(hpu_insn_opcode(event->word)) : NULL),
-        hpu_string(named ? hpu_insn_args(event->word, event->flags, args) : NULL),
+        hpu_uint(named ? hpu_insn_opcode(event->word) : HPU_NONE),
+        hpu_uint(named ? hpu_insn_code(event) : HPU_NONE),
         hpu_uint(row->iop),
-        hpu_string(named ? hpu_unit_name(hpu_insn_unit(event->word)) : NULL),
+        hpu_uint(named ? hpu_insn_unit(event->word) : HPU_NONE),
         hpu_uint(row->issued),
         hpu_uint(row->waits.dependencies),
         hpu_uint(row->waits.dispatch),
@@ -98,7 +116,6 @@ static void on_selected(void *context, const struct hpu_event *event, const stru
     struct listing *listing = context;
     struct hpu_life *life = listing->life;
 
-    (void)flight;
     if (event->kind != listing->stage ||
         (event->kind == HPU_RETIRE && hpu_insn_unit(event->word) == HPU_UNIT_SYNC))
         return;
@@ -113,8 +130,12 @@ static void on_selected(void *context, const struct hpu_event *event, const stru
     row->ratio = hpu_replay_ratio(&listing->replay);
     row->final = !life;
     fill(row, life ? life : &unknown);
-    if (life)
+    if (life) {
         life->tag = listing->tail;
+    } else if (event->kind == HPU_RETIRE && flight) {
+        row->issued = flight->issued;
+        row->retired = event->time;
+    }
     send_final(listing);
 }
 
@@ -150,6 +171,16 @@ static bool wants_more(void *context)
     return listing->head < listing->tail;
 }
 
+/* Following each instruction is most of the work, and a Retire needs it only for the waits. */
+static bool needs_tracker(const struct listing *listing)
+{
+    bool needed = listing->stage != HPU_RETIRE;
+
+    for (size_t column = FIRST_WAIT; column < HPU_COUNT(columns); column++)
+        needed |= hpu_answer_wants(listing->answer, column);
+    return needed;
+}
+
 static int run(struct hpu_query *query, struct hpu_error *err)
 {
     static const char *const names[] = {"retire", "issue", "refill", NULL};
@@ -164,12 +195,17 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     listing.tracker = hpu_tracker_new(on_life, &listing);
     listing.ring = hpu_alloc(RING_ROWS, sizeof *listing.ring);
     hpu_answer_table(&query->answer, query->views, columns, HPU_COUNT(columns));
+    hpu_answer_spell(&query->answer, OPCODE, spell_opcode);
+    hpu_answer_spell(&query->answer, ARGS, spell_args);
+    hpu_answer_spell(&query->answer, UNIT, spell_unit);
     hpu_replay_init(replay, query, query->views);
-    replay->all = (struct hpu_observer){.context = &listing,
-                                        .event = on_event,
-                                        .batch = on_batch,
-                                        .iop = on_iop,
-                                        .dropped = on_dropped};
+    replay->all = (struct hpu_observer){.context = &listing};
+    if (needs_tracker(&listing))
+        replay->all = (struct hpu_observer){.context = &listing,
+                                            .event = on_event,
+                                            .batch = on_batch,
+                                            .iop = on_iop,
+                                            .dropped = on_dropped};
     replay->selected = (struct hpu_observer){.context = &listing, .event = on_selected};
     replay->wants_more = wants_more;
     replay->scan.piece = hpu_replay_stop_when_full;
