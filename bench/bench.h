@@ -113,6 +113,11 @@ const char *hpu_bench_file_text(const char *path);
  * mockup's output formats. Returns the number of IOps. */
 uint64_t hpu_bench_write_mix(const char *path, const char *format, uint64_t events);
 
+/* serve.c */
+
+/* Reports how long the live page waits for the IOp of a column of the running daemon's history. */
+void hpu_bench_columns(const char *stream);
+
 /* daemon.c */
 
 /* Starts hputraced on $HPUTRACE_SOCKET, which is in the scratch directory, and returns once it

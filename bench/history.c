@@ -226,6 +226,10 @@ void hpu_bench_history(const struct hpu_bench *bench)
     HPU_BENCH_REPORT("instructions --iop N, p90", "ms", listing_ms, listing_p90_ms(bench, &small),
                      .at_most = 50);
 
+    const struct hpu_bench_process cold = start_cold(&large);
+    hpu_bench_columns("history");
+    hpu_bench_stop(&cold, SIGTERM);
+
     hpu_bench_note("the next five are against a full replay");
     ask_of_summaries(bench, &large);
 

@@ -1,15 +1,12 @@
 /* hputrace-exporter: serves one daemon's figures to Prometheus. libmicrohttpd's one thread takes
  * the scrapes in turn, so however many arrive, the daemon has a single client from here. */
-#include <microhttpd.h>
-#include <netdb.h>
-#include <signal.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 #include "base/cli.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/socket.h"
+#include "clients/common/http.h"
 #include "clients/exporter/metrics.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9747"
@@ -71,73 +68,14 @@ static enum MHD_Result answer(void *exporter, struct MHD_Connection *connection,
     return result;
 }
 
-/* HOST:PORT, [IPv6]:PORT, or :PORT for every interface. */
-static int resolve(const char *address, struct addrinfo **found, struct hpu_error *err)
-{
-    const struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV,
-                                   .ai_socktype = SOCK_STREAM};
-    const char *colon = strrchr(address, ':');
-    uint64_t port;
-
-    if (!colon || hpu_parse_count(colon + 1, &port, err) < 0 || port > UINT16_MAX)
-        return hpu_fail_as(err, HPU_FAULT_USAGE, "--listen: '%s' is not HOST:PORT", address);
-
-    const int brackets = *address == '[' && colon[-1] == ']';
-    char *host = hpu_format("%.*s", (int)(colon - address) - 2 * brackets, address + brackets);
-    const int code = getaddrinfo(*host ? host : NULL, colon + 1, &hints, found);
-    hpu_free(host);
-    return code ? hpu_fail(err, "cannot listen on %s: %s", address, gai_strerror(code)) : 0;
-}
-
-static int listen_on(const char *address, struct hpu_error *err)
-{
-    struct addrinfo *found;
-    int fd = -1;
-
-    if (resolve(address, &found, err) < 0)
-        return -1;
-    for (const struct addrinfo *at = found; at && fd < 0; at = at->ai_next) {
-        fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-        if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-            bind(fd, at->ai_addr, at->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
-            break;
-        hpu_error_set_errno(err, "cannot listen on %s", address);
-        if (fd >= 0)
-            close(fd);
-        fd = -1;
-    }
-    freeaddrinfo(found);
-    return fd;
-}
-
-/* With port 0, this is how one learns the port. */
-static void announce(int fd)
-{
-    struct sockaddr_storage address = {0};
-    socklen_t size = sizeof address;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-
-    getsockname(fd, (struct sockaddr *)&address, &size);
-    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    hpu_log(strchr(host, ':') ? "serving http://[%s]:%s/metrics" : "serving http://%s:%s/metrics",
-            host, port);
-    sd_notify(0, "READY=1");
-}
-
 static int serve(struct exporter *exporter, const char *address, struct hpu_error *err)
 {
-    const int fd = listen_on(address, err);
-    sigset_t endings;
+    const int fd = hpu_http_listen(address, HPU_HTTP_ANYWHERE, err);
 
     if (fd < 0)
         return -1;
-    signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigprocmask(SIG_BLOCK, &endings, NULL);
 
+    const sigset_t endings = hpu_http_block_endings();
     struct MHD_Daemon *server =
         MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer,
                          exporter, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
@@ -145,7 +83,11 @@ static int serve(struct exporter *exporter, const char *address, struct hpu_erro
                          MHD_OPTION_CONNECTION_TIMEOUT, IDLE_LIMIT_S, MHD_OPTION_END);
     if (!server)
         return hpu_fail(err, "cannot start the HTTP server on %s", address);
-    announce(fd);
+
+    char *origin = hpu_http_origin(fd);
+    hpu_log("serving %s/metrics", origin);
+    hpu_free(origin);
+    sd_notify(0, "READY=1");
     sigwait(&endings, &(int){0});
     MHD_stop_daemon(server);
     return 0;

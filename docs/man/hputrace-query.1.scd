@@ -869,6 +869,15 @@ or with *--cluster*, the answer of *cluster*.
 *file*, *bytes*
 	Each file that was written, and its size.
 
+## serve
+
+Serves the page of *report* for the daemon's streams, for those that are named,
+or for files, until it is stopped; see _serve.md_. The page fetches what is asked
+for, and follows a stream as it grows. The first line of standard output is its
+address, which holds a random token: anyone who has it can read the streams. It
+listens only on loopback, so use *ssh -L* from another machine. The page can
+change nothing, and can name no file.
+
 ## name
 
 Gives IOps that have no label of their own a name, past and future: *name*

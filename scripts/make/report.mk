@@ -1,4 +1,4 @@
-# page.c embeds the report's page with .incbin, which the compiler's dependency files miss.
+# template.c embeds the report's page with .incbin, which the compiler's dependency files miss.
 
-$(call objects,clients/query/report/page.c): \
+$(call objects,clients/query/report/template.c): \
 	$(wildcard clients/query/report/page/*)

@@ -60,7 +60,8 @@ class Browser:
     def open(self, path, address="", width=1280, height=720):
         """Afresh, as someone to whom the address was sent."""
         self.loads += 1  # The query makes it a new document, though only the fragment differs.
-        url = f"{pathlib.Path(path).resolve().as_uri()}?{self.loads}"
+        served = str(path).startswith("http:")
+        url = f"{path if served else pathlib.Path(path).resolve().as_uri()}?{self.loads}"
         self.opened.add(url)
         if (width, height) != self.size:
             self.size = width, height
@@ -173,16 +174,20 @@ class Browser:
         return least
 
     def check_quiet(self):
-        """No request but for the pages themselves, no message, and no markup from a name."""
+        """No request but for the pages themselves and the live one's questions, no message, and no
+        markup from a name."""
         log = self.driver.get_log("performance")
         events = [json.loads(entry["message"])["message"] for entry in log]
-        requests = {event["params"]["request"]["url"] for event in events
-                    if event["method"] == "Network.requestWillBeSent"
-                    and event["params"]["documentURL"].startswith("file:")}
-        assert requests - {"data:,"} == self.opened, requests
-        self.opened = set()
-        messages = [entry for entry in self.driver.get_log("browser") if "willReadFrequently"
-                    not in entry["message"]]  # That hint is about the probes' reading of pixels.
+        requests = {(event["params"]["documentURL"], event["params"]["request"]["url"])
+                    for event in events if event["method"] == "Network.requestWillBeSent"}
+        others = {url for page, url in requests if page.startswith(("file:", "http:"))
+                  and not (page.startswith("http:") and url.startswith(f"{page.split('?')[0]}ask/"))}
+        opened, self.opened = self.opened, set()
+        assert others - {"data:,"} == opened, others
+        # The one hint is about the probes' reading of pixels. The other is a question's error.
+        messages = [entry for entry in self.driver.get_log("browser")
+                    if "willReadFrequently" not in entry["message"]
+                    and not (entry["source"] == "network" and "/ask/" in entry["message"])]
         assert not messages, messages
         assert len(self.texts("script")) == 2 and not self.texts("img, iframe, #injected")
 

@@ -25,7 +25,8 @@ def shown_iop(browser):
 
 def check_the_address_gives_the_same_view(browser, made):
     def seen():
-        return [browser.view(), browser.text(), browser.find("html").get_attribute("data-theme")]
+        text = browser.text().replace(browser.text("h1 + .lead"), "")  # Live, it has the time.
+        return [browser.view(), text, browser.find("html").get_attribute("data-theme")]
 
     browser.open(made.page)
     browser.click("#budget-2")

@@ -1,10 +1,8 @@
-#include <arpa/inet.h>
 #include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/buf.h"
-#include "base/socket.h"
+#include "tests/support/http.h"
 #include "tests/support/peer.h"
 
 SUITE(exporter);
@@ -24,20 +22,7 @@ static unsigned logged_port(const struct process *server, const char *before)
 
 static const char *http(unsigned port, const char *request)
 {
-    const struct sockaddr_in address = {.sin_family = AF_INET,
-                                        .sin_port = htons((uint16_t)port),
-                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    struct hpu_buf reply = {0};
-
-    request = text("%s HTTP/1.0\r\n\r\n", request);
-    cr_assert(connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
-              hpu_socket_send(fd, request, strlen(request)) == 0);
-    for (ssize_t got; (got = read(fd, hpu_buf_reserve(&reply, 4096), 4096)) > 0;)
-        reply.size += (size_t)got;
-    close(fd);
-    hpu_buf_text(&reply);
-    return keep(reply.data, free);
+    return http_read(http_send(port, text("%s HTTP/1.0\r\n\r\n", request)));
 }
 
 static const char *metrics(unsigned port)

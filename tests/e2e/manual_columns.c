@@ -40,6 +40,7 @@ static const struct {
     {"delete", {"spare"}},
     {"export", {NULL}},
     {"sql", {NULL}},
+    {"serve", {NULL}},
 };
 
 /* Lists of names have a line feed before and after each. */

@@ -32,6 +32,11 @@ Test(report_page, is_one_connected_view_by_mouse_keys_and_touch)
     browse("navigation,controls,tables", ARGS(NULL));
 }
 
+Test(report_page, is_the_same_view_live_and_follows_the_daemon)
+{
+    browse("live:navigation,live:controls,live:tables,live", ARGS(NULL));
+}
+
 Test(report_page, says_what_a_stream_of_events_holds)
 {
     DAEMON(NULL);

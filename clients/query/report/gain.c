@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "clients/common/hardware_options.h"
 #include "clients/common/render/quote.h"
 #include "clients/common/traced_program.h"
 #include "hpu/optimize/optimize.h"
@@ -13,6 +14,14 @@
 /* Recovering and checking a program cannot be interrupted, so this bounds their time. */
 #define MOST_INSTRUCTIONS 100000
 #define MOST_BATCHES 3000
+
+int hpu_gain_parse_params(const char *text, void *target, struct hpu_error *err)
+{
+    struct hpu_gain_options *options = target;
+
+    options->params = text;
+    return hpu_parse_params(text, &options->machine, err);
+}
 
 struct search {
     uint64_t deadline_ns;

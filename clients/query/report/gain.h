@@ -10,6 +10,8 @@ struct hpu_gain_options {
     struct hpu_hardware machine;
 };
 
+hpu_parser hpu_gain_parse_params; /* struct hpu_gain_options */
+
 struct hpu_gain_search {
     const struct hpu_gain_options *options;
     struct hpu_client *client;

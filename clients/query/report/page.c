@@ -1,5 +1,3 @@
-/* The page is page.html up to its data, which is one JSON object, and then the rest of page.html.
- */
 #include "clients/query/report/page.h"
 
 #include "base/clock.h"
@@ -7,30 +5,9 @@
 #include "clients/common/render/quote.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/report/inputs.h"
+#include "clients/query/report/template.h"
 
 #define MOST_WARNINGS 40
-
-/* Joins files into one string. scripts/make/report.mk rebuilds this when one changes. */
-#define EMBED(name, files)                                                                \
-    __asm__(".pushsection .rodata\n" #name ":\n.irp file," files "\n"                     \
-            ".incbin \"clients/query/report/page/\\file\"\n.endr\n.byte 0\n.popsection"); \
-    extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declarator. */
-
-EMBED(page_html, "page.html");
-EMBED(page_style, "page.css,figures.css,tables.css");
-EMBED(page_script,
-      /* Tools, */
-      "data.js,questions.js,state.js,places.js,format.js,dom.js,focus.js,names.js,cells.js,"
-      "search.js,tables.js,bars.js,columns.js,lanes.js,painter.js,gestures.js,timeline.js,"
-      /* an HPU stream, */
-      "slices.js,advice.js,gain.js,budgets.js,explanation.js,spread.js,timelines.js,iop.js,"
-      "batches.js,history.js,hpu.js,"
-      /* the other reports, and the page. */
-      "spans.js,ranks.js,compare.js,gate.js,cluster.js,about.js,page.js");
-
-#define STYLE_MARK "/* STYLE */"
-#define DATA_MARK "\"DATA\""
-#define SCRIPT_MARK "/* SCRIPT */"
 
 static int gather(struct hpu_page *page, struct hpu_error *err)
 {
@@ -48,15 +25,6 @@ static int gather(struct hpu_page *page, struct hpu_error *err)
     if (source->session->request.streams.count > 1 || hpu_request_splits(&source->session->request))
         return hpu_page_of_comparison(page, err);
     return source->streams->hpu ? hpu_page_of_events(page, err) : hpu_page_of_spans(page, err);
-}
-
-/* Appends the template from `from` up to a mark. */
-static const char *put_until(struct hpu_buf *out, const char *from, const char *mark)
-{
-    const char *at = strstr(from, mark);
-
-    hpu_buf_append(out, from, (size_t)(at - from));
-    return at + strlen(mark);
 }
 
 static void put_data(const struct hpu_page *page, struct hpu_buf *out)
@@ -94,9 +62,7 @@ int hpu_page_gather(struct hpu_export *job, const struct hpu_gain_options *optio
     struct hpu_buf *out = &job->file.out;
 
     const int status = gather(&page, err);
-    const char *rest = put_until(out, page_html, STYLE_MARK);
-    hpu_buf_puts(out, page_style);
-    put_until(out, rest, DATA_MARK);
+    hpu_template_put_start(out, NULL);
     put_data(&page, out);
     hpu_buf_fini(&page.answers);
     hpu_buf_fini(&page.facts);
@@ -125,9 +91,25 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
         hpu_json_close(&json);
     }
     hpu_json_close_to(&json, 0);
+    hpu_template_put_end(out, NULL);
+}
 
-    const char *rest =
-        put_until(out, strstr(page_html, DATA_MARK) + strlen(DATA_MARK), SCRIPT_MARK);
-    hpu_buf_puts(out, page_script);
-    hpu_buf_puts(out, rest);
+/* It has an input for each file, or else one with no name, for any stream of the daemon's. */
+void hpu_page_put_live(struct hpu_buf *out, const struct hpu_session *session,
+                       const struct hpu_gain_options *options, const char *nonce)
+{
+    struct hpu_json_writer json = {.out = out};
+
+    hpu_template_put_start(out, nonce);
+    hpu_json_open_object(&json, NULL);
+    hpu_json_put_string(&json, "version", HPU_VERSION);
+    hpu_json_put_bool(&json, "live", true);
+    hpu_json_put_bool(&json, "of_files", session->files.count > 0);
+    hpu_json_put_value(&json, "freq_mhz", hpu_real(session->request.params.freq_mhz));
+    hpu_json_put_string(&json, "params", options->params);
+    hpu_json_open_array(&json, "inputs");
+    for (size_t i = 0; i < HPU_MAX(session->files.count, 1); i++)
+        hpu_page_put_input(&json, session, session->files.count ? session->file_streams[i] : "");
+    hpu_json_close_to(&json, 0);
+    hpu_template_put_end(out, nonce);
 }

@@ -1,4 +1,4 @@
-/* index.html: page.html with its style, its script and the daemon's answers put in. */
+/* The page: a report's index.html, with the daemon's answers in it, or the live one without. */
 #pragma once
 
 #include "clients/query/report/gather.h"
@@ -9,3 +9,7 @@
 int hpu_page_gather(struct hpu_export *job, const struct hpu_gain_options *options,
                     struct hpu_error *err);
 void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count);
+
+/* `nonce` is as for hpu_template_put_start. */
+void hpu_page_put_live(struct hpu_buf *out, const struct hpu_session *session,
+                       const struct hpu_gain_options *options, const char *nonce);

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "clients/common/hardware_options.h"
 #include "clients/query/cli/commands.h"
 #include "clients/query/export/writers.h"
 #include "clients/query/report/ascend.h"
@@ -45,14 +44,6 @@ static int parse_formats(const char *text, void *target, struct hpu_error *err)
     return 0;
 }
 
-static int parse_params(const char *text, void *target, struct hpu_error *err)
-{
-    struct hpu_gain_options *options = target;
-
-    options->params = text;
-    return hpu_parse_params(text, &options->machine, err);
-}
-
 const struct hpu_option hpu_report_options[] = {
     HPU_OPTION("output", "DIR", hpu_parse_text, &given.path,
                "the directory, which is made if need be", .letter = 'o'),
@@ -60,7 +51,7 @@ const struct hpu_option hpu_report_options[] = {
                "the exports beside index.html, or none (default: all but capture)"),
     HPU_OPTION("optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
                "how long to look for faster programs; 0s for not at all (default 3s)"),
-    HPU_OPTION("params", "NAME|FILE", parse_params, &given.page,
+    HPU_OPTION("params", "NAME|FILE", hpu_gain_parse_params, &given.page,
                "the machine to model in that search (default: the V80)"),
     {.name = NULL},
 };

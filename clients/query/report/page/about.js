@@ -30,10 +30,11 @@ function filesCard() {
 }
 
 function omissionsCard(omissions) {
-  const missing = answers().find(({ error }) => error)?.error.message;
+  const missing = answers().find(({ error }) => error?.fault === "no-capture")?.error.message;
   const tables = answers().flatMap((answer) => [answer, ...Object.values(answer.sections ?? {})]);
   const lines = [
-    data.filtered && "Whatever the filters of the command line exclude.",
+    data.filtered &&
+      (data.live ? "Whatever lies outside the range." : "Whatever the filters of the command line exclude."),
     missing && `Whatever needs the raw events: ${visible(missing)}`,
     ...omissions,
     tables.some(({ totals }) => totals?.texts_cut) && "The ends of very long names.",

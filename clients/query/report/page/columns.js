@@ -11,7 +11,7 @@ function valueAxis(plot) {
   const step = Math.max(roundStep(plot.most * unit.factor, plot.height / 34), unit.whole ? 1 : 0);
   const marks = [shape("text", { x: 0, y: 12 }, plot.title ?? unit.name)];
 
-  for (let i = 0; i * step <= plot.most * unit.factor * (1 + 1e-9); i++) {
+  for (let i = 0; !plot.unscaled && i * step <= plot.most * unit.factor * (1 + 1e-9); i++) {
     const at = Math.round(y((i * step) / unit.factor)) + 0.5;
     const label = number(i * step, stepDecimals(step));
 
@@ -85,6 +85,7 @@ function settlePlot(groups, options) {
 // a `leadName`. The options are:
 //   id, height, across (the lower axis's name; without it there is none), title (the upper one's)
 //   type of time, or else a unit as from unitFor; most (the top of the scale); left (its margin)
+//   unscaled: the upper axis has no numbers
 //   layout: "stacked", "abreast", or "overlaid"
 //   readout: where the picked column's figures go, if not under this chart
 //   cursors: an array, empty at first, that charts share so as to pick the same column

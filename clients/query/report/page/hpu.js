@@ -147,7 +147,8 @@ function hpuReport(stream) {
       !data.filtered &&
         total < stream.iops &&
         `${plural(stream.iops - total, "IOp")} whose events are not stored, except in the lifetime statistics.`,
-      total > timelines.size &&
+      !data.live &&
+        total > timelines.size &&
         `Timelines are drawn for ${count(timelines.size)} of ${count(total)} IOps.`,
       ...[...timelines.values()].flatMap(omissionsOf),
       iops.omitted > 0 && `The table of IOps lists the ${count(iops.rows.length)} slowest.`,

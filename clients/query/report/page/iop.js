@@ -2,7 +2,10 @@
 
 function chosenIop() {
   const wanted = choice("iop");
-  return /^\d{1,15}$/.test(wanted) ? Number(wanted) : firstIop;
+
+  if (/^\d{1,15}$/.test(wanted)) return Number(wanted);
+  dependOn("#first");
+  return firstIop;
 }
 
 // What of this IOp did not fit on the page.
@@ -126,7 +129,10 @@ function undrawnIop(number) {
 function iopView() {
   const shown = timelines.get(chosenIop());
 
-  if (!shown) return live(() => undrawnIop(chosenIop()));
+  dependOn(`#iop ${chosenIop()}`);
+  if (chosenIop() == null) return null;
+  if (!shown) return data.live ? awaitedIop(chosenIop()) : live(() => undrawnIop(chosenIop()));
+  if (data.live) chosen.set("iop", shown.row.iop); // Another may be the slowest tomorrow.
 
   const slices = (shown.slices ??= new IopSlices(shown));
   const queued = slices.batches.some((batch) => batch.iop !== shown.row.iop);
@@ -141,22 +147,30 @@ function iopView() {
       box(
         "pair",
         advice(),
-        gainCard(shown.row, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
+        data.live && !shown.gain
+          ? optimizeCard(shown)
+          : gainCard(shown.row, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
       ),
     ),
-    live(() => spreadCard(shown.row)),
+    live(() => (dependOn("#answers"), spreadCard(shown.row))),
     explanationTables(slices, shown.explain),
   ];
 }
 
-const slowestIops = () => [
-  timelines.size > 0 &&
+function budgetsCard() {
+  dependOn("#timelines");
+  return (
+    timelines.size > 0 &&
     card(
       "Time budget of the PBS unit",
       legend(PARTS),
       live(budgetBars),
       timelines.size > BUDGET_BARS &&
         note("The three slowest, then the slowest of each program. The table of IOps has more."),
-    ),
-  firstIop != null && live(iopView),
-];
+    )
+  );
+}
+
+const slowestIops = () =>
+  (data.live ? streams[0].iops > 0 : firstIop != null) &&
+  (iopSection ??= [live(budgetsCard), live(iopView)]);

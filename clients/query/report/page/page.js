@@ -1,4 +1,5 @@
-// Puts the report together. A report has a title, a kind, figures(), sections and omissions.
+// Puts the report together. A report has a title, a kind, figures(), sections and omissions. The
+// live page adds a link `before` the contents, and a `notice`.
 
 const REPORTS = {
   cluster: clusterReport,
@@ -9,35 +10,51 @@ const REPORTS = {
 
 const kindOf = (stream) => (stream.record === "hpu" ? "events" : "spans");
 
+// Children that are there already stay as they are, with their focus and their scrolling.
+function showIn(id, children) {
+  const parent = document.getElementById(id);
+  const wanted = children.filter(Boolean);
+
+  keepingFocus(parent, () => {
+    for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
+    wanted.forEach((child, i) => child.isConnected || parent.insertBefore(child, parent.children[i]));
+  });
+}
+
+function sectionOf({ title, id, content }) {
+  const shown = document.getElementById(id);
+
+  return content.every((node) => shown?.contains(node))
+    ? shown
+    : place(id, element("section", null, element("h2", null, title), content));
+}
+
 function render(report) {
   const about = box("pair", omissionsCard(report.omissions), filesCard());
   const sections = Object.entries({ ...report.sections, About: about })
     .map(([title, content]) => ({
       title,
       id: `${title.toLowerCase().replaceAll(" ", "-")}-section`,
-      content: [content].flat().filter(Boolean),
+      content: [content].flat(Infinity).filter(Boolean),
     }))
     .filter(({ content }) => content.length > 0);
   const facts = [
     report.kind,
     data.freq_mhz > 0 && `clock ${data.freq_mhz} MHz`,
-    (data.filtered || data.batch_size !== null) && "filtered",
-    `${timeOfDay(new Date(data.made).toISOString()).slice(0, 16)} UTC`,
+    !data.live && (data.filtered || data.batch_size !== null) && "filtered",
+    `${timeOfDay(new Date(data.made).toISOString()).slice(0, data.live ? 19 : 16)} UTC`,
     `hputrace ${data.version}`,
   ];
 
   document.title = `${report.title} · hputrace`;
-  fill(document.getElementById("contents"), null, [
-    sections.map(({ title, id }) => link({ at: id }, title)),
-  ]);
-  fill(document.getElementById("report"), null, [
-    element("h1", null, report.title),
+  showIn("contents", [report.before, ...sections.map(({ title, id }) => link({ at: id }, title))]);
+  showIn("report", [
+    element("h1", { id: "top" }, report.title),
     element("p", { class: "lead" }, facts.filter(Boolean).join(" · ")),
+    report.notice,
     live(report.figures),
     warningList(data.warnings, "warnings"),
-    sections.map(({ title, id, content }) =>
-      place(id, element("section", null, element("h2", null, title), content)),
-    ),
+    ...sections.map(sectionOf),
   ]);
 }
 
@@ -48,9 +65,10 @@ function offerUnits() {
   const names = { auto: "Unit: auto", us: "µs" };
 
   menu.hidden = cycles && !data.freq_mhz;
-  fill(menu, { onchange: () => choose({ unit: menu.value === "auto" ? null : menu.value }) }, [
-    units.map((unit) => element("option", { value: unit }, names[unit] ?? unit)),
-  ]);
+  menu.onchange = () => choose({ unit: menu.value === "auto" ? null : menu.value });
+  menu.replaceChildren(
+    ...units.map((unit) => element("option", { value: unit }, names[unit] ?? unit)),
+  );
   follow(menu, () => (menu.value = units.includes(choice("unit")) ? choice("unit") : "auto"));
 }
 
@@ -86,4 +104,4 @@ async function showSaved() {
 }
 
 offerThemes();
-showSaved();
+if (!data.live) showSaved();

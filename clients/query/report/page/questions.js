@@ -53,7 +53,8 @@ async function savedAnswer(command, options) {
 
 // Gives what `hputrace-query COMMAND --OPTION VALUE... --format json --unit cycles` prints about the
 // page's streams, or { error: { fault, message } }, or null if a saved page does not hold it.
-const ask = (command, options = {}) => savedAnswer(command, options);
+const ask = (command, options = {}) =>
+  data.live ? view.ask(command, options) : savedAnswer(command, options);
 
 // Those that the page has so far.
 const answers = () =>

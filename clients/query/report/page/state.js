@@ -12,6 +12,9 @@ function choice(key) {
   return chosen.get(key);
 }
 
+// For what changes without a choice, such as an answer that arrives. A topic starts with "#".
+const dependOn = (topic) => keysRead?.add(topic);
+
 // Calls `update` now, and again whenever a choice that it read changes, while `node` is on the page.
 function follow(node, update) {
   node.refresh = () => {
@@ -34,14 +37,18 @@ const live = (build, tag = "div") =>
   });
 
 // Outer parts come first, so those that they replace are skipped.
+function refreshReaders(keys) {
+  for (const node of document.querySelectorAll("[data-follows]"))
+    if (node.isConnected && keys.some((key) => node.keysRead.has(key))) node.refresh();
+}
+
 function adopt(next) {
   const changed = [...chosen.keys(), ...next.keys()].filter(
     (key) => chosen.get(key) !== next.get(key),
   );
 
   chosen = next;
-  for (const node of document.querySelectorAll("[data-follows]"))
-    if (node.isConnected && changed.some((key) => node.keysRead.has(key))) node.refresh();
+  refreshReaders(changed);
 }
 
 // A null value unsets its key.
