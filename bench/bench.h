@@ -123,6 +123,8 @@ void hpu_bench_columns(const char *stream);
 /* Starts hputraced on $HPUTRACE_SOCKET, which is in the scratch directory, and returns once it
  * answers. It records to `data_dir` with no limit of size, or not at all if that is NULL. */
 struct hpu_bench_process hpu_bench_daemon(const char *data_dir);
+/* The same for any hputraced, such as a release's. */
+struct hpu_bench_process hpu_bench_daemon_from(const char *program, const char *data_dir);
 
 /* `stream` may be NULL. */
 struct hpu_request hpu_bench_request(const char *command, const char *stream);

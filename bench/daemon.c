@@ -5,10 +5,15 @@
 
 struct hpu_bench_process hpu_bench_daemon(const char *data_dir)
 {
-    const struct hpu_bench_process daemon = hpu_bench_start(
-        data_dir ? HPU_ARGS("hputraced", "--data-dir", data_dir, "--retain-size", "0")
-                 : HPU_ARGS("hputraced", "--no-record"),
-        NULL);
+    return hpu_bench_daemon_from("hputraced", data_dir);
+}
+
+struct hpu_bench_process hpu_bench_daemon_from(const char *program, const char *data_dir)
+{
+    const struct hpu_bench_process daemon =
+        hpu_bench_start(data_dir ? HPU_ARGS(program, "--data-dir", data_dir, "--retain-size", "0")
+                                 : HPU_ARGS(program, "--no-record"),
+                        NULL);
     struct hpu_client client;
     struct hpu_error err;
 
