@@ -23,6 +23,7 @@
     X(ranks, "steps of a folder of 64 ranks, against one of 8")             \
     X(chrome, "summary of a PyTorch-like Chrome trace, against DuckDB")     \
     X(history, "a billion stored events, against a thousandth as many")     \
+    X(year, "history over a pruned year, against a release")                \
     X(explain, "one long IOp, and what goes on meanwhile")                  \
     X(cluster, "9,000 IOps on eight boards, against 900 and a release")     \
     X(names, "status while others query a stream of 60,000 span names")     \
