@@ -22,6 +22,12 @@ Provides-Extra: timing
 Requires-Dist: msgpack; extra == "timing"
 Provides-Extra: pandas
 Requires-Dist: pandas; extra == "pandas"
+Provides-Extra: polars
+Requires-Dist: polars>=1; extra == "polars"
+Requires-Dist: numpy; extra == "polars"
+Provides-Extra: arrow
+Requires-Dist: pyarrow; extra == "arrow"
+Requires-Dist: numpy; extra == "arrow"
 """.encode()
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: hputrace\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

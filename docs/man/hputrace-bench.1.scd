@@ -30,6 +30,10 @@ load affects both.
 	The path of DuckDB, an optional peer. The default is *duckdb* on *PATH*.
 	Without it, the comparison says that it was skipped.
 
+*PYTHON*
+	The Python for *python*, which is skipped unless that has the packages hputrace
+	and pandas. The default is *python3* on *PATH*.
+
 *HPUTRACE_RELEASE*
 	The absolute path of an earlier release's programs, for *cluster* to compare
 	with.

@@ -7,7 +7,7 @@
 
 bench: all bench-release
 	@HPUTRACE_RELEASE=$${HPUTRACE_RELEASE:-$$(realpath -qe $(BENCH_RELEASE)/build/bin)} \
-		$(BUILD)/bin/hputrace-bench --dir $(BUILD) $(BENCH)
+		PYTHONPATH=$(CURDIR)/clients/python $(BUILD)/bin/hputrace-bench --dir $(BUILD) $(BENCH)
 
 BENCH_RELEASE = $(RELEASED)/optimised-$(lastword $(RELEASES))
 

@@ -60,6 +60,31 @@ Test(python, keeps_whole_numbers_exact_in_a_data_frame)
     SCENARIO(python_with("pandas"), "frames");
 }
 
+Test(python, has_the_rows_of_the_json_format)
+{
+    SCENARIO(python_with("json"), "exact_rows");
+}
+
+Test(python, makes_the_data_frame_that_pandas_would_of_those_rows)
+{
+    SCENARIO(python_with("pandas"), "exact_frames");
+}
+
+Test(python, gives_those_rows_to_polars)
+{
+    SCENARIO(python_with("polars, numpy"), "typed_frames", "to_polars");
+}
+
+Test(python, gives_those_rows_to_arrow)
+{
+    SCENARIO(python_with("pyarrow, numpy"), "typed_frames", "to_arrow");
+}
+
+Test(python, reads_an_answer_in_chunks)
+{
+    SCENARIO(python_with("json"), "chunks");
+}
+
 Test(python, gives_the_known_batch_table_as_a_data_frame)
 {
     const char *trace = sample("hardware/cmp-three-iops.json");

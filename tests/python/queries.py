@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 import pathlib
+import pickle
 import re
 import signal
 import subprocess
@@ -36,7 +37,7 @@ def raised(kind, call, *arguments, **options):
 def coverage():
     commands = re.findall(r"^  ([a-z]+)  +[a-z]", run("hputrace-query", "--help"), re.M)
     assert len(commands) > 20
-    methods = {name for name in vars(hputrace.Trace) if name[0] != "_"} - {"close"}
+    methods = {name for name in vars(hputrace.Trace) if name[0] != "_"} - {"close", "chunks"}
     assert set(commands) <= methods, set(commands) - methods
     assert all(getattr(hputrace.Trace, name).__doc__ for name in methods)
     commands = re.findall(r"^  ([a-z]+)  +[a-z]", run("hputrace-tune", "--help"), re.M)
@@ -175,11 +176,125 @@ def frames():
         assert frame["span"][0] == table.rows[0]["span"] and frame["complete"].dtype == bool
         assert trace.iops().to_pandas()["span"].dtype == "float64"
         assert trace.events(unit="cycles").to_pandas()["timestamp"][0] == 2**60 + 1
-        assert str(frame["wall_time"].dtype) == "datetime64[ns, UTC]"
+        assert str(frame["wall_time"].dt.tz) == "UTC"
         assert len(trace.history(step=datetime.timedelta(milliseconds=1)).to_pandas()) > 1
         parts = trace.throughput(unit="cycles")
         assert parts.to_pandas()["time"].sum() == parts.totals["time"] > 0
         assert list(trace.iops(iop=9).to_pandas().columns) == list(frame.columns)
+    with hputrace.open(mockup("b", f"--first-cycle={2**61 + 1}", "--output-format=m")) as trace:
+        times = trace.events(unit="ns", freq_mhz=250).to_pandas()["timestamp"]
+        assert times.dtype == "uint64" and int(times[0]) == 2**63 + 4
+
+
+def answers():
+    """Tables with every kind of value, each beside the command line's JSON."""
+    odd = mockup("odd", f"--first-cycle={2**60 + 1}", "--output-format=m", "--stall-after-iops=2")
+    long = mockup("long.bin", "--workload=div", "--width=32", "--iops=1", "--jitter=3")
+    event = '{"name": "n%d", "ph": "X", "ts": %d.%03d, "dur": %d}'
+    events = [event % (n % 200, 1700000000123456 + n, n * 37 % 1000, n) for n in range(300)]
+    (WORK / "epoch.json").write_text(f"[{','.join(events)}]")
+    statement = (
+        "with recursive t(n) as (select 0 union all select n + 1 from t where n < 9000) select -n,"
+        " iif(n < 8000, n, n / 2.0) late, iif(n % 2, 'é' || n, n) mixed, null none, n * 1.0 whole,"
+        " iif(n < 8000, null, printf('%0900d', n)) rare, printf('%0900d', n) long from t"
+    )
+    questions = {
+        odd: ["events --unit=cycles", "events", "events --unit=ns", "iops", "iops --unit=cycles",
+              "iops --iop=9", "latency --unit=cycles", "explain --iop=0", "calibrate"],
+        long: ["instructions", "instructions --unit=ns", "events --unit=s --freq-mhz=333", "sql"],
+        WORK / "epoch.json": ["spans", "spans --unit=ns", "spans --unit=s", "summary"],
+    }
+    for path, listed in questions.items():
+        socket = (trace := hputrace.open(path))._socket
+        for command, *flags in map(str.split, listed):
+            operands = [statement] if command == "sql" else []
+            options = dict(flag[2:].replace("-", "_").split("=") for flag in flags)
+            words = [command, *operands, *flags, "--socket", socket, "--format=json"]
+            wanted = json.loads(run("hputrace-query", *words))
+            table = getattr(trace, command)(*operands, **options)
+            yield table, wanted
+            yield from zip(table.sections.values(), wanted.get("sections", {}).values())
+
+
+def exact_rows():
+    for table, wanted in answers():
+        assert repr(table.rows) == repr(wanted["rows"]), table
+        assert (table.columns, table.totals) == (wanted["columns"], wanted["totals"])
+        assert len(table) == len(table.rows)
+        assert pickle.loads(pickle.dumps(table)).rows == table.rows
+
+
+def naive_series(pandas, column, rows):
+    values = [row[column["name"]] for row in rows]
+    known = [value for value in values if value is not None]
+    kinds = set(map(type, known))
+    if column["type"] == "timestamp":
+        return pandas.to_datetime(pandas.Series(values, dtype=None if known else object), utc=True)
+    real = column["type"] in ("number", "share") or column.get("unit") in ("us", "ms", "s")
+    if kinds <= {int, float} and (real or float in kinds):
+        return pandas.Series(values, dtype="float64")
+    if kinds in ({int}, {bool}) and len(known) < len(values):
+        return pandas.Series(values, dtype="Int64" if int in kinds else "boolean")
+    return pandas.Series(values, dtype=None if known else object)
+
+
+def exact_frames():
+    import pandas
+
+    for table, wanted in answers():
+        naive = pandas.DataFrame(
+            {each["name"]: naive_series(pandas, each, wanted["rows"]) for each in wanted["columns"]}
+        )
+        frame = table.to_pandas()
+        pandas.testing.assert_frame_equal(frame, naive, check_exact=True)
+        frame.iloc[:1] = frame.iloc[-1:].to_numpy()
+        pandas.testing.assert_frame_equal(table.to_pandas(), naive, check_exact=True)
+
+
+def typed_frames(method):
+    def lists(table):
+        frame = getattr(table, method)()
+        return frame.to_pydict() if method == "to_arrow" else frame.to_dict(as_series=False)
+
+    for table, wanted in answers():
+        found = lists(table)
+        assert list(found) == [column["name"] for column in wanted["columns"]]
+        for column in wanted["columns"]:
+            values = [row[column["name"]] for row in wanted["rows"]]
+            cells = found[column["name"]]
+            kind = {type(cell) for cell in cells} - {type(None)}
+            assert len(kind) <= 1
+            convert = kind.pop() if kind else None
+            if convert is datetime.datetime:
+                cells, convert = [c and f"{c:%Y-%m-%dT%H:%M:%S.%f}Z" for c in cells], str
+            assert cells == [v if v is None else convert(v) for v in values], (table, column)
+            assert convert is not str or column["type"] != "time"
+
+    with hputrace.open(WORK / "odd") as trace:
+        for unit in "cycles", "ns", "us":
+            parts = [getattr(part, method)() for part in trace.chunks("iops", size=1, unit=unit)]
+            assert len(parts) == 3 and all(part.schema == parts[0].schema for part in parts)
+        assert lists(trace.events(unit="cycles"))["timestamp"][0] == 2**60 + 1
+
+
+def chunks():
+    with hputrace.open(mockup("a.bin", "--workload=div", "--width=32", "--iops=2")) as trace:
+        whole = trace.instructions()
+        for size in 999, len(whole) // 2, len(whole), len(whole) + 1:
+            parts = list(trace.chunks("instructions", size=size))
+            assert {len(part) for part in parts[:-1]} <= {size} and 0 < len(parts[-1]) <= size
+            assert [row for part in parts for row in part] == whole.rows
+            assert all(part.units == whole.units for part in parts)
+        *_, last = trace.chunks("explain", size=2)
+        assert (last.totals, repr(last.sections)) == (trace.explain().totals,
+                                                      repr(trace.explain().sections))
+        assert [len(part) for part in trace.chunks("iops", iop=9)] == [0]
+        assert next(trace.chunks("sql", "select 1 as n")).rows == [{"n": 1}]
+        assert len(next(trace.chunks("events", size=1))) == 1
+        raised(hputrace.UsageError, trace.chunks, "events", size=0)
+        raised(hputrace.UsageError, list, trace.chunks("events", stage="issue"))
+        late = "select iif(timestamp < 99999999, 1, abs(-9223372036854775807 - 1)) from events"
+        assert "overflow" in str(raised(hputrace.Error, list, trace.chunks("sql", late, size=9)))
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -19,7 +19,8 @@ struct hpu_renderer {
     struct hpu_scale scales[HPU_COLUMN_LIMIT];
     struct hpu_chunk gathered; /* Rows that came singly, for a format that takes chunks. */
     struct hpu_json_writer json;
-    void *state; /* The format's own, from `begin` until `release`. */
+    struct hpu_buf outline; /* Where the arrays format has `json` write instead of `out`. */
+    void *state;            /* The format's own, from `begin` until `release`. */
 };
 
 /* For each table: begin, any number of rows, end, release. A format takes its rows either singly or
@@ -35,7 +36,8 @@ struct hpu_output_format {
     void (*finish)(struct hpu_renderer *renderer);
 };
 
-extern const struct hpu_output_format hpu_output_grid, hpu_output_json, hpu_output_csv;
+extern const struct hpu_output_format hpu_output_grid, hpu_output_json, hpu_output_csv,
+    hpu_output_arrays;
 
 static inline struct hpu_scale hpu_render_scale(const struct hpu_renderer *renderer,
                                                 const struct hpu_heading *heading,

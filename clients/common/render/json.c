@@ -8,7 +8,6 @@ static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *
     struct hpu_json_writer *json = &renderer->json;
 
     if (renderer->tables_shown == 1) {
-        *json = (struct hpu_json_writer){.out = &renderer->out, .layout = HPU_JSON_SPACED};
         hpu_json_open_object(json, NULL);
         hpu_json_put_uint(json, "schema", 1);
         hpu_json_put_string(json, "stream", *heading->stream ? heading->stream : NULL);

@@ -8,8 +8,9 @@
 
 int hpu_parse_output_format(const char *text, void *target, struct hpu_error *err)
 {
-    const int index = hpu_parse_choice(
-        text, (const char *const[]){"table", "json", "csv", "markdown", NULL}, err);
+    static const char *const offered[] = {"table", "json", "csv", "markdown", NULL};
+    const int index =
+        strcmp(text, "arrays") == 0 ? HPU_AS_ARRAYS : hpu_parse_choice(text, offered, err);
 
     *(enum hpu_output *)target = (enum hpu_output)HPU_MAX(index, 0);
     return index;
@@ -25,11 +26,12 @@ int hpu_parse_time_unit(const char *text, void *target, struct hpu_error *err)
 
 struct hpu_renderer *hpu_render_new(const struct hpu_style *style, int fd)
 {
-    static const struct hpu_output_format *const formats[] = {&hpu_output_grid, &hpu_output_json,
-                                                              &hpu_output_csv, &hpu_output_grid};
+    static const struct hpu_output_format *const formats[] = {
+        &hpu_output_grid, &hpu_output_json, &hpu_output_csv, &hpu_output_grid, &hpu_output_arrays};
     struct hpu_renderer *renderer = hpu_alloc(1, sizeof *renderer);
 
     *renderer = (struct hpu_renderer){.style = *style, .format = formats[style->format], .fd = fd};
+    renderer->json = (struct hpu_json_writer){.out = &renderer->out, .layout = HPU_JSON_SPACED};
     if (style->format != HPU_AS_TABLE)
         renderer->style.terminal = (struct hpu_terminal){0};
     return renderer;
@@ -48,6 +50,7 @@ void hpu_render_free(struct hpu_renderer *renderer)
     release_state(renderer);
     hpu_result_fini(&renderer->seen);
     hpu_buf_fini(&renderer->out);
+    hpu_buf_fini(&renderer->outline);
     hpu_free(renderer);
 }
 

@@ -5,7 +5,7 @@
 #include "clients/common/render/terminal.h"
 #include "clients/common/result.h"
 
-enum hpu_output { HPU_AS_TABLE, HPU_AS_JSON, HPU_AS_CSV, HPU_AS_MARKDOWN };
+enum hpu_output { HPU_AS_TABLE, HPU_AS_JSON, HPU_AS_CSV, HPU_AS_MARKDOWN, HPU_AS_ARRAYS };
 
 struct hpu_style {
     enum hpu_output format;

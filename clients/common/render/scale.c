@@ -71,6 +71,23 @@ static wide divide_rounding(wide dividend, wide divisor)
     return (dividend | divisor) >> 64 ? dividend / divisor : (uint64_t)dividend / (uint64_t)divisor;
 }
 
+bool hpu_scale_figures(const struct hpu_scale *scale, const struct hpu_array *array, size_t count,
+                       int64_t *figures)
+{
+    const uint64_t multiplier = scale->multiplier, divisor = scale->divisor;
+    wide bits = 0;
+
+    for (size_t row = 0; row < count; row++) {
+        const bool negative = array->kinds[row] == HPU_NEGATIVE;
+        const uint64_t size = negative ? -array->values[row] : array->values[row];
+        const wide figure = divide_rounding((wide)size * multiplier, divisor);
+
+        bits |= figure;
+        figures[row] = (int64_t)(negative ? -figure : figure);
+    }
+    return bits <= INT64_MAX;
+}
+
 /* Writes backwards from `end`, two digits to a division, and returns the first. None for 0. */
 static char *spell(char *end, wide figure)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parse.h"
-#include "proto/table.h"
+#include "proto/chunk.h"
 
 enum hpu_time_unit { HPU_IN_CYCLES, HPU_IN_NS, HPU_IN_US, HPU_IN_MS, HPU_IN_S };
 
@@ -21,6 +21,11 @@ struct hpu_scale hpu_scale_for(enum hpu_column_type type, enum hpu_time_unit uni
 
 /* The figure, approximately. NaN for null and text. */
 double hpu_scale_apply(const struct hpu_scale *scale, const struct hpu_value *value);
+
+/* For an array of whole numbers and nulls: each figure times 10 to the `decimals`, or 0 for null.
+ * False if one does not fit. */
+bool hpu_scale_figures(const struct hpu_scale *scale, const struct hpu_array *array, size_t count,
+                       int64_t *figures);
 
 /* These take a number. The first loses nothing and is valid JSON; the second rounds. */
 void hpu_scale_put(struct hpu_buf *out, const struct hpu_scale *scale,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import os
 import pathlib
@@ -9,18 +10,26 @@ import shutil
 import subprocess
 import tempfile
 import weakref
-from typing import Mapping, Sequence, Union
+from typing import IO, Any, Iterator, Mapping, Sequence, Union
 
-from .errors import Error, UsageError
+from . import arrays
+from .arrays import Chunk
+from .errors import Error, Mismatch, Regression, UsageError
+from .table import Table
 
 Path = Union[str, "os.PathLike[str]"]
 #: A time of day, an age, or text such as "yesterday 03:00" and "@1200" (cycles).
 Moment = Union[str, datetime.datetime, datetime.timedelta]
 Option = Union[None, bool, int, float, Path, Moment, Sequence[object], Mapping[str, object]]
 
-_USAGE, REGRESSED = 2, 3
-_TAKE_COMMAS = ("by", "to", "in", "scalar", "fuse", "boards")  # The others repeat for a list.
+_USAGE, _DIFFERS = 2, 3
+#: Other options repeat for a list.
+_TAKE_COMMAS = ("by", "to", "columns", "in", "scalar", "fuse", "boards")
 _SOCKET_PARENT_LIMIT = 64  # A socket's path has about a hundred bytes.
+
+
+class _Differs(Error):
+    """The exit status of a gate or a check that has failed, after a whole answer."""
 
 
 def find(name: str) -> str:
@@ -68,16 +77,63 @@ def message_of(errors: bytes) -> str:
     return "\n".join(line.split(": ", 1)[-1] for line in lines if not line.startswith("Try '"))
 
 
-def failure(status: int, errors: bytes) -> Error:
+def _failure(status: int, errors: bytes) -> Error:
     message = message_of(errors) or f"hputrace ended with status {status}"
     return UsageError(message) if status == _USAGE else Error(message)
 
 
 def run(name: str, words: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
     done = subprocess.run([find(name), *words], stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode not in (0, REGRESSED):
-        raise failure(done.returncode, done.stderr)
+    if done.returncode != 0:
+        raise _failure(done.returncode, done.stderr)
     return done
+
+
+@contextlib.contextmanager
+def output_of(name: str, words: Sequence[str]) -> Iterator[IO[bytes]]:
+    """A program's output as it comes. Raises its failure afterwards; an exception ends it."""
+    with tempfile.TemporaryFile() as errors, subprocess.Popen(
+        [find(name), *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+    ) as process:
+        assert process.stdout
+        try:
+            with contextlib.suppress(EOFError):  # Its status will say why.
+                yield process.stdout
+            process.wait()
+        finally:
+            process.kill()
+        errors.seek(0)
+        if process.returncode == _DIFFERS:
+            raise _Differs(message_of(errors.read()))
+        if process.returncode != 0:
+            raise _failure(process.returncode, errors.read())
+
+
+def tables(name: str, words: Sequence[str], size: int | None = None) -> Iterator[Table]:
+    """The answer, in tables of `size` rows if that is given. Only the last has more than rows."""
+    answer: dict[str, Any] = {}
+    held: list[Chunk] = []
+    count = 0
+    try:
+        with output_of(name, words) as output:
+            for record in arrays.read(output):
+                if not isinstance(record, Chunk):
+                    answer = record
+                    continue
+                while size and record.table == 0 and count + record.count > size:
+                    if count < size:
+                        held.append(record.part(0, size - count))
+                        record = record.part(size - count, record.count)
+                    yield Table(answer, held)
+                    held, count = [], 0
+                held.append(record)
+                count += record.count
+    except _Differs as verdict:
+        table = Table(answer, held)
+        if name == "hputrace-tune":
+            raise Mismatch(f"the programs differ:\n{table}", table) from None
+        raise Regression(str(verdict) or "the gate has failed", table) from None
+    yield Table(answer, held)
 
 
 def _stop(process: subprocess.Popen[bytes], directory: str, owner: int) -> None:

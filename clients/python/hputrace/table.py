@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import html
-from typing import Any, Iterator
+import importlib
+import itertools
+from typing import Any, Iterable, Iterator, Sequence
+
+from .arrays import Array, Chunk
 
 _SHOWN_ROWS = 40
 
@@ -26,64 +31,83 @@ class Table:
     sections  the answer's further tables, by name
     """
 
-    def __init__(self, answer: dict[str, Any]) -> None:
+    def __init__(self, answer: dict[str, Any], chunks: Sequence[Chunk], number: int = 0) -> None:
+        self._chunks = [chunk for chunk in chunks if chunk.table == number]
         self.title: str | None = answer.get("title")
         self.stream: str | None = answer.get("stream")
         self.freq_mhz: float | None = answer.get("freq_mhz")
         self.columns: list[dict[str, str]] = answer["columns"]
-        self.rows: list[dict[str, Any]] = answer["rows"]
-        self.totals: dict[str, Any] = answer["totals"]
+        self.totals: dict[str, Any] = answer.get("totals", {})
         self.warnings: list[dict[str, Any]] = answer.get("warnings", [])
-        self.sections = {name: Table(part) for name, part in answer.get("sections", {}).items()}
+        self.sections = {
+            name: Table(part, chunks, number)
+            for number, (name, part) in enumerate(answer.get("sections", {}).items(), 1)
+        }
         #: The unit of each column or total that is a time.
         self.units: dict[str, str] = {c["name"]: c["unit"] for c in self.columns if "unit" in c}
         self.units.update(answer.get("total_units", {}))
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return sum(chunk.count for chunk in self._chunks)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return iter(self.rows)
 
+    @functools.cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self._rows_of(self._chunks))
+
     def column(self, name: str) -> list[Any]:
         """One column's values."""
-        if all(column["name"] != name for column in self.columns):
-            raise KeyError(name)
-        return [row[name] for row in self.rows]
+        return [value for array in self._arrays()[name][1] for value in array.values()]
 
     def to_pandas(self) -> Any:
-        """A DataFrame, whose `attrs` hold the units, totals and warnings.
+        """A pandas DataFrame, whose `attrs` hold the units, totals and warnings.
 
         Whole numbers stay exact beside unknown values, and a time of day becomes a Timestamp.
         """
-        import pandas  # type: ignore
-
-        def series(column: dict[str, str]) -> Any:
-            values = self.column(column["name"])
-            known = [value for value in values if value is not None]
-            kinds = {type(value) for value in known}
-            if column["type"] == "timestamp" and kinds <= {str}:
-                return pandas.to_datetime(pandas.Series(values), utc=True)
-            # A time in µs is a real number, even where each one happens to be whole.
-            real = column["type"] in ("number", "share") or column.get("unit") in ("us", "ms", "s")
-            if kinds <= {int, float} and (real or float in kinds):
-                return pandas.Series(values, dtype="float64")
-            if kinds == {int} and len(known) < len(values):
-                return pandas.Series(values, dtype="Int64" if max(known) < 2**63 else "UInt64")
-            if kinds == {bool} and len(known) < len(values):
-                return pandas.Series(values, dtype="boolean")
-            return pandas.Series(values, dtype=None if known else object)
-
-        frame = pandas.DataFrame({column["name"]: series(column) for column in self.columns})
+        pandas, columns = self._for("pandas")
+        frame = pandas.DataFrame(columns, copy=False)
         frame.attrs.update(units=self.units, totals=self.totals, warnings=self.warnings)
         return frame
+
+    def to_polars(self) -> Any:
+        """A polars DataFrame."""
+        polars, columns = self._for("polars")
+        return polars.DataFrame(columns)
+
+    def to_arrow(self) -> Any:
+        """A pyarrow Table. A field that is a time has its `unit` in its metadata."""
+        pyarrow, arrays = self._for("pyarrow")
+        units = {name: {"unit": unit} for name, unit in self.units.items()}
+        fields = [pyarrow.field(name, arrays[name].type, True, units.get(name)) for name in arrays]
+        return pyarrow.table(list(arrays.values()), schema=pyarrow.schema(fields))
+
+    def _arrays(self) -> dict[str, tuple[dict[str, str], list[Array]]]:
+        return {
+            column["name"]: (column, [chunk.arrays[place] for chunk in self._chunks])
+            for place, column in enumerate(self.columns)
+        }
+
+    def _for(self, name: str) -> tuple[Any, dict[str, Any]]:
+        """A library, and the columns as it holds them."""
+        library = importlib.import_module(name)
+        convert = getattr(importlib.import_module(".frames", __package__), f"for_{name}")
+        return library, {key: convert(library, *column) for key, column in self._arrays().items()}
+
+    def _rows_of(self, chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
+        names = [column["name"] for column in self.columns]
+        for chunk in chunks:
+            for values in zip(*(array.values() for array in chunk.arrays)):
+                yield dict(zip(names, values))
 
     def _label(self, name: str) -> str:
         return _spell(name) + (f" ({self.units[name]})" if name in self.units else "")
 
     def _grid(self) -> list[list[str]]:
         names = [column["name"] for column in self.columns]
-        shown = [[_spell(row[name]) for name in names] for row in self.rows[:_SHOWN_ROWS]]
+        rows = itertools.islice(self._rows_of(self._chunks), _SHOWN_ROWS)
+        shown = [[_spell(row[name]) for name in names] for row in rows]
         return [[self._label(name) for name in names], *shown]
 
     def _notes(self) -> list[str]:

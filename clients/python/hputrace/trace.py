@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 from typing import Any, Iterator, Literal, Sequence
 
 from . import programs
-from .errors import Error, Regression, UsageError
+from .errors import Error, UsageError
 from .programs import Moment, Option, Path
 from .table import Table
 from .tuner import Tuner
@@ -186,17 +185,19 @@ class Trace(Tuner):
     def watch(self, *, count: int | None = None, **options: Option) -> Iterator[dict[str, Any]]:
         """Yields the streams' rates every `interval` (a second), `count` times or for ever."""
         words = self._words("watch", self._about(self._streams, dict(options, count=count)))
-        with subprocess.Popen(
-            [programs.find("hputrace-query"), *words, "--format=json"],
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-        ) as process:
-            try:
-                yield from map(json.loads, process.stdout or ())
-                errors = process.communicate()[1]
-            finally:
-                process.kill()
-        if process.returncode != 0:
-            raise programs.failure(process.returncode, errors)
+        with programs.output_of("hputrace-query", [*words, "--format=json"]) as output:
+            yield from map(json.loads, output)
+
+    def chunks(
+        self, query: str, *operands: str, size: int = 1_000_000, **options: Option
+    ) -> Iterator[Table]:
+        """Yields the answer to a query, such as "instructions", in tables of `size` rows.
+
+        There is always one. The last may be shorter, and has the totals, warnings and sections.
+        """
+        if size < 1:
+            raise UsageError("size must be at least 1")
+        return self._tables(query, self._about(self._streams, options), operands, size)
 
     @staticmethod
     def _about(streams: Sequence[str], options: dict[str, Option]) -> dict[str, Option]:
@@ -207,12 +208,14 @@ class Trace(Tuner):
             raise Error("this trace has been closed")
         return [command, *programs.flags({"socket": self._socket, **options})]
 
+    def _tables(
+        self, command: str, options: dict[str, Option], operands: Sequence[str], size: int | None
+    ) -> Iterator[Table]:
+        words = [*self._words(command, dict(options, format="arrays")), "--", *operands]
+        return programs.tables("hputrace-query", words, size)
+
     def _ask(self, command: str, options: dict[str, Option], *operands: str) -> Table:
-        words = [*self._words(command, dict(options, format="json")), "--", *operands]
-        done = programs.run("hputrace-query", words)
-        table = Table(json.loads(done.stdout))
-        if done.returncode == programs.REGRESSED:
-            raise Regression(programs.message_of(done.stderr) or "the gate has failed", table)
+        [table] = self._tables(command, options, operands, None)
         return table
 
     def _about_one(self, command: str, options: dict[str, Option]) -> dict[str, Option]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from typing import Sequence
 
 from . import programs
-from .errors import Mismatch, UsageError
+from .errors import UsageError
 from .programs import Option, Path
 from .table import Table
 
@@ -64,12 +63,9 @@ class Tuner:
     def _tune(self, command: str, options: dict[str, Option], *paths: Path | None) -> Table:
         if str(options.get("output")) == "-":
             raise UsageError("output must be a file's name")
-        words = self._tune_words(command, dict(options, format="json"))
+        words = self._tune_words(command, dict(options, format="arrays"))
         operands = [os.fspath(path) for path in paths if path is not None]
-        done = programs.run("hputrace-tune", [*words, "--", *operands])
-        table = Table(json.loads(done.stdout))
-        if done.returncode == programs.REGRESSED:
-            raise Mismatch(f"the programs differ:\n{table}", table)
+        [table] = programs.tables("hputrace-tune", [*words, "--", *operands])
         return table
 
 
