@@ -18,6 +18,8 @@ struct hpu_bench_process hpu_bench_daemon_from(const char *program, const char *
     struct hpu_error err;
 
     while (hpu_client_open(&client, NULL, PATIENCE_NS, &err) < 0) {
+        if (err.fault != HPU_FAULT_NO_DAEMON && strcmp(program, "hputraced") != 0)
+            return daemon; /* It has answered, and is too old for this client. */
         if (!hpu_bench_running(&daemon))
             hpu_bench_wait(&daemon);
         if (hpu_now_ns() - daemon.start_ns > PATIENCE_NS)

@@ -4,10 +4,11 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/random.h"
 #include "bench/bench.h"
 #include "clients/lib/hputrace.h"
+#include "clients/mockup/workload.h"
+#include "hpu/model/model.h"
 
 #define NEW_YEAR_NS (UINT64_C(1735689600) * HPU_SECOND)
 #define HOURS 8760
@@ -30,6 +31,23 @@ static const char *program_of(const struct year *year, const char *name)
 static void turn_to(const struct year *year)
 {
     setenv("HPUTRACE_SOCKET", hpu_format("%s.sock", year->directory), 1);
+}
+
+static struct hpu_buf model_an_hour(void)
+{
+    struct hpu_model_config config = hpu_model_defaults();
+    struct hpu_workload workload;
+    struct hpu_model *model = NULL;
+    struct hpu_buf events = {0};
+    struct hpu_error err;
+
+    config.iops = IOPS_AN_HOUR;
+    if (hpu_workload_generate(&workload, "mix", 8, config.seed, &err) < 0 ||
+        !(model = hpu_model_new(&config, &workload, &err)))
+        hpu_bench_fail("%s", err.message);
+    for (struct hpu_model_block block; hpu_model_next(model, &block);)
+        hpu_buf_append(&events, block.events, block.count * sizeof *block.events);
+    return events;
 }
 
 /* Each event is a little late, or the hours would all be alike. */
@@ -97,14 +115,8 @@ void hpu_bench_year(const struct hpu_bench *bench)
     };
     struct hpu_bench_contender runs[] = {{.run = ask, .context = &years[0]},
                                          {.run = ask, .context = &years[1]}};
-    struct hpu_buf work = {0};
-    struct hpu_error err;
+    const struct hpu_buf work = model_an_hour();
 
-    hpu_bench_run(HPU_ARGS("hputrace-mockup", "--workload", "mix", "--width", "8", "--iops",
-                           hpu_bench_decimal(IOPS_AN_HOUR), "--output", "hour.b16"),
-                  NULL);
-    if (hpu_file_read("hour.b16", SIZE_MAX, &work, &err) < 0)
-        hpu_bench_fail("%s", err.message);
     for (size_t i = 0; i < count; i++)
         live_and_prune(&years[i], &work);
     hpu_bench_alternate(bench, runs, count);
