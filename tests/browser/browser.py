@@ -181,7 +181,8 @@ class Browser:
         requests = {(event["params"]["documentURL"], event["params"]["request"]["url"])
                     for event in events if event["method"] == "Network.requestWillBeSent"}
         others = {url for page, url in requests if page.startswith(("file:", "http:"))
-                  and not (page.startswith("http:") and url.startswith(f"{page.split('?')[0]}ask/"))}
+                  and not (page.startswith("http:")
+                           and url.startswith(f"{page.split('?')[0]}ask/"))}
         opened, self.opened = self.opened, set()
         assert others - {"data:,"} == opened, others
         # The one hint is about the probes' reading of pixels. The other is a question's error.

@@ -82,6 +82,16 @@ def check_an_iop_without_a_timeline_leads_to_a_command(browser, made):
     assert browser.text("#iop h3").split(" · ")[0] == f"Timeline of IOp {last}"
 
 
+def check_a_clock_too_large_for_a_double_changes_no_time(browser, made):
+    seen = []
+    for first in 0, 2 ** 60 + 1:
+        run("hputrace-mockup", "--stream", f"from {first}", "--iops", "1", "--rate", "max",
+            "--first-cycle", str(first))
+        browser.open(page("late", "--stream", f"from {first}"), "unit=cycles&pick=p9")
+        seen.append([browser.text("#inspector"), browser.texts("#inspector a")])
+    assert seen[0] == seen[1] and seen[0][1], seen
+
+
 def check_an_unknown_time_is_never_zero(browser, made):
     # With so long a timeout, no batch that timed out has a possible start.
     browser.open(page("unknown", made.trace, "--batch-timeout", "900000"))

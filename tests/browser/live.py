@@ -71,7 +71,7 @@ def check_any_column_leads_to_its_timeline(browser, made):
         assert browser.text("#iop h3").startswith(f"Timeline of IOp {iop} ")
         assert browser.is_in_view("#iop") and browser.drawn("PBS batches")
         # bench/serve.c times these.
-        asked = browser.run("return performance.getEntriesByType('resource').map((one) => one.name)")
+        asked = browser.run("return performance.getEntriesByType('resource').map((e) => e.name)")
         assert {url.split("/ask/")[1] for url in asked if "iop=" in url} == {
             f"iops?stream=board&iop={iop}", f"explain?stream=board&details=true&iop={iop}",
             f"instructions?stream=board&iop={iop}"}
@@ -107,7 +107,7 @@ def check_the_history_zooms_and_the_figures_follow(browser, made):
     assert iops_in_range() == 150
 
     browser.click("#range-1d")
-    assert "Only the last 1d" in browser.text("#range") and "UTC" in browser.text("#history")
+    assert "Only the last day" in browser.text("#range") and "UTC" in browser.text("#history")
     browser.open(made.page, "stream=board&since=2001-01-01T00:00:00Z&until=2001-01-02T00:00:00Z")
     assert browser.text(".tile b") == "0"
     browser.click("#range-later")
@@ -136,16 +136,20 @@ def check_new_iops_and_incidents_appear_without_a_reload(browser, made):
     browser.click("#zoom-in")
     browser.search("iops", "ADD")
     zoom = browser.view()
-    hung = started("hputrace-mockup", "--stream", "board", "--stall-after-iops", "2", "--rate", "max",
-                   "--workload", "add")
+    hung = started("hputrace-mockup", "--stream", "board", "--stall-after-iops", "2",
+                   "--rate", "max", "--workload", "add")
     wait_for(browser, "stall", "#incidents")
     wait_for(browser, "158", ".tile b")
-    wait_for(browser, "stalled · HPU")
-    assert "157" in browser.column("iops", "iop")
+    wait_for(browser, "Stalled", "#trouble")
+    browser.eventually(lambda: "157" in browser.column("iops", "iop"), "the table stands still")
     assert browser.view() == zoom and browser.focused().get_attribute("id") == "find-iops"
-    browser.find("#history-incidents").send_keys(Keys.END)
-    assert "stall" in browser.text("#history-readout")
     hung.kill()
+    hung.wait()
+
+    browser.open(made.page, "stream=board")
+    browser.click("#incidents tbody tr:last-child a")
+    assert "Only from" in browser.text("#range") and browser.is_in_view("#history")
+    assert browser.texts("#history-incidents rect[fill]")
 
 
 def check_a_stopped_daemon_shows_as_such_and_the_page_recovers(browser, made):
@@ -173,7 +177,13 @@ def check_a_stopped_daemon_shows_as_such_and_the_page_recovers(browser, made):
 
 
 def check_a_pruned_iop_says_so(browser, made):
+    browser.open(made.page, "stream=board&since=1d")
     run("hputrace-query", "prune", "board")
+    wait_for(browser, "from the history", ".tile:first-child")
+    totals = query("history", "--stream", "board", "--since", "1d")["totals"]
+    figures = [number(text) for text in browser.texts(".tile b")]
+    assert figures[::2] == [158, totals["pbs"], totals["timeouts"]] and all(figures), figures
+
     browser.open(made.page, "stream=board")
     browser.click_at(browser.run("return probes.tallest('#history-span')"))
     assert "Nothing is left of it to draw: its events have been pruned" in browser.text("#iop")

@@ -25,7 +25,8 @@ def run_checks(module, browser, made, live):
             browser.check_quiet()
         except Exception:
             failed += 1
-            print(f"{'live: ' * live}{name} failed:\n{traceback.format_exc(4)[:1500]}", file=sys.stderr)
+            print(f"{'live: ' * live}{name} failed:\n{traceback.format_exc(4)[:1500]}",
+                  file=sys.stderr)
     return failed
 
 

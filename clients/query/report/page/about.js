@@ -34,7 +34,9 @@ function omissionsCard(omissions) {
   const tables = answers().flatMap((answer) => [answer, ...Object.values(answer.sections ?? {})]);
   const lines = [
     data.filtered &&
-      (data.live ? "Whatever lies outside the range." : "Whatever the filters of the command line exclude."),
+      (data.live
+        ? "Whatever lies outside the range."
+        : "Whatever the filters of the command line exclude."),
     missing && `Whatever needs the raw events: ${visible(missing)}`,
     ...omissions,
     tables.some(({ totals }) => totals?.texts_cut) && "The ends of very long names.",

@@ -99,4 +99,7 @@ const greatestBy = (items, valueOf) =>
 const ratio = (part, whole) => (part == null || !whole ? null : part / whole);
 
 // Those that the page is about. Each gets the rest of its row of `streams` when that is known.
-const streams = (data.live ? [] : data.inputs).map((input) => ({ ...input, name: visible(input.name) }));
+const streams = (data.live ? [] : data.inputs).map((input) => ({
+  ...input,
+  name: visible(input.name),
+}));

@@ -178,7 +178,8 @@ function historySection() {
   const drawn = steps.rows.length > 0 && (data.live || steps.totals.iops > 1);
 
   return [
-    (drawn || data.live) && live(() => place("history", drawn ? historyCard(steps) : emptyHistory())),
+    (drawn || data.live) &&
+      live(() => place("history", drawn ? historyCard(steps) : emptyHistory())),
     incidentsTable(),
   ];
 }

@@ -8,17 +8,35 @@ function lossTile(sizes, causes, ever) {
   const lifetime = data.batch_size === null && ever.timeouts === sizes.timeout && ever.timeout_lost;
   const loss = (value, remark) =>
     tile("Lost to timeouts", time(value), remark, value > 0 && "costly");
-  const ofAll = (value) => loss(value, `${percent(ratio(value, sizes.sum))} of batch latency`);
+  const ofAll = (value) =>
+    loss(value, sizes.sum > 0 && `${percent(value / sizes.sum)} of batch latency`);
 
   if (whole) return lost === null ? loss(null, "their starts are not known") : ofAll(lost);
   if (lifetime) return ofAll(lifetime);
+  // The answers about a stream that grows are from different moments.
+  if (data.live && ever.timeout_lost != null) return loss(ever.timeout_lost, "from the history");
   return lost > 0 ? loss(lost, "in the stored batches alone") : loss(null, "not known");
 }
 
+const lacksEvents = () =>
+  data.iops?.error || data.iops?.warnings.some(({ code }) => code === "pruned");
+
+// Only the history counts what a range holds of pruned time.
+const reachesPrunedTime = (iops, ever) =>
+  data.filtered &&
+  data.batch_size === null &&
+  lacksEvents() &&
+  ever.iops > (iops.totals.count ?? 0);
+
 function hpuFigures(stream, iops, causes) {
-  const sizes = tableOf(data.sizes).totals;
   const ever = tableOf(data.history).totals;
-  const kept = [...timelines.values()].map(({ row }) => row);
+  const past = reachesPrunedTime(iops, ever);
+  const sizes = past
+    ? { pbs: ever.pbs, count: ever.batches, fill: ever.fill, timeout: ever.timeouts }
+    : tableOf(data.sizes).totals;
+  const kept = [...timelines.values()]
+    .map(({ row }) => row)
+    .filter((row) => !data.live || row.iop === ever.slowest); // Others may lie outside the range.
   const slowest = greatestBy(
     [...kept, ...iops.rows, { iop: ever.slowest, span: ever.span_max }].filter(
       (iop) => iop.span != null,
@@ -31,8 +49,8 @@ function hpuFigures(stream, iops, causes) {
     "tiles",
     tile(
       "IOps",
-      count(data.filtered ? iops.totals.count : stream.iops),
-      plural(tableOf(data.opcodes).totals.count, "instruction"),
+      count(past ? ever.iops : data.filtered ? iops.totals.count : stream.iops),
+      past ? "from the history" : plural(tableOf(data.opcodes).totals.count, "instruction"),
     ),
     tile(
       "Slowest IOp",
@@ -146,6 +164,7 @@ function hpuReport(stream) {
     omissions: [
       !data.filtered &&
         total < stream.iops &&
+        (!data.live || lacksEvents()) &&
         `${plural(stream.iops - total, "IOp")} whose events are not stored, except in the lifetime statistics.`,
       !data.live &&
         total > timelines.size &&

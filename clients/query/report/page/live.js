@@ -49,7 +49,11 @@ class StreamView {
     for (const key of Object.keys(this.questions)) {
       const { version, restsUntil = 0 } = this.asked[key] ?? {};
 
-      if (this.running < AT_ONCE && version !== this.versionOf(key) && restsUntil <= performance.now())
+      if (
+        this.running < AT_ONCE &&
+        version !== this.versionOf(key) &&
+        restsUntil <= performance.now()
+      )
         this.renew(key);
     }
   }
@@ -91,7 +95,9 @@ class StreamView {
   // Only now do the answers replace those that the page shows.
   becomeData() {
     const { row, range } = this;
-    const messages = Object.entries(this.answers).flatMap(([key, answer]) => messagesOf(key, answer));
+    const messages = Object.entries(this.answers).flatMap(([key, answer]) =>
+      messagesOf(key, answer),
+    );
 
     for (const key of Object.values(QUESTIONS).flatMap(Object.keys)) data[key] = this.answers[key];
     Object.assign(data, {
@@ -129,7 +135,7 @@ class StreamView {
         ...contents,
         kind: joined([!data.of_files && this.row.state, contents.kind], " · ").join(""),
         before: streamsLink(),
-        notice: rangeNote(this.range),
+        notices: [kindOf(this.row) === "events" && troubleNote(this.row), rangeNote(this.range)],
       }),
     );
     refreshReaders(["#answers"]);
@@ -184,8 +190,13 @@ function keepingPositions(redraw) {
   redraw();
   for (const { id, left, top } of scrolled)
     document.getElementById(id)?.parentNode.scrollTo(left, top);
-  if (selectionStart != null) document.activeElement.setSelectionRange?.(selectionStart, selectionEnd);
-  if (chart) document.getElementById(chart)?.dispatchEvent(new PointerEvent("pointermove", lastMove));
+  if (selectionStart != null)
+    document.activeElement.setSelectionRange?.(selectionStart, selectionEnd);
+  if (!chart) return;
+
+  const { clientX, clientY, pointerType } = lastMove;
+  const move = new PointerEvent("pointermove", { clientX, clientY, pointerType });
+  document.getElementById(chart)?.dispatchEvent(move);
 }
 
 // After a change of range the reader stays where they are, and else goes where the address says.

@@ -39,7 +39,8 @@ class IopFetcher {
 
   // The slowest, then the next two and the slowest of each main program, as the budgets list them.
   async fetchSlowest() {
-    const firsts = (answer, column, most) => (answer?.rows ?? []).slice(0, most).map((row) => row[column]);
+    const firsts = (answer, column, most) =>
+      (answer?.rows ?? []).slice(0, most).map((row) => row[column]);
     const wanted = [
       data.history?.totals?.slowest,
       ...firsts(data.iops, "iop", 3),

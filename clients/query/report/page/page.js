@@ -1,5 +1,5 @@
 // Puts the report together. A report has a title, a kind, figures(), sections and omissions. The
-// live page adds a link `before` the contents, and a `notice`.
+// live page adds a link `before` the contents, and `notices`.
 
 const REPORTS = {
   cluster: clusterReport,
@@ -17,7 +17,9 @@ function showIn(id, children) {
 
   keepingFocus(parent, () => {
     for (const child of [...parent.childNodes]) if (!wanted.includes(child)) child.remove();
-    wanted.forEach((child, i) => child.isConnected || parent.insertBefore(child, parent.children[i]));
+    wanted.forEach(
+      (child, i) => child.isConnected || parent.insertBefore(child, parent.children[i]),
+    );
   });
 }
 
@@ -51,7 +53,7 @@ function render(report) {
   showIn("report", [
     element("h1", { id: "top" }, report.title),
     element("p", { class: "lead" }, facts.filter(Boolean).join(" · ")),
-    report.notice,
+    ...(report.notices ?? []),
     live(report.figures),
     warningList(data.warnings, "warnings"),
     ...sections.map(sectionOf),

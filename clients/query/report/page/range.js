@@ -15,7 +15,8 @@ const toSteps = (axis, first, last = first) =>
 function rangeWords({ since, until }) {
   const words = (end) => visible(end.replace(/^(\d{4}-.{5})T(.*?)(\.0*|\.9*)?Z$/, "$1 $2 UTC"));
 
-  if (/^\d+[a-z]+$/.test(since) && !until) return `the last ${since}`;
+  if (/^\d+[a-z]+$/.test(since) && !until)
+    return `the last ${RECENT[since]?.toLowerCase() ?? since}`;
   return [since && `from ${words(since)}`, until && `until ${words(until)}`]
     .filter(Boolean)
     .join(" ");
@@ -46,11 +47,8 @@ function rangeControls(axis) {
     });
   const [from, to] = shownMoments(axis);
   const move = (id, label, before, after) =>
-    button(
-      `range-${id}`,
-      label,
-      () => go(toMoments(axis, from + before * (to - from), to + after * (to - from))),
-      { disabled: isRecent(null) || !(to > from) ? "" : null },
+    button(`range-${id}`, label, () =>
+      go(toMoments(axis, from + before * (to - from), to + after * (to - from))),
     );
 
   return box(
@@ -60,12 +58,14 @@ function rangeControls(axis) {
       !data.of_files && Object.entries(RECENT).map(([age, label]) => recent(age, label)),
       recent(null, "All"),
     ),
-    box(
-      "group",
-      move("earlier", "‹ Earlier", -1, -1),
-      move("out", "Zoom out", -2, 2),
-      move("later", "Later ›", 1, 1),
-    ),
+    !isRecent(null) &&
+      to > from &&
+      box(
+        "group",
+        move("earlier", "‹ Earlier", -1, -1),
+        move("out", "Zoom out", -2, 2),
+        move("later", "Later ›", 1, 1),
+      ),
   );
 }
 

@@ -52,6 +52,21 @@ function streamsTable(listing) {
   ]);
 }
 
+const TROUBLES = {
+  stalled: "Stalled: the board has work, and logs nothing.",
+  "feed-lost": "The feed is lost, so the board may have run more than this page shows.",
+};
+
+const troubleNote = ({ state }) =>
+  TROUBLES[state] &&
+  element(
+    "p",
+    { id: "trouble", class: "callout spaced" },
+    element("b", { class: "costly" }, TROUBLES[state]),
+    " ",
+    link({ at: "incidents-tables" }, "Incidents"),
+  );
+
 function showPlain(title, lead, ...content) {
   document.title = `${title} · hputrace`;
   document.getElementById("unit").hidden = true;
