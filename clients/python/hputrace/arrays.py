@@ -31,6 +31,11 @@ class Array:
             items=self.items[start:stop] if self.kind == "mixed" else self.items,
         )
 
+    def has_values(self) -> bool:
+        if self.kind in ("null", "mixed"):
+            return self.items.count(None) < len(self.items)
+        return not self.nulls or 0 in self.nulls
+
     def values(self) -> list[Any]:
         """What `json` makes of them in the JSON format, where a whole number has no point."""
         if self.kind in ("null", "mixed"):

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-from typing import Any, Iterator, Sequence
+import itertools
+from typing import Any, Sequence
 
 from .arrays import LEAST_EXPONENT, Array
 
@@ -20,7 +21,7 @@ _EXACT = 2**53  # A float holds every whole number up to this.
 class Vector:
     """A whole column. Under a null, `values` has 0, or NaN if it holds floats."""
 
-    kind: str  # "null", "integer", "real", "boolean", "text" or "mixed"
+    kind: str  # "null", "exact" (integers or booleans), "real", "text" or "mixed"
     values: Any = None  # A numpy array; for "mixed", a list.
     nulls: Any = None  # A numpy array, if there are any.
     texts: list[str | None] = dataclasses.field(default_factory=list)  # What `values` index.
@@ -39,7 +40,11 @@ def _kind_of(array: Array) -> str:
 def _nulls_of(array: Array) -> Any:
     if array.kind == "mixed":
         return [value is None for value in array.items]
-    return numpy.frombuffer(array.nulls, bool) if array.nulls else array.kind == "null"
+    return array.kind == "null" or numpy.frombuffer(array.nulls, bool)
+
+
+def _is_scaled(array: Array) -> bool:
+    return array.kind == "fixed" and array.decimals > 0
 
 
 def _is_whole(array: Array) -> bool:
@@ -48,29 +53,29 @@ def _is_whole(array: Array) -> bool:
         return bool(((raw == numpy.floor(raw)) & (abs(raw) < LEAST_EXPONENT)).all())
     if array.kind == "mixed":
         return float not in map(type, array.items)
-    return not array.decimals or not (_raw(array).astype(int) % 10**array.decimals).any()
+    return not _is_scaled(array) or not (_raw(array).astype(int) % 10**array.decimals).any()
 
 
 def _integers(array: Array) -> Any:
     if array.kind == "mixed":
         return numpy.array([value or 0 for value in array.items], object)
-    return _raw(array).astype(int) // 10**array.decimals if array.decimals else _raw(array)
+    return _raw(array).astype(int) // 10**array.decimals if _is_scaled(array) else _raw(array)
 
 
-def _reals(array: Array) -> Any:
+def _put_reals(array: Array, place: Any) -> None:
     """Each is the float nearest to its decimal, as a parser of the JSON would find."""
-    if array.kind == "mixed":
-        return numpy.array(array.items, float)
+    if array.kind != "fixed":
+        place[:] = _raw(array) if array.kind == "real" else array.items
+        return
     raw, unit = _raw(array), 10**array.decimals
-    if unit == 1 or array.kind == "real":
-        return raw
-    top = max(int(raw.max()), -int(raw.min())) if raw.itemsize == 8 else 0
-    if top <= _EXACT:
-        return raw / float(unit)
+    numpy.divide(raw, float(unit), out=place)
+    if unit == 1 or raw.itemsize < 8 or (top := int(abs(raw).max())) <= _EXACT:
+        return
     if unit <= 10**9 and top // unit < _EXACT and raw.min() >= 0:  # Such as a time since 1970.
         whole, rest = divmod(raw, unit)
-        return numpy.where(raw <= _EXACT, raw / float(unit), whole + rest / float(unit))
-    return numpy.array(array.values(), float)
+        numpy.add(whole, rest / float(unit), out=place, where=raw > _EXACT)
+    else:
+        place[:] = array.values()
 
 
 def _integer_type(arrays: Sequence[Array]) -> str | None:
@@ -81,49 +86,40 @@ def _integer_type(arrays: Sequence[Array]) -> str | None:
     return "uint64" if fit else None
 
 
-def _places(arrays: Sequence[Array], vector: Any) -> Iterator[tuple[Array, Any]]:
-    start = 0
-    for array in arrays:
-        yield array, vector[start:start + array.count]
-        start += array.count
-
-
 def _join(arrays: Sequence[Array], real: bool) -> Vector:
     """`real` asks for floats even if all its numbers are whole."""
-    count = sum(array.count for array in arrays)
-    nulls = numpy.empty(count, bool)
-    for array, place in _places(arrays, nulls):
-        place[:] = _nulls_of(array)
-    known = [array for array, place in _places(arrays, nulls) if not place.all()]
+    ends = list(itertools.accumulate((array.count for array in arrays), initial=0))
+    places = [(array, slice(end, end + array.count)) for array, end in zip(arrays, ends)]
+    nulls = numpy.zeros(ends[-1], bool)
+    for array, place in places:
+        if array.nulls or not array.data:
+            nulls[place] = _nulls_of(array)
+    places = [(array, place) for array, place in places if array.has_values()]
+    known = [array for array, _ in places]
     kinds = set(map(_kind_of, known))
 
-    dtype: str | None = None
     if not kinds:
         return Vector("null", nulls=nulls)
     if kinds == {"text"}:
-        kind, dtype = "text", "int32"
-    elif kinds == {"boolean"}:
-        kind, dtype = "boolean", "bool"
-    elif kinds == {"number"} and (real or not all(map(_is_whole, known))):
-        kind, dtype = "real", "float64"
-    elif kinds == {"number"}:
-        kind, dtype = "integer", _integer_type(known)
-    if not dtype:
-        return Vector("mixed", [value for array in arrays for value in array.values()])
-
-    vector = Vector(kind, numpy.zeros(count, dtype), nulls if nulls.any() else None)
-    wanted, dictionary, first = set(map(id, known)), None, 0
-    for array, place in _places(arrays, vector.values):
-        if id(array) not in wanted:
-            continue
-        place[:] = {"real": _reals, "integer": _integers}.get(kind, _raw)(array)
-        if kind == "text":
+        vector = Vector("text", numpy.zeros(len(nulls), "intp"))
+        dictionary, first = None, 0
+        for array, place in places:
             if array.items is not dictionary:
                 dictionary, first = array.items, len(vector.texts)
                 vector.texts += dictionary
-            place += first
-    if kind == "real" and vector.nulls is not None:
+            numpy.add(_raw(array), first, out=vector.values[place], dtype="intp")
+    elif kinds == {"number"} and (real or not all(map(_is_whole, known))):
+        vector = Vector("real", numpy.empty(len(nulls)))
+        for array, place in places:
+            _put_reals(array, vector.values[place])
         vector.values[nulls] = numpy.nan
+    elif dtype := "bool" if kinds == {"boolean"} else kinds == {"number"} and _integer_type(known):
+        vector = Vector("exact", numpy.zeros(len(nulls), dtype))
+        for array, place in places:
+            vector.values[place] = _integers(array)
+    else:
+        return Vector("mixed", [value for array in arrays for value in array.values()])
+    vector.nulls = nulls if nulls.any() else None
     return vector
 
 
@@ -149,7 +145,8 @@ def for_pandas(pandas: Any, column: dict[str, str], arrays: Sequence[Array]) -> 
         return pandas.Series(texts.array.take(vector.values), dtype=texts.dtype, copy=False)
     if vector.kind == "real" or vector.nulls is None:
         return pandas.Series(vector.values, copy=False)
-    masked = pandas.arrays.BooleanArray if vector.kind == "boolean" else pandas.arrays.IntegerArray
+    kinds = pandas.arrays
+    masked = kinds.BooleanArray if vector.values.dtype == bool else kinds.IntegerArray
     return pandas.Series(masked(vector.values, vector.nulls), copy=False)
 
 

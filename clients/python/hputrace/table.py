@@ -93,7 +93,11 @@ class Table:
         """A library, and the columns as it holds them."""
         library = importlib.import_module(name)
         convert = getattr(importlib.import_module(".frames", __package__), f"for_{name}")
-        return library, {key: convert(library, *column) for key, column in self._arrays().items()}
+        columns = self._arrays()
+        # Text needs the most memory on the way, so it goes while the frame is small.
+        order = sorted(columns, key=lambda key: columns[key][0]["type"] != "text")
+        made = {key: convert(library, *columns[key]) for key in order}
+        return library, {key: made[key] for key in columns}
 
     def _rows_of(self, chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
         names = [column["name"] for column in self.columns]
