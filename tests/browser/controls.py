@@ -3,7 +3,7 @@ from selenium.webdriver.common.keys import Keys
 
 import navigation
 from browser import number
-from programs import query
+from programs import query, saved_only
 
 prepare = navigation.prepare
 
@@ -32,6 +32,7 @@ def check_the_keyboard_reads_slices_charts_and_the_budget(browser, made):
     assert browser.text("#count-chart + .readout") == f"Size 12 · full: {full['count']}"
 
 
+@saved_only
 def check_fingers_read_pan_and_pinch(browser, made):
     browser.open(made.page, "unit=cycles&zoom=2000000-3000000", width=390)
     x, y, _ = browser.drawn("wait")[-1]
@@ -57,6 +58,7 @@ def check_a_picked_slice_and_its_details_are_on_screen_together(browser, made):
     assert browser.run("return probes.isPickOnScreen()") and browser.is_uncovered("#inspector p")
 
 
+@saved_only
 def check_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(browser, made):
     def scrolled():
         return browser.run("return scrollY")
@@ -71,6 +73,7 @@ def check_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(browser, made):
     browser.eventually(lambda: browser.view()[1] < 7000000, "the wheel does not zoom")
 
 
+@saved_only
 def check_it_is_legible_wide_and_narrow(browser, made):
     for width in 1280, 390:
         browser.open(made.page, "pick=b6&zoom=0-4000000", width)

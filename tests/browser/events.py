@@ -54,15 +54,6 @@ def check_a_spike_of_the_history_leads_to_its_iop(browser, made):
     browser.check_legible()
 
 
-def check_timeouts_take_their_share_of_a_narrow_timeline(browser, made):
-    trace = mockup("wide.bin", "--iops", "1", "--workload", "div", "--width", "32", "--no-flush")
-    share = query("--file", trace, "explain")["rows"][1]["share"]
-    browser.open(page("wide", trace), width=390)
-    top = browser.drawn("PBS batches")[0][1] - browser.spot("#timeline", 0, 0)[1] + 10
-    shown = browser.run("return probes.painted(...arguments)", "--timeout", 0, top, 23)
-    assert share > 0.15 and abs(shown - share) < 0.03, (shown, share)
-
-
 def check_batch_size_narrows_the_batch_figures(browser, made):
     size = query("--file", made.trace, "latency", "--batch-size", "1")["rows"][0]
     browser.open(page("ones", made.trace, "--batch-size", "1"))
@@ -120,16 +111,3 @@ def check_no_other_iop_is_cut_to_fit(browser, made):
                                        "--jitter", "100")))
     assert " of 16 IOps." in browser.text("#omissions")
     assert "leaves out" not in browser.text("#omissions")
-
-
-def check_an_iop_that_hangs_says_what_cannot_be_drawn(browser, made):
-    trace = mockup("hung.bin", "--iops", "2", "--stall-after-iops", "1")
-    issued = query("--file", trace, "iops")["rows"][1]["instructions"]
-    retired = len(query("--file", trace, "instructions", "--iop", "1")["rows"])
-    browser.open(page("hung", trace), "iop=1")
-    assert browser.text("#untimed").startswith(f"{issued - retired} of its {issued} instructions")
-
-    with open(trace, "rb") as whole, open("begun.bin", "wb") as begun:
-        begun.write(whole.read(16 * 3))
-    browser.open(page("begun", "begun.bin"))
-    assert "cannot be drawn" in browser.text("#iop") and not browser.texts("#timeline")

@@ -1,5 +1,4 @@
 """What could be won."""
-import json
 import shlex
 
 from browser import number
@@ -30,25 +29,6 @@ def check_what_could_be_won_is_what_the_command_writes(browser, made):
     rows = {text: y for _, y, text in browser.drawn("")}
     assert rows["PBS batches"] < rows["Model, as it is"] < rows["Model, optimised"] < rows["PBS"]
     browser.check_legible()
-
-
-def check_the_commands_give_the_times_of_the_page(browser, made):
-    given = ["--freq-mhz", "312.5", "--batch-timeout", "20000", "--batch-capacity", "8"]
-    trace = mockup("other.bin", "--iops", "1", "--workload", "cmp", "--no-flush", *given)
-    for model in [], ["--params", "tuniform_64b_fast"]:
-        path = page("other", trace, *given, "--threshold", "4000", *model, optimize="60s")
-        browser.open(path, "unit=us")
-        figures = browser.texts("#budget dd, #gain .figure")
-        tuned = run(*shlex.split(browser.text("#gain .command")), "--format", "json").stdout
-        for name, shown in zip(("before", "after"), figures[-2:]):
-            assert abs(json.loads(tuned)["totals"][name] - number(shown)) < 0.001, (name, model)
-
-    browser.open(path, "iop=7")
-    words = shlex.split(browser.text("#iop .command").replace("--iop 7", "--iop 0"))
-    assert "4000" in words
-    run(*words, "--optimize-for", "60s")
-    browser.open("iop7/index.html", "unit=us")
-    assert browser.texts("#budget dd, #gain .figure") == figures
 
 
 def check_the_model_can_be_of_another_machine(browser, made):

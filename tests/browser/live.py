@@ -129,9 +129,11 @@ def check_an_iop_is_optimised_on_request(browser, made):
 def check_new_iops_and_incidents_appear_without_a_reload(browser, made):
     browser.open(made.page, "stream=board&iop=152")
     assert "It has not begun" in browser.text("#iop")
+    browser.run("document.getElementById('iops').parentNode.scrollTop = 2000")
     feed("board", 5, "--workload", "add")
     wait_for(browser, "155", ".tile b")
     wait_for(browser, "Timeline of IOp 152 · ADD 16")
+    assert browser.run("return document.getElementById('iops').parentNode.scrollTop") > 1500
 
     browser.click("#zoom-in")
     browser.search("iops", "ADD")

@@ -23,10 +23,15 @@ def shown_iop(browser):
     return browser.text("#iop h3").removeprefix("Timeline of ").split(" · ")[0]
 
 
+def undated(browser):
+    """All the text but the line under the title, which on the live page has the time."""
+    return browser.run("return document.body.innerText"
+                       ".replace(document.querySelector('h1 + .lead').innerText, '')")
+
+
 def check_the_address_gives_the_same_view(browser, made):
     def seen():
-        text = browser.text().replace(browser.text("h1 + .lead"), "")  # Live, it has the time.
-        return [browser.view(), text, browser.find("html").get_attribute("data-theme")]
+        return [browser.view(), undated(browser), browser.find("html").get_attribute("data-theme")]
 
     browser.open(made.page)
     browser.click("#budget-2")
@@ -88,10 +93,10 @@ def check_back_returns_to_the_link_that_was_followed(browser, made):
 
 def check_a_mangled_address_does_no_harm(browser, made):
     browser.open(made.page, "unit=cycles")
-    usual = browser.text()
+    usual = undated(browser)
     browser.open(made.page, "unit=cycles&iop=<img>&zoom=x&pick=__proto__&sort.iops=constructor"
                             "&tab.iops=%&at=\"]")
-    assert browser.text() == usual
+    assert undated(browser) == usual
     browser.open(made.page, "unit=constructor&zoom=99999999999-5")
     assert browser.view()[1] > 0 and "NaN" not in browser.text()
 

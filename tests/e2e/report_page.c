@@ -29,12 +29,12 @@ static void browse(const char *modules, const char *const *given)
 
 Test(report_page, is_one_connected_view_by_mouse_keys_and_touch)
 {
-    browse("navigation,controls,tables", ARGS(NULL));
+    browse("navigation,controls,tables,figures", ARGS(NULL));
 }
 
 Test(report_page, is_the_same_view_live_and_follows_the_daemon)
 {
-    browse("live:navigation,live:controls,live:tables,live", ARGS(NULL));
+    browse("live:navigation,live:controls,live:tables,live:figures,live", ARGS(NULL));
 }
 
 Test(report_page, says_what_a_stream_of_events_holds)

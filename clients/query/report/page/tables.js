@@ -161,7 +161,8 @@ function tableView(view) {
     node.scrollTop = 0;
   });
 
-  if (!chosen.has(`find.${id}`))
+  // Not if the table is only drawn anew, since the reader may have scrolled it.
+  if (!chosen.has(`find.${id}`) && !document.getElementById(id))
     requestAnimationFrame(() => bringIntoItsBox(body.querySelector("[aria-current=true]")));
   return [frame, remarks, view.remark && note(view.remark)];
 }
