@@ -209,11 +209,12 @@ static bool roll_is_due(const struct hpu_stream *stream)
 static enum hpu_job_action due_action(const struct hpu_stream *stream)
 {
     const struct hpu_analysis *analysis = stream->ledger.analysis;
+    /* A state at the end shortens the next start, which a private daemon does not have. */
+    const bool at_rest = analysis->ended && !stream->streams->config->is_private;
 
     if (roll_is_due(stream))
         return HPU_JOB_ROLL;
-    if (analysis->position - stream->state_position >=
-        (analysis->ended ? CHECKPOINT_EVERY : STATE_EVERY))
+    if (analysis->position - stream->state_position >= (at_rest ? CHECKPOINT_EVERY : STATE_EVERY))
         return HPU_JOB_STATE;
     if (analysis->position - stream->checkpoint_position >= CHECKPOINT_EVERY &&
         analysis->type->pack_checkpoint)
