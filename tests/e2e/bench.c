@@ -47,6 +47,14 @@ Test(bench, those_named_report_their_figures_and_leave_nothing)
     assert_left_nothing();
 }
 
+Test(bench, pandas_gets_the_same_frame_from_us_as_from_csv)
+{
+    setenv("PYTHON", python_with("pandas"), 1);
+    setenv("PYTHONPATH", keep(realpath("clients/python", NULL), free), 1);
+    assert_contains(succeeded(BENCH("python"))->out, "ten times the rows");
+    assert_left_nothing();
+}
+
 Test(bench, replays_a_given_file_looped_from_several_producers)
 {
     size_t size;
