@@ -17,9 +17,9 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
          "--disable-dev-shm-usage", "--disable-smooth-scrolling", "--disable-extensions",
-         "--disable-default-apps",  # The rest spares a new process for each page.
+         "--disable-default-apps",  # The rest spares processes: for each page, and for the omnibox.
          "--disable-features=BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,"
-         "SpareRendererForSitePerProcess"]
+         "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
 
 PROBES = pathlib.Path(__file__).with_name("probes.js").read_text()
 
@@ -174,8 +174,8 @@ class Browser:
         return least
 
     def check_quiet(self):
-        """No request but for the pages themselves and the live one's questions, no message, and no
-        markup from a name."""
+        """No request but for the pages themselves and the live one's questions, no message, no id
+        twice, and no markup from a name."""
         log = self.driver.get_log("performance")
         events = [json.loads(entry["message"])["message"] for entry in log]
         requests = {(event["params"]["documentURL"], event["params"]["request"]["url"])
@@ -190,6 +190,8 @@ class Browser:
                     if "willReadFrequently" not in entry["message"]
                     and not (entry["source"] == "network" and "/ask/" in entry["message"])]
         assert not messages, messages
+        ids = self.run("return [...document.querySelectorAll('[id]')].map((node) => node.id)")
+        assert len(set(ids)) == len(ids), {name for name in ids if ids.count(name) > 1}
         assert len(self.texts("script")) == 2 and not self.texts("img, iframe, #injected")
 
 

@@ -86,7 +86,7 @@ def check_boards_and_iids_are_found_by_name(browser, made):
 
 
 def check_a_board_that_waits_shows_its_waits_however_thin(browser, made):
-    boards = mockup("many", "--cluster", "pair", "--iops", "500", "--gap", "1000")
+    boards = mockup("many-boards", "--cluster", "pair", "--iops", "500", "--gap", "1000")
     answer = query("cluster", boards)
     starts = [row["start"] for row in answer["rows"]]
     length = max(row["start"] + row["span"] for row in answer["rows"]) - min(starts)

@@ -51,7 +51,7 @@ function render(report) {
   document.title = `${report.title} · hputrace`;
   showIn("contents", [report.before, ...sections.map(({ title, id }) => link({ at: id }, title))]);
   showIn("report", [
-    element("h1", { id: "top" }, report.title),
+    element("h1", { id: "title" }, report.title),
     element("p", { class: "lead" }, facts.filter(Boolean).join(" · ")),
     ...(report.notices ?? []),
     live(report.figures),

@@ -3,7 +3,7 @@
 // Leaves every choice behind but the unit and the theme. With null, it leads to the list.
 function toStream(stream) {
   const left = [...chosen.keys()].filter((key) => key !== "unit" && key !== "theme");
-  return { ...Object.fromEntries(left.map((key) => [key, null])), stream, at: "top" };
+  return { ...Object.fromEntries(left.map((key) => [key, null])), stream, at: "title" };
 }
 
 // The reader may have chosen more since the link was made.
@@ -72,7 +72,7 @@ function showPlain(title, lead, ...content) {
   document.getElementById("unit").hidden = true;
   showIn("contents", [streamsLink()]);
   showIn("report", [
-    element("h1", { id: "top" }, title),
+    element("h1", { id: "title" }, title),
     element("p", { class: "lead" }, lead),
     ...content,
   ]);

@@ -171,7 +171,7 @@ class Timeline {
     }, "span");
 
     return [
-      fill(range, { id: "range", class: "range" }, []),
+      fill(range, { class: "range" }, []),
       box(
         "group",
         more,
