@@ -78,8 +78,10 @@ def _put_reals(array: Array, place: Any) -> None:
         place[:] = array.values()
 
 
-def _integer_type(arrays: Sequence[Array]) -> str | None:
-    """Only a mixed array can hold a number that int64 does not."""
+def _exact_type(kinds: set[str], arrays: Sequence[Array]) -> str | None:
+    if kinds != {"number"}:
+        return "bool" if kinds == {"boolean"} else None
+    # Only a mixed array can hold a number that int64 does not.
     if all(-(2**63) <= (v or 0) < 2**63 for a in arrays if a.kind == "mixed" for v in a.items):
         return "int64"
     fit = all(0 <= (value or 0) < 2**64 for array in arrays for value in array.values())
@@ -113,7 +115,7 @@ def _join(arrays: Sequence[Array], real: bool) -> Vector:
         for array, place in places:
             _put_reals(array, vector.values[place])
         vector.values[nulls] = numpy.nan
-    elif dtype := "bool" if kinds == {"boolean"} else kinds == {"number"} and _integer_type(known):
+    elif dtype := _exact_type(kinds, known):
         vector = Vector("exact", numpy.zeros(len(nulls), dtype))
         for array, place in places:
             vector.values[place] = _integers(array)
