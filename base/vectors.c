@@ -11,8 +11,7 @@ __attribute__((constructor)) static void choose(void)
     const char *wanted = getenv("HPUTRACE_VECTORS");
 
     __builtin_cpu_init();
-    hpu_vectors = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
-                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("bmi2") &&
+    hpu_vectors = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
                   !(wanted && strcmp(wanted, "no") == 0);
 }
 #endif

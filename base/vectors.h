@@ -1,4 +1,4 @@
-/* AVX-512, where the processor has it. Each use has a plain twin that gives the same result. */
+/* AVX2, where the processor has it. Each use has a plain twin that gives the same result. */
 #pragma once
 
 #include "base/util.h"
@@ -6,8 +6,10 @@
 #ifdef __x86_64__
 #define HPU_HAS_VECTOR_CODE 1
 /* For a function that is called only if hpu_vectors is set. */
-#define HPU_VECTOR_CODE \
-    __attribute__((target("avx512f,avx512bw,avx512vl,avx512cd,bmi,bmi2,popcnt")))
+#define HPU_VECTOR_CODE __attribute__((target("avx2,bmi,popcnt")))
+#define HPU_WITH_VECTORS(call, otherwise) (hpu_vectors ? (call) : (otherwise))
+#else
+#define HPU_WITH_VECTORS(call, otherwise) (otherwise)
 #endif
 
 /* Set before main, unless HPUTRACE_VECTORS is "no". Tests may clear it. */

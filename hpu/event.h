@@ -2,6 +2,8 @@
  * that travels on the socket. */
 #pragma once
 
+#include <string.h>
+
 #include "base/util.h"
 
 enum hpu_event_kind {
@@ -33,6 +35,24 @@ struct hpu_event {
 };
 
 _Static_assert(sizeof(struct hpu_event) == 16, "the wire format");
+
+/* Of events that need not be aligned. */
+static inline struct hpu_event hpu_event_at(const void *events, size_t index)
+{
+    struct hpu_event event;
+
+    memcpy(&event, (const char *)events + index * sizeof event, sizeof event);
+    return event;
+}
+
+/* Its last four bytes. */
+static inline uint32_t hpu_event_rest(const struct hpu_event *event)
+{
+    uint32_t rest;
+
+    memcpy(&rest, (const char *)event + offsetof(struct hpu_event, kind), sizeof rest);
+    return rest;
+}
 
 /* Of the text that names an IOp, with its terminator. */
 #define HPU_LABEL_SIZE 128

@@ -1,5 +1,4 @@
 /* Nothing here trusts the bytes: a capture may come from anywhere. */
-#include "hpu/event_vectors.h"
 #include "proto/event_lists.h"
 
 #define RECORD sizeof(struct hpu_list_record)
@@ -158,97 +157,6 @@ static bool read_events(struct reader *reader, uint8_t *events, size_t from, siz
     return true;
 }
 
-#ifdef HPU_HAS_VECTOR_CODE
-HPU_VECTOR_INLINE hpu_vector running_sums(hpu_vector lanes)
-{
-    const __m512i none = _mm512_setzero_si512();
-
-    lanes += (hpu_vector)_mm512_alignr_epi32((__m512i)lanes, none, HPU_VECTOR_LENGTH - 1);
-    lanes += (hpu_vector)_mm512_alignr_epi32((__m512i)lanes, none, HPU_VECTOR_LENGTH - 2);
-    lanes += (hpu_vector)_mm512_alignr_epi32((__m512i)lanes, none, HPU_VECTOR_LENGTH - 4);
-    return lanes + (hpu_vector)_mm512_alignr_epi32((__m512i)lanes, none, HPU_VECTOR_LENGTH - 8);
-}
-
-/* The same for whole groups from an even `at`, until one has a step that is not small or that
- * carries into the time's high half. Returns where it stopped. */
-HPU_VECTOR_CODE static size_t read_plain_events(struct reader *reader, uint8_t *events, size_t at,
-                                                size_t to)
-{
-    const hpu_vector rests = hpu_vector_load(reader->rests);
-    const hpu_vector shifts = {0, 4, 8, 12, 16, 20, 24, 28, 0, 4, 8, 12, 16, 20, 24, 28};
-
-    for (; at + HPU_VECTOR_LENGTH <= to; at += HPU_VECTOR_LENGTH) {
-        const __m512i shorts =
-            _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(reader->shorts + at)));
-        const __mmask16 is_long = HPU_VECTOR_ARE(eq, shorts, HPU_LIST_LONG);
-        const size_t long_bytes = sizeof(uint16_t) * (size_t)__builtin_popcount(is_long);
-        /* The short steps come next, so these bytes are there. */
-        const __m512i longs =
-            _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)reader->next_long));
-        __m512i steps = _mm512_mask_expand_epi32(shorts, is_long, longs);
-        const uint8_t *next_far = reader->next_far;
-        uint64_t step = 0;
-
-        for (unsigned far = HPU_VECTOR_ARE(eq, steps, HPU_LIST_FAR); far; far &= far - 1) {
-            memcpy(&step, next_far, sizeof step);
-            if (next_far == reader->changes || step > UINT32_MAX / HPU_VECTOR_LENGTH)
-                return at;
-            steps = _mm512_mask_set1_epi32(steps, (__mmask16)(far & -far), (int)step);
-            next_far += sizeof step;
-        }
-
-        const hpu_vector sums = running_sums((hpu_vector)steps);
-        const uint64_t time = reader->time + sums[HPU_VECTOR_LENGTH - 1];
-        if ((time ^ reader->time) >> 32 ||
-            long_bytes > (size_t)(reader->shorts - reader->next_long))
-            break;
-
-        uint32_t nibbles[2];
-        memcpy(nibbles, reader->classes + at / 2, sizeof nibbles);
-        const hpu_vector class =
-            ((hpu_vector)_mm512_mask_set1_epi32(_mm512_set1_epi32((int)nibbles[0]), 0xff00,
-                                                (int)nibbles[1]) >>
-             shifts) %
-            HPU_LIST_CLASSES;
-        __m512i words[4] = {0}; /* Several, so that they do not wait for one another. */
-#pragma GCC unroll 16
-        for (uint32_t c = 0; c < HPU_LIST_CLASSES; c++) {
-            const __mmask16 members = HPU_VECTOR_ARE(eq, class, c);
-
-            words[c % 4] = _mm512_mask_expand_epi32(words[c % 4], members,
-                                                    (__m512i)hpu_vector_load(reader->next[c]));
-            reader->next[c] += __builtin_popcount(members);
-        }
-        hpu_event_vectors_store(
-            events + at * RECORD,
-            (struct hpu_event_vectors){sums + (uint32_t)reader->time,
-                                       (hpu_vector){0} + (uint32_t)(time >> 32),
-                                       (hpu_vector)(words[0] | words[1] | words[2] | words[3]),
-                                       hpu_vector_pick(rests, rests, class)});
-        reader->time = time;
-        reader->next_long += long_bytes;
-        reader->next_far = next_far;
-    }
-    return at;
-}
-#endif
-
-static bool read_between_changes(struct reader *reader, uint8_t *events, size_t at, size_t to)
-{
-#ifdef HPU_HAS_VECTOR_CODE
-    /* Two at a time, past what has stopped the vectors. */
-    while (hpu_vectors && at + 2 * HPU_VECTOR_LENGTH <= to) {
-        at = at % 2 ? at : read_plain_events(reader, events, at, to);
-
-        const size_t next = HPU_MIN((at | 1) + 1, to);
-        if (!read_events(reader, events, at, next))
-            return false;
-        at = next;
-    }
-#endif
-    return read_events(reader, events, at, to);
-}
-
 bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t count,
                          struct hpu_buf *scratch)
 {
@@ -263,12 +171,11 @@ bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t
         struct hpu_list_change change;
 
         memcpy(&change, reader.changes + i * sizeof change, sizeof change);
-        if (done + change.gap >= count ||
-            !read_between_changes(&reader, events, done, done + change.gap))
+        if (done + change.gap >= count || !read_events(&reader, events, done, done + change.gap))
             return false;
         done += change.gap;
         reader.rests[class_at(&reader, done)] = change.rest;
     }
-    return read_between_changes(&reader, events, done, count) &&
-           reader.next_long == reader.shorts && reader.next_far == reader.changes;
+    return read_events(&reader, events, done, count) && reader.next_long == reader.shorts &&
+           reader.next_far == reader.changes;
 }

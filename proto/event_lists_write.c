@@ -1,12 +1,15 @@
 #include <wchar.h>
 
-#include "hpu/event_vectors.h"
+#include "hpu/event_sort.h"
 #include "hpu/program/insn.h"
 #include "proto/event_lists.h"
 
-#define REACH                                                                          \
-    64 /* Of a jump, either way: an instruction overtakes no more than the pool holds. \
-        */
+#define EVENT sizeof(struct hpu_event)
+#define BLOCK 16 /* Blocks of a fixed size are what the compiler turns into vectors. */
+/* Of a jump, either way: an instruction overtakes no more than the pool holds. */
+#define REACH 64
+/* A SYNC never retires, so all its events go among Refills, where they upset no list's order. */
+#define SYNC_CLASS (4 * HPU_UNIT_ST)
 
 _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemchr searches words");
 
@@ -23,134 +26,125 @@ struct writer {
     uint64_t time, min_time, max_time;
 };
 
-/* Only the writer uses this, so it may change. The units are ALU, ST, LD and PBS. A SYNC never
- * retires, so all its events go among the Refills, where they upset no other list's order. */
-static uint32_t class_of(uint32_t word, uint32_t rest)
-{
-    const uint32_t unit =
-        hpu_insn_opcode(word) == HPU_OP_ST ? 1 : hpu_insn_get(word, HPU_FIELD_TYPE);
+/* The events from number `first` on, with the arrays of struct hpu_classifying. */
+struct tile {
+    const uint8_t *events;
+    size_t first, count;
+    uint16_t entries[HPU_TILE_EVENTS + HPU_SORT_SLACK], steps[HPU_TILE_EVENTS];
+    uint64_t changed[HPU_TILE_EVENTS / 64]; /* A bit for each. */
+};
 
-    return hpu_insn_unit(word) == HPU_UNIT_SYNC
-               ? HPU_LIST_STAGES
-               : unit * HPU_LIST_STAGES + (rest - HPU_REFILL) % HPU_LIST_STAGES;
+/* The kernel leaves SYNCs and very long steps to us. */
+static void classify(struct writer *writer, struct tile *tile)
+{
+    uint16_t unusual[HPU_TILE_EVENTS];
+    const size_t found = hpu_events_classify(&(struct hpu_classifying){.events = tile->events,
+                                                                       .count = tile->count,
+                                                                       .time = writer->time,
+                                                                       .usual_step = HPU_LONG_STEP,
+                                                                       .entries = tile->entries,
+                                                                       .steps = tile->steps,
+                                                                       .unusual = unusual});
+
+    for (const uint16_t *index = unusual; index < unusual + found; index++) {
+        const struct hpu_event event = hpu_event_at(tile->events, *index);
+        const uint64_t before =
+            *index ? hpu_event_at(tile->events, *index - 1U).time : writer->time;
+
+        if (hpu_insn_unit(event.word) == HPU_UNIT_SYNC)
+            tile->entries[*index] = (uint16_t)(*index * EVENT + SYNC_CLASS);
+        tile->steps[*index] = (uint16_t)HPU_MIN(event.time - before, HPU_LIST_FAR);
+        if (tile->steps[*index] == HPU_LIST_FAR)
+            writer->fars[writer->counts.fars++] = event.time - before;
+        /* Between these, time only rises. */
+        writer->min_time = HPU_MIN(writer->min_time, event.time);
+        writer->max_time = HPU_MAX(writer->max_time, before);
+    }
+    writer->time = hpu_event_at(tile->events, tile->count - 1).time;
 }
 
-static void add_far(struct writer *writer, uint64_t before, uint64_t time)
+static void add_steps_and_classes(struct writer *writer, struct tile *restrict tile,
+                                  uint8_t *restrict shorts, uint8_t *restrict classes)
 {
-    writer->fars[writer->counts.fars++] = time - before;
-    /* Between these, time only rises. */
-    writer->min_time = HPU_MIN(writer->min_time, time);
-    writer->max_time = HPU_MAX(writer->max_time, before);
+    uint16_t *const longs = writer->longs + writer->counts.longs;
+
+    writer->counts.longs +=
+        (uint32_t)(hpu_keep_at_least(tile->steps, tile->count, HPU_LIST_LONG, longs) - longs);
+    for (size_t i = tile->count; i % (2 * BLOCK); i++)
+        tile->entries[i] = tile->steps[i] = 0;
+    for (size_t at = 0; at < tile->count; at += 2 * BLOCK) {
+        const uint16_t *const steps = tile->steps + at, *const entries = tile->entries + at;
+
+        for (size_t i = 0; i < 2 * BLOCK; i++)
+            shorts[at + i] = (uint8_t)HPU_MIN(steps[i], HPU_LIST_LONG);
+        for (size_t i = 0; i < BLOCK; i++)
+            classes[at / 2 + i] = (uint8_t)(entries[2 * i] % HPU_CLASSES | entries[2 * i + 1] << 4);
+    }
 }
 
-/* Classes and long steps follow one another too irregularly for a branch predictor, so there is no
- * branch on them. */
-static void add_events(struct writer *writer, const uint8_t *events, size_t from, size_t to)
+static void add_to_list(struct writer *writer, struct tile *tile, size_t class,
+                        const uint16_t *place, const uint16_t *end)
 {
-    uint8_t *const shorts = writer->shorts, *const classes = writer->classes;
-    uint16_t *next_long = writer->longs + writer->counts.longs;
-    uint64_t time = writer->time, step;
+    const uint8_t *const events = tile->events;
+    uint32_t *word = writer->ends[class], rest = writer->rests[class];
 
-    for (size_t i = from; i < to; i++) {
-        struct hpu_list_record event;
+#pragma GCC unroll 2
+    for (; place < end; place++) {
+        const struct hpu_event event = hpu_event_at(events + *place, 0);
 
-        memcpy(&event, events + i * sizeof event, sizeof event);
-        if (HPU_UNLIKELY(__builtin_sub_overflow(event.time, time, &step) || step >= HPU_LIST_FAR)) {
-            add_far(writer, time, event.time);
-            step = HPU_LIST_FAR;
-        }
-        time = event.time;
-        *next_long = (uint16_t)step;
-        next_long += step >= HPU_LIST_LONG;
-        shorts[i] = (uint8_t)HPU_MIN(step, HPU_LIST_LONG);
-
-        const uint32_t class = class_of(event.word, event.rest);
-        classes[i] = (uint8_t) class;
-        *writer->ends[class]++ = event.word;
-        if (HPU_UNLIKELY(writer->rests[class] != event.rest)) {
-            writer->changes[writer->counts.changes++] =
-                (struct hpu_list_change){(uint16_t)(i - writer->changed_at), event.rest};
-            writer->changed_at = i;
-            writer->rests[class] = event.rest;
+        *word++ = event.word;
+        if (HPU_UNLIKELY(hpu_event_rest(&event) != rest)) {
+            rest = hpu_event_rest(&event);
+            tile->changed[*place / EVENT / 64] |= UINT64_C(1) << *place / EVENT % 64;
         }
     }
-    writer->counts.longs = (uint32_t)(next_long - writer->longs);
-    writer->time = time;
+    writer->ends[class] = word;
+    writer->rests[class] = rest;
 }
 
-#ifdef HPU_HAS_VECTOR_CODE
-/* The same for whole groups, until one has a change, a SYNC, or a time whose high half is new or
- * whose low half falls. Returns where it stopped. */
-HPU_VECTOR_CODE static size_t add_plain_events(struct writer *writer, const uint8_t *events,
-                                               size_t at, size_t count)
+static void add_words(struct writer *writer, struct tile *tile)
 {
-    const uint64_t high = writer->time >> 32 << 32;
-    const hpu_vector rests = hpu_vector_load(writer->rests);
-    hpu_vector times = (hpu_vector){0} + (uint32_t)writer->time;
-    uint8_t *const shorts = writer->shorts, *const classes = writer->classes;
-    uint16_t *next_long = writer->longs + writer->counts.longs;
+    uint16_t kinds[4][HPU_TILE_EVENTS + HPU_SORT_SLACK], units[4][HPU_TILE_EVENTS + HPU_SORT_SLACK];
+    uint16_t *kind_ends[] = {kinds[0], kinds[1], kinds[2], kinds[3]};
 
-    for (; at + HPU_VECTOR_LENGTH <= count; at += HPU_VECTOR_LENGTH) {
-        const uint8_t *const group = events + at * sizeof(struct hpu_event);
-        const struct hpu_event_vectors lanes = hpu_event_vectors_load(group);
-        const hpu_vector opcode = lanes.word >> HPU_OPCODE_SHIFT;
-        const hpu_vector before = hpu_vector_previous(lanes.time_low, times);
-        const hpu_vector unit = (opcode >> 4) + (hpu_vector)(opcode == HPU_OP_ST);
-        const hpu_vector class =
-            unit * HPU_LIST_STAGES + (lanes.rest - HPU_REFILL) % HPU_LIST_STAGES;
+    hpu_entries_sort(tile->entries, tile->count, HPU_BY_KIND, kind_ends);
+    for (size_t kind = 0; kind < 4; kind++) {
+        uint16_t *ends[] = {units[0], units[1], units[2], units[3]};
 
-        if (HPU_VECTOR_ARE(neq, hpu_vector_pick(rests, rests, class), lanes.rest) |
-            HPU_VECTOR_ARE(eq, opcode, HPU_OP_SYNC) | HPU_VECTOR_ARE(eq, opcode, HPU_OP_SYNC_17) |
-            HPU_VECTOR_ARE(neq, lanes.time_high, (uint32_t)(high >> 32)) |
-            HPU_VECTOR_ARE(lt, lanes.time_low, before))
-            break;
-        times = lanes.time_low;
-
-        const hpu_vector step = times - before;
-        const __mmask16 is_long = HPU_VECTOR_ARE(ge, step, HPU_LIST_LONG);
-        const __m512i long_steps =
-            _mm512_mask_compress_epi32((__m512i)step, is_long, (__m512i)step);
-        _mm_storeu_si128((void *)(shorts + at), _mm512_cvtusepi32_epi8((__m512i)step));
-        _mm256_storeu_si256((void *)next_long, _mm512_cvtusepi32_epi16(long_steps));
-        next_long += __builtin_popcount(is_long);
-        for (unsigned far = HPU_VECTOR_ARE(ge, step, HPU_LIST_FAR); far; far &= far - 1)
-            writer->fars[writer->counts.fars++] = step[__builtin_ctz(far)];
-
-        _mm_storeu_si128((void *)(classes + at), _mm512_cvtepi32_epi8((__m512i) class));
-#pragma GCC unroll 16
-        for (uint32_t c = 0; c < HPU_LIST_CLASSES; c++)
-            writer->ends[c] +=
-                hpu_vector_append(writer->ends[c], HPU_VECTOR_ARE(eq, class, c), lanes.word);
+        hpu_entries_sort(kinds[kind], (size_t)(kind_ends[kind] - kinds[kind]), HPU_BY_UNIT, ends);
+        for (size_t unit = 0; unit < 4; unit++)
+            add_to_list(writer, tile, 4 * unit + kind, units[unit], ends[unit]);
     }
-    writer->counts.longs = (uint32_t)(next_long - writer->longs);
-    writer->time = high | times[HPU_VECTOR_LENGTH - 1];
-    return at;
-}
-#endif
-
-static void add_all(struct writer *writer, const uint8_t *events, size_t count)
-{
-    size_t at = 0;
-
-#ifdef HPU_HAS_VECTOR_CODE
-    for (; hpu_vectors &&
-           (at = add_plain_events(writer, events, at, count)) + HPU_VECTOR_LENGTH <= count;
-         at += HPU_VECTOR_LENGTH)
-        add_events(writer, events, at, at + HPU_VECTOR_LENGTH);
-#endif
-    add_events(writer, events, at, count);
 }
 
-static void pack_nibbles(uint8_t *classes, size_t count)
+static void add_changes(struct writer *writer, struct tile *tile)
 {
-    memset(classes + count, 0, 8);
-    for (size_t i = 0; i < count; i += 8) {
-        uint64_t eight;
+    for (size_t i = 0; i < HPU_COUNT(tile->changed); i++) {
+        for (uint64_t *bits = &tile->changed[i]; *bits; *bits &= *bits - 1) {
+            const size_t index = 64 * i + (size_t)__builtin_ctzll(*bits);
+            const struct hpu_event event = hpu_event_at(tile->events, index);
 
-        memcpy(&eight, classes + i, sizeof eight);
-        eight = (eight | eight >> 4) & 0x00ff00ff00ff00ff;
-        eight = (eight | eight >> 8) & 0x0000ffff0000ffff;
-        memcpy(classes + i / 2, &(uint32_t){(uint32_t)(eight | eight >> 16)}, sizeof(uint32_t));
+            writer->changes[writer->counts.changes++] = (struct hpu_list_change){
+                .gap = (uint16_t)(tile->first + index - writer->changed_at),
+                .rest = hpu_event_rest(&event)};
+            writer->changed_at = tile->first + index;
+        }
+    }
+}
+
+static void add_events(struct writer *writer, const uint8_t *events, size_t count)
+{
+    struct tile tile; /* Too large to clear. */
+
+    memset(tile.changed, 0, sizeof tile.changed);
+    for (tile.first = 0; tile.first < count; tile.first += HPU_TILE_EVENTS) {
+        tile.events = events + tile.first * EVENT;
+        tile.count = HPU_MIN(count - tile.first, HPU_TILE_EVENTS);
+        classify(writer, &tile);
+        add_steps_and_classes(writer, &tile, writer->shorts + tile.first,
+                              writer->classes + tile.first / 2);
+        add_words(writer, &tile);
+        add_changes(writer, &tile);
     }
 }
 
@@ -170,26 +164,39 @@ static const uint32_t *find_near(struct list list, const uint32_t *next, uint32_
                                   : wmemchr((const wchar_t *)next - behind, (wchar_t)word, behind));
 }
 
+static size_t common_length(const uint32_t *a, const uint32_t *b, size_t most)
+{
+    size_t length = 0;
+
+    while (length + 8 <= most && memcmp(a + length, b + length, 8 * sizeof *a) == 0)
+        length += 8;
+    while (length < most && a[length] == b[length])
+        length++;
+    return length;
+}
+
 /* `jumps` starts as zeros. Returns the new end of `spelt`. */
 static uint32_t *tell_as_jumps(struct list list, struct list earlier, uint8_t *jumps,
                                uint32_t *spelt)
 {
+    const size_t length = (size_t)(list.end - list.words);
     const uint32_t *next = earlier.words;
 
+    /* With a board's stale Refills, the earlier list is zeros or all but empty. */
+    if ((size_t)(earlier.end - next) <= length / 16 || (next[0] | earlier.end[-1]) == 0) {
+        memset(jumps, HPU_LIST_SPELT, length);
+        return mempcpy(spelt, list.words, length * sizeof *spelt);
+    }
     for (const uint32_t *word = list.words; word < list.end; word++) {
-        const ptrdiff_t most = HPU_MIN(list.end - word, earlier.end - next);
-        ptrdiff_t run = 0;
+        const size_t run =
+            common_length(word, next, (size_t)HPU_MIN(list.end - word, earlier.end - next));
 
-        while (run < most && word[run] == next[run])
-            run++;
         word += run;
         next += run;
         if (word == list.end)
             break;
 
-        /* A board's stale Refills are zeros, among which nothing will be found. */
-        const uint32_t *found =
-            next < earlier.end && *next == 0 ? NULL : find_near(earlier, next, *word);
+        const uint32_t *found = find_near(earlier, next, *word);
         jumps[word - list.words] = found ? (uint8_t)(found - next) : HPU_LIST_SPELT;
         if (found)
             next = found + 1;
@@ -200,15 +207,21 @@ static uint32_t *tell_as_jumps(struct list list, struct list earlier, uint8_t *j
 }
 
 /* Each byte of a word has statistics of its own. */
-static void split_planes(const uint32_t *words, size_t count, uint8_t *planes)
+static void split_planes(const uint32_t *restrict words, size_t count, uint8_t *restrict planes,
+                         size_t room)
 {
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t word = words[i];
+    for (size_t at = 0; at < count; at += BLOCK) {
+        uint8_t bytes[4][BLOCK];
 
-        planes[i] = (uint8_t)(word >> 24);
-        planes[count + i] = (uint8_t)(word >> 16);
-        planes[2 * count + i] = (uint8_t)(word >> 8);
-        planes[3 * count + i] = (uint8_t)word;
+        for (size_t i = 0; i < BLOCK; i++) {
+            bytes[0][i] = (uint8_t)(words[at + i] >> 24);
+            bytes[1][i] = (uint8_t)(words[at + i] >> 16);
+            bytes[2][i] = (uint8_t)(words[at + i] >> 8);
+            bytes[3][i] = (uint8_t)words[at + i];
+        }
+#pragma GCC unroll 4
+        for (size_t plane = 0; plane < 4; plane++)
+            memcpy(planes + plane * room + at, bytes[plane], BLOCK);
     }
 }
 
@@ -239,8 +252,7 @@ void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scr
         writer.ends[c] = words + c * room;
     if (count > 0)
         memcpy(&writer.min_time, events, sizeof writer.min_time);
-    add_all(&writer, events, count);
-    pack_nibbles(writer.classes, count);
+    add_events(&writer, events, count);
     extent->min_time = writer.min_time;
     extent->max_time = HPU_MAX(writer.max_time, writer.time);
 
@@ -261,7 +273,7 @@ void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scr
     }
     *counts = writer.counts;
     counts->spelt = (uint32_t)(spelt_end - spelt);
-    split_planes(spelt, counts->spelt, planes);
+    split_planes(spelt, counts->spelt, planes, room);
 
     *out = (struct hpu_columns){
         {{counts, sizeof *counts, HPU_DENSE},
@@ -274,6 +286,6 @@ void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scr
         7,
     };
     for (size_t i = 0; i < sizeof *spelt; i++)
-        out->at[out->count++] = (struct hpu_column_bytes){planes + i * counts->spelt, counts->spelt,
+        out->at[out->count++] = (struct hpu_column_bytes){planes + i * room, counts->spelt,
                                                           i < 2 ? HPU_PATTERNED : HPU_DENSE};
 }

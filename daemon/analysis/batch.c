@@ -30,7 +30,7 @@ void hpu_batch_add(struct hpu_fold *fold, const struct hpu_event *retire,
         open_batch(&fold->machine, flight, slot);
         fold->machine.batch.wall_ns = hpu_tie_wall_ns(&fold->machine.tie, retire->time);
     }
-    hpu_batch_extend(fold, retire, flight);
+    hpu_batch_extend(fold, retire, flight ? flight->unlocked : HPU_NONE);
 }
 
 /* A timeout takes all that wait, unless the batch was in fact full. */

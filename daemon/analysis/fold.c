@@ -1,10 +1,12 @@
 /* The rule for each kind of event, and what time does between them: closing batches, idling and
  * waking. */
-#include "base/vectors.h"
 #include "daemon/analysis/fold_parts.h"
+#include "hpu/event_sort.h"
 
-#define FIRST_PAUSE 2 /* Events. */
-#define LAST_PAUSE 64
+#define EVENT sizeof(struct hpu_event)
+/* In events. */
+#define SHORT_TILE 128 /* A shorter one does not pay for its sorting. */
+#define LONGEST_PAUSE 1024
 
 void hpu_fold_init(struct hpu_fold *fold, const struct hpu_params *params)
 {
@@ -200,7 +202,6 @@ static void retire(struct hpu_fold *fold, const struct hpu_event *event, enum hp
     struct hpu_iop *iop = &machine->iops[slot];
 
     machine->pool--;
-    /* These are Retires that express.c never takes. */
     if (iop->cold && (!flight || iop->first_retire == HPU_NONE ||
                       (unit == HPU_UNIT_PBS && machine->batch.size == 0)))
         hpu_iop_check_start(fold, slot, !flight);
@@ -277,45 +278,34 @@ static bool is_watched(const struct hpu_fold *fold)
     return fold->observer && fold->observer->event && !fold->observer->hurried;
 }
 
-static void take_one_by_one(struct hpu_fold *fold, uint64_t position, const uint8_t *events,
-                            size_t count)
-{
-    struct hpu_event tile[256]; /* Aligned, as `events` may not be. */
-
-    for (size_t done = 0; done < count; done += HPU_COUNT(tile)) {
-        size_t length = HPU_MIN(HPU_COUNT(tile), count - done);
-
-        memcpy(tile, events + done * sizeof *tile, length * sizeof *tile);
-        for (const struct hpu_event *event = tile; event < tile + length; event++) {
-            if (!is_watched(fold) &&
-                (event = hpu_fold_express(fold, position + done + (size_t)(event - tile), event,
-                                          tile + length)) == tile + length)
-                break;
-            fold->machine.position = position + done + (size_t)(event - tile);
-            step(fold, event);
-        }
-        fold->machine.position = position + done + length - 1;
-    }
-}
-
+/* The rules take each event that stops the fast path. While it keeps stopping soon, as among lost
+ * events, it is tried less often and on shorter tiles. */
 void hpu_fold_events(struct hpu_fold *fold, uint64_t position, const void *events, size_t count)
 {
-    size_t done = 0;
+    const uint8_t *const bytes = events;
 
-    /* Between IOps the bulk path has nothing to take, and the longer that lasts the less it is
-     * tried. */
-    for (size_t pause = FIRST_PAUSE; hpu_vectors && !is_watched(fold) && done < count;) {
-        const uint8_t *rest = (const uint8_t *)events + done * sizeof(struct hpu_event);
-        const ptrdiff_t taken = hpu_fold_bulk(fold, position + done, rest, count - done);
-        const size_t length = taken ? (size_t)labs(taken) : HPU_MIN(pause, count - done);
+    for (size_t done = 0, pause = 1, tile = HPU_TILE_EVENTS; done < count;) {
+        const size_t offered = HPU_MIN(tile, count - done);
+        const size_t taken = is_watched(fold) ? 0
+                                              : hpu_fold_routine(fold, position + done,
+                                                                 bytes + done * EVENT, offered);
 
-        if (taken <= 0)
-            take_one_by_one(fold, position + done, rest, length);
-        pause = taken > 0 ? FIRST_PAUSE : HPU_MIN(2 * pause, LAST_PAUSE);
-        done += length;
+        done += taken;
+        if (taken > 0)
+            tile = HPU_MIN(tile / 2 + 2 * taken + SHORT_TILE, HPU_TILE_EVENTS);
+        if (taken >= SHORT_TILE)
+            pause = (pause + 7) / 8;
+        else
+            pause = HPU_MIN((taken ? 4 : 2) * pause, LONGEST_PAUSE);
+
+        const size_t end = taken == offered ? done : HPU_MIN(done + pause, count);
+        for (; done < end; done++) {
+            const struct hpu_event event = hpu_event_at(events, done);
+
+            fold->machine.position = position + done;
+            step(fold, &event);
+        }
     }
-    take_one_by_one(fold, position + done,
-                    (const uint8_t *)events + done * sizeof(struct hpu_event), count - done);
 }
 
 void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)

@@ -5,67 +5,17 @@
 
 void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned slot);
 
-/* The two fast paths. Neither tells an observer of its events. */
+#define HPU_EXCUSED_REFILLS 1 /* A board's first record is sometimes missing. */
 
-#define HPU_NO_REFILL UINT32_MAX
-
-static inline bool hpu_is_routine_time(const struct hpu_machine *machine)
-{
-    return machine->waiting_count == 0 && machine->quiet_limit == HPU_IDLE_CYCLES;
-}
-
-static inline bool hpu_refills_are_stale(const struct hpu_machine *machine)
-{
-    return machine->stale && machine->newest && machine->iops[machine->newest].stale;
-}
-
-/* The flags, and above them the sync_id, of a Refill that only adds to the IOp below; or
- * HPU_NO_REFILL. */
-static inline uint32_t hpu_routine_refill(const struct hpu_machine *machine)
-{
-    if (hpu_refills_are_stale(machine))
-        return HPU_EVENT_STALE;
-    return machine->filling && machine->ids_step ? (uint32_t)machine->filling_id << 8
-                                                 : HPU_NO_REFILL;
-}
-
-static inline struct hpu_iop *hpu_routine_filling(struct hpu_machine *machine)
-{
-    return &machine->iops[hpu_refills_are_stale(machine) ? machine->newest : machine->filling];
-}
-
-/* Takes a run of events at once, and returns its length. Or it takes none, and returns minus
- * the number of events within which another try would fail too. */
-ptrdiff_t hpu_fold_bulk(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
-
-/* Takes events for as long as they are routine, and returns the first that it has not taken. It
- * leaves the machine's position alone; `position` is that of `event`. */
-const struct hpu_event *hpu_fold_express(struct hpu_fold *fold, uint64_t position,
-                                         const struct hpu_event *event,
-                                         const struct hpu_event *end);
+/* The fast path. It takes up to a tile of events for as long as they are routine, tells no observer
+ * of them, and returns how many. */
+size_t hpu_fold_routine(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
 
 /* Pairing */
-
-HPU_INLINE bool hpu_flight_is(const struct hpu_flight *flight, const struct hpu_event *event)
-{
-    return flight->word == event->word && flight->sync_id == event->sync_id;
-}
 
 HPU_INLINE uint8_t hpu_queue_hash(uint32_t word)
 {
     return (uint8_t)(word ^ word >> 10);
-}
-
-HPU_INLINE uint8_t *hpu_queue_latest(struct hpu_queue *queue, uint32_t word)
-{
-    return &queue->latest[hpu_queue_hash(word)];
-}
-
-/* Whether `word` is still in flight where `latest` says that it was put. */
-HPU_INLINE bool hpu_queue_holds(const struct hpu_queue *queue, uint8_t latest, uint32_t word)
-{
-    return queue->flights[latest % HPU_QUEUE_SIZE].word == word &&
-           (uint8_t)(latest - queue->head) < hpu_queue_length(queue);
 }
 
 /* Each returns the instruction's flight; the last two, NULL if there was no Issue. */
@@ -165,13 +115,13 @@ void hpu_batch_cut(struct hpu_fold *fold);
 
 /* hpu_batch_add, for a batch that is open. */
 HPU_INLINE void hpu_batch_extend(struct hpu_fold *fold, const struct hpu_event *retire,
-                                 const struct hpu_flight *flight)
+                                 uint64_t unlocked)
 {
     struct hpu_batch *batch = &fold->machine.batch;
 
     batch->size++;
     batch->last_retire = retire->time;
-    batch->last_unlock = flight ? flight->unlocked : HPU_NONE;
+    batch->last_unlock = unlocked;
     batch->flushed |= (retire->word & HPU_FLUSH_BIT) != 0;
     fold->machine.batch_is_ipip |= (retire->flags & HPU_EVENT_IPIP) != 0;
     fold->machine.batch_deadline = retire->time + fold->params->threshold;

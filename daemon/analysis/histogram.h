@@ -22,8 +22,17 @@ static inline uint64_t hpu_add_times(uint64_t a, uint64_t b)
 
 static inline uint32_t hpu_bucket_of(uint64_t value)
 {
-    unsigned shift = 57 - (unsigned)__builtin_clzll(value | 64);
+    /* A double's exponent and top bits say the same, and some processors are slow to find the
+     * highest bit of an integer. */
+    if (HPU_LIKELY(value - 64 < UINT64_C(1) << 52)) {
+        const double exact = (double)(int64_t)value;
+        uint64_t bits;
 
+        memcpy(&bits, &exact, sizeof bits);
+        return (uint32_t)(bits >> 46) - ((1023 + 5) << 6);
+    }
+
+    const unsigned shift = 57 - (unsigned)__builtin_clzll(value | 64);
     return (shift << 6) + (uint32_t)(value >> shift);
 }
 
@@ -33,10 +42,12 @@ uint64_t hpu_bucket_high(uint32_t bucket);
 
 void hpu_histogram_widen(struct hpu_histogram *histogram, uint32_t bucket);
 
-/* For a value whose bucket is within the range. */
-static inline void hpu_histogram_add_within(struct hpu_histogram *histogram, uint32_t bucket,
-                                            uint64_t value)
+/* For a value whose bucket is known. */
+HPU_INLINE void hpu_histogram_add_to(struct hpu_histogram *histogram, uint32_t bucket,
+                                     uint64_t value)
 {
+    if (HPU_UNLIKELY(bucket - histogram->first >= histogram->length))
+        hpu_histogram_widen(histogram, bucket);
     histogram->count++;
     histogram->buckets[bucket - histogram->first]++;
     if (HPU_UNLIKELY(__builtin_add_overflow(histogram->sum, value, &histogram->sum))) {
@@ -55,11 +66,7 @@ static inline void hpu_histogram_add_within(struct hpu_histogram *histogram, uin
 
 static inline void hpu_histogram_add(struct hpu_histogram *histogram, uint64_t value)
 {
-    uint32_t bucket = hpu_bucket_of(value);
-
-    if (HPU_UNLIKELY(bucket - histogram->first >= histogram->length))
-        hpu_histogram_widen(histogram, bucket);
-    hpu_histogram_add_within(histogram, bucket, value);
+    hpu_histogram_add_to(histogram, hpu_bucket_of(value), value);
 }
 
 void hpu_histogram_merge(struct hpu_histogram *into, const struct hpu_histogram *other);

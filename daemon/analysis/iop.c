@@ -530,15 +530,14 @@ static bool others_are_active(const struct hpu_machine *machine, const struct hp
     return false;
 }
 
-/* A board's first record is sometimes missing, so one Refill short is no evidence. Nor is the lack
- * of Refills from a source that logs only Issue and Retire. */
+/* The lack of Refills from a source that logs only Issue and Retire is no evidence. */
 static bool lacks_refills(const struct hpu_machine *machine, const struct hpu_iop *iop)
 {
     int64_t waiting = machine->pool - (int64_t)hpu_machine_in_flight(machine);
 
     if (iop->instructions == 0)
         return waiting < 0 || machine->stale;
-    return waiting < -1 && iop->latest[HPU_RD_UNLOCK] > iop->start;
+    return waiting < -HPU_EXCUSED_REFILLS && iop->latest[HPU_RD_UNLOCK] > iop->start;
 }
 
 void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued)

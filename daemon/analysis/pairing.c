@@ -54,11 +54,12 @@ void hpu_pairing_drop_iop(struct hpu_fold *fold, unsigned slot)
 struct hpu_flight *hpu_pairing_issue(struct hpu_fold *fold, struct hpu_queue *queue,
                                      const struct hpu_event *event, unsigned slot)
 {
-    uint8_t *latest = hpu_queue_latest(queue, event->word);
+    uint8_t *latest = &queue->latest[hpu_queue_hash(event->word)];
+    const uint8_t index = (uint8_t)(*latest - queue->head);
 
     /* Identical words share a destination, so one still in flight has lost its Retire. */
-    if (hpu_queue_holds(queue, *latest, event->word))
-        drop(fold, queue, (uint8_t)(*latest - queue->head));
+    if (index < hpu_queue_length(queue) && flight_at(queue, index)->word == event->word)
+        drop(fold, queue, index);
     if (hpu_queue_length(queue) == HPU_QUEUE_SIZE)
         drop_front(fold, queue, 1);
 
@@ -72,13 +73,18 @@ struct hpu_flight *hpu_pairing_issue(struct hpu_fold *fold, struct hpu_queue *qu
     return flight;
 }
 
+static bool is_of(const struct hpu_flight *flight, const struct hpu_event *event)
+{
+    return flight->word == event->word && flight->sync_id == event->sync_id;
+}
+
 /* Tries `*index` first. Then from the back: of two alike, the older has lost its Retire. */
 static bool find(struct hpu_queue *queue, const struct hpu_event *event, uint32_t *index)
 {
-    if (*index < hpu_queue_length(queue) && hpu_flight_is(flight_at(queue, *index), event))
+    if (*index < hpu_queue_length(queue) && is_of(flight_at(queue, *index), event))
         return true;
     for (*index = hpu_queue_length(queue); (*index)-- > 0;)
-        if (hpu_flight_is(flight_at(queue, *index), event))
+        if (is_of(flight_at(queue, *index), event))
             return true;
     return false;
 }

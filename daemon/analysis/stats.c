@@ -13,6 +13,25 @@ void hpu_stats_reach_lut(struct hpu_stats *stats, unsigned lut)
         stats->luts[stats->lut_count++] = (struct hpu_histogram){0};
 }
 
+void hpu_stats_add_instructions(struct hpu_stats *stats, const struct hpu_latency *latencies,
+                                size_t count)
+{
+    const struct hpu_latency *const end = latencies + count;
+
+    for (const struct hpu_latency *each = latencies; each < end; each++)
+        hpu_histogram_add_to(&stats->opcodes[hpu_insn_opcode(each->word)], each->bucket,
+                             each->cycles);
+    if (count == 0 || hpu_insn_unit(latencies->word) != HPU_UNIT_PBS)
+        return;
+    for (const struct hpu_latency *each = latencies; each < end; each++) {
+        const unsigned lut = hpu_insn_lut(each->word);
+
+        if (HPU_UNLIKELY(lut >= stats->lut_count))
+            hpu_stats_reach_lut(stats, lut);
+        hpu_histogram_add_to(&stats->luts[lut], each->bucket, each->cycles);
+    }
+}
+
 /* n different sizes take n * n / 2 bootstraps, so the list stays short. */
 static struct hpu_size_stats *find_size(struct hpu_stats *stats, uint64_t size)
 {

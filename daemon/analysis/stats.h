@@ -56,6 +56,15 @@ static inline void hpu_stats_add_instruction(struct hpu_stats *stats, uint32_t w
     }
 }
 
+struct hpu_latency {
+    uint64_t cycles;
+    uint32_t bucket, word;
+};
+
+/* The same for instructions of one unit. */
+void hpu_stats_add_instructions(struct hpu_stats *stats, const struct hpu_latency *latencies,
+                                size_t count);
+
 /* Exchanges the latencies by opcode and by table. */
 void hpu_stats_swap_instructions(struct hpu_stats *a, struct hpu_stats *b);
 

@@ -7,7 +7,7 @@
  * newer SYNC enters while the older is in the pool, the older may issue early and the newer never
  * does.
  *
- * The fast paths only note Refills. They are read here when an IOp opens and when a SYNC issues,
+ * The fast path only notes Refills. They are read here when an IOp opens and when a SYNC issues,
  * one of which comes within a pool's worth of Refills after each SYNC. Any gap that breaks the
  * rule, as on another scheduler, ends the following until the place is found again. */
 #include "daemon/analysis/fold_parts.h"

@@ -1,4 +1,4 @@
-/* Watches a fold and makes a record of each IOp. It lets the fold keep its express lane, so that it
+/* Watches a fold and makes a record of each IOp. It lets the fold keep its fast path, so that it
  * can watch ingest as well as a replay, and gives the same records in both. */
 #pragma once
 

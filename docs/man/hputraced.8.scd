@@ -36,7 +36,7 @@ line wins.
 	takes the second only if it exists.
 
 *HPUTRACE_VECTORS*
-	With *no*, no hputrace program uses AVX-512. Results are the same, and slower.
+	With *no*, no hputrace program uses AVX2. Results are the same, and slower.
 
 *STATE_DIRECTORY*, *XDG_STATE_HOME*
 	Without *--data-dir*, captures go to *$STATE_DIRECTORY*, then

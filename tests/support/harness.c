@@ -83,7 +83,7 @@ void skip_test(const char *reason)
 void require_vectors(void)
 {
     if (!hpu_vectors)
-        skip_test("this processor lacks AVX-512, or HPUTRACE_VECTORS is no");
+        skip_test("this processor lacks AVX2, or HPUTRACE_VECTORS is no");
 }
 
 const char *sample(const char *name)

@@ -30,7 +30,7 @@ void skip_test(const char *reason);
 const char *sample(const char *name);
 /* Skips the test unless the program is on PATH. */
 void require_program(const char *name);
-/* Skips a test that compares the AVX-512 code with its plain twin, if only that can run here. */
+/* Skips a test that compares the AVX2 code with its plain twin, if only that can run here. */
 void require_vectors(void);
 /* Skips the test if there is none. */
 const char *python_with(const char *modules);

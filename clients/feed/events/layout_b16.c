@@ -1,6 +1,5 @@
 #include "clients/feed/events/layout_b16.h"
 
-#include "hpu/event_vectors.h"
 #include "hpu/program/insn.h"
 
 #ifdef __SSE2__
@@ -22,8 +21,8 @@ HPU_INLINE void transpose(four_words rows[4])
     rows[3] = (four_words)_mm_unpackhi_epi64(b, d);
 }
 
-static size_t decode_by_four(const uint8_t *records, size_t count, uint64_t *time,
-                             struct hpu_event *out)
+size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,
+                            struct hpu_event *out)
 {
     const four_words laps = (four_words){0} + (uint32_t)(*time >> 32);
     four_words latest = {(uint32_t)*time};
@@ -60,47 +59,6 @@ static size_t decode_by_four(const uint8_t *records, size_t count, uint64_t *tim
     }
     *time = (uint64_t)laps[0] << 32 | latest[0];
     return done;
-}
-
-#ifdef HPU_HAS_VECTOR_CODE
-/* The same, with the record's four words under the names of an event's. */
-HPU_VECTOR_CODE static size_t decode_by_sixteen(const uint8_t *records, size_t count,
-                                                uint64_t *time, struct hpu_event *out)
-{
-    const hpu_vector laps = (hpu_vector){0} + (uint32_t)(*time >> 32);
-    hpu_vector latest = (hpu_vector){0} + (uint32_t)*time;
-    size_t done = 0;
-
-    for (; count - done >= HPU_VECTOR_LENGTH; done += HPU_VECTOR_LENGTH) {
-        const struct hpu_event_vectors in = hpu_event_vectors_load(records + done * sizeof *out);
-        const hpu_vector head = (in.time_low >> 16) - 0x100, counter = in.rest;
-
-        if (HPU_VECTOR_ARE(neq, (head & ~0x307U) | in.time_low << 16, 0) |
-            HPU_VECTOR_ARE(eq, in.word >> HPU_OPCODE_SHIFT, HPU_OP_SYNC_17) |
-            HPU_VECTOR_ARE(gt, hpu_vector_previous(counter, latest), counter))
-            break;
-
-        const hpu_vector stale = (hpu_vector)((head & 0x304) == 0x200),
-                         kind = (head >> 8 ^ 2) + HPU_REFILL;
-        hpu_event_vectors_store(
-            out + done, (struct hpu_event_vectors){counter, laps, ~stale & in.word,
-                                                   kind | (stale & HPU_EVENT_STALE << 8) |
-                                                       (~stale & in.time_high >> 24 << 16)});
-        latest = counter;
-    }
-    *time = (uint64_t)laps[0] << 32 | latest[HPU_VECTOR_LENGTH - 1];
-    return done;
-}
-#endif
-
-size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,
-                            struct hpu_event *out)
-{
-#ifdef HPU_HAS_VECTOR_CODE
-    if (hpu_vectors && count >= HPU_VECTOR_LENGTH)
-        return decode_by_sixteen(records, count, time, out);
-#endif
-    return decode_by_four(records, count, time, out);
 }
 #else
 size_t hpu_decode_plain_b16(const uint8_t *records, size_t count, uint64_t *time,
