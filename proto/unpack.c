@@ -24,7 +24,7 @@ static const struct shape shapes[0x20] = {
 /* clang-format on */
 
 /* Steps over one value, but not over its children. Returns false if it runs past `end`. */
-static bool step(const uint8_t **at, const uint8_t *end, uint64_t *children)
+HPU_INLINE bool step(const uint8_t **at, const uint8_t *end, uint64_t *children)
 {
     if (*at == end)
         return false;
@@ -33,6 +33,16 @@ static bool step(const uint8_t **at, const uint8_t *end, uint64_t *children)
     struct shape shape = {0};
     uint64_t length = 0;
 
+    /* Stored statistics are little else than whole numbers. */
+    if (first < 0x80 || (first & 0xfc) == 0xcc) {
+        const size_t size = first < 0x80 ? 0 : (size_t)1 << (first & 3);
+
+        *children = 0;
+        if (size > (size_t)(end - *at))
+            return false;
+        *at += size;
+        return true;
+    }
     if (first >= 0xc0 && first < 0xe0) {
         shape = shapes[first - 0xc0];
     } else if (first >= 0x80 && first < 0xc0) {

@@ -108,12 +108,17 @@ struct hpu_iop_kind hpu_periods_kind(const struct hpu_periods *periods, const st
     return kind_of(periods, cell->kind);
 }
 
+static bool is_no_kind(struct hpu_iop_kind kind)
+{
+    return (kind.fingerprint & kind.family) == HPU_NONE && !*kind.label;
+}
+
 /* HPU_NO_ITEM if it is new and not to be added. */
 static uint32_t id_of(struct hpu_periods *periods, struct hpu_iop_kind kind, bool add)
 {
     char text[KIND_HEAD + HPU_LABEL_SIZE + HPU_OPERATION_SIZE];
 
-    if ((kind.fingerprint & kind.family) == HPU_NONE && !*kind.label)
+    if (is_no_kind(kind))
         return 0;
     memcpy(text, (uint64_t[]){kind.fingerprint, kind.family}, KIND_HEAD);
 
@@ -171,6 +176,11 @@ struct hpu_iop_sums *hpu_periods_at(struct hpu_periods *periods, uint64_t moment
                                ? latest->start
                                : moment - moment % periods->length;
     const uint32_t limit = periods->kind_limit;
+
+    if (latest && latest->start == start && latest->kind == 0 && is_no_kind(kind) &&
+        latest->clock_hz == periods->clock_hz)
+        return &periods->cells[periods->latest - 1].sums;
+
     struct hpu_cell *cell =
         find_room(periods, start, kind, kind.fingerprint == HPU_NONE ? limit : limit / 2);
 

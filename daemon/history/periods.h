@@ -6,6 +6,8 @@
 #include "daemon/analysis/histogram.h"
 #include "daemon/history/record.h"
 
+#define HPU_DAY_NS (UINT64_C(86400) * 1000000000)
+
 /* What tells IOps apart, and what a name is looked up by. */
 struct hpu_iop_kind {
     uint64_t fingerprint, family; /* Or HPU_NONE. */
@@ -56,6 +58,11 @@ static inline bool hpu_iop_sums_is_empty(const struct hpu_iop_sums *sums)
 {
     return hpu_iop_sums_iops(sums) == 0 && sums->busy == 0 && sums->lost == 0 &&
            hpu_uses_total(&sums->cycles) == 0 && hpu_uses_total(&sums->dated) == 0;
+}
+
+static inline bool hpu_iop_sums_is_batchless(const struct hpu_iop_sums *sums)
+{
+    return sums->pbs > 0 && sums->members == 0;
 }
 
 struct hpu_cell {

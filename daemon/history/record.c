@@ -169,23 +169,32 @@ bool hpu_record_take_shape(const struct hpu_buf *shapes, size_t *offset,
     return true;
 }
 
+struct hpu_iop_record *hpu_record_next(struct hpu_record_reader *reader)
+{
+    const struct hpu_record_list *list = reader->list;
+    struct hpu_iop_record *record = &reader->record;
+
+    if (reader->count == list->count || !list->fields.data)
+        return NULL;
+
+    struct coder coder = {.at = list->fields.data + reader->fields_offset,
+                          .end = list->fields.data + list->fields.size};
+    code_record(&coder, record, record);
+    if (coder.failed || !hpu_record_take_shape(&list->shapes, &reader->shapes_offset, record))
+        return NULL;
+    reader->fields_offset = (size_t)(coder.at - list->fields.data);
+    reader->count++;
+    return record;
+}
+
 bool hpu_record_list_visit(const struct hpu_record_list *list, hpu_record_visitor *visit,
                            void *context)
 {
-    struct hpu_iop_record record = {0};
-    size_t offset = 0;
+    struct hpu_record_reader reader = {.list = list};
 
-    if (list->count == 0 || !list->fields.data)
-        return list->count == 0;
-
-    struct coder coder = {.at = list->fields.data, .end = list->fields.data + list->fields.size};
-    for (size_t i = 0; i < list->count; i++) {
-        code_record(&coder, &record, &record);
-        if (coder.failed || !hpu_record_take_shape(&list->shapes, &offset, &record))
-            return false;
-        visit(context, &record);
-    }
-    return true;
+    while (hpu_record_next(&reader))
+        visit(context, &reader.record);
+    return reader.count == list->count;
 }
 
 uint64_t hpu_record_wall_ns(const struct hpu_iop_record *record, uint64_t time)

@@ -60,6 +60,16 @@ void hpu_record_put_shape(struct hpu_buf *shapes, uint64_t fingerprint, uint64_t
 bool hpu_record_take_shape(const struct hpu_buf *shapes, size_t *offset,
                            struct hpu_iop_record *record);
 
+/* Reads a list. The caller sets `list`, and may change the label of each record that it gets. */
+struct hpu_record_reader {
+    const struct hpu_record_list *list;
+    struct hpu_iop_record record;
+    uint64_t count; /* So far. It stops short of the list's at a record that is malformed. */
+    size_t fields_offset, shapes_offset;
+};
+
+struct hpu_iop_record *hpu_record_next(struct hpu_record_reader *reader);
+
 typedef void hpu_record_visitor(void *context, const struct hpu_iop_record *record);
 
 /* Returns false, having visited the records before it, at one that is malformed. */

@@ -39,9 +39,10 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     if (summed->kinds.count > KIND_LIMIT)
         return;
 
-    const struct hpu_iop_kind kind = summed->pooled && !*record->iop.label && !*record->operation
-                                         ? HPU_NO_KIND
-                                         : hpu_record_kind(record);
+    const bool unnamed = !*record->iop.label && !*record->operation;
+    const struct hpu_iop_kind kind =
+        summed->pooled >= (unnamed ? HPU_POOLED_UNNAMED : HPU_POOLED_ALL) ? HPU_NO_KIND
+                                                                          : hpu_record_kind(record);
     struct hpu_iop_sums *sums = hpu_periods_at(&summed->kinds, 0, kind, 1);
 
     hpu_uses_add(&sums->cycles, &record->uses);
@@ -65,20 +66,22 @@ static void add_up(void *context, const struct hpu_iop_record *record)
 
 /* Returns whether the kinds fit. Pooled ones must leave one to spare: then the pool has several
  * programs, and no answer would have shown its fingerprint. */
-static bool sum(const struct hpu_record_list *records, bool pooled, struct hpu_stretch *summed)
+static bool sum(const struct hpu_record_list *records, enum hpu_pooling pooled,
+                struct hpu_stretch *summed)
 {
     hpu_periods_fini(&summed->kinds);
     *summed = (struct hpu_stretch){
         .kinds = {.length = UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled};
     return hpu_record_list_visit(records, add_up, summed) &&
-           summed->kinds.count + pooled <= KIND_LIMIT;
+           summed->kinds.count + (pooled != HPU_POOLED_NONE) <= KIND_LIMIT;
 }
 
 static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
 {
     struct hpu_stretch summed = {0};
 
-    if (sum(records, false, &summed) || sum(records, true, &summed)) {
+    if (sum(records, HPU_POOLED_NONE, &summed) || sum(records, HPU_POOLED_UNNAMED, &summed) ||
+        sum(records, HPU_POOLED_ALL, &summed)) {
         hpu_map_uint(map, "pooled", summed.pooled);
         hpu_map_uint(map, "first_ns", summed.first_ns);
         hpu_map_uint(map, "last_ns", summed.last_ns);

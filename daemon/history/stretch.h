@@ -18,6 +18,9 @@ struct hpu_reach {
     bool undated;                         /* and whether some have none. */
 };
 
+/* Which IOps a summary adds up as one kind, to keep the kinds few. Stored by number. */
+enum hpu_pooling { HPU_POOLED_NONE, HPU_POOLED_UNNAMED, HPU_POOLED_ALL };
+
 /* All zeros is one that may be finished. */
 struct hpu_stretch {
     uint64_t begin, end;      /* It has the frames that start from this offset to before that. */
@@ -29,16 +32,22 @@ struct hpu_stretch {
     struct hpu_record_list records;
     bool has_records; /* They have been read. */
 
-    /* The records added up, when it is written. `kinds` has one period, and no length if there are
-     * too many. Their starts and busy time lie from `first_ns` to `last_ns`. */
+    /* The records added up, when it is written. `kinds` has one period, or else no length. Their
+     * starts and busy time lie from `first_ns` to `last_ns`. */
     struct hpu_periods kinds;
     uint64_t first_ns, last_ns, instructions;
-    uint64_t pooled; /* If not 0, `kinds` has all the IOps of no label or operation as one. */
+    uint64_t pooled; /* An enum hpu_pooling. */
 
     double freq_mhz; /* 0 if the clock changed in it, and then only its records are of use. */
     uint64_t lost, losses;
     struct hpu_stats stats;
 };
+
+/* Whether its `kinds` tell each IOp's label, given whether there is a catalogue of names. */
+static inline bool hpu_stretch_tells_labels(const struct hpu_stretch *stretch, bool has_names)
+{
+    return stretch->pooled <= (has_names ? HPU_POOLED_NONE : HPU_POOLED_UNNAMED);
+}
 
 void hpu_stretch_fini(struct hpu_stretch *stretch);
 /* Finishes it too. Takes NULL. */

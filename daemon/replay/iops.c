@@ -14,31 +14,28 @@ static double ratio_of(const struct hpu_iops_replay *iops, double mhz)
     return hpu_query_ratio(iops->replay.scan.query, iops->replay.scan.view, mhz);
 }
 
+/* Gives it its name as its label. */
 static void pass_on(const struct hpu_iops_replay *iops, hpu_record_visitor *visit,
-                    const struct hpu_iop_record *record)
+                    struct hpu_iop_record *record)
 {
     if (!iops->with_uses && (iops->with_budgets ? record->provisional : record->repeated))
         return;
+    if (!*record->iop.label)
+        stpcpy(record->iop.label, hpu_view_label(iops->replay.scan.view, hpu_record_kind(record)));
 
-    const char *label = hpu_view_label(iops->replay.scan.view, hpu_record_kind(record));
     const double ratio = ratio_of(iops, (double)record->clock_hz / 1e6);
-
-    if ((!*label || label == record->iop.label) && ratio == 1) {
+    if (ratio == 1) {
         visit(iops->context, record);
         return;
     }
 
-    struct hpu_iop_record shown = *record;
-    stpcpy(shown.iop.label, label);
-    if (ratio != 1)
-        hpu_record_retime(&shown, ratio, !iops->neighbour);
-    visit(iops->context, &shown);
+    struct hpu_iop_record retimed = *record;
+    hpu_record_retime(&retimed, ratio, !iops->neighbour);
+    visit(iops->context, &retimed);
 }
 
-static void on_selected(void *context, const struct hpu_iop_record *record)
+static void on_selected(const struct hpu_iops_replay *iops, struct hpu_iop_record *record)
 {
-    const struct hpu_iops_replay *iops = context;
-
     if (record->lost == 0 || iops->neighbour)
         pass_on(iops, iops->selected, record);
 }
@@ -121,7 +118,11 @@ static bool on_stretch(void *gatherer, const struct hpu_stretch *stretch)
     if (!stretch->has_records)
         return iops->summed && stretch->kinds.length > 0 &&
                ratio_of(iops, stretch->freq_mhz) == 1 && iops->summed(iops->context, stretch);
-    iops->malformed |= !hpu_record_list_visit(&stretch->records, on_selected, iops);
+
+    struct hpu_record_reader reader = {.list = &stretch->records};
+    while (hpu_record_next(&reader))
+        on_selected(iops, &reader.record);
+    iops->malformed |= reader.count < stretch->records.count;
     return true;
 }
 

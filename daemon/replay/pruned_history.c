@@ -91,7 +91,7 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
                                       : middle_ns < since_ns || middle_ns > until_ns)
             continue;
 
-        reading->scan->pruned_batchless |= cell->sums.pbs > 0 && cell->sums.members == 0;
+        reading->scan->pruned_batchless |= hpu_iop_sums_is_batchless(&cell->sums);
 
         struct hpu_iop_kind kind = hpu_periods_kind(periods, cell);
         kind.label = hpu_view_label(reading->scan->view, kind);
@@ -99,11 +99,54 @@ static void pass_on(struct reading *reading, const struct hpu_periods *periods)
         const double ratio = ratio_of(reading->scan, cell);
         struct hpu_iop_sums sums =
             ratio == 1 ? cell->sums : hpu_iop_sums_retimed(&cell->sums, ratio);
-        reading->pruned->cell(reading->pruned->context,
-                              &(struct hpu_pruned_cell){cell->start, length_ns, kind, &sums});
+        reading->pruned->cell(
+            reading->pruned->context,
+            &(struct hpu_pruned_cell){
+                .start_ns = cell->start, .length_ns = length_ns, .kind = kind, .sums = &sums});
         if (ratio != 1)
             hpu_histogram_fini(&sums.spans);
     }
+}
+
+static bool is_within_range(const struct reading *reading, const struct hpu_history_file *file)
+{
+    const struct hpu_range *range = &reading->scan->range;
+
+    return file->extent.wall_ns <= file->extent.end_wall_ns &&
+           file->extent.wall_ns >= range->since_wall_ns &&
+           file->extent.end_wall_ns <= range->until_wall_ns;
+}
+
+/* Returns false, having passed on nothing, if days will not do. Retiming rounds each period. */
+static bool pass_on_days(struct reading *reading, struct link *link)
+{
+    struct hpu_pruned_history *pruned = reading->pruned;
+    const struct hpu_extent *extent = &link->file.extent;
+    struct hpu_digest days = {0};
+    bool serve = pruned->takes_days && is_within_range(reading, &link->file) &&
+                 pruned->takes_days(pruned->context, extent->wall_ns, extent->end_wall_ns + 1) &&
+                 hpu_history_file_read_days(&link->segment, &reading->codec, &days);
+
+    for (size_t i = 0; serve && i < days.periods.count; i++)
+        serve = ratio_of(reading->scan, &days.periods.cells[i]) == 1;
+    for (size_t i = 0; serve && i < days.periods.count; i++) {
+        const struct hpu_cell *cell = &days.periods.cells[i];
+        struct hpu_pruned_cell day = {.start_ns = cell->start,
+                                      .length_ns = HPU_DAY_NS,
+                                      .kind = hpu_periods_kind(&days.periods, cell),
+                                      .sums = &cell->sums,
+                                      .by_day = true};
+
+        day.kind.label = hpu_view_label(reading->scan->view, day.kind);
+        pruned->cell(pruned->context, &day);
+    }
+    if (serve) {
+        pruned->blurred += days.periods.blurred;
+        reading->flaws += days.flaws;
+        reading->scan->pruned_batchless |= days.batchless;
+    }
+    hpu_periods_fini(&days.periods);
+    return serve;
 }
 
 static int read_link(struct reading *reading, struct link *link, struct hpu_error *err)
@@ -119,8 +162,10 @@ static int read_link(struct reading *reading, struct link *link, struct hpu_erro
     if (!link->segment.path && hpu_history_file_open(&link->segment, reading->scan->view->directory,
                                                      now.last, &now, err) < 0)
         return note_failure(reading, err);
-    if (now.first != link->file.first)
+    if (now.first != link->file.first || now.grade != link->file.grade)
         return CHANGED;
+    if (pass_on_days(reading, link))
+        return hpu_answer_check(&reading->scan->query->answer, err);
     if (hpu_history_file_read(&link->segment, &reading->codec, &digest, err) < 0)
         note_failure(reading, err);
     else
@@ -132,8 +177,16 @@ static int read_link(struct reading *reading, struct link *link, struct hpu_erro
 
 static int read_all(struct reading *reading, struct hpu_error *err)
 {
+    const struct hpu_pruned_history *pruned = reading->pruned;
     int result = find_chain(reading, err);
 
+    for (size_t i = 0; result == 0 && pruned->foresee && i < reading->count; i++) {
+        const struct hpu_history_file *file = &reading->chain[i].file;
+
+        if (is_within_range(reading, file))
+            pruned->foresee(pruned->context, file->extent.wall_ns,
+                            file->extent.end_wall_ns + 1 - hpu_history_file_period_ns(file));
+    }
     for (size_t i = reading->count; i-- > 0;) {
         if (result == 0)
             result = read_link(reading, &reading->chain[i], err);

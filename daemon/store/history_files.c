@@ -14,6 +14,7 @@
 #define MOST_CELLS 131072
 /* A smaller file is joined by the next. */
 #define JOIN_BYTES (64 * HPU_KIB)
+#define DAYS_GAIN 4
 
 enum grade { SECONDS, MINUTES, HOURS, THIN_HOURS, DAYS, GRADES };
 
@@ -21,7 +22,7 @@ static const struct {
     uint64_t length_ns;
     uint32_t kind_limit;
 } grades[GRADES] = {
-    {HPU_SECOND, 256}, {60 * HPU_SECOND, 256}, {HOUR_NS, 256}, {HOUR_NS, 32}, {24 * HOUR_NS, 32},
+    {HPU_SECOND, 256}, {60 * HPU_SECOND, 256}, {HOUR_NS, 256}, {HOUR_NS, 32}, {HPU_DAY_NS, 32},
 };
 
 static void set_grade(struct hpu_digest *digest, unsigned grade)
@@ -92,10 +93,31 @@ int hpu_history_file_read(struct hpu_segment *segment, struct hpu_codec *codec,
     if (hpu_get_uint(map, "version", &version, err) < 0 || version > VERSION)
         return hpu_fail(err, "%s is from a later release", segment->path);
     if (hpu_get_uint(map, "flaws", &digest->flaws, err) < 0 ||
+        hpu_get_bool(map, "batchless", &digest->batchless, err) < 0 ||
         hpu_periods_unpack(map, &digest->periods, err) < 0)
         return hpu_error_wrap(err, "%s", segment->path);
     digest->grade = (unsigned)segment->frame.sequence;
     return 0;
+}
+
+bool hpu_history_file_read_days(struct hpu_segment *segment, struct hpu_codec *codec,
+                                struct hpu_digest *digest)
+{
+    const struct hpu_frame first = segment->frame;
+    struct hpu_error ignored;
+    const bool read = hpu_segment_next(segment, &ignored) == HPU_SEGMENT_FRAME &&
+                      segment->frame.type == HPU_FRAME_PERIODS &&
+                      hpu_history_file_read(segment, codec, digest, &ignored) == 0 &&
+                      digest->periods.length == HPU_DAY_NS;
+
+    segment->frame = first;
+    segment->offset = 0;
+    return read;
+}
+
+uint64_t hpu_history_file_period_ns(const struct hpu_history_file *file)
+{
+    return grades[file->grade].length_ns;
 }
 
 static void remove_file(struct hpu_archive *archive, size_t index)
@@ -168,32 +190,50 @@ static int take_in(struct hpu_archive *archive, struct hpu_codec *codec,
     return file->damaged ? -1 : 0;
 }
 
-static void pack(struct hpu_codec *codec, struct hpu_history_file *file,
-                 const struct hpu_digest *digest, struct hpu_buf *out)
+static void write_periods(struct hpu_codec *codec, const struct hpu_history_file *file,
+                          const struct hpu_digest *digest, struct hpu_buf *out)
 {
-    const struct hpu_periods *periods = &digest->periods;
     struct hpu_buf payload = {0};
     struct hpu_map map = hpu_pack_map(&payload);
-
-    file->extent.wall_ns = file->extent.min_time = HPU_NONE;
-    file->extent.end_wall_ns = file->extent.max_time = 0;
-    for (size_t i = 0; i < periods->count; i++) {
-        const uint64_t start = periods->cells[i].start;
-
-        file->extent.wall_ns = HPU_MIN(file->extent.wall_ns, start);
-        file->extent.end_wall_ns = HPU_MAX(file->extent.end_wall_ns, start + periods->length - 1);
-    }
-    hpu_map_uint(map, "version", VERSION);
-    hpu_map_uint(map, "flaws", digest->flaws);
-    hpu_periods_pack(map, periods);
-
     struct hpu_frame frame = {.type = HPU_FRAME_PERIODS,
                               .record_type = HPU_RECORD_EVENT,
                               .extent = file->extent,
                               .writer = file->first,
-                              .sequence = file->grade};
+                              .sequence = digest->grade};
+
+    hpu_map_uint(map, "version", VERSION);
+    hpu_map_uint(map, "flaws", digest->flaws);
+    if (digest->batchless)
+        hpu_map_bool(map, "batchless", true);
+    hpu_periods_pack(map, &digest->periods);
     hpu_frame_write_map(codec, &frame, &payload, out);
     hpu_buf_fini(&payload);
+}
+
+/* The same periods follow by day, with all their kinds, if that makes them much fewer. */
+static void pack(struct hpu_codec *codec, struct hpu_history_file *file,
+                 const struct hpu_digest *digest, struct hpu_buf *out)
+{
+    const struct hpu_periods *periods = &digest->periods;
+    struct hpu_digest days = {
+        .periods = {.length = HPU_DAY_NS}, .grade = DAYS, .flaws = digest->flaws};
+
+    file->extent.wall_ns = file->extent.min_time = HPU_NONE;
+    file->extent.end_wall_ns = file->extent.max_time = 0;
+    for (const struct hpu_cell *cell = periods->cells;
+         cell && cell < periods->cells + periods->count; cell++) {
+        if (hpu_iop_sums_is_empty(&cell->sums))
+            continue;
+        file->extent.wall_ns = HPU_MIN(file->extent.wall_ns, cell->start);
+        file->extent.end_wall_ns =
+            HPU_MAX(file->extent.end_wall_ns, cell->start + periods->length - 1);
+        days.batchless |= hpu_iop_sums_is_batchless(&cell->sums);
+    }
+    write_periods(codec, file, digest, out);
+    hpu_periods_merge(&days.periods, periods);
+    if (days.periods.count * DAYS_GAIN < periods->count)
+        write_periods(codec, file, &days, out);
+    hpu_periods_fini(&days.periods);
 }
 
 /* Gives the file at `index` this content, and that of the one before if that is small and alike. */

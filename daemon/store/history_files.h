@@ -26,6 +26,7 @@ struct hpu_digest {
     struct hpu_periods periods;
     unsigned grade;
     uint64_t flaws;
+    bool batchless; /* Of days that repeat shorter periods: one of those has PBS but no batches. */
 };
 
 hpu_record_visitor hpu_digest_add;
@@ -52,3 +53,8 @@ int hpu_history_file_open(struct hpu_segment *segment, const char *directory, ui
 /* The caller finishes the periods of the zeroed `digest` in any case. */
 int hpu_history_file_read(struct hpu_segment *segment, struct hpu_codec *codec,
                           struct hpu_digest *digest, struct hpu_error *err);
+/* The same for its periods added up by day, and before that. Returns false if it has no such sums,
+ * or none that can be read. */
+bool hpu_history_file_read_days(struct hpu_segment *segment, struct hpu_codec *codec,
+                                struct hpu_digest *digest);
+uint64_t hpu_history_file_period_ns(const struct hpu_history_file *file);

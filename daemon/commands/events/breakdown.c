@@ -129,7 +129,8 @@ static bool sums_serve(const struct hpu_breakdown *breakdown, const struct hpu_s
     const uint64_t since = range_of(breakdown)->since_time;
 
     if (breakdown->phases ||
-        (stretch->pooled && breakdown->by_label && hpu_view_has_names(breakdown->query->views)))
+        (breakdown->by_label &&
+         !hpu_stretch_tells_labels(stretch, hpu_view_has_names(breakdown->query->views))))
         return false;
     if (!breakdown->dated)
         return since == 0 || (breakdown->latest != HPU_NONE && breakdown->latest >= since);
@@ -162,12 +163,28 @@ static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
     return whole ? (uint64_t)(((unsigned __int128)amount * part + whole / 2) / whole) : 0;
 }
 
+/* A period in which nothing was watched counts no IOps, so all of that time must have been. */
+static bool takes_days(void *context, uint64_t from_ns, uint64_t to_ns)
+{
+    struct hpu_breakdown *breakdown = context;
+
+    if (!breakdown->dated || breakdown->phases || from_ns < breakdown->watched.known_from ||
+        watched_ns(breakdown, from_ns, to_ns) < to_ns - from_ns)
+        return false;
+    breakdown->earliest_ns = HPU_MIN(breakdown->earliest_ns, from_ns);
+    return true;
+}
+
 static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
 {
     struct hpu_breakdown *breakdown = context;
     const uint64_t end_ns = cell->start_ns + cell->length_ns;
     struct hpu_breakdown_row row = row_of_sums(breakdown, cell->sums);
 
+    if (cell->by_day) {
+        add(breakdown, cell->kind.label, &row);
+        return;
+    }
     if (breakdown->dated) {
         if (cell->sums->busy > 0)
             hpu_watched_see(&breakdown->watched, cell->start_ns, end_ns);
@@ -280,7 +297,8 @@ int hpu_breakdown_run(struct hpu_breakdown *breakdown, struct hpu_query *query,
                                                  .pruned = {.context = breakdown,
                                                             .cell = on_pruned,
                                                             .restart = restart,
-                                                            .with_cut = breakdown->dated},
+                                                            .with_cut = breakdown->dated,
+                                                            .takes_days = takes_days},
                                                  .with_uses = true,
                                                  .summed = on_summed};
     restart(breakdown);

@@ -227,7 +227,7 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
     const struct hpu_view *view = history->source.replay.scan.view;
     const uint64_t first_ns = stretch->first_ns, last_ns = stretch->last_ns;
 
-    if (stretch->pooled && history->by_label && hpu_view_has_names(view))
+    if (history->by_label && !hpu_stretch_tells_labels(stretch, hpu_view_has_names(view)))
         return false;
     if (history->request->loaded && stretch->reach.undated)
         return false;
@@ -270,9 +270,22 @@ static void spread_busy(struct history *history, const struct hpu_pruned_cell *c
     }
 }
 
-static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
+static void foresee(void *history, uint64_t first_ns, uint64_t last_ns)
 {
-    struct history *history = context;
+    cover(history, first_ns, last_ns);
+}
+
+/* Before `known_from`, each period tells whether it was watched. */
+static bool takes_days(void *context, uint64_t from_ns, uint64_t to_ns)
+{
+    const struct history *history = context;
+
+    (void)to_ns;
+    return history->steps.length % HPU_DAY_NS == 0 && from_ns >= history->watched.known_from;
+}
+
+static void add_period(struct history *history, const struct hpu_pruned_cell *cell)
+{
     const uint64_t at = HPU_MAX(cell->start_ns, bounds_of(history).since_ns);
     struct hpu_iop_sums sums = *cell->sums;
     uint64_t step_ns = history->steps.length;
@@ -292,6 +305,19 @@ static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
     hpu_iop_sums_merge(hpu_periods_at(&history->steps, at, row_kind(history, cell->kind),
                                       hpu_iop_sums_iops(&sums)),
                        &sums);
+}
+
+static void on_pruned(void *context, const struct hpu_pruned_cell *cell)
+{
+    struct history *history = context;
+
+    if (!cell->by_day)
+        add_period(history, cell);
+    else if (!history->too_long)
+        hpu_iop_sums_merge(hpu_periods_at(&history->steps, cell->start_ns,
+                                          row_kind(history, cell->kind),
+                                          hpu_iop_sums_iops(cell->sums)),
+                           cell->sums);
 }
 
 /* On its own clock, a stream is watched from its first event to its last. If it lost some, or the
@@ -520,7 +546,9 @@ static int run(struct hpu_query *query, struct hpu_error *err)
                                  .neighbour = add_busy,
                                  .pruned = {.context = &history,
                                             .cell = history.own_mhz > 0 ? NULL : on_pruned,
-                                            .restart = restart},
+                                            .restart = restart,
+                                            .foresee = foresee,
+                                            .takes_days = takes_days},
                                  .summed = on_summed};
     restart(&history);
 

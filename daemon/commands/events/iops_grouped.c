@@ -74,7 +74,9 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
 {
     struct grouping *grouping = context;
 
-    if (stretch->pooled && (grouping->key == BY_FINGERPRINT || hpu_view_has_names(grouping->view)))
+    if (grouping->key == BY_FINGERPRINT
+            ? stretch->pooled != HPU_POOLED_NONE
+            : !hpu_stretch_tells_labels(stretch, hpu_view_has_names(grouping->view)))
         return false;
     empty_kinds(grouping);
     for (size_t i = 0; i < stretch->kinds.count; i++) {
@@ -90,6 +92,12 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
 static void on_pruned(void *grouping, const struct hpu_pruned_cell *cell)
 {
     add_kind(grouping, cell->kind, cell->sums);
+}
+
+static bool takes_days(void *grouping, uint64_t from_ns, uint64_t to_ns)
+{
+    (void)grouping, (void)from_ns, (void)to_ns;
+    return true;
 }
 
 static void clear(void *context)
@@ -158,11 +166,13 @@ int hpu_iops_grouped(struct hpu_query *query, struct hpu_error *err)
         return -1;
 
     struct grouping grouping = {.key = (enum key)key, .view = query->views};
-    struct hpu_iops_replay source = {
-        .context = &grouping,
-        .selected = on_iop,
-        .pruned = {.context = &grouping, .cell = on_pruned, .restart = clear},
-        .summed = on_summed};
+    struct hpu_iops_replay source = {.context = &grouping,
+                                     .selected = on_iop,
+                                     .pruned = {.context = &grouping,
+                                                .cell = on_pruned,
+                                                .restart = clear,
+                                                .takes_days = takes_days},
+                                     .summed = on_summed};
     struct hpu_text_table *groups = &grouping.groups;
 
     clear(&grouping);
