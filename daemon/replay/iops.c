@@ -82,8 +82,10 @@ static void on_settled(void *context, struct hpu_iop_record *record, const uint3
 {
     struct hpu_iops_replay *iops = context;
     const bool selected = hpu_replay_selects_iop(&iops->replay, &record->iop);
+    const bool neighbour =
+        iops->neighbour && record->iop.position >= iops->replay.scan.range.since_record;
 
-    if (iops->replay.scan.muted || (!selected && !iops->neighbour))
+    if (iops->replay.scan.muted || (!selected && !neighbour))
         return;
     if (iops->is_twin)
         keep(HPU_OWNER(iops, struct twin, iops), record, words, selected);

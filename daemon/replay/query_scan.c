@@ -11,6 +11,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "daemon/replay/ages.h"
 
 static int check_client(const struct hpu_scan *scan, struct hpu_error *err)
 {
@@ -71,6 +72,16 @@ static int count_back(const struct hpu_scan *scan, uint64_t age_ns, uint64_t las
     return 0;
 }
 
+/* Takes back what count_back has made of the ages. */
+static int count_back_across_clocks(struct hpu_scan *scan, struct hpu_error *err)
+{
+    const struct hpu_request *request = scan->query->request;
+
+    scan->range.since_time = request->since_time == HPU_NONE ? 0 : request->since_time;
+    scan->range.until_time = request->until_time;
+    return hpu_ages_count_back(scan, request->since_age_ns, request->until_age_ns, err);
+}
+
 /* `@` and a number is a Unix time to date(1). */
 static void warn_of_unix_time(const struct hpu_scan *scan, uint64_t time)
 {
@@ -104,6 +115,9 @@ int hpu_scan_choose_clock(struct hpu_scan *scan, struct hpu_error *err)
          count_back(scan, request->since_age_ns, last, &range->since_time, err) < 0) ||
         (range->until_wall_ns != HPU_NONE &&
          count_back(scan, request->until_age_ns, last, &range->until_time, err) < 0))
+        return -1;
+    if (scan->view->analysis->earlier.count > 0 && scan->analysis->pinned.freq_mhz == 0 &&
+        count_back_across_clocks(scan, err) < 0)
         return -1;
     range->since_wall_ns = 0;
     range->until_wall_ns = HPU_NONE;

@@ -54,8 +54,8 @@ bool hpu_range_wants(const struct hpu_range *range, enum hpu_record_type type,
          extent->iops > range->last_iop))
         return false;
     return (meets_wall(range, extent) || may_have_run_in(range, type, extent)) &&
-           extent->position <= range->until_record && extent->max_time >= range->since_time &&
-           extent->min_time <= range->until_time;
+           extent->end_position >= range->since_record && extent->position <= range->until_record &&
+           extent->max_time >= range->since_time && extent->min_time <= range->until_time;
 }
 
 void hpu_range_admit(struct hpu_range *range, const struct hpu_extent *extent, bool and_earlier)
@@ -112,6 +112,7 @@ enum hpu_overlap hpu_range_overlap(const struct hpu_range *range, const struct h
     const bool all_dated =
         reach->least_wall_ns >= range->since_wall_ns && reach->most_wall_ns <= range->until_wall_ns;
     return least_time >= range->since_time && most_time <= range->until_time &&
+                   reach->least_position >= range->since_record &&
                    stretch->extent.end_position <= range->until_record && all_dated &&
                    (all_undated || (by_wall && !reach->undated))
                ? HPU_WITHIN

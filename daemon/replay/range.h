@@ -11,7 +11,7 @@ struct hpu_range {
     uint64_t lead_in; /* A position before `first_iop` opens from which to read, or HPU_NONE. */
     uint64_t since_wall_ns, until_wall_ns;
     uint64_t since_time, until_time;
-    uint64_t until_record; /* The first position past it. */
+    uint64_t since_record, until_record; /* The first position in it, and the first past it. */
 
     bool loaded; /* The stream is from a file, so the time of arrival means nothing. */
     bool dated;  /* Some of an HPU stream has a time of day. */
@@ -46,7 +46,8 @@ static inline bool hpu_range_goes_by_arrival(const struct hpu_range *range)
 static inline bool hpu_range_selects(const struct hpu_range *range, uint64_t position,
                                      uint64_t time, uint64_t wall_ns)
 {
-    if (time < range->since_time || time > range->until_time || position >= range->until_record)
+    if (time < range->since_time || time > range->until_time || position < range->since_record ||
+        position >= range->until_record)
         return false;
     if (wall_ns == HPU_UNDATED || !hpu_range_limits_wall(range))
         return position >= range->from && position < range->to;

@@ -276,7 +276,7 @@ static bool folds_just_the_range(const struct hpu_scan *scan)
     const struct hpu_range *range = &scan->range;
 
     return !scan->stretch && !hpu_range_limits_iops(range) && !hpu_range_limits_wall(range) &&
-           range->since_time == 0 && range->until_time == HPU_NONE &&
+           range->since_time == 0 && range->until_time == HPU_NONE && range->since_record == 0 &&
            range->until_record == HPU_NONE;
 }
 

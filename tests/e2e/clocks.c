@@ -197,3 +197,39 @@ Test(clocks, history_on_the_own_clock_times_each_run_by_its_clock)
     assert_near(total_real(QUERY("throughput", "--file", file, "--unit=us"), "time"), all_us, 30,
                 "throughput");
 }
+
+/* Ten IOps at 100 MHz and ten at 400, each a millisecond after the one before. */
+static const char *export_two_clocks(const char *stream, bool restarts)
+{
+    struct hputrace *writer = open_writer(stream);
+
+    hputrace_params(writer, 100, 0, 0, 0);
+    for (uint64_t number = 0; number < 10; number++)
+        send_small_iop(writer, 100 * number, NULL);
+    hputrace_params(writer, 400, 0, 0, 0);
+    for (uint64_t number = 0; number < 10; number++)
+        send_small_iop(writer, (restarts ? 0 : 1300) + 400 * number, NULL);
+    cr_assert_eq(hputrace_close(writer), 0);
+    RUN_OK("hputrace-query", "export", "--stream", stream, "--to", "capture", "--output",
+           scratch(stream));
+    return scratch(stream);
+}
+
+Test(clocks, an_age_in_a_file_counts_each_cycle_for_as_long_as_it_took)
+{
+    start_daemon(NULL);
+
+    const char *path = export_two_clocks("on", false);
+    assert_column(QUERY("--file", path, "iops", "--since=2500us"), "iop", "17 18 19");
+    assert_column(QUERY("--file", path, "iops", "--since=12500us", "--until=8500us"), "iop",
+                  "7 8 9 10");
+    cr_assert_eq(row_count(QUERY("--file", path, "iops", "--since=1s")), 20);
+
+    /* No time passes between the two runs. */
+    path = export_two_clocks("again", true);
+    assert_column(QUERY("--file", path, "iops", "--since=2500us"), "iop", "17 18 19");
+    assert_column(QUERY("--file", path, "iops", "--since=11500us", "--until=8500us"), "iop",
+                  "7 8 9 10");
+    cr_assert_eq(total_int(QUERY("--file", path, "history", "--since=11500us"), "iops"), 13);
+    cr_assert_eq(total_int(QUERY("--file", path, "latency", "--since=11500us"), "count"), 13);
+}
