@@ -242,6 +242,50 @@ static bool is_kept(const struct hpu_archive *archive, uint64_t iop)
     return false;
 }
 
+struct standing {
+    size_t rank;
+    uint64_t span;
+};
+
+static struct standing standing_of(const struct hpu_archive *archive, size_t index)
+{
+    /* Rivals were kept at about the same time. */
+    const size_t from = index - HPU_MIN(index, 16),
+                 to = HPU_MIN(index + 16, archive->outlier_count);
+    const struct hpu_outlier *own = &archive->outliers[index];
+
+    return (struct standing){.rank = rank_in(archive->outliers + from, to - from, own),
+                             .span = own->span};
+}
+
+/* Every day's fourth goes before any third, and so on. Among equals the quickest goes, so that a
+ * spike outlasts the slowest of an ordinary day. */
+static bool goes_before(struct standing a, struct standing b)
+{
+    return a.rank != b.rank ? a.rank > b.rank : a.span < b.span;
+}
+
+/* Whether those that would outlast it fill the share. Its copy would cost a replay and a sync, and
+ * be dropped at once. */
+static bool finds_no_room(const struct hpu_archive *archive,
+                          const struct hpu_outlier_candidates *candidates,
+                          const struct hpu_outlier *entry)
+{
+    const struct standing own = {.rank = rank_in(candidates->entries, candidates->count, entry),
+                                 .span = entry->span};
+    uint64_t bytes = 0, smallest = UINT64_MAX;
+
+    for (size_t i = 0; i < archive->outlier_count; i++) {
+        const struct hpu_outlier *other = &archive->outliers[i];
+
+        if (other->span > 0 && goes_before(own, standing_of(archive, i))) {
+            bytes += other->size;
+            smallest = HPU_MIN(smallest, other->size);
+        }
+    }
+    return bytes > 0 && bytes + smallest > candidates->share;
+}
+
 int hpu_outliers_add(struct hpu_archive *archive, struct hpu_codec *codec,
                      struct hpu_outlier_candidates *candidates, struct hpu_error *err)
 {
@@ -251,7 +295,7 @@ int hpu_outliers_add(struct hpu_archive *archive, struct hpu_codec *codec,
         const struct hpu_outlier *entry = &candidates->entries[i];
 
         if (rank_in(archive->outliers, archive->outlier_count, entry) >= places_for(entry) ||
-            is_kept(archive, entry->iop))
+            is_kept(archive, entry->iop) || finds_no_room(archive, candidates, entry))
             continue;
         result = keep(archive, codec, *entry, candidates->share, err);
 
@@ -269,23 +313,19 @@ void hpu_outliers_remove_all(struct hpu_archive *archive)
         drop(archive, archive->outlier_count - 1);
 }
 
-/* Every day's fourth goes before any third, and so on. Among equals the quickest goes, so that a
- * spike outlasts the slowest of an ordinary day. */
 static size_t find_least(const struct hpu_archive *archive)
 {
-    const struct hpu_outlier *list = archive->outliers;
-    size_t least = 0, least_rank = 0;
+    size_t least = 0;
+    struct standing lowest = {.span = UINT64_MAX};
 
     for (size_t i = 0; i < archive->outlier_count; i++) {
-        /* Rivals were kept at about the same time. */
-        const size_t from = i - HPU_MIN(i, 16), to = HPU_MIN(i + 16, archive->outlier_count);
-        const size_t rank = rank_in(list + from, to - from, &list[i]);
+        const struct standing standing = standing_of(archive, i);
 
-        if (list[i].span == 0)
+        if (standing.span == 0)
             return i;
-        if (rank > least_rank || (rank == least_rank && list[i].span < list[least].span)) {
+        if (goes_before(standing, lowest)) {
             least = i;
-            least_rank = rank;
+            lowest = standing;
         }
     }
     return least;

@@ -54,6 +54,39 @@ static const char *explained(const char *iop)
     return RUN_OK("hputrace-query", "explain", "--iop", iop, "--details", "--format", "json")->out;
 }
 
+/* Long steps are read from sums by day, and short ones from the periods themselves. */
+static void assert_days_add_up(yajl_val hours)
+{
+    const char *const since = "--since=2025-02-03T04:00:00Z",
+                      *until = "--until=2025-11-01T07:00:00Z";
+    yajl_val days = QUERY("history", "--step", "24h"), part = QUERY("history", since, until);
+    yajl_val part_in_hours = QUERY("history", since, until, "--step", "1h");
+
+    cr_assert_eq(row_count(days), HOURS / 24);
+    for (size_t day = 0; day < HOURS / 24; day++) {
+        int64_t lost = 0, longest = 0;
+
+        for (size_t hour = 24 * day; hour < 24 * day + 24; hour++) {
+            const int64_t span = cell_int(hours, hour, "span_max");
+
+            lost += cell_int(hours, hour, "timeout_lost");
+            longest = HPU_MAX(longest, span);
+        }
+        cr_assert(cell_int(days, day, "timeout_lost") == lost &&
+                      cell_int(days, day, "span_max") == longest,
+                  "day %zu", day);
+    }
+    for (const char *const *name = ARGS("iops", "pbs", "busy", "span_p50", "span_p99", "slowest");
+         *name; name++) {
+        assert_same(scalar_text(member(member(days, "totals"), *name)),
+                    scalar_text(member(member(hours, "totals"), *name)));
+        assert_same(scalar_text(member(member(part, "totals"), *name)),
+                    scalar_text(member(member(part_in_hours, "totals"), *name)));
+    }
+    cr_assert_eq(total_int(QUERY("iops", "--by", "label"), "count"), total_int(hours, "iops"));
+    cr_assert_eq(total_int(QUERY("throughput"), "iops"), total_int(hours, "iops"));
+}
+
 void live_a_year(uint64_t retain_mib, const char *workload, uint64_t iops)
 {
     const struct process *daemon = DAEMON("--retain-size", text("%" PRIu64 "MiB", retain_mib));
@@ -99,4 +132,5 @@ void live_a_year(uint64_t retain_mib, const char *workload, uint64_t iops)
     cr_assert(row_count(fitted) >= 52 && row_count(fitted) <= 54, "a year is shown in weeks");
     assert_same(scalar_text(member(member(fitted, "totals"), "slowest")), slow);
     assert_same(explained(slow), explanation);
+    assert_days_add_up(hours);
 }
