@@ -1,5 +1,7 @@
 #include "base/json_writer.h"
 
+#include "base/digits.h"
+
 void hpu_json_new_line(struct hpu_json_writer *json)
 {
     if (json->same_line) {
@@ -112,13 +114,9 @@ void hpu_json_put_string(struct hpu_json_writer *json, const char *key, const ch
 
 void hpu_json_spell(struct hpu_buf *out, uint64_t value)
 {
-    char digits[40], *const end = digits + 20, *first = end;
+    const uint8_t *end = hpu_digits_whole(hpu_buf_reserve(out, HPU_DIGITS_ROOM), value);
 
-    do
-        *--first = (char)('0' + value % 10);
-    while ((value /= 10) > 0);
-    memcpy(hpu_buf_reserve(out, 20), first, 20); /* A fixed size needs no call. */
-    out->size += (size_t)(end - first);
+    out->size = (size_t)(end - out->data);
 }
 
 void hpu_json_put_bool(struct hpu_json_writer *json, const char *key, bool value)

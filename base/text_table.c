@@ -25,7 +25,7 @@ uint32_t hpu_text_table_find(const struct hpu_text_table *table, struct hpu_text
     return 0;
 }
 
-uint32_t hpu_text_table_add(struct hpu_text_table *table, struct hpu_text text)
+uint32_t hpu_text_table_append(struct hpu_text_table *table, struct hpu_text text)
 {
     uint32_t id = ++table->count;
 
@@ -36,6 +36,13 @@ uint32_t hpu_text_table_add(struct hpu_text_table *table, struct hpu_text text)
     table->ends[id] = (uint32_t)table->texts.size;
     memset(hpu_buf_reserve(&table->items, table->item_size), 0, table->item_size);
     table->items.size += table->item_size;
+    return id;
+}
+
+uint32_t hpu_text_table_add(struct hpu_text_table *table, struct hpu_text text)
+{
+    const uint32_t id = hpu_text_table_append(table, text);
+
     hpu_hash_index_add(&table->index, hash_of(text), id);
     return id;
 }

@@ -19,6 +19,8 @@ struct hpu_text_table {
 uint32_t hpu_text_table_find(const struct hpu_text_table *table, struct hpu_text text);
 /* For a text that is not there. Its item is all zeros. The caller bounds `count` and `texts`. */
 uint32_t hpu_text_table_add(struct hpu_text_table *table, struct hpu_text text);
+/* The same, but quicker, for a text that will only be looked up by its id. */
+uint32_t hpu_text_table_append(struct hpu_text_table *table, struct hpu_text text);
 /* Finds it, or else adds it. */
 uint32_t hpu_text_table_intern(struct hpu_text_table *table, struct hpu_text text);
 /* Terminated. 0 gives "". */

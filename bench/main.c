@@ -30,6 +30,7 @@
     X(operations, "naming IOps by what they compute, against not doing so") \
     X(pair, "a span timed by libhputrace, against its two clock reads")     \
     X(export, "ten million events in each format, and ingest meanwhile")    \
+    X(sql, "statements on a million instructions, against a release")       \
     X(python, "a million instructions into pandas, against read_csv")       \
     X(optimize, "a long division, a tenfold one, and the firmware")         \
     X(plan, "hputrace-tune plan on 10,000 IOps of 12 kinds")                \

@@ -5,9 +5,10 @@
 /* Most tables are short, so the first chunk is, and each full one makes the next longer. The
  * longest still fits the processor's cache, and with its new texts it fits a message. */
 #define FIRST_ROWS 64
+#define ROW_LIMIT 4096
 #define CELL_LIMIT 32768
 #define NEW_TEXT_LIMIT (256 * HPU_KIB)
-#define TEXT_LIMIT (4 * HPU_MIB)
+#define TEXT_LIMIT (8 * HPU_MIB)
 #define TEXT_OVERHEAD 24 /* Of an entry in a table of texts. */
 
 #define malformed(err, ...) hpu_fail_as(err, HPU_FAULT_PROTOCOL, __VA_ARGS__)
@@ -57,12 +58,27 @@ uint32_t hpu_chunk_intern(struct hpu_chunk *chunk, size_t column, struct hpu_tex
     return hpu_text_table_add(texts, text);
 }
 
+static uint64_t bits_of(struct hpu_chunk *chunk, size_t column, const struct hpu_value *cell)
+{
+    if (HPU_LIKELY(cell->kind == HPU_UINT))
+        return cell->uint;
+    if (cell->kind == HPU_TEXT)
+        return hpu_chunk_intern(chunk, column, cell->text);
+    return cell->kind == HPU_NULL ? 0 : cell->kind == HPU_BOOL ? cell->boolean : cell->uint;
+}
+
 void hpu_chunk_add(struct hpu_chunk *chunk, const struct hpu_value *cells)
 {
-    for (size_t i = 0; i < chunk->column_count; i++)
-        hpu_array_put(&chunk->columns[i], chunk->row_count, cells[i].kind,
-                      hpu_chunk_bits(chunk, i, &cells[i]));
-    chunk->row_count++;
+    const size_t row = chunk->row_count++, count = chunk->column_count;
+    struct hpu_array *array = chunk->columns;
+
+    for (size_t i = 0; i < count; i++, array++) {
+        const enum hpu_value_kind kind = cells[i].kind;
+
+        array->seen |= 1U << kind;
+        array->values[row] = bits_of(chunk, i, &cells[i]);
+        array->kinds[row] = (uint8_t)kind;
+    }
 }
 
 bool hpu_chunk_is_full(const struct hpu_chunk *chunk)
@@ -72,7 +88,8 @@ bool hpu_chunk_is_full(const struct hpu_chunk *chunk)
 
 void hpu_chunk_clear(struct hpu_chunk *chunk)
 {
-    const size_t longer = HPU_MIN(4 * chunk->row_count, CELL_LIMIT / chunk->column_count);
+    const size_t most = HPU_MIN(ROW_LIMIT, CELL_LIMIT / chunk->column_count);
+    const size_t longer = HPU_MIN(4 * chunk->row_count, most);
     const bool afresh = chunk->text_cost + chunk->new_text_cost > TEXT_LIMIT;
 
     if (chunk->row_count == chunk->row_capacity && longer > chunk->row_capacity)
@@ -208,7 +225,7 @@ static int unpack_texts(struct hpu_array *array, const msgpack_object *map, stru
 
         if (text.kind != HPU_TEXT)
             return malformed(err, "'texts' must hold text");
-        hpu_text_table_add(&array->texts, text.text);
+        hpu_text_table_append(&array->texts, text.text);
     }
     return 0;
 }
@@ -231,7 +248,7 @@ int hpu_chunk_unpack(struct hpu_chunk *chunk, const msgpack_object *message, str
     if (hpu_get_uint(message, "count", &count, err) < 0 ||
         hpu_get_array(message, "columns", &columns, err) < 0)
         return -1;
-    if (count == 0 || count > CELL_LIMIT || chunk->column_count == 0 ||
+    if (count == 0 || count > ROW_LIMIT || chunk->column_count == 0 ||
         columns.size < chunk->column_count)
         return malformed(err, "a chunk does not match its table");
     if (count > chunk->row_capacity)

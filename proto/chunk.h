@@ -45,27 +45,8 @@ bool hpu_chunk_is_full(const struct hpu_chunk *chunk);
 /* Forgets the rows, and the dictionaries too once they are large. */
 void hpu_chunk_clear(struct hpu_chunk *chunk);
 
-/* The parts of hpu_chunk_add, for a caller that knows a text's id: put a cell in each column, and
- * then count the row. */
+/* The id of a text in a column's dictionary, where it is put if it is new. */
 uint32_t hpu_chunk_intern(struct hpu_chunk *chunk, size_t column, struct hpu_text text);
-
-static inline void hpu_array_put(struct hpu_array *array, size_t row, enum hpu_value_kind kind,
-                                 uint64_t bits)
-{
-    array->seen |= 1U << kind;
-    array->values[row] = bits;
-    array->kinds[row] = (uint8_t)kind;
-}
-
-static inline uint64_t hpu_chunk_bits(struct hpu_chunk *chunk, size_t column,
-                                      const struct hpu_value *cell)
-{
-    if (HPU_LIKELY(cell->kind == HPU_UINT))
-        return cell->uint;
-    if (cell->kind == HPU_TEXT)
-        return hpu_chunk_intern(chunk, column, cell->text);
-    return cell->kind == HPU_NULL ? 0 : cell->kind == HPU_BOOL ? cell->boolean : cell->uint;
-}
 
 /* Appends a whole `chunk` message. */
 void hpu_chunk_pack(struct hpu_buf *buf, const struct hpu_chunk *chunk);

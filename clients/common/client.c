@@ -19,7 +19,7 @@
 struct exchange {
     const struct hpu_receiver *receiver;
     void *context;
-    struct hpu_chunk chunk; /* Of the table in hand. */
+    struct hpu_chunk *chunk;
 };
 
 static void say_hello(int fd)
@@ -164,6 +164,7 @@ void hpu_client_close(struct hpu_client *client)
     hpu_free(client->path);
     hpu_buf_fini(&client->input);
     hpu_message_fini(&client->message);
+    hpu_chunk_fini(&client->chunk);
     *client = (struct hpu_client){.fd = -1};
 }
 
@@ -181,8 +182,8 @@ static int take_heading(struct exchange *exchange, const msgpack_object *body,
         hpu_get_array(body, "columns", &columns, err) < 0)
         return -1;
     heading.column_count = HPU_MIN(columns.size, HPU_COLUMN_LIMIT);
-    hpu_chunk_fini(&exchange->chunk);
-    hpu_chunk_init(&exchange->chunk, heading.column_count);
+    hpu_chunk_fini(exchange->chunk);
+    hpu_chunk_init(exchange->chunk, heading.column_count);
     for (size_t i = 0; i < heading.column_count; i++)
         if (hpu_column_unpack(&columns.ptr[i], &heading.columns[i], err) < 0)
             return -1;
@@ -208,9 +209,9 @@ int hpu_receive_chunk(const struct hpu_receiver *receiver, void *context,
 
 static int take_chunk(struct exchange *exchange, const msgpack_object *body, struct hpu_error *err)
 {
-    if (hpu_chunk_unpack(&exchange->chunk, body, err) < 0)
+    if (hpu_chunk_unpack(exchange->chunk, body, err) < 0)
         return -1;
-    return hpu_receive_chunk(exchange->receiver, exchange->context, &exchange->chunk, err);
+    return hpu_receive_chunk(exchange->receiver, exchange->context, exchange->chunk, err);
 }
 
 static int take_total(struct exchange *exchange, const msgpack_object *map, struct hpu_error *err)
@@ -270,23 +271,9 @@ static int take_message(struct exchange *exchange, const struct hpu_message *mes
     return 0;
 }
 
-static int take_answer(struct hpu_client *client, struct exchange *exchange, struct hpu_error *err)
+int hpu_client_ask(struct hpu_client *client, const struct hpu_request *request,
+                   struct hpu_error *err)
 {
-    do {
-        if (await_message(client, err) < 0 || take_message(exchange, &client->message, err) < 0) {
-            hpu_client_close(client);
-            return -1;
-        }
-        if (hpu_message_check(&client->message, err) < 0)
-            return -1;
-    } while (!hpu_text_is(client->message.type, "done"));
-    return 0;
-}
-
-int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
-                     const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
-{
-    struct exchange exchange = {.receiver = receiver, .context = context};
     struct hpu_request in_chunks = *request;
     struct hpu_buf query = {0};
 
@@ -296,8 +283,30 @@ int hpu_client_query(struct hpu_client *client, const struct hpu_request *reques
     hpu_request_pack(&query, &in_chunks);
     hpu_socket_send(client->fd, query.data, query.size);
     hpu_buf_fini(&query);
+    hpu_chunk_fini(&client->chunk);
+    return 0;
+}
 
-    const int status = take_answer(client, &exchange, err);
-    hpu_chunk_fini(&exchange.chunk);
-    return status;
+int hpu_client_step(struct hpu_client *client, const struct hpu_receiver *receiver, void *context,
+                    struct hpu_error *err)
+{
+    struct exchange exchange = {.receiver = receiver, .context = context, .chunk = &client->chunk};
+
+    if (await_message(client, err) < 0 || take_message(&exchange, &client->message, err) < 0) {
+        hpu_client_close(client);
+        return -1;
+    }
+    return hpu_message_check(&client->message, err) < 0
+               ? -1
+               : !hpu_text_is(client->message.type, "done");
+}
+
+int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
+                     const struct hpu_receiver *receiver, void *context, struct hpu_error *err)
+{
+    int more = hpu_client_ask(client, request, err) < 0 ? -1 : 1;
+
+    while (more > 0)
+        more = hpu_client_step(client, receiver, context, err);
+    return more;
 }

@@ -14,6 +14,7 @@ struct hpu_client {
     struct hpu_buf input;
     size_t consumed; /* Of `input`. */
     struct hpu_message message;
+    struct hpu_chunk chunk; /* Of the table in hand. */
 };
 
 /* What precedes a table's rows. An answer's first table is its main one; more may follow. */
@@ -53,3 +54,10 @@ void hpu_client_close(struct hpu_client *client);
 /* Passes on the answer as it arrives. After the daemon's own refusal the connection stays open. */
 int hpu_client_query(struct hpu_client *client, const struct hpu_request *request,
                      const struct hpu_receiver *receiver, void *context, struct hpu_error *err);
+
+/* The same, at the caller's pace: ask, and then step while that returns 1. A step takes one
+ * message, and a chunk that it passes on holds until the next. To stop early, close the client. */
+int hpu_client_ask(struct hpu_client *client, const struct hpu_request *request,
+                   struct hpu_error *err);
+int hpu_client_step(struct hpu_client *client, const struct hpu_receiver *receiver, void *context,
+                    struct hpu_error *err);

@@ -50,7 +50,8 @@ void hpu_answer_table(struct hpu_answer *answer, const struct hpu_view *view,
 void hpu_answer_section(struct hpu_answer *answer, const struct hpu_view *view, const char *name,
                         const char *title, const struct hpu_column *columns, size_t count);
 
-/* Lets integers stand for the texts of a column, so that each is spelt once and not in each row. */
+/* Lets integers stand for the texts of a column, so that each is spelt once and not in each row.
+ * They are below 2^32. Cells that are texts already may come among them. */
 void hpu_answer_spell(struct hpu_answer *answer, size_t column, hpu_speller *spell);
 
 /* Whether a column is of any use. If not, its cells may hold anything. */

@@ -49,10 +49,10 @@ static inline struct hpu_value hpu_sum_cell(const struct hpu_sum *sum)
     return sum->unknown && !sum->known ? hpu_null() : hpu_uint(sum->total);
 }
 
-/* An event's instruction, as a code for hpu_answer_spell. */
-static inline uint64_t hpu_insn_code(const struct hpu_event *event)
+/* Whether the text of its instruction depends on its word alone, which can then be its code. */
+static inline bool hpu_word_is_enough(const struct hpu_event *event)
 {
-    return (uint64_t)event->flags << 32 | event->word;
+    return hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
 }
 
 /* Whether its word is an instruction. */

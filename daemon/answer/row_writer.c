@@ -4,17 +4,13 @@
 #include "proto/message.h"
 
 #define ROWS_MESSAGE_SIZE (64 * HPU_KIB)
-#define CODE_LIMIT 65536 /* Many codes may stand for one text, so the dictionary is no bound. */
+#define CODE_LIMIT                                                                 \
+    (1 << 18) /* Many codes may stand for one text, so the dictionary is no bound. \
+               */
 
-/* The codes of a column that have been spelt, each with its id in the dictionary. */
 struct codes {
     hpu_speller *spell;
-    struct hpu_hash_index index;
-    struct known {
-        uint64_t code;
-        uint32_t id;
-    } * known;
-    size_t count, capacity;
+    struct hpu_hash_index ids; /* In the column's dictionary, of those that have been spelt. */
 };
 
 struct hpu_row_writer {
@@ -38,17 +34,10 @@ struct hpu_row_writer *hpu_row_writer_new(size_t column_count, bool as_chunks)
     return writer;
 }
 
-static void forget(struct codes *codes)
-{
-    hpu_hash_index_fini(&codes->index);
-    hpu_free(codes->known);
-    *codes = (struct codes){.spell = codes->spell};
-}
-
 void hpu_row_writer_free(struct hpu_row_writer *writer)
 {
     for (size_t i = 0; i < writer->column_count; i++)
-        forget(&writer->codes[i]);
+        hpu_hash_index_fini(&writer->codes[i].ids);
     hpu_chunk_fini(&writer->chunk);
     hpu_buf_fini(&writer->rows);
     hpu_free(writer);
@@ -59,44 +48,48 @@ void hpu_row_writer_spell(struct hpu_row_writer *writer, size_t column, hpu_spel
     writer->codes[column].spell = spell;
 }
 
-__attribute__((noinline)) static uint32_t learn(struct hpu_row_writer *writer, size_t column,
-                                                uint64_t code)
+/* No two codes have the same, so the index need not hold the codes. */
+static uint32_t hash_of(uint32_t code)
 {
-    struct codes *codes = &writer->codes[column];
+    code = (code ^ (uint32_t)((uintptr_t)hpu_hash_seed >> 12)) * 0x9e3779b1;
+    code = (code ^ code >> 15) * 0x85ebca6b;
+    return code ^ code >> 16;
+}
+
+/* A whole column at once, so that the look-ups in a large index overlap. */
+static void spell_column(struct hpu_chunk *chunk, size_t column, struct codes *codes)
+{
+    struct hpu_array *array = &chunk->columns[column];
     char text[HPU_SPELLING_SIZE];
-    const uint32_t id =
-        hpu_chunk_intern(&writer->chunk, column, hpu_text_of(codes->spell(code, text)));
 
-    hpu_hash_index_add(&codes->index, hpu_hash_pair(code, 0), (uint32_t)codes->count);
-    HPU_APPEND(codes->known, codes->count, codes->capacity, (struct known){.code = code, .id = id});
-    return id;
+    for (size_t row = 0; row < chunk->row_count; row++) {
+        if (array->kinds[row] != HPU_UINT)
+            continue;
+
+        const uint32_t code = (uint32_t)array->values[row], hash = hash_of(code);
+        uint32_t id = hpu_hash_index_next(&codes->ids, hash, &(uint32_t){0});
+        if (HPU_UNLIKELY(id == HPU_NO_ITEM)) {
+            id = hpu_chunk_intern(chunk, column, hpu_text_of(codes->spell(code, text)));
+            hpu_hash_index_add(&codes->ids, hash, id);
+        }
+        array->values[row] = id;
+        array->kinds[row] = HPU_TEXT;
+    }
+    array->seen = (array->seen & ~(1U << HPU_UINT)) | 1U << HPU_TEXT;
 }
 
-static uint32_t id_of(struct hpu_row_writer *writer, size_t column, uint64_t code)
-{
-    const struct codes *codes = &writer->codes[column];
-    const uint32_t hash = hpu_hash_pair(code, 0);
-
-    for (uint32_t at, probes = 0;
-         (at = hpu_hash_index_next(&codes->index, hash, &probes)) != HPU_NO_ITEM;)
-        if (codes->known[at].code == code)
-            return codes->known[at].id;
-    return learn(writer, column, code);
-}
-
-static bool add_to_chunk(struct hpu_row_writer *writer, const struct hpu_value *cells)
+static void flush_chunk(struct hpu_row_writer *writer, struct hpu_buf *out)
 {
     struct hpu_chunk *chunk = &writer->chunk;
-    struct hpu_array *arrays = chunk->columns;
-    const size_t row = chunk->row_count++, count = writer->column_count;
 
-    for (size_t i = 0; i < count; i++) {
-        if (writer->codes[i].spell && cells[i].kind == HPU_UINT)
-            hpu_array_put(&arrays[i], row, HPU_TEXT, id_of(writer, i, cells[i].uint));
-        else
-            hpu_array_put(&arrays[i], row, cells[i].kind, hpu_chunk_bits(chunk, i, &cells[i]));
-    }
-    return hpu_chunk_is_full(chunk);
+    for (size_t i = 0; i < writer->column_count; i++)
+        if (writer->codes[i].spell && chunk->columns[i].seen & 1U << HPU_UINT)
+            spell_column(chunk, i, &writer->codes[i]);
+    hpu_chunk_pack(out, chunk);
+    hpu_chunk_clear(chunk);
+    for (size_t i = 0; i < writer->column_count; i++)
+        if (chunk->columns[i].old_texts == 0 || writer->codes[i].ids.count > CODE_LIMIT)
+            hpu_hash_index_fini(&writer->codes[i].ids);
 }
 
 static bool add_to_rows(struct hpu_row_writer *writer, const struct hpu_value *cells)
@@ -115,7 +108,10 @@ static bool add_to_rows(struct hpu_row_writer *writer, const struct hpu_value *c
 
 bool hpu_row_writer_add(struct hpu_row_writer *writer, const struct hpu_value *cells)
 {
-    return writer->as_chunks ? add_to_chunk(writer, cells) : add_to_rows(writer, cells);
+    if (!writer->as_chunks)
+        return add_to_rows(writer, cells);
+    hpu_chunk_add(&writer->chunk, cells);
+    return hpu_chunk_is_full(&writer->chunk);
 }
 
 void hpu_row_writer_flush(struct hpu_row_writer *writer, struct hpu_buf *out)
@@ -124,10 +120,6 @@ void hpu_row_writer_flush(struct hpu_row_writer *writer, struct hpu_buf *out)
         hpu_message_list(out, "rows", "rows", &writer->rows, writer->row_count);
         writer->rows.size = writer->row_count = 0;
     } else if (writer->chunk.row_count > 0) {
-        hpu_chunk_pack(out, &writer->chunk);
-        hpu_chunk_clear(&writer->chunk);
-        for (size_t i = 0; i < writer->column_count; i++)
-            if (writer->chunk.columns[i].old_texts == 0 || writer->codes[i].count > CODE_LIMIT)
-                forget(&writer->codes[i]);
+        flush_chunk(writer, out);
     }
 }

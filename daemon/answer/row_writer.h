@@ -6,14 +6,15 @@
 
 #define HPU_SPELLING_SIZE 80
 
-/* Returns the text that a code stands for, which it may write into `out`. */
-typedef const char *hpu_speller(uint64_t code, char out[HPU_SPELLING_SIZE]);
+/* Returns the text that a code stands for, which it may write into `out`. A chunk's message has
+ * room for one column in which every row's text is new and of this size. */
+typedef const char *hpu_speller(uint32_t code, char out[HPU_SPELLING_SIZE]);
 
 /* A cell as it is shown: an integer is a code if there is a speller. */
 static inline struct hpu_value hpu_spelt(struct hpu_value cell, hpu_speller *spell,
                                          char out[HPU_SPELLING_SIZE])
 {
-    return spell && cell.kind == HPU_UINT ? hpu_string(spell(cell.uint, out)) : cell;
+    return spell && cell.kind == HPU_UINT ? hpu_string(spell((uint32_t)cell.uint, out)) : cell;
 }
 
 struct hpu_row_writer;

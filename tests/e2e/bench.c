@@ -34,7 +34,8 @@ static void pretend_duckdb(const char *script)
 Test(bench, those_named_report_their_figures_and_leave_nothing)
 {
     const char *out =
-        succeeded(BENCH("ingest", "history", "explain", "cluster", "names", "optimize"))->out;
+        succeeded(BENCH("ingest", "history", "explain", "cluster", "names", "sql", "optimize"))
+            ->out;
 
     assert_contains(out, "ratio >= 0.45: ");
     assert_contains(out, "recording: stored");
@@ -42,6 +43,7 @@ Test(bench, those_named_report_their_figures_and_leave_nothing)
     assert_contains(out, "ingest meanwhile");
     assert_contains(out, "against a tenth as many");
     assert_contains(out, "status amid five queries");
+    assert_contains(out, "count(*) of the events");
     assert_contains(out, "the larger, span left");
     cr_assert_null(strstr(out, "json:"));
     assert_left_nothing();

@@ -68,7 +68,7 @@ Test(chunks, carry_every_cell_with_bounded_dictionaries)
         hpu_chunk_pack(&bytes, &sent);
         hpu_chunk_clear(&sent);
         cr_assert_eq(read_chunk(&got, &bytes), 0);
-        cr_assert_lt(got.columns[4].texts.texts.size, 5 * HPU_MIB);
+        cr_assert_lt(got.columns[4].texts.texts.size, 9 * HPU_MIB);
         fresh_starts += got.columns[5].old_texts == 0;
         for (size_t i = 0; i < got.row_count; i++) {
             make_row(checked++, cells, unique);
@@ -78,7 +78,7 @@ Test(chunks, carry_every_cell_with_bounded_dictionaries)
         }
     }
     cr_assert(checked == ROWS && wrong == 0);
-    cr_assert_eq(fresh_starts, 3); /* Ten MiB of texts, four at a time. */
+    cr_assert_eq(fresh_starts, 2); /* Ten MiB of texts, eight at a time. */
     hpu_chunk_fini(&sent);
     hpu_chunk_fini(&got);
     hpu_buf_fini(&bytes);

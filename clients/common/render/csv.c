@@ -1,31 +1,33 @@
 /* A header line and the rows, and nothing else that a CSV reader would trip over. */
 #include "base/log.h"
 #include "clients/common/render/formats.h"
+#include "clients/common/render/lines.h"
 #include "clients/common/render/quote.h"
+
+static void quote(const struct hpu_lines *lines, struct hpu_buf *out, struct hpu_text text)
+{
+    hpu_quote_csv(out, text, lines->raw_text);
+}
 
 static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
+    struct hpu_lines *lines = renderer->state = hpu_alloc(1, sizeof *lines);
+
+    lines->end = hpu_text_of("\n");
+    lines->quote = quote;
+    lines->raw_text = renderer->style.raw_text;
     for (size_t i = 0; i < heading->column_count; i++) {
-        hpu_quote_csv(&renderer->out, hpu_text_of(heading->columns[i].name),
-                      renderer->style.raw_text);
+        hpu_buf_puts(&lines->before[i], i > 0 ? "," : "");
+        quote(lines, &renderer->out, hpu_text_of(heading->columns[i].name));
         hpu_buf_append(&renderer->out, i + 1 < heading->column_count ? "," : "\n", 1);
     }
 }
 
-static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading,
-                const struct hpu_value *cells)
+static void put_chunk(struct hpu_renderer *renderer, const struct hpu_heading *heading,
+                      const struct hpu_chunk *chunk)
 {
-    struct hpu_buf *out = &renderer->out;
-
-    for (size_t i = 0; i < heading->column_count; i++) {
-        if (cells[i].kind == HPU_TEXT)
-            hpu_quote_csv(out, cells[i].text, renderer->style.raw_text);
-        else if (cells[i].kind == HPU_BOOL)
-            hpu_buf_puts(out, cells[i].boolean ? "true" : "false");
-        else if (cells[i].kind != HPU_NULL)
-            hpu_scale_put(out, &renderer->scales[i], &cells[i]);
-        hpu_buf_append(out, i + 1 < heading->column_count ? "," : "\n", 1);
-    }
+    (void)heading;
+    hpu_lines_put(renderer->state, &renderer->out, renderer->scales, chunk);
 }
 
 static void name_unconverted(const struct hpu_renderer *renderer, const struct hpu_heading *heading)
@@ -58,4 +60,5 @@ static void end(struct hpu_renderer *renderer, const struct hpu_table *table)
     }
 }
 
-const struct hpu_output_format hpu_output_csv = {.begin = begin, .row = row, .end = end};
+const struct hpu_output_format hpu_output_csv = {
+    .begin = begin, .chunk = put_chunk, .end = end, .release = hpu_lines_free};

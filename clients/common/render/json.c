@@ -1,6 +1,7 @@
 /* One object, a row to a line. An answer that breaks off leaves it open, so no parser takes it for
  * whole. */
 #include "clients/common/render/formats.h"
+#include "clients/common/render/lines.h"
 #include "clients/common/render/quote.h"
 
 static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *heading)
@@ -24,6 +25,28 @@ static void open_table(struct hpu_renderer *renderer, const struct hpu_heading *
     hpu_json_open_object(json, NULL);
 }
 
+static void quote(const struct hpu_lines *lines, struct hpu_buf *out, struct hpu_text text)
+{
+    (void)lines;
+    hpu_json_quote(out, text);
+}
+
+/* Each line starts with the comma that ends the one before. */
+static struct hpu_lines *lay_out_rows(const struct hpu_heading *heading)
+{
+    struct hpu_lines *lines = hpu_alloc(1, sizeof *lines);
+
+    lines->end = hpu_text_of("}");
+    lines->null = hpu_text_of("null");
+    lines->quote = quote;
+    for (size_t i = 0; i < heading->column_count; i++) {
+        hpu_buf_puts(&lines->before[i], i > 0 ? ", " : ",\n  {");
+        hpu_json_quote(&lines->before[i], hpu_text_of(heading->columns[i].name));
+        hpu_buf_puts(&lines->before[i], ": ");
+    }
+    return lines;
+}
+
 static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
     struct hpu_json_writer *json = &renderer->json;
@@ -45,20 +68,19 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
     hpu_json_close(json);
     hpu_json_break(json, 1);
     hpu_json_open_array(json, "rows");
+    renderer->state = lay_out_rows(heading);
 }
 
-static void row(struct hpu_renderer *renderer, const struct hpu_heading *heading,
-                const struct hpu_value *cells)
+static void put_chunk(struct hpu_renderer *renderer, const struct hpu_heading *heading,
+                      const struct hpu_chunk *chunk)
 {
-    struct hpu_json_writer *json = &renderer->json;
+    struct hpu_buf *out = &renderer->out;
+    const size_t start = out->size;
 
-    hpu_json_break(json, 2);
-    hpu_json_open_object(json, NULL);
-    for (size_t i = 0; i < heading->column_count; i++) {
-        hpu_json_put_key(json, hpu_text_of(heading->columns[i].name));
-        hpu_quote_json_value(hpu_json_put(json, NULL), &renderer->scales[i], &cells[i]);
-    }
-    hpu_json_close(json);
+    (void)heading;
+    hpu_lines_put(renderer->state, out, renderer->scales, chunk);
+    if (renderer->rows_shown == 0) /* The first has no line before it. */
+        memmove(out->data + start, out->data + start + 1, --out->size - start);
 }
 
 /* Of the totals that have no column to give it. */
@@ -126,4 +148,4 @@ static void finish(struct hpu_renderer *renderer)
 }
 
 const struct hpu_output_format hpu_output_json = {
-    .begin = begin, .row = row, .end = end, .finish = finish};
+    .begin = begin, .chunk = put_chunk, .end = end, .release = hpu_lines_free, .finish = finish};

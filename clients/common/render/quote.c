@@ -31,9 +31,7 @@ void hpu_quote_plain(struct hpu_buf *out, struct hpu_text text)
 void hpu_quote_json_value(struct hpu_buf *out, const struct hpu_scale *scale,
                           const struct hpu_value *value)
 {
-    if (value->kind == HPU_UINT && scale->multiplier == scale->divisor && !scale->decimals)
-        hpu_json_spell(out, value->uint);
-    else if (value->kind == HPU_TEXT)
+    if (value->kind == HPU_TEXT)
         hpu_json_quote(out, value->text);
     else if (value->kind == HPU_NULL)
         hpu_buf_puts(out, "null");

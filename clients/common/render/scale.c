@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/digits.h"
+
 /* Where a quotient does not end, one cycle still spans this many steps of the last decimal. */
 #define RESOLUTION 10000
 
@@ -151,19 +153,50 @@ static void put_real(struct hpu_buf *out, double real)
     hpu_buf_puts(out, digits);
 }
 
-void hpu_scale_put(struct hpu_buf *out, const struct hpu_scale *scale,
-                   const struct hpu_value *value)
+__attribute__((noinline)) static void
+put_trimmed(struct hpu_buf *out, const struct hpu_scale *scale, const struct hpu_value *value)
 {
-    if (value->kind == HPU_REAL) {
-        put_real(out, hpu_scale_apply(scale, value));
-        return;
-    }
     put_integer(out, scale, value, scale->decimals);
     if (scale->decimals > 0) {
         while (out->data[out->size - 1] == '0')
             out->size--;
         out->size -= out->data[out->size - 1] == '.';
     }
+}
+
+/* A listing has millions of these, and nearly all fit 64 bits and eight decimals. */
+void hpu_scale_put_uint(struct hpu_buf *out, const struct hpu_scale *scale, uint64_t value)
+{
+    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    const unsigned decimals = scale->decimals;
+    const wide product = (wide)value * scale->multiplier + scale->divisor / 2;
+
+    if (HPU_UNLIKELY(product >> 64 || decimals > 8)) {
+        put_trimmed(out, scale, &(struct hpu_value){.kind = HPU_UINT, .uint = value});
+        return;
+    }
+
+    const uint64_t figure =
+        scale->divisor > 1 ? (uint64_t)product / scale->divisor : (uint64_t)product;
+    uint8_t *at = hpu_buf_reserve(out, 2 * HPU_DIGITS_ROOM);
+    if (decimals == 0)
+        at = hpu_digits_whole(at, figure);
+    else
+        at = hpu_digits_fraction(hpu_digits_whole(at, figure / powers[decimals]),
+                                 figure % powers[decimals] * powers[8 - decimals]);
+    out->size = (size_t)(at - out->data);
+}
+
+void hpu_scale_put(struct hpu_buf *out, const struct hpu_scale *scale,
+                   const struct hpu_value *value)
+{
+    if (value->kind == HPU_UINT)
+        hpu_scale_put_uint(out, scale, value->uint);
+    else if (value->kind == HPU_REAL)
+        put_real(out, hpu_scale_apply(scale, value));
+    else
+        put_trimmed(out, scale, value);
 }
 
 void hpu_scale_put_rounded(struct hpu_buf *out, const struct hpu_scale *scale,

@@ -32,3 +32,6 @@ void hpu_scale_put(struct hpu_buf *out, const struct hpu_scale *scale,
                    const struct hpu_value *value);
 void hpu_scale_put_rounded(struct hpu_buf *out, const struct hpu_scale *scale,
                            const struct hpu_value *value, unsigned decimals);
+
+/* hpu_scale_put, for a value of the kind HPU_UINT. */
+void hpu_scale_put_uint(struct hpu_buf *out, const struct hpu_scale *scale, uint64_t value);

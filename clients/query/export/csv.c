@@ -5,15 +5,16 @@
 struct sheet {
     struct hpu_export *job;
     struct hpu_heading heading;
-    struct hpu_renderer renderer; /* Only its scales and its buffer, which holds one line. */
+    struct hpu_renderer
+        renderer; /* Only its scales, its state and its buffer, which holds a chunk's lines. */
 };
 
-static int pass_line(struct sheet *sheet)
+static int pass_lines(struct sheet *sheet)
 {
-    struct hpu_buf *line = &sheet->renderer.out;
+    struct hpu_buf *lines = &sheet->renderer.out;
 
-    hpu_buf_append(&sheet->job->file.out, line->data, line->size);
-    line->size = 0;
+    hpu_buf_append(&sheet->job->file.out, lines->data, lines->size);
+    lines->size = 0;
     return 0;
 }
 
@@ -27,16 +28,16 @@ static int put_heading(void *context, const struct hpu_heading *heading, struct 
         sheet->renderer.scales[i] =
             hpu_render_scale(&sheet->renderer, heading, heading->columns[i].type);
     hpu_output_csv.begin(&sheet->renderer, heading);
-    return pass_line(sheet);
+    return pass_lines(sheet);
 }
 
-static int put_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
+static int put_chunk(void *context, const struct hpu_chunk *chunk, struct hpu_error *err)
 {
     struct sheet *sheet = context;
 
     (void)err;
-    hpu_output_csv.row(&sheet->renderer, &sheet->heading, cells);
-    return pass_line(sheet);
+    hpu_output_csv.chunk(&sheet->renderer, &sheet->heading, chunk);
+    return pass_lines(sheet);
 }
 
 int hpu_export_csv(struct hpu_export *job, struct hpu_error *err)
@@ -46,10 +47,12 @@ int hpu_export_csv(struct hpu_export *job, struct hpu_error *err)
     const struct hpu_export_listing listing = {
         .command = job->table ? job->table : usual,
         .details = !stream->hpu,
-        .receiver = {.heading = put_heading, .row = put_row}};
+        .receiver = {.heading = put_heading, .chunk = put_chunk}};
     struct sheet sheet = {.job = job, .renderer.style = job->source->session->style};
 
     const int status = hpu_export_list(job, stream, &listing, &sheet, err);
+    if (sheet.renderer.state)
+        hpu_output_csv.release(sheet.renderer.state);
     hpu_buf_fini(&sheet.renderer.out);
     return status;
 }

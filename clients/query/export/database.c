@@ -3,9 +3,6 @@
  */
 #include "clients/query/export/database.h"
 
-/* Starting and ending a statement costs more than inserting a row. */
-#define ROWS_AT_ONCE 32
-
 static const char schema[] =
     /* A failure discards the whole file, so there is nothing to roll back to. */
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA page_size = 16384;"
@@ -68,26 +65,14 @@ static const char schema[] =
 /* Those that come from listings. */
 static const struct table {
     const char *name; /* Also its listing's. */
-    bool any_stream;
+    bool any_stream, by_iop, by_time;
     const char *indexes[4]; /* The column of each; ends with NULL. */
-} tables[] = {
-    {.name = "events", .indexes = {"iop", "timestamp"}},
-    {.name = "instructions", .indexes = {"iop", "opcode"}},
-    {.name = "batches", .indexes = {"iop", "size"}},
+} tables[HPU_LISTED_TABLES] = {
+    {.name = "events", .by_iop = true, .by_time = true, .indexes = {"iop", "timestamp"}},
+    {.name = "instructions", .by_iop = true, .by_time = true, .indexes = {"iop", "opcode"}},
+    {.name = "batches", .by_iop = true, .indexes = {"iop", "size"}},
     {.name = "iops", .indexes = {"iop", "label", "fingerprint"}},
     {.name = "spans", .any_stream = true, .indexes = {"name", "start"}},
-};
-
-struct inserter {
-    sqlite3 *database;
-    sqlite3_stmt *statement; /* Of ROWS_AT_ONCE rows. */
-    size_t columns;
-    uint64_t stream;
-
-    /* The rows that wait. Their texts are in `texts`, one after another. */
-    struct hpu_value *cells;
-    size_t cell_count;
-    struct hpu_buf texts;
 };
 
 static int fail(sqlite3 *database, struct hpu_error *err)
@@ -95,20 +80,21 @@ static int fail(sqlite3 *database, struct hpu_error *err)
     return hpu_fail(err, "cannot write the database: %s", sqlite3_errmsg(database));
 }
 
-static int prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
-                   struct hpu_error *err)
-{
-    return sqlite3_prepare_v2(database, sql, -1, statement, NULL) == SQLITE_OK
-               ? 0
-               : fail(database, err);
-}
-
 static int execute(sqlite3 *database, const char *sql, struct hpu_error *err)
 {
     return sqlite3_exec(database, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : fail(database, err);
 }
 
-int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *err)
+/* For the statements that sqlite3_mprintf makes, which it frees. */
+static int execute_made(sqlite3 *database, char *sql, struct hpu_error *err)
+{
+    const int status = sql ? execute(database, sql, err) : hpu_fail(err, "out of memory");
+
+    sqlite3_free(sql);
+    return status;
+}
+
+static int create(const char *path, sqlite3 **database, struct hpu_error *err)
 {
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     char *not_a_uri = hpu_format("%s%s", *path && *path != '/' ? "./" : "", path);
@@ -120,140 +106,95 @@ int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *er
     return opened == SQLITE_OK ? execute(*database, schema, err) : fail(*database, err);
 }
 
-static void bind_cell(sqlite3_stmt *statement, int place, const struct hpu_value *cell)
+int hpu_database_open(struct hpu_database *database, const char *path, struct hpu_error *err)
 {
-    if (cell->kind == HPU_NULL)
-        sqlite3_bind_null(statement, place);
-    else if (cell->kind == HPU_TEXT)
-        sqlite3_bind_text(statement, place, cell->text.data, (int)cell->text.size, SQLITE_STATIC);
-    else if (cell->kind == HPU_NEGATIVE || (cell->kind == HPU_UINT && cell->uint <= INT64_MAX))
-        sqlite3_bind_int64(statement, place, cell->negative);
-    else
-        sqlite3_bind_double(statement, place, hpu_value_number(cell));
-}
+    memset(database, 0, sizeof *database);
+    if (create(path, &database->sqlite, err) < 0)
+        return -1;
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++) {
+        struct hpu_virtual_table *listed = &database->listed[i];
 
-static int prepare_insert(sqlite3 *database, const char *table, size_t rows, size_t columns,
-                          sqlite3_stmt **statement, struct hpu_error *err)
-{
-    struct hpu_buf sql = {0};
-
-    /* OR FAIL spares SQLite the means of undoing half a statement. */
-    hpu_buf_printf(&sql, "INSERT OR FAIL INTO %s VALUES ", table);
-    for (size_t i = 0; i < rows * columns; i++)
-        hpu_buf_puts(&sql, i == 0 ? "(?" : i % columns == 0 ? "),(?" : ",?");
-    hpu_buf_puts(&sql, ")");
-
-    const int status = prepare(database, hpu_buf_text(&sql), statement, err);
-    hpu_buf_fini(&sql);
-    return status;
-}
-
-static int insert(sqlite3_stmt *statement, const struct hpu_value *cells, size_t count,
-                  struct hpu_error *err)
-{
-    for (size_t i = 0; i < count; i++)
-        bind_cell(statement, (int)i + 1, &cells[i]);
-    if (sqlite3_step(statement) != SQLITE_DONE)
-        return fail(sqlite3_db_handle(statement), err);
-    sqlite3_reset(statement);
+        listed->table = (struct hpu_listing_table){.name = tables[i].name,
+                                                   .any_stream = tables[i].any_stream,
+                                                   .by_iop = tables[i].by_iop,
+                                                   .by_time = tables[i].by_time};
+        if (hpu_virtual_table_init(listed, database->sqlite) != SQLITE_OK)
+            return fail(database->sqlite, err);
+    }
     return 0;
 }
 
-static int insert_once(sqlite3 *database, const char *table, const struct hpu_value *cells,
-                       size_t rows, size_t columns, struct hpu_error *err)
+void hpu_database_close(struct hpu_database *database)
 {
-    sqlite3_stmt *statement;
+    sqlite3_close(database->sqlite);
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++)
+        hpu_virtual_table_fini(&database->listed[i]);
+}
 
-    if (prepare_insert(database, table, rows, columns, &statement, err) < 0)
+int hpu_database_open_virtual(struct hpu_database *database, sqlite3 **sqlite,
+                              struct hpu_error *err)
+{
+    if (create("", sqlite, err) < 0)
         return -1;
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++) {
+        if (execute_made(*sqlite, sqlite3_mprintf("DROP TABLE %s", tables[i].name), err) < 0)
+            return -1;
+        if (hpu_virtual_table_offer(&database->listed[i], *sqlite, tables[i].name) != SQLITE_OK)
+            return fail(*sqlite, err);
+    }
+    return 0;
+}
 
-    const int status = insert(statement, cells, rows * columns, err);
-    sqlite3_finalize(statement);
+void hpu_database_need_all(struct hpu_database *database)
+{
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++) {
+        database->listed[i].is_needed = true;
+        database->listed[i].need =
+            (struct hpu_listing_need){.columns = UINT64_MAX, .bounds = HPU_EXPORT_UNBOUNDED};
+    }
+}
+
+static int fill_table(sqlite3 *database, struct hpu_virtual_table *listed, struct hpu_error *err)
+{
+    const struct hpu_listing_table *table = &listed->table;
+    char *source = hpu_format("listed_%s", table->name);
+    struct hpu_buf columns = {0};
+
+    for (size_t i = 0; i < table->column_count; i++)
+        hpu_buf_printf(&columns, "%s%s", i ? ", " : "",
+                       listed->need.columns >> i & 1 ? table->columns[i] : "NULL");
+
+    /* OR FAIL spares SQLite the means of undoing half a statement. */
+    const int status =
+        hpu_virtual_table_offer(listed, database, source) != SQLITE_OK
+            ? fail(database, err)
+            : execute_made(database,
+                           sqlite3_mprintf("INSERT OR FAIL INTO %s SELECT %s FROM %s", table->name,
+                                           hpu_buf_text(&columns), source),
+                           err);
+    if (listed->failed)
+        *err = listed->error;
+    hpu_buf_fini(&columns);
+    hpu_free(source);
     return status;
 }
 
-/* Points the waiting cells at their texts, and starts anew. They hold until the next row. */
-static const struct hpu_value *take_cells(struct inserter *inserter)
-{
-    const char *text = hpu_buf_text(&inserter->texts);
-
-    for (struct hpu_value *cell = inserter->cells; cell < inserter->cells + inserter->cell_count;
-         cell++) {
-        if (cell->kind == HPU_TEXT) {
-            cell->text.data = text;
-            text += cell->text.size;
-        }
-    }
-    inserter->cell_count = inserter->texts.size = 0;
-    return inserter->cells;
-}
-
-static int add_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
-{
-    struct inserter *inserter = context;
-    const size_t full = ROWS_AT_ONCE * inserter->columns;
-
-    inserter->cells[inserter->cell_count++] = hpu_uint(inserter->stream);
-    for (const struct hpu_value *cell = cells; cell < cells + inserter->columns - 1; cell++) {
-        inserter->cells[inserter->cell_count++] = *cell;
-        if (cell->kind == HPU_TEXT)
-            hpu_buf_append(&inserter->texts, cell->text.data, cell->text.size);
-    }
-    return inserter->cell_count < full
-               ? 0
-               : insert(inserter->statement, take_cells(inserter), full, err);
-}
-
-/* `shape` selects all of the table's columns. */
-static int add_streams(struct inserter *inserter, struct hpu_export *job, const struct table *table,
-                       sqlite3_stmt *shape, struct hpu_error *err)
-{
-    const char *columns[HPU_COLUMN_LIMIT] = {NULL};
-    const struct hpu_export_listing listing = {.command = table->name,
-                                               .columns = columns,
-                                               .details = table->any_stream,
-                                               .receiver.row = add_row};
-
-    for (size_t i = 1; i < inserter->columns; i++)
-        columns[i - 1] = sqlite3_column_name(shape, (int)i);
-    for (size_t i = 0; i < job->source->stream_count; i++) {
-        const struct hpu_export_stream *stream = &job->source->streams[i];
-
-        inserter->stream = i + 1;
-        if ((stream->hpu || table->any_stream) &&
-            hpu_export_list(job, stream, &listing, inserter, err) < 0)
-            return -1;
-    }
-
-    const size_t rows = inserter->cell_count / inserter->columns;
-    return rows == 0 ? 0
-                     : insert_once(inserter->database, table->name, take_cells(inserter), rows,
-                                   inserter->columns, err);
-}
-
-static int fill_table(sqlite3 *database, struct hpu_export *job, const struct table *table,
+static int add_stream(sqlite3 *database, const struct hpu_export_stream *stream,
                       struct hpu_error *err)
 {
-    char *sql = hpu_format("SELECT * FROM %s", table->name);
-    sqlite3_stmt *shape;
-    int status = prepare(database, sql, &shape, err);
+    sqlite3_stmt *insert;
 
-    hpu_free(sql);
-    if (status < 0)
-        return -1;
-
-    struct inserter inserter = {.database = database,
-                                .columns = (size_t)sqlite3_column_count(shape)};
-    inserter.cells = hpu_alloc(ROWS_AT_ONCE * inserter.columns, sizeof *inserter.cells);
-    status = prepare_insert(database, table->name, ROWS_AT_ONCE, inserter.columns,
-                            &inserter.statement, err);
-    if (status == 0)
-        status = add_streams(&inserter, job, table, shape, err);
-    sqlite3_finalize(inserter.statement);
-    sqlite3_finalize(shape);
-    hpu_free(inserter.cells);
-    hpu_buf_fini(&inserter.texts);
-    return status;
+    if (sqlite3_prepare_v2(database, "INSERT INTO streams VALUES (NULL, ?, ?, ?, ?)", -1, &insert,
+                           NULL) != SQLITE_OK)
+        return fail(database, err);
+    sqlite3_bind_text(insert, 1, stream->name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 2, stream->hpu ? "hpu" : "spans", -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 3, stream->time_type == HPU_TYPE_CYCLES ? "cycles" : "ns", -1,
+                      SQLITE_STATIC);
+    if (stream->freq_mhz > 0)
+        sqlite3_bind_double(insert, 4, stream->freq_mhz);
+    sqlite3_step(insert);
+    return sqlite3_finalize(insert) == SQLITE_OK ? 0 : fail(database, err);
 }
 
 /* Fills `streams` and `warnings`. It comes last, since listings add warnings. */
@@ -261,49 +202,37 @@ static int describe(sqlite3 *database, struct hpu_export_source *source, struct 
 {
     int status = 0;
 
-    for (size_t i = 0; status == 0 && i < source->stream_count; i++) {
-        const struct hpu_export_stream *stream = &source->streams[i];
-        const struct hpu_value cells[] = {
-            hpu_uint(i + 1),
-            hpu_string(stream->name),
-            hpu_string(stream->hpu ? "hpu" : "spans"),
-            hpu_string(stream->time_type == HPU_TYPE_CYCLES ? "cycles" : "ns"),
-            stream->freq_mhz > 0 ? hpu_real(stream->freq_mhz) : hpu_null(),
-        };
-
-        status = insert_once(database, "streams", cells, 1, HPU_COUNT(cells), err);
-    }
+    for (size_t i = 0; status == 0 && i < source->stream_count; i++)
+        status = add_stream(database, &source->streams[i], err);
     pthread_mutex_lock(&source->lock);
     for (size_t i = 0; status == 0 && i < source->said.warning_count; i++) {
         const struct hpu_warning *warning = &source->said.warnings[i];
-        const struct hpu_value cells[] = {hpu_string(warning->code), hpu_uint(warning->count),
-                                          hpu_string(warning->message)};
 
-        status = insert_once(database, "warnings", cells, 1, HPU_COUNT(cells), err);
+        status = execute_made(database,
+                              sqlite3_mprintf("INSERT INTO warnings VALUES (%Q, %llu, %Q)",
+                                              warning->code, (unsigned long long)warning->count,
+                                              warning->message),
+                              err);
     }
     pthread_mutex_unlock(&source->lock);
     return status;
 }
 
-/* There are no views, so a statement that reads a table has its name in it. The authorizer cannot
- * be asked instead: it misses a table whose only use is in a USING clause. */
-static bool is_needed(const char *statement, const char *table)
+int hpu_database_fill(struct hpu_database *database, struct hpu_export *job, struct hpu_error *err)
 {
-    return !statement || strcasestr(statement, table) || strcasestr(statement, "warnings");
-}
+    sqlite3 *sqlite = database->sqlite;
 
-int hpu_database_fill(sqlite3 *database, struct hpu_export *job, const char *statement,
-                      struct hpu_error *err)
-{
-    if (execute(database, "BEGIN", err) < 0)
+    if (execute(sqlite, "BEGIN", err) < 0)
         return -1;
-    for (const struct table *table = tables; table < tables + HPU_COUNT(tables); table++)
-        if (is_needed(statement, table->name) && fill_table(database, job, table, err) < 0)
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++) {
+        database->listed[i].job = job;
+        if (database->listed[i].is_needed && fill_table(sqlite, &database->listed[i], err) < 0)
             return -1;
-    return describe(database, job->source, err) < 0 ? -1 : execute(database, "COMMIT", err);
+    }
+    return describe(sqlite, job->source, err) < 0 ? -1 : execute(sqlite, "COMMIT", err);
 }
 
-int hpu_database_index(sqlite3 *database, struct hpu_error *err)
+int hpu_database_index(struct hpu_database *database, struct hpu_error *err)
 {
     struct hpu_buf sql = {0};
 
@@ -312,7 +241,7 @@ int hpu_database_index(sqlite3 *database, struct hpu_error *err)
             hpu_buf_printf(&sql, "CREATE INDEX %s_by_%s ON %s (%s);", table->name, *column,
                            table->name, *column);
 
-    const int status = execute(database, hpu_buf_text(&sql), err);
+    const int status = execute(database->sqlite, hpu_buf_text(&sql), err);
     hpu_buf_fini(&sql);
     return status;
 }

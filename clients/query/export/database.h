@@ -1,15 +1,26 @@
 /* The tables that `export --to sqlite` writes and `sql` reads. */
 #pragma once
 
-#include <sqlite3.h>
+#include "clients/query/export/virtual_table.h"
 
-#include "clients/query/export/job.h"
+#define HPU_LISTED_TABLES 5
+
+struct hpu_database {
+    sqlite3 *sqlite;
+    struct hpu_virtual_table listed[HPU_LISTED_TABLES]; /* Where those tables get their rows. */
+};
 
 /* Creates every table, empty and with no index. "" is a database that goes when it is closed. The
- * caller closes `*database` even on failure. */
-int hpu_database_open(const char *path, sqlite3 **database, struct hpu_error *err);
+ * caller closes it even on failure. */
+int hpu_database_open(struct hpu_database *database, const char *path, struct hpu_error *err);
+void hpu_database_close(struct hpu_database *database);
 
-/* Fills the tables that `statement` names, or all of them if it is NULL. */
-int hpu_database_fill(sqlite3 *database, struct hpu_export *job, const char *statement,
-                      struct hpu_error *err);
-int hpu_database_index(sqlite3 *database, struct hpu_error *err);
+/* A second connection, in which the virtual tables stand in place of the real ones. The caller
+ * closes it first, even on failure. */
+int hpu_database_open_virtual(struct hpu_database *database, sqlite3 **sqlite,
+                              struct hpu_error *err);
+
+void hpu_database_need_all(struct hpu_database *database);
+/* Fills in what is needed. */
+int hpu_database_fill(struct hpu_database *database, struct hpu_export *job, struct hpu_error *err);
+int hpu_database_index(struct hpu_database *database, struct hpu_error *err);

@@ -8,15 +8,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-struct picker {
-    struct hpu_export *job;
-    const struct hpu_export_stream *stream;
-    const struct hpu_export_listing *listing;
-    void *context;
-    size_t tables, count;
-    int places[HPU_COLUMN_LIMIT];
-};
-
 static void describe(struct hpu_export_stream *stream, const struct hpu_table *row,
                      const struct hpu_request *request)
 {
@@ -213,37 +204,43 @@ int hpu_export_fetch(struct hpu_export *job, const struct hpu_request *request,
     return 0;
 }
 
-static int pick_columns(void *context, const struct hpu_heading *heading, struct hpu_error *err)
+static int pass_heading(void *context, const struct hpu_heading *heading, struct hpu_error *err)
 {
-    struct picker *picker = context;
-    const struct hpu_export_listing *listing = picker->listing;
+    struct hpu_export_reading *reading = context;
+    const struct hpu_receiver *receiver = &reading->listing->receiver;
 
-    if (picker->tables++ > 0)
-        return 0;
-    for (const char *const *name = listing->columns; name && *name; name++)
-        picker->places[picker->count++] = hpu_heading_find(heading, *name);
-    return listing->receiver.heading ? listing->receiver.heading(picker->context, heading, err) : 0;
+    return reading->tables++ == 0 && receiver->heading
+               ? receiver->heading(reading->context, heading, err)
+               : 0;
 }
 
-static int pick_cells(void *context, const struct hpu_value *cells, struct hpu_error *err)
+static int pass_row(void *context, const struct hpu_value *cells, struct hpu_error *err)
 {
-    struct picker *picker = context;
-    struct hpu_export *job = picker->job;
-    struct hpu_value picked[HPU_COLUMN_LIMIT];
+    const struct hpu_export_reading *reading = context;
 
-    if (picker->tables != 1)
-        return 0;
-    for (size_t i = 0; i < picker->count; i++)
-        picked[i] = picker->places[i] < 0 ? hpu_null() : cells[picker->places[i]];
-    atomic_store_explicit(&job->rows, job->rows + 1, memory_order_relaxed); /* Its only writer. */
-    if (picker->listing->receiver.row(picker->context, picker->count ? picked : cells, err) < 0)
+    if (reading->listing->receiver.row(reading->context, cells, err) < 0)
         return -1;
-    return hpu_outfile_drain(&job->file, err);
+    return hpu_outfile_drain(&reading->job->file, err);
+}
+
+static int pass_chunk(void *context, const struct hpu_chunk *chunk, struct hpu_error *err)
+{
+    const struct hpu_export_reading *reading = context;
+    const struct hpu_receiver *receiver = &reading->listing->receiver;
+
+    if (reading->tables != 1)
+        return 0;
+    reading->job->rows += chunk->row_count;
+    if (!receiver->chunk)
+        return hpu_receive_chunk(&(struct hpu_receiver){.row = pass_row}, context, chunk, err);
+    if (receiver->chunk(reading->context, chunk, err) < 0)
+        return -1;
+    return hpu_outfile_drain(&reading->job->file, err);
 }
 
 static int pass_data(void *context, const void *bytes, size_t size, struct hpu_error *err)
 {
-    struct hpu_outfile *file = &((struct picker *)context)->job->file;
+    struct hpu_outfile *file = &((struct hpu_export_reading *)context)->job->file;
 
     hpu_buf_append(&file->out, bytes, size);
     return hpu_outfile_drain(file, err);
@@ -251,26 +248,60 @@ static int pass_data(void *context, const void *bytes, size_t size, struct hpu_e
 
 static int pass_warning(void *context, const struct hpu_warning *warning, struct hpu_error *err)
 {
-    const struct picker *picker = context;
+    const struct hpu_export_reading *reading = context;
 
     (void)err;
-    hpu_export_note(picker->job->source, picker->stream, warning);
+    /* That one is about how a range was typed. */
+    if (!reading->listing->bounds || strcmp(warning->code, "not-unix-time") != 0)
+        hpu_export_note(reading->job->source, reading->stream, warning);
     return 0;
+}
+
+int hpu_export_start(struct hpu_export_reading *reading, struct hpu_export *job,
+                     const struct hpu_export_stream *stream,
+                     const struct hpu_export_listing *listing, void *context, struct hpu_error *err)
+{
+    struct hpu_request request;
+    struct hpu_buf columns = {0};
+
+    *reading = (struct hpu_export_reading){
+        .job = job, .stream = stream, .listing = listing, .context = context};
+    for (const char *const *name = listing->columns; name && *name; name++)
+        hpu_buf_printf(&columns, "%s%s", columns.size ? "," : "", *name);
+    hpu_export_request(job, stream, listing->command, &request);
+    request.columns = hpu_buf_text(&columns);
+    request.details = listing->details;
+    request.until_wall_ns = stream->until_wall_ns;
+    request.until_record = stream->until_record;
+    if (listing->bounds) {
+        request.iop = listing->bounds->iop;
+        request.since_time = listing->bounds->since_time;
+        request.until_time = listing->bounds->until_time;
+    }
+
+    const int status =
+        hpu_export_connect(job, err) < 0 ? -1 : hpu_client_ask(&job->client, &request, err);
+    hpu_buf_fini(&columns);
+    return status;
+}
+
+int hpu_export_step(struct hpu_export_reading *reading, struct hpu_error *err)
+{
+    static const struct hpu_receiver receiver = {
+        .heading = pass_heading, .chunk = pass_chunk, .warning = pass_warning, .data = pass_data};
+
+    return hpu_client_step(&reading->job->client, &receiver, reading, err);
 }
 
 int hpu_export_list(struct hpu_export *job, const struct hpu_export_stream *stream,
                     const struct hpu_export_listing *listing, void *context, struct hpu_error *err)
 {
-    static const struct hpu_receiver receiver = {
-        .heading = pick_columns, .row = pick_cells, .warning = pass_warning, .data = pass_data};
-    struct picker picker = {.job = job, .stream = stream, .listing = listing, .context = context};
-    struct hpu_request request;
+    struct hpu_export_reading reading;
+    int more = hpu_export_start(&reading, job, stream, listing, context, err) < 0 ? -1 : 1;
 
-    hpu_export_request(job, stream, listing->command, &request);
-    request.details = listing->details;
-    request.until_wall_ns = stream->until_wall_ns;
-    request.until_record = stream->until_record;
-    return hpu_export_query(job, &request, &receiver, &picker, err);
+    while (more > 0)
+        more = hpu_export_step(&reading, err);
+    return more;
 }
 
 struct hpu_scale hpu_export_scale(struct hpu_export *job, const struct hpu_export_stream *stream,

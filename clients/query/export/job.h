@@ -67,18 +67,40 @@ int hpu_export_query(struct hpu_export *job, const struct hpu_request *request,
 int hpu_export_fetch(struct hpu_export *job, const struct hpu_request *request,
                      struct hpu_result *result, struct hpu_error *err);
 
+/* Both ends of the range are included. HPU_NONE is no bound. */
+struct hpu_export_bounds {
+    uint64_t iop, since_time, until_time;
+};
+
+#define HPU_EXPORT_UNBOUNDED \
+    ((struct hpu_export_bounds){.iop = HPU_NONE, .since_time = HPU_NONE, .until_time = HPU_NONE})
+
 struct hpu_export_listing {
     const char *command;
-    /* Ends with NULL. Rows come in this order, with null for a column that the daemon lacks. If
-     * this is NULL itself, they come as they are. */
-    const char *const *columns;
+    const char *const *columns; /* Ends with NULL. If it is NULL itself, all of them come. */
     bool details;
-    struct hpu_receiver receiver; /* Of the main table; warnings go to the source. */
+    struct hpu_receiver receiver;           /* Of the main table; warnings go to the source. */
+    const struct hpu_export_bounds *bounds; /* In place of the command line's range. May be NULL. */
 };
 
 /* Drains the job's file as it goes. */
 int hpu_export_list(struct hpu_export *job, const struct hpu_export_stream *stream,
                     const struct hpu_export_listing *listing, void *context, struct hpu_error *err);
+
+struct hpu_export_reading {
+    struct hpu_export *job;
+    const struct hpu_export_stream *stream;
+    const struct hpu_export_listing *listing;
+    void *context;
+    size_t tables;
+};
+
+/* The same in steps, as hpu_client_ask and hpu_client_step. */
+int hpu_export_start(struct hpu_export_reading *reading, struct hpu_export *job,
+                     const struct hpu_export_stream *stream,
+                     const struct hpu_export_listing *listing, void *context,
+                     struct hpu_error *err);
+int hpu_export_step(struct hpu_export_reading *reading, struct hpu_error *err);
 
 /* For a format that knows only real time. Without a clock, a cycle is taken for a nanosecond. */
 struct hpu_scale hpu_export_scale(struct hpu_export *job, const struct hpu_export_stream *stream,

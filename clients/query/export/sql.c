@@ -1,9 +1,9 @@
-/* `sql`: one read-only statement on a temporary database, which holds the tables that it names. */
+/* `sql`: one read-only statement. sql_plan.h says where it gets its rows. */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "clients/query/cli/commands.h"
-#include "clients/query/export/database.h"
+#include "clients/query/export/sql_plan.h"
 #include "clients/query/export/writers.h"
 
 #define READ_ONLY "sql runs one statement that only reads, such as SELECT"
@@ -86,21 +86,24 @@ static struct hpu_value cell_of(sqlite3_stmt *statement, int column)
     return cell;
 }
 
-static int fail_statement(sqlite3_stmt *statement, struct hpu_error *err)
+static int fail_statement(const struct hpu_sql_plan *plan, struct hpu_error *err)
 {
-    return hpu_fail(err, "sql: %s", sqlite3_errmsg(sqlite3_db_handle(statement)));
+    if (plan->streamed && plan->streamed->failed)
+        return hpu_virtual_table_finish(plan->streamed, err);
+    return hpu_fail(err, "sql: %s", sqlite3_errmsg(sqlite3_db_handle(plan->statement)));
 }
 
-static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *source,
+static int send_rows(const struct hpu_sql_plan *plan, const struct hpu_export_source *source,
                      struct hpu_renderer *renderer, struct hpu_error *err)
 {
+    sqlite3_stmt *statement = plan->statement;
     struct hpu_heading heading = {.name = "sql"};
     struct hpu_value cells[HPU_COLUMN_LIMIT];
     int result = sqlite3_step(statement);
     const int count = sqlite3_column_count(statement);
 
     if (result != SQLITE_ROW && result != SQLITE_DONE)
-        return fail_statement(statement, err); /* Asking for a column would replace the error. */
+        return fail_statement(plan, err); /* Asking for a column would replace the error. */
     if (source->stream_count == 1) {
         hpu_text_copy(heading.stream, sizeof heading.stream, hpu_text_of(source->streams->name));
         heading.freq_mhz = source->streams->freq_mhz;
@@ -116,25 +119,26 @@ static int send_rows(sqlite3_stmt *statement, const struct hpu_export_source *so
             return -1;
     }
     if (result != SQLITE_DONE)
-        return fail_statement(statement, err);
+        return fail_statement(plan, err);
+    if (plan->streamed && hpu_virtual_table_finish(plan->streamed, err) < 0)
+        return -1;
     for (size_t i = 0; i < source->said.warning_count; i++)
         hpu_render_receiver.warning(renderer, &source->said.warnings[i], err);
     return hpu_render_finish(renderer, err);
 }
 
-static int answer(sqlite3_stmt *statement, struct hpu_export_source *source, struct hpu_error *err)
+static int answer(struct hpu_database *database, sqlite3_stmt *statement, struct hpu_export *job,
+                  struct hpu_error *err)
 {
-    struct hpu_renderer *renderer = hpu_render_new(&source->session->style, STDOUT_FILENO);
-    struct hpu_export job;
+    struct hpu_renderer *renderer = hpu_render_new(&job->source->session->style, STDOUT_FILENO);
+    struct hpu_sql_plan plan = {0};
+    int status = hpu_export_check_filters(job->source, err);
 
-    hpu_export_init(&job, source);
-
-    int status = hpu_export_check_filters(source, err);
     if (status == 0)
-        status = hpu_database_fill(sqlite3_db_handle(statement), &job, sqlite3_sql(statement), err);
-    hpu_export_fini(&job);
+        status = hpu_sql_plan_make(&plan, database, statement, job, err);
     if (status == 0)
-        status = send_rows(statement, source, renderer, err);
+        status = send_rows(&plan, job->source, renderer, err);
+    hpu_sql_plan_fini(&plan);
     if (hpu_render_abandoned(renderer))
         status = 0;
     hpu_render_free(renderer);
@@ -147,20 +151,23 @@ int hpu_sql_run(struct hpu_session *session, struct hpu_error *err)
 {
     struct hpu_export_source source = {0};
     sqlite3_stmt *statement = NULL;
-    sqlite3 *database;
+    struct hpu_database database;
+    struct hpu_export job;
 
     if (session->operand_count != 1)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "sql needs one statement, in quotes");
+    hpu_export_init(&job, &source);
 
-    int status = hpu_database_open("", &database, err);
+    int status = hpu_database_open(&database, "", err);
     if (status == 0)
-        status = prepare(database, session->operands[0], &statement, err);
+        status = prepare(database.sqlite, session->operands[0], &statement, err);
     if (status == 0)
         status = hpu_export_source_open(&source, session, err);
     if (status == 0)
-        status = answer(statement, &source, err);
-    hpu_export_source_close(&source);
+        status = answer(&database, statement, &job, err);
     sqlite3_finalize(statement);
-    sqlite3_close(database);
+    hpu_database_close(&database);
+    hpu_export_fini(&job);
+    hpu_export_source_close(&source);
     return status;
 }

@@ -8,13 +8,16 @@
 
 static int build(struct hpu_export *job, const struct hpu_outfile *file, struct hpu_error *err)
 {
-    sqlite3 *database;
-    const bool failed = hpu_database_open(file->temporary, &database, err) < 0 ||
-                        hpu_database_fill(database, job, NULL, err) < 0 ||
-                        hpu_database_index(database, err) < 0;
+    struct hpu_database database;
+    int status = hpu_database_open(&database, file->temporary, err);
 
-    sqlite3_close(database);
-    return failed ? -1 : 0;
+    hpu_database_need_all(&database);
+    if (status == 0)
+        status = hpu_database_fill(&database, job, err);
+    if (status == 0)
+        status = hpu_database_index(&database, err);
+    hpu_database_close(&database);
+    return status;
 }
 
 static int copy(int fd, struct hpu_outfile *file, struct hpu_error *err)

@@ -14,34 +14,33 @@ static const struct hpu_column columns[] = {
 
 enum { EVENT = 2, INSN };
 
-static const char *spell_event(uint64_t kind, char out[HPU_SPELLING_SIZE])
+static const char *spell_event(uint32_t kind, char out[HPU_SPELLING_SIZE])
 {
     (void)out;
-    return hpu_event_name((enum hpu_event_kind)kind);
+    return hpu_event_name(kind);
 }
 
-/* A simulator's own events have their kind above the instruction's code. */
-#define KIND_SHIFT 40
-
-static struct hpu_value insn_cell(const struct hpu_event *event)
+static const char *spell_insn(uint32_t word, char out[HPU_SPELLING_SIZE])
 {
-    if (event->kind == HPU_BATCH_START || event->kind == HPU_REQ_TIMEOUT)
-        return hpu_uint((uint64_t)event->kind << KIND_SHIFT | event->word);
-    return hpu_uint(hpu_event_is_named(event) ? hpu_insn_code(event) : HPU_NONE);
+    return hpu_insn_text(word, 0, out);
 }
 
-static const char *spell_insn(uint64_t code, char out[HPU_SPELLING_SIZE])
+static struct hpu_value insn_cell(const struct hpu_event *event, char text[HPU_INSN_TEXT_SIZE])
 {
     static const char *const elements[] = {"LD/ST", "ALU", "PBS", "UNKNOWN"};
-    const uint32_t word = (uint32_t)code;
 
-    if (code >> KIND_SHIFT == HPU_BATCH_START)
-        snprintf(out, HPU_SPELLING_SIZE, "%s x%u", elements[HPU_MIN(word >> 16, 3)], word & 0xffff);
-    else if (code >> KIND_SHIFT == HPU_REQ_TIMEOUT)
-        snprintf(out, HPU_SPELLING_SIZE, "in %u cycles", word);
+    if (hpu_event_is_named(event))
+        return hpu_word_is_enough(event)
+                   ? hpu_uint(event->word)
+                   : hpu_string(hpu_insn_text(event->word, event->flags, text));
+    if (event->kind == HPU_BATCH_START)
+        snprintf(text, HPU_INSN_TEXT_SIZE, "%s x%u", elements[HPU_MIN(event->word >> 16, 3)],
+                 event->word & 0xffff);
+    else if (event->kind == HPU_REQ_TIMEOUT)
+        snprintf(text, HPU_INSN_TEXT_SIZE, "in %u cycles", event->word);
     else
-        hpu_insn_text(word, (unsigned)(code >> 32), out);
-    return out;
+        return hpu_null();
+    return hpu_string(text);
 }
 
 /* How many instructions the pool holds after the event. A simulator's timer has no say in it. */
@@ -55,6 +54,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
 {
     const struct hpu_replay *replay = context;
     struct hpu_answer *answer = &replay->scan.query->answer;
+    char text[HPU_INSN_TEXT_SIZE];
 
     (void)flight;
     if (hpu_answer_is_full(answer))
@@ -64,7 +64,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
         hpu_uint(event->time),
         hpu_reltime_cell(iop, event->time),
         hpu_uint(event->kind),
-        insn_cell(event),
+        hpu_answer_wants(answer, INSN) ? insn_cell(event, text) : hpu_null(),
         hpu_iop_cell(iop),
         pool_cell(replay->machine, event),
         hpu_event_is_named(event) ? hpu_uint(event->word) : hpu_null(),

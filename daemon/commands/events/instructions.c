@@ -40,18 +40,18 @@ struct listing {
     uint64_t head, tail; /* A life's tag is its row's number plus 1. */
 };
 
-static const char *spell_opcode(uint64_t opcode, char out[HPU_SPELLING_SIZE])
+static const char *spell_opcode(uint32_t opcode, char out[HPU_SPELLING_SIZE])
 {
     (void)out;
-    return hpu_opcode_name((unsigned)opcode);
+    return hpu_opcode_name(opcode);
 }
 
-static const char *spell_args(uint64_t code, char out[HPU_SPELLING_SIZE])
+static const char *spell_args(uint32_t word, char out[HPU_SPELLING_SIZE])
 {
-    return hpu_insn_args((uint32_t)code, (unsigned)(code >> 32), out);
+    return hpu_insn_args(word, 0, out);
 }
 
-static const char *spell_unit(uint64_t unit, char out[HPU_SPELLING_SIZE])
+static const char *spell_unit(uint32_t unit, char out[HPU_SPELLING_SIZE])
 {
     (void)out;
     return hpu_unit_name((enum hpu_unit)unit);
@@ -69,7 +69,7 @@ static void send_oldest(struct listing *listing)
         hpu_elapsed_cell(row->previous, event->time),
         hpu_elapsed_cell(row->iop_start, event->time),
         hpu_uint(named ? hpu_insn_opcode(event->word) : HPU_NONE),
-        hpu_uint(named ? hpu_insn_code(event) : HPU_NONE),
+        hpu_uint(named ? event->word : HPU_NONE),
         hpu_uint(row->iop),
         hpu_uint(named ? hpu_insn_unit(event->word) : HPU_NONE),
         hpu_uint(row->issued),
@@ -78,7 +78,10 @@ static void send_oldest(struct listing *listing)
         hpu_uint(row->waits.queue),
         hpu_uint(row->waits.service),
     };
+    char args[HPU_INSN_TEXT_SIZE];
 
+    if (named && !hpu_word_is_enough(event))
+        cells[ARGS] = hpu_string(hpu_insn_args(event->word, event->flags, args));
     hpu_answer_row(listing->answer, hpu_retime_row(cells, columns, HPU_COUNT(cells), row->ratio));
 }
 
