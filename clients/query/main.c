@@ -5,6 +5,7 @@
 
 #include "clients/query/cli/boards.h"
 #include "clients/query/cli/commands.h"
+#include "clients/query/export/sql_plan.h"
 
 /* A socket or a pipe must not take the place of a standard descriptor that came closed. */
 static void occupy_standard_descriptors(void)
@@ -31,7 +32,10 @@ int main(int argc, char **argv)
     if (strcmp(command->name, "cluster") == 0 || session.request.board || session.cluster)
         hpu_list_boards(&session.files, &boards);
 
-    session.daemon.no_trials = command->unlabelled;
+    session.daemon.no_trials =
+        command->unlabelled ||
+        (strcmp(command->name, "sql") == 0 && session.files.count > 0 &&
+         session.operand_count == 1 && !hpu_sql_reads_labels(session.operands[0]));
 
     int status = strcmp(command->name, "report") == 0 ? hpu_report_prepare(&session, &err) : 0;
     if (status == 0)

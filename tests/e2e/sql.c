@@ -107,3 +107,12 @@ Test(sql, tells_what_comes_after_the_rows_that_it_reads)
         assert_contains(run->err, "--no-record");
     }
 }
+
+/* A private daemon names IOps only if it must. */
+Test(sql, a_files_iops_have_their_names_however_they_are_read)
+{
+    assert_as_in_export(ARGS("--file", MOCKUP_TRACE("add.bin", "--workload", "add", "--iops", "1")),
+                        ARGS("SELECT label FROM iops WHERE label LIKE 'ADD%'",
+                             "SELECT count(*) FROM iops NATURAL JOIN iops AS twin",
+                             "SELECT count(*) FROM iops JOIN iops AS twin USING (label)"));
+}

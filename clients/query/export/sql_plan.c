@@ -2,14 +2,15 @@
 
 #define MOST_LOOPS 16
 
-/* SQLite reads one of its own catalogue as it meets each virtual table. */
+/* SQLite reads a rowid of its own catalogue as it meets each virtual table. */
 static int notice_rowid(void *uses_rowid, int action, const char *table, const char *column,
                         const char *schema, const char *view)
 {
     (void)schema, (void)view;
     *(bool *)uses_rowid |= action == SQLITE_READ && column && strcmp(column, "ROWID") == 0 &&
                            strcmp(table, "sqlite_master") != 0;
-    return SQLITE_OK;
+    /* Some pragmas act as they are prepared, and none reads a listing. */
+    return action == SQLITE_PRAGMA ? SQLITE_IGNORE : SQLITE_OK;
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -98,4 +99,26 @@ void hpu_sql_plan_fini(struct hpu_sql_plan *plan)
 {
     sqlite3_finalize(plan->virtual_statement);
     sqlite3_close(plan->virtual_database);
+}
+
+bool hpu_sql_reads_labels(const char *text)
+{
+    struct hpu_database database;
+    struct hpu_sql_plan plan = {0};
+    struct hpu_error err;
+    bool reads = hpu_database_open(&database, "", &err) < 0 ||
+                 hpu_database_open_virtual(&database, &plan.virtual_database, &err) < 0;
+
+    if (!reads)
+        find_needs(&plan, &database, text);
+    for (size_t i = 0; i < HPU_LISTED_TABLES; i++) {
+        const struct hpu_virtual_table *listed = &database.listed[i];
+
+        for (size_t column = 0; column < listed->table.column_count; column++)
+            reads |= listed->need.columns >> column & 1 &&
+                     strcmp(listed->table.columns[column], "label") == 0;
+    }
+    hpu_sql_plan_fini(&plan);
+    hpu_database_close(&database);
+    return reads;
 }

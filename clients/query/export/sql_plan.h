@@ -18,3 +18,6 @@ struct hpu_sql_plan {
 int hpu_sql_plan_make(struct hpu_sql_plan *plan, struct hpu_database *database,
                       sqlite3_stmt *statement, struct hpu_export *job, struct hpu_error *err);
 void hpu_sql_plan_fini(struct hpu_sql_plan *plan);
+
+/* Whether a statement may read the labels of IOps. It needs no daemon to tell. */
+bool hpu_sql_reads_labels(const char *text);
