@@ -25,23 +25,25 @@ struct call {
  * one register's writes does not. Returns false if there are none, or too many. */
 static bool read_call(struct call *call, const uint32_t *words, size_t count)
 {
-    uint32_t next[HPU_REGISTERS + 1] = {0};
+    uint32_t next[HPU_REGISTERS + 1] = {0}, scalars[MOST_CONSTANTS + 1];
+    size_t found = 0;
 
-    for (size_t i = 0; i < count; i++)
-        if (hpu_insn_is_scalar(words[i]))
-            next[hpu_insn_get(words[i], HPU_FIELD_REG) + 1]++;
-    for (size_t reg = 0; reg < HPU_REGISTERS; reg++)
-        next[reg + 1] += next[reg];
-    call->count = next[HPU_REGISTERS];
-    if (call->count == 0 || call->count > MOST_CONSTANTS)
+    for (size_t i = 0; i < count && found <= MOST_CONSTANTS; i++) {
+        scalars[found] = words[i];
+        found += hpu_insn_is_scalar(words[i]);
+    }
+    call->count = found;
+    if (found == 0 || found > MOST_CONSTANTS)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!hpu_insn_is_scalar(words[i]))
-            continue;
+    for (size_t i = 0; i < found; i++)
+        next[hpu_insn_get(scalars[i], HPU_FIELD_REG) + 1]++;
+    for (uint32_t reg = 0, before = 0; reg < HPU_REGISTERS; reg++)
+        next[reg] = before += next[reg];
+    for (size_t i = 0; i < found; i++) {
+        const uint64_t at = next[hpu_insn_get(scalars[i], HPU_FIELD_REG)]++;
 
-        const uint64_t at = next[hpu_insn_get(words[i], HPU_FIELD_REG)]++;
-        call->values[at] = (uint16_t)hpu_insn_get(words[i], HPU_FIELD_VALUE);
-        call->key += hpu_mix64(at << 32 | hpu_insn_set(words[i], HPU_FIELD_VALUE, 0));
+        call->values[at] = (uint16_t)hpu_insn_get(scalars[i], HPU_FIELD_VALUE);
+        call->key += hpu_mix64(at << 32 | hpu_insn_set(scalars[i], HPU_FIELD_VALUE, 0));
     }
     return true;
 }

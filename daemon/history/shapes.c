@@ -13,6 +13,7 @@
 #include "hpu/model/hardware.h"
 
 #define KNOWN 1024
+#define WAYS 8 /* Shapes whose keys may share a place, newest first. */
 #define KEPT_NODES 65536 /* A larger graph is not kept for the next IOp. */
 #define NO_WORDS UINT32_MAX
 #define LABELLED (UINT32_C(1) << 31)
@@ -117,16 +118,16 @@ static struct keys keys_of(struct hpu_shapes *shapes, const uint32_t *words, siz
 static struct hpu_known_shape *find_known(struct hpu_shapes *shapes, uint64_t key,
                                           const uint32_t *words, size_t count)
 {
-    struct hpu_known_shape *pair = &shapes->known[key % KNOWN - 1];
+    struct hpu_known_shape *place = &shapes->known[(key >> 32) % (KNOWN / WAYS) * WAYS];
 
-    for (size_t i = 0; i < 2; i++)
-        if (pair[i].key == key && pair[i].owner == shapes->owner)
-            return &pair[i];
+    for (size_t i = 0; i < WAYS; i++)
+        if (place[i].key == key && place[i].owner == shapes->owner)
+            return &place[i];
     hpu_dataflow_build(&shapes->graph, words, count);
-    pair[1] = pair[0];
-    pair[0] = (struct hpu_known_shape){
+    memmove(place + 1, place, (WAYS - 1) * sizeof *place);
+    *place = (struct hpu_known_shape){
         .key = key, .owner = shapes->owner, .shape = hpu_dataflow_shape(&shapes->graph)};
-    return pair;
+    return place;
 }
 
 struct hpu_shape hpu_shapes_find(struct hpu_shapes *shapes, const uint32_t *words, size_t count,

@@ -68,7 +68,7 @@ static size_t digits_at(const struct search *search, size_t first)
 /* Each operand is drawn against the last that is read. One digit beside wider ones is a boolean. */
 static void draw(struct search *search, uint64_t *random)
 {
-    hpu_number others[HPU_TRIALS] = {0};
+    hpu_number others[HPU_TRIALS] = {0}, numbers[HPU_TRIALS];
 
     for (size_t at = 0, digits; at < search->memory.count; at += digits) {
         struct hpu_port *first = &search->memory.items[at];
@@ -78,11 +78,12 @@ static void draw(struct search *search, uint64_t *random)
         const unsigned bits = digits == 1 && search->widest > 1 ? 1 : (unsigned)digits * 2;
         for (unsigned t = 0; t < HPU_TRIALS; t++) {
             const uint64_t turn = hpu_random(random);
-            const hpu_number number = hpu_number_draw(random, turn % 3 ? turn : 0, bits, others[t]);
 
-            hpu_number_put(first, digits, t, number);
-            others[t] = search->marks[first[digits - 1].address] & READ ? number : others[t];
+            numbers[t] = hpu_number_draw(random, turn % 3 ? turn : 0, bits, others[t]);
         }
+        hpu_numbers_put(first, digits, numbers);
+        if (search->marks[first[digits - 1].address] & READ)
+            memcpy(others, numbers, sizeof others);
     }
 }
 

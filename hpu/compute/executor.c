@@ -1,8 +1,11 @@
 /* Cells hold their numbers modulo 256, which 32 divides. So only a look-up and an output need to
- * drop the upper bits, and the compiler can do the rest with vectors. */
+ * drop the upper bits, and the rest is arithmetic on vectors of bytes. */
 #include "hpu/compute/executor.h"
 
 #include <stdio.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "base/random.h"
 #include "base/sort.h"
@@ -169,65 +172,124 @@ void hpu_executor_fini(struct hpu_executor *executor)
     *executor = (struct hpu_executor){0};
 }
 
-/* With the padding bit set, a look-up gives minus the entry. Output k of n looks 16k/n further. */
-static void bootstrap(const struct hpu_executor_step *step, struct hpu_digit source,
-                      struct hpu_digit *targets)
+#define EACH_VECTOR(expression) \
+    _Pragma("GCC unroll 4") for (unsigned v = 0; v < HPU_VECTORS; v++) result[v] = (expression)
+
+/* Processors multiply pairs of bytes at the least. */
+HPU_INLINE hpu_lanes times(hpu_lanes lanes, uint8_t factor)
 {
-    const unsigned outputs = 1U << hpu_insn_get(step->word, HPU_FIELD_LOG_OUTPUTS);
-    uint8_t entries[2 * MODULUS];
+    typedef uint16_t pairs __attribute__((vector_size(sizeof lanes)));
 
-    for (unsigned i = 0; i < HPU_LUT_ENTRIES; i++) {
-        entries[i] = entries[MODULUS + i] = step->table[i];
-        entries[HPU_LUT_ENTRIES + i] = (uint8_t)-step->table[i];
-    }
-    for (unsigned t = 0; t < HPU_TRIALS; t++)
-        source.in_trial[t] %= MODULUS;
-    for (unsigned k = 0; k < outputs; k++) {
-        const uint8_t *shifted = entries + k * HPU_LUT_ENTRIES / outputs;
+    return (hpu_lanes)(((pairs)lanes * factor & 0x00ff) | ((pairs)lanes & 0xff00) * factor);
+}
 
-#pragma GCC unroll 8
-        for (unsigned t = 0; t < HPU_TRIALS; t++)
-            targets[k].in_trial[t] = shifted[source.in_trial[t]];
+/* Looks `further` past each trial's place. With the padding bit set, that gives minus the entry. */
+typedef void look_up(const uint8_t *table, const struct hpu_digit *source, unsigned further,
+                     struct hpu_digit *target);
+
+/* Output k of n looks 16k/n further. */
+HPU_INLINE void bootstrap(const struct hpu_executor_step *step, struct hpu_digit *cells,
+                          look_up *look)
+{
+    const unsigned log_outputs = hpu_insn_get(step->word, HPU_FIELD_LOG_OUTPUTS);
+    const unsigned last = (1U << log_outputs) - 1;
+
+    /* The source may be one of the outputs, which then comes last. */
+    for (unsigned i = 1; i <= last + 1; i++) {
+        const unsigned k = (step->a - step->target + i) & last;
+
+        look(step->table, &cells[step->a], k * HPU_LUT_ENTRIES >> log_outputs,
+             &cells[step->target + k]);
     }
 }
 
-#define EACH_TRIAL(expression)                \
-    for (unsigned t = 0; t < HPU_TRIALS; t++) \
-    result.in_trial[t] = (uint8_t)(expression)
-
-static void execute(const struct hpu_executor_step *step, struct hpu_digit *cells)
+HPU_INLINE void execute(const struct hpu_executor_step *step, struct hpu_digit *cells,
+                        look_up *look)
 {
-    const uint8_t *a = cells[step->a].in_trial, *b = cells[step->b].in_trial;
+    const hpu_lanes *a = cells[step->a].lanes, *b = cells[step->b].lanes;
     const uint8_t factor = (uint8_t)hpu_insn_get(step->word, HPU_FIELD_FACTOR);
-    struct hpu_digit result;
+    hpu_lanes *result = cells[step->target].lanes;
 
     switch (hpu_insn_opcode(step->word)) {
     case HPU_OP_LD:
     case HPU_OP_ST:
-        result = cells[step->a];
+        EACH_VECTOR(a[v]);
         break;
     case HPU_OP_ADD:
     case HPU_OP_ADDS:
-        EACH_TRIAL(a[t] + b[t]);
+        EACH_VECTOR(a[v] + b[v]);
         break;
     case HPU_OP_SUB:
     case HPU_OP_SUBS:
-        EACH_TRIAL(a[t] - b[t]);
+        EACH_VECTOR(a[v] - b[v]);
         break;
     case HPU_OP_SSUB:
-        EACH_TRIAL(b[t] - a[t]);
+        EACH_VECTOR(b[v] - a[v]);
         break;
     case HPU_OP_MULS:
-        EACH_TRIAL(a[t] * b[t]);
+        EACH_VECTOR(a[v] * b[v]);
         break;
     case HPU_OP_MAC:
-        EACH_TRIAL(a[t] * factor + b[t]);
+        EACH_VECTOR(times(a[v], factor) + b[v]);
         break;
     default:
-        bootstrap(step, cells[step->a], &cells[step->target]);
+        bootstrap(step, cells, look);
+    }
+}
+
+HPU_INLINE void execute_all(const struct hpu_executor *executor, look_up *look)
+{
+    const struct hpu_executor_step *end = executor->steps + executor->step_count;
+    struct hpu_digit *cells = executor->cells;
+
+    for (const struct hpu_executor_step *step = executor->steps; step < end; step++)
+        execute(step, cells, look);
+}
+
+static void look_up_singly(const uint8_t *table, const struct hpu_digit *source, unsigned further,
+                           struct hpu_digit *target)
+{
+    for (unsigned t = 0; t < HPU_TRIALS; t++) {
+        const unsigned place = source->in_trial[t] + further;
+        const int negate = -(int)(place / HPU_LUT_ENTRIES % 2);
+
+        target->in_trial[t] = (uint8_t)((table[place % HPU_LUT_ENTRIES] ^ negate) - negate);
+    }
+}
+
+#ifdef __x86_64__
+#define SSSE3 __attribute__((target("ssse3")))
+
+SSSE3 HPU_INLINE void look_up_by_shuffle(const uint8_t *table, const struct hpu_digit *source,
+                                         unsigned further, struct hpu_digit *target)
+{
+    const __m128i entries = _mm_loadu_si128((const __m128i *)table);
+
+#pragma GCC unroll 4
+    for (unsigned v = 0; v < HPU_VECTORS; v++) {
+        const hpu_lanes place = source->lanes[v] + (uint8_t)further;
+        const hpu_lanes negate = (hpu_lanes)((place & HPU_LUT_ENTRIES) == HPU_LUT_ENTRIES);
+        const __m128i entry = _mm_shuffle_epi8(entries, (__m128i)(place % HPU_LUT_ENTRIES));
+
+        target->lanes[v] = ((hpu_lanes)entry ^ negate) - negate;
+    }
+}
+
+SSSE3 static void execute_all_by_shuffle(const struct hpu_executor *executor)
+{
+    execute_all(executor, look_up_by_shuffle);
+}
+#endif
+
+static void run_steps(const struct hpu_executor *executor)
+{
+#ifdef __x86_64__
+    if (!executor->plain && __builtin_cpu_supports("ssse3")) {
+        execute_all_by_shuffle(executor);
         return;
     }
-    cells[step->target] = result;
+#endif
+    execute_all(executor, look_up_singly);
 }
 
 static void take_in(struct hpu_executor *executor, const struct hpu_ports *ports)
@@ -245,13 +307,12 @@ void hpu_executor_run(struct hpu_executor *executor)
             executor->cells[unwritten[i]].in_trial[t] = (uint8_t)hpu_random(&executor->random);
     take_in(executor, &executor->inputs);
     take_in(executor, &executor->scalars);
-    for (size_t i = 0; i < executor->step_count; i++)
-        execute(&executor->steps[i], executor->cells);
+    run_steps(executor);
     for (size_t i = 0; i < executor->outputs.count; i++) {
-        struct hpu_port *port = &executor->outputs.items[i];
+        const hpu_lanes *cell = executor->cells[executor->outputs.items[i].cell].lanes;
+        hpu_lanes *result = executor->outputs.items[i].digit.lanes;
 
-        for (unsigned t = 0; t < HPU_TRIALS; t++)
-            port->digit.in_trial[t] = executor->cells[port->cell].in_trial[t] % MODULUS;
+        EACH_VECTOR(cell[v] % MODULUS);
     }
 }
 

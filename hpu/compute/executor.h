@@ -8,9 +8,17 @@
 
 #define HPU_TRIALS 64 /* In one run. */
 
+#define HPU_LANES 16 /* Trials in one vector. */
+#define HPU_VECTORS (HPU_TRIALS / HPU_LANES)
+
+typedef uint8_t hpu_lanes __attribute__((vector_size(HPU_LANES)));
+
 /* What one register or slot holds. */
 struct hpu_digit {
-    uint8_t in_trial[HPU_TRIALS];
+    union {
+        uint8_t in_trial[HPU_TRIALS];
+        hpu_lanes lanes[HPU_VECTORS];
+    };
 };
 
 /* Names a slot outside the heap, or a digit of a scalar. An operand's digits have consecutive
@@ -75,6 +83,7 @@ struct hpu_executor {
      * puts something new in them, so a result that depends on one is not steady. */
     struct hpu_buf unwritten;
     uint64_t random;
+    bool plain; /* A test may set it, to look tables up as a processor with no byte shuffle does. */
 };
 
 /* `own` may be NULL, and must outlive the executor. SYNCs are passed over. Fails, with the index of

@@ -19,36 +19,50 @@ static hpu_number draw(uint64_t *random, uint64_t turn, int type, unsigned bits,
 
 /* The last operand goes through every kind at every bit, against the first. That is the amount of a
  * transfer, which is then added to the middle one. */
-static void draw_call(const struct hpu_hypothesis *hypothesis, uint64_t *random, uint64_t turn,
-                      struct hpu_call *call)
+static void draw_calls(const struct hpu_hypothesis *hypothesis, uint64_t *random, uint64_t *turn,
+                       struct hpu_call *calls)
 {
     const struct hpu_operation *operation = hypothesis->operation;
     const size_t last = strlen(operation->sources) - 1 + !!hypothesis->executor->scalars.count;
     const int last_type = operation->scalar ? (int)operation->scalar : operation->sources[last];
     const unsigned bits = hypothesis->bits;
-    const uint64_t other_turn = hpu_random(random);
 
-    *call = (struct hpu_call){.bits = bits, .in[1] = hypothesis->scalar};
-    if (last == 0) {
-        call->in[0] = hpu_number_draw(random, turn, bits, hypothesis->scalar);
-        return;
+    /* A stride that no width shares a factor with spreads even one run over the bits. */
+    for (struct hpu_call *call = calls; call < calls + HPU_TRIALS; call++, *turn += 131) {
+        const uint64_t other_turn = hpu_random(random);
+
+        call->bits = bits;
+        call->in[1] = hypothesis->scalar;
+        call->in[2] = 0;
+        if (last == 0) {
+            call->in[0] = hpu_number_draw(random, *turn, bits, hypothesis->scalar);
+            continue;
+        }
+        call->in[0] = hpu_number_draw(random, other_turn % 3 ? other_turn : 0, bits, 0);
+        call->in[last] = draw(random, *turn, last_type, bits, call->in[0]);
+        if (last == 2)
+            call->in[1] = hpu_number_draw(random, hpu_random(random), bits, call->in[2]);
     }
-    call->in[0] = hpu_number_draw(random, other_turn % 3 ? other_turn : 0, bits, 0);
-    call->in[last] = draw(random, turn, last_type, bits, call->in[0]);
-    if (last == 2)
-        call->in[1] = hpu_number_draw(random, hpu_random(random), bits, call->in[2]);
+}
+
+static void put_source(struct hpu_port *ports, size_t digits, const struct hpu_call *calls,
+                       size_t source)
+{
+    hpu_number numbers[HPU_TRIALS];
+
+    for (unsigned t = 0; t < HPU_TRIALS; t++)
+        numbers[t] = calls[t].in[source];
+    hpu_numbers_put(ports, digits, numbers);
 }
 
 static void run(const struct hpu_hypothesis *hypothesis, const struct hpu_call *calls)
 {
     const struct hpu_ports *scalars = &hypothesis->executor->scalars;
 
-    for (unsigned t = 0; t < HPU_TRIALS; t++) {
-        for (size_t i = 0; hypothesis->operation->sources[i]; i++)
-            hpu_number_put(hypothesis->sources[i].first, hypothesis->sources[i].digits, t,
-                           calls[t].in[i]);
-        hpu_number_put(scalars->items, scalars->count, t, calls[t].in[1]);
-    }
+    for (size_t i = 0; hypothesis->operation->sources[i]; i++)
+        put_source(hypothesis->sources[i].first, hypothesis->sources[i].digits, calls, i);
+    if (scalars->count > 0)
+        put_source(scalars->items, scalars->count, calls, 1);
     hpu_executor_run(hypothesis->executor);
 }
 
@@ -67,19 +81,23 @@ static bool read_results(const struct hpu_hypothesis *hypothesis, unsigned trial
 /* Whether the last run gave these calls' results, and at least one of them is defined. */
 static bool agrees(const struct hpu_hypothesis *hypothesis, struct hpu_call *calls)
 {
-    const size_t size = strlen(hypothesis->operation->destinations) * sizeof(hpu_number);
-    bool tried = false;
+    struct hpu_digit defined;
+    bool any_defined = false;
 
-    for (unsigned t = 0; t < HPU_TRIALS; t++) {
-        struct hpu_call found;
+    for (unsigned t = 0; t < HPU_TRIALS; t++)
+        any_defined |= defined.in_trial[t] =
+            hpu_operation_compute(hypothesis->operation, &calls[t]);
+    for (size_t i = 0; hypothesis->operation->destinations[i]; i++) {
+        const struct hpu_port_range *result = &hypothesis->destinations[i];
+        hpu_number expected[HPU_TRIALS], all = 0;
 
-        if (!hpu_operation_compute(hypothesis->operation, &calls[t]))
-            continue;
-        if (!read_results(hypothesis, t, &found) || memcmp(found.out, calls[t].out, size) != 0)
+        for (unsigned t = 0; t < HPU_TRIALS; t++)
+            all |= expected[t] = defined.in_trial[t] ? calls[t].out[i] : 0;
+        if (all > hpu_number_mask(result->digits * HPU_DIGIT_BITS) ||
+            !hpu_numbers_match(result->first, result->digits, expected, &defined))
             return false;
-        tried = true;
     }
-    return tried;
+    return any_defined;
 }
 
 /* As `solve` wants them. */
@@ -124,9 +142,7 @@ bool hpu_hypothesis_holds(struct hpu_hypothesis *hypothesis)
     if (hpu_hypothesis_has_scalar_built_in(hypothesis) && !solve(hypothesis, calls))
         return false;
     for (size_t done = 0; done < runs; done++) {
-        /* A stride that no width shares a factor with spreads even one run over the bits. */
-        for (unsigned t = 0; t < HPU_TRIALS; t++, turn += 131)
-            draw_call(hypothesis, &random, turn, &calls[t]);
+        draw_calls(hypothesis, &random, &turn, calls);
         run(hypothesis, calls);
         if (!agrees(hypothesis, calls))
             return false;

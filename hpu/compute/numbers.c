@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 
+#define DIGITS_A_BYTE (8 / HPU_DIGIT_BITS)
+
 static hpu_number uniform(uint64_t *random)
 {
     const hpu_number high = hpu_random(random);
@@ -61,10 +63,71 @@ hpu_number hpu_number_draw(uint64_t *random, uint64_t turn, unsigned bits, hpu_n
     return of_kind(random, turn % HPU_NUMBER_KINDS, at, bits, other) & hpu_number_mask(bits);
 }
 
-void hpu_number_put(struct hpu_port *ports, size_t digits, unsigned trial, hpu_number number)
+/* Each round moves the top bit of a byte's row number to the bottom of its column number, and the
+ * other way. */
+HPU_INLINE void interleave(const hpu_lanes *from, hpu_lanes *to)
 {
-    for (size_t i = 0; i < digits; i++, number >>= HPU_DIGIT_BITS)
-        ports[i].digit.in_trial[trial] = number & 3;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < HPU_LANES / 2; i++) {
+        const hpu_lanes a = from[i], b = from[i + HPU_LANES / 2];
+
+        to[2 * i] =
+            __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        to[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
+                                                14, 30, 15, 31);
+    }
+}
+
+/* From 16 numbers of 16 bytes to each of their bytes, the lowest first, in 16 trials. */
+static void transpose(const hpu_number *numbers, hpu_lanes bytes[HPU_LANES])
+{
+    hpu_lanes even[HPU_LANES], odd[HPU_LANES];
+
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a number starts at its lowest byte");
+    memcpy(even, numbers, sizeof even);
+    interleave(even, odd);
+    interleave(odd, even);
+    interleave(even, odd);
+    interleave(odd, bytes);
+}
+
+void hpu_numbers_put(struct hpu_port *ports, size_t digits, const hpu_number numbers[HPU_TRIALS])
+{
+    for (size_t v = 0; v < HPU_VECTORS && digits > 0; v++) {
+        hpu_lanes bytes[HPU_LANES];
+
+        transpose(&numbers[v * HPU_LANES], bytes);
+        for (size_t i = 0; i < digits; i += DIGITS_A_BYTE) {
+            hpu_lanes byte = bytes[i / DIGITS_A_BYTE];
+
+#pragma GCC unroll 4
+            for (size_t k = 0; k < DIGITS_A_BYTE; k++, byte >>= HPU_DIGIT_BITS)
+                if (i + k < digits)
+                    ports[i + k].digit.lanes[v] = byte & 3;
+        }
+    }
+}
+
+bool hpu_numbers_match(const struct hpu_port *ports, size_t digits,
+                       const hpu_number numbers[HPU_TRIALS], const struct hpu_digit *counted)
+{
+    hpu_lanes wrong = {0};
+
+    for (size_t v = 0; v < HPU_VECTORS; v++) {
+        hpu_lanes bytes[HPU_LANES], differences = {0};
+
+        transpose(&numbers[v * HPU_LANES], bytes);
+        for (size_t i = 0; i < digits; i += DIGITS_A_BYTE) {
+            hpu_lanes byte = bytes[i / DIGITS_A_BYTE];
+
+#pragma GCC unroll 4
+            for (size_t k = 0; k < DIGITS_A_BYTE; k++, byte >>= HPU_DIGIT_BITS)
+                if (i + k < digits)
+                    differences |= ports[i + k].digit.lanes[v] ^ (byte & 3);
+        }
+        wrong |= differences & (hpu_lanes)(counted->lanes[v] != 0);
+    }
+    return memcmp(&wrong, &(hpu_lanes){0}, sizeof wrong) == 0;
 }
 
 bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial, hpu_number *number)

@@ -21,8 +21,11 @@ static inline hpu_number hpu_number_mask(unsigned bits)
 #define HPU_NUMBER_KINDS 16
 hpu_number hpu_number_draw(uint64_t *random, uint64_t turn, unsigned bits, hpu_number other);
 
-/* `ports` are the digits of one number, the lowest first. */
-void hpu_number_put(struct hpu_port *ports, size_t digits, unsigned trial, hpu_number number);
+/* `ports` are the digits of one operand, the lowest first, and there is a number for each trial. */
+void hpu_numbers_put(struct hpu_port *ports, size_t digits, const hpu_number numbers[HPU_TRIALS]);
+/* Whether they hold those numbers' digits, in each trial where `counted` is not 0. */
+bool hpu_numbers_match(const struct hpu_port *ports, size_t digits,
+                       const hpu_number numbers[HPU_TRIALS], const struct hpu_digit *counted);
 /* Returns whether each digit is from 0 to 3. */
 bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial,
                     hpu_number *number);

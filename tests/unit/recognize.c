@@ -288,6 +288,75 @@ static bool changes_one_result_in_ten(const struct hpu_program *programs, uint64
     return changed * 10 >= 4 * HPU_TRIALS;
 }
 
+/* Output k of n is the entry 16k/n further, negated past the table's end. */
+Test(recognize, both_look_ups_give_each_entry_of_each_table)
+{
+    for (unsigned lut = 0; lut < 256; lut++) {
+        const unsigned outputs = hpu_lut_outputs(lut);
+
+        /* The source is each of the outputs in turn, and then none of them. */
+        for (unsigned source = 0; outputs > 0 && source <= outputs; source++) {
+            const uint8_t *table = hpu_lut_values(NULL, lut);
+            struct hpu_program program = {0};
+            struct hpu_executor run;
+            struct hpu_error err;
+            size_t fault, wrong = 0;
+
+            hpu_program_append(&program, hpu_word_memory(HPU_OP_LD, source, 100));
+            hpu_program_append(&program, hpu_word_pbs(0, source, lut));
+            for (unsigned k = 0; k < outputs; k++)
+                hpu_program_append(&program, hpu_word_memory(HPU_OP_ST, k, k));
+            cr_assert_eq(hpu_executor_init(&run, &program, NULL, &heap, &fault, &err), 0);
+            for (unsigned t = 0; t < HPU_TRIALS; t++)
+                run.inputs.items->digit.in_trial[t] = (uint8_t)(t * 37);
+            for (int plain = 0; plain < 2; plain++) {
+                run.plain = plain;
+                hpu_executor_run(&run);
+                for (unsigned i = 0; i < outputs * HPU_TRIALS; i++) {
+                    const unsigned k = i / HPU_TRIALS, t = i % HPU_TRIALS;
+                    const unsigned at = (t * 37 + 16 * k / outputs) % 32;
+
+                    wrong += run.outputs.items[k].digit.in_trial[t] !=
+                             (at < 16 ? table[at] : 32 - table[at - 16]) % 32;
+                }
+            }
+            cr_assert_eq(wrong, 0, "table %u, source R%u", lut, source);
+            hpu_executor_fini(&run);
+            hpu_program_fini(&program);
+        }
+    }
+}
+
+Test(recognize, any_wrong_digit_of_a_counted_trial_is_seen)
+{
+    struct hpu_port ports[HPU_NUMBER_DIGITS];
+    hpu_number numbers[HPU_TRIALS];
+    struct hpu_digit counted;
+    uint64_t seed = 1;
+
+    memset(&counted, 1, sizeof counted);
+    for (unsigned digits = 1; digits <= HPU_NUMBER_DIGITS; digits++) {
+        size_t wrong = 0;
+
+        for (unsigned t = 0; t < HPU_TRIALS; t++)
+            numbers[t] = hpu_number_draw(&seed, 0, 2 * digits, 0);
+        hpu_numbers_put(ports, digits, numbers);
+        for (unsigned t = 0; t < HPU_TRIALS; t++) {
+            for (unsigned i = 0; i < digits; i++)
+                wrong += ports[i].digit.in_trial[t] != (numbers[t] >> 2 * i & 3);
+
+            uint8_t *digit = &ports[t % digits].digit.in_trial[t];
+            *digit ^= (uint8_t)(1 << t % 5);
+            wrong += hpu_numbers_match(ports, digits, numbers, &counted);
+            counted.in_trial[t] = 0;
+            wrong += !hpu_numbers_match(ports, digits, numbers, &counted);
+            counted.in_trial[t] = 1;
+            *digit ^= (uint8_t)(1 << t % 5);
+        }
+        cr_assert_eq(wrong, 0, "%u digits", digits);
+    }
+}
+
 /* MULS is left out: with a digit of its scalar changed, it is still MULS. */
 Test(recognize, no_mutant_keeps_its_name)
 {
