@@ -1,12 +1,15 @@
 /* What it costs to name IOps by their operation. Each baseline has the same events, but with the
- * operands inside the heap, where a program has no sources or results and so is never tried. */
+ * operands inside the heap, where a program has no sources or results and so is never tried. It
+ * still needs each IOp's key and fingerprint, so those are also timed alone, with the trials. */
 #include <signal.h>
+#include <time.h>
 
 #include "base/file.h"
 #include "base/random.h"
 #include "bench/bench.h"
 #include "clients/mockup/integer.h"
 #include "clients/mockup/output.h"
+#include "daemon/history/shapes.h"
 #include "hpu/model/model.h"
 
 #define CALLS 10000
@@ -14,26 +17,30 @@
 
 struct load {
     const char *name;
+    const char *line;
     enum hpu_integer_op op;
+    unsigned widths; /* The calls take turns at so many, from 64 bits down. */
     bool scalars; /* The second operand is a scalar, new in each call. */
 };
 
 struct dealer {
     struct hpu_workload workload;
     bool scalars, in_heap;
+    size_t calls;
 };
 
 static const struct hpu_program *deal(struct hpu_workload *workload)
 {
-    const struct dealer *dealer = HPU_OWNER(workload, struct dealer, workload);
+    struct dealer *dealer = HPU_OWNER(workload, struct dealer, workload);
+    const struct hpu_program *program = &workload->programs[dealer->calls++ % workload->count];
     const struct hpu_heap *heap = &HPU_DEFAULT_HARDWARE->heap;
     const uint32_t base = dealer->in_heap ? (uint32_t)(heap->last + 1 - heap->size) : 0;
     const uint64_t scalar = hpu_random(&workload->random);
     struct hpu_program *call = &workload->relocated;
 
     call->count = 0;
-    for (size_t i = 0; i < workload->programs->count; i++) {
-        const uint32_t word = workload->programs->words[i];
+    for (size_t i = 0; i < program->count; i++) {
+        const uint32_t word = program->words[i];
         const uint32_t slot = hpu_insn_get(word, HPU_FIELD_SLOT);
         const uint32_t operand = slot / HPU_INTEGER_MAX_DIGITS,
                        reg = hpu_insn_get(word, HPU_FIELD_REG);
@@ -56,15 +63,49 @@ static const struct hpu_program *deal(struct hpu_workload *workload)
     return call;
 }
 
+static struct dealer dealer_of(const struct load *load, bool in_heap)
+{
+    struct dealer dealer = {.workload.deal = deal, .scalars = load->scalars, .in_heap = in_heap};
+
+    for (unsigned i = 0; i < load->widths; i++)
+        hpu_workload_add(&dealer.workload, hpu_integer_program(load->op, 64 - 2 * i));
+    return dealer;
+}
+
+/* The CPU time of all that the recorder does to tell programs apart, on its words in program order.
+ */
+static double seconds_to_name(const struct load *load, uint64_t iops)
+{
+    struct dealer dealer = dealer_of(load, false);
+    struct hpu_buf queue = {0}, names = {0};
+    struct hpu_shapes shapes = {0};
+
+    for (uint64_t i = 0; i < iops; i++) {
+        const struct hpu_program *call = deal(&dealer.workload);
+
+        hpu_shapes_enqueue(&queue, call->words, call->count, false);
+    }
+
+    const clock_t start = clock();
+    hpu_shapes_dequeue(&shapes, &queue, &names);
+
+    const double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
+    if (!memmem(names.data, names.size, load->name, strlen(load->name)))
+        hpu_bench_fail("no call was named %s", load->name);
+    hpu_buf_fini(&names);
+    hpu_shapes_fini(&shapes);
+    hpu_workload_fini(&dealer.workload);
+    return seconds;
+}
+
 static const char *write_trace(const struct load *load, uint64_t iops, bool in_heap)
 {
     const char *path = in_heap ? "baseline.bin" : "named.bin";
-    struct dealer dealer = {.workload.deal = deal, .scalars = load->scalars, .in_heap = in_heap};
+    struct dealer dealer = dealer_of(load, in_heap);
     struct hpu_model_config config = hpu_model_defaults();
     struct hpu_error err;
 
     config.iops = iops;
-    hpu_workload_add(&dealer.workload, hpu_integer_program(load->op, 64));
 
     struct hpu_model *model = hpu_model_new(&config, &dealer.workload, &err);
     struct hpu_event_output *output = model ? hpu_output_file(path, HPU_ENCODE_P28, &err) : NULL;
@@ -118,20 +159,28 @@ hpu_benchmark hpu_bench_operations;
 
 void hpu_bench_operations(const struct hpu_bench *bench)
 {
-    static const struct load additions[] = {
-        {.name = "ADD 64", .op = HPU_INTEGER_ADD},
-        {.name = "ADDS 64", .op = HPU_INTEGER_ADD, .scalars = true}};
+    static const struct load loads[] = {
+        {.name = "ADD 64", .line = "recording one program", .op = HPU_INTEGER_ADD, .widths = 1},
+        {.name = "ADD 64", .line = "recording 29 programs", .op = HPU_INTEGER_ADD, .widths = 29},
+        {.name = "ADDS 64",
+         .line = "recording ever new scalars",
+         .op = HPU_INTEGER_ADD,
+         .widths = 1,
+         .scalars = true}};
+    static const struct load division = {.name = "DIV 64", .op = HPU_INTEGER_DIV, .widths = 1};
+    const uint64_t calls = hpu_bench_scaled(bench, CALLS);
     struct hpu_bench_cost costs[2];
 
-    for (size_t i = 0; i < HPU_COUNT(additions); i++) {
-        contend(bench, &additions[i], hpu_bench_scaled(bench, CALLS), ingest, costs);
-        HPU_BENCH_REPORT(
-            additions[i].scalars ? "recording ever new scalars" : "recording one program", "ms",
-            costs[0].seconds * 1e3, costs[1].seconds * 1e3, .ratio_at_most = 1.03);
+    for (const struct load *load = loads; load < loads + HPU_COUNT(loads); load++) {
+        contend(bench, load, calls, ingest, costs);
+        HPU_BENCH_REPORT(load->line, "ms", costs[0].seconds * 1e3, costs[1].seconds * 1e3,
+                         .ratio_at_most = 1.03);
         HPU_BENCH_REPORT("  in CPU time", "ms", costs[0].cpu_seconds * 1e3,
                          costs[1].cpu_seconds * 1e3);
+        HPU_BENCH_REPORT("  of which keys, fingerprints and trials", "ms",
+                         seconds_to_name(load, calls) * 1e3, costs[0].cpu_seconds * 1e3);
     }
-    contend(bench, &(struct load){.name = "DIV 64", .op = HPU_INTEGER_DIV}, 1, list, costs);
+    contend(bench, &division, 1, list, costs);
     HPU_BENCH_REPORT("--file on DIV 64, added by its name", "ms",
                      (costs[0].seconds - costs[1].seconds) * 1e3, .at_most = 50);
 }
