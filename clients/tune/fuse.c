@@ -197,41 +197,64 @@ static char letter_of(const struct hpu_joined_operand *operand, uint32_t widest)
     return 2 * operand->part_digits <= widest ? 'H' : 'N';
 }
 
-static void put_prototype(struct fusion *fusion, uint32_t widest, struct hpu_buf *out)
+static uint32_t widest_of(const struct hpu_joined *joined)
 {
-    struct hpu_buf letters[HPU_OPERAND_ROLES] = {0};
-    size_t scalars = 0, narrow = 0;
+    uint32_t widest = 0;
+
+    for (size_t i = 0; i < joined->operand_count; i++)
+        if (joined->operands[i].passed)
+            widest = HPU_MAX(widest, joined->operands[i].part_digits);
+    return widest;
+}
+
+/* A part of any other width would get wider operands, and neither read nor write their upper
+ * digits.
+ */
+static int check_widths(const struct fusion *fusion, struct hpu_error *err)
+{
+    const uint32_t widest = widest_of(&fusion->joined);
 
     for (size_t i = 0; i < fusion->joined.operand_count; i++) {
         const struct hpu_joined_operand *operand = &fusion->joined.operands[i];
         const char letter = letter_of(operand, widest);
 
-        if (operand->role == HPU_SCALAR) {
+        if (operand->passed && operand->role != HPU_SCALAR && letter != 'B' &&
+            operand->part_digits * (letter == 'H' ? 2 : 1) != widest)
+            return hpu_fail(err,
+                            "%s has %u bits and the widest part %u, but an IOp's operands have its "
+                            "full width or half of it; join parts of such widths",
+                            fusion->inputs[operand->was.part % fusion->input_count].name,
+                            operand->part_digits * HPU_DIGIT_BITS, widest * HPU_DIGIT_BITS);
+    }
+    return 0;
+}
+
+static void put_prototype(const struct fusion *fusion, uint32_t widest, struct hpu_buf *out)
+{
+    struct hpu_buf letters[HPU_OPERAND_ROLES] = {0};
+    size_t scalars = 0;
+
+    for (size_t i = 0; i < fusion->joined.operand_count; i++) {
+        const struct hpu_joined_operand *operand = &fusion->joined.operands[i];
+
+        if (operand->role == HPU_SCALAR)
             scalars++;
-        } else if (operand->passed) {
-            hpu_buf_printf(&letters[operand->role], "%s%c", operand->number ? "," : "", letter);
-            narrow += letter != 'B' && operand->part_digits * (letter == 'H' ? 2 : 1) < widest;
-        }
+        else if (operand->passed)
+            hpu_buf_printf(&letters[operand->role], "%s%c", operand->number ? "," : "",
+                           letter_of(operand, widest));
     }
     hpu_buf_printf(out, "<%s>::<%s><%zu>", hpu_buf_text(&letters[HPU_DESTINATION]),
                    hpu_buf_text(&letters[HPU_SOURCE]), scalars);
     hpu_buf_fini(&letters[HPU_DESTINATION]);
     hpu_buf_fini(&letters[HPU_SOURCE]);
-    if (narrow)
-        hpu_tune_warn(fusion->tune, "narrow-operands", narrow,
-                      "a prototype has only the full width and half of it, so %zu operands are "
-                      "wider than their parts: their upper digits are neither read nor written",
-                      narrow);
 }
 
-/* Returns the digits of the widest. */
-static uint32_t add_operands(struct fusion *fusion)
+static void add_operands(struct fusion *fusion)
 {
     static const struct hpu_column columns[] = {{"operand", HPU_TYPE_TEXT},
                                                 {"was", HPU_TYPE_TEXT},
                                                 {"bits", HPU_TYPE_INTEGER},
                                                 {"program", HPU_TYPE_TEXT}};
-    uint32_t widest = 0;
 
     hpu_tune_table(fusion->tune, "fuse", NULL, columns, HPU_COUNT(columns));
     for (size_t i = 0; i < fusion->joined.operand_count; i++) {
@@ -249,9 +272,7 @@ static uint32_t add_operands(struct fusion *fusion)
         hpu_tune_row(fusion->tune, (struct hpu_value[]){hpu_string(place), hpu_string(was),
                                                         hpu_uint(bits), hpu_string(program)});
         hpu_buf_printf(&fusion->comment, "  %s is %s, %u bits, of %s\n", place, was, bits, program);
-        widest = HPU_MAX(widest, operand->part_digits);
     }
-    return widest;
 }
 
 static void describe(struct fusion *fusion, uint64_t before)
@@ -259,11 +280,11 @@ static void describe(struct fusion *fusion, uint64_t before)
     struct hpu_tune *tune = fusion->tune;
     struct hpu_buf *comment = &fusion->comment, prototype = {0};
     const uint64_t after = fusion->result.after;
+    const uint32_t widest = widest_of(&fusion->joined);
 
     hpu_buf_printf(comment, "%zu programs, joined, optimised and checked by hputrace-tune.\n",
                    fusion->joined.part_count);
-
-    const uint32_t widest = add_operands(fusion);
+    add_operands(fusion);
     put_prototype(fusion, widest, &prototype);
     hpu_tune_total(tune, "before", HPU_TYPE_CYCLES, hpu_uint(before));
     hpu_tune_total(tune, "after", HPU_TYPE_CYCLES, hpu_uint(after));
@@ -299,7 +320,7 @@ static int fuse(struct fusion *fusion, size_t files, struct hpu_error *err)
     for (size_t i = 0; i < files; i++)
         if (renumber_tables(fusion, &fusion->inputs[i], err) < 0)
             return -1;
-    if (join(fusion, err) < 0 ||
+    if (join(fusion, err) < 0 || check_widths(fusion, err) < 0 ||
         hpu_tune_search(tune, &fusion->whole, &tune->model, 0, 1, &fusion->result, err) < 0)
         return -1;
     describe(fusion, hpu_model_queued_span(&tune->model, fusion->joined.parts,

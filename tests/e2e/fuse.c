@@ -154,6 +154,8 @@ Test(fuse, refuses_what_cannot_be_joined_and_writes_nothing)
 
     REFUSED("1.TS[0] has 8 bits, but 0.TD[0] has 16", templated("add", "16"), add,
             "--bind=1.TS[0]=0.TD[0]");
+    REFUSED("has 8 bits and the widest part 32", templated("add", "32"), add);
+    REFUSED("has 8 bits and the widest part 12", add, templated("cmp", "12"));
     REFUSED("circle", add, add, "--bind=1.TS[0]=0.TD[0]", "--bind=0.TS[0]=1.TD[0]");
     REFUSED("bound twice", add, add, "--bind=1.TS[0]=0.TD[0]", "--bind=1.TS[0]=0.TD[0]");
     REFUSED("no operand 1.TS[2]", add, add, "--bind=1.TS[2]=0.TD[0]");
