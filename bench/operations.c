@@ -20,7 +20,7 @@ struct load {
     const char *line;
     enum hpu_integer_op op;
     unsigned widths; /* The calls take turns at so many, from 64 bits down. */
-    bool scalars; /* The second operand is a scalar, new in each call. */
+    bool scalars;    /* The second operand is a scalar, new in each call. */
 };
 
 struct dealer {

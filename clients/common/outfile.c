@@ -14,6 +14,7 @@
 
 #define WRITE_SIZE (256 * HPU_KIB)
 #define MOST_OPEN 32
+#define MEASURE_EVERY_NS (10 * HPU_MS)
 
 /* The temporary names in use, for the signal handler, which may run on any thread. */
 static _Atomic(char *) unfinished[MOST_OPEN];
@@ -105,14 +106,27 @@ static int flush(struct hpu_outfile *file, struct hpu_error *err)
     return 0;
 }
 
+/* It asks the file, since a database is written there by its library. */
+static int check_size(struct hpu_outfile *file, struct hpu_error *err)
+{
+    struct stat status;
+
+    file->measured_ns = hpu_now_ns();
+    file->too_large = fstat(file->fd, &status) == 0 && (uint64_t)status.st_size > file->limit;
+    return file->too_large ? hpu_fail(err, "%s grows too large", file->path) : 0;
+}
+
 int hpu_outfile_drain(struct hpu_outfile *file, struct hpu_error *err)
 {
+    if (file->limit && hpu_now_ns() - file->measured_ns >= MEASURE_EVERY_NS &&
+        check_size(file, err) < 0)
+        return -1;
     return file->out.size >= WRITE_SIZE ? flush(file, err) : 0;
 }
 
 int hpu_outfile_commit(struct hpu_outfile *file, struct hpu_error *err)
 {
-    if (flush(file, err) < 0)
+    if (flush(file, err) < 0 || (file->limit && check_size(file, err) < 0))
         return -1;
     if (file->temporary && (fdatasync(file->fd) < 0 || rename(file->temporary, file->path) < 0))
         return hpu_fail_errno(err, "cannot write %s", file->path);

@@ -12,6 +12,10 @@ struct hpu_outfile {
     int fd;
     struct hpu_buf out; /* Writers append here, and call hpu_outfile_drain now and then. */
     bool abandoned;     /* The reader of a pipe has left. */
+
+    uint64_t limit; /* The caller may set it: a file of more bytes fails, */
+    bool too_large; /* and says so here. */
+    uint64_t measured_ns;
 };
 
 /* "-" is standard output. The caller closes the file even on failure. Any thread may call these. */

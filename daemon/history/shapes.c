@@ -13,7 +13,7 @@
 #include "hpu/model/hardware.h"
 
 #define KNOWN 1024
-#define WAYS 8 /* Shapes whose keys may share a place, newest first. */
+#define WAYS 8           /* Shapes whose keys may share a place, newest first. */
 #define KEPT_NODES 65536 /* A larger graph is not kept for the next IOp. */
 #define NO_WORDS UINT32_MAX
 #define LABELLED (UINT32_C(1) << 31)

@@ -44,6 +44,51 @@ Test(report, writes_only_the_chosen_exports)
                  2);
 }
 
+/* A long name makes the listings large at little cost. Sums by name stay small. */
+static const char *wordy_profile(void)
+{
+    FILE *file = fopen(scratch("wordy.json"), "we");
+
+    for (unsigned i = 0; i < 24000; i++)
+        fprintf(file,
+                "%c{\"ph\":\"X\",\"name\":\"%0900d\",\"ts\":%u,\"dur\":1,\"pid\":1,\"tid\":1}",
+                i ? ',' : '[', 7, 2 * i);
+    fputs("]", file);
+    cr_assert_eq(fclose(file), 0);
+    return scratch("wordy.json");
+}
+
+Test(report, writes_a_large_export_only_on_request)
+{
+    const char *profile = wordy_profile(), *directory = scratch("report");
+    struct stat file;
+
+    RUN_OK("hputrace-query", "report", "--to", "csv", "-o", directory, profile);
+    cr_assert_eq(stat(scratch("report/spans.csv"), &file), 0);
+    cr_assert_gt(file.st_size, 24000 * 900);
+
+    const struct process *run = RUN_OK("hputrace-query", "report", "-o", directory, profile);
+    assert_same(names_in(directory), ".hputrace-report index.html mantis.json stacks.folded ");
+    assert_contains(run->err, "left out trace.json, trace.sqlite, spans.csv: ");
+    assert_contains(run->err, "add --to chrome,sqlite,csv\n");
+    assert_contains(read_file(scratch("report/index.html"), NULL), "add --to chrome,sqlite,csv");
+}
+
+/* With no time to spare, only the first program is searched. Its other calls have other operands.
+ */
+Test(report, optimises_a_program_once_for_all_its_calls)
+{
+    const char *trace = MOCKUP_TRACE("trace.bin", "--workload", "add", "--iops", "6");
+    size_t searched = 0;
+
+    RUN_OK("hputrace-query", "report", "--to", "none", "--optimize-for", "1us", "-o",
+           scratch("report"), trace);
+    for (const char *at = read_file(scratch("report/index.html"), NULL);
+         (at = strstr(at, "\"cut_short\":")); at++)
+        searched++;
+    cr_assert_eq(searched, 6);
+}
+
 Test(report, replaces_its_own_files_and_names_those_that_it_must_not)
 {
     const char *trace = small_trace(), *directory = scratch("report");

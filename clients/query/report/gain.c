@@ -15,6 +15,11 @@
 #define MOST_INSTRUCTIONS 100000
 #define MOST_BATCHES 3000
 
+struct hpu_gain_outcome {
+    struct hpu_buf key;     /* All that it depends on. */
+    struct hpu_buf members; /* Of the JSON object. */
+};
+
 int hpu_gain_parse_params(const char *text, void *target, struct hpu_error *err)
 {
     struct hpu_gain_options *options = target;
@@ -121,8 +126,7 @@ static int put_search(struct hpu_json_writer *json, const struct hpu_gain_option
     return 0;
 }
 
-static int check(const struct hpu_gain_search *search, const struct hpu_table *iop,
-                 struct hpu_error *err)
+static int check(const struct hpu_table *iop, struct hpu_error *err)
 {
     const struct hpu_value complete = hpu_table_cell(iop, 0, "complete");
 
@@ -131,10 +135,96 @@ static int check(const struct hpu_gain_search *search, const struct hpu_table *i
     if (hpu_table_count(iop, 0, "instructions") > MOST_INSTRUCTIONS)
         return hpu_fail_as(err, HPU_FAULT_LIMIT, "the page optimises no more than %d instructions",
                            MOST_INSTRUCTIONS);
-    if (search->spent_ns >= search->options->optimize_ns)
+    return 0;
+}
+
+/* Calls of one program differ in where their operands lie, so those slots are numbered in the order
+ * of their first use. */
+static struct hpu_buf key_of(const struct hpu_gain_options *given,
+                             const struct hpu_program *program, const struct hpu_params *params)
+{
+    const struct hpu_heap *heap =
+        given->params ? &given->machine.heap : &HPU_DEFAULT_HARDWARE->heap;
+    uint32_t *numbers = hpu_alloc(hpu_field_max(HPU_FIELD_SLOT) + 1, sizeof *numbers), count = 0;
+    struct hpu_buf key = {0};
+
+    hpu_buf_append(&key, &params->batch_capacity, sizeof params->batch_capacity);
+    hpu_buf_append(&key, &params->batch_timeout, sizeof params->batch_timeout);
+    for (size_t i = 0; i < program->count; i++) {
+        uint32_t word = program->words[i];
+
+        if (hpu_insn_unit(word) <= HPU_UNIT_ST) {
+            const uint32_t place = hpu_heap_place(heap, word);
+            uint32_t slot = hpu_place_slot(place);
+
+            if (hpu_place_mode(place) == HPU_MEMORY_ABSOLUTE) {
+                numbers[slot] = numbers[slot] ? numbers[slot] : ++count;
+                slot = numbers[slot] - 1;
+            }
+            word = hpu_insn_set(hpu_insn_set(word, HPU_FIELD_MODE, hpu_place_mode(place)),
+                                HPU_FIELD_SLOT, slot);
+        }
+        hpu_buf_append(&key, &word, sizeof word);
+    }
+    hpu_free(numbers);
+    return key;
+}
+
+static void free_outcome(struct hpu_gain_outcome *outcome)
+{
+    hpu_buf_fini(&outcome->key);
+    hpu_buf_fini(&outcome->members);
+}
+
+static int search_anew(struct hpu_gain_search *search, const struct hpu_program *program,
+                       const struct hpu_params *params, struct hpu_buf *members,
+                       struct hpu_error *err)
+{
+    struct hpu_json_writer json = {.out = members, .depth = 1, .comma_due = true};
+    const uint64_t started_ns = hpu_now_ns(), allowed_ns = search->options->optimize_ns;
+
+    if (search->spent_ns >= allowed_ns)
         return hpu_fail_as(err, HPU_FAULT_LIMIT,
                            "other IOps used up the time that --optimize-for allows");
+
+    const uint64_t left_ns = HPU_MIN(allowed_ns - search->spent_ns, HPU_NONE - started_ns);
+    const int status =
+        put_search(&json, search->options, program, params, started_ns + left_ns, err);
+    search->spent_ns += hpu_now_ns() - started_ns;
+    return status;
+}
+
+/* Each program is searched once. */
+static int put_outcome(struct hpu_buf *out, struct hpu_gain_search *search,
+                       const struct hpu_program *program, const struct hpu_params *params,
+                       struct hpu_error *err)
+{
+    struct hpu_gain_outcome fresh = {.key = key_of(search->options, program, params)};
+
+    for (size_t i = 0; i < search->outcome_count; i++) {
+        const struct hpu_gain_outcome *known = &search->outcomes[i];
+
+        if (known->key.size == fresh.key.size &&
+            memcmp(known->key.data, fresh.key.data, fresh.key.size) == 0) {
+            hpu_buf_append(out, known->members.data, known->members.size);
+            free_outcome(&fresh);
+            return 0;
+        }
+    }
+    if (search_anew(search, program, params, &fresh.members, err) < 0) {
+        free_outcome(&fresh);
+        return -1;
+    }
+    hpu_buf_append(out, fresh.members.data, fresh.members.size);
+    HPU_APPEND(search->outcomes, search->outcome_count, search->outcome_capacity, fresh);
     return 0;
+}
+
+void hpu_gain_search_fini(struct hpu_gain_search *search)
+{
+    for (size_t i = 0; i < search->outcome_count; i++)
+        free_outcome(&search->outcomes[i]);
+    hpu_free(search->outcomes);
 }
 
 struct hpu_params hpu_gain_params(const struct hpu_result *explained)
@@ -153,24 +243,20 @@ void hpu_gain_put(struct hpu_buf *out, struct hpu_gain_search *search,
                   const struct hpu_params *params)
 {
     struct hpu_json_writer *json = &(struct hpu_json_writer){.out = out};
-    const uint64_t started_ns = hpu_now_ns();
-    const uint64_t left_ns = search->options->optimize_ns - search->spent_ns;
     struct hpu_program program = {0};
     struct hpu_error err;
     bool own_order = false;
 
     hpu_json_open_object(json, NULL);
     hpu_json_put_value(json, "freq_mhz", hpu_real(iop->heading.freq_mhz));
-    if (check(search, iop, &err) < 0 ||
+    if (check(iop, &err) < 0 ||
         hpu_traced_program(search->client, subject, hpu_table_count(iop, 0, "instructions"),
                            &program, &own_order, &err) < 0 ||
-        put_search(json, search->options, &program, params,
-                   started_ns + HPU_MIN(left_ns, HPU_NONE - started_ns), &err) < 0) {
+        put_outcome(out, search, &program, params, &err) < 0) {
         hpu_json_put_string(json, "refused", err.message);
         hpu_json_put_bool(json, "only_here", err.fault == HPU_FAULT_LIMIT);
     }
     hpu_json_put_bool(json, "own_order", own_order);
     hpu_json_close(json);
     hpu_program_fini(&program);
-    search->spent_ns += hpu_now_ns() - started_ns;
 }

@@ -12,11 +12,16 @@ struct hpu_gain_options {
 
 hpu_parser hpu_gain_parse_params; /* struct hpu_gain_options */
 
+/* The caller gives the first two fields, and leaves the rest zero. */
 struct hpu_gain_search {
     const struct hpu_gain_options *options;
     struct hpu_client *client;
     uint64_t spent_ns;
+    struct hpu_gain_outcome *outcomes; /* Of the programs so far. */
+    size_t outcome_count, outcome_capacity;
 };
+
+void hpu_gain_search_fini(struct hpu_gain_search *search);
 
 /* The parameters that an IOp was analysed with, as far as its `explain` tells them. */
 struct hpu_params hpu_gain_params(const struct hpu_result *explained);

@@ -64,12 +64,14 @@ int hpu_page_gather(struct hpu_export *job, const struct hpu_gain_options *optio
     const int status = gather(&page, err);
     hpu_template_put_start(out, NULL);
     put_data(&page, out);
+    hpu_gain_search_fini(&page.search);
     hpu_buf_fini(&page.answers);
     hpu_buf_fini(&page.facts);
     return status;
 }
 
-void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count)
+void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *others, size_t count,
+                     const char *left_out)
 {
     const struct hpu_result *said = &job->source->said;
     struct hpu_buf *out = &job->file.out;
@@ -82,8 +84,11 @@ void hpu_page_finish(struct hpu_export *job, const struct hpu_report_part *other
         hpu_json_put_string(&json, NULL, said->warnings[i].message);
     hpu_json_close(&json);
     hpu_json_break(&json, 0);
+    hpu_json_put_string(&json, "files_left_out", left_out);
     hpu_json_open_array(&json, "files");
     for (const struct hpu_report_part *part = others; part < others + count; part++) {
+        if (part->left_out)
+            continue;
         hpu_json_open_object(&json, NULL);
         hpu_json_put_string(&json, "name", part->name);
         hpu_json_put_uint(&json, "bytes", part->bytes);

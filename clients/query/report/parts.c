@@ -16,6 +16,7 @@ void hpu_part_commit(struct hpu_report_part *part)
     struct stat file;
 
     part->failed = part->failed || hpu_outfile_commit(&part->job.file, &part->error) < 0;
+    part->left_out |= part->job.file.too_large;
     if (!part->failed && fstat(part->job.file.fd, &file) == 0)
         part->bytes = (uint64_t)file.st_size;
     hpu_export_fini(&part->job);

@@ -10,9 +10,11 @@ struct hpu_report_part {
     hpu_export_writer *write;
     uint64_t expected_rows; /* For the progress bar. */
     bool deferred;          /* The caller adds to its file, and commits it. */
+    const char *format;     /* If it is an export that nobody asked for: its name in --to. */
     struct hpu_export job;
 
-    bool failed; /* If set beforehand, it does not run. */
+    bool failed;   /* If set beforehand, it does not run. */
+    bool left_out; /* It has failed only by being too large. */
     struct hpu_error error;
     uint64_t bytes;
 

@@ -11,6 +11,10 @@
 #include "clients/query/report/folder.h"
 #include "clients/query/report/page.h"
 
+/* Of each export that is written without --to. One with more rows is not even begun. */
+#define MOST_MB 20
+#define MOST_MILLION_ROWS 2
+
 static struct {
     const char *path;
     unsigned formats; /* A bit for each of hpu_export_formats. */
@@ -23,7 +27,8 @@ struct report {
     struct hpu_folder folder;
     struct hpu_report_part parts[HPU_PART_LIMIT]; /* The page first. */
     size_t count;
-    int verdict; /* Of a comparison's gate. */
+    int verdict;    /* Of a comparison's gate. */
+    char *left_out; /* Says which exports were too large, or NULL. */
 };
 
 static int parse_formats(const char *text, void *target, struct hpu_error *err)
@@ -48,7 +53,7 @@ const struct hpu_option hpu_report_options[] = {
     HPU_OPTION("output", "DIR", hpu_parse_text, &given.path,
                "the directory, which is made if need be", .letter = 'o'),
     HPU_OPTION("to", "FORMAT,...", parse_formats, NULL,
-               "the exports beside index.html, or none (default: all but capture)"),
+               "the exports beside index.html, or none (default: all but capture, if small)"),
     HPU_OPTION("optimize-for", "TIME", hpu_parse_duration, &given.page.optimize_ns,
                "how long to look for faster programs; 0s for not at all (default 3s)"),
     HPU_OPTION("params", "NAME|FILE", hpu_gain_parse_params, &given.page,
@@ -107,10 +112,15 @@ static int plan(struct report *report, struct hpu_error *err)
     const int ascend = stream->hpu || several ? 0 : hpu_ascend_recognise(&page->job, err);
 
     page->deferred = true;
-    for (unsigned i = 0; hpu_export_formats[i].name; i++)
+    for (unsigned i = 0; hpu_export_formats[i].name; i++) {
+        const size_t first = report->count;
+
         if (given.chosen ? given.formats >> i & 1
                          : !several && strcmp(hpu_export_formats[i].name, "capture") != 0)
             add_format(report, &hpu_export_formats[i]);
+        for (size_t k = first; !given.chosen && k < report->count; k++)
+            report->parts[k].format = hpu_export_formats[i].name;
+    }
     if (ascend > 0) {
         add(report, "op_statistic.csv", hpu_ascend_write_operators, 0);
         add(report, "step_trace_time.csv", hpu_ascend_write_steps, stream->events);
@@ -126,6 +136,46 @@ static void open_file(struct report *report, struct hpu_report_part *part)
                    hpu_folder_claim(&report->folder, part->name, &part->error) < 0 ||
                    hpu_outfile_open(&part->job.file, path, &part->error) < 0;
     hpu_free(path);
+}
+
+/* How many rows a filter leaves shows only as they come. */
+static void limit_size(const struct report *report, struct hpu_report_part *part)
+{
+    const struct hpu_request *request = &report->source.session->request;
+    const bool filtered = hpu_request_has_range(request) || request->iop != HPU_NONE ||
+                          request->batch_size != HPU_NONE || hpu_export_filters_spans(request);
+
+    if (!part->format || part->failed)
+        return;
+    part->job.file.limit = MOST_MB * UINT64_C(1000000);
+    part->failed = part->left_out =
+        !filtered && part->expected_rows > MOST_MILLION_ROWS * UINT64_C(1000000);
+}
+
+/* An earlier report's file of the same name would pass for this one's. */
+static void note_left_out(struct report *report)
+{
+    struct hpu_buf names = {0}, formats = {0};
+    const char *format = NULL;
+
+    for (struct hpu_report_part *part = report->parts; part < report->parts + report->count;
+         part++) {
+        if (!part->left_out || hpu_folder_withdraw(given.path, part->name, &part->error) < 0) {
+            part->left_out = false;
+            continue;
+        }
+        hpu_buf_printf(&names, "%s%s", format ? ", " : "", part->name);
+        if (part->format != format)
+            hpu_buf_printf(&formats, "%s%s", format ? "," : "", part->format);
+        format = part->format;
+    }
+    if (format)
+        report->left_out =
+            hpu_format("%s: by default a report has no export of over %d MB or %d "
+                       "million rows. For any size, add --to %s",
+                       hpu_buf_text(&names), MOST_MB, MOST_MILLION_ROWS, hpu_buf_text(&formats));
+    hpu_buf_fini(&names);
+    hpu_buf_fini(&formats);
 }
 
 /* A table of the files that were written, on standard output. */
@@ -155,20 +205,23 @@ static int list_files(const struct report *report, struct hpu_error *err)
 
 static int conclude(const struct report *report, uint64_t started_ns, struct hpu_error *err)
 {
-    size_t written = 0;
+    size_t written = 0, wanted = 0;
 
     if (list_files(report, err) < 0)
         return -1;
     hpu_export_log_warnings(&report->source);
     for (const struct hpu_report_part *part = report->parts; part < report->parts + report->count;
          part++) {
-        if (part->failed)
+        if (part->failed && !part->left_out)
             hpu_log("%s failed: %s", part->name, part->error.message);
         written += !part->failed;
+        wanted += !part->left_out;
     }
-    hpu_log("wrote %zu of %zu files in %.1f s", written, report->count,
+    if (report->left_out)
+        hpu_log("left out %s", report->left_out);
+    hpu_log("wrote %zu of %zu files in %.1f s", written, wanted,
             (double)(hpu_now_ns() - started_ns) / 1e9);
-    return written == report->count ? report->verdict : HPU_EXIT_FAILED;
+    return written == wanted ? report->verdict : HPU_EXIT_FAILED;
 }
 
 static int check_iop(struct hpu_export *job, const struct hpu_export_stream *stream,
@@ -216,14 +269,17 @@ static int make(struct report *report, struct hpu_error *err)
     if (plan(report, err) < 0 || check_filters(report, err) < 0 ||
         hpu_folder_open(&report->folder, given.path, err) < 0)
         return -1;
-    for (size_t i = 0; i < report->count; i++)
+    for (size_t i = 0; i < report->count; i++) {
         open_file(report, &report->parts[i]);
+        limit_size(report, &report->parts[i]);
+    }
     /* Saved first, so that the next report may replace what an interrupted one has written. */
     if (hpu_folder_save(&report->folder, err) < 0)
         return -1;
     hpu_parts_run(report->parts, report->count, started_ns);
+    note_left_out(report);
     if (!page->failed)
-        hpu_page_finish(&page->job, page + 1, report->count - 1);
+        hpu_page_finish(&page->job, page + 1, report->count - 1, report->left_out);
     hpu_part_commit(page);
     hpu_folder_release_unused(&report->folder);
     return hpu_folder_save(&report->folder, err) < 0 ? -1 : conclude(report, started_ns, err);
@@ -272,6 +328,7 @@ int hpu_report_run(struct hpu_session *session, struct hpu_error *err)
         hpu_export_fini(&report->parts[i].job);
     hpu_folder_close(&report->folder);
     hpu_export_source_close(&report->source);
+    hpu_free(report->left_out);
     hpu_free(report);
     return status;
 }

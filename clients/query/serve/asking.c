@@ -110,6 +110,7 @@ static int put_gain(struct hpu_asking *asking, struct hpu_client *client,
                      : hpu_fail_as(err, HPU_FAULT_NOT_FOUND, "IOp %" PRIu64 " is not stored",
                                    subject->iop);
     hpu_result_fini(&iop);
+    hpu_gain_search_fini(&search);
     pthread_mutex_unlock(&asking->optimizer);
     return status;
 }

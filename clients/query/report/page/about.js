@@ -39,6 +39,7 @@ function omissionsCard(omissions) {
         : "Whatever the filters of the command line exclude."),
     missing && `Whatever needs the raw events: ${visible(missing)}`,
     ...omissions,
+    data.files_left_out && `The files ${data.files_left_out} to the command.`,
     tables.some(({ totals }) => totals?.texts_cut) && "The ends of very long names.",
     data.warning_count > data.warnings.length &&
       `${plural(data.warning_count - data.warnings.length, "more warning")}.`,
