@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import importlib
 import itertools
-from typing import Any, Sequence
+from typing import Any, Iterable, Sequence
 
 from .arrays import LEAST_EXPONENT, Array
 
@@ -88,11 +88,16 @@ def _exact_type(kinds: set[str], arrays: Sequence[Array]) -> str | None:
     return "uint64" if fit else None
 
 
+def _starts(sizes: Iterable[int]) -> list[int]:
+    """Where each part starts, and then where the last ends."""
+    return list(itertools.accumulate(sizes, initial=0))
+
+
 def _join(arrays: Sequence[Array], real: bool) -> Vector:
     """`real` asks for floats even if all its numbers are whole."""
-    ends = list(itertools.accumulate((array.count for array in arrays), initial=0))
-    places = [(array, slice(end, end + array.count)) for array, end in zip(arrays, ends)]
-    nulls = numpy.zeros(ends[-1], bool)
+    starts = _starts(array.count for array in arrays)
+    places = [(array, slice(at, at + array.count)) for array, at in zip(arrays, starts)]
+    nulls = numpy.zeros(starts[-1], bool)
     for array, place in places:
         if array.nulls or not array.data:
             nulls[place] = _nulls_of(array)
@@ -103,13 +108,13 @@ def _join(arrays: Sequence[Array], real: bool) -> Vector:
     if not kinds:
         return Vector("null", nulls=nulls)
     if kinds == {"text"}:
-        vector = Vector("text", numpy.zeros(len(nulls), "intp"))
-        dictionary, first = None, 0
+        dictionaries = {id(array.items): array.items for array in known}
+        texts = list(itertools.chain.from_iterable(dictionaries.values()))
+        firsts = dict(zip(dictionaries, _starts(map(len, dictionaries.values()))))
+        codes = numpy.zeros(len(nulls), numpy.min_scalar_type(-len(texts)))
         for array, place in places:
-            if array.items is not dictionary:
-                dictionary, first = array.items, len(vector.texts)
-                vector.texts += dictionary
-            numpy.add(_raw(array), first, out=vector.values[place], dtype="intp")
+            numpy.add(_raw(array), firsts[id(array.items)], out=codes[place], dtype=codes.dtype)
+        vector = Vector("text", codes, texts=texts)
     elif kinds == {"number"} and (real or not all(map(_is_whole, known))):
         vector = Vector("real", numpy.empty(len(nulls)))
         for array, place in places:
