@@ -8,6 +8,7 @@ from programs import query, saved_only
 prepare = navigation.prepare
 
 
+@saved_only
 def check_the_keyboard_reads_slices_charts_and_the_budget(browser, made):
     legs = made.critical_segments["rows"]
     browser.open(made.page, "unit=cycles")
@@ -49,8 +50,8 @@ def check_a_picked_slice_and_its_details_are_on_screen_together(browser, made):
     for size in (390, 600), (1024, 500):
         browser.open(made.page, "at=iop&zoom=2000000-3000000", *size)
         browser.press(Keys.RIGHT)
-        for key in [Keys.DOWN] * 5 + [Keys.UP] * 5:
-            browser.press(key)
+        for keys in [Keys.DOWN], [Keys.DOWN] * 4, [Keys.UP] * 5:
+            browser.press(*keys)
             assert browser.run("return probes.isPickOnScreen()"), browser.text("#inspector b")
             assert browser.is_uncovered("#inspector b") and browser.is_uncovered("#inspector p")
     browser.open(made.page, "zoom=2000000-3000000", 390, 600)

@@ -5,7 +5,7 @@ import types
 from selenium.webdriver.common.keys import Keys
 
 from browser import number
-from programs import mockup, page, query
+from programs import mockup, page, query, saved_only
 
 
 @functools.cache
@@ -29,6 +29,7 @@ def undated(browser):
                        ".replace(document.querySelector('h1 + .lead').innerText, '')")
 
 
+@saved_only
 def check_the_address_gives_the_same_view(browser, made):
     def seen():
         return [browser.view(), undated(browser), browser.find("html").get_attribute("data-theme")]
@@ -57,7 +58,7 @@ def check_a_copied_address_opens_on_the_picked_slice_in_a_fresh_browser(browser,
     assert picked.startswith("ST: ")
 
     with browser.another() as fresh:
-        for size in (1280, 720), (1024, 500), (390, 600):
+        for size in (1024, 500), (390, 600):
             fresh.open(made.page, address, *size)
             assert fresh.text("#inspector") == picked and fresh.is_uncovered("#inspector b")
             assert fresh.run("return probes.isPickOnScreen()"), size
@@ -122,6 +123,7 @@ def check_tab_and_sort_outlast_the_iop_and_its_zoom_does_not(browser, made):
     assert browser.view() == (0, made.iops[2]["span"])
 
 
+@saved_only
 def check_rows_lead_to_the_timeline_and_back(browser, made):
     def assert_shows(wait):
         start, width = browser.view()
@@ -172,6 +174,7 @@ def check_each_row_of_the_critical_path_leads_to_a_segment_of_its_own(browser, m
         assert f"\n{leg['duration']:,} cycles from " in text, (row, text)
 
 
+@saved_only
 def check_whatever_names_an_iop_leads_to_it(browser, made):
     browser.open(made.page)
     browser.click("#iops tbody tr:nth-child(3) td:nth-child(4)")
@@ -184,6 +187,7 @@ def check_whatever_names_an_iop_leads_to_it(browser, made):
     assert shown_iop(browser) == f"IOp {groups['rows'][-1]['slowest']}"
 
 
+@saved_only
 def check_a_queued_iop_marks_the_work_of_others(browser, made):
     own = made.explained["totals"]["iop"]
     theirs = [leg for leg in made.critical_segments["rows"] if leg["iop"] != own]

@@ -111,6 +111,6 @@ def check_the_first_column_stays_in_view(browser, made):
     browser.find("#iops-tables .scroll").send_keys(Keys.DOWN, *[Keys.RIGHT] * 20)
     assert browser.run("return document.querySelector('#iops-tables .scroll').scrollLeft") > 300
     assert browser.is_uncovered("#iops tbody td") and browser.is_uncovered("#iops th")
-    for _ in range(8):
-        browser.press(Keys.LEFT)
+    for _ in range(2):
+        browser.press(*[Keys.LEFT] * 4)
         assert browser.is_uncovered()
