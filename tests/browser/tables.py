@@ -92,6 +92,9 @@ def check_tab_passes_a_table_in_one_step_and_arrows_move_in_it(browser, made):
                       ([Keys.PAGE_UP] * 2, 479), ([Keys.PAGE_DOWN, Keys.DOWN], 490)]:
         browser.press(*keys)
         assert number(browser.focused().text) == made.iops[row]["iop"] and browser.is_uncovered()
+    browser.press(Keys.ENTER)
+    browser.back()
+    assert number(browser.focused().text) == made.iops[490]["iop"] and browser.is_uncovered()
     browser.press(Keys.HOME, Keys.RIGHT, Keys.RIGHT, Keys.RIGHT, Keys.ENTER, Keys.ENTER)
     assert browser.focused().text.startswith("span") and browser.is_uncovered()
     browser.press(Keys.DOWN, Keys.ENTER)

@@ -31,6 +31,8 @@ function keepingFocus(node, change) {
 
 // Scrolls it clear of the headings, the totals and the first column, which stay in place.
 function uncover(cell) {
+  if (!cell) return;
+
   const scroller = cell.closest(".scroll");
   const size = (selector) => scroller.querySelector(selector)?.getBoundingClientRect();
   const left = cell.cellIndex > 0 ? size("th").width : 0;

@@ -2,6 +2,7 @@
 
 const FADED = 0.4;
 const PALE = 0.3;
+const [LOW_LANE, PALE_IF_LOW] = [8, 0.7]; // A few pale pixels would not be seen.
 const THIN = 2; // A slice of fewer pixels is not drawn by itself.
 
 // From the bottom of a shared pixel to its top. Other shades lie under these.
@@ -146,7 +147,7 @@ class Painter {
       this.rectangle(shade, x, y + top, 1, Math.max(0, bottom - top));
       top = Math.min(top, bottom);
     }
-    this.pen.globalAlpha = PALE;
+    this.pen.globalAlpha = height < LOW_LANE ? PALE_IF_LOW : PALE;
     this.rectangle(main, x, y, 1, top);
     this.pen.globalAlpha = 1;
   }

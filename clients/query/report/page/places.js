@@ -51,12 +51,13 @@ function returnToPlace() {
   const place = chosen.has("at") ? document.getElementById(chosen.get("at")) : document.body;
   const arrival = place?.querySelector(":scope:not(section, body) [data-arrival]");
 
+  if (focus?.length > 0) focusPath(focus);
+  else (arrival ?? place)?.focus({ preventScroll: true });
+  uncover(document.activeElement.closest("th, td, .scroll li > *"));
   if (top != null && place) scrollBy(0, place.getBoundingClientRect().top - top);
   else if (place === document.body) scrollTo(0, 0);
   else place?.scrollIntoView();
   if (top == null) arrival?.dispatchEvent(new Event("arrive"));
-  if (focus?.length > 0) focusPath(focus);
-  else (arrival ?? place)?.focus({ preventScroll: true });
   held.scrollY = scrollY;
 }
 
