@@ -196,7 +196,7 @@ def check_the_gate_shows_steps_a_split_and_what_it_cannot_judge(browser, made):
     assert browser.column("names", "count") == ["1 → 2"] * 3
     browser.open(page("unjudged", mockup("twelve.bin", "--iops", "12"),
                       mockup("two.bin", "--iops", "2"), "--fail-above", "2%", status=1))
-    assert "Cannot judge" in browser.text(".tiles")
+    assert "Cannot judge" in browser.text(".tiles") and "pairs with" in browser.text(".verdict")
     assert browser.column("kinds", "status").count("absent") == 10
     browser.check_legible()
 

@@ -16,7 +16,7 @@ EMBED(page_script,
       "slices.js,advice.js,gain.js,budgets.js,explanation.js,spread.js,timelines.js,iop.js,"
       "batches.js,incidents.js,history.js,hpu.js,"
       /* the other reports, and the page. */
-      "spans.js,ranks.js,compare.js,gate.js,cluster.js,about.js,page.js");
+      "spans.js,ranks.js,compare.js,changes.js,gate.js,cluster.js,about.js,page.js");
 EMBED(live_style, "live.css");
 EMBED(live_script, "server.js,streams.js,range.js,on_demand.js,live.js");
 

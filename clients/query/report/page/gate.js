@@ -56,7 +56,7 @@ function verdictOn(name) {
 
   if (failedRuns().includes(name)) return "fails";
   if (regressions == null || incomplete > 0 || name === baseline.name) return null;
-  return judged.length === 0 ? "not judged" : unjudged.length > 0 ? "passes in part" : "passes";
+  return judged.length === 0 ? "not judged" : unjudged.length > 0 ? "partly judged" : "passes";
 }
 
 function gateTile(whole) {
@@ -73,7 +73,7 @@ function gateTile(whole) {
   ];
   const verdict = reasons.filter(Boolean).join(", ");
 
-  if (data.unjudged) return tile("Gate", "Cannot judge", visible(data.unjudged), "costly");
+  if (data.unjudged) return tile("Gate", "Cannot judge", "so it does not pass", "costly");
   return (
     (regressions != null || absent != null) &&
     tile("Gate", failed ? "Fails" : "Passes", verdict, failed ? "costly" : "good")
@@ -81,6 +81,13 @@ function gateTile(whole) {
 }
 
 function failuresCard() {
+  if (data.unjudged)
+    return card(
+      "Why the gate cannot judge",
+      null,
+      element("p", { class: "verdict" }, capital(visible(data.unjudged))),
+    );
+
   const rows = failures().sort((a, b) => (b.change ?? Infinity) - (a.change ?? Infinity) || 0);
   const bar = (row) => {
     const show = (value) => time(value, row.type, row.before);
