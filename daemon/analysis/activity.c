@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "hpu/model/budget.h"
+
 #define OTHER "(other)"
 
 uint64_t hpu_span_bound_ns(size_t index)
@@ -122,6 +124,39 @@ uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *m
     machine->busy_until = until;
     hpu_activity_settle(activity, machine, params);
     return cycles;
+}
+
+/* An IOp that overtakes others has busy time from outside its own span. That part is left to the
+ * first of them to end. */
+static void share_busy_time(struct hpu_machine *machine, struct hpu_iop *iop)
+{
+    const uint64_t to = iop->end == HPU_NONE ? machine->busy_until : iop->end;
+    const uint64_t from = to - HPU_MIN(iop->busy, to), inherited = iop->own;
+    const uint64_t last = HPU_MIN(HPU_MAX(hpu_iop_latest(iop), from), to);
+    const uint64_t start = HPU_MIN(HPU_MAX(iop->start, from), last);
+
+    if (iop->has_own)
+        return;
+    iop->own += last - start;
+    iop->has_own = true;
+    HPU_EACH_SLOT (slot, machine) {
+        struct hpu_iop *other = &machine->iops[slot];
+
+        if (!other->has_own)
+            other->own += hpu_overlap(other->start, other->end, from, start) +
+                          hpu_overlap(other->start, other->end, last, to) -
+                          HPU_MIN(other->own, inherited);
+    }
+}
+
+void hpu_activity_find_own(struct hpu_machine *machine, unsigned slot)
+{
+    struct hpu_iop *iop = &machine->iops[slot], *held = &machine->iops[machine->batch.slot];
+
+    /* The one that an open batch counts for is reported after those that end later. */
+    if (machine->batch.slot && held->end < iop->end && !held->unplaced)
+        share_busy_time(machine, held);
+    share_busy_time(machine, iop);
 }
 
 static void pack_spans(struct hpu_buf *buf, const struct hpu_labelled_spans *spans)

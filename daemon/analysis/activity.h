@@ -53,7 +53,7 @@ static inline struct hpu_iop_times hpu_iop_times_of(const struct hpu_iop *iop,
                                                     const struct hpu_params *params)
 {
     return (struct hpu_iop_times){.span_ns = hpu_cycles_ns(hpu_iop_span(iop), params),
-                                  .own_ns = hpu_cycles_ns(iop->busy, params)};
+                                  .own_ns = hpu_cycles_ns(iop->own, params)};
 }
 
 /* For how long some IOp has been open, including those that still are. */
@@ -69,6 +69,8 @@ void hpu_activity_settle(struct hpu_activity *activity, const struct hpu_machine
 /* Counts the time so far, ahead of an IOp's leaving the machine. Returns how much that adds. */
 uint64_t hpu_activity_claim(struct hpu_activity *activity, struct hpu_machine *machine,
                             const struct hpu_params *params);
+/* Completes the `own` of an IOp that has left the machine, and whose start is final. */
+void hpu_activity_find_own(struct hpu_machine *machine, unsigned slot);
 
 /* A stored format, as one value; docs/development/capture.md describes it. `map` may be NULL. */
 void hpu_activity_pack(struct hpu_buf *buf, const struct hpu_activity *activity);

@@ -50,6 +50,8 @@ HPU_DESCRIBE(hpu_queue, QUEUE);
     X(type, NUMBER, places, NULL, .optional = true)        \
     X(type, NUMBER, timeout_lost, NULL, .optional = true)  \
     X(type, NUMBER, busy, NULL, .optional = true)          \
+    X(type, NUMBER, own, NULL, .optional = true)           \
+    X(type, NUMBER, has_own, NULL, .optional = true)       \
     X(type, NUMBER, opened_at, NULL, .optional = true)     \
     X(type, NUMBER, first_refill, NULL, .optional = true)  \
     X(type, NUMBER, syncs, NULL, .optional = true)         \

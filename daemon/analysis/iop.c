@@ -76,6 +76,7 @@ static void release(struct hpu_fold *fold, unsigned slot)
         hpu_fold_anomaly(fold, HPU_INCOMPLETE_IOP, slot);
     if (iop->late_start)
         hpu_fold_anomaly(fold, HPU_LATE_START, slot);
+    hpu_activity_find_own(&fold->machine, slot);
     hpu_stats_add_iop(&fold->stats, iop);
     if (hpu_iop_complete(iop))
         hpu_labelled_spans_add(&fold->activity.spans, iop->label,

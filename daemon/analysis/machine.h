@@ -51,6 +51,8 @@ struct hpu_iop {
     uint64_t members, places, timeout_lost; /* Of its batches: PBS, room for them, and cycles. */
 
     uint64_t busy;      /* At its end: for how long IOps had been open since the last one left. */
+    uint64_t own;       /* Of its span: what is in that of no IOp that ended earlier, */
+    bool has_own;       /* so far or in all. */
     uint64_t opened_at; /* The position at which it took its slot. */
     uint64_t first_refill; /* Its number among the stale ones, or 0. */
     uint64_t syncs;        /* Issued. */

@@ -192,24 +192,6 @@ static uint64_t claim_busy_time(struct hpu_gatherer *gatherer, uint64_t until)
     return from;
 }
 
-/* An IOp that overtakes others has busy time from before its own start. That part is left to the
- * first of them to end. */
-static uint64_t claim_own_time(struct hpu_gatherer *gatherer, size_t own,
-                               const struct hpu_iop_record *record)
-{
-    const struct hpu_machine *machine = &gatherer->fold->machine;
-    const uint64_t start = HPU_MIN(HPU_MAX(record->iop.start, record->busy_from), record->busy_to);
-    const uint64_t spare = gatherer->open[own].spare;
-
-    HPU_EACH_SLOT (slot, machine) {
-        struct hpu_open_iop *other = &gatherer->open[slot];
-
-        other->spare -= HPU_MIN(other->spare, spare);
-        other->spare += hpu_iop_overlap(&machine->iops[slot], record->busy_from, start);
-    }
-    return spare + record->busy_to - start;
-}
-
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -326,6 +308,7 @@ static void on_iop(void *context, const struct hpu_iop *iop)
                                     .budget = open->budget,
                                     .busy_from = iop->end - open->busy,
                                     .busy_to = iop->end,
+                                    .own = iop->own,
                                     .hz = hz_of(gatherer->fold),
                                     .clock_hz = hpu_clock_hz(gatherer->fold->params->freq_mhz),
                                     .oldest_open = machine->iops_begun};
@@ -334,7 +317,6 @@ static void on_iop(void *context, const struct hpu_iop *iop)
         record.busy_to = iop->start == HPU_NONE ? 0 : hpu_iop_latest(iop);
         record.busy_from = claim_busy_time(gatherer, record.busy_to);
     }
-    record.own = claim_own_time(gatherer, own, &record);
     HPU_EACH_SLOT (slot, machine)
         if (slot != own)
             record.oldest_open = HPU_MIN(record.oldest_open, machine->iops[slot].number);
@@ -465,8 +447,7 @@ void hpu_gatherer_pack_state(const struct hpu_gatherer *gatherer, struct hpu_buf
         const struct hpu_open_iop *open = &gatherer->open[slot];
 
         pack_words(state, open->words, word_count(gatherer, slot));
-        hpu_pack_uints(state, (uint64_t[]){open->spoilt, open->budgeted, open->busy, open->spare},
-                       4);
+        hpu_pack_uints(state, (uint64_t[]){open->spoilt, open->budgeted, open->busy}, 3);
         hpu_buf_append(state, &open->budget, sizeof open->budget);
     }
     for (size_t i = 0; i < gatherer->ended_count; i++) {

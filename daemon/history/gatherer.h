@@ -23,7 +23,6 @@ struct hpu_gatherer {
         struct hpu_budget budget;
         bool budgeted; /* Its start is final, and `budget` has the batches since then. */
         uint64_t busy;
-        uint64_t spare; /* Of its span: what came before the start of IOps that overtook it. */
     } open[HPU_IOP_SLOTS];
 
     /* An IOp is settled once no batch can reach back into its span. These wait for that, in the

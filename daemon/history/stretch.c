@@ -1,6 +1,8 @@
 /* A stored format, which docs/development/capture.md describes. */
 #include "daemon/history/stretch.h"
 
+#include "daemon/history/own_time.h"
+
 /* Summaries of any other version are made again from their segment, so a change to what the fold
  * finds needs only a new one. */
 #define VERSION 2
@@ -54,6 +56,7 @@ static void add_up(void *context, const struct hpu_iop_record *record)
     if (!record->repeated) {
         hpu_iop_sums_add(sums, record);
         sums->busy += to - HPU_MIN(from, to);
+        summed->in_turn &= !hpu_record_overtakes(record) && !hpu_record_was_overtaken(record);
         summed->instructions += record->iop.instructions;
     }
     summed->first_ns = HPU_MIN(summed->first_ns, record->at_ns);
@@ -71,7 +74,7 @@ static bool sum(const struct hpu_record_list *records, enum hpu_pooling pooled,
 {
     hpu_periods_fini(&summed->kinds);
     *summed = (struct hpu_stretch){
-        .kinds = {.length = UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled};
+        .kinds = {.length = UINT64_MAX}, .first_ns = HPU_NONE, .pooled = pooled, .in_turn = true};
     return hpu_record_list_visit(records, add_up, summed) &&
            summed->kinds.count + (pooled != HPU_POOLED_NONE) <= KIND_LIMIT;
 }
@@ -83,6 +86,7 @@ static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
     if (sum(records, HPU_POOLED_NONE, &summed) || sum(records, HPU_POOLED_UNNAMED, &summed) ||
         sum(records, HPU_POOLED_ALL, &summed)) {
         hpu_map_uint(map, "pooled", summed.pooled);
+        hpu_map_bool(map, "in_turn", summed.in_turn);
         hpu_map_uint(map, "first_ns", summed.first_ns);
         hpu_map_uint(map, "last_ns", summed.last_ns);
         hpu_map_uint(map, "instructions", summed.instructions);
@@ -184,6 +188,7 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
         hpu_get_uint(map, "last_ns", &stretch->last_ns, err) < 0 ||
         hpu_get_uint(map, "instructions", &stretch->instructions, err) < 0 ||
         hpu_get_uint(map, "pooled", &stretch->pooled, err) < 0 ||
+        hpu_get_bool(map, "in_turn", &stretch->in_turn, err) < 0 ||
         (hpu_get(map, "sums") &&
          hpu_periods_unpack(hpu_get(map, "sums"), &stretch->kinds, err) < 0))
         return -1;

@@ -37,6 +37,7 @@ struct hpu_stretch {
     struct hpu_periods kinds;
     uint64_t first_ns, last_ns, instructions;
     uint64_t pooled; /* An enum hpu_pooling. */
+    bool in_turn;    /* No IOp overtook another, so each kind's busy time is its own time. */
 
     double freq_mhz; /* 0 if the clock changed in it, and then only its records are of use. */
     uint64_t lost, losses;

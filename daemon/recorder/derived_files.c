@@ -220,6 +220,14 @@ static void keep_record(void *context, const struct hpu_iop_record *record)
     hpu_outlier_candidates_add(&kept->candidates, record);
 }
 
+static void keep_later_record(void *context, const struct hpu_iop_record *record)
+{
+    struct kept *kept = context;
+
+    hpu_digest_add_overtaken(&kept->digest, record);
+    hpu_outlier_candidates_add(&kept->candidates, record);
+}
+
 static int check_readable(const struct hpu_archive *archive, struct hpu_error *err)
 {
     struct hpu_segment segment;
@@ -280,12 +288,12 @@ static int enter_unsettled(struct hpu_derived_files *derived, struct hpu_archive
         hpu_summaries_load(&next, first, WITH_IOPS, derived->codec, &stretch, err) == 0 &&
         stretch.unsettled >= cursor.position;
     if (found)
-        hpu_record_list_visit(&stretch.records, hpu_outlier_candidates_add, &kept->candidates);
+        hpu_record_list_visit(&stretch.records, keep_later_record, kept);
     hpu_stretch_fini(&stretch);
     hpu_summaries_close(&next);
     return found ? 0
                  : hpu_reread_unsettled(archive, archive->segments[0].number, cursor,
-                                        hpu_outlier_candidates_add, &kept->candidates, err);
+                                        keep_later_record, kept, err);
 }
 
 /* Once the oldest segment has gone, no replay can fingerprint the IOps that it leaves open. */
@@ -312,12 +320,15 @@ static int gather_kept(struct hpu_derived_files *derived, struct hpu_archive *ar
         .end_position = HPU_NONE, .share = with_outliers ? derived->outlier_share : 0};
     if (read_oldest(derived, archive, kept, err) < 0) {
         hpu_free(kept->candidates.entries);
+        hpu_digest_close(&kept->digest);
         hpu_periods_fini(&kept->digest.periods);
         return hpu_error_wrap(err, "a segment whose history would be lost");
     }
     summarise_unsettled(derived, archive, kept->cursor);
-    if (with_outliers && enter_unsettled(derived, archive, kept, &why) < 0)
+    if ((with_outliers || kept->digest.own_time.count > 0) &&
+        enter_unsettled(derived, archive, kept, &why) < 0)
         hpu_warn("an outlier may be missed: %s", why.message);
+    hpu_digest_close(&kept->digest);
     if (hpu_outliers_add(archive, derived->codec, &kept->candidates, &why) < 0)
         hpu_warn("the events of an outlier cannot be kept: %s", why.message);
     return 0;

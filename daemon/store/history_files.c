@@ -31,6 +31,13 @@ static void set_grade(struct hpu_digest *digest, unsigned grade)
     hpu_periods_coarsen(&digest->periods, grades[grade].length_ns, grades[grade].kind_limit);
 }
 
+static void add_own_time(void *context, struct hpu_iop_kind kind, uint64_t from_ns, uint64_t to_ns)
+{
+    struct hpu_digest *digest = context;
+
+    hpu_watched_add_busy(digest->watched, &digest->periods, kind, from_ns, to_ns);
+}
+
 void hpu_digest_add(void *context, const struct hpu_iop_record *record)
 {
     struct hpu_digest *digest = context;
@@ -53,8 +60,26 @@ void hpu_digest_add(void *context, const struct hpu_iop_record *record)
         hpu_iop_sums_add(sums, record);
     if (record->iop.wall_ns != HPU_UNDATED)
         hpu_watched_add_uses(digest->watched, periods, record);
+    digest->own_time.context = digest;
+    digest->own_time.visit = add_own_time;
     if (!record->repeated)
-        hpu_watched_add_busy(digest->watched, periods, kind, from, to);
+        hpu_own_time_add(&digest->own_time, record,
+                         (struct hpu_busy_moments){
+                             .from_ns = from,
+                             .start_ns = hpu_record_wall_ns(record, hpu_record_own_from(record)),
+                             .to_ns = to});
+}
+
+void hpu_digest_add_overtaken(void *digest, const struct hpu_iop_record *record)
+{
+    if (!record->repeated)
+        hpu_own_time_claim(&((struct hpu_digest *)digest)->own_time, record);
+}
+
+void hpu_digest_close(struct hpu_digest *digest)
+{
+    hpu_own_time_give_up(&digest->own_time);
+    hpu_own_time_fini(&digest->own_time);
 }
 
 int hpu_history_file_open(struct hpu_segment *segment, const char *directory, uint64_t number,

@@ -5,7 +5,7 @@
  * something may be there twice, but the names and headers show which copy to ignore. */
 #pragma once
 
-#include "daemon/history/periods.h"
+#include "daemon/history/own_time.h"
 #include "daemon/store/archive.h"
 
 #define HPU_HISTORY_SUFFIX ".hpuh"
@@ -24,12 +24,17 @@ struct hpu_history_file {
 struct hpu_digest {
     const struct hpu_watched_set *watched; /* Borrowed, for hpu_digest_add. */
     struct hpu_periods periods;
+    struct hpu_own_time own_time;
     unsigned grade;
     uint64_t flaws;
     bool batchless; /* Of days that repeat shorter periods: one of those has PBS but no batches. */
 };
 
 hpu_record_visitor hpu_digest_add;
+/* For the records of later segments, which may have been overtaken in this one. */
+hpu_record_visitor hpu_digest_add_overtaken;
+/* Call it after the last of either. */
+void hpu_digest_close(struct hpu_digest *digest);
 
 /* Lists the archive's files, and removes those that a crash left twice. */
 void hpu_history_files_load(struct hpu_archive *archive);

@@ -110,10 +110,15 @@ Test(exporter, busy_time_and_spans_agree_with_the_list_of_iops_across_a_kill)
 {
     struct process *daemon = start_daemon(NULL);
     const unsigned port = EXPORTER("--timeout", "1m");
+    const char *slow = "LD R1 TS[0].1\nPBS R2 R1 PbsMsgOnly\nST TD[0].1 R2\n";
+    const char *quick_one = "LD R60 TS[0].0\nADD R61 R60 R60\nST TD[0].0 R61\n";
 
     RUN_OK("hputrace-mockup", "--stream=s", "--iops=9", "--no-flush", "--rate=max");
     RUN_OK("hputrace-mockup", "--stream=q", "--iops=9", "--no-flush", "--rate=max", "--queued");
-    for (const char *const *name = ARGS("s", "q", "s", "q"); *name; name++) {
+    RUN_OK("hputrace-mockup", SIMULATOR, "--stream=o", "--iops=2", "--rate=max", "--queued",
+           "--program", write_file("slow.asm", slow, strlen(slow)), "--program",
+           write_file("overtaker.asm", quick_one, strlen(quick_one)));
+    for (const char *const *name = ARGS("s", "q", "o", "s", "q"); *name; name++) {
         const char *page = metrics(port), *labels = text("stream=\"%s\"", *name);
         yajl_val iops = QUERY("iops", "--stream", *name),
                  batches = QUERY("batches", "--stream", *name);

@@ -449,3 +449,109 @@ Test(past, of_a_file_with_no_time_of_day_goes_by_its_own_clock)
     cr_assert_eq(total_int(rows, "iops"), 9);
     cr_assert_eq(RUN("hputrace-query", "--file", path, "history", "--step", "1ns")->status, 2);
 }
+
+#define LABELS 3
+
+/* Each IOp is one load, so they end in any order. Their times go to `spans`. */
+static size_t overlap_iops(struct hpu_event *events, struct naive_span *spans, size_t count)
+{
+    uint64_t seed = 5, time = 1000;
+    size_t begun = 0, open[4], open_count = 0, size = 0;
+
+    while (begun < count || open_count > 0) {
+        time += 10 + hpu_random_below(&seed, 500);
+        if (begun < count && open_count < HPU_COUNT(open) &&
+            (!open_count || hpu_random(&seed) & 1)) {
+            for (uint64_t i = 0; i < 2; i++)
+                events[size++] =
+                    (struct hpu_event){.time = time + i,
+                                       .word = i ? 0x40000000 : 0x80000000 + (uint32_t)begun % 64,
+                                       .kind = HPU_REFILL,
+                                       .sync_id = (uint8_t)begun};
+            spans[begun].start = time;
+            open[open_count++] = begun++;
+            continue;
+        }
+
+        const size_t at = hpu_random_below(&seed, open_count), iop = open[at];
+        for (uint64_t i = 0; i < 3; i++)
+            events[size++] =
+                (struct hpu_event){.time = time + i,
+                                   .word = i == 2 ? 0x40000000 : 0x80000000 + (uint32_t)iop % 64,
+                                   .kind = i == 1 ? HPU_RETIRE : HPU_ISSUE,
+                                   .sync_id = (uint8_t)iop};
+        spans[iop].end = time + 2;
+        open[at] = open[--open_count];
+    }
+    return size;
+}
+
+/* Each cycle goes to the open IOp that ends first. */
+static double naive_own(const struct naive_span *spans, size_t count, size_t label, uint64_t from,
+                        uint64_t to)
+{
+    double cycles = 0;
+
+    for (uint64_t time = from; time < to; time++) {
+        const struct naive_span *first = NULL;
+
+        for (const struct naive_span *span = spans; span < spans + count; span++)
+            if (span->start <= time && time < span->end && (!first || span->end < first->end))
+                first = span;
+        cycles += first && (size_t)(first - spans) % LABELS == label;
+    }
+    return cycles;
+}
+
+static void assert_busy_is_own(const struct naive_span *spans, size_t count)
+{
+    enum { STEP = 10000 }; /* Cycles: a second. */
+    yajl_val rows = QUERY("history", "--by", "label", "--step", "1s");
+
+    for (size_t row = 0; row < row_count(rows); row++) {
+        const uint64_t from =
+            (timestamp_ns(cell(rows, row, "time")) - EPOCH_NS) / HPU_SECOND * STEP;
+        const char *label = scalar_text(cell(rows, row, "label"));
+
+        cr_assert_float_eq(cell_real(rows, row, "busy") * cell_real(rows, row, "watched") * STEP,
+                           naive_own(spans, count, (size_t)(*label - 'a'), from, from + STEP), 0.1,
+                           "%s from %" PRIu64, label, from);
+    }
+    cr_assert_gt(row_count(rows), LABELS);
+}
+
+Test(past, busy_time_by_label_is_own_time_when_iops_overtake)
+{
+    enum { IOPS = 60 };
+    struct process *daemon = start_daemon(NULL);
+    struct hputrace *writer = open_writer("s");
+    struct hpu_event events[5 * IOPS];
+    struct naive_span spans[IOPS];
+    const size_t count = overlap_iops(events, spans, IOPS);
+
+    hputrace_params(writer, 0.01, 0, 0, 0);
+    hputrace_clock(writer, 0, EPOCH_NS, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (events[i].kind == HPU_REFILL && events[i].word != 0x40000000)
+            hputrace_label(writer, text("%c", 'a' + events[i].sync_id % LABELS));
+        hputrace_events(writer, (struct hputrace_event *)&events[i], 1);
+        if (i % 100 == 99) { /* A new segment, with IOps open. */
+            cr_assert_eq(hputrace_flush(writer), 0);
+            stop(daemon, SIGTERM);
+            daemon = start_daemon(NULL);
+        }
+    }
+    cr_assert_eq(hputrace_close(writer), 0);
+
+    yajl_val iops = QUERY("iops");
+    for (size_t label = 0; label < LABELS; label++) {
+        double own = 0;
+
+        for (size_t row = label; row < IOPS; row += LABELS)
+            own += cell_real(iops, row, "own");
+        cr_assert_eq(own, naive_own(spans, IOPS, label, 0, events[count - 1].time));
+    }
+    assert_busy_is_own(spans, IOPS);
+    RUN_OK("hputrace-query", "prune", "--stream", "s");
+    assert_busy_is_own(spans, IOPS);
+}

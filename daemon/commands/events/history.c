@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "daemon/history/own_time.h"
 #include "daemon/history/watched.h"
 #include "daemon/replay/iops.h"
 
@@ -26,6 +27,7 @@ struct history {
     /* A stream's own clock may pass through a step several times. So as `busy`, this adds up the
      * time of the IOps and of the pauses before them. */
     struct hpu_periods passed;
+    struct hpu_own_time own_time;
     const struct hpu_view *view;
     uint64_t now_ns;
     uint64_t
@@ -181,6 +183,14 @@ static void add_passed(struct history *history, const struct hpu_iop_record *rec
                              HPU_MIN(to, history->last_ns + 1));
 }
 
+static void add_own_time(void *context, struct hpu_iop_kind kind, uint64_t from_ns, uint64_t to_ns)
+{
+    struct history *history = context;
+
+    hpu_watched_add_busy(&history->watched, &history->steps, row_kind(history, kind), from_ns,
+                         to_ns);
+}
+
 static void add_busy(void *context, const struct hpu_iop_record *record)
 {
     struct history *history = context;
@@ -199,9 +209,14 @@ static void add_busy(void *context, const struct hpu_iop_record *record)
     const bool covered = from < to && cover(history, from, to - 1);
     if (history->own_mhz > 0)
         add_passed(history, record);
-    if (covered)
-        hpu_watched_add_busy(&history->watched, &history->steps,
-                             row_kind(history, hpu_record_kind(record)), from, to);
+    if (history->by_label && !history->too_long)
+        hpu_own_time_add(&history->own_time, record,
+                         (struct hpu_busy_moments){
+                             .from_ns = from,
+                             .start_ns = moment_of(history, record, hpu_record_own_from(record)),
+                             .to_ns = covered ? to : from});
+    else if (covered)
+        add_own_time(history, HPU_NO_KIND, from, to);
 }
 
 static void on_record(void *context, const struct hpu_iop_record *record)
@@ -229,7 +244,8 @@ static bool on_summed(void *context, const struct hpu_stretch *stretch)
 
     if (history->by_label && !hpu_stretch_tells_labels(stretch, hpu_view_has_names(view)))
         return false;
-    if (history->request->loaded && stretch->reach.undated)
+    if ((history->request->loaded && stretch->reach.undated) ||
+        (history->by_label && !stretch->in_turn))
         return false;
     if (history->own_mhz > 0 || first_ns > last_ns || first_ns < bounds.since_ns ||
         last_ns >= bounds.until_ns || !cover(history, first_ns, last_ns) ||
@@ -352,6 +368,8 @@ static void restart(void *context)
     history->first_ns = HPU_NONE;
     history->last_ns = history->coarse_ns = history->running_ns = 0;
     history->too_long = false;
+    hpu_own_time_fini(&history->own_time);
+    history->own_time = (struct hpu_own_time){.context = history, .visit = add_own_time};
     find_watched(history);
 }
 
@@ -553,6 +571,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     restart(&history);
 
     int result = hpu_iops_replay_run(&history.source, query, query->views, err);
+    hpu_own_time_give_up(&history.own_time);
     add_silent_work(&history);
     cover_range(&history);
     if (result == 0 && history.too_long)
@@ -569,6 +588,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     }
     hpu_periods_fini(&history.steps);
     hpu_periods_fini(&history.passed);
+    hpu_own_time_fini(&history.own_time);
     hpu_watched_fini(&history.watched);
     return result;
 }
