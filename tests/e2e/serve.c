@@ -256,7 +256,7 @@ Test(serve, ends_the_question_of_a_browser_that_has_left_and_takes_only_so_many)
     int browsers[16], calls[16];
 
     succeeded(stop(daemon, SIGTERM));
-    stpcpy(address.sun_path, getenv("HPUTRACE_SOCKET"));
+    stpcpy(address.sun_path, keep(hpu_socket_path(NULL, HPU_SOCKET_CLIENT), free));
     cr_assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
               listen(listener, 64) == 0);
     for (size_t i = 0; i < HPU_COUNT(calls); i++) {

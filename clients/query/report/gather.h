@@ -15,11 +15,11 @@ struct hpu_page {
 };
 
 struct hpu_page_question {
-    const char *text; /* NULL ends a list. */
-    size_t bytes;     /* Of the page; 0 for 100 kB. */
-    unsigned parts;   /* No table takes more than one of so many, so the last gets some. */
+    const char *text;               /* NULL ends a list. */
+    size_t bytes;                   /* Of the page; 0 for 100 kB. */
     const struct hpu_request *base; /* NULL for what applies of the command line. */
-    bool keeps_warnings;            /* They do not go with those of the whole report. */
+    unsigned parts;      /* No table takes more than one of so many, so the last gets some. */
+    bool keeps_warnings; /* They do not go with those of the whole report. */
 };
 
 /* About all the page's streams, with those options of the command line that apply to it. */

@@ -51,17 +51,15 @@ int hpu_question_set(struct hpu_question *question, const char *option, const ch
                      struct hpu_error *err)
 {
     const struct hpu_key *key = sole_key_of(option);
-    struct hpu_range_end *end = strcmp(option, "since") == 0   ? &question->since
-                                : strcmp(option, "until") == 0 ? &question->until
-                                                               : NULL;
+    const bool since = strcmp(option, "since") == 0, until = strcmp(option, "until") == 0;
 
-    if (!(key || end) || !hpu_command_has_option(question->command, option))
+    if (!(key || since || until) || !hpu_command_has_option(question->command, option))
         return hpu_fail_as(err, HPU_FAULT_DENIED, "the page cannot give '%s' to %s", option,
                            question->command->name);
 
     const int status =
-        end ? hpu_parse_moment(value, end, err)
-            : hpu_key_parser(key)(value, (char *)&question->request + key->offset, err);
+        since || until ? hpu_parse_moment(value, since ? &question->since : &question->until, err)
+                       : hpu_key_parser(key)(value, (char *)&question->request + key->offset, err);
     return status < 0 ? hpu_error_wrap(err, "%s", option) : 0;
 }
 
