@@ -126,6 +126,16 @@ def check_an_iop_is_optimised_on_request(browser, made):
     assert "optimize --stream board --iop 77" in browser.text("#gain .command")
 
 
+def check_many_batches_are_replayed_only_on_request(browser, made):
+    browser.open(made.page, "stream=board")
+    assert browser.texts("#count-chart") and not browser.texts("#causes-note")
+    # So many would take too long to feed.
+    browser.run("view.answers.sizes.totals.count = 200001; delete view.asked.causes; view.draw()")
+    assert not browser.texts("#count-chart")
+    browser.click("#ask-causes")
+    browser.eventually(lambda: browser.texts("#count-chart"), "the causes do not come")
+
+
 def check_new_iops_and_incidents_appear_without_a_reload(browser, made):
     browser.open(made.page, "stream=board&iop=152")
     assert "It has not begun" in browser.text("#iop")

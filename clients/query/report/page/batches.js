@@ -52,6 +52,7 @@ function batchesSection(causes) {
         sizes.rows.length > 0 ? "Only batches" : "There are no batches",
         ` of ${data.batch_size} PBS, which --batch-size asks for.`,
       ),
+    data.live && causesNote(),
     causes.rows.length > 0 && live(() => batchCharts(causes)),
     tabbedTables("batches", "Latency", [
       { id: "sizes", name: "By size", table: sizes },

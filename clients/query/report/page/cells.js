@@ -38,6 +38,7 @@ function formOfType(table, name, like) {
   if (type === "timestamp") return { unit: "UTC", show: timeOfDay };
   if (type === "boolean") return { show: (value) => (value ? "yes" : "no") };
   if (type === "change") return { show: (value) => signed(value, percent) };
+  if (type === "sentence") return { classes: "text long", show: (value) => value };
   if (type === "counts") return { show: countsText };
   if (type === "share")
     return {

@@ -56,7 +56,12 @@ function incidentsTable() {
     {
       id: "incidents",
       name: "Incidents",
-      table: { ...table, rows: table.rows.reverse(), totals: {} },
+      table: {
+        ...table,
+        types: { ...table.types, detail: "sentence" },
+        rows: table.rows.reverse(),
+        totals: {},
+      },
       links: { ...(data.live && { time: around }), iop: (row) => toIop(row.iop) },
     },
   ]);

@@ -130,7 +130,7 @@ function iopView() {
   const shown = timelines.get(chosenIop());
 
   dependOn(`#iop ${chosenIop()}`);
-  if (chosenIop() == null) return null;
+  if (chosenIop() == null) return note("There is none in this range.");
   if (!shown) return data.live ? awaitedIop(chosenIop()) : live(() => undrawnIop(chosenIop()));
   if (data.live) chosen.set("iop", shown.row.iop); // Another may be the slowest tomorrow.
 

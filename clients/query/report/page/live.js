@@ -2,13 +2,16 @@
 // daemon is there, and asks its other questions again when their stream has changed.
 
 const POLL_MS = 1000;
-const SILENCE_MS = 5000; // After which an unanswered poll is an outage.
+const SILENT_SECONDS = 5; // After which an unanswered poll is an outage.
 const GATHER_MS = 400; // Answers that come within this are drawn together.
 const CALM_MS = 1500; // Nothing is redrawn until the reader has paused for so long.
 const DRIFT_MS = 10000; // How often an answer is renewed that changes with the time alone.
 const REST = 9; // A question rests this many times as long as it took.
 const AT_ONCE = 2; // A browser has six connections, and the rest are for the poll and for IOps.
-const REPLAYED = "causes"; // It reads every stored event, so the page does not wait for it.
+// This question reads every stored event of the range. The page does not wait for it, and past so
+// many batches asks it only on request.
+const REPLAYED = "causes";
+const REPLAYED_BATCHES = 200000;
 
 const givenClock = data.freq_mhz;
 const report = document.getElementById("report");
@@ -45,8 +48,17 @@ class StreamView {
     return [events, state, stored_bytes, lost, drifts && Math.floor(Date.now() / DRIFT_MS)].join();
   }
 
+  holdsBackReplay() {
+    return !this.wantsReplay && this.answers.sizes?.totals?.count > REPLAYED_BATCHES;
+  }
+
+  wanted() {
+    const waits = !this.answers.sizes || this.holdsBackReplay();
+    return Object.keys(this.questions).filter((key) => key !== REPLAYED || !waits);
+  }
+
   askWhatIsDue() {
-    for (const key of Object.keys(this.questions)) {
+    for (const key of this.wanted()) {
       const { version, restsUntil = 0 } = this.asked[key] ?? {};
 
       if (
@@ -72,15 +84,19 @@ class StreamView {
     asked.restsUntil = performance.now() + REST * took;
     if (answer.error?.fault === "busy")
       this.asked[key] = { restsUntil: performance.now() + POLL_MS };
-    else this.answers[key] = answer;
-    this.undrawn = true;
+    else this.keep(key, answer);
     this.askWhatIsDue();
     if (this.running === 0) this.drawWhenCalm();
     else this.timer ??= setTimeout(() => this.drawWhenCalm(), GATHER_MS);
   }
 
+  keep(key, answer) {
+    this.undrawn ||= JSON.stringify(answer) !== JSON.stringify(this.answers[key]);
+    this.answers[key] = answer;
+  }
+
   lacks() {
-    return Object.keys(this.questions).filter((key) => !this.answers[key]);
+    return this.wanted().filter((key) => !this.answers[key]);
   }
 
   // The reader waits for first answers, and only a drag would be spoilt by them.
@@ -95,6 +111,9 @@ class StreamView {
   // Only now do the answers replace those that the page shows.
   becomeData() {
     const { row, range } = this;
+
+    if (this.holdsBackReplay()) delete this.answers[REPLAYED];
+
     const messages = Object.entries(this.answers).flatMap(([key, answer]) =>
       messagesOf(key, answer),
     );
@@ -120,7 +139,7 @@ class StreamView {
     if (this.lacks().every((key) => key === REPLAYED)) return whole;
     return {
       ...whole,
-      figures: () => element("p", { class: "lead spaced" }, "Adding up the figures…"),
+      figures: () => box("card spaced awaited", note("Adding up the figures…")),
       sections: { History, "Slowest IOps": iops },
       omissions: ["The answers that have yet to come."],
     };
@@ -147,6 +166,25 @@ class StreamView {
     await this.iops.fetchSlowest();
     if (whole && !this.closed) report.removeAttribute("aria-busy");
   }
+}
+
+function causesNote() {
+  const request = () => {
+    Object.assign(view, { wantsReplay: true, whole: false });
+    view.askWhatIsDue();
+    view.draw();
+  };
+  const words = "To tell these batches by their cause, the daemon reads every event of the range. ";
+
+  return (
+    !data[REPLAYED] &&
+    element(
+      "p",
+      { id: "causes-note", class: "callout" },
+      words,
+      view.holdsBackReplay() ? button("ask-causes", "Read them", request) : "It is at work.",
+    )
+  );
 }
 
 // The page asks whatever might have an answer, and leaves out what has none.
@@ -236,6 +274,7 @@ function showStream(row, range) {
     report.classList.toggle("outdated", same);
     report.setAttribute("aria-busy", true);
   }
+  view.undrawn ||= row.state !== view.row.state;
   view.row = row;
   view.askWhatIsDue();
 }
@@ -251,17 +290,23 @@ function showWhatIsChosen() {
   else showWithoutView(() => showPlain(visible(name), "The daemon has no stream of this name."));
 }
 
-let silence = null; // A timer.
+// It counts ticks, so that time in which the page itself was busy is not held against the daemon.
+function timeSilence() {
+  const silent = { fault: "no-daemon", message: `No answer has come for ${SILENT_SECONDS} s` };
+  let seconds = 0;
+
+  return setInterval(() => ++seconds === SILENT_SECONDS && noteOutage(outage ?? silent), 1000);
+}
+
+let silence = null;
 
 async function poll() {
-  const silent = { fault: "no-daemon", message: `No answer has come for ${SILENCE_MS / 1000} s` };
-
-  silence ??= setTimeout(() => noteOutage(outage ?? silent), SILENCE_MS);
+  silence ??= timeSilence();
 
   const answer = await askServer("streams", {});
   const returns = outage || !listing;
   if (answer.error?.fault === "busy") return;
-  clearTimeout(silence);
+  clearInterval(silence);
   silence = null;
   if (answer.error) return noteOutage(answer.error);
   if (!listing && answer.rows.length === 1 && !chosen.has("stream")) {

@@ -2,6 +2,11 @@
 
 const TIMELINES_KEPT = 24;
 
+function showFirst(iop) {
+  firstIop = iop;
+  refreshReaders(["#first"]);
+}
+
 class IopFetcher {
   constructor(view) {
     this.view = view;
@@ -49,11 +54,10 @@ class IopFetcher {
 
     this.listed = new Set(wanted.filter((iop) => iop != null));
     for (const iop of this.listed) {
+      if (firstIop === null) showFirst(iop);
       await this.fetch(iop);
       if (this.view.closed) return;
-      if (timelines.has(firstIop) || (firstIop !== null && !timelines.has(iop))) continue;
-      firstIop = iop;
-      refreshReaders(["#first"]);
+      if (timelines.has(iop) && this.failures.has(firstIop)) showFirst(iop);
     }
   }
 

@@ -58,7 +58,7 @@ function returnToPlace() {
   else if (place === document.body) scrollTo(0, 0);
   else place?.scrollIntoView();
   if (top == null) arrival?.dispatchEvent(new Event("arrive"));
-  held.scrollY = scrollY;
+  Object.assign(held, { scrollY, height: document.body.scrollHeight });
 }
 
 // `exactly` is from position().
@@ -75,6 +75,8 @@ new ResizeObserver(([{ target }]) =>
 for (const name of ["pointerdown", "keydown"]) addEventListener(name, () => (held = null), true);
 addEventListener("scroll", () => {
   if (held?.scrollY === scrollY) return;
+  // The browser itself scrolls a page that changes in height.
+  if (held && held.height !== document.body.scrollHeight) return returnToPlace();
   held = null;
   saveSoon(() => notePlace(placeInView()));
 });
