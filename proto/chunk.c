@@ -47,7 +47,13 @@ void hpu_chunk_row(const struct hpu_chunk *chunk, size_t row, struct hpu_value *
         cells[i] = hpu_array_cell(&chunk->columns[i], row);
 }
 
-uint32_t hpu_chunk_intern(struct hpu_chunk *chunk, size_t column, struct hpu_text text)
+uint32_t hpu_chunk_define(struct hpu_chunk *chunk, size_t column, struct hpu_text text)
+{
+    chunk->new_text_cost += text.size + TEXT_OVERHEAD;
+    return hpu_text_table_append(&chunk->columns[column].texts, text);
+}
+
+static uint32_t intern(struct hpu_chunk *chunk, size_t column, struct hpu_text text)
 {
     struct hpu_text_table *texts = &chunk->columns[column].texts;
     const uint32_t id = hpu_text_table_find(texts, text);
@@ -63,7 +69,7 @@ static uint64_t bits_of(struct hpu_chunk *chunk, size_t column, const struct hpu
     if (HPU_LIKELY(cell->kind == HPU_UINT))
         return cell->uint;
     if (cell->kind == HPU_TEXT)
-        return hpu_chunk_intern(chunk, column, cell->text);
+        return intern(chunk, column, cell->text);
     return cell->kind == HPU_NULL ? 0 : cell->kind == HPU_BOOL ? cell->boolean : cell->uint;
 }
 

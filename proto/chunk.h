@@ -45,8 +45,8 @@ bool hpu_chunk_is_full(const struct hpu_chunk *chunk);
 /* Forgets the rows, and the dictionaries too once they are large. */
 void hpu_chunk_clear(struct hpu_chunk *chunk);
 
-/* The id of a text in a column's dictionary, where it is put if it is new. */
-uint32_t hpu_chunk_intern(struct hpu_chunk *chunk, size_t column, struct hpu_text text);
+/* Puts a text in a column's dictionary without looking whether it is there. Returns its id. */
+uint32_t hpu_chunk_define(struct hpu_chunk *chunk, size_t column, struct hpu_text text);
 
 /* Appends a whole `chunk` message. */
 void hpu_chunk_pack(struct hpu_buf *buf, const struct hpu_chunk *chunk);

@@ -4,9 +4,6 @@
 #include "proto/message.h"
 
 #define ROWS_MESSAGE_SIZE (64 * HPU_KIB)
-#define CODE_LIMIT                                                                 \
-    (1 << 18) /* Many codes may stand for one text, so the dictionary is no bound. \
-               */
 
 struct codes {
     hpu_speller *spell;
@@ -69,7 +66,7 @@ static void spell_column(struct hpu_chunk *chunk, size_t column, struct codes *c
         const uint32_t code = (uint32_t)array->values[row], hash = hash_of(code);
         uint32_t id = hpu_hash_index_next(&codes->ids, hash, &(uint32_t){0});
         if (HPU_UNLIKELY(id == HPU_NO_ITEM)) {
-            id = hpu_chunk_intern(chunk, column, hpu_text_of(codes->spell(code, text)));
+            id = hpu_chunk_define(chunk, column, hpu_text_of(codes->spell(code, text)));
             hpu_hash_index_add(&codes->ids, hash, id);
         }
         array->values[row] = id;
@@ -88,7 +85,7 @@ static void flush_chunk(struct hpu_row_writer *writer, struct hpu_buf *out)
     hpu_chunk_pack(out, chunk);
     hpu_chunk_clear(chunk);
     for (size_t i = 0; i < writer->column_count; i++)
-        if (chunk->columns[i].old_texts == 0 || writer->codes[i].ids.count > CODE_LIMIT)
+        if (chunk->columns[i].old_texts == 0)
             hpu_hash_index_fini(&writer->codes[i].ids);
 }
 
