@@ -38,7 +38,13 @@ struct listing {
     struct hpu_life *life; /* Of the event in hand. */
     struct row *ring;
     uint64_t head, tail; /* A life's tag is its row's number plus 1. */
+    uint64_t origin; /* The row in the first slot. An empty ring starts there, to stay in cache. */
 };
+
+static struct row *row_at(const struct listing *listing, uint64_t number)
+{
+    return &listing->ring[(number - listing->origin) % RING_ROWS];
+}
 
 static const char *spell_opcode(uint32_t opcode, char out[HPU_SPELLING_SIZE])
 {
@@ -59,7 +65,7 @@ static const char *spell_unit(uint32_t unit, char out[HPU_SPELLING_SIZE])
 
 static void send_oldest(struct listing *listing)
 {
-    const struct row *row = &listing->ring[listing->head++ % RING_ROWS];
+    const struct row *row = row_at(listing, listing->head++);
     const struct hpu_event *event = &row->event;
     bool named = hpu_event_is_named(event);
 
@@ -87,7 +93,7 @@ static void send_oldest(struct listing *listing)
 
 static void send_final(struct listing *listing)
 {
-    while (listing->head < listing->tail && listing->ring[listing->head % RING_ROWS].final)
+    while (listing->head < listing->tail && row_at(listing, listing->head)->final)
         send_oldest(listing);
 }
 
@@ -105,7 +111,7 @@ static void on_life(void *context, const struct hpu_life *life)
     if (life->tag <= listing->head)
         return;
 
-    struct row *row = &listing->ring[(life->tag - 1) % RING_ROWS];
+    struct row *row = row_at(listing, life->tag - 1);
     fill(row, life);
     row->final = true;
     send_final(listing);
@@ -124,8 +130,10 @@ static void on_selected(void *context, const struct hpu_event *event, const stru
         return;
     if (listing->tail - listing->head == RING_ROWS)
         send_oldest(listing);
+    if (listing->head == listing->tail)
+        listing->origin = listing->head;
 
-    struct row *row = &listing->ring[listing->tail++ % RING_ROWS];
+    struct row *row = row_at(listing, listing->tail++);
     row->event = *event;
     row->iop = iop ? iop->number : HPU_NONE;
     row->iop_start = iop ? iop->start : HPU_NONE;
