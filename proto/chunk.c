@@ -10,6 +10,8 @@
 #define NEW_TEXT_LIMIT (256 * HPU_KIB)
 #define TEXT_LIMIT (8 * HPU_MIB)
 #define TEXT_OVERHEAD 24 /* Of an entry in a table of texts. */
+/* To search more would miss the cache, which costs more than to send a text again. */
+#define SEARCHED_TEXTS 8192
 
 #define malformed(err, ...) hpu_fail_as(err, HPU_FAULT_PROTOCOL, __VA_ARGS__)
 
@@ -60,6 +62,8 @@ static uint32_t intern(struct hpu_chunk *chunk, size_t column, struct hpu_text t
 
     if (id)
         return id;
+    if (texts->index.count == SEARCHED_TEXTS)
+        hpu_hash_index_fini(&texts->index);
     chunk->new_text_cost += text.size + TEXT_OVERHEAD;
     return hpu_text_table_add(texts, text);
 }
