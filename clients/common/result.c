@@ -1,5 +1,7 @@
 #include "clients/common/result.h"
 
+#include "base/log.h"
+
 static struct hpu_value own(struct hpu_value value)
 {
     if (value.kind == HPU_TEXT) {
@@ -138,4 +140,9 @@ const char *hpu_table_text(const struct hpu_table *table, size_t row, const char
     const struct hpu_value value = hpu_table_cell(table, row, column);
 
     return value.kind == HPU_TEXT ? value.text.data : "";
+}
+
+void hpu_warning_log(const struct hpu_warning *warning)
+{
+    hpu_warn("%s [%s]", warning->message, warning->code);
 }

@@ -36,3 +36,6 @@ struct hpu_value hpu_table_total(const struct hpu_table *table, const char *name
 /* The same as hpu_table_cell, but 0 and "" stand for whatever is not of the kind. */
 uint64_t hpu_table_count(const struct hpu_table *table, size_t row, const char *column);
 const char *hpu_table_text(const struct hpu_table *table, size_t row, const char *column);
+
+/* On standard error, with the code under which the manual lists it. */
+void hpu_warning_log(const struct hpu_warning *warning);

@@ -179,10 +179,11 @@ static void print_note(const struct hpu_mark *note)
 {
     hpu_progress_clear();
     if (note->count > 1)
-        hpu_warn("%.*s (%ju in all)", (int)note->text.size, note->text.data,
-                 (uintmax_t)note->count);
+        hpu_warn("%.*s (%ju in all) [%.*s]", (int)note->text.size, note->text.data,
+                 (uintmax_t)note->count, (int)note->code.size, note->code.data);
     else
-        hpu_warn("%.*s", (int)note->text.size, note->text.data);
+        hpu_warn("%.*s [%.*s]", (int)note->text.size, note->text.data, (int)note->code.size,
+                 note->code.data);
 }
 
 /* A daemon of release 1.1 would refuse a capture's log. */

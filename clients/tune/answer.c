@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "clients/tune/tune.h"
 
 void hpu_tune_table(struct hpu_tune *tune, const char *name, const char *title,
@@ -150,7 +149,7 @@ int hpu_tune_show(struct hpu_tune *tune, struct hpu_error *err)
 
     if (answer->table_count == 0 || (tune->output && strcmp(tune->output, "-") == 0)) {
         for (size_t i = 0; i < answer->warning_count; i++)
-            hpu_log("warning: %s", answer->warnings[i].message);
+            hpu_warning_log(&answer->warnings[i]);
         return 0;
     }
 

@@ -48,7 +48,7 @@ Test(output, a_table_is_aligned_and_says_its_unit_and_clock)
                           "saving\n"
                           "------\n"
                           "-2.500\n");
-    assert_same(run->err, "hputrace-query: warning: 2 odd\n");
+    assert_same(run->err, "hputrace-query: warning: 2 odd [unmatched]\n");
 }
 
 Test(output, markdown_has_a_table_under_each_title)

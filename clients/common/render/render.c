@@ -1,7 +1,6 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "clients/common/render/formats.h"
 
 #define WRITE_SIZE (60 * HPU_KIB)
@@ -211,7 +210,7 @@ int hpu_render_finish(struct hpu_renderer *renderer, struct hpu_error *err)
     int result = flush(renderer, err);
     for (size_t i = 0; renderer->fd != HPU_RENDER_IN_MEMORY && i < renderer->seen.warning_count;
          i++)
-        hpu_warn("%s", renderer->seen.warnings[i].message);
+        hpu_warning_log(&renderer->seen.warnings[i]);
     return result;
 }
 

@@ -121,7 +121,10 @@ class Table:
             notes.append(", ".join(totals))
         if self.freq_mhz and set(self.units.values()) - {"cycles"}:
             notes.append(f"at {self.freq_mhz:g} MHz")
-        return notes + [f"warning: {_spell(warning['message'])}" for warning in self.warnings]
+        return notes + [
+            f"warning: {_spell(warning['message'])} [{_spell(warning['code'])}]"
+            for warning in self.warnings
+        ]
 
     def __repr__(self) -> str:
         grid = self._grid()

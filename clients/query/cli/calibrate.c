@@ -1,7 +1,6 @@
 /* calibrate -o: the daemon's answer, as a parameter file too. */
 #include <unistd.h>
 
-#include "base/log.h"
 #include "clients/common/outfile.h"
 #include "clients/query/cli/commands.h"
 #include "hpu/model/hardware_text.h"
@@ -108,7 +107,7 @@ int hpu_calibrate_run(struct hpu_session *session, struct hpu_error *err)
         status = hpu_render_result(&session->style, STDOUT_FILENO, &result, err);
     } else {
         for (size_t i = 0; i < result.warning_count; i++)
-            hpu_warn("%s", result.warnings[i].message);
+            hpu_warning_log(&result.warnings[i]);
     }
     hpu_result_fini(&result);
     return status;

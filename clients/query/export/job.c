@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 
 static void describe(struct hpu_export_stream *stream, const struct hpu_table *row,
                      const struct hpu_request *request)
@@ -144,7 +143,7 @@ void hpu_export_warn(struct hpu_export_source *source, const struct hpu_export_s
 void hpu_export_log_warnings(const struct hpu_export_source *source)
 {
     for (size_t i = 0; i < source->said.warning_count; i++)
-        hpu_warn("%s", source->said.warnings[i].message);
+        hpu_warning_log(&source->said.warnings[i]);
 }
 
 void hpu_export_init(struct hpu_export *job, struct hpu_export_source *source)

@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "base/log.h"
 #include "clients/query/cli/commands.h"
 #include "clients/query/names/programs.h"
 
@@ -31,7 +30,7 @@ static int send_shapes(struct hpu_session *session, const struct hpu_text_table 
         /* `name` goes on to list the catalogue, which says again what is ambiguous. */
         for (size_t i = 0; id > shapes->count && i < result.warning_count; i++)
             if (session->files.count > 0 || strcmp(result.warnings[i].code, "ambiguous-name") != 0)
-                hpu_warn("%s", result.warnings[i].message);
+                hpu_warning_log(&result.warnings[i]);
         hpu_result_fini(&result);
     }
     return 0;
