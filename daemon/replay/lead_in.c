@@ -2,14 +2,12 @@
 
 #include "daemon/replay/replay.h"
 
-#define LEAD_IOPS 20 /* More than a board's pool can hold. */
-
 struct search {
     uint64_t number; /* The chosen IOp's. */
     struct {
         bool seen, after_idle;
         uint64_t position;
-    } iops[LEAD_IOPS + 1]; /* By how far they precede it. */
+    } iops[HPU_LEAD_IOPS + 1]; /* By how far they precede it. */
     const struct hpu_machine *machine;
 };
 
@@ -18,7 +16,7 @@ static void note(void *context, const struct hpu_iop *iop)
     struct search *search = context;
     const uint64_t back = search->number - iop->number;
 
-    if (back > LEAD_IOPS)
+    if (back > HPU_LEAD_IOPS)
         return;
     search->iops[back].seen = true;
     search->iops[back].after_idle = !iop->has_gap || iop->gap > 0;
@@ -58,7 +56,7 @@ int hpu_lead_in_find(struct hpu_query *query, uint64_t *position, struct hpu_err
     struct search search = {.number = query->request->iop};
 
     *position = HPU_NONE;
-    for (size_t back = 0; back <= LEAD_IOPS; back++) {
+    for (size_t back = 0; back <= HPU_LEAD_IOPS; back++) {
         if (!search.iops[back].seen && read_from(&search, query, *position, err) < 0)
             return -1;
         if (!search.iops[back].seen)

@@ -3,6 +3,8 @@
 #include "daemon/answer/warnings.h"
 #include "daemon/history/stretch.h"
 
+#define TRAILING_IOPS 3 /* An inner SYNC may yet join the next to the chosen one. */
+
 #define TELL(observer, function, ...)                             \
     do {                                                          \
         if ((observer).function)                                  \
@@ -62,11 +64,33 @@ static struct hpu_stats *stats_now(struct hpu_replay *replay)
     return stats_at(replay, replay->scan.analysis->params.freq_mhz);
 }
 
+static bool is_busy(void *context)
+{
+    const struct hpu_replay *replay = context;
+
+    HPU_EACH_SLOT (slot, replay->machine)
+        if (hpu_replay_selects_iop(replay, &replay->machine->iops[slot]))
+            return true;
+    return selects_batch(replay, &replay->machine->batch) ||
+           (replay->wants_more && replay->wants_more(replay->all.context));
+}
+
+/* A checkpoint, or the end of the scan, might as well have been here. */
+static bool is_far(struct hpu_replay *replay)
+{
+    const uint64_t begun = replay->machine->iops_begun, chosen = replay->scan.range.first_iop;
+
+    return begun < chosen ? chosen - begun > HPU_LEAD_IOPS
+                          : begun - chosen > TRAILING_IOPS && !is_busy(replay);
+}
+
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
     struct hpu_replay *replay = context;
 
+    if (replay->only_near && (replay->tap.hurried = is_far(replay)))
+        return;
     if (replay->machine->position % 1024 == 0) /* An observer may keep something of each. */
         hpu_meter_wait(0);
     TELL(replay->all, event, event, iop, flight);
@@ -148,17 +172,6 @@ static void on_step(void *context, enum hpu_scan_step step)
 
     if (replay->step)
         replay->step(replay->all.context, step);
-}
-
-static bool is_busy(void *context)
-{
-    const struct hpu_replay *replay = context;
-
-    HPU_EACH_SLOT (slot, replay->machine)
-        if (hpu_replay_selects_iop(replay, &replay->machine->iops[slot]))
-            return true;
-    return selects_batch(replay, &replay->machine->batch) ||
-           (replay->wants_more && replay->wants_more(replay->all.context));
 }
 
 /* A queued IOp shows only later where it entered. */
@@ -349,8 +362,11 @@ int hpu_replay_run(struct hpu_replay *replay, struct hpu_error *err)
 
     replay->tap.hurried = may_hurry(replay);
     replay->tap.issued = replay->all.issued;
+    replay->only_near &= !replay->tap.hurried && scan->range.first_iop == scan->range.last_iop &&
+                         scan->range.lead_in == HPU_NONE;
     if (hpu_scan_run(scan, err) < 0)
         return -1;
+    replay->tap.hurried &= !replay->only_near;
     if (scan->reached_end)
         report_unfinished(replay);
     add_up_clocks(replay);

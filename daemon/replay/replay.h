@@ -6,6 +6,8 @@
 #include "daemon/replay/helpers.h"
 #include "daemon/replay/query_scan.h"
 
+#define HPU_LEAD_IOPS 20 /* More than a board's pool can hold. */
+
 struct hpu_replay {
     struct hpu_scan scan; /* Its `context` and `is_busy` are the replay's. */
     const struct hpu_machine *machine;
@@ -16,6 +18,8 @@ struct hpu_replay {
     struct hpu_observer all;      /* Sees all that is replayed, before `selected` does. */
     /* Whether to read on though nothing selected is open. Gets `all.context`. */
     bool (*wants_more)(void *context);
+    /* If the range is one IOp, `all` needs only the events near it, and the rest are hurried. */
+    bool only_near;
 
     /* As the scan's own. They get `all.context`. */
     bool (*stretch)(void *context, const struct hpu_stretch *stretch);

@@ -84,6 +84,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
     hpu_answer_spell(&query->answer, INSN, spell_insn);
     hpu_replay_init(&replay, query, query->views);
     replay.selected = (struct hpu_observer){.context = &replay, .event = on_event};
+    replay.only_near = true;
     replay.scan.piece = hpu_replay_stop_when_full;
 
     const int result = hpu_replay_run(&replay, err);

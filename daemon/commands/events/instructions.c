@@ -219,6 +219,7 @@ static int run(struct hpu_query *query, struct hpu_error *err)
                                             .dropped = on_dropped};
     replay->selected = (struct hpu_observer){.context = &listing, .event = on_selected};
     replay->wants_more = wants_more;
+    replay->only_near = true;
     replay->scan.piece = hpu_replay_stop_when_full;
 
     int result = hpu_replay_run(replay, err);

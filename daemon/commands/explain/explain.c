@@ -87,6 +87,7 @@ static int gather_from(struct hpu_query *query, uint64_t number, uint64_t from,
     subject->replay = &replay;
     replay.selected = (struct hpu_observer){.context = subject, .iop = note_found};
     replay.wants_more = wants_more;
+    replay.only_near = true;
     take_lifetime_evidence(&replay, query->views);
 
     int result = hpu_replay_run(&replay, err);
