@@ -74,11 +74,13 @@ Test(report, writes_a_large_export_only_on_request)
     assert_contains(read_file(scratch("report/index.html"), NULL), "add --to chrome,sqlite,csv");
 }
 
-/* With no time to spare, only the first program is searched. Its other calls have other operands.
+/* With no time to spare, only the first program is searched. Its other calls have other operands,
+ * and issue in other orders.
  */
 Test(report, optimises_a_program_once_for_all_its_calls)
 {
-    const char *trace = MOCKUP_TRACE("trace.bin", "--workload", "add", "--iops", "6");
+    const char *trace =
+        MOCKUP_TRACE("trace.bin", "--workload", "add", "--iops", "6", "--queued", "--jitter", "50");
     size_t searched = 0;
 
     RUN_OK("hputrace-query", "report", "--to", "none", "--optimize-for", "1us", "-o",

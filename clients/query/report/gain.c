@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "clients/common/hardware_options.h"
 #include "clients/common/render/quote.h"
 #include "clients/common/traced_program.h"
@@ -138,20 +139,30 @@ static int check(const struct hpu_table *iop, struct hpu_error *err)
     return 0;
 }
 
+struct call {
+    uint64_t iop;
+    const char *fingerprint;
+    const struct hpu_params *params;
+    struct hpu_program program;
+    bool own_order;
+};
+
 /* Calls of one program differ in where their operands lie, so those slots are numbered in the order
- * of their first use. */
-static struct hpu_buf key_of(const struct hpu_gain_options *given,
-                             const struct hpu_program *program, const struct hpu_params *params)
+ * of their first use. Where the trace hides the program's order, they differ in their order too,
+ * and any one of them is as good a guess: the fingerprint and the words alone then count. */
+static struct hpu_buf key_of(const struct hpu_gain_options *given, const struct call *call)
 {
     const struct hpu_heap *heap =
         given->params ? &given->machine.heap : &HPU_DEFAULT_HARDWARE->heap;
     uint32_t *numbers = hpu_alloc(hpu_field_max(HPU_FIELD_SLOT) + 1, sizeof *numbers), count = 0;
+    const bool ordered = call->own_order || !*call->fingerprint;
     struct hpu_buf key = {0};
+    uint64_t digest = 0;
 
-    hpu_buf_append(&key, &params->batch_capacity, sizeof params->batch_capacity);
-    hpu_buf_append(&key, &params->batch_timeout, sizeof params->batch_timeout);
-    for (size_t i = 0; i < program->count; i++) {
-        uint32_t word = program->words[i];
+    hpu_buf_printf(&key, "%" PRIu64 " %" PRIu64 " %s %d", call->params->batch_capacity,
+                   call->params->batch_timeout, call->fingerprint, ordered);
+    for (size_t i = 0; i < call->program.count; i++) {
+        uint32_t word = call->program.words[i];
 
         if (hpu_insn_unit(word) <= HPU_UNIT_ST) {
             const uint32_t place = hpu_heap_place(heap, word);
@@ -159,13 +170,16 @@ static struct hpu_buf key_of(const struct hpu_gain_options *given,
 
             if (hpu_place_mode(place) == HPU_MEMORY_ABSOLUTE) {
                 numbers[slot] = numbers[slot] ? numbers[slot] : ++count;
-                slot = numbers[slot] - 1;
+                slot = ordered ? numbers[slot] - 1 : 0;
             }
             word = hpu_insn_set(hpu_insn_set(word, HPU_FIELD_MODE, hpu_place_mode(place)),
                                 HPU_FIELD_SLOT, slot);
         }
-        hpu_buf_append(&key, &word, sizeof word);
+        if (ordered)
+            hpu_buf_append(&key, &word, sizeof word);
+        digest += hpu_mix64(word);
     }
+    hpu_buf_printf(&key, " %" PRIu32 " %" PRIu64, count, digest);
     hpu_free(numbers);
     return key;
 }
@@ -176,9 +190,8 @@ static void free_outcome(struct hpu_gain_outcome *outcome)
     hpu_buf_fini(&outcome->members);
 }
 
-static int search_anew(struct hpu_gain_search *search, const struct hpu_program *program,
-                       const struct hpu_params *params, struct hpu_buf *members,
-                       struct hpu_error *err)
+static int search_anew(struct hpu_gain_search *search, const struct call *call,
+                       struct hpu_buf *members, struct hpu_error *err)
 {
     struct hpu_json_writer json = {.out = members, .depth = 1, .comma_due = true};
     const uint64_t started_ns = hpu_now_ns(), allowed_ns = search->options->optimize_ns;
@@ -189,17 +202,17 @@ static int search_anew(struct hpu_gain_search *search, const struct hpu_program 
 
     const uint64_t left_ns = HPU_MIN(allowed_ns - search->spent_ns, HPU_NONE - started_ns);
     const int status =
-        put_search(&json, search->options, program, params, started_ns + left_ns, err);
+        put_search(&json, search->options, &call->program, call->params, started_ns + left_ns, err);
+    hpu_json_put_uint(&json, "searched_iop", call->iop);
     search->spent_ns += hpu_now_ns() - started_ns;
     return status;
 }
 
 /* Each program is searched once. */
-static int put_outcome(struct hpu_buf *out, struct hpu_gain_search *search,
-                       const struct hpu_program *program, const struct hpu_params *params,
+static int put_outcome(struct hpu_buf *out, struct hpu_gain_search *search, const struct call *call,
                        struct hpu_error *err)
 {
-    struct hpu_gain_outcome fresh = {.key = key_of(search->options, program, params)};
+    struct hpu_gain_outcome fresh = {.key = key_of(search->options, call)};
 
     for (size_t i = 0; i < search->outcome_count; i++) {
         const struct hpu_gain_outcome *known = &search->outcomes[i];
@@ -211,7 +224,7 @@ static int put_outcome(struct hpu_buf *out, struct hpu_gain_search *search,
             return 0;
         }
     }
-    if (search_anew(search, program, params, &fresh.members, err) < 0) {
+    if (search_anew(search, call, &fresh.members, err) < 0) {
         free_outcome(&fresh);
         return -1;
     }
@@ -243,20 +256,21 @@ void hpu_gain_put(struct hpu_buf *out, struct hpu_gain_search *search,
                   const struct hpu_params *params)
 {
     struct hpu_json_writer *json = &(struct hpu_json_writer){.out = out};
-    struct hpu_program program = {0};
+    struct call call = {.iop = subject->iop,
+                        .fingerprint = hpu_table_text(iop, 0, "fingerprint"),
+                        .params = params};
     struct hpu_error err;
-    bool own_order = false;
 
     hpu_json_open_object(json, NULL);
     hpu_json_put_value(json, "freq_mhz", hpu_real(iop->heading.freq_mhz));
     if (check(iop, &err) < 0 ||
         hpu_traced_program(search->client, subject, hpu_table_count(iop, 0, "instructions"),
-                           &program, &own_order, &err) < 0 ||
-        put_outcome(out, search, &program, params, &err) < 0) {
+                           &call.program, &call.own_order, &err) < 0 ||
+        put_outcome(out, search, &call, &err) < 0) {
         hpu_json_put_string(json, "refused", err.message);
         hpu_json_put_bool(json, "only_here", err.fault == HPU_FAULT_LIMIT);
     }
-    hpu_json_put_bool(json, "own_order", own_order);
+    hpu_json_put_bool(json, "own_order", call.own_order);
     hpu_json_close(json);
-    hpu_program_fini(&program);
+    hpu_program_fini(&call.program);
 }

@@ -37,7 +37,10 @@ function gainCaveats(iop, gain, queued) {
       : Math.abs(error) > MODEL_TOLERANCE
         ? `${off}, so doubt the saving: the model may not be of this machine, which calibrate can fit and --params name.`
         : `${off}.`,
-    !gain.own_order && "The trace hides the program's order, so the model ran it in Issue order.",
+    !gain.own_order &&
+      (gain.searched_iop === iop.iop
+        ? "The trace hides the program's order, so the model ran it in Issue order."
+        : `The trace hides the program's order, so the model ran it in Issue order, as IOp ${gain.searched_iop} had it.`),
     gain.dead > 0 && `It drops ${plural(gain.dead, "operation")} that no result needs.`,
     gain.cut_short && "The search ran out of time; the command does all of it.",
   ].filter(Boolean);
@@ -53,7 +56,8 @@ function optimizeCommand(iop, options = data.params ? ["--params", data.params] 
 
 function gainCard(iop, gain, queued) {
   const title = "What could be won";
-  const optimize = (options) => command(optimizeCommand(iop.iop, options));
+  const searched = gain?.after && !gain.own_order ? gain.searched_iop : iop.iop;
+  const optimize = (options) => command(optimizeCommand(searched, options));
 
   if (!gain) return null;
   if (gain.refused)
