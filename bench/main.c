@@ -31,6 +31,7 @@
     X(pair, "a span timed by libhputrace, against its two clock reads")     \
     X(export, "ten million events in each format, and ingest meanwhile")    \
     X(sql, "statements on a million instructions, against a release")       \
+    X(page, "the report's page for 3,000 mixed IOps, against a release")    \
     X(python, "a million instructions into pandas, against read_csv")       \
     X(optimize, "a long division, a tenfold one, and the firmware")         \
     X(plan, "hputrace-tune plan on 10,000 IOps of 12 kinds")                \
