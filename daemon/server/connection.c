@@ -8,8 +8,9 @@
 #include "daemon/server/ingest.h"
 #include "daemon/server/pending_query.h"
 
-/* A writer's turn is one read of this size: about a tenth of a millisecond of analysis. */
-#define WRITER_READ (256 * HPU_KIB)
+/* A writer's turn is one read of at most this size, which is that of the library's messages. It is
+ * under a tenth of a millisecond of analysis, and stays in the second-level cache. */
+#define WRITER_READ (128 * HPU_KIB)
 #define CLIENT_READ (4 * HPU_KIB)
 #define LOG_EVERY_NS HPU_SECOND
 
@@ -180,15 +181,20 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     struct hpu_connection *connection = handle->data;
     struct hpu_buf *input = &connection->input;
+    const size_t begun = input->size - connection->consumed;
     size_t size = connection->stream ? WRITER_READ : CLIENT_READ;
 
-    /* Moving the start of a message to the front is a copy, so it is put off while there is room.
-     */
     (void)suggested;
-    if (connection->consumed == input->size || connection->consumed >= 2 * size) {
-        hpu_buf_consume(input, connection->consumed);
-        connection->consumed = 0;
+    if (connection->has_read) { /* Otherwise libuv would read this one again, up to 32 times. */
+        *buffer = (uv_buf_t){0};
+        return;
     }
+    /* What is left of the input moves to its front. So that this is little, the read of a long
+     * message ends with the next one's length. */
+    if (begun > 0 && connection->message.size > begun + CLIENT_READ)
+        size = HPU_MIN(size, connection->message.size - begun + HPU_MESSAGE_PREFIX);
+    hpu_buf_consume(input, connection->consumed);
+    connection->consumed = 0;
     *buffer = (uv_buf_t){(char *)hpu_buf_reserve(input, size), size};
 }
 
@@ -196,6 +202,9 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
     struct hpu_connection *connection = stream->data;
 
+    connection->has_read = size > 0 && (size_t)size == buffer->len;
+    if (size == UV_ENOBUFS)
+        return;
     if (size < 0)
         connection->input_ended = true;
     else
@@ -204,9 +213,6 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         hpu_stream_hear(connection->stream);
     touch(connection);
     serve(connection);
-    /* Otherwise libuv would read this one again, up to 32 times. */
-    if (size > 0 && (size_t)size == buffer->len)
-        hpu_connection_yield(connection);
 }
 
 static void set_reading(struct hpu_connection *connection, bool reading)
@@ -216,6 +222,7 @@ static void set_reading(struct hpu_connection *connection, bool reading)
     else if (!reading && connection->reading)
         uv_read_stop(stream_of(connection));
     connection->reading = reading;
+    connection->has_read &= reading;
 }
 
 static bool may_go_on(const struct hpu_connection *connection)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "clients/feed/events/layout_b16.h"
+#include "clients/feed/events/layout_groups.h"
 #include "hpu/program/insn.h"
 
 #define RECORDS_JUDGED 256
@@ -155,16 +155,16 @@ HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
 }
 
 /* A group that is not plain takes the general path. */
-static size_t decode_b16(struct hpu_decoder *decoder, const uint8_t *records, size_t count,
-                         struct hpu_event *out)
+HPU_INLINE size_t decode_by_groups(enum hpu_layout layout, struct hpu_decoder *decoder,
+                                   const uint8_t *records, size_t count, struct hpu_event *out)
 {
     size_t done = 0, end;
 
     do {
-        done += hpu_decode_plain_b16(records + done * hpu_layout_stride(HPU_LAYOUT_B16),
-                                     count - done, &decoder->time, out + done);
-        end = HPU_MIN(done + HPU_B16_GROUP, count);
-        done = decode_as(HPU_LAYOUT_B16, decoder, records, done, end, out);
+        done += hpu_decode_plain_groups(decoder, records + done * hpu_layout_stride(layout),
+                                        count - done, out + done);
+        end = HPU_MIN(done + HPU_RECORD_GROUP, count);
+        done = decode_as(layout, decoder, records, done, end, out);
     } while (done == end && done < count);
     return done;
 }
@@ -174,11 +174,11 @@ size_t hpu_decode(struct hpu_decoder *decoder, const uint8_t *records, size_t co
 {
     switch (decoder->layout) {
     case HPU_LAYOUT_P21:
-        return decode_as(HPU_LAYOUT_P21, decoder, records, 0, count, out);
+        return decode_by_groups(HPU_LAYOUT_P21, decoder, records, count, out);
     case HPU_LAYOUT_P28:
-        return decode_as(HPU_LAYOUT_P28, decoder, records, 0, count, out);
+        return decode_by_groups(HPU_LAYOUT_P28, decoder, records, count, out);
     case HPU_LAYOUT_B16:
-        return decode_b16(decoder, records, count, out);
+        return decode_by_groups(HPU_LAYOUT_B16, decoder, records, count, out);
     default:
         return decode_as(HPU_LAYOUT_W32, decoder, records, 0, count, out);
     }
