@@ -8,9 +8,9 @@
  * bytes of an event, its rest, are kept only where they differ from those of its class's last. */
 #pragma once
 
+#include "hpu/event_sort.h"
 #include "proto/columns.h"
 
-#define HPU_LIST_CLASSES 16
 #define HPU_LIST_STAGES 4   /* Classes of one unit. The first of them has no jumps. */
 #define HPU_LIST_LONG 0xff  /* In the column of short steps, */
 #define HPU_LIST_FAR 0xffff /* in that of long ones, */
@@ -26,16 +26,24 @@ struct __attribute__((packed)) hpu_list_change {
     uint32_t rest;
 };
 
-struct hpu_list_record {
-    uint64_t time;
-    uint32_t word, rest;
+_Static_assert(HPU_FRAME_RECORD_BYTES / sizeof(struct hpu_event) <= UINT16_MAX + 1, "gaps fit");
+
+/* The events of one frame, sorted as they come. All zeros is an empty one. */
+struct hpu_lists {
+    struct hpu_buf fars, changes, longs, shorts; /* As they are stored. */
+    struct hpu_buf classes;                      /* A byte for each event. */
+    struct hpu_buf words[HPU_CLASSES];
+    uint32_t rests[HPU_CLASSES];
+    size_t changed_at;
+    uint64_t time, min_time, max_time;
 };
 
-_Static_assert(HPU_FRAME_RECORD_BYTES / sizeof(struct hpu_list_record) <= UINT16_MAX + 1,
-               "gaps fit");
+void hpu_lists_add(struct hpu_lists *lists, const void *events, size_t count);
+/* Empties them, and keeps their memory if asked to. */
+void hpu_lists_clear(struct hpu_lists *lists, bool keep_memory);
 
-/* As hpu_columns_from_spans and hpu_columns_to_spans. */
-void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scratch,
-                           struct hpu_columns *out, struct hpu_extent *extent);
+/* As hpu_columns_from_spans and hpu_columns_to_spans. `out` borrows from `lists` too. */
+void hpu_lists_to_columns(struct hpu_lists *lists, struct hpu_buf *scratch, struct hpu_columns *out,
+                          struct hpu_extent *extent);
 bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t count,
                          struct hpu_buf *scratch);

@@ -1,41 +1,46 @@
 /* Nothing here trusts the bytes: a capture may come from anywhere. */
 #include "proto/event_lists.h"
 
-#define RECORD sizeof(struct hpu_list_record)
+#define RECORD sizeof(struct record)
 #define BLOCK 16
+
+struct record {
+    uint64_t time;
+    uint32_t word, rest;
+};
 
 struct reader {
     struct hpu_list_counts counts;
     const uint8_t *fars, *changes, *longs, *shorts, *classes, *jumps, *planes;
-    size_t lengths[HPU_LIST_CLASSES];
+    size_t lengths[HPU_CLASSES];
 
-    const uint32_t *next[HPU_LIST_CLASSES];
-    uint32_t rests[HPU_LIST_CLASSES];
+    const uint32_t *next[HPU_CLASSES];
+    uint32_t rests[HPU_CLASSES];
     const uint8_t *next_long, *next_far;
     uint64_t time;
 };
 
 static size_t class_at(const struct reader *reader, size_t i)
 {
-    return reader->classes[i / 2] >> i % 2 * 4 & (HPU_LIST_CLASSES - 1);
+    return reader->classes[i / 2] >> i % 2 * 4 & (HPU_CLASSES - 1);
 }
 
 /* A list is as long as its class is frequent, so no event can overrun one. Returns how many words
  * have a jump. */
 static size_t measure_lists(struct reader *reader, size_t count)
 {
-    uint32_t pairs[HPU_LIST_CLASSES * HPU_LIST_CLASSES] = {0};
+    uint32_t pairs[HPU_CLASSES * HPU_CLASSES] = {0};
     size_t jumps = 0;
 
     for (size_t i = 0; i < count / 2; i++)
         pairs[reader->classes[i]]++;
     for (size_t pair = 0; pair < HPU_COUNT(pairs); pair++) {
-        reader->lengths[pair % HPU_LIST_CLASSES] += pairs[pair];
-        reader->lengths[pair / HPU_LIST_CLASSES] += pairs[pair];
+        reader->lengths[pair % HPU_CLASSES] += pairs[pair];
+        reader->lengths[pair / HPU_CLASSES] += pairs[pair];
     }
     if (count % 2)
         reader->lengths[class_at(reader, count - 1)]++;
-    for (size_t c = 0; c < HPU_LIST_CLASSES; c++)
+    for (size_t c = 0; c < HPU_CLASSES; c++)
         jumps += c % HPU_LIST_STAGES ? reader->lengths[c] : 0;
     return jumps;
 }
@@ -90,7 +95,7 @@ static bool read_lists(struct reader *reader, uint32_t *words)
     const size_t spelt_count = reader->counts.spelt;
     size_t spelt = 0;
 
-    for (size_t c = 0; c < HPU_LIST_CLASSES; words += reader->lengths[c++]) {
+    for (size_t c = 0; c < HPU_CLASSES; words += reader->lengths[c++]) {
         const size_t length = reader->lengths[c];
 
         reader->next[c] = words;
@@ -129,7 +134,7 @@ static bool read_lists(struct reader *reader, uint32_t *words)
 static bool read_events(struct reader *reader, uint8_t *events, size_t from, size_t to)
 {
     const uint8_t *const shorts = reader->shorts, *next_long = reader->next_long;
-    struct hpu_list_record event = {.time = reader->time};
+    struct record event = {.time = reader->time};
 
     for (size_t i = from; i < to; i++) {
         const size_t is_long = ((size_t)shorts[i] + 1) / (HPU_LIST_LONG + 1),
@@ -148,8 +153,7 @@ static bool read_events(struct reader *reader, uint8_t *events, size_t from, siz
             memcpy(&step, reader->next_far, sizeof step);
             reader->next_far += sizeof step;
         }
-        event = (struct hpu_list_record){event.time + step, *reader->next[class]++,
-                                         reader->rests[class]};
+        event = (struct record){event.time + step, *reader->next[class]++, reader->rests[class]};
         memcpy(events + i * RECORD, &event, RECORD);
     }
     reader->next_long = next_long;

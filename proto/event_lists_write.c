@@ -1,10 +1,10 @@
 #include <wchar.h>
 
-#include "hpu/event_sort.h"
 #include "hpu/program/insn.h"
 #include "proto/event_lists.h"
 
 #define EVENT sizeof(struct hpu_event)
+#define ROOM (HPU_TILE_EVENTS + HPU_SORT_SLACK)
 #define BLOCK 16 /* Blocks of a fixed size are what the compiler turns into vectors. */
 /* Of a jump, either way: an instruction overtakes no more than the pool holds. */
 #define REACH 64
@@ -13,34 +13,21 @@
 
 _Static_assert(sizeof(wchar_t) == sizeof(uint32_t), "wmemchr searches words");
 
-struct writer {
-    uint8_t *classes, *shorts;
-    uint16_t *longs;
-    uint64_t *fars;
-    struct hpu_list_change *changes;
-    struct hpu_list_counts counts;
-
-    uint32_t *ends[HPU_LIST_CLASSES];
-    uint32_t rests[HPU_LIST_CLASSES];
-    size_t changed_at;
-    uint64_t time, min_time, max_time;
-};
-
 /* The events from number `first` on, with the arrays of struct hpu_classifying. */
 struct tile {
     const uint8_t *events;
     size_t first, count;
-    uint16_t entries[HPU_TILE_EVENTS + HPU_SORT_SLACK], steps[HPU_TILE_EVENTS];
+    uint16_t entries[ROOM], steps[ROOM];
     uint64_t changed[HPU_TILE_EVENTS / 64]; /* A bit for each. */
 };
 
 /* The kernel leaves SYNCs and very long steps to us. */
-static void classify(struct writer *writer, struct tile *tile)
+static void classify(struct hpu_lists *lists, struct tile *tile)
 {
     uint16_t unusual[HPU_TILE_EVENTS];
     const size_t found = hpu_events_classify(&(struct hpu_classifying){.events = tile->events,
                                                                        .count = tile->count,
-                                                                       .time = writer->time,
+                                                                       .time = lists->time,
                                                                        .usual_step = HPU_LONG_STEP,
                                                                        .entries = tile->entries,
                                                                        .steps = tile->steps,
@@ -48,45 +35,47 @@ static void classify(struct writer *writer, struct tile *tile)
 
     for (const uint16_t *index = unusual; index < unusual + found; index++) {
         const struct hpu_event event = hpu_event_at(tile->events, *index);
-        const uint64_t before =
-            *index ? hpu_event_at(tile->events, *index - 1U).time : writer->time;
+        const uint64_t before = *index ? hpu_event_at(tile->events, *index - 1U).time : lists->time;
+        const uint64_t step = event.time - before;
 
         if (hpu_insn_unit(event.word) == HPU_UNIT_SYNC)
             tile->entries[*index] = (uint16_t)(*index * EVENT + SYNC_CLASS);
-        tile->steps[*index] = (uint16_t)HPU_MIN(event.time - before, HPU_LIST_FAR);
-        if (tile->steps[*index] == HPU_LIST_FAR)
-            writer->fars[writer->counts.fars++] = event.time - before;
+        tile->steps[*index] = (uint16_t)HPU_MIN(step, HPU_LIST_FAR);
+        if (step >= HPU_LIST_FAR)
+            hpu_buf_append(&lists->fars, &step, sizeof step);
         /* Between these, time only rises. */
-        writer->min_time = HPU_MIN(writer->min_time, event.time);
-        writer->max_time = HPU_MAX(writer->max_time, before);
+        lists->min_time = HPU_MIN(lists->min_time, event.time);
+        lists->max_time = HPU_MAX(lists->max_time, before);
     }
-    writer->time = hpu_event_at(tile->events, tile->count - 1).time;
+    lists->time = hpu_event_at(tile->events, tile->count - 1).time;
 }
 
-static void add_steps_and_classes(struct writer *writer, struct tile *restrict tile,
-                                  uint8_t *restrict shorts, uint8_t *restrict classes)
+/* Returns the room for `size` more bytes, which may be overrun a little. */
+static void *extend(struct hpu_buf *buf, size_t size)
 {
-    uint16_t *const longs = writer->longs + writer->counts.longs;
+    uint8_t *const end = hpu_buf_reserve(buf, size + 4 * HPU_SORT_SLACK);
 
-    writer->counts.longs +=
-        (uint32_t)(hpu_keep_at_least(tile->steps, tile->count, HPU_LIST_LONG, longs) - longs);
-    for (size_t i = tile->count; i % (2 * BLOCK); i++)
-        tile->entries[i] = tile->steps[i] = 0;
-    for (size_t at = 0; at < tile->count; at += 2 * BLOCK) {
-        const uint16_t *const steps = tile->steps + at, *const entries = tile->entries + at;
+    buf->size += size;
+    return end;
+}
 
-        for (size_t i = 0; i < 2 * BLOCK; i++)
-            shorts[at + i] = (uint8_t)HPU_MIN(steps[i], HPU_LIST_LONG);
-        for (size_t i = 0; i < BLOCK; i++)
-            classes[at / 2 + i] = (uint8_t)(entries[2 * i] % HPU_CLASSES | entries[2 * i + 1] << 4);
+static void narrow(const struct tile *restrict tile, uint8_t *restrict shorts,
+                   uint8_t *restrict classes)
+{
+    for (size_t at = 0; at < tile->count; at += BLOCK) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            shorts[at + i] = (uint8_t)HPU_MIN(tile->steps[at + i], HPU_LIST_LONG);
+            classes[at + i] = tile->entries[at + i] % HPU_CLASSES;
+        }
     }
 }
 
-static void add_to_list(struct writer *writer, struct tile *tile, size_t class,
+static void add_to_list(struct hpu_lists *lists, struct tile *tile, size_t class,
                         const uint16_t *place, const uint16_t *end)
 {
     const uint8_t *const events = tile->events;
-    uint32_t *word = writer->ends[class], rest = writer->rests[class];
+    uint32_t *word = extend(&lists->words[class], (size_t)(end - place) * sizeof *word);
+    uint32_t rest = lists->rests[class];
 
 #pragma GCC unroll 2
     for (; place < end; place++) {
@@ -98,13 +87,12 @@ static void add_to_list(struct writer *writer, struct tile *tile, size_t class,
             tile->changed[*place / EVENT / 64] |= UINT64_C(1) << *place / EVENT % 64;
         }
     }
-    writer->ends[class] = word;
-    writer->rests[class] = rest;
+    lists->rests[class] = rest;
 }
 
-static void add_words(struct writer *writer, struct tile *tile)
+static void add_words(struct hpu_lists *lists, struct tile *tile)
 {
-    uint16_t kinds[4][HPU_TILE_EVENTS + HPU_SORT_SLACK], units[4][HPU_TILE_EVENTS + HPU_SORT_SLACK];
+    uint16_t kinds[4][ROOM], units[4][ROOM];
     uint16_t *kind_ends[] = {kinds[0], kinds[1], kinds[2], kinds[3]};
 
     hpu_entries_sort(tile->entries, tile->count, HPU_BY_KIND, kind_ends);
@@ -113,39 +101,61 @@ static void add_words(struct writer *writer, struct tile *tile)
 
         hpu_entries_sort(kinds[kind], (size_t)(kind_ends[kind] - kinds[kind]), HPU_BY_UNIT, ends);
         for (size_t unit = 0; unit < 4; unit++)
-            add_to_list(writer, tile, 4 * unit + kind, units[unit], ends[unit]);
+            add_to_list(lists, tile, 4 * unit + kind, units[unit], ends[unit]);
     }
 }
 
-static void add_changes(struct writer *writer, struct tile *tile)
+static void add_changes(struct hpu_lists *lists, struct tile *tile)
 {
     for (size_t i = 0; i < HPU_COUNT(tile->changed); i++) {
         for (uint64_t *bits = &tile->changed[i]; *bits; *bits &= *bits - 1) {
             const size_t index = 64 * i + (size_t)__builtin_ctzll(*bits);
             const struct hpu_event event = hpu_event_at(tile->events, index);
-
-            writer->changes[writer->counts.changes++] = (struct hpu_list_change){
-                .gap = (uint16_t)(tile->first + index - writer->changed_at),
+            const struct hpu_list_change change = {
+                .gap = (uint16_t)(tile->first + index - lists->changed_at),
                 .rest = hpu_event_rest(&event)};
-            writer->changed_at = tile->first + index;
+
+            hpu_buf_append(&lists->changes, &change, sizeof change);
+            lists->changed_at = tile->first + index;
         }
     }
 }
 
-static void add_events(struct writer *writer, const uint8_t *events, size_t count)
+void hpu_lists_add(struct hpu_lists *lists, const void *events, size_t count)
 {
     struct tile tile; /* Too large to clear. */
 
     memset(tile.changed, 0, sizeof tile.changed);
-    for (tile.first = 0; tile.first < count; tile.first += HPU_TILE_EVENTS) {
-        tile.events = events + tile.first * EVENT;
-        tile.count = HPU_MIN(count - tile.first, HPU_TILE_EVENTS);
-        classify(writer, &tile);
-        add_steps_and_classes(writer, &tile, writer->shorts + tile.first,
-                              writer->classes + tile.first / 2);
-        add_words(writer, &tile);
-        add_changes(writer, &tile);
+    if (count > 0 && lists->shorts.size == 0)
+        lists->min_time = hpu_event_at(events, 0).time;
+    for (size_t done = 0; done < count; done += tile.count) {
+        tile.events = (const uint8_t *)events + done * EVENT;
+        tile.first = lists->shorts.size;
+        tile.count = HPU_MIN(count - done, HPU_TILE_EVENTS);
+        classify(lists, &tile);
+        narrow(&tile, extend(&lists->shorts, tile.count), extend(&lists->classes, tile.count));
+
+        uint16_t *longs = (uint16_t *)hpu_buf_reserve(&lists->longs, sizeof tile.steps);
+        longs = hpu_keep_at_least(tile.steps, tile.count, HPU_LIST_LONG, longs);
+        lists->longs.size = (size_t)((uint8_t *)longs - lists->longs.data);
+        add_words(lists, &tile);
+        add_changes(lists, &tile);
     }
+}
+
+void hpu_lists_clear(struct hpu_lists *lists, bool keep_memory)
+{
+    struct hpu_buf *bufs[5 + HPU_CLASSES] = {&lists->fars, &lists->changes, &lists->longs,
+                                             &lists->shorts, &lists->classes};
+
+    for (size_t c = 0; c < HPU_CLASSES; c++)
+        bufs[5 + c] = &lists->words[c];
+    for (size_t i = 0; i < HPU_COUNT(bufs); i++) {
+        bufs[i]->size = 0;
+        if (!keep_memory)
+            hpu_buf_fini(bufs[i]);
+    }
+    memset(lists->rests, 0, sizeof *lists - offsetof(struct hpu_lists, rests));
 }
 
 struct list {
@@ -225,65 +235,61 @@ static void split_planes(const uint32_t *restrict words, size_t count, uint8_t *
     }
 }
 
-static void *take(uint8_t **space, size_t size)
+static void pack_nibbles(const uint8_t *restrict classes, size_t count, uint8_t *restrict nibbles)
 {
-    return (*space += size) - size;
+    for (size_t at = 0; at < count; at += 2 * BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            nibbles[at / 2 + i] = (uint8_t)(classes[at + 2 * i] | classes[at + 2 * i + 1] << 4);
 }
 
-void hpu_lists_from_events(const void *events, size_t count, struct hpu_buf *scratch,
-                           struct hpu_columns *out, struct hpu_extent *extent)
+static struct list list_of(struct hpu_buf *words)
 {
-    /* Any list may get all the words, but pages that are not touched cost nothing. The odd size
-     * leaves room for a vector's overrun, and keeps the lists in different sets of the cache. */
-    const size_t room = (count | 1023) + 1 + 80;
-    uint8_t *space = hpu_buf_reserve(scratch, (4 * HPU_LIST_CLASSES + 28) * room);
-    struct hpu_list_counts *const counts = take(&space, room);
-    uint32_t *const words = take(&space, 4 * room * HPU_LIST_CLASSES), *const spelt =
-                                                                           take(&space, 4 * room);
-    uint8_t *const planes = take(&space, 4 * room), *const jumps = take(&space, room);
-    struct writer writer = {.min_time = UINT64_MAX};
+    const uint8_t *const end = hpu_buf_reserve(words, 0);
 
-    writer.classes = take(&space, room);
-    writer.shorts = take(&space, room);
-    writer.longs = take(&space, 2 * room);
-    writer.fars = take(&space, 8 * room);
-    writer.changes = take(&space, 6 * room);
-    for (size_t c = 0; c < HPU_LIST_CLASSES; c++)
-        writer.ends[c] = words + c * room;
-    if (count > 0)
-        memcpy(&writer.min_time, events, sizeof writer.min_time);
-    add_events(&writer, events, count);
-    extent->min_time = writer.min_time;
-    extent->max_time = HPU_MAX(writer.max_time, writer.time);
+    return (struct list){.words = (const uint32_t *)words->data, .end = (const uint32_t *)end};
+}
 
-    uint32_t *spelt_end = spelt;
-    size_t jump_count = 0;
-    memset(jumps, 0, count);
-    for (size_t c = 0; c < HPU_LIST_CLASSES; c++) {
-        const struct list list = {words + c * room, writer.ends[c]};
-        const size_t length = (size_t)(list.end - list.words);
+void hpu_lists_to_columns(struct hpu_lists *lists, struct hpu_buf *scratch, struct hpu_columns *out,
+                          struct hpu_extent *extent)
+{
+    /* The odd size leaves room for overruns, and keeps the planes in different sets of the cache.
+     */
+    const size_t count = lists->shorts.size, room = (count | 1023) + 1 + 80;
+    uint32_t *const spelt = (uint32_t *)hpu_buf_reserve(scratch, 11 * room), *spelt_end = spelt;
+    struct hpu_list_counts *const counts = (struct hpu_list_counts *)(spelt + room);
+    uint8_t *const planes = (uint8_t *)(counts + 1), *const jumps = planes + 4 * room;
+    uint8_t *const nibbles = jumps + room, *jumps_end = memset(jumps, 0, count);
+
+    for (size_t c = 0; c < HPU_CLASSES; c++) {
+        const struct list list = list_of(&lists->words[c]);
 
         if (c % HPU_LIST_STAGES == 0) {
-            spelt_end = mempcpy(spelt_end, list.words, length * sizeof *spelt);
+            spelt_end = mempcpy(spelt_end, list.words, lists->words[c].size);
             continue;
         }
-        spelt_end = tell_as_jumps(list, (struct list){list.words - room, writer.ends[c - 1]},
-                                  jumps + jump_count, spelt_end);
-        jump_count += length;
+        spelt_end = tell_as_jumps(list, list_of(&lists->words[c - 1]), jumps_end, spelt_end);
+        jumps_end += list.end - list.words;
     }
-    *counts = writer.counts;
-    counts->spelt = (uint32_t)(spelt_end - spelt);
+    *counts = (struct hpu_list_counts){
+        .longs = (uint32_t)(lists->longs.size / sizeof(uint16_t)),
+        .fars = (uint32_t)(lists->fars.size / sizeof(uint64_t)),
+        .changes = (uint32_t)(lists->changes.size / sizeof(struct hpu_list_change)),
+        .spelt = (uint32_t)(spelt_end - spelt)};
     split_planes(spelt, counts->spelt, planes, room);
+    memset(hpu_buf_reserve(&lists->classes, 2 * BLOCK), 0, 2 * BLOCK);
+    pack_nibbles(lists->classes.data, count, nibbles);
+    extent->min_time = count > 0 ? lists->min_time : UINT64_MAX;
+    extent->max_time = HPU_MAX(lists->max_time, lists->time);
 
     *out = (struct hpu_columns){
-        {{counts, sizeof *counts, HPU_DENSE},
-         {writer.fars, counts->fars * sizeof *writer.fars, HPU_DENSE},
-         {writer.changes, counts->changes * sizeof *writer.changes, HPU_DENSE},
-         {writer.longs, counts->longs * sizeof *writer.longs, HPU_DENSE},
-         {writer.shorts, count, HPU_NOISY},
-         {writer.classes, (count + 1) / 2, HPU_PATTERNED},
-         {jumps, jump_count, HPU_PATTERNED}},
-        7,
+        .at = {{counts, sizeof *counts, HPU_DENSE},
+               {lists->fars.data, lists->fars.size, HPU_DENSE},
+               {lists->changes.data, lists->changes.size, HPU_DENSE},
+               {lists->longs.data, lists->longs.size, HPU_DENSE},
+               {lists->shorts.data, count, HPU_NOISY},
+               {nibbles, (count + 1) / 2, HPU_PATTERNED},
+               {jumps, (size_t)(jumps_end - jumps), HPU_PATTERNED}},
+        .count = 7,
     };
     for (size_t i = 0; i < sizeof *spelt; i++)
         out->at[out->count++] = (struct hpu_column_bytes){planes + i * room, counts->spelt,

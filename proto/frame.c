@@ -11,8 +11,43 @@
 static const uint8_t magic[] = {0x5b, 0x2a, 0x4d, 0x18, sizeof(struct hpu_frame) - 8, 0, 0, 0,
                                 'H',  'P',  'U',  'C'};
 
+struct hpu_draft {
+    struct hpu_lists events;
+    struct hpu_buf spans;
+};
+
+struct hpu_draft *hpu_draft_new(void)
+{
+    return hpu_alloc(1, sizeof(struct hpu_draft));
+}
+
+void hpu_draft_add(struct hpu_draft *draft, enum hpu_record_type type, const void *records,
+                   size_t count)
+{
+    if (type == HPU_RECORD_EVENT)
+        hpu_lists_add(&draft->events, records, count);
+    else
+        hpu_buf_append(&draft->spans, records, count * hpu_record_size(type));
+}
+
+void hpu_draft_clear(struct hpu_draft *draft)
+{
+    hpu_lists_clear(&draft->events, true);
+    draft->spans.size = 0;
+}
+
+void hpu_draft_free(struct hpu_draft *draft)
+{
+    if (!draft)
+        return;
+    hpu_lists_clear(&draft->events, false);
+    hpu_buf_fini(&draft->spans);
+    hpu_free(draft);
+}
+
 void hpu_codec_fini(struct hpu_codec *codec)
 {
+    hpu_draft_free(codec->draft);
     ZSTD_freeCCtx(codec->packer);
     ZSTD_freeDCtx(codec->unpacker);
     hpu_buf_fini(&codec->plain);
@@ -144,24 +179,43 @@ void hpu_frame_add_mark(struct hpu_buf *marks, size_t index, const struct hpu_ma
     hpu_mark_pack(map, mark);
 }
 
-void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, const void *records,
-                             const struct hpu_buf *marks, struct hpu_buf *out)
+static struct hpu_draft *empty_draft(struct hpu_codec *codec)
 {
-    size_t count = frame->extent.end_position - frame->extent.position;
+    if (!codec->draft)
+        codec->draft = hpu_draft_new();
+    hpu_draft_clear(codec->draft);
+    return codec->draft;
+}
+
+void hpu_frame_write_draft(struct hpu_codec *codec, struct hpu_frame *frame,
+                           struct hpu_draft *draft, const struct hpu_buf *marks,
+                           struct hpu_buf *out)
+{
+    const size_t count = frame->extent.end_position - frame->extent.position;
     struct hpu_columns columns;
 
+    if (!draft)
+        draft = empty_draft(codec);
     if (frame->record_type != HPU_RECORD_EVENT) {
         frame->encoding = HPU_ENCODING_SPAN_PLANES;
-        hpu_columns_from_spans(records, count, &codec->plain, &columns, &frame->extent);
+        hpu_columns_from_spans(draft->spans.data, count, &codec->plain, &columns, &frame->extent);
     } else {
         frame->encoding = HPU_ENCODING_EVENT_LISTS;
-        hpu_lists_from_events(records, count, &codec->plain, &columns, &frame->extent);
+        hpu_lists_to_columns(&draft->events, &codec->plain, &columns, &frame->extent);
     }
     columns.at[columns.count++] =
         (struct hpu_column_bytes){.data = marks->data, .size = marks->size};
 
     frame->marks_size = (uint32_t)marks->size;
     write_frame(codec, frame, &columns, out);
+}
+
+void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, const void *records,
+                             const struct hpu_buf *marks, struct hpu_buf *out)
+{
+    hpu_draft_add(empty_draft(codec), frame->record_type, records,
+                  frame->extent.end_position - frame->extent.position);
+    hpu_frame_write_draft(codec, frame, codec->draft, marks, out);
 }
 
 void hpu_frame_write_map(struct hpu_codec *codec, struct hpu_frame *frame,

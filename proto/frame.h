@@ -75,12 +75,23 @@ enum hpu_packing_mode {
     HPU_PACK_BARELY, /* For what is about to be removed. */
 };
 
+/* The records of a frame that is still to be written. Events are sorted into their lists as they
+ * come, while they are in the cache, and then take under half the room. */
+struct hpu_draft;
+
+struct hpu_draft *hpu_draft_new(void);
+void hpu_draft_add(struct hpu_draft *draft, enum hpu_record_type type, const void *records,
+                   size_t count);
+void hpu_draft_clear(struct hpu_draft *draft);
+void hpu_draft_free(struct hpu_draft *draft); /* It may be NULL. */
+
 /* Compression state and scratch space for one thread. All zeros is a new one. */
 struct hpu_codec {
     enum hpu_packing_mode mode;
     ZSTD_CCtx *packer;
     ZSTD_DCtx *unpacker;
     struct hpu_buf plain, records, words;
+    struct hpu_draft *draft;
     msgpack_unpacked unpacked;
     ptrdiff_t unpacked_bytes; /* What that is counted as on the thread's meter. */
 };
@@ -97,6 +108,10 @@ void hpu_extent_append(struct hpu_extent *whole, const struct hpu_extent *next);
 void hpu_frame_add_mark(struct hpu_buf *marks, size_t index, const struct hpu_mark *mark);
 void hpu_frame_write_records(struct hpu_codec *codec, struct hpu_frame *frame, const void *records,
                              const struct hpu_buf *marks, struct hpu_buf *out);
+/* `draft` is NULL if the frame has only marks. */
+void hpu_frame_write_draft(struct hpu_codec *codec, struct hpu_frame *frame,
+                           struct hpu_draft *draft, const struct hpu_buf *marks,
+                           struct hpu_buf *out);
 /* `map` is empty for an END frame. */
 void hpu_frame_write_map(struct hpu_codec *codec, struct hpu_frame *frame,
                          const struct hpu_buf *map, struct hpu_buf *out);

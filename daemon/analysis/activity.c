@@ -85,13 +85,15 @@ void hpu_activity_add_batch(struct hpu_activity *activity, const struct hpu_batc
 static uint64_t unsettled(const struct hpu_machine *machine)
 {
     const struct hpu_queue *queue = &machine->queues[HPU_UNIT_PBS];
-    struct hpu_batch batch = machine->batch;
+    const struct hpu_batch *open = &machine->batch;
 
-    if (batch.size == 0 && hpu_queue_length(queue) == 0)
+    if (open->size == 0 && hpu_queue_length(queue) == 0)
         return 0;
-    if (batch.size == 0)
-        batch.first_issue = hpu_queue_at(queue, 0)->issued;
-    return machine->time - HPU_MIN(hpu_batch_opened(&batch), machine->time);
+
+    const struct hpu_batch next = {.free = open->free,
+                                   .first_issue = open->size ? open->first_issue
+                                                             : hpu_queue_at(queue, 0)->issued};
+    return machine->time - HPU_MIN(hpu_batch_opened(&next), machine->time);
 }
 
 /* Lost events can make a batch reach back further than was thought, and the counter then rests. */

@@ -34,6 +34,7 @@ struct tile {
 
     struct list refills, issues; /* Of all units. These are entries: see place_of. */
     struct list lists[UNITS][STAGES];
+    struct hpu_latency latencies[UNITS][MOST_CARRIED + HPU_TILE_EVENTS / STAGES]; /* By line. */
     size_t refills_noted;
     uint8_t latest[UNITS][256]; /* As in struct hpu_queue. */
     uint16_t by_kind[4][ROOM], by_unit[UNITS][STAGES][MOST_CARRIED + ROOM];
@@ -212,56 +213,69 @@ HPU_INLINE bool follows(const struct tile *tile, size_t later, size_t earlier)
            HPU_LIKELY(((key_of(at(tile, earlier)) ^ key_of(at(tile, later))) & instruction) == 0);
 }
 
-/* Each line must be one instruction's. */
-static size_t check_lines(const struct tile *tile, const struct list *lists)
+/* A line must be one instruction's. Its Issue may not have an unknown opcode, or find its own word
+ * still in flight. `lives` has the word and the Retire's place of each recent line, by its number
+ * in the queue. `stage` is the last that the line has reached. */
+HPU_INLINE size_t check_line(struct tile *tile, size_t unit, size_t line, size_t stage,
+                             uint8_t number, uint64_t *lives)
 {
-    const struct list issued = lists[ISSUED], unlocked = lists[UNLOCKED], retired = lists[RETIRED];
-    size_t line = 0;
+    const struct list *lists = tile->lists[unit];
+    const size_t issue = lists[ISSUED].places[line];
+    const size_t unlock = stage >= UNLOCKED ? lists[UNLOCKED].places[line] : NEVER;
+    const size_t retire = stage == RETIRED ? lists[RETIRED].places[line] : NEVER;
+    const uint64_t word = (uint32_t)key_of(at(tile, issue));
+    uint8_t *const alike = &tile->latest[unit][hpu_queue_hash((uint32_t)word)];
+
+    if (stage >= UNLOCKED && !follows(tile, unlock, issue))
+        return unlock;
+    if (stage == RETIRED && !follows(tile, retire, unlock))
+        return retire;
+    if (stage == RETIRED)
+        tile->latencies[unit][line] =
+            hpu_latency_of((uint32_t)word, at(tile, retire)->time - at(tile, issue)->time);
+    if (HPU_LIKELY(issue >= FIRST)) {
+        if (HPU_UNLIKELY(lives[*alike] - (word << 32 | issue) <= NEVER ||
+                         hpu_insn_unit((uint32_t)word) != unit))
+            return issue;
+        *alike = number;
+    }
+    lives[number] = word << 32 | retire;
+    return 0;
+}
+
+HPU_INLINE size_t check_lines(struct tile *tile, size_t unit, size_t stage, size_t head,
+                              uint64_t *lives)
+{
+    const struct list *lists = tile->lists[unit];
+
+    for (size_t line = stage == RETIRED ? 0 : lists[stage + 1].count, to = lists[stage].count,
+                fault;
+         line < to; line++)
+        if (HPU_UNLIKELY(fault =
+                             check_line(tile, unit, line, stage, (uint8_t)(head + line), lives)))
+            return fault;
+    return NEVER;
+}
+
+__attribute__((noinline)) static size_t check_unit(struct tile *restrict tile,
+                                                   const struct hpu_queue *queue, size_t unit,
+                                                   uint64_t *restrict lives)
+{
+    const struct list *lists = tile->lists[unit];
+    const struct list issued = lists[ISSUED], retired = lists[RETIRED];
+    size_t fault;
 
     for (size_t stage = UNLOCKED; stage <= RETIRED; stage++)
         if (lists[stage].count > lists[stage - 1].count)
             return lists[stage].places[lists[stage - 1].count];
-    while (line < retired.count && follows(tile, unlocked.places[line], issued.places[line]) &&
-           follows(tile, retired.places[line], unlocked.places[line]))
-        line++;
-    for (; line < unlocked.count; line++) {
-        if (!follows(tile, unlocked.places[line], issued.places[line]))
-            return unlocked.places[line];
-        if (line < retired.count)
-            return retired.places[line];
-    }
-    return NEVER;
-}
-
-/* No Issue may have an unknown opcode, or find its queue full or its own word still in flight.
- * `lives` has the word and the Retire's place of each recent line, by its number in the queue. */
-static size_t check_issues(struct tile *tile, const struct hpu_queue *queue, size_t unit,
-                           uint64_t *lives)
-{
-    const struct list issued = tile->lists[unit][ISSUED], retired = tile->lists[unit][RETIRED];
-    uint8_t *const latest = memcpy(tile->latest[unit], queue->latest, sizeof queue->latest);
-    uint8_t number = (uint8_t)queue->head;
-    size_t line = 0;
-
-    for (size_t i = retired.count; i < issued.count; i++)
-        retired.places[i] = NEVER;
-    for (size_t full = HPU_QUEUE_SIZE; full < issued.count; full++)
-        if (retired.places[full - HPU_QUEUE_SIZE] > issued.places[full])
+    for (size_t full = HPU_QUEUE_SIZE, line = 0; full < issued.count; full++, line++)
+        if (line == retired.count || retired.places[line] > issued.places[full])
             return issued.places[full];
-    for (; line < hpu_queue_length(queue); line++)
-        lives[number++] = key_of(at(tile, issued.places[line])) << 32 | retired.places[line];
-    for (; line < issued.count; line++) {
-        const size_t place = issued.places[line], retire = retired.places[line];
-        const uint64_t word = at(tile, place)->word;
-        uint8_t *const alike = &latest[hpu_queue_hash((uint32_t)word)];
-
-        if (HPU_UNLIKELY(lives[*alike] - (word << 32 | place) <= NEVER ||
-                         hpu_insn_unit((uint32_t)word) != unit))
-            return place;
-        *alike = number;
-        lives[number++] = word << 32 | retire;
-    }
-    return NEVER;
+    memcpy(tile->latest[unit], queue->latest, sizeof queue->latest);
+    if ((fault = check_lines(tile, unit, RETIRED, queue->head, lives)) != NEVER ||
+        (fault = check_lines(tile, unit, UNLOCKED, queue->head, lives)) != NEVER)
+        return fault;
+    return check_lines(tile, unit, ISSUED, queue->head, lives);
 }
 
 /* Just after a break, Issues that outnumber the Refills show that the trace began in mid-work. */
@@ -312,10 +326,8 @@ static size_t check(struct tile *tile, const struct hpu_fold *fold)
     size_t fault = check_refills(tile, &fold->machine);
 
     for (size_t unit = 0; unit < UNITS; unit++) {
-        size_t own = check_lines(tile, tile->lists[unit]);
+        const size_t own = check_unit(tile, &fold->machine.queues[unit], unit, lives);
 
-        if (own == NEVER)
-            own = check_issues(tile, &fold->machine.queues[unit], unit, lives);
         fault = HPU_MIN(fault, own);
     }
     if (fault == NEVER && fold->observer && fold->observer->issued)
@@ -446,22 +458,6 @@ static void add_to_iop(const struct tile *tile, struct hpu_iop *iop, size_t unit
     }
 }
 
-static void add_latencies(const struct tile *tile, struct hpu_stats *stats,
-                          const struct list *lists)
-{
-    const struct list issued = lists[ISSUED], retired = lists[RETIRED];
-    struct hpu_latency latencies[HPU_TILE_EVENTS];
-
-    for (size_t line = 0; line < retired.count; line++) {
-        const struct hpu_event *retire = at(tile, retired.places[line]);
-        const uint64_t cycles = retire->time - at(tile, issued.places[line])->time;
-
-        latencies[line] = (struct hpu_latency){
-            .cycles = cycles, .bucket = hpu_bucket_of(cycles), .word = retire->word};
-    }
-    hpu_stats_add_instructions(stats, latencies, retired.count);
-}
-
 static void add_unit(const struct tile *tile, struct hpu_fold *fold, size_t unit, size_t carried)
 {
     const struct list *lists = tile->lists[unit];
@@ -479,7 +475,7 @@ static void add_unit(const struct tile *tile, struct hpu_fold *fold, size_t unit
             to++;
         add_to_iop(tile, &machine->iops[machine->slot_by_id[id]], unit, from, to, carried);
     }
-    add_latencies(tile, &fold->stats, lists);
+    hpu_stats_add_instructions(&fold->stats, tile->latencies[unit], retired.count);
     for (size_t line = retired.count; line < issued.count; line++)
         queue->flights[(head + line) % HPU_QUEUE_SIZE] =
             flight_of(tile, machine, lists, line, NEVER);

@@ -61,6 +61,11 @@ struct hpu_latency {
     uint32_t bucket, word;
 };
 
+static inline struct hpu_latency hpu_latency_of(uint32_t word, uint64_t cycles)
+{
+    return (struct hpu_latency){.cycles = cycles, .bucket = hpu_bucket_of(cycles), .word = word};
+}
+
 /* The same for instructions of one unit. */
 void hpu_stats_add_instructions(struct hpu_stats *stats, const struct hpu_latency *latencies,
                                 size_t count);

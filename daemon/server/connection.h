@@ -30,8 +30,8 @@ struct hpu_connection {
     struct hpu_pending_query *pending; /* Its query, while that is not done. */
     bool greeted, reading, closed;
     bool has_read; /* A full buffer, just now. */
-    bool yielded; /* It has had its turn in this round of the loop. */
-    bool held;    /* It waits for the recorder, or for a copy of its state. */
+    bool yielded;  /* It has had its turn in this round of the loop. */
+    bool held;     /* It waits for the recorder, or for a copy of its state. */
     bool input_ended;
 };
 

@@ -1,5 +1,5 @@
 /* Each message of a writer is folded at once, so live answers never wait for the disk, and is
- * copied into the job that is filling. That goes to the recorder when it is full, after FILL_NS, or
+ * added to the job that is filling. That goes to the recorder when it is full, after FILL_NS, or
  * when a writer or a query asks, along with a checkpoint, a state or a roll if one is due. When the
  * job comes back, queries may read that far, and the writer's messages are settled.
  *
@@ -24,6 +24,7 @@
 /* A smaller step back of the wall clock is ridden out; after a larger one, the old time was wrong.
  */
 #define CLOCK_SET_NS (60 * HPU_SECOND)
+#define FLOOD_NS (10 * HPU_MS) /* To fill a job: over 6 million events a second. */
 #define RETRY_NS (250 * HPU_MS)
 /* In records: the most that a query replays before its range, and that a restart replays. */
 #define CHECKPOINT_EVERY (UINT64_C(1) << 17)
@@ -268,8 +269,10 @@ static void prepare(struct hpu_stream *stream, size_t record_bytes)
     if (stream->filling &&
         (filled_count(stream) * hpu_record_size(ledger->analysis->record_type) + record_bytes >
              HPU_FRAME_RECORD_BYTES ||
-         stream->filling->marks.size > HPU_FRAME_RECORD_BYTES))
+         stream->filling->marks.size > HPU_FRAME_RECORD_BYTES)) {
+        stream->filling->in_flood = hpu_now_ns() - stream->filling_since_ns < FLOOD_NS;
         hpu_stream_flush(stream, false);
+    }
     note_time(stream);
     if (stream->archive && !stream->has_segment)
         hpu_stream_submit(stream, HPU_JOB_ROLL);
@@ -329,8 +332,8 @@ void hpu_stream_records(struct hpu_stream *stream, uint64_t sequence, const void
         struct hpu_job *job = filling(stream);
 
         if (!job->records)
-            job->records = hpu_recorder_buffer(stream->streams->recorder);
-        memcpy(job->records + filled_count(stream) * size, records, count * size);
+            job->records = hpu_recorder_draft(stream->streams->recorder);
+        hpu_draft_add(job->records, stream->ledger.analysis->record_type, records, count);
         if (stream->dated && count > 0)
             cover_times_of_day(&job->frame.extent, &machine->tie, records, count);
     }

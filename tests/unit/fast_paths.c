@@ -170,18 +170,22 @@ Test(fast_paths, the_fold_gives_the_same_with_and_without_them)
     cr_assert_lt(sound_events_by_rule, sound_events / 2);
 }
 
-static struct hpu_buf lists_of(const struct modelled *run)
+static struct hpu_buf lists_of(const struct modelled *run, size_t block)
 {
+    struct hpu_lists lists = {0};
     struct hpu_buf scratch = {0}, plain = {0};
     struct hpu_columns columns;
     struct hpu_extent extent;
     uint64_t min = UINT64_MAX, max = 0;
 
-    hpu_lists_from_events(run->events, run->count, &scratch, &columns, &extent);
+    for (size_t at = 0; at < run->count; at += block)
+        hpu_lists_add(&lists, run->events + at, HPU_MIN(block, run->count - at));
+    hpu_lists_to_columns(&lists, &scratch, &columns, &extent);
     for (size_t i = 0; i < columns.count; i++)
         hpu_buf_append(&plain, columns.at[i].data, columns.at[i].size);
     memset(hpu_buf_reserve(&plain, HPU_COLUMNS_SLACK), 0, HPU_COLUMNS_SLACK);
     hpu_buf_fini(&scratch);
+    hpu_lists_clear(&lists, false);
     for (size_t i = 0; i < run->count; i++) {
         min = HPU_MIN(min, run->events[i].time);
         max = HPU_MAX(max, run->events[i].time);
@@ -216,9 +220,9 @@ Test(fast_paths, event_lists_are_the_same_bytes_either_way_and_survive_damage)
         struct modelled run = long_trace(&seed, round % 3 * 5);
 
         hpu_vectors = false;
-        struct hpu_buf plain = lists_of(&run);
+        struct hpu_buf plain = lists_of(&run, run.count);
         hpu_vectors = has_vectors;
-        struct hpu_buf lists = lists_of(&run);
+        struct hpu_buf lists = lists_of(&run, 1 + hpu_random_below(&seed, 3000));
         cr_assert(lists.size == plain.size && memcmp(lists.data, plain.data, lists.size) == 0);
 
         struct hpu_event *back = events_of(&lists, run.count);
