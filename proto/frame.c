@@ -89,7 +89,8 @@ struct effort {
 static const struct effort *effort_for(const struct hpu_codec *codec, enum hpu_texture texture)
 {
     static const struct effort usual = {.level = 1}, long_runs = {.level = 1, .min_match = 7},
-                               entropy = {1, 7, 6}, none = {.level = -1000};
+                               entropy = {.level = 1, .min_match = 7, .hash_log = 11},
+                               none = {.level = -1000};
 
     if (texture == HPU_UNKNOWN_TEXTURE)
         return codec->mode == HPU_PACK_BARELY ? &none : &usual;
