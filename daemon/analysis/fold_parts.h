@@ -5,10 +5,8 @@
 
 void hpu_fold_anomaly(struct hpu_fold *fold, enum hpu_anomaly anomaly, unsigned slot);
 
-#define HPU_EXCUSED_REFILLS 1 /* A board's first record is sometimes missing. */
-
-/* The fast path. It takes up to a tile of events for as long as they are routine, tells no observer
- * of them, and returns how many. */
+/* The fast path. It takes events for as long as they are routine, shows them to no observer, and
+ * returns how many. `count` is at most HPU_TILE_EVENTS. */
 size_t hpu_fold_routine(struct hpu_fold *fold, uint64_t position, const void *events, size_t count);
 
 /* Pairing */
@@ -29,20 +27,20 @@ struct hpu_flight *hpu_pairing_retire(struct hpu_fold *fold, struct hpu_queue *q
 /* Gives up on all that an IOp has in flight. */
 void hpu_pairing_drop_iop(struct hpu_fold *fold, unsigned slot);
 
-/* IOps. Each of the first five returns the slot of the event's IOp. */
+/* IOps */
 
-unsigned hpu_iop_of_stale_refill(struct hpu_fold *fold); /* 0 if the trace does not tell. */
-unsigned hpu_iop_enter(struct hpu_fold *fold, const struct hpu_event *refill);
-unsigned hpu_iop_of_new_id(struct hpu_fold *fold, const struct hpu_event *event);
-unsigned hpu_iop_of_waiting(struct hpu_fold *fold, const struct hpu_event *issue);
-unsigned hpu_iop_of_sync(struct hpu_fold *fold, const struct hpu_event *issue);
+/* Values of `awaited_id`. */
+#define HPU_ANY_ID 0x100
+#define HPU_NO_ID 0x200
 
-void hpu_iop_add_waiting(struct hpu_machine *machine, uint32_t word, unsigned slot);
-void hpu_iop_sync_entered(struct hpu_machine *machine, const struct hpu_event *refill);
-void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue);
-/* Looks for signs that the IOp's trace began in mid-work. `unissued`: it has a Retire with no
- * Issue. */
-void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued);
+static inline bool hpu_follows_idle(const struct hpu_machine *machine)
+{
+    return machine->first_named >= machine->position;
+}
+
+/* Returns its slot. `time` is its start, unless it follows idle or its Refills are stale. */
+unsigned hpu_iop_open(struct hpu_fold *fold, uint16_t awaited_id, uint8_t id, uint64_t time);
+void hpu_iop_merge(struct hpu_fold *fold, unsigned into, unsigned from);
 /* Returns whether that leaves the HPU idle. */
 bool hpu_iop_end(struct hpu_fold *fold, unsigned slot);
 /* Reports the ended IOps and frees their slots, in the order of their ends, up to one that is
@@ -52,14 +50,6 @@ void hpu_iop_abandon(struct hpu_fold *fold, uint64_t slot); /* Unless it has end
 void hpu_iop_abandon_all(struct hpu_fold *fold);
 /* Lets every provisional start stand, and reports the IOps that waited only for theirs. */
 void hpu_iop_place_all(struct hpu_fold *fold);
-
-/* The IOp that has this id, or has been kept for it; else 0. */
-unsigned hpu_iop_holder(const struct hpu_machine *machine, unsigned id);
-/* Opens an IOp that has entered the pool and issued nothing. */
-void hpu_iop_reserve(struct hpu_fold *fold, uint8_t id);
-/* The same for one whose id is still that of `older`, which gets the events of both until it
- * ends. */
-void hpu_iop_share_id(struct hpu_fold *fold, unsigned older, uint8_t id);
 /* False if only its SYNC can be left, and that is overdue. */
 bool hpu_iop_may_be_at_work(const struct hpu_machine *machine, uint64_t slot);
 
@@ -68,12 +58,44 @@ static inline bool hpu_iop_is_running(const struct hpu_machine *machine, uint64_
     return (machine->used_slots >> slot & 1) && machine->iops[slot].end == HPU_NONE;
 }
 
+/* Attribution. Each of the first six returns the slot of the event's IOp. */
+
+unsigned hpu_iop_of_stale_refill(struct hpu_fold *fold); /* 0 if the trace does not tell. */
+unsigned hpu_iop_enter(struct hpu_fold *fold, const struct hpu_event *refill);
+unsigned hpu_iop_of_new_id(struct hpu_fold *fold, const struct hpu_event *event);
+unsigned hpu_iop_of_waiting(struct hpu_fold *fold, const struct hpu_event *issue);
+unsigned hpu_iop_of_sync(struct hpu_fold *fold, const struct hpu_event *issue);
+
 HPU_INLINE unsigned hpu_iop_of_id(struct hpu_fold *fold, const struct hpu_event *event)
 {
     unsigned slot = fold->machine.slot_by_id[event->sync_id];
 
     return HPU_LIKELY(slot) ? slot : hpu_iop_of_new_id(fold, event);
 }
+
+void hpu_iop_add_waiting(struct hpu_machine *machine, uint32_t word, unsigned slot);
+void hpu_iop_forget_waiting(struct hpu_machine *machine, unsigned slot);
+void hpu_iop_sync_entered(struct hpu_machine *machine, const struct hpu_event *refill);
+void hpu_iop_inner_sync(struct hpu_fold *fold, unsigned slot, const struct hpu_event *issue);
+/* The IOp that has this id, or has been kept for it; else 0. */
+unsigned hpu_iop_holder(const struct hpu_machine *machine, unsigned id);
+/* Opens an IOp that has entered the pool and issued nothing. */
+void hpu_iop_reserve(struct hpu_fold *fold, uint8_t id);
+/* The same for one whose id is still that of `older`, which gets the events of both until it
+ * ends. */
+void hpu_iop_share_id(struct hpu_fold *fold, unsigned older, uint8_t id);
+
+/* Traces that begin midway */
+
+#define HPU_EXCUSED_REFILLS 1 /* A board's first record is sometimes missing. */
+
+/* Within a pool's worth of events after the last break. */
+bool hpu_is_early(const struct hpu_machine *machine, uint64_t position);
+bool hpu_may_predate_trace(const struct hpu_machine *machine, const struct hpu_iop *iop);
+void hpu_note_midway(struct hpu_machine *machine);
+/* Looks for signs that the IOp's trace began in mid-work. `unissued`: it has a Retire with no
+ * Issue. */
+void hpu_iop_check_start(struct hpu_fold *fold, unsigned slot, bool unissued);
 
 /* Starts */
 
