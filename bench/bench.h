@@ -112,6 +112,10 @@ const char *hpu_bench_file_text(const char *path);
 /* Writes at least `events` of the varied workload, with 0 to 3 cycles of jitter, in one of the
  * mockup's output formats. Returns the number of IOps. */
 uint64_t hpu_bench_write_mix(const char *path, const char *format, uint64_t events);
+void hpu_bench_write_iops(const char *path, const char *format, uint64_t iops, bool queued);
+
+/* The directory of a release's programs; or NULL, with a note that the comparison is skipped. */
+const char *hpu_bench_release(void);
 
 /* serve.c */
 

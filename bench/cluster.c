@@ -62,8 +62,8 @@ hpu_benchmark hpu_bench_cluster;
 
 void hpu_bench_cluster(const struct hpu_bench *bench)
 {
-    const char *release = getenv("HPUTRACE_RELEASE");
-    const bool compares = release && *release == '/';
+    const char *release = hpu_bench_release();
+    const bool compares = release != NULL;
     const uint64_t tenth = hpu_bench_scaled(bench, IOPS / 10);
     struct hpu_bench_contender runs[] = {
         {.run = run, .context = &(struct trial){.program = "hputrace-query", .iops = tenth}},
@@ -87,7 +87,4 @@ void hpu_bench_cluster(const struct hpu_bench *bench)
         HPU_BENCH_REPORT("rate, against the release", "IOps/s",
                          10 * (double)tenth / runs[1].median.seconds,
                          10 * (double)tenth / runs[2].median.seconds, .ratio_at_least = 6);
-    else
-        hpu_bench_note("skipped the comparison: $HPUTRACE_RELEASE is not the absolute path of a "
-                       "release's programs");
 }

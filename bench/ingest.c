@@ -16,6 +16,7 @@ struct load {
     const struct hpu_bench *bench;
     const char *path;
     uint64_t events, batches; /* In one pass over the file. */
+    const char *programs;     /* A release's directory with its slash, or "" for ours. */
 };
 
 struct trial {
@@ -36,6 +37,11 @@ struct baseline {
 static uint64_t passes(const struct load *load)
 {
     return load->bench->loops * load->bench->producers;
+}
+
+static struct hpu_bench_process start_daemon(const struct load *load, const char *data_dir)
+{
+    return hpu_bench_daemon_from(hpu_format("%shputraced", load->programs), data_dir);
 }
 
 static void check_count(const char *column, uint64_t expected)
@@ -73,10 +79,10 @@ static struct hpu_bench_cost run_feeds(const struct trial *trial)
     const uint64_t start_ns = hpu_now_ns();
 
     for (size_t i = 0; i < bench->producers; i++)
-        feeds[i] =
-            hpu_bench_start(HPU_ARGS("hputrace-feed", "--stream", hpu_bench_decimal(i), "--rate",
-                                     bench->rate, "--loop", loops, trial->load->path),
-                            NULL);
+        feeds[i] = hpu_bench_start(HPU_ARGS(hpu_format("%shputrace-feed", trial->load->programs),
+                                            "--stream", hpu_bench_decimal(i), "--rate", bench->rate,
+                                            "--loop", loops, trial->load->path),
+                                   NULL);
     if (trial->query_p99_ms)
         *trial->query_p99_ms = hpu_bench_query_p99("0", feeds);
     for (size_t i = 0; i < bench->producers; i++)
@@ -90,7 +96,7 @@ static struct hpu_bench_cost run_trial(const void *context)
 {
     const struct trial *trial = context;
     const struct load *load = trial->load;
-    const struct hpu_bench_process daemon = hpu_bench_daemon(trial->record ? DATA : NULL);
+    const struct hpu_bench_process daemon = start_daemon(load, trial->record ? DATA : NULL);
     const struct hpu_bench_cost feeds = run_feeds(trial);
 
     check_count("events", load->events * passes(load) * trial->length);
@@ -143,10 +149,24 @@ static void report(const struct load *load, bool record, struct hpu_bench_cost c
     HPU_BENCH_REPORT(hpu_format("%s: query meanwhile, p99", mode), "ms", p99_ms, .at_most = 2);
 }
 
+static const char *store_of(const struct load *load)
+{
+    return *load->programs ? "released-" DATA : DATA;
+}
+
+static void make_store(const struct load *load)
+{
+    const struct hpu_bench_process daemon = start_daemon(load, store_of(load));
+
+    run_feeds(&(struct trial){.load = load, .record = true, .length = 1});
+    hpu_bench_stop(&daemon, SIGTERM);
+}
+
 /* Reads and folds every stored event again. */
 static struct hpu_bench_cost run_replay(const void *context)
 {
     const struct load *load = context;
+    const struct hpu_bench_process daemon = start_daemon(load, store_of(load));
     struct hpu_request request = hpu_bench_request("latency", "0");
     const uint64_t start_ns = hpu_now_ns();
 
@@ -161,30 +181,76 @@ static struct hpu_bench_cost run_replay(const void *context)
         batches += hpu_table_count(result.tables, row, "count");
     if (!load->bench->input && batches != load->batches * load->bench->loops)
         hpu_bench_fail("the replay finds %" PRIu64 " batches", batches);
+    hpu_bench_stop(&daemon, SIGTERM);
     return (struct hpu_bench_cost){.seconds = seconds};
 }
 
 static void measure_replay(const struct load *load, int buffer_bytes)
 {
-    const struct hpu_bench_process daemon = hpu_bench_daemon(DATA);
     const double millions = (double)(load->events * load->bench->loops) / 1e6;
     struct hpu_bench_contender runs[] = {
         {.run = run_replay, .context = load},
         {.run = run_baseline, .context = &(struct baseline){load, buffer_bytes}}};
 
-    run_feeds(&(struct trial){.load = load, .record = true, .length = 1});
+    make_store(load);
     hpu_bench_alternate(load->bench, runs, HPU_COUNT(runs));
     HPU_BENCH_REPORT("replay with another --threshold", "M events/s",
                      millions / runs[0].median.seconds, millions / runs[1].median.seconds,
                      .ratio_at_least = 0.3);
-    hpu_bench_stop(&daemon, SIGTERM);
     hpu_file_remove_tree(DATA);
+}
+
+static void compare(const struct load *load, const char *name, struct hpu_bench_contender *both,
+                    double target)
+{
+    const double millions = (double)(load->events * passes(load)) / 1e6;
+
+    hpu_bench_alternate(load->bench, both, 2);
+    HPU_BENCH_REPORT(name, "M events/s", millions / both[0].median.seconds,
+                     millions / both[1].median.seconds, .ratio_at_least = target);
+}
+
+/* Each side has its own feed, daemon and store. */
+static void compare_with_release(const struct load *ours, const char *kind, const char *release)
+{
+    struct load theirs = *ours;
+
+    theirs.programs = hpu_format("%s/", release);
+    for (int record = 0; record <= 1; record++) {
+        struct hpu_bench_contender runs[] = {
+            {.run = run_trial,
+             .context = &(struct trial){.load = ours, .record = record, .length = 1}},
+            {.run = run_trial,
+             .context = &(struct trial){.load = &theirs, .record = record, .length = 1}}};
+
+        compare(ours,
+                hpu_format("%s%s, against release", kind, record ? "recording" : "--no-record"),
+                runs, record ? 1.3 : 1.4);
+    }
+    make_store(ours);
+    make_store(&theirs);
+    compare(ours, hpu_format("%sreplay, against release", kind),
+            (struct hpu_bench_contender[]){{.run = run_replay, .context = ours},
+                                           {.run = run_replay, .context = &theirs}},
+            2.5);
+    hpu_file_remove_tree(store_of(ours));
+    hpu_file_remove_tree(store_of(&theirs));
+}
+
+/* The same IOps as an older board logs them when they are queued: P28, with stale Refills. */
+static void compare_on_queued_p28(const struct hpu_bench *bench, uint64_t iops, const char *release)
+{
+    struct load load = {.bench = bench, .path = "mix.p28", .programs = ""};
+
+    hpu_bench_write_iops(load.path, "p28", iops, true);
+    survey(&load, iops);
+    compare_with_release(&load, "queued P28: ", release);
 }
 
 static void measure_crowd(const struct load *alone, bool record)
 {
     struct hpu_bench settings = *alone->bench;
-    const struct load crowd = {&settings, alone->path, alone->events, alone->batches};
+    struct load crowd = *alone;
     struct hpu_bench_contender runs[] = {
         {.run = run_trial,
          .context = &(struct trial){.load = &crowd, .record = record, .length = 1}},
@@ -193,6 +259,7 @@ static void measure_crowd(const struct load *alone, bool record)
     const double millions = (double)(alone->events * passes(alone) * CROWD) / 1e6;
 
     settings.producers = CROWD;
+    crowd.bench = &settings;
     hpu_bench_alternate(alone->bench, runs, HPU_COUNT(runs));
     HPU_BENCH_REPORT(
         hpu_format("%s: eight feeds, against one", record ? "recording" : "--no-record"),
@@ -204,7 +271,8 @@ hpu_benchmark hpu_bench_ingest;
 
 void hpu_bench_ingest(const struct hpu_bench *bench)
 {
-    struct load load = {.bench = bench, .path = bench->input ? bench->input : "mix.b16"};
+    struct load load = {
+        .bench = bench, .path = bench->input ? bench->input : "mix.b16", .programs = ""};
     uint64_t stored_bytes = 0;
     struct hpu_bench_contender runs[] = {
         {.run = run_trial, .context = &(struct trial){.load = &load, .length = 1}},
@@ -216,9 +284,10 @@ void hpu_bench_ingest(const struct hpu_bench *bench)
         {.run = run_baseline, .context = &(struct baseline){&load, 1 << 20}},
     };
 
-    survey(&load, bench->input
-                      ? 0
-                      : hpu_bench_write_mix(load.path, "b16", hpu_bench_scaled(bench, EVENTS)));
+    const uint64_t iops =
+        bench->input ? 0 : hpu_bench_write_mix(load.path, "b16", hpu_bench_scaled(bench, EVENTS));
+    survey(&load, iops);
+
     const uint64_t events = load.events * passes(&load);
     hpu_bench_note("%" PRIu64 " events a run", events);
     hpu_bench_alternate(bench, runs, HPU_COUNT(runs));
@@ -235,4 +304,10 @@ void hpu_bench_ingest(const struct hpu_bench *bench)
     measure_replay(&load, ((const struct baseline *)faster->context)->buffer_bytes);
     measure_crowd(&load, false);
     measure_crowd(&load, true);
+
+    const char *release = hpu_bench_release();
+    if (release)
+        compare_with_release(&load, "", release);
+    if (release && iops > 0)
+        compare_on_queued_p28(bench, iops, release);
 }

@@ -31,8 +31,8 @@ void hpu_bench_sql(const struct hpu_bench *bench)
         {"a join of instructions and IOps",
          "SELECT fingerprint, max(latency) FROM instructions JOIN iops USING (iop) GROUP BY 1", 0},
     };
-    const char *release = getenv("HPUTRACE_RELEASE");
-    const bool compares = release && *release == '/';
+    const char *release = hpu_bench_release();
+    const bool compares = release != NULL;
 
     hpu_bench_write_mix("mix.b16", "b16", hpu_bench_scaled(bench, EVENTS));
     for (size_t i = 0; i < HPU_COUNT(cases); i++) {
@@ -52,7 +52,4 @@ void hpu_bench_sql(const struct hpu_bench *bench)
                          .baseline = runs[1].median.seconds * 1e3,
                          .ratio_at_most = compares ? cases[i].ratio_at_most : 0);
     }
-    if (!compares)
-        hpu_bench_note("skipped the comparison: $HPUTRACE_RELEASE is not the absolute path of a "
-                       "release's programs");
 }

@@ -104,8 +104,8 @@ hpu_benchmark hpu_bench_year;
 
 void hpu_bench_year(const struct hpu_bench *bench)
 {
-    const char *release = getenv("HPUTRACE_RELEASE");
-    const size_t count = release && *release == '/' ? 2 : 1;
+    const char *release = hpu_bench_release();
+    const size_t count = release ? 2 : 1;
     const uint64_t hours = hpu_bench_scaled(bench, HOURS);
     struct year years[] = {
         {.programs = "", .directory = "ours", .hours = hours},
@@ -122,9 +122,6 @@ void hpu_bench_year(const struct hpu_bench *bench)
     hpu_bench_alternate(bench, runs, count);
     HPU_BENCH_REPORT("history", "ms", runs[0].median.seconds * 1e3, runs[1].median.seconds * 1e3,
                      .ratio_at_most = count == 2 ? 0.2 : 0);
-    if (count == 1)
-        hpu_bench_note("skipped the comparison: $HPUTRACE_RELEASE is not the absolute path of a "
-                       "release's programs");
     for (size_t i = 0; i < count; i++)
         hpu_bench_stop(&years[i].daemon, SIGTERM);
 }
