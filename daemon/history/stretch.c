@@ -16,6 +16,7 @@ void hpu_stretch_fini(struct hpu_stretch *stretch)
     hpu_record_list_fini(&stretch->records);
     hpu_periods_fini(&stretch->kinds);
     hpu_stats_fini(&stretch->stats);
+    hpu_buf_fini(&stretch->batches);
     memset(stretch, 0, sizeof *stretch);
 }
 
@@ -95,6 +96,16 @@ static void pack_sums(const struct hpu_record_list *records, struct hpu_map map)
     hpu_periods_fini(&summed.kinds);
 }
 
+static void pack_batches(const struct hpu_stats *stats, struct hpu_map map)
+{
+    struct hpu_buf packed = {0};
+
+    hpu_stats_pack(&packed,
+                   &(struct hpu_stats){.sizes = stats->sizes, .size_count = stats->size_count});
+    hpu_pack_bin(hpu_map_key(map, "batches"), packed.data, packed.size);
+    hpu_buf_fini(&packed);
+}
+
 static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
 {
     const struct hpu_reach *reach = &stretch->reach;
@@ -111,7 +122,8 @@ static void pack_summary(const struct hpu_stretch *stretch, struct hpu_map map)
     hpu_map_uint(map, "lost", stretch->lost);
     hpu_map_uint(map, "losses", stretch->losses);
     memset(rest.opcodes, 0, sizeof rest.opcodes);
-    rest.lut_count = 0;
+    rest.lut_count = rest.size_count = 0;
+    pack_batches(&stretch->stats, map);
     hpu_stats_pack(hpu_map_key(map, "totals"), &rest);
     pack_sums(&stretch->records, map);
 }
@@ -192,7 +204,32 @@ static int read_summary(struct hpu_stretch *stretch, const msgpack_object *map,
         (hpu_get(map, "sums") &&
          hpu_periods_unpack(hpu_get(map, "sums"), &stretch->kinds, err) < 0))
         return -1;
+    copy_bin(hpu_get(map, "batches"), &stretch->batches);
     return hpu_stats_unpack(hpu_get(map, "totals"), &stretch->stats, err);
+}
+
+static int add_stats(struct hpu_stretch *stretch, const msgpack_object *map, struct hpu_error *err)
+{
+    struct hpu_stats more = {0};
+    const int result = hpu_stats_unpack(map, &more, err);
+
+    hpu_stats_merge(&stretch->stats, &more);
+    hpu_stats_fini(&more);
+    return result;
+}
+
+bool hpu_stretch_unpack_batches(struct hpu_stretch *stretch)
+{
+    struct hpu_buf *packed = &stretch->batches;
+    msgpack_unpacked unpacked = {0};
+    struct hpu_error ignored;
+    const bool sound =
+        packed->size == 0 || (hpu_unpack(&unpacked, packed->data, packed->size, &ignored) == 0 &&
+                              add_stats(stretch, &unpacked.data, &ignored) == 0);
+
+    msgpack_unpacked_destroy(&unpacked);
+    hpu_buf_fini(packed);
+    return sound;
 }
 
 static int read_iops(struct hpu_stretch *stretch, const msgpack_object *map, struct hpu_error *err)
@@ -222,11 +259,5 @@ int hpu_stretch_read(struct hpu_stretch *stretch, enum hpu_stretch_part part,
         stretch->end = frame->sequence;
         return read_summary(stretch, map, err);
     }
-
-    struct hpu_stats latencies = {0};
-    int result = hpu_stats_unpack(hpu_get(map, "totals"), &latencies, err);
-
-    hpu_stats_merge(&stretch->stats, &latencies);
-    hpu_stats_fini(&latencies);
-    return result;
+    return add_stats(stretch, hpu_get(map, "totals"), err);
 }

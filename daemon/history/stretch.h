@@ -42,6 +42,7 @@ struct hpu_stretch {
     double freq_mhz; /* 0 if the clock changed in it, and then only its records are of use. */
     uint64_t lost, losses;
     struct hpu_stats stats;
+    struct hpu_buf batches; /* Their statistics as they were read, until they are in `stats`. */
 };
 
 /* Whether its `kinds` tell each IOp's label, given whether there is a catalogue of names. */
@@ -72,3 +73,6 @@ void hpu_stretch_write(const struct hpu_stretch *stretch, struct hpu_codec *code
 int hpu_stretch_read(struct hpu_stretch *stretch, enum hpu_stretch_part part,
                      const struct hpu_frame *frame, const msgpack_object *map,
                      struct hpu_error *err);
+/* Adds those of its batches to its statistics. They are half of a summary, and most queries on IOps
+ * can do without them. Returns false if they are malformed. */
+bool hpu_stretch_unpack_batches(struct hpu_stretch *stretch);

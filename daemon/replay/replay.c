@@ -399,6 +399,7 @@ const struct hpu_stats *hpu_replay_stats(struct hpu_replay *replay, struct hpu_q
                                   request->batch_size == HPU_NONE &&
                                       !(request->by && strcmp(request->by, "batch-size") == 0),
                                   &statistics_twin);
+        replay->scan.with_batches = true;
         return hpu_replay_run(replay, err) < 0 ? NULL : &replay->stats;
     }
     memset(replay, 0, sizeof *replay);

@@ -35,8 +35,8 @@ void hpu_replay_init(struct hpu_replay *replay, struct hpu_query *query,
 void hpu_replay_fini(struct hpu_replay *replay);
 
 /* Lets summaries stand in for frames where they can, and else helpers with such twins. `stats` is
- * then all that is sure to be whole. Without `with_latencies` it leaves out those of instructions,
- * and is much quicker. */
+ * then all that is sure to be whole. It has the batches only if `scan.with_batches` is set. Without
+ * `with_latencies` it leaves out the instructions, and is much quicker. */
 void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies,
                                const struct hpu_twin_type *twin_type);
 

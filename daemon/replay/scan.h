@@ -43,6 +43,7 @@ struct hpu_scan {
     /* If set, it gets the summary of a stretch that lies wholly in range, in place of its frames.
      * It returns false, having done nothing, to get it again with its records. */
     bool (*stretch)(void *context, const struct hpu_stretch *stretch);
+    bool with_batches;          /* Their statistics, in the summaries. */
     bool with_latencies;        /* Those of instructions, in the summaries. */
     bool with_pruned;           /* What began in pruned time is in range if the oldest frame is. */
     bool pruned_batchless;      /* Some of that, in range, has PBS but no batches. */

@@ -46,7 +46,9 @@ static bool load(struct hpu_summary_walk *summary_walk, const struct hpu_listed_
                1U << HPU_STRETCH_SUMMARY |
                    (summary_walk->scan->with_latencies ? 1U << HPU_STRETCH_LATENCIES : 0),
                summary_walk->codec, &summary_walk->stretch, &ignored) == 0 &&
-           summary_walk->stretch.flaws == 0;
+           summary_walk->stretch.flaws == 0 &&
+           (!summary_walk->scan->with_batches ||
+            hpu_stretch_unpack_batches(&summary_walk->stretch));
 }
 
 bool hpu_summary_walk_start(struct hpu_summary_walk *summary_walk, const struct hpu_scan *scan,
