@@ -9,7 +9,8 @@
 
 #define EVENTS 40000000
 #define DATA "data"
-#define OTHER_THRESHOLD 6000
+#define ANSWER "answer.json"
+#define OTHER_THRESHOLD "6000"
 #define CROWD 8
 
 struct load {
@@ -44,9 +45,27 @@ static struct hpu_bench_process start_daemon(const struct load *load, const char
     return hpu_bench_daemon_from(hpu_format("%shputraced", load->programs), data_dir);
 }
 
-static void check_count(const char *column, uint64_t expected)
+/* A release's daemon answers only its own clients, so both sides are asked through theirs. */
+static const char *query_of(const struct load *load)
 {
-    const uint64_t found = hpu_bench_count(NULL, column);
+    return hpu_format("%shputrace-query", load->programs);
+}
+
+static uint64_t sum_of_rows(const char *column)
+{
+    const char *key = hpu_format("\"%s\": ", column);
+    uint64_t sum = 0;
+
+    for (const char *row = hpu_bench_file_text(ANSWER); (row = strstr(row + 1, "\n  {"));)
+        sum += strtoull(strstr(row, key) + strlen(key), NULL, 10);
+    return sum;
+}
+
+static void check_count(const struct load *load, const char *column, uint64_t expected)
+{
+    hpu_bench_run(HPU_ARGS(query_of(load), "streams", "--format", "json"), ANSWER);
+
+    const uint64_t found = sum_of_rows(column);
 
     if (found != expected)
         hpu_bench_fail("the daemon counts %" PRIu64 " %s, not %" PRIu64, found, column, expected);
@@ -63,9 +82,9 @@ static void survey(struct load *load, uint64_t generated_iops)
     if (load->events == 0 || hpu_bench_count(NULL, "batch_capacity") == 0)
         hpu_bench_fail("%s holds no HPU events", load->path);
     if (generated_iops > 0) {
-        check_count("events", hpu_bench_file_size(load->path) / sizeof(struct hpu_event));
-        check_count("iops", generated_iops);
-        check_count("unmatched", 0);
+        check_count(load, "events", hpu_bench_file_size(load->path) / sizeof(struct hpu_event));
+        check_count(load, "iops", generated_iops);
+        check_count(load, "unmatched", 0);
     }
     hpu_bench_stop(&daemon, SIGTERM);
 }
@@ -99,12 +118,12 @@ static struct hpu_bench_cost run_trial(const void *context)
     const struct hpu_bench_process daemon = start_daemon(load, trial->record ? DATA : NULL);
     const struct hpu_bench_cost feeds = run_feeds(trial);
 
-    check_count("events", load->events * passes(load) * trial->length);
+    check_count(load, "events", load->events * passes(load) * trial->length);
     /* A user's file may end in the middle of a batch, which its next pass would go on with. */
     if (!load->bench->input || load->bench->loops * trial->length == 1)
-        check_count("batches", load->batches * passes(load) * trial->length);
+        check_count(load, "batches", load->batches * passes(load) * trial->length);
     if (trial->record)
-        check_count("unrecorded", 0);
+        check_count(load, "unrecorded", 0);
     if (trial->stored_bytes)
         *trial->stored_bytes = hpu_bench_count(NULL, "stored_bytes");
 
@@ -167,22 +186,16 @@ static struct hpu_bench_cost run_replay(const void *context)
 {
     const struct load *load = context;
     const struct hpu_bench_process daemon = start_daemon(load, store_of(load));
-    struct hpu_request request = hpu_bench_request("latency", "0");
-    const uint64_t start_ns = hpu_now_ns();
+    const struct hpu_bench_cost cost =
+        hpu_bench_run(HPU_ARGS(query_of(load), "latency", "--batch-size", "--stream", "0",
+                               "--threshold", OTHER_THRESHOLD, "--format", "json"),
+                      ANSWER);
+    const uint64_t batches = sum_of_rows("count");
 
-    request.by = "batch-size";
-    request.params.threshold = OTHER_THRESHOLD;
-
-    const struct hpu_result result = hpu_bench_ask(&request);
-    const double seconds = hpu_bench_seconds_since(start_ns);
-    uint64_t batches = 0;
-
-    for (size_t row = 0; row < result.tables->row_count; row++)
-        batches += hpu_table_count(result.tables, row, "count");
     if (!load->bench->input && batches != load->batches * load->bench->loops)
         hpu_bench_fail("the replay finds %" PRIu64 " batches", batches);
     hpu_bench_stop(&daemon, SIGTERM);
-    return (struct hpu_bench_cost){.seconds = seconds};
+    return cost;
 }
 
 static void measure_replay(const struct load *load, int buffer_bytes)

@@ -20,8 +20,8 @@ hpu_benchmark hpu_bench_page;
 
 void hpu_bench_page(const struct hpu_bench *bench)
 {
-    const char *release = getenv("HPUTRACE_RELEASE");
-    const bool compares = release && *release == '/';
+    const char *release = hpu_bench_release();
+    const bool compares = release != NULL;
     struct hpu_bench_contender runs[] = {
         {.run = run, .context = "hputrace-query"},
         {.run = run, .context = hpu_format("%s/hputrace-query", compares ? release : "")},
@@ -35,7 +35,4 @@ void hpu_bench_page(const struct hpu_bench *bench)
     HPU_BENCH_REPORT("report --to none", "s", runs[0].median.seconds, runs[1].median.seconds,
                      .ratio_at_most = compares ? 1.0 / 3 : 0);
     HPU_BENCH_REPORT("  in CPU time", "s", runs[0].median.cpu_seconds, runs[1].median.cpu_seconds);
-    if (!compares)
-        hpu_bench_note("skipped the comparison: $HPUTRACE_RELEASE is not the absolute path of a "
-                       "release's programs");
 }

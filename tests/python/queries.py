@@ -38,7 +38,7 @@ def coverage():
     commands = re.findall(r"^  ([a-z]+)  +[a-z]", run("hputrace-query", "--help"), re.M)
     assert len(commands) > 20
     methods = {name for name in vars(hputrace.Trace) if name[0] != "_"} - {"close", "chunks"}
-    assert set(commands) <= methods, set(commands) - methods
+    assert set(commands) - methods == {"serve"}, set(commands) - methods  # It has no answer.
     assert all(getattr(hputrace.Trace, name).__doc__ for name in methods)
     commands = re.findall(r"^  ([a-z]+)  +[a-z]", run("hputrace-tune", "--help"), re.M)
     assert set(commands) == {name for name in vars(hputrace.Tuner) if name[0] != "_"}

@@ -49,7 +49,7 @@ HPU_INLINE void narrow(uint8_t *out, const int64_t *numbers, size_t count, size_
         memcpy(out + i * width, &numbers[i], width);
 }
 
-/* In as few bytes each as will do. Returns their code. */
+/* In as few bytes each as will do. Returns their format. */
 static const char *put_integers(struct hpu_buf *arrays, const int64_t *numbers, size_t count)
 {
     uint8_t *out = hpu_buf_reserve(arrays, count * sizeof *numbers);
@@ -113,23 +113,23 @@ static void put_array(struct hpu_json_writer *json, struct scratch *scratch,
 {
     int64_t *figures = (int64_t *)hpu_buf_reserve(&scratch->numbers, count * sizeof *figures);
     const unsigned known = array->seen & ~KIND(HPU_NULL);
-    const char *kind = "null", *code = NULL;
+    const char *kind = "null", *format = NULL;
 
     if (known == KIND(HPU_TEXT)) {
         kind = "text";
-        code = put_integers(&scratch->arrays, (const int64_t *)array->values, count);
+        format = put_integers(&scratch->arrays, (const int64_t *)array->values, count);
     } else if (known == KIND(HPU_BOOL)) {
         kind = "boolean";
         put_integers(&scratch->arrays, (const int64_t *)array->values, count);
-        code = "?";
+        format = "?";
     } else if (known == KIND(HPU_REAL)) {
         kind = "real";
         put_reals(&scratch->arrays, scale, array, count);
-        code = "d";
+        format = "d";
     } else if (known && !(known & ~(KIND(HPU_UINT) | KIND(HPU_NEGATIVE))) &&
                hpu_scale_figures(scale, array, count, figures)) {
         kind = "fixed";
-        code = put_integers(&scratch->arrays, figures, count);
+        format = put_integers(&scratch->arrays, figures, count);
     } else if (known) {
         kind = "mixed";
         put_cells(json, scale, array, count);
@@ -138,9 +138,9 @@ static void put_array(struct hpu_json_writer *json, struct scratch *scratch,
     hpu_json_put_uint(json, "decimals", scale->decimals);
     if (array->texts.count > array->old_texts)
         put_texts(json, array);
-    if (!code)
+    if (!format)
         return;
-    hpu_json_put_string(json, "code", code);
+    hpu_json_put_string(json, "code", format);
     hpu_json_put_bool(json, "nulls", array->seen != known);
     if (array->seen != known) {
         uint8_t *nulls = hpu_buf_reserve(&scratch->arrays, count);
