@@ -54,10 +54,11 @@ static const char *query_of(const struct load *load)
 static uint64_t sum_of_rows(const char *column)
 {
     const char *key = hpu_format("\"%s\": ", column);
+    const char *at = hpu_bench_file_text(ANSWER), *end = strstr(at, "\n \"totals\"");
     uint64_t sum = 0;
 
-    for (const char *row = hpu_bench_file_text(ANSWER); (row = strstr(row + 1, "\n  {"));)
-        sum += strtoull(strstr(row, key) + strlen(key), NULL, 10);
+    while ((at = strstr(at + 1, key)) && at < end)
+        sum += strtoull(at + strlen(key), NULL, 10);
     return sum;
 }
 
