@@ -104,11 +104,9 @@ static void *run(void *argument)
         const bool in_flood = job && job->in_flood;
         size_t archives = 0;
 
-        /* Only a file's events come in a flood, and then time matters more than size. */
-        recorder->writer.codec.mode = !recorder->writer.directory->durable ? HPU_PACK_BARELY
-                                      : in_flood || recorder->queued_count > HURRY_JOBS
-                                          ? HPU_PACK_QUICKLY
-                                          : HPU_PACK_TIGHTLY;
+        recorder->writer.codec.mode = !recorder->writer.directory->durable  ? HPU_PACK_BARELY
+                                      : recorder->queued_count > HURRY_JOBS ? HPU_PACK_QUICKLY
+                                                                            : HPU_PACK_TIGHTLY;
         pthread_mutex_unlock(&recorder->lock);
         if (job)
             hpu_job_writer_write(&recorder->writer, job);
