@@ -33,6 +33,11 @@ int hpu_delivery_opened(struct hpu_delivery *delivery, const msgpack_object **op
         result =
             hpu_message_next(&delivery->opened, bytes->data, bytes->size, HPU_MESSAGE_LIMIT, err);
     *opened = result > 0 ? delivery->opened.body : NULL;
+    if (*opened && !hpu_get(*opened, "cursor"))
+        return hpu_fail(err,
+                        "the daemon is older than this program, and does not say where stream "
+                        "%s ends; restart it",
+                        delivery->name);
     return result;
 }
 
@@ -186,22 +191,13 @@ static void print_note(const struct hpu_mark *note)
                  note->code.data);
 }
 
-/* A daemon of release 1.1 would refuse a capture's log. */
-static bool takes_incidents(struct hpu_delivery *delivery)
-{
-    const msgpack_object *opened;
-    struct hpu_error ignored;
-
-    return hpu_delivery_opened(delivery, &opened, &ignored) <= 0 || hpu_get(opened, "cursor");
-}
-
 static int send_mark(struct hpu_sink *sink, const struct hpu_mark *mark, struct hpu_error *err)
 {
     struct hpu_delivery *delivery = delivery_of(sink);
 
     if (delivery->failed)
         return hpu_fail(err, "%s", hputrace_error(delivery->writer));
-    if (delivery->skip > 0 || (mark->kind == HPU_MARK_INCIDENT && !takes_incidents(delivery)))
+    if (delivery->skip > 0)
         return 0;
     if (mark->kind == HPU_MARK_NOTE && !delivery->quiet)
         print_note(mark);

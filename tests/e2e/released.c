@@ -206,6 +206,11 @@ TEST_OF_EACH_RELEASE(daemon_serves_todays_writers_and_is_asked_nothing_by_todays
     cr_assert_eq(refused->status, 1);
     assert_contains(refused->err,
                     text("the daemon is release %s, older than this program", release));
+
+    RUN_OK("hputrace-mockup", "--iops=4", "--rate=max", "--ring", scratch("ring"));
+    refused = RUN("hputrace-feed", "--device", scratch("ring"), "--socket", then);
+    cr_assert_eq(refused->status, 1);
+    assert_contains(refused->err, "the daemon is older than this program");
 }
 
 TEST_OF_EACH_RELEASE(client_exports_reports_prunes_and_deletes)

@@ -39,7 +39,6 @@ struct device {
     bool backlog; /* Wanted, where the stream does not show what it lacks. */
 
     struct hpu_stream_end end;
-    bool takes_maps;         /* The daemon is of release 1.2 or later. */
     struct hpu_drops drops;  /* As of the last poll. */
     uint64_t dropped_before; /* Records, when it last began to drop; HPU_NONE while it does not. */
 };
@@ -175,7 +174,6 @@ static int read_end(struct device *device, const msgpack_object *opened, struct 
     struct hpu_stream_end *end = &device->end;
     struct hpu_mark mark;
 
-    device->takes_maps = hpu_get(opened, "position") != NULL;
     if (hpu_mark_unpack(hpu_get(opened, "ring"), &mark, err) > 0)
         hpu_ring_map_read(&end->map, &mark);
     if (hpu_mark_unpack(hpu_get(opened, "tie"), &mark, err) > 0)
@@ -220,7 +218,7 @@ static void keep_account(struct device *device, struct hputrace *writer, bool se
     device->drops = drops;
     if (sent && !dropped)
         log_end_of_drops(device);
-    if (device->takes_maps && !dropped)
+    if (!dropped)
         hpu_board_send_map(&device->board, device->ring, false);
 }
 
@@ -303,8 +301,7 @@ static int run(struct device *device, struct hpu_delivery *delivery, struct hpu_
     hpu_board_resume(&device->board, device->ring, &device->end, device->backlog);
     keep_polling(device, delivery->writer);
     hpu_board_fini(&device->board);
-    if (device->takes_maps)
-        hpu_board_send_map(&device->board, device->ring, true);
+    hpu_board_send_map(&device->board, device->ring, true);
     device->drops = hpu_writer_drops(delivery->writer);
     log_end_of_drops(device);
     if (device->board.failed)
