@@ -33,7 +33,7 @@ void hpu_columns_from_spans(const void *spans, size_t count, struct hpu_buf *scr
                             struct hpu_columns *out, struct hpu_extent *extent);
 
 /* This many bytes after `plain` must be readable. */
-#define HPU_COLUMNS_SLACK 8
+#define HPU_COLUMNS_SLACK 16
 
 /* Both return false unless `plain` holds exactly `count` records. */
 bool hpu_columns_to_events(const uint8_t *plain, size_t size, void *events, size_t count);

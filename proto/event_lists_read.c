@@ -1,17 +1,13 @@
 /* Nothing here trusts the bytes: a capture may come from anywhere. */
 #include "proto/event_lists.h"
 
-#define RECORD sizeof(struct record)
+#define EVENT sizeof(struct hpu_event)
 #define BLOCK 16
-
-struct record {
-    uint64_t time;
-    uint32_t word, rest;
-};
 
 struct reader {
     struct hpu_list_counts counts;
-    const uint8_t *fars, *changes, *longs, *shorts, *classes, *jumps, *planes;
+    const uint8_t *fars, *changes, *longs, *shorts, *nibbles, *jumps, *planes;
+    uint8_t *classes; /* A byte for each event. */
     size_t lengths[HPU_CLASSES];
 
     const uint32_t *next[HPU_CLASSES];
@@ -20,9 +16,27 @@ struct reader {
     uint64_t time;
 };
 
-static size_t class_at(const struct reader *reader, size_t i)
+/* Blocks of a fixed size are what the compiler turns into vectors. */
+static void unpack_nibbles(const uint8_t *restrict nibbles, size_t count, uint8_t *restrict classes)
 {
-    return reader->classes[i / 2] >> i % 2 * 4 & (HPU_CLASSES - 1);
+    for (size_t at = 0; at < count; at += 2 * BLOCK) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            classes[at + 2 * i] = nibbles[at / 2 + i] % HPU_CLASSES;
+            classes[at + 2 * i + 1] = nibbles[at / 2 + i] / HPU_CLASSES;
+        }
+    }
+}
+
+static size_t count_longs(const uint8_t *shorts, size_t count)
+{
+    size_t longs = 0, at = 0;
+
+    for (uint8_t some = 0; at + 8 * BLOCK <= count; at += 8 * BLOCK, longs += some, some = 0)
+        for (size_t i = 0; i < 8 * BLOCK; i++)
+            some = (uint8_t)(some + (shorts[at + i] == HPU_LIST_LONG));
+    for (; at < count; at++)
+        longs += shorts[at] == HPU_LIST_LONG;
+    return longs;
 }
 
 /* A list is as long as its class is frequent, so no event can overrun one. Returns how many words
@@ -33,13 +47,14 @@ static size_t measure_lists(struct reader *reader, size_t count)
     size_t jumps = 0;
 
     for (size_t i = 0; i < count / 2; i++)
-        pairs[reader->classes[i]]++;
+        pairs[reader->nibbles[i]]++;
     for (size_t pair = 0; pair < HPU_COUNT(pairs); pair++) {
         reader->lengths[pair % HPU_CLASSES] += pairs[pair];
         reader->lengths[pair / HPU_CLASSES] += pairs[pair];
     }
+    unpack_nibbles(reader->nibbles, count, reader->classes);
     if (count % 2)
-        reader->lengths[class_at(reader, count - 1)]++;
+        reader->lengths[reader->classes[count - 1]]++;
     for (size_t c = 0; c < HPU_CLASSES; c++)
         jumps += c % HPU_LIST_STAGES ? reader->lengths[c] : 0;
     return jumps;
@@ -63,10 +78,11 @@ static bool find_columns(struct reader *reader, const uint8_t *plain, size_t siz
     reader->changes = reader->fars + fars;
     reader->next_long = reader->longs = reader->changes + changes;
     reader->shorts = reader->longs + longs;
-    reader->classes = reader->shorts + count;
-    reader->jumps = reader->classes + (count + 1) / 2;
+    reader->nibbles = reader->shorts + count;
+    reader->jumps = reader->nibbles + (count + 1) / 2;
     reader->planes = reader->jumps + (size - known);
-    return size - known == measure_lists(reader, count);
+    return size - known == measure_lists(reader, count) &&
+           counts->longs == count_longs(reader->shorts, count);
 }
 
 HPU_INLINE uint32_t spelt_word(const uint8_t *planes, size_t count, size_t i)
@@ -75,7 +91,6 @@ HPU_INLINE uint32_t spelt_word(const uint8_t *planes, size_t count, size_t i)
            (uint32_t)planes[2 * count + i] << 8 | planes[3 * count + i];
 }
 
-/* Blocks of a fixed size are what the compiler turns into vectors. */
 static void join_planes(const uint8_t *restrict planes, size_t count, size_t first, size_t length,
                         uint32_t *restrict words)
 {
@@ -133,31 +148,33 @@ static bool read_lists(struct reader *reader, uint32_t *words)
 
 static bool read_events(struct reader *reader, uint8_t *events, size_t from, size_t to)
 {
-    const uint8_t *const shorts = reader->shorts, *next_long = reader->next_long;
-    struct record event = {.time = reader->time};
+    const uint8_t *const shorts = reader->shorts, *const classes = reader->classes;
+    const uint8_t *next_long = reader->next_long;
+    uint64_t time = reader->time;
 
     for (size_t i = from; i < to; i++) {
-        const size_t is_long = ((size_t)shorts[i] + 1) / (HPU_LIST_LONG + 1),
-                     class = class_at(reader, i);
+        const size_t is_long = ((size_t)shorts[i] + 1) / (HPU_LIST_LONG + 1), class = classes[i];
+        const uint32_t *const word = reader->next[class]++;
+        uint8_t *const event = events + i * EVENT;
         uint16_t long_step;
 
         /* With no branch, which would be hard to predict. */
         memcpy(&long_step, next_long, sizeof long_step);
         next_long += sizeof long_step * is_long;
-        uint64_t step = shorts[i] + ((long_step - (uint64_t)HPU_LIST_LONG) & -is_long);
-        if (HPU_UNLIKELY(next_long > shorts))
-            return false;
+        uint64_t step = shorts[i] + (long_step - (uint64_t)HPU_LIST_LONG) * is_long;
         if (HPU_UNLIKELY(step == HPU_LIST_FAR)) {
             if (reader->next_far == reader->changes)
                 return false;
             memcpy(&step, reader->next_far, sizeof step);
             reader->next_far += sizeof step;
         }
-        event = (struct record){event.time + step, *reader->next[class]++, reader->rests[class]};
-        memcpy(events + i * RECORD, &event, RECORD);
+        time += step;
+        memcpy(event, &time, sizeof time);
+        memcpy(event + offsetof(struct hpu_event, word), word, sizeof *word);
+        memcpy(event + offsetof(struct hpu_event, kind), &reader->rests[class], sizeof(uint32_t));
     }
     reader->next_long = next_long;
-    reader->time = event.time;
+    reader->time = time;
     return true;
 }
 
@@ -165,8 +182,9 @@ bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t
                          struct hpu_buf *scratch)
 {
     /* With room for a vector's overrun. */
-    uint32_t *const words = (uint32_t *)hpu_buf_reserve(scratch, (count + 16) * sizeof *words);
-    struct reader reader = {0};
+    const size_t room = count + 2 * BLOCK;
+    uint32_t *const words = (uint32_t *)hpu_buf_reserve(scratch, room * (sizeof *words + 1));
+    struct reader reader = {.classes = (uint8_t *)(words + room)};
     size_t done = 0;
 
     if (!find_columns(&reader, plain, size, count) || !read_lists(&reader, words))
@@ -178,8 +196,7 @@ bool hpu_lists_to_events(const uint8_t *plain, size_t size, void *events, size_t
         if (done + change.gap >= count || !read_events(&reader, events, done, done + change.gap))
             return false;
         done += change.gap;
-        reader.rests[class_at(&reader, done)] = change.rest;
+        reader.rests[reader.classes[done]] = change.rest;
     }
-    return read_events(&reader, events, done, count) && reader.next_long == reader.shorts &&
-           reader.next_far == reader.changes;
+    return read_events(&reader, events, done, count) && reader.next_far == reader.changes;
 }
