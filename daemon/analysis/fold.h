@@ -33,6 +33,7 @@ struct hpu_observer {
      * entry for each slot, and an Issue is missed only if its word has been put there. */
     bool hurried;
     struct hpu_issued *issued;
+    bool without_latencies; /* The fold's statistics of instructions need not be whole. */
 };
 
 /* What becomes of an IOp's number when those two are merged: later ones close the gap. */

@@ -475,7 +475,8 @@ static void add_unit(const struct tile *tile, struct hpu_fold *fold, size_t unit
             to++;
         add_to_iop(tile, &machine->iops[machine->slot_by_id[id]], unit, from, to, carried);
     }
-    hpu_stats_add_instructions(&fold->stats, tile->latencies[unit], retired.count);
+    if (!fold->observer || !fold->observer->without_latencies)
+        hpu_stats_add_instructions(&fold->stats, tile->latencies[unit], retired.count);
     for (size_t line = retired.count; line < issued.count; line++)
         queue->flights[(head + line) % HPU_QUEUE_SIZE] =
             flight_of(tile, machine, lists, line, NEVER);

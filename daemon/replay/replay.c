@@ -234,6 +234,7 @@ void hpu_replay_take_summaries(struct hpu_replay *replay, bool with_latencies,
         scan->twin_type = twin_type;
     scan->threads = scan->query->daemon.replay_threads;
     scan->with_latencies = with_latencies;
+    replay->tap.without_latencies = !with_latencies;
 }
 
 void hpu_replay_init_twin(struct hpu_replay *twin, const struct hpu_replay *replay)
@@ -241,6 +242,7 @@ void hpu_replay_init_twin(struct hpu_replay *twin, const struct hpu_replay *repl
     hpu_replay_init(twin, replay->scan.query, replay->scan.view);
     twin->scan.with_latencies = replay->scan.with_latencies;
     twin->tap.hurried = replay->tap.hurried;
+    twin->tap.without_latencies = replay->tap.without_latencies;
 }
 
 void hpu_replay_take_over(struct hpu_replay *replay, const struct hpu_replay *twin)
