@@ -17,7 +17,7 @@
 #define SLOW_FIRST_STEP 1.1 /* Times the median of the rest. */
 #define MEDIAN_CHANGE 0.954 /* Between two draws of normal noise, in its deviations. */
 
-enum figure { LATENESS, COMPUTING, IDLE, FIGURES };
+enum figure { LATENESS, DELAY, COMPUTING, IDLE, FIGURES };
 
 /* A rank in a step. */
 struct entry {
@@ -35,6 +35,7 @@ struct judging {
     bool has_collectives;
     double *values; /* Scratch, with room for one of each entry. */
     double step_time, noise;
+    double greatest; /* The mean lateness of the straggler so far. */
 };
 
 static int compare_values(const void *left, const void *right)
@@ -101,16 +102,20 @@ static void collect(struct judging *judging, const struct hpu_rank *rank)
             (hpu_period_is_remainder(step) && steps->counters.steps > 0) ||
             (judging->has_collectives && !device->collectives))
             continue;
-        HPU_APPEND(judging->entries, judging->count, judging->capacity,
-                   (struct entry){.step = step,
-                                  .device = device,
-                                  .rank = rank->rank,
-                                  .duration = duration,
-                                  .own = {[LATENESS] = judging->has_collectives
-                                                           ? -(double)device->collective_time
-                                                           : duration,
-                                          [COMPUTING] = (double)device->computing,
-                                          [IDLE] = duration - (double)device->busy}});
+
+        struct entry entry = {.step = step,
+                              .device = device,
+                              .rank = rank->rank,
+                              .duration = duration,
+                              .own = {[LATENESS] = duration,
+                                      [DELAY] = duration,
+                                      [COMPUTING] = (double)device->computing,
+                                      [IDLE] = duration - (double)device->busy}};
+        if (judging->has_collectives) {
+            entry.own[LATENESS] = -(double)device->collective_time;
+            entry.own[DELAY] = (double)device->computing - (double)device->busy;
+        }
+        HPU_APPEND(judging->entries, judging->count, judging->capacity, entry);
     }
 }
 
@@ -154,6 +159,17 @@ static void set_against_peers(struct entry *entries, size_t from, size_t to, dou
     }
 }
 
+/* A rank that computes on during a collective keeps its lead, and waits it out again in the next.
+ * So the delay is only the part of the lateness in which the others computed nothing, or the share
+ * of one collective if that is more. */
+static void count_delay_once(struct entry *entry)
+{
+    const double all = entry->excess[LATENESS];
+    const double one = all / (double)HPU_MAX(entry->device->collectives, 1);
+
+    entry->excess[DELAY] = fmax(fmin(one, all), fmin(entry->excess[DELAY], fmax(one, all)));
+}
+
 /* A rank with fewer collectives, such as one whose profile is cut short, spends less time in them
  * without being late. So none is set against a rank that has more. */
 static struct hpu_late_rank compare_step(struct entry *entries, size_t count, double *values)
@@ -166,14 +182,15 @@ static struct hpu_late_rank compare_step(struct entry *entries, size_t count, do
             to++;
         set_against_peers(entries, from, to, values);
     }
-    for (const struct entry *entry = entries; entry < entries + count; entry++)
+    for (struct entry *entry = entries; entry < entries + count; entry++) {
+        count_delay_once(entry);
         if (entry->excess[LATENESS] > LEAST_SHARE * entry->duration &&
             (!latest || entry->excess[LATENESS] > latest->excess[LATENESS]))
             latest = entry;
+    }
     return (struct hpu_late_rank){.step = entries->step,
                                   .rank = latest ? latest->rank : 0,
-                                  .by = latest ? (uint64_t)fmin(latest->excess[LATENESS], 0x1p63)
-                                               : 0};
+                                  .by = latest ? (uint64_t)fmin(latest->excess[DELAY], 0x1p63) : 0};
 }
 
 static size_t end_of_step(const struct judging *judging, size_t first)
@@ -253,7 +270,7 @@ static size_t count_above(const struct entry *entries, size_t count, double leas
 }
 
 /* A straggler is late in most steps, or else has most of the job's delays that stand out. */
-static void judge_rank(const struct judging *judging, const struct entry *entries, size_t count,
+static void judge_rank(struct judging *judging, const struct entry *entries, size_t count,
                        size_t all_delays, struct hpu_straggler *straggler)
 {
     const double least = LEAST_SHARE * judging->step_time, sure = SURE_SHARE * judging->step_time;
@@ -262,12 +279,13 @@ static void judge_rank(const struct judging *judging, const struct entry *entrie
     const size_t late = count_above(entries, count, least);
     const size_t delays = count_above(entries, count, fmax(sure, SIGMAS * judging->noise));
 
-    if (by <= fmax(least, count < ENOUGH_STEPS ? sure : chance) || by <= (double)straggler->by ||
+    if (by <= fmax(least, count < ENOUGH_STEPS ? sure : chance) || by <= judging->greatest ||
         (2 * late <= count && (delays < 2 || 3 * delays <= 2 * all_delays)) ||
         (count < ENOUGH_STEPS && 2 * count <= straggler->compared))
         return;
     straggler->rank = entries->rank;
-    straggler->by = (uint64_t)fmin(round(by), 0x1p63);
+    judging->greatest = by;
+    straggler->by = (uint64_t)fmin(round(fmax(mean_excess(entries, count, DELAY), 0)), 0x1p63);
     straggler->late_steps = late;
     straggler->cause = !entries->device->tasks ? NULL
                        : mean_excess(entries, count, COMPUTING) >= mean_excess(entries, count, IDLE)

@@ -563,7 +563,7 @@ known is null, not 0.
 
 *late_rank*, *late_by*
 	With several ranks, by step: the one that the others waited for longest in
-	their collectives, and how long. Null if that is under 1.5% of the step.
+	their collectives, and how late it was. Null if they waited under 1.5% of the step.
 
 *ranks*, *straggler*
 	Totals: their number, and the one that keeps the others waiting, if any does

@@ -14,6 +14,7 @@ struct job {
     unsigned ranks, steps, collectives;
     double noise; /* Each piece of work is up to this share longer or shorter. */
     double first_step;
+    bool overlaps; /* Ranks compute on during each collective but the last, as in PyTorch's DDP. */
     unsigned slow_rank, every;           /* It is slow in every so many steps. */
     double slow_computing, slow_loading; /* As shares of WORK_NS. */
 };
@@ -60,7 +61,7 @@ static void add(struct hpu_ranks *ranks, unsigned rank, uint32_t step, double st
 static double run_step(struct job *job, struct hpu_ranks *ranks, uint32_t step, double start)
 {
     const unsigned warming = below(job, job->ranks);
-    double now = start, ready[MOST_RANKS];
+    double now = start, ready[MOST_RANKS] = {0};
 
     for (unsigned part = 0; part < job->collectives; part++) {
         double last = 0;
@@ -72,15 +73,19 @@ static double run_step(struct job *job, struct hpu_ranks *ranks, uint32_t step, 
                                    (step == 0 && rank == warming) * job->first_step;
             const double computing =
                 0.8 * between(job, 1 - job->noise, 1 + job->noise) + slow * job->slow_computing;
-            const double begin = now + (part == 0) * loading * WORK_NS;
+            const double begin = part == 0       ? now + loading * WORK_NS
+                                 : job->overlaps ? ready[rank]
+                                                 : now;
 
             ready[rank] = begin + computing * WORK_NS / job->collectives;
             last = HPU_MAX(last, ready[rank]);
             add(ranks, rank, step, begin, ready[rank], HPU_SPAN_COMPUTES);
         }
+
+        const double before = now;
         now = last + 0.1 * WORK_NS / job->collectives;
         for (unsigned rank = 0; rank < job->ranks; rank++)
-            add(ranks, rank, step, ready[rank], now, HPU_SPAN_COMMUNICATES);
+            add(ranks, rank, step, HPU_MAX(ready[rank], before), now, HPU_SPAN_COMMUNICATES);
     }
     for (unsigned rank = 0; rank < job->ranks; rank++)
         add(ranks, rank, step, start, now + between(job, 0, 1e4), 0);
@@ -109,6 +114,7 @@ Test(straggler, a_rank_that_is_slower_by_a_twentieth_or_more_is_named_with_its_c
         struct job job = random_job(seed);
         const double share = seed % 4 < 2 ? 0.05 : between(&job, 0.05, 2);
 
+        job.overlaps = seed % 5 < 2;
         if (seed % 2)
             job.slow_computing = 0.8 * share;
         else
