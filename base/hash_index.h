@@ -38,6 +38,13 @@ static inline uint32_t hpu_hash_index_next(const struct hpu_hash_index *index, u
     return HPU_NO_ITEM;
 }
 
+/* For a caller that knows which hash it will soon look for. */
+static inline void hpu_hash_index_prefetch(const struct hpu_hash_index *index, uint32_t hash)
+{
+    if (index->size > 0)
+        __builtin_prefetch(&index->slots[hash & (index->size - 1)]);
+}
+
 void hpu_hash_index_add(struct hpu_hash_index *index, uint32_t hash, uint32_t item);
 /* Makes the match that hpu_hash_index_next has just returned stand for `item` instead. */
 void hpu_hash_index_replace(struct hpu_hash_index *index, uint32_t hash, uint32_t probes,

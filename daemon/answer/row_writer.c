@@ -4,6 +4,8 @@
 #include "proto/message.h"
 
 #define ROWS_MESSAGE_SIZE (64 * HPU_KIB)
+#define CACHED_CODES 1024
+#define ROWS_AHEAD 16
 
 struct codes {
     hpu_speller *spell;
@@ -60,6 +62,9 @@ static void spell_column(struct hpu_chunk *chunk, size_t column, struct codes *c
     char text[HPU_SPELLING_SIZE];
 
     for (size_t row = 0; row < chunk->row_count; row++) {
+        if (codes->ids.count > CACHED_CODES && row + ROWS_AHEAD < chunk->row_count)
+            hpu_hash_index_prefetch(&codes->ids,
+                                    hash_of((uint32_t)array->values[row + ROWS_AHEAD]));
         if (array->kinds[row] != HPU_UINT)
             continue;
 

@@ -61,7 +61,7 @@ static struct hpu_moment before_retire(struct walk *walk, const struct hpu_life 
 
     if (life->begun == HPU_NONE) {
         go_back(walk, life->issued, HPU_LEG_UNKNOWN, NULL);
-        return (struct hpu_moment){life->issued, life->id & (UINT64_MAX >> 8), HPU_ISSUE};
+        return hpu_life_moment(life, HPU_ISSUE, life->issued);
     }
     go_back(walk, life->begun, pbs ? HPU_LEG_COMPUTE : HPU_LEG_SERVICE, life);
     go_back(walk, life->gate.time, HPU_LEG_TIMEOUT, life);

@@ -20,11 +20,14 @@
 /* A scheduler that has something to do is never silent for this long. */
 #define ASLEEP_CYCLES 256
 
+/* A ring, since it is mostly the oldest that leaves. */
 struct line {
-    uint32_t count;
+    uint32_t first, count;
     uint32_t words[LINE_SIZE];
     struct hpu_life *lives[LINE_SIZE];
 };
+
+#define AT(line, member, at) (line)->member[((line)->first + (at)) % LINE_SIZE]
 
 struct lock {
     struct hpu_moment opened; /* When it last was. */
@@ -61,21 +64,6 @@ struct hpu_tracker {
     struct lock *pages[HPU_LOCKS / PAGE_LOCKS + 1]; /* Made on first use: programs use few. */
 };
 
-static uint64_t elapsed(uint64_t since, uint64_t time)
-{
-    return time == HPU_NONE || since > time ? HPU_NONE : time - since;
-}
-
-struct hpu_waits hpu_life_waits(const struct hpu_life *life)
-{
-    bool known = life->entered != HPU_NONE && life->issued != HPU_NONE && !life->early;
-    uint64_t ready = known ? HPU_MAX(life->entered, life->release.time) : HPU_NONE;
-
-    return (struct hpu_waits){elapsed(life->entered, ready), elapsed(ready, life->issued),
-                              elapsed(life->issued, life->begun),
-                              elapsed(life->begun, life->retired)};
-}
-
 struct hpu_tracker *hpu_tracker_new(hpu_life_sink *sink, void *context)
 {
     struct hpu_tracker *tracker = hpu_alloc(1, sizeof *tracker);
@@ -95,29 +83,34 @@ void hpu_tracker_free(struct hpu_tracker *tracker)
     hpu_free(tracker);
 }
 
-static struct hpu_moment moment(const struct hpu_life *life, uint8_t kind, uint64_t time)
+/* With no branch, since none would be predicted. */
+HPU_INLINE void keep_later(const struct hpu_tracker *tracker, struct hpu_moment *kept,
+                           struct hpu_moment other)
 {
-    return (struct hpu_moment){time, life->id & (UINT64_MAX >> 8), kind};
-}
+    const uint64_t later =
+        -(uint64_t)((other.id >= tracker->first_id) & (other.time >= kept->time));
 
-static void keep_later(const struct hpu_tracker *tracker, struct hpu_moment *kept,
-                       struct hpu_moment other)
-{
-    if (other.id >= tracker->first_id && other.time >= kept->time)
-        *kept = other;
+    kept->time ^= (kept->time ^ other.time) & later;
+    kept->which ^= (kept->which ^ other.which) & later;
 }
 
 static struct hpu_life *new_life(struct hpu_tracker *tracker, const struct hpu_event *event,
                                  const struct hpu_iop *iop)
 {
     struct hpu_life *life = tracker->spare[--tracker->spare_count];
+    const struct hpu_operands operands = hpu_insn_operands(event->word);
 
-    *life = (struct hpu_life){.id = tracker->next_id++,
-                              .iop = iop ? iop->number : HPU_NONE,
-                              .word = event->word,
-                              .flags = event->flags};
+    /* Field by field: to clear it all first takes a slow string instruction. */
+    life->id = tracker->next_id++;
+    life->iop = iop ? iop->number : HPU_NONE;
     life->index = life->entered = life->issued = life->unlocked = HPU_NONE;
     life->begun = life->retired = HPU_NONE;
+    life->room = life->release = life->read_gate = life->gate = (struct hpu_moment){0};
+    life->tag = 0;
+    life->early = false;
+    life->word = event->word;
+    life->flags = event->flags;
+    life->operands = operands;
     return life;
 }
 
@@ -176,34 +169,32 @@ static inline void note_wait(void *context, enum hpu_lock_kind kind, uint32_t ke
 }
 
 /* Adds 1 or -1 to the holders of the places that it has yet to read and to write. */
-HPU_INLINE void count_locks(struct hpu_tracker *tracker, struct hpu_life *life,
-                            const struct hpu_operands *operands, int reads, int writes)
+HPU_INLINE void count_locks(struct hpu_tracker *tracker, struct hpu_life *life, int reads,
+                            int writes)
 {
     if (life->issued == HPU_NONE)
         return;
     if (life->unlocked == HPU_NONE)
-        hpu_locks_held_until(HPU_RD_UNLOCK, life->word, operands, count_holder,
+        hpu_locks_held_until(HPU_RD_UNLOCK, life->word, &life->operands, count_holder,
                              &(struct visit){.tracker = tracker, .life = life, .change = reads});
     if (writes)
-        hpu_locks_held_until(HPU_RETIRE, life->word, operands, count_holder,
+        hpu_locks_held_until(HPU_RETIRE, life->word, &life->operands, count_holder,
                              &(struct visit){.tracker = tracker, .life = life, .change = writes});
 }
 
-HPU_INLINE void open_locks(struct hpu_tracker *tracker, struct hpu_life *life,
-                           const struct hpu_operands *operands, uint8_t kind, uint64_t time)
+HPU_INLINE void open_locks(struct hpu_tracker *tracker, struct hpu_life *life, uint8_t kind,
+                           uint64_t time)
 {
-    hpu_locks_held_until(
-        kind, life->word, operands, note_opening,
-        &(struct visit){.tracker = tracker, .life = life, .now = moment(life, kind, time)});
+    hpu_locks_held_until(kind, life->word, &life->operands, note_opening,
+                         &(struct visit){.tracker = tracker,
+                                         .life = life,
+                                         .now = hpu_life_moment(life, kind, time)});
 }
 
 static void finish(struct hpu_tracker *tracker, struct hpu_life *life)
 {
-    if (life->retired == HPU_NONE) {
-        struct hpu_operands operands = hpu_insn_operands(life->word);
-
-        count_locks(tracker, life, &operands, -1, -1);
-    }
+    if (life->retired == HPU_NONE)
+        count_locks(tracker, life, -1, -1);
     tracker->sink(tracker->context, life);
     tracker->spare[tracker->spare_count++] = life;
 }
@@ -215,13 +206,16 @@ static void finish_latest(struct hpu_tracker *tracker)
     tracker->finished = NULL;
 }
 
-static struct hpu_life *take(struct line *line, uint32_t at)
+HPU_INLINE struct hpu_life *take(struct line *line, uint32_t at)
 {
-    struct hpu_life *life = line->lives[at];
-    size_t after = --line->count - at;
+    struct hpu_life *life = AT(line, lives, at);
 
-    memmove(line->words + at, line->words + at + 1, after * sizeof *line->words);
-    memmove(line->lives + at, line->lives + at + 1, after * sizeof(struct hpu_life *));
+    for (; at > 0; at--) {
+        AT(line, words, at) = AT(line, words, at - 1);
+        AT(line, lives, at) = AT(line, lives, at - 1);
+    }
+    line->first++;
+    line->count--;
     return life;
 }
 
@@ -229,14 +223,14 @@ static void join(struct hpu_tracker *tracker, struct line *line, struct hpu_life
 {
     if (line->count == LINE_SIZE)
         finish(tracker, take(line, 0));
-    line->words[line->count] = life->word;
-    line->lives[line->count++] = life;
+    AT(line, words, line->count) = life->word;
+    AT(line, lives, line->count++) = life;
 }
 
 static void finish_line(struct hpu_tracker *tracker, struct line *line)
 {
     for (uint32_t at = 0; at < line->count; at++)
-        finish(tracker, line->lives[at]);
+        finish(tracker, AT(line, lives, at));
     line->count = 0;
 }
 
@@ -246,7 +240,7 @@ static uint32_t find_flight(const struct line *line, const struct hpu_flight *fl
     uint32_t at = 0;
 
     while (at < line->count &&
-           (line->words[at] != flight->word || line->lives[at]->issued != flight->issued))
+           (AT(line, words, at) != flight->word || AT(line, lives, at)->issued != flight->issued))
         at++;
     return at;
 }
@@ -274,7 +268,7 @@ static struct hpu_life *take_waiting(struct hpu_tracker *tracker, const struct h
     struct line *line = &tracker->waiting;
 
     for (uint32_t at = 0; iop && at < line->count; at++)
-        if (line->words[at] == event->word && line->lives[at]->iop == iop->number)
+        if (AT(line, words, at) == event->word && AT(line, lives, at)->iop == iop->number)
             return take(line, at);
     return new_life(tracker, event, iop);
 }
@@ -283,14 +277,13 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
                               const struct hpu_iop *iop)
 {
     struct hpu_life *life = take_waiting(tracker, event, iop);
-    struct hpu_operands operands = hpu_insn_operands(event->word);
     enum hpu_unit unit = hpu_insn_unit(event->word);
 
     life->issued = event->time;
-    hpu_locks_awaited(life->word, &operands, note_wait,
+    hpu_locks_awaited(life->word, &life->operands, note_wait,
                       &(struct visit){.tracker = tracker, .life = life});
-    open_locks(tracker, life, &operands, HPU_ISSUE, event->time);
-    count_locks(tracker, life, &operands, 1, 1);
+    open_locks(tracker, life, HPU_ISSUE, event->time);
+    count_locks(tracker, life, 1, 1);
 
     /* Had it been in the pool with its locks open, the scheduler would not have slept. */
     if (iop && iop->stale && life->release.time < tracker->awake_since &&
@@ -298,7 +291,7 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
         keep_later(tracker, &life->room, tracker->refill_room);
 
     if (unit == HPU_UNIT_SYNC) {
-        tracker->departure = moment(life, HPU_ISSUE, event->time);
+        tracker->departure = hpu_life_moment(life, HPU_ISSUE, event->time);
         tracker->finished = life;
     } else {
         join(tracker, &tracker->flying[unit], life);
@@ -307,8 +300,8 @@ static struct hpu_life *issue(struct hpu_tracker *tracker, const struct hpu_even
 }
 
 /* Returns its place in its unit's line, where it is put if its Issue came before the replay. */
-static uint32_t find_or_adopt(struct hpu_tracker *tracker, const struct hpu_event *event,
-                              const struct hpu_iop *iop, const struct hpu_flight *flight)
+HPU_INLINE uint32_t find_or_adopt(struct hpu_tracker *tracker, const struct hpu_event *event,
+                                  const struct hpu_iop *iop, const struct hpu_flight *flight)
 {
     struct line *line = &tracker->flying[hpu_insn_unit(event->word)];
     uint32_t at = find_flight(line, flight);
@@ -317,20 +310,19 @@ static uint32_t find_or_adopt(struct hpu_tracker *tracker, const struct hpu_even
         return at;
 
     struct hpu_life *life = new_life(tracker, event, iop);
-    struct hpu_operands operands = hpu_insn_operands(event->word);
     life->issued = flight->issued;
     life->unlocked = event->kind == HPU_RETIRE ? flight->unlocked : HPU_NONE;
-    count_locks(tracker, life, &operands, 1, 1);
+    count_locks(tracker, life, 1, 1);
     join(tracker, line, life);
     return line->count - 1;
 }
 
 /* Its own Issue, or the Retire of the one before it. Loads and stores share an element. */
-static struct hpu_moment turn_of(const struct hpu_tracker *tracker, const struct hpu_life *life)
+HPU_INLINE struct hpu_moment turn_of(const struct hpu_tracker *tracker, const struct hpu_life *life)
 {
     enum hpu_unit unit = hpu_insn_unit(life->word);
     enum hpu_unit sibling = unit == HPU_UNIT_LD ? HPU_UNIT_ST : HPU_UNIT_LD;
-    struct hpu_moment turn = moment(life, HPU_ISSUE, life->issued);
+    struct hpu_moment turn = hpu_life_moment(life, HPU_ISSUE, life->issued);
 
     keep_later(tracker, &turn, tracker->latest[unit].retire);
     if (unit <= HPU_UNIT_ST && tracker->latest[sibling].issued < life->issued)
@@ -340,10 +332,8 @@ static struct hpu_moment turn_of(const struct hpu_tracker *tracker, const struct
 
 static void unlock(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t time)
 {
-    struct hpu_operands operands = hpu_insn_operands(life->word);
-
-    count_locks(tracker, life, &operands, -1, 0);
-    open_locks(tracker, life, &operands, HPU_RD_UNLOCK, time);
+    count_locks(tracker, life, -1, 0);
+    open_locks(tracker, life, HPU_RD_UNLOCK, time);
     tracker->logs_unlocks = true;
     life->unlocked = time;
     life->read_gate = turn_of(tracker, life);
@@ -351,17 +341,16 @@ static void unlock(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t 
     /* PBS read side by side. One waited for a place only if its read closely follows a Retire. */
     if (hpu_insn_unit(life->word) == HPU_UNIT_PBS &&
         life->read_gate.time - life->issued < time - life->read_gate.time)
-        life->read_gate = moment(life, HPU_ISSUE, life->issued);
+        life->read_gate = hpu_life_moment(life, HPU_ISSUE, life->issued);
 }
 
 static void retire(struct hpu_tracker *tracker, struct hpu_life *life, uint64_t time)
 {
-    struct hpu_operands operands = hpu_insn_operands(life->word);
     enum hpu_unit unit = hpu_insn_unit(life->word);
-    struct hpu_moment now = moment(life, HPU_RETIRE, time);
+    struct hpu_moment now = hpu_life_moment(life, HPU_RETIRE, time);
 
-    count_locks(tracker, life, &operands, -1, -1);
-    open_locks(tracker, life, &operands, HPU_RETIRE, time);
+    count_locks(tracker, life, -1, -1);
+    open_locks(tracker, life, HPU_RETIRE, time);
     life->retired = time;
     if (unit == HPU_UNIT_PBS) {
         join(tracker, &tracker->members, life);
@@ -407,7 +396,7 @@ struct hpu_life *hpu_tracker_event(struct hpu_tracker *tracker, const struct hpu
                       : take_waiting(tracker, event, iop);
         retire(tracker, life, event->time);
     } else if (flight) {
-        life = line->lives[find_or_adopt(tracker, event, iop, flight)];
+        life = AT(line, lives, find_or_adopt(tracker, event, iop, flight));
         unlock(tracker, life, event->time);
     }
     return life;
@@ -422,16 +411,16 @@ void hpu_tracker_batch(struct hpu_tracker *tracker, const struct hpu_batch *batc
         return;
 
     struct hpu_moment gate =
-        moment(members->lives[members->count - 1], HPU_RD_UNLOCK, batch->ready);
+        hpu_life_moment(AT(members, lives, members->count - 1), HPU_RD_UNLOCK, batch->ready);
     if (batch->ready != batch->last_unlock)
         gate = tracker->batch_retire.time == batch->ready
                    ? tracker->batch_retire
                    : (struct hpu_moment){.time = batch->ready};
     for (uint32_t at = 0; at < members->count; at++) {
-        members->lives[at]->begun = batch->start;
-        members->lives[at]->gate = gate;
+        AT(members, lives, at)->begun = batch->start;
+        AT(members, lives, at)->gate = gate;
     }
-    tracker->batch_retire = moment(members->lives[0], HPU_RETIRE, batch->first_retire);
+    tracker->batch_retire = hpu_life_moment(AT(members, lives, 0), HPU_RETIRE, batch->first_retire);
     finish_line(tracker, members);
 }
 
@@ -439,7 +428,7 @@ void hpu_tracker_iop(struct hpu_tracker *tracker, const struct hpu_iop *iop)
 {
     finish_latest(tracker);
     for (uint32_t at = tracker->waiting.count; at-- > 0;)
-        if (tracker->waiting.lives[at]->iop == iop->number)
+        if (AT(&tracker->waiting, lives, at)->iop == iop->number)
             finish(tracker, take(&tracker->waiting, at));
 }
 
@@ -473,7 +462,7 @@ void hpu_tracker_flush(struct hpu_tracker *tracker)
 static uint64_t oldest_in(const struct line *line, uint64_t oldest)
 {
     for (uint32_t at = 0; at < line->count; at++)
-        oldest = HPU_MIN(oldest, line->lives[at]->id);
+        oldest = HPU_MIN(oldest, AT(line, lives, at)->id);
     return oldest;
 }
 

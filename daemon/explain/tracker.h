@@ -7,8 +7,12 @@
 /* One event of one instruction. All zeros is none. */
 struct hpu_moment {
     uint64_t time;
-    uint64_t id : 56;
-    uint64_t kind : 8;
+    union {
+        struct {
+            uint64_t id : 56, kind : 8;
+        };
+        uint64_t which; /* Written whole: to read a word that was written in parts stalls. */
+    };
 };
 
 /* An instruction's passage. Numbers and times are HPU_NONE where the trace does not tell. */
@@ -25,17 +29,37 @@ struct hpu_life {
     struct hpu_moment gate;      /* and its service. Either may be its own Issue. */
 
     uint64_t tag; /* The caller's; starts as 0. */
+    struct hpu_operands operands;
     uint32_t word;
     uint8_t flags;
     bool early; /* It was issued with a lock still shut, so events must be missing. */
 };
+
+static inline struct hpu_moment hpu_life_moment(const struct hpu_life *life, uint8_t kind,
+                                                uint64_t time)
+{
+    return (struct hpu_moment){.time = time, .which = life->id | (uint64_t)kind << 56};
+}
 
 /* These four add up to the time from Refill to Retire. */
 struct hpu_waits {
     uint64_t dependencies, dispatch, queue, service;
 };
 
-struct hpu_waits hpu_life_waits(const struct hpu_life *life);
+static inline uint64_t hpu_elapsed(uint64_t since, uint64_t time)
+{
+    return time == HPU_NONE || since > time ? HPU_NONE : time - since;
+}
+
+HPU_INLINE struct hpu_waits hpu_life_waits(const struct hpu_life *life)
+{
+    bool known = life->entered != HPU_NONE && life->issued != HPU_NONE && !life->early;
+    uint64_t ready = known ? HPU_MAX(life->entered, life->release.time) : HPU_NONE;
+
+    return (struct hpu_waits){hpu_elapsed(life->entered, ready), hpu_elapsed(ready, life->issued),
+                              hpu_elapsed(life->issued, life->begun),
+                              hpu_elapsed(life->begun, life->retired)};
+}
 
 /* Gets each life once, when no more will be learnt of it. */
 typedef void hpu_life_sink(void *context, const struct hpu_life *life);

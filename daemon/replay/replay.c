@@ -19,7 +19,7 @@ static bool has_number(const struct hpu_replay *replay, const struct hpu_iop *io
                : !hpu_range_limits_iops(range);
 }
 
-bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time)
+inline bool hpu_replay_selects_time(const struct hpu_replay *replay, uint64_t time)
 {
     const struct hpu_scan *scan = &replay->scan;
 
@@ -97,7 +97,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     if (replay->scan.muted || !has_number(replay, iop) ||
         !hpu_replay_selects_time(replay, event->time))
         return;
-    if (flight && event->kind == HPU_RETIRE)
+    if (replay->scan.with_latencies && flight && event->kind == HPU_RETIRE)
         hpu_stats_add_instruction(stats_now(replay), event->word, event->time - flight->issued);
     TELL(replay->selected, event, event, iop, flight);
 }
