@@ -314,6 +314,24 @@ Test(throughput, idle_time_goes_to_the_innermost_span)
     }
 }
 
+Test(throughput, time_that_either_stream_has_pruned_is_in_no_phase)
+{
+    const char *app = spans_from("app.json", MARCH_NS);
+
+    start_daemon(NULL);
+    send_march();
+    RUN_OK("hputrace-feed", "--stream", "app", spans_from("old.json", MARCH_NS - HPU_SECOND));
+    RUN_OK("hputrace-query", "prune", "app");
+    RUN_OK("hputrace-feed", "--stream", "app", app);
+
+    /* The first stored span ends at 8 ms. Until then a pruned one may have been the innermost. */
+    yajl_val answer = QUERY("throughput", "--app", "app", IN_MARCH);
+    assert_column(phases_of(answer), "name", "null block <b>");
+    cr_assert_float_eq(total_real(phases_of(answer), "idle"), 13 + 5 + 2, 1e-3);
+    assert_contains(scalar_text(member(member(answer, "totals"), "verdict")),
+                    "Only 74% of that is still stored in both streams, and for 65% of that");
+}
+
 static void assert_refused(const char *board, const char *app, const char *cause)
 {
     const struct process *process =

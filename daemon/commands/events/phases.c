@@ -15,7 +15,8 @@ struct reading {
         uint16_t depth;
     } * spans;
     size_t count, capacity;
-    uint64_t undated;
+    uint64_t stored, undated;
+    uint64_t first_end_ns;
 };
 
 static struct hpu_phase *phase_of(const struct hpu_phases *phases, uint32_t name)
@@ -41,6 +42,7 @@ static void on_span(void *context, struct hpu_writer_texts *texts, const struct 
     const uint64_t from_ns = hpu_span_wall_ns(HPU_RECORD_SPAN, (uint64_t)span->start);
     const uint64_t to_ns = from_ns + HPU_MIN(span->duration, INT64_MAX);
 
+    reading->stored++;
     if (span->role == HPU_SPAN_SUMMARY)
         return;
     if (from_ns == HPU_UNDATED || !(span->flags & HPU_SPAN_HAS_START)) {
@@ -49,6 +51,7 @@ static void on_span(void *context, struct hpu_writer_texts *texts, const struct 
     }
     phases->first_ns = HPU_MIN(phases->first_ns, from_ns);
     phases->last_ns = HPU_MAX(phases->last_ns, to_ns);
+    reading->first_end_ns = HPU_MIN(reading->first_end_ns, to_ns);
     if (to_ns <= HPU_MAX(from_ns, phases->since_ns) || from_ns >= phases->until_ns)
         return;
     reading->spans =
@@ -108,7 +111,7 @@ int hpu_phases_read(struct hpu_phases *phases, struct hpu_query *query, struct h
 {
     const struct hpu_request *request = query->request;
     const struct hpu_view *app = &query->views[1];
-    struct reading reading = {.phases = phases};
+    struct reading reading = {.phases = phases, .first_end_ns = HPU_NONE};
     struct hpu_request whole;
 
     if (app->analysis->record_type == HPU_RECORD_EVENT)
@@ -136,6 +139,9 @@ int hpu_phases_read(struct hpu_phases *phases, struct hpu_query *query, struct h
                              reading.undated ? "has no time of day: its spans must start in "
                                                "nanoseconds since the Unix epoch"
                                              : "has no spans stored");
+    /* A span is written when it ends, so the pruned ones all ended before those that are left. */
+    if (reading.stored < app->end_position)
+        phases->since_ns = HPU_MAX(phases->since_ns, reading.first_end_ns);
     if (result >= 0)
         flatten(phases, reading.spans, reading.count);
     hpu_answer_warn(&query->answer, "undated", reading.undated,
@@ -238,17 +244,17 @@ static int idlest_first(const void *left, const void *right, void *phases)
     return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns) : (a > b) - (a < b);
 }
 
-const char *hpu_phases_idlest(const struct hpu_phases *phases, double *share)
+const char *hpu_phases_idlest(const struct hpu_phases *phases, double *share, uint64_t *all_ns)
 {
-    uint64_t all_ns = 0;
     uint32_t idlest = 0;
 
+    *all_ns = 0;
     for (uint32_t name = 0; name <= phases->names.count; name++) {
-        all_ns += idle_ns(phase_of(phases, name));
+        *all_ns += idle_ns(phase_of(phases, name));
         if (idle_ns(phase_of(phases, name)) > idle_ns(phase_of(phases, idlest)))
             idlest = name;
     }
-    *share = all_ns ? (double)idle_ns(phase_of(phases, idlest)) / (double)all_ns : 0;
+    *share = *all_ns ? (double)idle_ns(phase_of(phases, idlest)) / (double)*all_ns : 0;
     return idlest ? hpu_text_table_text(&phases->names, idlest).data : NULL;
 }
 

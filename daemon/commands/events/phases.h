@@ -34,6 +34,7 @@ void hpu_phases_restart(struct hpu_phases *phases);
 /* Works out each phase's watched time. Fails if no span has any. */
 int hpu_phases_settle(struct hpu_phases *phases, const struct hpu_query *query,
                       const struct hpu_watched_set *watched, struct hpu_error *err);
-/* The name in which the board was idle longest, or NULL if that was in no span. */
-const char *hpu_phases_idlest(const struct hpu_phases *phases, double *share);
+/* The name in which the board was idle longest, or NULL if that was in no span. `share` is its
+ * part of `all_ns`, the idle time of all phases, which leaves out what either stream has pruned. */
+const char *hpu_phases_idlest(const struct hpu_phases *phases, double *share, uint64_t *all_ns);
 void hpu_phases_answer(const struct hpu_phases *phases, struct hpu_query *query);

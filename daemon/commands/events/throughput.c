@@ -62,11 +62,15 @@ static double percent(const struct finding *finding, enum hpu_use use)
            (double)finding->whole;
 }
 
-static void name_the_phase(const struct hpu_phases *phases, struct hpu_buf *out)
+static void name_the_phase(const struct hpu_breakdown *breakdown, struct hpu_buf *out)
 {
     double share;
-    const char *name = hpu_phases_idlest(phases, &share);
+    uint64_t placed_ns;
+    const char *name = hpu_phases_idlest(breakdown->phases, &share, &placed_ns);
+    const double placed = 100 * (double)placed_ns / (double)breakdown->all.uses.time[HPU_USE_IDLE];
 
+    if (placed < 99.5)
+        hpu_buf_printf(out, ". Only %.0f%% of that is still stored in both streams", placed);
     hpu_buf_printf(out, ", and for %.0f%% of that the application was in ", 100 * share);
     hpu_buf_printf(out, name ? "'%s'" : "%s", name ? name : "no span");
 }
@@ -95,7 +99,7 @@ static void name_the_limit(const struct finding *finding, struct hpu_buf *out)
     hpu_buf_puts(out, texts[largest].limit);
     hpu_buf_printf(out, " %.0f%% of the time", percent(finding, largest));
     if (idle && phases)
-        name_the_phase(phases, out);
+        name_the_phase(finding->breakdown, out);
     /* Flushes need no change to the application. */
     if (largest != HPU_USE_TIMEOUT && !finding->batchless &&
         percent(finding, HPU_USE_TIMEOUT) >= NOTABLE_PERCENT)
