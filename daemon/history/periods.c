@@ -5,7 +5,7 @@
 /* A kind is interned as its two numbers, its label with a terminator, and its operation. Kind 0 is
  * HPU_NO_KIND. */
 #define KIND_HEAD (2 * sizeof(uint64_t))
-#define USE_FIELDS (2 * HPU_USES + 1)
+#define USE_FIELDS (2 * HPU_USES + 1) /* Two more may follow. */
 
 /* The fields that simply add up, in their stored order. */
 static const size_t offsets[] = {
@@ -65,6 +65,8 @@ void hpu_iop_sums_merge(struct hpu_iop_sums *into, const struct hpu_iop_sums *ot
     hpu_uses_add(&into->cycles, &other->cycles);
     hpu_uses_add(&into->dated, &other->dated);
     into->unmeasured += other->unmeasured;
+    into->unseen_iops += other->unseen_iops;
+    into->unseen_pbs += other->unseen_pbs;
 }
 
 struct hpu_iop_sums hpu_iop_sums_retimed(const struct hpu_iop_sums *sums, double ratio)
@@ -233,31 +235,37 @@ void hpu_periods_coarsen(struct hpu_periods *periods, uint64_t length, uint32_t 
 
 static void pack_uses(struct hpu_buf *buf, const struct hpu_iop_sums *sums)
 {
-    hpu_pack_array(buf, USE_FIELDS);
+    hpu_pack_array(buf, USE_FIELDS + (sums->unseen_iops ? 2 : 0));
     for (enum hpu_use use = 0; use < HPU_USES; use++) {
         hpu_pack_uint(buf, sums->cycles.time[use]);
         hpu_pack_uint(buf, sums->dated.time[use]);
     }
     hpu_pack_uint(buf, sums->unmeasured);
+    if (sums->unseen_iops) {
+        hpu_pack_uint(buf, sums->unseen_iops);
+        hpu_pack_uint(buf, sums->unseen_pbs);
+    }
 }
 
 /* A cell of version 1 has no `list`, and tells only for how long IOps were open. */
 static bool unpack_uses(const msgpack_object *list, struct hpu_iop_sums *sums)
 {
-    uint64_t n[USE_FIELDS];
+    uint64_t n[USE_FIELDS + 2] = {0};
 
     if (!list) {
         sums->dated.time[HPU_USE_UNKNOWN] = sums->busy;
         sums->unmeasured = hpu_iop_sums_iops(sums);
         return true;
     }
-    if (!hpu_unpack_uints(list, n, USE_FIELDS))
+    if (!hpu_unpack_uints(list, n, USE_FIELDS + 2) && !hpu_unpack_uints(list, n, USE_FIELDS))
         return false;
     for (size_t use = 0; use < HPU_USES; use++) {
         sums->cycles.time[use] = n[2 * use];
         sums->dated.time[use] = n[2 * use + 1];
     }
     sums->unmeasured = n[USE_FIELDS - 1];
+    sums->unseen_iops = n[USE_FIELDS];
+    sums->unseen_pbs = n[USE_FIELDS + 1];
     return true;
 }
 

@@ -40,6 +40,8 @@ struct hpu_iop_sums {
     struct hpu_uses cycles; /* Of all the records. */
     struct hpu_uses dated;  /* In nanoseconds, of those with a time of day, without `idle`. */
     uint64_t unmeasured;    /* IOps that an earlier release stored, which are not in `cycles`. */
+    /* Those of pruned time that have no time of day or ran unwatched, and so are not in `dated`. */
+    uint64_t unseen_iops, unseen_pbs;
 };
 
 /* Leaves `busy` and the uses alone. */

@@ -137,6 +137,15 @@ void hpu_watched_add_uses(const struct hpu_watched_set *watched, struct hpu_peri
     }
 }
 
+bool hpu_watched_saw(const struct hpu_watched_set *watched, const struct hpu_iop_record *record)
+{
+    const uint64_t end_ns = hpu_record_wall_ns(record, record->busy_to);
+
+    return record->iop.wall_ns != HPU_UNDATED &&
+           (record->at_ns < watched->known_from ||
+            hpu_watched_time(watched, record->at_ns, end_ns + 1) > 0);
+}
+
 void hpu_watched_see_record(struct hpu_watched_set *watched, const struct hpu_iop_record *record)
 {
     const uint64_t gap = record->iop.has_gap ? HPU_MIN(record->iop.gap, record->busy_from) : 0;

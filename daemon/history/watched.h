@@ -40,6 +40,9 @@ void hpu_watched_add_busy(const struct hpu_watched_set *watched, struct hpu_peri
 void hpu_watched_add_uses(const struct hpu_watched_set *watched, struct hpu_periods *periods,
                           const struct hpu_iop_record *record);
 
+/* Whether its IOp has a time of day, and some of it was watched. */
+bool hpu_watched_saw(const struct hpu_watched_set *watched, const struct hpu_iop_record *record);
+
 /* When a record's own time lay, as if it were one interval. In times of day. */
 struct hpu_watched_part hpu_record_own_part(const struct hpu_iop_record *record);
 

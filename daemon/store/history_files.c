@@ -58,6 +58,10 @@ void hpu_digest_add(void *context, const struct hpu_iop_record *record)
     hpu_uses_add(&sums->cycles, &record->uses);
     if (!record->repeated)
         hpu_iop_sums_add(sums, record);
+    if (!record->repeated && record->lost == 0 && !hpu_watched_saw(digest->watched, record)) {
+        sums->unseen_iops++;
+        sums->unseen_pbs += record->iop.pbs;
+    }
     if (record->iop.wall_ns != HPU_UNDATED)
         hpu_watched_add_uses(digest->watched, periods, record);
     digest->own_time.context = digest;

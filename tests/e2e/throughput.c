@@ -257,6 +257,26 @@ Test(throughput, the_time_of_a_loss_is_not_idle_and_a_range_cuts_iops)
     assert_times(QUERY("throughput", IN_MARCH), 27, 5);
 }
 
+/* Those after the loss have no time of day, and are placed beside the first by their arrival. */
+Test(throughput, iops_that_are_left_out_stay_so_once_pruned)
+{
+    start_daemon(NULL);
+
+    const uint64_t before_ns = hpu_wall_ns() - 2 * HPU_MS;
+    struct hputrace *writer = open_writer("board");
+    hputrace_clock(writer, 0, before_ns, HPU_MS / 4);
+    send_iop(writer, 0, 0);
+    hputrace_loss(writer, 7);
+    for (uint8_t i = 1; i < 4; i++)
+        send_iop(writer, i, 2 * i);
+    cr_assert_eq(hputrace_close(writer), 0);
+    for (int run = 0; run < 2; run++) {
+        cr_assert_eq(total_int(QUERY("throughput"), "iops"), 1);
+        cr_assert_eq(total_int(QUERY("throughput", "--since=@0"), "iops"), 4);
+        RUN_OK("hputrace-query", "prune", "board");
+    }
+}
+
 Test(throughput, what_an_earlier_release_pruned_is_unknown)
 {
     RUN_OK("cp", "-r", "tests/fixtures/history-1", scratch("data"));

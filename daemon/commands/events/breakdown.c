@@ -81,9 +81,7 @@ static void add_record(struct hpu_breakdown *breakdown, const struct hpu_iop_rec
     struct hpu_breakdown_row row = {.uses = breakdown->dated ? watched_uses(breakdown, record)
                                                              : counted_uses(breakdown, record)};
     if (breakdown->dated) {
-        const uint64_t end_ns = hpu_record_wall_ns(record, record->busy_to);
-
-        counts &= hpu_watched_time(&breakdown->watched, record->at_ns, end_ns + 1) > 0;
+        counts &= hpu_watched_saw(&breakdown->watched, record);
         breakdown->earliest_ns = HPU_MIN(breakdown->earliest_ns, record->at_ns);
     }
     if (breakdown->phases && !record->repeated) {
@@ -119,9 +117,13 @@ static void on_neighbour(void *context, const struct hpu_iop_record *record)
 static struct hpu_breakdown_row row_of_sums(const struct hpu_breakdown *breakdown,
                                             const struct hpu_iop_sums *sums)
 {
-    return (struct hpu_breakdown_row){.uses = breakdown->dated ? sums->dated : sums->cycles,
-                                      .iops = hpu_iop_sums_iops(sums),
-                                      .pbs = sums->pbs};
+    const uint64_t iops = hpu_iop_sums_iops(sums);
+
+    if (!breakdown->dated)
+        return (struct hpu_breakdown_row){.uses = sums->cycles, .iops = iops, .pbs = sums->pbs};
+    return (struct hpu_breakdown_row){.uses = sums->dated,
+                                      .iops = iops - HPU_MIN(sums->unseen_iops, iops),
+                                      .pbs = sums->pbs - HPU_MIN(sums->unseen_pbs, sums->pbs)};
 }
 
 static bool sums_serve(const struct hpu_breakdown *breakdown, const struct hpu_stretch *stretch)
