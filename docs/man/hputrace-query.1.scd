@@ -840,7 +840,7 @@ for each stream.
 	Over the last interval.
 
 *busy*
-	The share of the last interval in which some IOp was open.
+	The share of the last interval in which some IOp was open; null with no feed.
 
 *idle*, *timeout*, *waiting*, *empty*, *useful*, *unknown*
 	The shares of the last interval that *throughput* defines.

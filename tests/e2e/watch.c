@@ -166,3 +166,14 @@ Test(watch, busy_is_the_share_of_the_interval_with_an_open_iop)
         sum += member(stream, *part)->u.number.d;
     cr_assert_float_eq(sum, 1, 1e-4);
 }
+
+Test(watch, a_stalled_board_is_not_idle_and_nor_is_one_without_a_feed)
+{
+    DAEMON("--stall-after=100ms");
+
+    struct process *mockup = start(ARGS("hputrace-mockup", "--stall-after-iops=0"));
+    struct process *watch = start(ARGS("hputrace-query", "watch", "--interval=50ms"));
+    EVENTUALLY(strstr(last_line(watch), " stalled ") && strstr(last_line(watch), " idle=0.000 "));
+    stop(mockup, SIGKILL);
+    EVENTUALLY(strstr(last_line(watch), " feed-lost ") && !strstr(last_line(watch), " idle="));
+}

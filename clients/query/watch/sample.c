@@ -54,6 +54,15 @@ static void divide(struct hpu_watch_rates *rates, const struct hpu_watch_counts 
     rates->parts[0] = 1 - rates->busy;
 }
 
+/* No event shows that time has passed, so the stream's state must say how. */
+static double busy_in_silence(const char *state, double seconds)
+{
+    /* A board stays `running` for a second after its work. */
+    if (strcmp(state, "running") == 0)
+        return seconds >= 1;
+    return strcmp(state, "stalled") == 0 ? 1 : strcmp(state, "idle") == 0 ? 0 : NAN;
+}
+
 static struct hpu_watch_rates rates_since(const struct hpu_watched *stream,
                                           const struct hpu_watch_counts *before, double seconds)
 {
@@ -72,8 +81,9 @@ static struct hpu_watch_rates rates_since(const struct hpu_watched *stream,
     rates.pbs_per_s = (double)(now->pbs - before->pbs) / seconds;
     rates.timeouts_per_s = (double)(now->timeouts - before->timeouts) / seconds;
     rates.fill = fill_of(now->batched_pbs - before->batched_pbs, batches, stream->capacity);
-    /* Events come in blocks, so an interval may get a little more than its share. */
-    if (now->busy_ns >= before->busy_ns)
+    if (now->events == before->events)
+        rates.busy = busy_in_silence(stream->state, seconds);
+    else if (now->busy_ns >= before->busy_ns) /* Events come in blocks, so it may be over 1. */
         rates.busy = fmin((now->busy_ns - before->busy_ns) / 1e9 / seconds, 1);
     divide(&rates, now, before);
     if (batches > 0)
