@@ -195,6 +195,20 @@ static int take_records(struct hpu_stream *stream, uint64_t sequence, const msgp
     return 0;
 }
 
+/* Spans are summed in cycles, so another clock would change the times of those that are there. A
+ * private daemon takes it, since a capture of an earlier release may hold such a change. */
+static int check_clock(const struct hpu_stream *stream, double mhz, struct hpu_error *err)
+{
+    const struct hpu_analysis *analysis = stream->ledger.analysis;
+    const double was_mhz = analysis->params.freq_mhz;
+
+    if (analysis->record_type != HPU_RECORD_CYCLE_SPAN || analysis->position == 0 || mhz == 0 ||
+        was_mhz == 0 || mhz == was_mhz || stream->streams->config->is_private)
+        return 0;
+    return hpu_fail(err, "stream %s counts cycles of %g MHz, not of %g: choose another name",
+                    stream->ledger.name, was_mhz, mhz);
+}
+
 static int take(struct hpu_stream *stream, const struct hpu_message *message, struct hpu_error *err)
 {
     uint64_t sequence = 0;
@@ -219,7 +233,7 @@ static int take(struct hpu_stream *stream, const struct hpu_message *message, st
     if (known == 0)
         return malformed(err, "there is no message of type '%.*s'",
                          (int)HPU_MIN(message->type.size, 64), message->type.data);
-    if (known < 0)
+    if (known < 0 || check_clock(stream, mark.params.freq_mhz, err) < 0)
         return -1;
     mark.resumable = mark.kind == HPU_MARK_END && stream->ledger.analysis->ring;
     hpu_stream_mark(stream, sequence, &mark);

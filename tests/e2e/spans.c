@@ -345,6 +345,27 @@ Test(spans, compare_lists_what_one_side_lacks_and_never_mixes_units)
     assert_column(ASK("compare", "a", "c", "--freq-mhz", "100"), "total", "630 90");
 }
 
+static int send_at(double mhz)
+{
+    struct hputrace *writer = open_spans("s", HPU_RECORD_CYCLE_SPAN);
+
+    hputrace_params(writer, mhz, 0, 0, 0);
+    hpu_writer_records(writer, &(struct hpu_span){0, 800, 800, .name = COPY}, 1);
+
+    const int status = hputrace_close(writer);
+    if (status < 0)
+        assert_contains(hputrace_error(writer), "stream s counts cycles of 100 MHz, not of 200");
+    hputrace_free(writer);
+    return status;
+}
+
+Test(spans, another_clock_cannot_change_the_times_of_those_that_are_there)
+{
+    start_daemon(NULL);
+    cr_assert(send_at(100) == 0 && send_at(200) < 0 && send_at(100) == 0 && send_at(0) == 0);
+    assert_column(QUERY("summary", "--unit=us"), "sum", "24");
+}
+
 Test(spans, a_bare_min_avg_is_in_the_unit_that_the_table_comes_in)
 {
     static const struct hpu_span spans[] = {{0, 9, 9, .name = COPY}, {0, 5, 5, .name = CUBE}};
