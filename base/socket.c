@@ -8,6 +8,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+
+/* As when `hputraced &` and a client are pasted together. */
+#define START_UP_NS (500 * HPU_MS)
 
 const char *hpu_socket_choose(const char *given, enum hpu_socket_side side, char room[PATH_MAX])
 {
@@ -82,6 +86,26 @@ int hpu_socket_connect(const char *path, struct hpu_error *err)
     }
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &forever, sizeof forever);
     return fd;
+}
+
+int hpu_socket_connect_patiently(const char *path, struct hpu_error *err)
+{
+    const uint64_t deadline_ns = hpu_now_ns() + START_UP_NS;
+    int fd;
+
+    while ((fd = hpu_socket_connect(path, err)) < 0 && err->fault == HPU_FAULT_NO_DAEMON &&
+           hpu_now_ns() < deadline_ns)
+        hpu_sleep_ns(10 * HPU_MS);
+    return fd;
+}
+
+int hpu_socket_await(const char *given, struct hpu_error *err)
+{
+    char room[PATH_MAX];
+    const char *path = hpu_socket_choose(given, HPU_SOCKET_CLIENT, room);
+    const int fd = hpu_socket_connect_patiently(path, err);
+
+    return fd < 0 ? -1 : close(fd);
 }
 
 int hpu_socket_send(int fd, const void *bytes, size_t size)

@@ -23,5 +23,10 @@ int hpu_socket_address(const char *path, struct sockaddr_un *address, struct hpu
 /* Returns a blocking descriptor. The fault is NO_DAEMON if nothing listens there. */
 int hpu_socket_connect(const char *path, struct hpu_error *err);
 
+/* Likewise, but gives a daemon that has just been started a moment to listen. */
+int hpu_socket_connect_patiently(const char *path, struct hpu_error *err);
+/* Checks in that way that there is a daemon at the socket that a client would choose. */
+int hpu_socket_await(const char *given, struct hpu_error *err);
+
 /* Sends all of it, without raising SIGPIPE. Returns -1 and leaves errno on failure. */
 int hpu_socket_send(int fd, const void *bytes, size_t size);

@@ -151,7 +151,8 @@ int hpu_client_open(struct hpu_client *client, const char *socket_path, uint64_t
     if (timeout_ns == 0 && choose_patience(client, err) < 0)
         return -1;
     client->path = hpu_socket_path(socket_path, HPU_SOCKET_CLIENT);
-    client->fd = hpu_socket_connect(client->path, err);
+    client->fd =
+        (timeout_ns ? hpu_socket_connect : hpu_socket_connect_patiently)(client->path, err);
     if (client->fd < 0 || greet(client, err) < 0)
         hpu_client_close(client);
     return client->fd < 0 ? -1 : 0;

@@ -147,17 +147,6 @@ static int watch_file(const struct hpu_feed *feed, const char *path,
     return hpu_stop_check(err);
 }
 
-/* A stream is opened only once a reader knows its type, which may be after a long wait on a pipe.
- */
-static int check_daemon(const char *socket, struct hpu_error *err)
-{
-    char *path = hpu_socket_path(socket, HPU_SOCKET_CLIENT);
-    int fd = hpu_socket_connect(path, err);
-
-    hpu_free(path);
-    return fd < 0 ? -1 : close(fd);
-}
-
 static int report(const struct hpu_error *err)
 {
     hpu_progress_clear();
@@ -187,7 +176,9 @@ static int run(struct job *job)
 {
     struct hpu_error err;
 
-    if (check_daemon(job->delivery.socket, &err) < 0) {
+    /* A reader opens its stream once it knows the type, which may be after a long wait on a pipe.
+     */
+    if (hpu_socket_await(job->delivery.socket, &err) < 0) {
         if (!job->device.path || err.fault != HPU_FAULT_NO_DAEMON)
             return report(&err);
         hpu_warn("%s; the ring keeps the events until it answers", err.message);

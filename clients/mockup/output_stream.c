@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/socket.h"
 #include "clients/common/tie_estimator.h"
 #include "clients/lib/writer.h"
 #include "clients/mockup/output.h"
@@ -67,8 +68,10 @@ struct hpu_event_output *hpu_output_stream(const char *socket, const char *name,
                                            const struct hpu_pace *pace, uint64_t origin,
                                            struct hpu_error *err)
 {
-    struct hputrace *trace = hputrace_new(name);
+    if (hpu_socket_await(socket, err) < 0)
+        return NULL;
 
+    struct hputrace *trace = hputrace_new(name);
     if (hputrace_set_socket(trace, socket) < 0 || hputrace_open(trace) < 0 ||
         hputrace_params(trace, params->freq_mhz, params->threshold, params->batch_capacity,
                         params->batch_timeout) < 0) {

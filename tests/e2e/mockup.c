@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "clients/mockup/encode.h"
 #include "tests/support/answer.h"
 
@@ -161,7 +162,9 @@ Test(mockup_cli, says_what_is_wrong_and_overwrites_nothing)
     assert_refused(RUN("hputrace-mockup", "--ring", bad), 1, "holds 17 bytes");
     assert_same(read_file(bad, NULL), "4004002\nfc000000\n");
 
+    const uint64_t asked_ns = hpu_now_ns();
     assert_refused(RUN("hputrace-mockup"), 1, "no daemon at");
+    cr_assert_geq(hpu_now_ns() - asked_ns, 500 * HPU_MS, "a daemon may be starting");
     assert_refused(RUN("hputrace-mockup", "--output=/dev/full", "--iops=1"), 1, "No space left");
     assert_refused(RUN("hputrace-mockup", "--workload=sqrt"), 2, "mix");
     assert_refused(RUN("hputrace-mockup", "--width=7"), 2, "must be even");

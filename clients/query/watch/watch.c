@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/socket.h"
 
 #define SHORTEST_INTERVAL_NS (10 * HPU_MS)
 
@@ -139,6 +140,8 @@ int hpu_watch_run(struct hpu_session *session, struct hpu_error *err)
 
     if (style->format != HPU_AS_TABLE && style->format != HPU_AS_JSON)
         return hpu_fail_as(err, HPU_FAULT_USAGE, "the formats of watch are table and json");
+    if (hpu_socket_await(session->socket, err) < 0)
+        return -1;
     hpu_watch_sample(&watch);
     if (!hpu_watch_is_up(&watch)) {
         *err = watch.problem;
