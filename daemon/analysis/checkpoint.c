@@ -165,6 +165,8 @@ HPU_DESCRIBE(hpu_syncs, SYNCS);
     X(type, NUMBER, batch_in_doubt, NULL, .optional = true)        \
     X(type, NUMBER, batch_is_ipip, NULL, .optional = true)         \
     X(type, NUMBER, ipip, NULL, .optional = true)                  \
+    X(type, NUMBER, of_board, NULL, .optional = true)              \
+    X(type, NUMBER, after_issue, NULL, .optional = true)           \
     X(type, STRUCT, refills, hpu_refills_fields, .optional = true) \
     X(type, STRUCT, starts, hpu_starts_fields, .optional = true)   \
     X(type, STRUCT, syncs, hpu_syncs_fields, .optional = true)

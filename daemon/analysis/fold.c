@@ -75,7 +75,7 @@ static void break_off(struct hpu_fold *fold)
     machine->stale = machine->ids_step = machine->midway = false;
     machine->syncs = (struct hpu_syncs){0};
     machine->starts.next = 0;
-    machine->ipip = false;
+    machine->ipip = machine->after_issue = false;
     machine->entered = HPU_ENTERED_OTHER;
 }
 
@@ -111,6 +111,7 @@ static void pass_time(struct hpu_fold *fold, const struct hpu_event *event)
         hpu_fold_anomaly(fold, HPU_TIME_STEPPED_BACK, 0);
         break_off(fold);
         machine->tie = tie;
+        machine->of_board = false;
     }
     if (event->time >= machine->batch_deadline)
         hpu_batch_close(fold);
@@ -147,6 +148,8 @@ static void advance(struct hpu_fold *fold, const struct hpu_event *event)
         hpu_refills_note(&machine->refills, ++machine->refills.count, event->time, machine->time,
                          machine->position);
     machine->time = event->time;
+    machine->of_board |= machine->after_issue && event->kind == HPU_REFILL;
+    machine->after_issue = event->kind == HPU_ISSUE && hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
 }
 
 static void record(struct hpu_fold *fold, const struct hpu_event *event, unsigned kind,
@@ -325,6 +328,7 @@ void hpu_fold_mark(struct hpu_fold *fold, const struct hpu_mark *mark)
         break;
     case HPU_MARK_BREAK:
         break_off(fold);
+        machine->of_board = false;
         break;
     case HPU_MARK_CLOCK:
         machine->tie = mark->tie;

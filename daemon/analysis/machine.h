@@ -110,6 +110,10 @@ struct hpu_machine {
     bool batch_in_doubt;   /* That came after the last batch closed. */
     bool batch_is_ipip;    /* A member of the open batch has HPU_EVENT_IPIP. */
     bool ipip;             /* A Retire has shown that, and no batch since has shown BPIP. */
+    /* The simulator issues only when it cannot refill, so a Refill straight after an Issue shows a
+     * board, or its model. With queued IOps that may happen only while the pool first fills. */
+    bool of_board;
+    bool after_issue; /* The latest event was the Issue of other than a SYNC. */
 
     struct hpu_refills refills;
     struct hpu_starts starts;

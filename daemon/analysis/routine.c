@@ -487,6 +487,19 @@ static void add_unit(const struct tile *tile, struct hpu_fold *fold, size_t unit
     machine->pool -= (int64_t)retired.count;
 }
 
+static void note_scheduler(const struct tile *tile, struct hpu_machine *machine)
+{
+    bool shown = machine->of_board;
+
+    for (size_t line = 0; !shown && line < tile->refills.count; line++) {
+        const size_t place = place_of(tile->refills.places[line]);
+
+        shown = place == FIRST ? machine->after_issue : at(tile, place)[-1].kind == HPU_ISSUE;
+    }
+    machine->of_board = shown;
+    machine->after_issue = at(tile, tile->end)[-1].kind == HPU_ISSUE;
+}
+
 static void add(struct tile *tile, struct hpu_fold *fold)
 {
     struct hpu_machine *machine = &fold->machine;
@@ -499,6 +512,7 @@ static void add(struct tile *tile, struct hpu_fold *fold)
     for (size_t unit = 0; unit < UNITS; unit++)
         add_unit(tile, fold, unit, carried[unit]);
     note_refills(tile, machine, tile->end);
+    note_scheduler(tile, machine);
     if (refills.count > 0) {
         const struct hpu_event *last = at(tile, place_of(refills.places[refills.count - 1]));
 

@@ -130,14 +130,6 @@ static void note_silence(struct hpu_window *window, const struct hpu_event *even
     window->time = event->time;
 }
 
-/* The simulator issues only when it cannot refill, so only a departure leads it to a Refill. A
- * board issues while the pool fills. */
-static void note_scheduler(struct hpu_window *window, const struct hpu_event *event)
-{
-    window->of_board |= window->after_issue && event->kind == HPU_REFILL;
-    window->after_issue = event->kind == HPU_ISSUE && hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
-}
-
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -152,7 +144,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     if (event->kind <= HPU_RETIRE) {
         begin_at(window, iop);
         note_silence(window, event);
-        note_scheduler(window, event);
+        window->of_board |= window->begun && window->machine->of_board;
     }
 
     const struct hpu_life *life = hpu_tracker_event(window->tracker, event, iop, flight);

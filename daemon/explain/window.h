@@ -43,8 +43,7 @@ struct hpu_window {
     struct hpu_window_batch *batches;
     size_t batch_count, batch_capacity;
 
-    bool of_board;    /* The events are a board's, or its model's, and not the simulator's. */
-    bool after_issue; /* The latest was the Issue of other than a SYNC. */
+    bool of_board; /* The events are a board's, or its model's, and not the simulator's. */
 
     uint64_t time, silence; /* Of the latest event, and of the open batch. */
     struct hpu_tracker *tracker;

@@ -128,6 +128,19 @@ Test(explain, queued_iops_add_up_too)
     assert_all_add_up("mockup", false);
 }
 
+/* Only the first filling of the pool shows whose scheduler it is. The last IOp here lies past a
+ * checkpoint. */
+Test(explain, equal_iops_of_a_long_queue_have_equal_bounds)
+{
+    DAEMON(NULL);
+    RUN_OK("hputrace-mockup", "--queued", "--iops=6000", "--workload=cmp", "--width=4",
+           "--rate=max");
+
+    const int64_t early = total_int(QUERY("explain", "--iop=16"), "lower_bound");
+    cr_assert_eq(total_int(QUERY("explain", "--iop=300"), "lower_bound"), early);
+    cr_assert_eq(total_int(QUERY("explain", "--iop=5900"), "lower_bound"), early);
+}
+
 Test(explain, a_queued_iop_lists_the_work_of_others_in_its_span)
 {
     const char *trace = scratch("queued.bin");
