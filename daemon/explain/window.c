@@ -130,6 +130,12 @@ static void note_silence(struct hpu_window *window, const struct hpu_event *even
     window->time = event->time;
 }
 
+/* A trace that begins in mid-work has missed the pool's filling, but its Refills may tell. */
+static bool shows_board(const struct hpu_machine *machine)
+{
+    return machine->of_board || (machine->midway && machine->stale);
+}
+
 static void on_event(void *context, const struct hpu_event *event, const struct hpu_iop *iop,
                      const struct hpu_flight *flight)
 {
@@ -144,7 +150,7 @@ static void on_event(void *context, const struct hpu_event *event, const struct 
     if (event->kind <= HPU_RETIRE) {
         begin_at(window, iop);
         note_silence(window, event);
-        window->of_board |= window->begun && window->machine->of_board;
+        window->of_board |= window->begun && shows_board(window->machine);
     }
 
     const struct hpu_life *life = hpu_tracker_event(window->tracker, event, iop, flight);

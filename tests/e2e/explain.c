@@ -141,6 +141,17 @@ Test(explain, equal_iops_of_a_long_queue_have_equal_bounds)
     cr_assert_eq(total_int(QUERY("explain", "--iop=5900"), "lower_bound"), early);
 }
 
+Test(explain, a_queue_that_is_joined_late_keeps_its_bounds)
+{
+    const char *whole = scratch("whole.p28"), *late = scratch("late.p28");
+
+    RUN_OK("hputrace-mockup", "--queued", "--iops=600", "--workload=cmp", "--width=4",
+           "--output-format=p28", "--output", whole);
+    RUN_OK("dd", text("if=%s", whole), text("of=%s", late), "bs=16", "skip=5000");
+    cr_assert_eq(total_int(QUERY("--file", late, "explain", "--iop=200"), "lower_bound"),
+                 total_int(QUERY("--file", whole, "explain", "--iop=200"), "lower_bound"));
+}
+
 Test(explain, a_queued_iop_lists_the_work_of_others_in_its_span)
 {
     const char *trace = scratch("queued.bin");
