@@ -11,6 +11,7 @@
 struct hpu_step_series {
     uint64_t count, greatest; /* Of its early steps; after the survey, of its warm-up. */
     int64_t end;              /* Of the last step's span in its warm-up. */
+    uint64_t last;            /* The greatest place of a step's own span, plus one; or 0. */
 };
 
 struct rank {
@@ -119,6 +120,8 @@ void hpu_step_choice_survey(struct hpu_step_choice *choice,
 
     struct hpu_step_series *series = &choice->series[rank->series - 1];
     const uint64_t key[] = {rank->series, place_of(span)};
+    if (span->role == HPU_SPAN_STEP)
+        series->last = HPU_MAX(series->last, key[1] + 1);
     if (series->count >= choice->warmup && key[1] > series->greatest)
         return;
 
@@ -152,13 +155,14 @@ int hpu_step_choice_end_survey(struct hpu_step_choice *choice, struct hpu_error 
                            "--warmup can leave out at most %u steps; use --step", SURVEY_LIMIT);
     hpu_sort(steps, choice->early.count, sizeof *steps, compare_places);
     for (size_t i = 0; i < choice->series_count; i++)
-        choice->series[i] = (struct hpu_step_series){.end = INT64_MIN};
+        choice->series[i] =
+            (struct hpu_step_series){.end = INT64_MIN, .last = choice->series[i].last};
     for (size_t i = 0; i < choice->early.count; i++) {
         struct hpu_step_series *series = &choice->series[steps[i].series - 1];
 
         if (series->count < choice->warmup)
             *series = (struct hpu_step_series){series->count + 1, steps[i].place,
-                                               HPU_MAX(series->end, steps[i].end)};
+                                               HPU_MAX(series->end, steps[i].end), series->last};
     }
     hpu_text_table_fini(&choice->early);
     hpu_text_table_fini(&choice->ranks);
@@ -166,7 +170,8 @@ int hpu_step_choice_end_survey(struct hpu_step_choice *choice, struct hpu_error 
     return 0;
 }
 
-/* What is in no step is part of the warm-up if it starts before that ends. */
+/* What is in no step is part of the warm-up if it starts before that ends. If no step follows, so
+ * is all the rest: the profiler's own last calls must not stand for the run. */
 static bool is_warmup(const struct hpu_step_choice *choice, const struct rank *rank,
                       const struct hpu_span *span)
 {
@@ -176,6 +181,8 @@ static bool is_warmup(const struct hpu_step_choice *choice, const struct rank *r
         return false;
 
     const struct hpu_step_series *series = &choice->series[number - 1];
+    if (series->last > 0 && series->last - 1 <= series->greatest)
+        return true;
     if (span->step != HPU_SPAN_NO_STEP)
         return place_of(span) <= series->greatest;
     return span->flags & HPU_SPAN_HAS_START && span->start < series->end;
