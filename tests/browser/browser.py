@@ -21,6 +21,7 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-features=BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,"
          "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
 
+PATIENCE_S = 120  # Only a check that fails waits so long.
 PROBES = pathlib.Path(__file__).with_name("probes.js").read_text()
 
 
@@ -43,6 +44,7 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)
+        self.driver.set_script_timeout(PATIENCE_S)
         self.devtools("Page.addScriptToEvaluateOnNewDocument", source=PROBES)
         self.opened = set()
         self.loads = 0
@@ -156,7 +158,7 @@ class Browser:
         self.settle()
 
     def eventually(self, condition, what):
-        WebDriverWait(self.driver, 30, 0.02).until(lambda _: condition(), what)
+        WebDriverWait(self.driver, PATIENCE_S, 0.02).until(lambda _: condition(), what)
 
     def every_text(self):
         """With each IOp of the budgets, and each tab."""

@@ -60,6 +60,13 @@ def check_a_picked_slice_and_its_details_are_on_screen_together(browser, made):
 
 
 @saved_only
+def check_the_details_never_cover_the_timelines_heading(browser, made):
+    browser.open(made.page, "pick=b6")
+    browser.run("document.querySelector('#iop header').scrollIntoView({ block: 'end' })")
+    assert browser.is_uncovered("#iop h3") and browser.is_uncovered("#zoom-all")
+
+
+@saved_only
 def check_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(browser, made):
     def scrolled():
         return browser.run("return scrollY")

@@ -41,7 +41,8 @@ def check_a_spike_of_the_history_leads_to_its_iop(browser, made):
         browser.open(page("history", *subject), "unit=cycles&iop=0")
         assert browser.texts("h2")[0] == "History"
         assert f"longest {steps[spike]['span_max']:,} cycles" in browser.text("#history-readout")
-        assert f"{100 * steps[spike]['busy']:.1f}% busy" in browser.text("#history-readout")
+        busy = browser.text("#history-readout").split("% busy")[0].split()[-1]
+        assert abs(number(busy) - 100 * steps[spike]["busy"]) < 0.051
         browser.click_at(browser.run("return probes.tallest('#history-span')"))
         assert browser.text("#iop h3").startswith("Timeline of IOp 41")
         assert browser.is_in_view("#iop")

@@ -33,6 +33,13 @@ def check_an_iop_that_hangs_says_what_cannot_be_drawn(browser, made):
     assert "cannot be drawn" in browser.text("#iop") and not browser.texts("#timeline")
 
 
+def check_a_warning_about_one_card_stays_in_it(browser, made):
+    trace = mockup("dump.bin", "--iops", "2")
+    warning, = query("--file", trace, "throughput")["warnings"]
+    browser.open(page("dump", trace))
+    assert browser.texts(".warnings") == browser.texts(".card .warnings") == [warning["message"]]
+
+
 def check_the_commands_give_the_times_of_the_page(browser, made):
     given = ["--freq-mhz", "312.5", "--batch-timeout", "20000", "--batch-capacity", "8"]
     trace = mockup("other.bin", "--iops", "1", "--workload", "cmp", "--no-flush", *given)

@@ -1,5 +1,6 @@
 """What only the live page does. The checks run in order, on one daemon and one server."""
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -30,7 +31,7 @@ def prepare():
     feed("board", 150, "--workload", "cmp", "--width", "8", "--no-flush")
     feed(HOSTILE, 1)
     with open("ops.json", "w") as profile:
-        profile.write('[{"name": "gemm", "ph": "X", "ts": 1, "dur": 5, "pid": 1, "tid": 1}]')
+        json.dump([{"name": HOSTILE, "ph": "X", "ts": 1, "dur": 5, "pid": 1, "tid": 1}], profile)
     run("hputrace-feed", "--stream", "ops", "ops.json")
     return types.SimpleNamespace(daemon=daemon, page=serve())
 
@@ -40,8 +41,11 @@ def choices(browser):
 
 
 def wait_for(browser, words, selector="body"):
-    browser.eventually(lambda: any(words in text for text in browser.texts(selector)), words)
-    browser.settle()
+    def shows():
+        browser.run("probes.poll(); return probes.settle()")
+        return any(words in text for text in browser.texts(selector))
+
+    browser.eventually(shows, words)
 
 
 def check_the_list_leads_to_each_stream(browser, made):
@@ -55,6 +59,9 @@ def check_the_list_leads_to_each_stream(browser, made):
         assert heading in browser.texts("h2")
         browser.click("#to-streams")
         assert set(choices(browser)) <= {"at", "theme"}
+    browser.open(made.page, "stream=ops")
+    assert browser.column("top", "name") == [HOSTILE]
+    browser.check_quiet()
     browser.open(made.page, "stream=<b>none")
     assert browser.text("h1") == "<b>none" and "no stream of this name" in browser.text()
 
@@ -65,14 +72,13 @@ def check_any_column_leads_to_its_timeline(browser, made):
     browser.check_legible()
     for column in 7, len(steps) // 2:
         iop = steps[column]["slowest"]
-        browser.run("performance.clearResourceTimings()")
+        browser.run("probes.takeQuestions()")
         browser.find("#history-span").send_keys(Keys.HOME, *[Keys.RIGHT] * column, Keys.ENTER)
         browser.settle()
         assert browser.text("#iop h3").startswith(f"Timeline of IOp {iop} ")
         assert browser.is_in_view("#iop") and browser.drawn("PBS batches")
         # bench/serve.c times these.
-        asked = browser.run("return performance.getEntriesByType('resource').map((e) => e.name)")
-        assert {url.split("/ask/")[1] for url in asked if "iop=" in url} == {
+        assert set(browser.run("return probes.takeQuestions()")) == {
             f"iops?stream=board&iop={iop}", f"explain?stream=board&details=true&iop={iop}",
             f"instructions?stream=board&iop={iop}"}
 
@@ -133,10 +139,24 @@ def check_many_batches_are_replayed_only_on_request(browser, made):
     browser.run("view.answers.sizes.totals.count = 200001; delete view.asked.causes; view.draw()")
     assert not browser.texts("#count-chart")
     browser.click("#ask-causes")
-    browser.eventually(lambda: browser.texts("#count-chart"), "the causes do not come")
+    assert browser.texts("#count-chart")
 
 
-def check_new_iops_and_incidents_appear_without_a_reload(browser, made):
+def check_a_tab_in_view_follows_a_running_mockup_by_itself(browser, made):
+    def iops():
+        return number(browser.text(".tile b"))
+
+    feed("running", 1)
+    browser.open(made.page, "stream=running")
+    mockup = started("hputrace-mockup", "--stream", "running", "--gap", "20000000")
+    browser.run("probes.showTab()")
+    for _ in range(2):
+        before = iops()
+        browser.eventually(lambda: iops() > before, "no new IOp appears")
+    mockup.kill()
+
+
+def check_new_iops_and_incidents_leave_the_reader_in_place(browser, made):
     browser.open(made.page, "stream=board&iop=152")
     assert "It has not begun" in browser.text("#iop")
     browser.run("document.getElementById('iops').parentNode.scrollTop = 2000")
@@ -153,7 +173,7 @@ def check_new_iops_and_incidents_appear_without_a_reload(browser, made):
     wait_for(browser, "stall", "#incidents")
     wait_for(browser, "158", ".tile b")
     wait_for(browser, "Stalled", "#trouble")
-    browser.eventually(lambda: "157" in browser.column("iops", "iop"), "the table stands still")
+    wait_for(browser, "157", "#iops td:first-child")
     assert browser.view() == zoom and browser.focused().get_attribute("id") == "find-iops"
     hung.kill()
     hung.wait()
@@ -174,16 +194,20 @@ def check_a_stopped_daemon_shows_as_such_and_the_page_recovers(browser, made):
         assert browser.text("#inspector") == picked and browser.is_in_view("#inspector")
 
     def assert_no_figures():
-        wait_for(browser, "The daemon does not answer", "h1")
+        assert browser.text("h1") == "The daemon does not answer"
         assert not browser.texts(".tile, table, canvas, .chart")
 
     with outage():
         made.daemon.terminate()
         made.daemon.wait()
+        wait_for(browser, "daemon", "h1")
         assert_no_figures()
         made.daemon = start_daemon()
     with outage():
         os.kill(made.daemon.pid, signal.SIGSTOP)
+        os.waitpid(made.daemon.pid, os.WUNTRACED)
+        browser.run("probes.poll()")
+        browser.run("for (let i = 0; i < 5; i++) probes.passSecond()")
         assert_no_figures()
         os.kill(made.daemon.pid, signal.SIGCONT)
 
@@ -200,3 +224,12 @@ def check_a_pruned_iop_says_so(browser, made):
     browser.click_at(browser.run("return probes.tallest('#history-span')"))
     assert "Nothing is left of it to draw: its events have been pruned" in browser.text("#iop")
     assert browser.is_in_view("#iop") and not browser.texts("canvas")
+
+
+def check_a_server_that_has_ended_leaves_no_figures(browser, made):
+    server = started("hputrace-query", "serve", "ops", stdout=subprocess.PIPE)
+    browser.open(server.stdout.readline().strip())
+    assert browser.text("h1") == "ops"
+    server.terminate()
+    wait_for(browser, "The server is gone", "h1")
+    assert not browser.texts(".tile, table")

@@ -187,7 +187,15 @@ def check_whatever_names_an_iop_leads_to_it(browser, made):
     assert shown_iop(browser) == f"IOp {groups['rows'][-1]['slowest']}"
 
 
-@saved_only
+def check_a_shared_batch_is_one_that_each_iop_took(browser, made):
+    explained = query("--file", made.trace, "explain", "--details", "--iop", "1")
+    needed = sum(row["own"] > 0 for row in explained["sections"]["batches"]["rows"])
+    assert needed > explained["totals"]["batches"], "none of its batches counts for another"
+
+    browser.open(made.page, "iop=1")
+    assert f"this one takes {needed} and" in browser.text("#advice-card")
+
+
 def check_a_queued_iop_marks_the_work_of_others(browser, made):
     own = made.explained["totals"]["iop"]
     theirs = [leg for leg in made.critical_segments["rows"] if leg["iop"] != own]

@@ -1,16 +1,43 @@
 // Runs in the page before the page's own script. It measures what is on the screen, and knows
-// nothing of that script.
+// nothing of that script. It also takes the machine's speed out of the checks.
 
 window.probes = (() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const frame = () => new Promise(requestAnimationFrame);
 
+  // A live page that polled by itself could redraw between two steps of a check, or take a slow
+  // machine for an outage. So its tab is hidden, and its seconds pass only when a check says so.
+  let hidden = true;
+  const intervals = new Set();
+
+  Object.defineProperty(document, "hidden", { get: () => hidden });
+  window.setInterval = (action) => (intervals.add(action), action);
+  window.clearInterval = (action) => intervals.delete(action);
+
+  const asked = [];
+  let unanswered = 0;
+  const { fetch } = window;
+
+  window.fetch = async (url, options) => {
+    asked.push(url.split("/ask/")[1]);
+    unanswered++;
+    try {
+      const reply = await fetch(url, options);
+      const text = await reply.text();
+      return { headers: reply.headers, text: async () => text };
+    } finally {
+      unanswered--;
+    }
+  };
+
   // The page is busy while it waits for answers.
   async function settle() {
     do await frame();
-    while (document.querySelector("[aria-busy=true]"));
+    while (unanswered > 0 || document.querySelector("[aria-busy=true]"));
     await frame();
   }
+
+  const poll = () => void document.dispatchEvent(new Event("visibilitychange"));
 
   // [red, green, blue, alpha] from any colour of CSS.
   function parse(colour) {
@@ -132,6 +159,10 @@ window.probes = (() => {
   return {
     settle,
     spot,
+    poll,
+    showTab: () => ((hidden = false), poll()),
+    passSecond: () => intervals.forEach((action) => action()),
+    takeQuestions: () => asked.splice(0),
 
     // Whether each corner of its first line is in the window, with nothing over it.
     isUncovered(node) {

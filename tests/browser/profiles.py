@@ -212,6 +212,7 @@ def check_two_traces_are_compared_and_judged(browser, made):
     assert dict(zip(browser.column("kinds", "name"),
                     browser.numbers("kinds", "delta"))) == deltas
     assert number(browser.texts(".tile span:last-child")[3]) == sum(deltas.values())
+    assert browser.texts(".tile span:last-child")[1] == "flushed, summed over 3 kinds"
     assert "Fails" in browser.text(".tile") and browser.text(".tile").endswith(", in bare")
     browser.click("#changes a")
     assert sum(map(number, browser.texts("#parts .figure"))) == max(deltas.values(), key=abs)

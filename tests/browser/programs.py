@@ -54,7 +54,7 @@ def query(*arguments, unit="cycles"):
 
 def page(directory, *arguments, optimize="0s", status=0):
     if is_served(arguments):
-        return serve(*arguments)
+        return serve("--optimize-for", optimize, *arguments)
     run("hputrace-query", "report", "--to", "none", "--optimize-for", optimize, "-o", directory,
         *arguments, status=status)
     path = f"{directory}/index.html"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "tests/support/exported.h"
+#include "tests/support/year.h"
 
 SUITE(report_page);
 
@@ -35,6 +36,12 @@ Test(report_page, is_one_connected_view_by_mouse_keys_and_touch)
 Test(report_page, is_the_same_view_live_and_follows_the_daemon)
 {
     browse("live:navigation,live:controls,live:tables,live:figures,live", ARGS(NULL));
+}
+
+Test(report_page, leads_from_a_year_to_one_instruction)
+{
+    live_a_year(3, "add", 5);
+    browse("year,live:year", ARGS(NULL));
 }
 
 Test(report_page, says_what_a_stream_of_events_holds)

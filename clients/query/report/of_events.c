@@ -18,7 +18,7 @@ static const struct hpu_page_question leads[LEADS] = {
 };
 
 static const struct hpu_page_question questions[] = {
-    {.text = "throughput"},
+    {.text = "throughput", .keeps_warnings = true},
     {.text = "incidents"},
     {.text = "latency?by=batch-size"},
     {.text = "batches?by=cause"},

@@ -73,7 +73,7 @@ function adviceCard(slices, explain) {
     whole.lower_bound > 0 &&
     `No schedule of its ${count(whole.live_pbs ?? whole.pbs)} live PBS takes fewer than ` +
       `${plural(whole.min_batches, "batch", "batches")} or ${like(whole.lower_bound)}; ` +
-      `this one takes ${count(whole.batches)} and ${like(span)}.`;
+      `this one takes ${count(slices.batchCount)} and ${like(span)}.`;
   const nothing =
     whole.time == null
       ? "The trace does not hold enough of this IOp to advise on."

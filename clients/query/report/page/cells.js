@@ -47,6 +47,7 @@ function formOfType(table, name, like) {
         element("i", { class: "meter", style: `--share:${value * 100}%` }),
       ],
     };
+  if (type === "integer" && name in NUMBERED) return { show: String };
   if (type !== "text") return { show: (value) => number(value, type === "number" ? 3 : 0) };
 
   const short = shortener(table.rows.map((row) => row[name]));

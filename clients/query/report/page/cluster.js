@@ -132,8 +132,7 @@ function boardsCard(slices, iops) {
   return card(
     "On the common clock",
     timeline.controls(),
-    timeline.canvas,
-    timeline.inspector(),
+    timeline.withInspector(),
     legend({
       IOp: "work",
       "last to finish": "critical",

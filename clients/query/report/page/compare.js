@@ -104,6 +104,7 @@ function comparisonFigures(whole) {
   const show = (value) => time(value, whole.types.total, pair?.before);
   const { matched, one_sided, measure } = whole.totals;
   const on = (title) => (data.on ? `${title}, ${data.on}` : title);
+  const of = ({ name }) => (matched > 1 ? `${name}, summed over ${count(matched)} kinds` : name);
 
   return box(
     "overview",
@@ -111,8 +112,8 @@ function comparisonFigures(whole) {
       "tiles",
       gateTile(whole),
       isWhole && [
-        tile(on("Before"), show(pair?.before), baseline.name),
-        tile(on("After"), show(pair?.after), candidate().name),
+        tile(on("Before"), show(pair?.before), of(baseline)),
+        tile(on("After"), show(pair?.after), of(candidate())),
         tile(
           on("Change"),
           signed(pair?.change, percent),

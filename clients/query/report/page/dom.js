@@ -89,6 +89,12 @@ function warningList(messages, id) {
   return items.length > 0 && element("ul", { id, class: "warnings" }, items);
 }
 
+// For the card of these answers: the warnings that the top of the page does not have already.
+function ownWarnings(...answers) {
+  const all = answers.flatMap((answer) => answer?.warnings?.map(({ message }) => message) ?? []);
+  return warningList([...new Set(all)].filter((message) => !data.warnings.includes(message)));
+}
+
 const tip = document.getElementById("tip");
 
 // A tip only repeats what the page also shows in another way.

@@ -54,7 +54,7 @@ function optimizeCommand(iop, options = data.params ? ["--params", data.params] 
   return `hputrace-tune optimize ${shellWords([...input, ...options, ...clock, "-o", `iop${iop}.asm`])}`;
 }
 
-function gainCard(iop, gain, queued) {
+function gainCard({ iop, batchCount }, gain, queued) {
   const title = "What could be won";
   const searched = gain?.after && !gain.own_order ? gain.searched_iop : iop.iop;
   const optimize = (options) => command(optimizeCommand(searched, options));
@@ -97,7 +97,7 @@ function gainCard(iop, gain, queued) {
       null,
       element("p", { class: "verdict" }, verdict),
       bars([
-        bar("Measured", iop.span, iop.batches, "work"),
+        bar("Measured", iop.span, batchCount, "work"),
         bar(MODEL_RUNS.before, before.span, before.batches, "model"),
         bar(MODEL_RUNS.after, after.span, after.batches, "model"),
       ]),

@@ -51,12 +51,13 @@ function stepTimes(steps) {
   const end =
     seconds >= 86400 ? 10 : seconds >= 60 ? 16 : seconds >= 1 ? 19 : 20 + stepDecimals(seconds);
   const names = times.map((stamp) => stamp.slice(0, end).replace("T", " "));
-  const oneDay = end > 10 && names[0].slice(0, 10) === names.at(-1).slice(0, 10);
+  const isCommon = (length) => end > length && names.at(-1).startsWith(names[0].slice(0, length));
+  const common = names[0].slice(0, [10, 4].find(isCommon) ?? 0); // The day, the year or nothing.
 
   return {
-    labels: names.map((name) => name.slice(oneDay ? 11 : 5)),
+    labels: names.map((name) => (common ? name.slice(common.length + 1) : name)),
     names: names.map((name) => `${name} UTC`),
-    across: `${oneDay ? names[0].slice(0, 10) : `from ${names[0].slice(0, 4)}`}, UTC`,
+    across: common ? `${common}, UTC` : "UTC",
   };
 }
 
@@ -81,7 +82,7 @@ function historyCard(steps) {
         names[i],
         plural(row.iops, "IOp"),
         row.busy !== null && `${percent(row.busy)} busy`,
-        row.watched < 1 && `${percent(row.watched)} watched`,
+        row.watched < 0.9995 && `${percent(row.watched)} watched`,
         row.span_max !== null && `median ${show(row.span_p50)}, longest ${show(row.span_max)}`,
         row.timeouts > 0 && plural(row.timeouts, "timeout"),
         row.lost > 0 && `${plural(row.lost, "event")} lost`,

@@ -45,6 +45,7 @@ function hpuFigures(stream, iops, causes) {
   );
   const batches = plural(sizes.count, "batch", "batches");
 
+  dependOn("#timelines"); // A pruned IOp has its label only there.
   return box(
     "tiles",
     tile(
@@ -94,17 +95,17 @@ function throughputCard() {
     shade: USES[row.part],
     tip: [row.part, percent(row.share)],
   }));
+  const rate = totals.iops_per_second;
+  const figure = `${number(rate, Math.max(1, decimalsFor(rate, 2)))} IOps/s`;
 
   return (
     known.length > 0 &&
     card(
       "What the time went to",
       legend(Object.fromEntries(known.map((row) => [row.part, USES[row.part]]))),
-      bars(
-        [{ label: "Watched time", figure: `${number(totals.iops_per_second, 1)} IOps/s`, parts }],
-        "throughput",
-      ),
+      bars([{ label: "Watched time", figure, parts }], "throughput"),
       element("p", { id: "limit", class: "note" }, totals.verdict),
+      ownWarnings(data.throughput),
     )
   );
 }

@@ -58,6 +58,7 @@ function incidentsTable() {
       name: "Incidents",
       table: {
         ...table,
+        columns: [...new Set(["time", "kind", ...table.columns])],
         types: { ...table.types, detail: "sentence" },
         rows: table.rows.reverse(),
         totals: {},

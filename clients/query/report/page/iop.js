@@ -34,13 +34,7 @@ function omissionsOf(shown) {
     .map((what) => `The timeline of IOp ${shown.row.iop} leaves out its last ${plural(...what)}.`);
 }
 
-// Those that the top of the page does not have already.
-function warningsOf(shown) {
-  const all = [shown.explain, shown.batches, shown.instructions].flatMap(
-    (answer) => answer?.warnings?.map(({ message }) => message) ?? [],
-  );
-  return [...new Set(all)].filter((message) => !data.warnings.includes(message));
-}
+const warningsOf = (shown) => ownWarnings(shown.explain, shown.batches, shown.instructions);
 
 // An instruction is drawn from its Issue to its Retire, so one that lacks either cannot be.
 function untimedNote({ row, instructions }, slices) {
@@ -67,7 +61,7 @@ function timelineCard(shown, slices) {
       nameOf(row),
       null,
       untimedNote(shown, slices) || note("The trace has no batch and no instruction of it."),
-      warningList(warningsOf(shown)),
+      warningsOf(shown),
     );
 
   const ends = slices.tracks.map((track) => greatest(track.slices, (slice) => slice.end));
@@ -85,8 +79,7 @@ function timelineCard(shown, slices) {
     timeline.controls(mark),
     live(() => [budgetTimes(shown), queueingNote(slices, shown.explain)]),
     untimedNote(shown, slices),
-    timeline.canvas,
-    timeline.inspector(),
+    timeline.withInspector(),
     legend({
       "on the critical path": "critical",
       wait: "timeout",
@@ -97,7 +90,7 @@ function timelineCard(shown, slices) {
       ...(gain?.after && { "batch on the model": "model" }),
     }),
     omissionsOf(shown).map((line) => note(line)),
-    warningList(warningsOf(shown)),
+    warningsOf(shown),
   );
 }
 
@@ -149,7 +142,7 @@ function iopView() {
         advice(),
         data.live && !shown.gain
           ? optimizeCard(shown)
-          : gainCard(shown.row, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
+          : gainCard(slices, shown.gain, queued || queueingOf(slices, shown.explain).time > 0),
       ),
     ),
     live(() => (dependOn("#answers"), spreadCard(shown.row))),

@@ -192,6 +192,7 @@ function messagesOf(key, { error, warnings }) {
   const matters = ({ code }) => key === "top" || !["empty", "several-models"].includes(code);
 
   if (error) return error.fault === "no-capture" ? [] : [error.message];
+  if (key === "throughput") return []; // They are true of its card alone, which shows them.
   return warnings.filter(matters).map(({ message }) => message);
 }
 

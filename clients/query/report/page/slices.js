@@ -43,6 +43,8 @@ class IopSlices {
       shown.batches ? tableOf(shown.batches) : tableOf(shown.explain, "batches"),
       tableOf(shown.explain, "timeouts").rows,
     );
+    // A shared batch counts for one IOp in the tables, but each of them needed it.
+    this.batchCount = Math.max(this.iop.batches, this.batches.filter((one) => !one.foreign).length);
     this.path = this.segments.map((segment, i) => this.segmentSlice(segment, i));
     this.stalls = tableOf(shown.explain, "waits");
     this.stalls.rows.forEach((row, i) => (row.slices = stallSlices(i, row.reltime, row)));

@@ -64,7 +64,7 @@ const troubleNote = ({ state }) =>
     { id: "trouble", class: "callout spaced" },
     element("b", { class: "costly" }, TROUBLES[state]),
     " ",
-    link({ at: "incidents-tables" }, "Incidents"),
+    link({ ...toRange(null, null), at: "incidents-tables" }, "Incidents"),
   );
 
 function showPlain(title, lead, ...content) {

@@ -182,7 +182,8 @@ class Timeline {
     ];
   }
 
-  inspector() {
+  // The inspector sticks to the window's foot only within this box, so it never covers a heading.
+  withInspector() {
     const reading = live(() => {
       const slice = this.byId.get(choice("pick"));
       const links = joined(slice?.links?.() ?? [], " · ");
@@ -208,6 +209,6 @@ class Timeline {
       ),
       fill(reading, { id: "inspector", "aria-live": "polite" }, []),
     );
-    return this.panel;
+    return element("div", null, this.canvas, this.panel);
   }
 }
