@@ -1,4 +1,4 @@
-"""The year of tests/support/year.c: 5 IOps an hour, most of them pruned, and one slow in January."""
+"""The year of tests/support/year.c: 5 IOps an hour, mostly pruned, and a slow one in January."""
 from selenium.webdriver.common.keys import Keys
 
 import programs
