@@ -181,7 +181,8 @@ static msgpack_object_bin get_bin(const msgpack_object *map, const char *key)
 {
     const msgpack_object *value = hpu_get(map, key);
 
-    return value && value->type == MSGPACK_OBJECT_BIN ? value->via.bin : (msgpack_object_bin){0};
+    return value && value->type == MSGPACK_OBJECT_BIN ? value->via.bin
+                                                      : (msgpack_object_bin){.size = 0, .ptr = ""};
 }
 
 static int unpack_kinds(struct hpu_array *array, msgpack_object_bin kinds, size_t count,

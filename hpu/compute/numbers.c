@@ -127,7 +127,11 @@ bool hpu_numbers_match(const struct hpu_port *ports, size_t digits,
         }
         wrong |= differences & (hpu_lanes)(counted->lanes[v] != 0);
     }
-    return memcmp(&wrong, &(hpu_lanes){0}, sizeof wrong) == 0;
+
+    uint64_t halves[2];
+    static_assert(sizeof halves == sizeof wrong, "two words cover the lanes");
+    memcpy(halves, &wrong, sizeof halves);
+    return (halves[0] | halves[1]) == 0;
 }
 
 bool hpu_number_get(const struct hpu_port *ports, size_t digits, unsigned trial, hpu_number *number)

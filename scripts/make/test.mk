@@ -44,14 +44,15 @@ test-programs: all $(TEST_RUNNER) $(FAULTY_DAEMON)
 
 # Criterion exits 0 on a leak or on undefined behaviour unless the sanitizer aborts.
 test: test-programs
-	ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+	ASAN_OPTIONS=abort_on_error=1$(QUARANTINE) UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
 		$(TEST_RUNNER) -j$(TEST_JOBS) $(if $(ONLY),--filter '$(ONLY)')
 
 test-asan: | $(AFTER_SETUP)
 	+$(ASAN_MAKE) test
 
+# With a short quarantine, freed pages are used again, and not faulted in anew.
 test-asan-quick: | $(AFTER_SETUP)
-	+$(ASAN_MAKE) test ONLY='!($(SLOW_TESTS))'
+	+$(ASAN_MAKE) test ONLY='!($(SLOW_TESTS))' QUARANTINE=:quarantine_size_mb=16
 
 sanitized-programs: racing-daemon | $(AFTER_SETUP)
 	+$(ASAN_MAKE) test-programs

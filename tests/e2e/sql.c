@@ -61,13 +61,13 @@ Test(sql, agrees_with_sqlite3_on_the_export)
              "SELECT rowid, timestamp FROM events WHERE iop = 3 ORDER BY rowid LIMIT 2",
              "SELECT count(*) FROM batches JOIN iops USING (stream, iop)",
              "SELECT count(*) FROM batches a, batches b WHERE a.iop = 1 AND b.iop = 2",
-             "SELECT count(*), count(b.size) FROM batches b FULL JOIN iops i"
-             " ON b.iop = 1 AND i.iop = b.iop",
+             ("SELECT count(*), count(b.size) FROM batches b FULL JOIN iops i"
+              " ON b.iop = 1 AND i.iop = b.iop"),
              "SELECT count(*) FROM batches b LEFT JOIN iops i ON b.iop = 1 AND i.iop = b.iop",
-             "SELECT iop, (SELECT max(latency) FROM instructions n WHERE n.iop = i.iop)"
-             " FROM iops i ORDER BY 1, 2",
-             "SELECT count(*) FROM events WHERE iop = 1 UNION ALL"
-             " SELECT count(insn) FROM events WHERE timestamp < 9000",
+             ("SELECT iop, (SELECT max(latency) FROM instructions n WHERE n.iop = i.iop)"
+              " FROM iops i ORDER BY 1, 2"),
+             ("SELECT count(*) FROM events WHERE iop = 1 UNION ALL"
+              " SELECT count(insn) FROM events WHERE timestamp < 9000"),
              "SELECT name, count(*) FROM streams JOIN batches ON id = stream GROUP BY 1",
              "SELECT count(*) FROM json_each('[1, 2]') j, batches WHERE iop = j.value",
              "SELECT count(*) FROM warnings", "SELECT name FROM pragma_table_info('events')"));

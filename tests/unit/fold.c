@@ -354,7 +354,7 @@ static void ignore_event(void *context, const struct hpu_event *event, const str
 }
 
 /* With an observer of events, the fold takes no short cut. */
-static void assert_express_lane_changes_nothing(struct trace trace)
+static void assert_fast_path_changes_nothing(struct trace trace)
 {
     struct hpu_buf states[2] = {0};
 
@@ -379,7 +379,7 @@ static void assert_express_lane_changes_nothing(struct trace trace)
     hpu_buf_fini(&states[1]);
 }
 
-Test(fold, the_express_lane_changes_nothing_even_in_a_damaged_trace)
+Test(fold, the_fast_path_changes_nothing_even_in_a_damaged_trace)
 {
     for (uint64_t round = 0, seed = 8; round < 2 * (uint64_t)ROUNDS; round++) {
         struct trace trace = random_trace(&seed, round % 2, 0);
@@ -397,7 +397,7 @@ Test(fold, the_express_lane_changes_nothing_even_in_a_damaged_trace)
             else
                 event->kind = (uint8_t)hpu_random_below(&seed, 6);
         }
-        assert_express_lane_changes_nothing(trace);
+        assert_fast_path_changes_nothing(trace);
     }
 }
 
@@ -421,7 +421,7 @@ Test(fold, accounts_for_every_issue_and_retire_of_a_senseless_trace)
                       hpu_insn_unit(event->word) != HPU_UNIT_SYNC;
         }
 
-        assert_express_lane_changes_nothing((struct trace){events, HPU_COUNT(events)});
+        assert_fast_path_changes_nothing((struct trace){events, HPU_COUNT(events)});
 
         const struct folded *folded =
             fold_trace((struct trace){events, HPU_COUNT(events)}, &hpu_default_params, seed);

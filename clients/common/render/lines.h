@@ -23,4 +23,4 @@ void hpu_lines_put(struct hpu_lines *lines, struct hpu_buf *out, const struct hp
                    const struct hpu_chunk *chunk);
 
 /* For one from hpu_alloc. */
-void hpu_lines_free(void *lines);
+void hpu_lines_free(void *state);

@@ -126,8 +126,9 @@ static void *fetch_ahead(void *argument)
         struct timeline *timeline = &timelines->items[i];
 
         fetch_row(timeline, &job);
-        if ((timelines->claimed += timeline->likely_bytes) <= TIMELINE_BYTES &&
-            timeline->likely_bytes > 0)
+
+        const size_t before = atomic_fetch_add(&timelines->claimed, timeline->likely_bytes);
+        if (timeline->likely_bytes > 0 && before + timeline->likely_bytes <= TIMELINE_BYTES)
             fetch_answers(timeline, &job);
         timelines->claimed += timeline->page.answers.size - timeline->likely_bytes;
         pthread_mutex_lock(&timelines->lock);
