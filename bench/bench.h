@@ -65,6 +65,9 @@ struct hpu_bench_process {
 /* Returns in both processes, with a `pid` of 0 in the child, which must end with _exit. */
 struct hpu_bench_process hpu_bench_fork(const char *name);
 
+/* Until this is set, a release's programs run without AVX-512, as ours always do. */
+extern bool hpu_bench_release_uses_avx512;
+
 /* A name that starts with "hputrace" is the program beside this one. Standard output goes to the
  * file `output`, or nowhere if that is NULL; standard error is shown if the program fails. */
 struct hpu_bench_process hpu_bench_start(const char *const *arguments, const char *output);

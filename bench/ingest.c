@@ -224,12 +224,18 @@ static void compare(const struct load *load, const char *name, struct hpu_bench_
                      millions / both[1].median.seconds, .ratio_at_least = target);
 }
 
-/* Each side has its own feed, daemon and store. */
-static void compare_with_release(const struct load *ours, const char *kind, const char *release)
+static struct load released(struct load load, const char *release)
 {
-    struct load theirs = *ours;
+    load.programs = hpu_format("%s/", release);
+    return load;
+}
 
-    theirs.programs = hpu_format("%s/", release);
+/* Each side has its own feed, daemon and store. The targets are without and with recording. */
+static void compare_ingest(const struct load *ours, const char *kind, const char *release,
+                           const double targets[2])
+{
+    const struct load theirs = released(*ours, release);
+
     for (int record = 0; record <= 1; record++) {
         struct hpu_bench_contender runs[] = {
             {.run = run_trial,
@@ -239,8 +245,35 @@ static void compare_with_release(const struct load *ours, const char *kind, cons
 
         compare(ours,
                 hpu_format("%s%s, against release", kind, record ? "recording" : "--no-record"),
-                runs, record ? 1.3 : 1.4);
+                runs, targets[record]);
     }
+}
+
+static bool has_avx512(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512bw");
+#else
+    return false;
+#endif
+}
+
+static void compare_with_avx512(const struct load *load, const char *release)
+{
+    if (!has_avx512()) {
+        hpu_bench_note("this processor lacks AVX-512, so the release's use of it is not compared");
+        return;
+    }
+    hpu_bench_release_uses_avx512 = true;
+    compare_ingest(load, "AVX-512: ", release, (double[]){1 / 1.15, 1 / 1.15});
+    hpu_bench_release_uses_avx512 = false;
+}
+
+static void compare_with_release(const struct load *ours, const char *kind, const char *release)
+{
+    const struct load theirs = released(*ours, release);
+
+    compare_ingest(ours, kind, release, (double[]){1.4, 1.3});
     make_store(ours);
     make_store(&theirs);
     compare(ours, hpu_format("%sreplay, against release", kind),
@@ -320,8 +353,10 @@ void hpu_bench_ingest(const struct hpu_bench *bench)
     measure_crowd(&load, true);
 
     const char *release = hpu_bench_release();
-    if (release)
-        compare_with_release(&load, "", release);
-    if (release && iops > 0)
+    if (!release)
+        return;
+    compare_with_release(&load, "", release);
+    compare_with_avx512(&load, release);
+    if (iops > 0)
         compare_on_queued_p28(bench, iops, release);
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -41,6 +42,18 @@ static bool redirect(int fd, const char *path, int flags)
     return dup2(open(path, flags | O_CLOEXEC, 0644), fd) >= 0;
 }
 
+bool hpu_bench_release_uses_avx512;
+
+/* In the release this setting turns off AVX-512 alone, and leaves it its AVX2 code. */
+static bool limit_release(const char *path)
+{
+    const char *release = getenv("HPUTRACE_RELEASE");
+
+    if (hpu_bench_release_uses_avx512 || !release || !*release || strstr(path, release) != path)
+        return true;
+    return setenv("HPUTRACE_VECTORS", "no", 1) == 0;
+}
+
 struct hpu_bench_process hpu_bench_start(const char *const *arguments, const char *output)
 {
     const char *name = arguments[0];
@@ -50,7 +63,7 @@ struct hpu_bench_process hpu_bench_start(const char *const *arguments, const cha
 
     if (process.pid > 0)
         return process;
-    if (redirect(STDERR_FILENO, log_of(getpid()), create) &&
+    if (limit_release(path) && redirect(STDERR_FILENO, log_of(getpid()), create) &&
         redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
         redirect(STDOUT_FILENO, output ? output : "/dev/null", create))
         execvp(path, (char *const *)arguments);

@@ -129,7 +129,7 @@ bool hpu_numbers_match(const struct hpu_port *ports, size_t digits,
     }
 
     uint64_t halves[2];
-    static_assert(sizeof halves == sizeof wrong, "two words cover the lanes");
+    _Static_assert(sizeof halves == sizeof wrong, "two words cover the lanes");
     memcpy(halves, &wrong, sizeof halves);
     return (halves[0] | halves[1]) == 0;
 }
