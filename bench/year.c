@@ -13,9 +13,15 @@
 #define NEW_YEAR_NS (UINT64_C(1735689600) * HPU_SECOND)
 #define HOURS 8760
 #define HOUR_CYCLES (UINT64_C(3600) * 400000000)
-#define IOPS_AN_HOUR 48
+
+struct work {
+    const char *name, *workload;
+    unsigned width;
+    uint64_t iops_an_hour;
+};
 
 struct year {
+    const struct work *work;
     const char *programs; /* What goes before a program's name. */
     const char *directory;
     uint64_t hours;
@@ -33,7 +39,7 @@ static void turn_to(const struct year *year)
     setenv("HPUTRACE_SOCKET", hpu_format("%s.sock", year->directory), 1);
 }
 
-static struct hpu_buf model_an_hour(void)
+static struct hpu_buf model_an_hour(const struct work *work)
 {
     struct hpu_model_config config = hpu_model_defaults();
     struct hpu_workload workload;
@@ -41,8 +47,8 @@ static struct hpu_buf model_an_hour(void)
     struct hpu_buf events = {0};
     struct hpu_error err;
 
-    config.iops = IOPS_AN_HOUR;
-    if (hpu_workload_generate(&workload, "mix", 8, config.seed, &err) < 0 ||
+    config.iops = work->iops_an_hour;
+    if (hpu_workload_generate(&workload, work->workload, work->width, config.seed, &err) < 0 ||
         !(model = hpu_model_new(&config, &workload, &err)))
         hpu_bench_fail("%s", err.message);
     for (struct hpu_model_block block; hpu_model_next(model, &block);)
@@ -95,33 +101,45 @@ static struct hpu_bench_cost ask(const void *context)
     const struct hpu_bench_cost cost =
         hpu_bench_run(HPU_ARGS(program_of(year, "hputrace-query"), "history"), "answer");
     if (!strstr(hpu_bench_file_text("answer"),
-                hpu_format(" %" PRIu64 " ", year->hours * IOPS_AN_HOUR)))
+                hpu_format(" %" PRIu64 " ", year->hours * year->work->iops_an_hour)))
         hpu_bench_fail("the history in %s does not count every IOp", year->directory);
     return cost;
+}
+
+static void measure(const struct hpu_bench *bench, const struct work *work, const char *release)
+{
+    const size_t count = release ? 2 : 1;
+    const uint64_t hours = hpu_bench_scaled(bench, HOURS);
+    struct year years[] = {
+        {.work = work, .programs = "", .directory = work->workload, .hours = hours},
+        {.work = work,
+         .programs = hpu_format("%s/", release ? release : ""),
+         .directory = hpu_format("released-%s", work->workload),
+         .hours = hours},
+    };
+    struct hpu_bench_contender runs[] = {{.run = ask, .context = &years[0]},
+                                         {.run = ask, .context = &years[1]}};
+    const struct hpu_buf hour_of_work = model_an_hour(work);
+
+    for (size_t i = 0; i < count; i++)
+        live_and_prune(&years[i], &hour_of_work);
+    hpu_bench_alternate(bench, runs, count);
+    HPU_BENCH_REPORT(work->name, "ms", runs[0].median.seconds * 1e3, runs[1].median.seconds * 1e3,
+                     .ratio_at_most = release ? 0.2 : 0);
+    for (size_t i = 0; i < count; i++)
+        hpu_bench_stop(&years[i].daemon, SIGTERM);
 }
 
 hpu_benchmark hpu_bench_year;
 
 void hpu_bench_year(const struct hpu_bench *bench)
 {
-    const char *release = hpu_bench_release();
-    const size_t count = release ? 2 : 1;
-    const uint64_t hours = hpu_bench_scaled(bench, HOURS);
-    struct year years[] = {
-        {.programs = "", .directory = "ours", .hours = hours},
-        {.programs = hpu_format("%s/", count == 2 ? release : ""),
-         .directory = "release",
-         .hours = hours},
+    static const struct work works[] = {
+        {.name = "history, of a few programs", .workload = "mix", .width = 8, .iops_an_hour = 48},
+        {.name = "history, of 160 programs", .workload = "varied", .iops_an_hour = 160},
     };
-    struct hpu_bench_contender runs[] = {{.run = ask, .context = &years[0]},
-                                         {.run = ask, .context = &years[1]}};
-    const struct hpu_buf work = model_an_hour();
+    const char *release = hpu_bench_release();
 
-    for (size_t i = 0; i < count; i++)
-        live_and_prune(&years[i], &work);
-    hpu_bench_alternate(bench, runs, count);
-    HPU_BENCH_REPORT("history", "ms", runs[0].median.seconds * 1e3, runs[1].median.seconds * 1e3,
-                     .ratio_at_most = count == 2 ? 0.2 : 0);
-    for (size_t i = 0; i < count; i++)
-        hpu_bench_stop(&years[i].daemon, SIGTERM);
+    for (size_t i = 0; i < HPU_COUNT(works); i++)
+        measure(bench, &works[i], release);
 }
