@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "clients/feed/events/layout_groups.h"
 #include "hpu/program/insn.h"
 
 #define RECORDS_JUDGED 256
@@ -127,12 +126,11 @@ void hpu_flag_ipip(struct hpu_event *events, size_t count)
         events[count].flags |= retires_pbs(&events[count]) ? HPU_EVENT_IPIP : 0;
 }
 
-/* Decodes records [done, count), and returns the number of the first that it has not. */
 HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
-                            const uint8_t *records, size_t done, size_t count,
-                            struct hpu_event *out)
+                            const uint8_t *records, size_t count, struct hpu_event *out)
 {
     uint64_t time = decoder->time;
+    size_t done = 0;
 
     for (; done < count; done++) {
         struct fields fields = split(layout, records + done * hpu_layout_stride(layout));
@@ -154,33 +152,18 @@ HPU_INLINE size_t decode_as(enum hpu_layout layout, struct hpu_decoder *decoder,
     return done;
 }
 
-/* A group that is not plain takes the general path. */
-HPU_INLINE size_t decode_by_groups(enum hpu_layout layout, struct hpu_decoder *decoder,
-                                   const uint8_t *records, size_t count, struct hpu_event *out)
-{
-    size_t done = 0, end;
-
-    do {
-        done += hpu_decode_plain_groups(decoder, records + done * hpu_layout_stride(layout),
-                                        count - done, out + done);
-        end = HPU_MIN(done + HPU_RECORD_GROUP, count);
-        done = decode_as(layout, decoder, records, done, end, out);
-    } while (done == end && done < count);
-    return done;
-}
-
 size_t hpu_decode(struct hpu_decoder *decoder, const uint8_t *records, size_t count,
                   struct hpu_event *out)
 {
     switch (decoder->layout) {
     case HPU_LAYOUT_P21:
-        return decode_by_groups(HPU_LAYOUT_P21, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_P21, decoder, records, count, out);
     case HPU_LAYOUT_P28:
-        return decode_by_groups(HPU_LAYOUT_P28, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_P28, decoder, records, count, out);
     case HPU_LAYOUT_B16:
-        return decode_by_groups(HPU_LAYOUT_B16, decoder, records, count, out);
+        return decode_as(HPU_LAYOUT_B16, decoder, records, count, out);
     default:
-        return decode_as(HPU_LAYOUT_W32, decoder, records, 0, count, out);
+        return decode_as(HPU_LAYOUT_W32, decoder, records, count, out);
     }
 }
 

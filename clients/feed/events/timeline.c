@@ -34,20 +34,9 @@ static int send_loss(struct hpu_timeline *timeline, uint64_t count, struct hpu_e
 /* Returns the index of the first event from `from` on that follows a long silence, or `count`. */
 static size_t find_silence(const struct hpu_event *events, size_t from, size_t count, uint64_t time)
 {
-    /* Times never fall here, so a run that is short as a whole has no long silence in it. */
-    const size_t run = 32;
-
-    while (from < count) {
-        size_t end = HPU_MIN(from + run, count);
-
-        if (events[end - 1].time - time >= HPU_LONG_SILENCE)
-            for (; from < end; time = events[from++].time)
-                if (events[from].time - time >= HPU_LONG_SILENCE)
-                    return from;
-        from = end;
-        time = events[end - 1].time;
-    }
-    return count;
+    while (from < count && events[from].time - time < HPU_LONG_SILENCE)
+        time = events[from++].time;
+    return from;
 }
 
 /* Sends `count` events. `available` may be looked at. */

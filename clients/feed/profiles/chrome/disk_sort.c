@@ -3,8 +3,6 @@
  * within a run exploits. */
 #include "clients/feed/profiles/chrome/disk_sort.h"
 
-#include <errno.h>
-
 #include "base/min_heap.h"
 
 #define INSERTION_ITEMS 8
@@ -61,56 +59,26 @@ static size_t run_items(const struct hpu_disk_sort *sort)
     return sort->run_items ? sort->run_items : HPU_DISK_SORT_RUN_ITEMS;
 }
 
-static void sort_run(struct hpu_disk_sort *sort, struct hpu_sort_item *items, size_t count)
+static void sort_run(struct hpu_disk_sort *sort)
 {
     if (!sort->scratch) /* No later run is longer than the first. */
-        sort->scratch = hpu_realloc(NULL, count / 2 + 1, sizeof *sort->scratch);
-    sort_items(items, count, sort->scratch);
+        sort->scratch = hpu_realloc(NULL, sort->count / 2 + 1, sizeof *sort->scratch);
+    sort_items(sort->items, sort->count, sort->scratch);
 }
 
-static int spill(struct hpu_disk_sort *sort, struct hpu_sort_item *items, size_t count,
-                 struct hpu_error *err)
+static int spill(struct hpu_disk_sort *sort, struct hpu_error *err)
 {
-    sort_run(sort, items, count);
-    return hpu_spool_append(&sort->spool, items, count * sizeof *items, err);
-}
+    const size_t size = sort->count * sizeof *sort->items;
 
-static void *spill_full(void *context)
-{
-    struct hpu_disk_sort *sort = context;
-
-    sort->spill_result = spill(sort, sort->full, run_items(sort), &sort->spill_error);
-    return NULL;
-}
-
-static int await_spill(struct hpu_disk_sort *sort, struct hpu_error *err)
-{
-    if (sort->spilling)
-        pthread_join(sort->spiller, NULL);
-    sort->spilling = false;
-    if (sort->spill_result < 0)
-        *err = sort->spill_error;
-    return sort->spill_result;
-}
-
-static int start_spill(struct hpu_disk_sort *sort, struct hpu_error *err)
-{
-    struct hpu_sort_item *full = sort->items;
-
-    if (await_spill(sort, err) < 0)
-        return -1;
-    sort->items = sort->full ? sort->full : hpu_realloc(NULL, sort->count, sizeof *full);
-    sort->full = full;
-    sort->capacity = sort->count;
+    sort_run(sort);
     sort->count = 0;
-    sort->spilling = (errno = pthread_create(&sort->spiller, NULL, spill_full, sort)) == 0;
-    return sort->spilling ? 0 : hpu_fail_errno(err, "cannot start a thread");
+    return hpu_spool_append(&sort->spool, sort->items, size, err);
 }
 
 int hpu_disk_sort_add(struct hpu_disk_sort *sort, const struct hpu_sort_item *item,
                       struct hpu_error *err)
 {
-    if (HPU_UNLIKELY(sort->count == run_items(sort)) && start_spill(sort, err) < 0)
+    if (HPU_UNLIKELY(sort->count == run_items(sort)) && spill(sort, err) < 0)
         return -1;
     if (HPU_UNLIKELY(sort->count == sort->capacity))
         sort->items = hpu_grow(sort->items, &sort->capacity, sort->count + 1, sizeof *item);
@@ -139,9 +107,8 @@ static int fill_window(struct hpu_disk_sort *sort, uint32_t index, struct hpu_er
 
 static int start_merge(struct hpu_disk_sort *sort, struct hpu_error *err)
 {
-    if (await_spill(sort, err) < 0 || spill(sort, sort->items, sort->count, err) < 0)
+    if (spill(sort, err) < 0)
         return -1;
-    sort->count = 0;
 
     uint64_t total = sort->spool.size / sizeof *sort->items;
     size_t length = run_items(sort), count = (total + length - 1) / length;
@@ -166,13 +133,12 @@ static int start_draining(struct hpu_disk_sort *sort, struct hpu_error *err)
     int result = 0;
 
     sort->draining = true;
-    if (sort->full)
+    if (sort->spool.size > 0)
         result = start_merge(sort, err);
     else
-        sort_run(sort, sort->items, sort->count);
-    hpu_free(sort->full);
+        sort_run(sort);
     hpu_free(sort->scratch);
-    sort->full = sort->scratch = NULL;
+    sort->scratch = NULL;
     return result;
 }
 
@@ -202,11 +168,7 @@ int hpu_disk_sort_take(struct hpu_disk_sort *sort, struct hpu_sort_item *item,
 
 void hpu_disk_sort_fini(struct hpu_disk_sort *sort)
 {
-    struct hpu_error unused;
-
-    await_spill(sort, &unused);
     hpu_free(sort->items);
-    hpu_free(sort->full);
     hpu_free(sort->scratch);
     hpu_free(sort->runs);
     hpu_free(sort->heap);

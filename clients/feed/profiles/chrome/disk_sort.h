@@ -3,8 +3,6 @@
  * disk sort. */
 #pragma once
 
-#include <pthread.h>
-
 #include "clients/common/spool.h"
 
 #define HPU_DISK_SORT_RUN_ITEMS ((size_t)1 << 16)
@@ -22,14 +20,8 @@ struct hpu_disk_sort {
     size_t run_items; /* 0 for HPU_DISK_SORT_RUN_ITEMS. */
     struct hpu_sort_item *items;
     size_t count, capacity;
-
-    /* A full run is sorted and spooled while the next one fills. These are that thread's. */
-    bool spilling;
-    pthread_t spiller;
-    struct hpu_sort_item *full, *scratch;
-    struct hpu_spool spool;
-    int spill_result;
-    struct hpu_error spill_error;
+    struct hpu_sort_item *scratch;
+    struct hpu_spool spool; /* The full runs, each sorted. */
 
     bool draining;
     size_t taken;                   /* Of `items`, if nothing was spooled. */
