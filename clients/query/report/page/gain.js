@@ -105,9 +105,9 @@ function gainCard({ iop, batchCount }, gain, queued) {
       after.span < before.span && [
         optimize(gain.options),
         note(
-          "A trace has addresses in place of operands; add ",
+          "The file's head says whether it is safe to load, or needs ",
           code("--operands"),
-          " to restore them.",
+          ".",
         ),
       ],
     ),
