@@ -32,7 +32,7 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
     struct scratch *scratch = renderer->state = hpu_alloc(1, sizeof *scratch);
 
     renderer->json.out = &renderer->outline;
-    hpu_output_json.begin(renderer, heading);
+    hpu_render_json_heading(renderer, heading);
     if (renderer->tables_shown > 1)
         return;
 

@@ -39,6 +39,9 @@ struct hpu_output_format {
 extern const struct hpu_output_format hpu_output_grid, hpu_output_json, hpu_output_csv,
     hpu_output_arrays;
 
+/* What the JSON format writes before a table's rows. It leaves `state` alone. */
+void hpu_render_json_heading(struct hpu_renderer *renderer, const struct hpu_heading *heading);
+
 static inline struct hpu_scale hpu_render_scale(const struct hpu_renderer *renderer,
                                                 const struct hpu_heading *heading,
                                                 enum hpu_column_type type)

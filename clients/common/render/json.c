@@ -47,7 +47,7 @@ static struct hpu_lines *lay_out_rows(const struct hpu_heading *heading)
     return lines;
 }
 
-static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
+void hpu_render_json_heading(struct hpu_renderer *renderer, const struct hpu_heading *heading)
 {
     struct hpu_json_writer *json = &renderer->json;
 
@@ -68,6 +68,11 @@ static void begin(struct hpu_renderer *renderer, const struct hpu_heading *headi
     hpu_json_close(json);
     hpu_json_break(json, 1);
     hpu_json_open_array(json, "rows");
+}
+
+static void begin(struct hpu_renderer *renderer, const struct hpu_heading *heading)
+{
+    hpu_render_json_heading(renderer, heading);
     renderer->state = lay_out_rows(heading);
 }
 
