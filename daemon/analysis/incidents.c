@@ -125,8 +125,9 @@ struct hpu_mark hpu_incident_mark(const struct hpu_incident *incident)
 
 void hpu_incidents_save(struct hpu_incidents *log, struct hpu_buf *marks, size_t index)
 {
-    for (struct hpu_incident *incident = log->items; incident < log->items + log->count;
-         incident++) {
+    for (size_t i = 0; i < log->count; i++) {
+        struct hpu_incident *incident = &log->items[i];
+
         if (!incident->unsaved)
             continue;
 
