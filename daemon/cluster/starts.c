@@ -11,10 +11,12 @@ static bool was_idle(const struct hpu_causes *causes, const struct hpu_share *sh
  * pool may mean that its wait came before the first Refill. */
 static bool may_begin_by_waiting(const struct hpu_causes *causes, const struct hpu_share *share)
 {
-    for (const struct hpu_stall *stall = share->stalls; stall < share->stalls + share->stall_count;
-         stall++)
+    for (size_t i = 0; i < share->stall_count; i++) {
+        const struct hpu_stall *stall = &share->stalls[i];
+
         if (stall->waiting > 0 && hpu_stall_is_long(stall, causes->link_delay))
             return share->first_heap_load < stall->resumed;
+    }
     return share->first_heap_load != HPU_NONE || share->notice_count == 0;
 }
 

@@ -157,16 +157,18 @@ static struct hpu_buf run(struct checker *c, const struct hpu_program *program, 
 
     c->call = call;
     c->first_era = ++c->era;
-    for (const uint32_t *word = program->words; word < program->words + program->count; word++) {
-        if (hpu_insn_is_transfer(*word)) {
+    for (size_t i = 0; i < program->count; i++) {
+        const uint32_t word = program->words[i];
+
+        if (hpu_insn_is_transfer(word)) {
             take_results(c, &results);
             hpu_buf_append(&results,
-                           &(struct result){c->era++ - c->first_era, TRANSFER_PLACE, *word},
+                           &(struct result){c->era++ - c->first_era, TRANSFER_PLACE, word},
                            sizeof(struct result));
-        } else if (hpu_insn_unit(*word) != HPU_UNIT_SYNC) {
-            execute(c, *word);
+        } else if (hpu_insn_unit(word) != HPU_UNIT_SYNC) {
+            execute(c, word);
             if (c->made)
-                c->made[word - program->words] = get(c, hpu_heap_operands(c->heap, *word).target);
+                c->made[i] = get(c, hpu_heap_operands(c->heap, word).target);
         }
     }
     take_results(c, &results);
@@ -211,9 +213,10 @@ static void find_risks(const struct hpu_program *program, const struct hpu_heap 
 {
     bool(*stored)[2][OPERANDS] = hpu_alloc(HPU_TEMPLATE_DIGITS, sizeof *stored);
 
-    for (const uint32_t *word = program->words; word < program->words + program->count; word++) {
-        const enum hpu_unit unit = hpu_insn_unit(*word);
-        const uint32_t place = unit <= HPU_UNIT_ST ? hpu_heap_place(heap, *word) : 0;
+    for (size_t i = 0; i < program->count; i++) {
+        const uint32_t word = program->words[i];
+        const enum hpu_unit unit = hpu_insn_unit(word);
+        const uint32_t place = unit <= HPU_UNIT_ST ? hpu_heap_place(heap, word) : 0;
 
         if (!hpu_place_is_operand(place))
             continue;

@@ -26,7 +26,7 @@ static void send_iops(const char *stream, const struct iop *iops, size_t count)
 
 #define SEND(...) \
     cr_assert_eq(hputrace_events(writer, &(struct hputrace_event){.time = __VA_ARGS__}, 1), 0)
-    for (const struct iop *iop = iops; iop < iops + count; iop++) {
+    for (const struct iop *iop = iops; count > 0; iop++, count--) {
         if (iop->label)
             cr_assert_eq(hputrace_label(writer, iop->label), 0);
         SEND(time += 1000, 0, HPUTRACE_REFILL, HPUTRACE_STALE);

@@ -53,9 +53,9 @@ static struct hpu_step_time time_of(const struct hpu_gate *gate, const struct hp
             continue;
         count += rank->steps.whole.batches;
         sum = hpu_add_times(sum, rank->steps.whole.batch_time);
-        for (const struct hpu_period *step = steps->all; step < steps->all + steps->count; step++)
-            if (step->batches > 0)
-                hpu_histogram_add(&listed, step->duration);
+        for (size_t step = 0; step < steps->count; step++)
+            if (steps->all[step].batches > 0)
+                hpu_histogram_add(&listed, steps->all[step].duration);
     }
 
     const struct hpu_value time =
