@@ -175,6 +175,9 @@ struct process *start(const char *const *arguments)
     *process = (struct process){.pid = fork(), .out_path = out_path, .err_path = err_path};
     if (process->pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        /* A suite that was started with & or nohup would pass these on as ignored. */
+        signal(SIGINT, SIG_DFL);
+        signal(SIGHUP, SIG_DFL);
         redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
         redirect(STDOUT_FILENO, out_path, O_WRONLY);
         redirect(STDERR_FILENO, err_path, O_WRONLY);
