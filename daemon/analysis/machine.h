@@ -112,7 +112,7 @@ struct hpu_machine {
     bool ipip;             /* A Retire has shown that, and no batch since has shown BPIP. */
     /* The simulator issues only when it cannot refill, so a Refill straight after an Issue shows a
      * board, or its model. With queued IOps that may happen only while the pool first fills. */
-    bool of_board;
+    bool of_board;    /* It outlasts a loss, but not a break, which may be another source. */
     bool after_issue; /* The latest event was the Issue of other than a SYNC. */
 
     struct hpu_refills refills;

@@ -100,11 +100,14 @@ Test(profile_steps, the_gate_judges_a_step_by_its_tasks)
 
 Test(profile_steps, the_gate_cannot_judge_if_every_step_is_a_warm_up)
 {
-#define ONE_STEP(dur) STEP(1, 0, 900) LAUNCH(1, 1) KERNEL("k", 5, dur, 1) STEP(2, 900, 9) LAUNCH(901, 2)
-    const char *before = put("before.json", ONE_STEP(100)), *after = put("after.json", ONE_STEP(500));
+#define ONE_STEP(dur) \
+    STEP(1, 0, 900) LAUNCH(1, 1) KERNEL("k", 5, dur, 1) STEP(2, 900, 9) LAUNCH(901, 2)
+    const char *before = put("before.json", ONE_STEP(100));
+    const char *after = put("after.json", ONE_STEP(500));
 
     cr_assert_eq(RUN("hputrace-query", "compare", before, after, "--fail-above=5%")->status, 3);
-    cr_assert_eq(RUN("hputrace-query", "compare", before, after, "--fail-above=5%", "--warmup=1")->status, 1);
+    cr_assert_eq(
+        RUN("hputrace-query", "compare", before, after, "--fail-above=5%", "--warmup=1")->status, 1);
 }
 
 Test(profile_steps, an_empty_last_step_is_no_batch)

@@ -65,7 +65,8 @@ static void follow(struct hpu_model_config config, const struct hpu_program *pro
 
     for (size_t i = 0; i < program->count; i++)
         hpu_program_append(&edited, program->words[i]);
-    for (size_t i = 0; edited.words && i < advice->count; i += stride) {
+    cr_assert(edited.words);
+    for (size_t i = 0; i < advice->count; i += stride) {
         if (advice->timeouts[i].remedy == HPU_REMEDY_FLUSH) {
             edited.words[find_in_source(program, &advice->timeouts[i])] |= HPU_FLUSH_BIT;
             promised += advice->timeouts[i].saving;

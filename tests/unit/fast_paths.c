@@ -227,7 +227,8 @@ Test(fast_paths, event_lists_are_the_same_bytes_either_way_and_survive_damage)
 
         struct hpu_event *back = events_of(&lists, run.count);
         cr_assert(back && memcmp(back, run.events, run.count * sizeof *back) == 0);
-        for (unsigned damage = 0; lists.size > 0 && damage < 12; damage++) {
+        cr_assert(lists.size > 0);
+        for (unsigned damage = 0; damage < 12; damage++) {
             const size_t at = hpu_random_below(&seed, lists.size);
 
             free(back);
